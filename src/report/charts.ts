@@ -1,0 +1,152 @@
+import * as Plot from "@observablehq/plot";
+
+/** Charts draw into the document they are given: the browser's, or linkedom's. They take their ink from `color`. */
+export interface ChartOptions {
+  document: Document;
+  /** In CSS pixels. Default 680. */
+  width?: number;
+}
+
+export type Chart = ReturnType<typeof Plot.plot>;
+
+export interface CurveData {
+  points: readonly { k: number; probability: number }[];
+  threshold: number;
+  /** Negative, then positive. */
+  classes: readonly [string, string];
+  /** "removed", "relabelled" or "changed". */
+  verb: string;
+}
+
+export interface FragilityPoint {
+  confidence: number;
+  k: number;
+  /** The predicted label is not the true one. */
+  wrong?: boolean;
+}
+
+/** A pair that stays apart under the common kinds of colour blindness. A page may set these variables. */
+const MAIN = "var(--chart-main, #2563a8)";
+const ACCENT = "var(--chart-accent, #c2570c)";
+
+function frame({ document, width = 680 }: ChartOptions, ariaLabel: string): Plot.PlotOptions {
+  return {
+    document,
+    width,
+    height: Math.round(Math.min(300, Math.max(230, width * 0.45))),
+    marginLeft: 48,
+    marginRight: 20,
+    marginTop: 32,
+    marginBottom: 44,
+    ariaLabel,
+    style: { fontSize: "12px", fontFamily: "inherit", background: "transparent", overflow: "visible" },
+  };
+}
+
+const shorten = (text: string) => ([...text].length > 24 ? `${[...text].slice(0, 23).join("")}…` : text);
+const percent = (share: number) => `${Number((share * 100).toFixed(4))}%`;
+const whole = (value: number) => (Number.isInteger(value) ? value.toLocaleString("en") : "");
+const acrossAxis = (label: string) => ({ label, labelAnchor: "center", labelArrow: "none" }) as const;
+
+/** The retrained probability as rows are changed, against the threshold. */
+export function curveChart({ points, threshold, classes, verb }: CurveData, options: ChartOptions): Chart {
+  const values = [threshold, ...points.map(({ probability }) => probability)];
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const padding = Math.max(0.02, (high - low) * 0.18);
+  const last = Math.max(1, ...points.map(({ k }) => k));
+  const startsPositive = points[0].probability > threshold;
+  const side = (label: string, dy: number) =>
+    Plot.text([threshold], { y: (y) => y, text: () => shorten(label), frameAnchor: "left", dx: 8, dy, opacity: 0.75 });
+  const yLabel = `Probability of “${shorten(classes[1])}”`;
+  return Plot.plot({
+    ...frame(options, `${yLabel} as training rows are ${verb}`),
+    x: {
+      ...acrossAxis(`Training rows ${verb}`),
+      domain: [0, last],
+      ticks: Math.min(last, (options.width ?? 680) < 480 ? 4 : 8),
+      tickFormat: whole,
+      inset: 6,
+    },
+    y: {
+      label: yLabel,
+      labelArrow: "none",
+      domain: [Math.max(0, low - padding), Math.min(1, high + padding)],
+      ticks: 5,
+      tickFormat: percent,
+      grid: true,
+    },
+    marks: [
+      Plot.ruleY([threshold], { strokeDasharray: "5 4", strokeOpacity: 0.7 }),
+      side(`↑ ${classes[1]}`, -10),
+      side(`↓ ${classes[0]}`, 11),
+      Plot.line(points, { x: "k", y: "probability", stroke: MAIN, strokeWidth: 2 }),
+      ...[true, false].map((unflipped) =>
+        Plot.dot(
+          points.filter(({ probability }) => (probability > threshold === startsPositive) === unflipped),
+          { x: "k", y: "probability", r: unflipped ? 3.5 : 5, fill: unflipped ? MAIN : ACCENT },
+        ),
+      ),
+    ],
+  });
+}
+
+/** How many predictions rest on sets of each size. */
+export function histogramChart(
+  bins: readonly { from: number; to: number; count: number }[],
+  options: ChartOptions,
+): Chart {
+  const bars = bins.map(({ from, to, count }) => ({
+    size: from === to ? whole(from) : `${whole(from)}–${whole(to)}`,
+    count,
+  }));
+  const crowded = (options.width ?? 680) / bars.length < 62;
+  return Plot.plot({
+    ...frame(options, "Histogram of the number of rows that flip a prediction"),
+    ...(crowded && { marginBottom: 72 }),
+    x: {
+      ...acrossAxis("Rows in the set (k)"),
+      type: "band",
+      domain: bars.map(({ size }) => size),
+      tickRotate: crowded ? -40 : 0,
+      tickSize: 0,
+    },
+    y: { label: "Predictions", labelArrow: "none", ticks: 5, tickFormat: whole, tickSize: 0, grid: true, insetTop: 14 },
+    marks: [
+      Plot.barY(bars, { x: "size", y: "count", fill: MAIN }),
+      Plot.text(bars, { x: "size", y: "count", text: ({ count }) => whole(count), dy: -8 }),
+      Plot.ruleY([0]),
+    ],
+  });
+}
+
+/** Set size against confidence. Wrong predictions are crosses, so that the chart survives a grey printer. */
+export function fragilityChart(points: readonly FragilityPoint[], options: ChartOptions): Chart {
+  const largest = points.reduce((most, { k }) => Math.max(most, k), 10);
+  const least = points.reduce((most, { confidence }) => Math.min(most, confidence), 0.5);
+  const ticks = [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((tick) => [tick, 3 * tick]).filter((k) => k <= largest);
+  const position = { x: "confidence", y: "k" };
+  return Plot.plot({
+    ...frame(options, "Rows in the set against the model's confidence"),
+    x: { ...acrossAxis("Confidence in the prediction"), domain: [least, 1], ticks: 5, tickFormat: percent, inset: 6 },
+    y: {
+      label: "Rows in the set (k)",
+      labelArrow: "none",
+      type: "log",
+      domain: [1, largest],
+      ticks,
+      tickFormat: whole,
+      grid: true,
+      inset: 8,
+    },
+    marks: [
+      Plot.dot(
+        points.filter(({ wrong }) => !wrong),
+        { ...position, r: 3, fill: MAIN, fillOpacity: points.length > 500 ? 0.3 : 0.55 },
+      ),
+      Plot.dot(
+        points.filter(({ wrong }) => wrong),
+        { ...position, r: 3, symbol: "times", stroke: ACCENT },
+      ),
+    ],
+  });
+}
