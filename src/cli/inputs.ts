@@ -1,0 +1,99 @@
+import { type Model, partsOf } from "../api/model.js";
+import type { Query } from "../api/options.js";
+import type { Queries } from "../api/parts.js";
+import { prepareQueries, prepareQuery } from "../api/queries.js";
+import { InputError } from "../errors.js";
+import { loadModel } from "../io/model-file.js";
+import { type Matrix, sliceRows } from "../linalg/matrix.js";
+import { columnsOf, findColumn } from "../table/columns.js";
+import { readIds } from "../table/ids.js";
+import type { Table } from "../table/table.js";
+import type { ModelFlags, QueryFlags, TableFlags } from "./flags.js";
+import { count } from "./format.js";
+import { withProgress } from "./progress.js";
+import { warn } from "./terminal.js";
+
+export function openModel(path: string, flags: ModelFlags = {}): Promise<Model> {
+  return loadModel(path, { vectors: flags.vectors, encoder: flags.encoder });
+}
+
+export async function readTableFile(path: string, flags: TableFlags): Promise<Table> {
+  const { readTable } = await import("../io/read-table.js");
+  const { encoding, sheet, header } = flags;
+  const delimiter = flags.delimiter === "tab" || flags.delimiter === "\\t" ? "\t" : flags.delimiter;
+  return readTable(path, { delimiter, encoding, sheet, header });
+}
+
+export async function readMatrixFile(path: string | undefined): Promise<Matrix | undefined> {
+  return path === undefined ? undefined : (await import("../io/read-matrix.js")).readMatrix(path);
+}
+
+/** Every row of a test file as a query. Prints the reader's warnings. */
+export async function readTestFile(
+  model: Model,
+  path: string,
+  flags: TableFlags & { limit?: number },
+): Promise<Queries> {
+  const table = await readTableFile(path, flags);
+  warn(table.source?.warnings);
+  const matrix = await readMatrixFile(flags.matrix);
+  return withProgress("Embedding", (onProgress) =>
+    prepareQueries(model, table, { matrix, limit: flags.limit, onProgress }),
+  );
+}
+
+function parseQueryJson(json: string): Query {
+  let value: unknown;
+  try {
+    value = JSON.parse(json);
+  } catch {
+    // Refused below, in the same words as any other value that is not an object.
+  }
+  if (typeof value === "object" && value !== null) return value as Query;
+  throw new InputError("bad-query", `--query ${json} is not a JSON object. Write it as '{"age": 41, "job": "nurse"}'.`);
+}
+
+function positionOf(model: Model, table: Table, path: string, id: string): number {
+  const column = findColumn(columnsOf(table), partsOf(model).roles.id ?? "id");
+  const ids = readIds(table, column);
+  const position = ids.indexOf(id.trim());
+  if (position >= 0) return position;
+  const known =
+    column === undefined
+      ? `It has no id column, so give a position from 0 to ${table.length - 1}.`
+      : `Ids are in its column "${column}", such as "${ids[0]}".`;
+  throw new InputError("bad-id", `${path} has no row "${id}". ${known}`);
+}
+
+async function readRow(model: Model, path: string, id: string, flags: TableFlags): Promise<Queries> {
+  const table = await readTableFile(path, flags);
+  warn(table.source?.warnings);
+  const position = positionOf(model, table, path, id);
+  const matrix = await readMatrixFile(flags.matrix);
+  if (matrix && matrix.shape[0] !== table.length) {
+    const sizes = `${flags.matrix} has ${count(matrix.shape[0], "row")}, but ${path} has ${table.length}`;
+    throw new InputError("bad-matrix", `${sizes}. They must go row for row.`);
+  }
+  // Only this row is featurised, since embedding a whole file can take minutes.
+  const source = table.source && { ...table.source, lines: [table.source.lines[position]] };
+  const row: Table = Object.defineProperty([table[position]], "source", { value: source });
+  const queries = await prepareQueries(model, row, { matrix: matrix && sliceRows(matrix, position, position + 1) });
+  return { ...queries, records: [{ ...queries.records[0], id: id.trim() }] };
+}
+
+/** The one query that a text, --query, or --from and --row give. */
+export async function readQuery(model: Model, text: string | undefined, flags: QueryFlags): Promise<Queries> {
+  const { query, from, row } = flags;
+  const ways = "a text in quotes, --query JSON, or --from FILE --row ID";
+  if ((from === undefined) !== (row === undefined)) {
+    throw new InputError("bad-query", "--from and --row go together, as in --from test.csv --row 17.");
+  }
+  if ([text, query, from].filter((given) => given !== undefined).length > 1) {
+    throw new InputError("bad-query", `The case is given twice. Give only one of ${ways}.`);
+  }
+  if (from !== undefined && row !== undefined) return readRow(model, from, row, flags);
+  const matrix = await readMatrixFile(flags.matrix);
+  const given = query === undefined ? (text ?? matrix) : parseQueryJson(query);
+  if (given === undefined) throw new InputError("bad-query", `Which case? Give ${ways}.`);
+  return prepareQuery(model, given, given === matrix ? {} : { matrix });
+}

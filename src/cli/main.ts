@@ -1,0 +1,59 @@
+#!/usr/bin/env node
+import { readFileSync } from "node:fs";
+import { setFlagsFromString } from "node:v8";
+import { Command } from "commander";
+import { handleClosedPipes, reportFailure } from "./failure.js";
+import { safeLines } from "./terminal.js";
+
+const COMMANDS = new Map([
+  ["demo", "train on the bundled example and contest one prediction"],
+  ["fit", "train a model and save it as one file"],
+  ["explain", "find the training rows that flip one prediction"],
+  ["audit", "do the same for every row of a file, and summarise"],
+  ["whatif", "retrain with your own removals and relabels"],
+  ["verify", "retrain from scratch, and confirm or refute records"],
+  ["serve", "open the review page"],
+  ["worker", "take audit work from a queue"],
+]);
+
+const OUTRO = `
+Start here:
+  flipset demo
+  flipset fit train.csv -o model.flipset
+  flipset explain model.flipset "the text of one case"
+
+Exit status: 0 for an answer, 1 for a refuted record or a failure while
+running, 2 for bad usage or input.`;
+
+function createProgram(): Command {
+  const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
+  return new Command("flipset")
+    .description("Find the fewest training rows whose removal flips a prediction, and prove it by retraining.")
+    .version(version)
+    .addHelpText("after", OUTRO)
+    .configureOutput({ outputError: (message, write) => write(safeLines(message)) })
+    .exitOverride();
+}
+
+async function main(args: readonly string[]): Promise<void> {
+  const program = createProgram();
+  const name = args[0] === "help" ? args[1] : args[0];
+  if (COMMANDS.has(name)) {
+    // Only the chosen command is loaded, which keeps start-up short.
+    const command: { register(program: Command): void } = await import(`./commands/${name}.js`);
+    command.register(program);
+  } else {
+    for (const [listed, summary] of COMMANDS) program.command(listed).summary(summary);
+  }
+  await program.parseAsync(args, { from: "user" });
+}
+
+// Fused multiply-add is built into later versions, which may no longer know the flag.
+if (Number.parseInt(process.versions.node, 10) === 20) setFlagsFromString("--experimental-wasm-relaxed-simd");
+
+handleClosedPipes();
+try {
+  await main(process.argv.slice(2));
+} catch (error) {
+  process.exitCode = reportFailure(error);
+}

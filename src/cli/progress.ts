@@ -1,0 +1,81 @@
+import { createRequire } from "node:module";
+import type { SingleBar } from "cli-progress";
+import type { Progress } from "../api/options.js";
+import { duration, integer } from "./format.js";
+import { notice } from "./terminal.js";
+
+const QUIET_MS = 300;
+const LOG_EVERY_MS = 10_000;
+
+export interface ProgressDisplay {
+  update(progress: Progress): void;
+  /** Clears the bar. Safe to call twice. */
+  stop(): void;
+}
+
+/** "120/872, 14 s left", at the pace of the work done since `doneAtStart`. */
+export function describeProgress({ done, total }: Progress, seconds: number, doneAtStart = 0): string {
+  const place = `${integer(done)}/${integer(total)}`;
+  if (done <= doneAtStart) return place;
+  return `${place}, ${duration(Math.ceil((seconds * (total - done)) / (done - doneAtStart)))} left`;
+}
+
+function createBar(label: string, describe: () => string): SingleBar {
+  const { SingleBar }: typeof import("cli-progress") = createRequire(import.meta.url)("cli-progress");
+  const format = (_: unknown, { progress }: { progress: number }) => {
+    const columns = process.stderr.columns || 80;
+    const size = Math.max(0, Math.min(30, columns - label.length - 42));
+    const filled = Math.round(progress * size);
+    return `${label} ${"█".repeat(filled)}${"░".repeat(size - filled)} ${describe()}`.slice(0, columns - 1);
+  };
+  // `linewrap` leaves the terminal's modes alone, so that a killed process has nothing to restore.
+  return new SingleBar({ format, clearOnComplete: true, linewrap: true, fps: 5 });
+}
+
+/** A bar on a terminal, an occasional line in a log, and nothing at all for quick work. */
+export function startProgress(label: string, doneAtStart = 0): ProgressDisplay {
+  const started = performance.now();
+  let logged = started;
+  let latest: Progress = { done: doneAtStart, total: 0 };
+  let latestAt = started;
+  let bar: SingleBar | undefined;
+  const describe = () => describeProgress(latest, (latestAt - started) / 1000, doneAtStart);
+  const draw = () => {
+    if (!bar) {
+      bar = createBar(label, describe);
+      bar.start(latest.total, latest.done);
+    }
+    bar.setTotal(latest.total);
+    bar.update(latest.done);
+  };
+  const firstDraw = setTimeout(() => process.stderr.isTTY && latest.total > 0 && draw(), QUIET_MS).unref();
+  return {
+    update(progress) {
+      latest = progress;
+      latestAt = performance.now();
+      if (process.stderr.isTTY) {
+        if (latestAt - started >= QUIET_MS) draw();
+      } else if (latestAt - logged >= LOG_EVERY_MS) {
+        logged = latestAt;
+        notice(`${label} ${describe()}`);
+      }
+    },
+    stop() {
+      clearTimeout(firstDraw);
+      bar?.stop();
+      bar = undefined;
+    },
+  };
+}
+
+export async function withProgress<T>(
+  label: string,
+  work: (onProgress: (progress: Progress) => void) => Promise<T>,
+): Promise<T> {
+  const display = startProgress(label);
+  try {
+    return await work(display.update);
+  } finally {
+    display.stop();
+  }
+}

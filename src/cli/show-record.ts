@@ -1,0 +1,92 @@
+import type { FlipRecord, Prediction, RowEvidence } from "../flip/record.js";
+import { count, integer, probability, short } from "./format.js";
+import { alignColumns, wrapAtMost } from "./layout.js";
+import { contentOf, type ShownRow, showRows } from "./show-rows.js";
+import { paragraph, safeText, style, terminalWidth } from "./terminal.js";
+
+export interface RecordView {
+  /** The first rows of the set: from `rowEvidence`, or from `rowContent` without the figures. */
+  rows?: readonly ShownRow[];
+  /** Said after the count of rows left out, such as "--all shows them". */
+  more?: string;
+}
+
+/** "3 training rows", or "2 groups by author (17 training rows)". */
+function sizeOf({ k, groups }: FlipRecord): string {
+  const rows = count(k ?? 0, "training row");
+  return groups ? `${count(groups.count, "group")} by ${safeText(groups.column)} (${rows})` : rows;
+}
+
+function headline(record: FlipRecord): string {
+  const change = `${{ remove: "Removing", relabel: "Relabelling", mixed: "Changing" }[record.action]} ${sizeOf(record)}`;
+  switch (record.status) {
+    case "flipped":
+      return style.green(`${change} flips the prediction, confirmed by retraining.`);
+    case "unchanged":
+      return style.yellow(`${change} leaves the decision as it was.`);
+    case "unconfirmed":
+      return style.yellow(`${change} should flip the prediction by the paper's estimate, but retraining says no.`);
+    case "impossible":
+      return style.yellow("No allowed set of training rows flips this prediction, and that is proved.");
+    default:
+      return style.yellow("No set of training rows was found that flips this prediction.");
+  }
+}
+
+function bounds(record: FlipRecord): string | undefined {
+  if (record.status !== "flipped" || record.method === "whatif") return undefined;
+  const { groups, settings } = record;
+  const [size, least, unit] = groups
+    ? [groups.count, groups.lowerBound, "group"]
+    : [record.k, record.lowerBound, "row"];
+  const limited = settings.protect || settings.only || settings.exclude || settings.margin > 0;
+  if (least === size) return limited ? "Within the limits given, no smaller set does." : "No smaller set does.";
+  const floor = least > 1 ? `, but it needs at least ${count(least, unit)}` : "";
+  return `A smaller set may exist${floor}${settings.prove ? "" : " (--prove looks harder)"}.`;
+}
+
+export function showQuery({ query }: FlipRecord): string[] {
+  const content = contentOf(query);
+  const lines = content ? wrapAtMost(content, terminalWidth(), 4) : [`Case ${safeText(query.id)}`];
+  const truth = query.label === undefined ? [] : [style.dim(`true label: ${safeText(query.label)}`)];
+  return [...lines.map(style.bold), ...truth];
+}
+
+export function showPredictions({ before, after, deployed, settings }: FlipRecord): string[] {
+  const line = (name: string, prediction: Prediction) => [
+    `  ${name}`,
+    style.bold(safeText(prediction.label)),
+    `P(${safeText(settings.positive)}) = ${probability(prediction.probability, settings.threshold)}`,
+  ];
+  const rows = [
+    ...(deployed ? [line("Deployed", deployed)] : []),
+    line(after ? "Before" : "Predicted", before),
+    ...(after ? [line("After", after)] : []),
+  ];
+  const lines = alignColumns(rows, "lll", terminalWidth());
+  return settings.threshold === 0.5 ? lines : [...lines, style.dim(`  threshold ${short(settings.threshold)}`)];
+}
+
+/** What was found, in a sentence or two. */
+export function showVerdict(record: FlipRecord): string[] {
+  const detail = record.reason === undefined ? bounds(record) : safeText(record.reason);
+  const groups = record.groups?.values.length ? record.groups : undefined;
+  return [
+    ...paragraph(headline(record)),
+    ...(detail ? paragraph(detail) : []),
+    ...(groups ? wrapAtMost(safeText(`${groups.column}: ${groups.values.join(", ")}`), terminalWidth(), 3) : []),
+  ];
+}
+
+export function showSet(record: FlipRecord, view: RecordView): string[] {
+  const rows: readonly (ShownRow | RowEvidence)[] = view.rows ?? record.evidence ?? [];
+  if (rows.length === 0) return [];
+  const hidden = record.rows.length - rows.length;
+  const more = `… and ${integer(hidden)} more${view.more ? ` (${view.more})` : ""}`;
+  return ["", ...showRows(record, rows), ...(hidden > 0 ? [style.dim(`  ${more}`)] : [])];
+}
+
+/** A record for a person to read, as lines for `print`. Its warnings are left to `warn`. */
+export function showRecord(record: FlipRecord, view: RecordView = {}): string[] {
+  return [...showQuery(record), "", ...showPredictions(record), "", ...showVerdict(record), ...showSet(record, view)];
+}
