@@ -1,0 +1,112 @@
+import { InputError } from "../errors.js";
+import { isGap, quoted } from "./cells.js";
+import { cellOf } from "./columns.js";
+import { placeOf, type Table } from "./table.js";
+
+export type DecimalMark = "." | ",";
+
+/** How a column writes its numbers. Plain JSON, so that a recipe can save it. */
+export interface NumberFormat {
+  readonly decimalMark: DecimalMark;
+}
+
+const INTEGER = /^[+-]?\d+$/;
+const LONGEST_NUMBER = 64;
+const CURRENCY = /^(?:US|R)?\p{Sc}\s?|\s?\p{Sc}$|^(?:USD|EUR|GBP|CHF)\s?|\s?(?:USD|EUR|GBP|CHF)$/u;
+// The second way of grouping with commas is India's: 12,34,567.
+const DIGITS = {
+  ".": /^(?:\d*|[1-9]\d{0,2}(?:[,\s'’]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?(?:e[+-]?\d+)?$/i,
+  ",": /^(?:\d*|[1-9]\d{0,2}(?:[.\s'’]\d{3})+)(?:,\d+)?(?:e[+-]?\d+)?$/i,
+};
+const GROUPING = { ".": /[,\s'’]/g, ",": /[.\s'’]/g };
+
+/** Takes off a sign, accountants' brackets, a currency and a percent sign. */
+function undress(text: string): { digits: string; sign: number; divisor: number } {
+  const bare = text.replace(/[−–]/g, "-").replace(CURRENCY, "");
+  const negative = /^\((.+)\)$|^-(.+)$|^(.+)-$/.exec(bare);
+  const unsigned = negative ? (negative[1] ?? negative[2] ?? negative[3]) : bare.replace(/^\+/, "");
+  const digits = unsigned.replace(CURRENCY, "").replace(/\s?%$/, "");
+  return { digits, sign: negative ? -1 : 1, divisor: unsigned.endsWith("%") ? 100 : 1 };
+}
+
+function readWithMark(text: string, mark: DecimalMark): number | undefined {
+  if (text.length > LONGEST_NUMBER || !/\d/.test(text)) return undefined;
+  const { digits, sign, divisor } = undress(text);
+  if (!DIGITS[mark].test(digits)) return undefined;
+  const value = (sign * Number(digits.replace(GROUPING[mark], "").replace(",", "."))) / divisor;
+  return Number.isFinite(value) ? value : undefined;
+}
+
+/**
+ * A cell's value: NaN if it is missing, and undefined if it is not a finite number.
+ * The format settles cells such as "1,234"; one that can be read only one way is read that way.
+ */
+export function parseNumber(cell: unknown, format: NumberFormat = { decimalMark: "." }): number | undefined {
+  if (typeof cell === "number") return Math.abs(cell) === Number.POSITIVE_INFINITY ? undefined : cell;
+  if (typeof cell === "bigint") return Number(cell);
+  if (typeof cell !== "string") return isGap(cell) ? Number.NaN : undefined;
+  const text = cell.trim();
+  if (text.length <= LONGEST_NUMBER && INTEGER.test(text)) return Number(text);
+  const value = readWithMark(text, format.decimalMark) ?? readWithMark(text, format.decimalMark === "." ? "," : ".");
+  return value ?? (isGap(text) ? Number.NaN : undefined);
+}
+
+/** What one cell shows: the only mark it can have, "either" when the mark changes its value, or "plain" when not. */
+export function markShownBy(cell: unknown): DecimalMark | "either" | "plain" | "gap" | "other" {
+  if (typeof cell !== "string") {
+    const value = parseNumber(cell);
+    if (value === undefined) return "other";
+    return Number.isNaN(value) ? "gap" : "plain";
+  }
+  const text = cell.trim();
+  if (text.length <= LONGEST_NUMBER && INTEGER.test(text)) return "plain";
+  const [withPoint, withComma] = [readWithMark(text, "."), readWithMark(text, ",")];
+  if (withPoint === undefined && withComma === undefined) return isGap(text) ? "gap" : "other";
+  if (withPoint === undefined) return ",";
+  if (withComma === undefined) return ".";
+  return withPoint === withComma ? "plain" : "either";
+}
+
+/** A column with at most this share of other cells is numbers with typing mistakes, not categories. */
+const MISTAKE_SHARE = 0.05;
+const FEW_VALUES = 10;
+
+/**
+ * The format of a column of numbers, or undefined if it holds something else or nothing.
+ * `known` settles a column that reads both ways, where its file does not.
+ */
+export function detectNumberFormat(table: Table, column: string, known?: NumberFormat): NumberFormat | undefined {
+  const firstRows = new Map<ReturnType<typeof markShownBy>, number>();
+  const values = new Set<unknown>();
+  let [numbers, others] = [0, 0];
+  for (let row = 0; row < table.length; row++) {
+    const cell = cellOf(table[row], column);
+    const shown = markShownBy(cell);
+    if (!firstRows.has(shown)) firstRows.set(shown, row);
+    if (shown === "other" && ++others > table.length * MISTAKE_SHARE) return undefined;
+    if (shown === "other" || shown === "gap") continue;
+    numbers++;
+    if (values.size <= FEW_VALUES) values.add(cell);
+  }
+  const at = (row: number) =>
+    `${placeOf(table, row)}: ${quoted(cellOf(table[row], column))} in column ${quoted(column)}`;
+  const [other, either, point, comma] = (["other", "either", ".", ","] as const).map((kind) => firstRows.get(kind));
+  if (numbers === 0) return undefined;
+  if (other !== undefined) {
+    if (values.size <= FEW_VALUES || others > numbers * MISTAKE_SHARE) return undefined;
+    throw new InputError(
+      "bad-value",
+      `${at(other)} is not a number, though nearly all of that column is. ` +
+        "Mend or empty the cell, or leave the column out with --ignore.",
+    );
+  }
+  if ((point === undefined) !== (comma === undefined)) return { decimalMark: point === undefined ? "," : "." };
+  if (either === undefined) return { decimalMark: table.source?.decimalMark ?? "." };
+  const decimalMark = table.source ? (table.source.decimalMark ?? known?.decimalMark) : (known?.decimalMark ?? ".");
+  if (decimalMark !== undefined && point === undefined) return { decimalMark };
+  throw new InputError(
+    "ambiguous-file",
+    `${at(either)} could have a decimal mark or a thousands separator, and the other numbers do not settle which. ` +
+      "Save the column with one decimal mark and no thousands separators, or with two or four decimal places.",
+  );
+}
