@@ -1,0 +1,69 @@
+import { resolve } from "node:path";
+import { InputError } from "../../errors.js";
+import type { Embedder, EmbedderRecipe } from "../../features/embedder.js";
+import type { EncoderOptions } from "./encoder.js";
+
+export type { EncoderOptions } from "./encoder.js";
+export { parseEmbedderRecipe } from "./recipe.js";
+
+/** Reads a GloVe, word2vec or fastText text file, which may be gzipped. */
+export async function loadVectors(path: string): Promise<Embedder> {
+  const [{ readVectors }, { meanVectors }] = await Promise.all([
+    import("./read-vectors.js"),
+    import("../../features/vectors.js"),
+  ]);
+  const { table, fingerprint, notes } = await readVectors(path);
+  return {
+    recipe: { kind: "vectors", source: resolve(path), fingerprint, dimensions: table.dimensions },
+    async embed(texts, options) {
+      const embedded = await meanVectors(table, texts, options);
+      return { ...embedded, notes: [...notes, ...embedded.notes] };
+    },
+  };
+}
+
+/** Loads a BERT-family ONNX model from a folder, or by its name on the Hugging Face hub. */
+export async function loadEncoder(nameOrDir: string, options: EncoderOptions = {}): Promise<Embedder> {
+  const { openEncoder } = await import("./encoder.js");
+  return openEncoder(nameOrDir, options);
+}
+
+async function loadSource(recipe: EmbedderRecipe, override?: string): Promise<Embedder> {
+  if (recipe.kind === "vectors") return loadVectors(override ?? recipe.source);
+  const { openEncoder } = await import("./encoder.js");
+  const { pooling, maxTokens, revision } = recipe;
+  return openEncoder(override ?? recipe.source, { pooling, maxTokens }, override === undefined ? revision : undefined);
+}
+
+async function loadSameContent(recipe: EmbedderRecipe, override?: string): Promise<Embedder> {
+  const [what, flag] = recipe.kind === "vectors" ? ["word vectors", "--vectors"] : ["encoder", "--encoder"];
+  const embedder = await loadSource(recipe, override).catch((error: unknown) => {
+    if (override !== undefined || !(error instanceof InputError) || error.code !== "file-not-found") throw error;
+    const message = `New text needs the ${what} that the model was fitted with, and ${recipe.source} was not found.`;
+    throw new InputError("file-not-found", `${message} Point to a copy with ${flag}.`, { cause: error });
+  });
+  if (embedder.recipe.fingerprint === recipe.fingerprint && embedder.recipe.dimensions === recipe.dimensions) {
+    return embedder;
+  }
+  throw new InputError(
+    "bad-option",
+    `The content of ${override ?? recipe.source} differs from the ${what} that the model was fitted with ` +
+      `(${recipe.source}). Point to the original with ${flag}, or fit the model again.`,
+  );
+}
+
+/** The embedder of a saved model. It loads on first use, from `override` if given, and only if the content is the same. */
+export function reopenEmbedder(recipe: EmbedderRecipe, override?: string): Embedder {
+  let loading: Promise<Embedder> | undefined;
+  return {
+    recipe,
+    async embed(texts, options) {
+      // A failure is forgotten, so that a running server recovers once the file is back.
+      loading ??= loadSameContent(recipe, override).catch((error: unknown) => {
+        loading = undefined;
+        throw error;
+      });
+      return (await loading).embed(texts, options);
+    },
+  };
+}

@@ -1,0 +1,32 @@
+import { Tokenizer as HubTokenizer } from "@huggingface/tokenizers";
+import { InputError } from "../../errors.js";
+import type { Tokenizer } from "../../features/transformer.js";
+import type { EncoderFiles } from "./folder.js";
+
+/** These number their positions from 2. */
+const OFFSET_POSITIONS = /roberta|camembert|mpnet|longformer/;
+
+export function openTokenizer(files: EncoderFiles, source: string): Tokenizer {
+  try {
+    // As in Python, tokenizer.json alone decides the tokens. That is also all that the fingerprint covers.
+    const tokenizer = new HubTokenizer(files.tokenizer, {});
+    const encode = (text: string): number[] => tokenizer.encode(text).ids;
+    const bare: number[] = tokenizer.encode("a", { add_special_tokens: false }).ids;
+    const framed = encode("a");
+    const opening = framed.indexOf(bare[0]);
+    return { encode, opening, closing: framed.length - opening - bare.length };
+  } catch (cause) {
+    throw new InputError(
+      "unreadable-file",
+      `The tokenizer.json of ${source} cannot be used (${(cause as Error).message}). Download or export the encoder again.`,
+      { cause },
+    );
+  }
+}
+
+/** The most tokens that the model can take, or Infinity if its files do not say. */
+export function tokenLimitOf({ config, tokenizerConfig }: EncoderFiles): number {
+  const reserved = OFFSET_POSITIONS.test(String(config.model_type)) ? 2 : 0;
+  const limits = [Number(config.max_position_embeddings) - reserved, Number(tokenizerConfig.model_max_length)];
+  return Math.min(...limits.filter((limit) => Number.isSafeInteger(limit) && limit > 0));
+}
