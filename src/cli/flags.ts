@@ -23,6 +23,12 @@ export interface QueryFlags extends TableFlags {
   row?: string;
 }
 
+export interface OutputFlags {
+  report?: string;
+  redact?: boolean;
+  json?: boolean;
+}
+
 export interface SearchFlags {
   method?: Method;
   moveParameters?: boolean;
@@ -156,4 +162,9 @@ export async function searchOptionsOf(flags: SearchFlags): Promise<SearchOptions
 /** The files behind @FILE values, which an output must not replace. */
 export function idFilesOf(...lists: readonly (readonly string[] | undefined)[]): string[] {
   return lists.flatMap((list) => list ?? []).flatMap((value) => (value[0] === "@" ? [value.slice(1)] : []));
+}
+
+/** The files that the shared flags read. */
+export function inputFilesOf(flags: TableFlags & ModelFlags & SearchFlags): (string | undefined)[] {
+  return [flags.matrix, flags.vectors, ...idFilesOf(flags.protect, flags.only)];
 }

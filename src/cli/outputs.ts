@@ -17,6 +17,7 @@ function identityOf(path: string): string {
 export async function checkOutputs(
   outputs: Readonly<Record<string, string | undefined>>,
   inputs: readonly (string | undefined)[],
+  workFiles: readonly string[] = [],
 ): Promise<void> {
   const taken = new Map<string, string>();
   for (const input of inputs) if (input !== undefined) taken.set(identityOf(input), `the input ${input}`);
@@ -27,5 +28,10 @@ export async function checkOutputs(
     if (clash) throw new InputError("unwritable-file", `${flag} ${path} would replace ${clash}. Choose another name.`);
     taken.set(identityOf(path), `the file that ${flag} writes`);
     await checkWritable(path);
+  }
+  for (const path of workFiles) {
+    const clash = taken.get(identityOf(path));
+    if (clash)
+      throw new InputError("unwritable-file", `The work in progress would replace ${clash}. Choose another -o.`);
   }
 }

@@ -1,0 +1,145 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { Command } from "commander";
+import { auditPrepared } from "../../api/audit.js";
+import { type Model, partsOf } from "../../api/model.js";
+import type { SearchOptions } from "../../api/options.js";
+import type { Queries } from "../../api/parts.js";
+import { sliceQueries } from "../../api/queries.js";
+import { settingsOf } from "../../api/question.js";
+import { AuditTally } from "../../api/summary.js";
+import { journalPathOf, openResults, type Results } from "../../audit/results.js";
+import type { FlipRecord } from "../../flip/record.js";
+import { writeFileAtomically } from "../../io/write-file.js";
+import { rowDescriber } from "../describe-rows.js";
+import { reportFailure } from "../failure.js";
+import * as flagsOf from "../flags.js";
+import { count, duration, integer } from "../format.js";
+import { openModel, readTestFile } from "../inputs.js";
+import { checkOutputs } from "../outputs.js";
+import { startProgress } from "../progress.js";
+import { showSummary } from "../show-summary.js";
+import { notice, paragraph, print, printJson, safeText, warn } from "../terminal.js";
+import { WarningTally } from "../warning-tally.js";
+
+interface AuditFlags extends flagsOf.TableFlags, flagsOf.ModelFlags, flagsOf.SearchFlags, flagsOf.OutputFlags {
+  output: string;
+  limit?: number;
+  resume?: boolean;
+  queue?: string;
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command("audit")
+    .description("Find the set that flips each row of a file, save the records, and summarise them.")
+    .argument("<model>", "a model file from flipset fit")
+    .argument("<test>", 'a table of cases, with or without labels ("-" for standard input)')
+    .requiredOption("-o, --output <results>", "the records: JSON Lines, or a flat table if it ends in .csv")
+    .option("--limit <n>", "audit only the first rows", flagsOf.parseCount)
+    .option("--resume", "finish an audit that was interrupted")
+    .option("--queue <url>", "hand the work to flipset workers, through this Redis");
+  flagsOf.addOutputFlags(command, "the summary");
+  flagsOf.addSearchFlags(command);
+  flagsOf.addTableFlags(command);
+  flagsOf.addModelFlags(command);
+  flagsOf.addExamples(command, [
+    "flipset audit model.flipset test.csv -o results.jsonl --report audit.html",
+    "flipset audit model.flipset test.csv -o results.jsonl --resume",
+    "flipset audit model.flipset test.csv --matrix test.npy -o results.csv",
+  ]);
+  command.action(run);
+}
+
+async function* recordsOf(model: Model, queries: Queries, options: SearchOptions, queue: string | undefined) {
+  if (queue === undefined) return yield* auditPrepared(model, queries, options);
+  const { auditOverQueue } = await import("../../audit/queue/coordinator.js");
+  yield* auditOverQueue(model, queries, queue, { ...options, onNotice: notice });
+}
+
+async function searchRest(records: AsyncIterable<FlipRecord>, results: Results, total: number, take: Take) {
+  const progress = startProgress("Auditing", results.count);
+  progress.update({ done: results.count, total });
+  try {
+    for await (const record of records) {
+      results.append(record);
+      take(record);
+      progress.update({ done: results.count, total });
+      // A search on this thread never waits, and Ctrl-C is only heard between turns of the event loop.
+      await nextTurn();
+    }
+  } finally {
+    progress.stop();
+  }
+}
+
+type Take = (record: FlipRecord) => void;
+
+/** Runs the work, and says how to go on if a signal or a failure ends it. Returns whether it finished. */
+async function keepingResults(results: Results, total: number, work: () => Promise<void>): Promise<boolean> {
+  const leave = () => {
+    results.close();
+    if (results.count === 0 || results.journal === undefined) return;
+    const kept = `${integer(results.count)} of ${count(total, "record")} kept in ${results.journal}`;
+    notice(`Stopped, with ${kept}. To finish, give the same command with --resume.`);
+  };
+  const onSignal = (signal: NodeJS.Signals) => {
+    leave();
+    // Dying of the signal, and not just exiting, also stops a shell's loop.
+    process.kill(process.pid, signal);
+  };
+  process.once("SIGINT", onSignal).once("SIGTERM", onSignal);
+  try {
+    await work();
+    return true;
+  } catch (error) {
+    process.exitCode = reportFailure(error);
+    leave();
+    return false;
+  } finally {
+    process.off("SIGINT", onSignal).off("SIGTERM", onSignal);
+  }
+}
+
+async function run(modelPath: string, testPath: string, flags: AuditFlags): Promise<void> {
+  const { output, report, redact } = flags;
+  const outputs = { "-o": output, "--report": report };
+  await checkOutputs(outputs, [modelPath, testPath, ...flagsOf.inputFilesOf(flags)], [journalPathOf(output)]);
+  const options = await flagsOf.searchOptionsOf(flags);
+  const model = await openModel(modelPath, flags);
+  const question = { method: options.method ?? "search", action: options.action ?? "remove" };
+  const settings = settingsOf(model, options);
+  const queries = await readTestFile(model, testPath, flags);
+  const total = queries.records.length;
+
+  const tally = new AuditTally();
+  const warnings = new WarningTally();
+  const reported: FlipRecord[] = [];
+  const take: Take = (record) => {
+    tally.add(record);
+    warnings.add(record);
+    if (report !== undefined) reported.push(record);
+  };
+  const plan = { model: partsOf(model).hash, ...question, settings, queries: queries.records };
+  const results = await openResults(output, plan, { resume: flags.resume, onKept: take });
+  warn(results.warnings);
+  if (results.count > 0) notice(`Resuming after ${integer(results.count)} of ${count(total, "record")}.`);
+
+  const finished = await keepingResults(results, total, async () => {
+    if (results.count < total) {
+      const rest = results.count === 0 ? queries : sliceQueries(queries, results.count, total);
+      await searchRest(recordsOf(model, rest, options, flags.queue), results, total, take);
+    }
+    if (report !== undefined) {
+      const { auditReport } = await import("../../report/audit-report.js");
+      await writeFileAtomically(report, await auditReport(model, reported, { redact, modelPath, reportPath: report }));
+    }
+    await results.finish();
+  });
+  if (!finished) return;
+
+  warn(warnings.messages());
+  if (flags.json) return printJson(tally.summary());
+  const wrote = `Wrote ${count(total, "record")} to ${output}${report ? ` and a report to ${report}` : ""}`;
+  const closing = paragraph(safeText(`${wrote}, in ${duration(process.uptime())}.`));
+  print(showSummary(tally.summary(), rowDescriber(model, redact)), "", closing);
+}

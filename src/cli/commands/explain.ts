@@ -1,0 +1,93 @@
+import type { Command } from "commander";
+import { explainPrepared } from "../../api/explain.js";
+import type { Model } from "../../api/model.js";
+import type { FlipRecord } from "../../flip/record.js";
+import { writeFileAtomically } from "../../io/write-file.js";
+import { rowDescriber } from "../describe-rows.js";
+import * as flagsOf from "../flags.js";
+import { count } from "../format.js";
+import { openModel, readQuery } from "../inputs.js";
+import { checkOutputs } from "../outputs.js";
+import { showPredictions, showRecord, showSet, showVerdict } from "../show-record.js";
+import { showLegend } from "../show-rows.js";
+import { notice, paragraph, print, printJson, style, warn } from "../terminal.js";
+
+interface ExplainFlags extends flagsOf.QueryFlags, flagsOf.ModelFlags, flagsOf.SearchFlags, flagsOf.OutputFlags {
+  alternatives?: number;
+  evidence?: boolean | number;
+  all?: boolean;
+}
+
+const ROWS_SHOWN = 10;
+
+export function register(program: Command): void {
+  const command = program
+    .command("explain")
+    .description("Find the fewest training rows that flip one prediction, confirm it by retraining, and show them.")
+    .argument("<model>", "a model file from flipset fit");
+  flagsOf.addQueryFlags(command);
+  flagsOf
+    .addOutputFlags(command)
+    .optionsGroup("Output:")
+    .option("--all", `show every row of the set, not only the first ${ROWS_SHOWN}`)
+    .option(
+      "--evidence [n]",
+      "retrain for the evidence on every row, or the first n; adds it to --json",
+      flagsOf.parseCount,
+    )
+    .option("--no-evidence", "show rows without it, which is quicker on a large model");
+  flagsOf
+    .addSearchFlags(command)
+    .optionsGroup("The search:")
+    .option("--alternatives <n>", "look for further sets, none sharing a row with another", flagsOf.parseCount);
+  flagsOf.addModelFlags(command);
+  flagsOf.addExamples(command, [
+    'flipset explain model.flipset "far richer than its plot"',
+    "flipset explain model.flipset --from test.csv --row 17 --report appeal.html",
+    `flipset explain loans.flipset --query '{"age": 41, "job": "nurse"}'`,
+    'flipset explain model.flipset "a dull film" --action relabel --protect @ids.txt',
+  ]);
+  command.action(run);
+}
+
+function show(model: Model, record: FlipRecord, flags: ExplainFlags): string[] {
+  const describe = rowDescriber(model, flags.redact);
+  const viewOf = ({ rows, evidence = [] }: FlipRecord) => {
+    const shown = flags.all ? rows : rows.slice(0, Math.max(ROWS_SHOWN, evidence.length));
+    return { rows: shown.map((row, at) => evidence[at] ?? describe(row)), more: "--all shows them" };
+  };
+  const { alternatives = [] } = record;
+  const others = alternatives.flatMap((other, at) => [
+    "",
+    style.bold(`Alternative ${at + 1}, with none of the rows above`),
+    ...showVerdict(other),
+    ...(other.after ? showPredictions(other) : []),
+    ...showSet(other, viewOf(other)),
+  ]);
+  const fewer = record.status === "flipped" && alternatives.length < (flags.alternatives ?? 0);
+  const found = alternatives.length === 0 ? "No alternative" : `Only ${count(alternatives.length, "alternative")}`;
+  return [
+    ...showRecord(record, viewOf(record)),
+    ...others,
+    ...(fewer ? ["", ...paragraph(`${found} found.`)] : []),
+    ...(record.evidence?.length ? ["", ...showLegend(record)] : []),
+  ];
+}
+
+async function run(modelPath: string, text: string | undefined, flags: ExplainFlags): Promise<void> {
+  const { report, redact, alternatives } = flags;
+  await checkOutputs({ "--report": report }, [modelPath, flags.from, ...flagsOf.inputFilesOf(flags)]);
+  const options = await flagsOf.searchOptionsOf(flags);
+  const model = await openModel(modelPath, flags);
+  const queries = await readQuery(model, text, flags);
+  const evidence = flags.evidence ?? (flags.json ? undefined : flags.all || ROWS_SHOWN);
+  const record = await explainPrepared(model, queries, { ...options, alternatives, evidence });
+  warn(record.warnings);
+  if (report !== undefined) {
+    const { explainReport } = await import("../../report/explain-report.js");
+    await writeFileAtomically(report, await explainReport(model, record, { redact, modelPath, reportPath: report }));
+  }
+  if (flags.json) printJson(record);
+  else print(show(model, record, flags));
+  if (report !== undefined) notice(`Wrote the report to ${report}.`);
+}

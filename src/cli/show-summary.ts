@@ -1,0 +1,79 @@
+import { type AuditSummary, CONFIDENT, type FragilePrediction, type HistogramBin } from "../api/summary.js";
+import { count, integer, percent, short } from "./format.js";
+import { alignColumns, truncate } from "./layout.js";
+import { contentOf, type ShownRow } from "./show-rows.js";
+import { paragraph, safeText, style, terminalWidth } from "./terminal.js";
+
+const LISTED = 5;
+
+function table(heading: string[], rows: string[][], align: string): string[] {
+  const [top, ...rest] = alignColumns([heading, ...rows], align, terminalWidth() - 2).map((line) => `  ${line}`);
+  return [style.dim(top), ...rest];
+}
+
+function section(title: string, lines: string[]): string[] {
+  return ["", ...paragraph(title).map(style.bold), ...lines];
+}
+
+function showHistogram(bins: readonly HistogramBin[]): string[] {
+  const tallest = Math.max(...bins.map((bin) => bin.count));
+  const room = Math.min(40, terminalWidth() - 28);
+  const rows = bins
+    .slice(bins.findIndex((bin) => bin.count > 0))
+    .map(({ from, to, count }) => [
+      from === to ? integer(to) : `${integer(from)}-${integer(to)}`,
+      integer(count),
+      "█".repeat(Math.ceil((count / tallest) * room)),
+    ]);
+  return section("Training rows needed (k)", table(["k", "sets", ""], rows, "rrl"));
+}
+
+function showFragile(title: string, predictions: readonly FragilePrediction[]): string[] {
+  const rows = predictions
+    .slice(0, LISTED)
+    .map((each) => [
+      safeText(each.id),
+      truncate(safeText(each.label), 20),
+      percent(each.confidence),
+      integer(each.k),
+      contentOf(each),
+    ]);
+  return section(title, table(["id", "predicted", "sure", "k", ""], rows, "llrrl"));
+}
+
+function showRecurring({ recurring }: AuditSummary, describe: (row: number) => ShownRow): string[] {
+  const rows = recurring.slice(0, LISTED).map(({ row, id, sets }) => {
+    const content = describe(row);
+    return [safeText(id), truncate(safeText(content.label), 20), integer(sets), contentOf(content)];
+  });
+  return section("Training rows that are in most sets", table(["id", "label", "sets", ""], rows, "llrl"));
+}
+
+function showTotals(summary: AuditSummary): string[] {
+  const { total, flipped, medianK, meanK, accuracy } = summary;
+  const others = Object.entries(summary.statuses).filter(([status]) => status !== "flipped");
+  const lines = [
+    style.bold(`Flipped ${integer(flipped)} of ${count(total, "prediction")} (${percent(summary.shareFlipped)}).`),
+    others.length > 0 && `The rest: ${others.map(([status, size]) => `${integer(size)} ${status}`).join(", ")}.`,
+    medianK !== null &&
+      meanK !== null &&
+      `Median k ${medianK}, mean ${short(meanK)}; ${count(summary.provedSmallest, "set")} proved smallest.`,
+    accuracy !== null && `The model is right on ${percent(accuracy)} of ${count(summary.labelled, "labelled row")}.`,
+  ];
+  return lines.flatMap((line) => (line ? paragraph(line) : []));
+}
+
+/** An audit's summary for a person to read. `describe` gives a training row's label and whatever may be shown of it. */
+export function showSummary(summary: AuditSummary, describe: (row: number) => ShownRow): string[] {
+  if (summary.flipped === 0) return showTotals(summary);
+  const fragile =
+    summary.confident.length > 0
+      ? showFragile(`Confident predictions (${percent(CONFIDENT)} or more) on the fewest rows`, summary.confident)
+      : showFragile("Predictions that rest on the fewest rows", summary.fragile);
+  return [
+    ...showTotals(summary),
+    ...showHistogram(summary.histogram),
+    ...fragile,
+    ...(summary.recurring.length > 0 ? showRecurring(summary, describe) : []),
+  ];
+}
