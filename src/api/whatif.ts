@@ -31,7 +31,7 @@ export interface WhatIfOptions {
   matrix?: MatrixInput;
   /** Add `evidence` for every changed row, or for this many of the first. */
   evidence?: boolean | number;
-  /** Leave the training rows' content, and the reasons, out of the record. */
+  /** Leave the content of training rows and other cases, and the reasons, out of the record. */
   redact?: boolean;
   signal?: AbortSignal;
 }
@@ -119,7 +119,7 @@ export async function whatIfPrepared(
     const action = actionsOf(record);
     record.evidence = await rowEvidence(model, queries, evidenceRows, { action, redact, signal, background });
   }
-  if (testQueries) record.others = otherDecisions(model, testQueries, fitted);
+  if (testQueries) record.others = otherDecisions(model, testQueries, fitted, redact);
   return record;
 }
 
@@ -177,7 +177,7 @@ function changesOf(model: Model, remove: number[], relabel: number[], options: W
   return [...remove.map(change("remove")), ...relabel.map(change("relabel"))];
 }
 
-function otherDecisions(model: Model, tests: Queries, fitted: Float64Array): OtherDecisions {
+function otherDecisions(model: Model, tests: Queries, fitted: Float64Array, redact = false): OtherDecisions {
   const old = probabilities(tests.features, partsOf(model).coefficients);
   const fresh = probabilities(tests.features, fitted);
   const changed: ChangedDecision[] = [];
@@ -189,7 +189,8 @@ function otherDecisions(model: Model, tests: Queries, fitted: Float64Array): Oth
     if (label === before.label) correct.before++;
     if (label === after.label) correct.after++;
     if (before.label === after.label) return;
-    changed.push({ id, ...(text !== undefined && { text }), ...(label !== undefined && { label }), before, after });
+    const content = text !== undefined && !redact && { text };
+    changed.push({ id, ...content, ...(label !== undefined && { label }), before, after });
   });
   const accuracy = { before: correct.before / labelled, after: correct.after / labelled };
   return { tested: tests.records.length, changed, ...(labelled > 0 && { accuracy }) };

@@ -1,0 +1,151 @@
+import type { Command } from "commander";
+import { partsOf } from "../../api/model.js";
+import { InputError } from "../../errors.js";
+import type { Prediction } from "../../flip/record.js";
+import { type RecordFile, readRecords } from "../../io/read-records.js";
+import { type RecordVerdict, type Verification, verifyPrepared } from "../../verify/verify.js";
+import {
+  addExamples,
+  addModelFlags,
+  addTableFlags,
+  collect,
+  type ModelFlags,
+  readIdList,
+  type TableFlags,
+} from "../flags.js";
+import { count, integer, probability } from "../format.js";
+import { openModel, readTestFile } from "../inputs.js";
+import { withProgress } from "../progress.js";
+import { paragraph, print, printJson, safeText, style, warn } from "../terminal.js";
+
+interface VerifyFlags extends ModelFlags, TableFlags {
+  test?: string;
+  testMatrix?: string;
+  protect?: string[];
+  only?: string[];
+  rebuildFeatures?: boolean;
+  json?: boolean;
+}
+
+type Placed = RecordVerdict & { place: string };
+type Describe = (prediction: Prediction) => string;
+
+const MOST_LISTED = 20;
+
+export function register(program: Command): void {
+  const command = program
+    .command("verify")
+    .description("Retrain from scratch with a separate solver, and confirm or refute each record.")
+    .argument("<model>", "the model file")
+    .argument("<results>", 'JSON, JSON Lines or an HTML report; "-" reads standard input')
+    .option("--test <file>", "also check each query against its row in this table")
+    .option("--test-matrix <file>", "that table's ready-made features (the same as --matrix)")
+    .option("--protect <ids>", "the rows that were protected: id,id,… or @FILE", collect)
+    .option("--only <ids>", "the only rows that were allowed: id,id,… or @FILE", collect)
+    .option("--rebuild-features", "also recompute the features without the rows, and see if the flip survives")
+    .option("--json", "print the verdicts as JSON, and nothing else");
+  addModelFlags(addTableFlags(command)).action(run);
+  addExamples(command, [
+    "flipset verify model.flipset report.html",
+    "flipset verify model.flipset results.jsonl --test test.csv --rebuild-features",
+  ]);
+}
+
+async function run(modelPath: string, resultsPath: string, flags: VerifyFlags): Promise<void> {
+  const matrix = flags.testMatrix ?? flags.matrix;
+  if (matrix !== undefined && flags.test === undefined) {
+    throw new InputError("bad-option", `${matrix} holds the features of a test file. Name that file with --test.`);
+  }
+  const model = await openModel(modelPath, flags);
+  const file = await readRecords(resultsPath);
+  const options = {
+    protect: await readIdList(flags.protect, "--protect"),
+    only: await readIdList(flags.only, "--only"),
+    testQueries: flags.test === undefined ? undefined : await readTestFile(model, flags.test, { ...flags, matrix }),
+    rebuildFeatures: flags.rebuildFeatures,
+  };
+  const result = await withProgress("Verifying", (onProgress) =>
+    verifyPrepared(model, file.records, { ...options, onProgress }),
+  );
+  if (!result.ok) process.exitCode = 1;
+  warn(result.warnings);
+  if (flags.json) return printJson(result);
+
+  const { classes, threshold } = partsOf(model);
+  const describe: Describe = (prediction) =>
+    safeText(`${prediction.label}, P(${classes[1]}) = ${probability(prediction.probability, threshold)}`);
+  const records = result.records.map((record, at) => ({ ...record, place: file.places[at] }));
+  print(
+    showRefuted(records),
+    showTotals(result, describe),
+    flags.rebuildFeatures ? showRebuilt(records, describe) : [],
+    showNotChecked(records, file.kind),
+  );
+}
+
+function nameOf({ id, place }: Placed): string {
+  return safeText(id === null ? place : `${place} (query ${JSON.stringify(id)})`);
+}
+
+function listSome(records: readonly Placed[], show: (record: Placed) => string[]): string[] {
+  const hidden = records.length - MOST_LISTED;
+  const more = hidden > 0 ? [`… and ${integer(hidden)} more (--json lists all)`] : [];
+  return [...records.slice(0, MOST_LISTED).flatMap(show), ...more];
+}
+
+function showRefuted(records: readonly Placed[]): string[] {
+  const refuted = records.filter(({ verdict }) => verdict === "refuted");
+  const lines = listSome(refuted, (record) => [
+    `${style.red("Refuted:")} ${nameOf(record)}`,
+    ...record.differences.flatMap(({ field, message }) => paragraph(safeText(`${field}: ${message}`), "  ")),
+  ]);
+  return lines.length > 0 ? [...lines, ""] : [];
+}
+
+function showTotals({ records, confirmed, refuted, unknown }: Verification, describe: Describe): string[] {
+  const total = count(records.length, "record");
+  if (refuted > 0 || unknown > 0) {
+    const others = unknown > 0 ? `, ${integer(unknown)} not vouched for (unknown status)` : "";
+    const line = `Of ${total}: ${integer(confirmed)} confirmed, ${integer(refuted)} refuted${others}.`;
+    return [refuted > 0 ? style.red(line) : style.yellow(line)];
+  }
+  const flips = records.filter(({ status }) => status === "flipped").length;
+  const claims =
+    flips === records.length
+      ? `${flips === 1 ? "The set flips" : "Every set flips"} its prediction.`
+      : `${integer(flips)} ${flips === 1 ? "claims" : "claim"} a flip; ${integer(records.length - flips)} ${records.length - flips === 1 ? "does" : "do"} not.`;
+  const { before, after } = records.length === 1 ? records[0] : ({} as Partial<RecordVerdict>);
+  return [
+    style.green(`Confirmed ${total} by retraining from scratch. ${claims}`),
+    ...(before ? [`  Before  ${describe(before)}`] : []),
+    ...(after ? [`  After   ${describe(after)}`] : []),
+  ];
+}
+
+function showRebuilt(records: readonly Placed[], describe: Describe): string[] {
+  const rebuilt = records.filter((record) => record.rebuilt);
+  if (rebuilt.length === 0) return ["", "There is no confirmed flip to rebuild the features for."];
+  const lost = rebuilt.filter((record) => !record.rebuilt?.survives);
+  const outcome = ({ rebuilt }: Placed) => (rebuilt?.after ? describe(rebuilt.after) : safeText(rebuilt?.reason ?? ""));
+  const paint = lost.length > 0 ? style.yellow : style.green;
+  const lead = "With the features and balanced weights rebuilt,";
+  if (records.length === 1) {
+    return ["", paint(`${lead} the flip ${lost.length > 0 ? "does not survive" : "survives"}: ${outcome(rebuilt[0])}`)];
+  }
+  return [
+    "",
+    paint(
+      `${lead} the flip survives in ${integer(rebuilt.length - lost.length)} of ${count(rebuilt.length, "record")}.`,
+    ),
+    ...listSome(lost, (record) => [`  Lost: ${nameOf(record)}: ${outcome(record)}`]),
+  ];
+}
+
+function showNotChecked(records: readonly Placed[], kind: RecordFile["kind"]): string[] {
+  const standing = records.filter(({ verdict }) => verdict !== "refuted");
+  if (standing.length === 0) return [];
+  const notes = new Set(standing.flatMap(({ notChecked }) => notChecked));
+  if (kind === "report") notes.add("The records inside the report were checked, not the text that a browser shows.");
+  const lines = [...notes].flatMap((note) => paragraph(safeText(note), "  "));
+  return ["", ...["Not vouched for:", ...lines].map(style.dim)];
+}

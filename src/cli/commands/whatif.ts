@@ -1,0 +1,135 @@
+import type { Command } from "commander";
+import { actionsOf } from "../../api/edits.js";
+import { rowEvidence } from "../../api/evidence.js";
+import { type OtherDecisions, type WhatIfRecord, whatIfPrepared } from "../../api/whatif.js";
+import { InputError } from "../../errors.js";
+import { writeFileAtomically } from "../../io/write-file.js";
+import {
+  addExamples,
+  addModelFlags,
+  addOutputFlags,
+  addQueryFlags,
+  collect,
+  idFilesOf,
+  type ModelFlags,
+  parseNumber,
+  type QueryFlags,
+  readIdList,
+} from "../flags.js";
+import { count, integer, percent, probability } from "../format.js";
+import { openModel, readQuery, readTestFile } from "../inputs.js";
+import { alignColumns, truncate } from "../layout.js";
+import { checkOutputs } from "../outputs.js";
+import { showRecord } from "../show-record.js";
+import { showLegend } from "../show-rows.js";
+import { notice, print, printJson, safeText, style, terminalWidth, warn } from "../terminal.js";
+
+interface WhatIfFlags extends ModelFlags, QueryFlags {
+  remove?: string[];
+  relabel?: string[];
+  reason?: string[];
+  margin?: number;
+  test?: string;
+  testMatrix?: string;
+  report?: string;
+  redact?: boolean;
+  json?: boolean;
+}
+
+const MOST_SHOWN = 20;
+
+export function register(program: Command): void {
+  const command = program
+    .command("whatif")
+    .description("Retrain with your own removals and relabels, and see what becomes of one prediction.")
+    .argument("<model>", "the model file");
+  addQueryFlags(command)
+    .optionsGroup("The changes:")
+    .option("--remove <ids>", "rows to remove: id,id,… or @FILE", collect)
+    .option("--relabel <ids>", "rows to give the other label: id,id,… or @FILE", collect)
+    .option("--reason <id=text>", "why a row is changed; repeat it for more rows", collect)
+    .option("--margin <p>", "count a flip only this far past the threshold", parseNumber)
+    .optionsGroup("Other cases:")
+    .option("--test <file>", "list the decisions in this table that change too")
+    .option("--test-matrix <file>", "that table's ready-made features");
+  addModelFlags(addOutputFlags(command)).action(run);
+  addExamples(command, [
+    'flipset whatif model.flipset "free offer inside" --remove 17,402 --relabel 951',
+    'flipset whatif model.flipset --from test.csv --row q7 --relabel m17 --reason "m17=not spam" --test test.csv',
+  ]);
+}
+
+async function run(modelPath: string, text: string | undefined, flags: WhatIfFlags): Promise<void> {
+  const { test, testMatrix, report, redact, margin } = flags;
+  const remove = (await readIdList(flags.remove, "--remove")) ?? [];
+  const relabel = (await readIdList(flags.relabel, "--relabel")) ?? [];
+  if (remove.length + relabel.length === 0) {
+    throw new InputError("bad-option", "No row is changed. Name some with --remove IDS or --relabel IDS.");
+  }
+  if (testMatrix !== undefined && test === undefined) {
+    throw new InputError("bad-option", "--test-matrix holds the features of a test file. Name that file with --test.");
+  }
+  const reasons = reasonsOf(flags.reason ?? [], new Set([...remove, ...relabel]));
+  const inputs = [modelPath, flags.from, flags.matrix, test, testMatrix, ...idFilesOf(flags.remove, flags.relabel)];
+  await checkOutputs({ "--report": report }, inputs);
+
+  const model = await openModel(modelPath, flags);
+  const queries = await readQuery(model, text, flags);
+  const testQueries =
+    test === undefined ? undefined : await readTestFile(model, test, { ...flags, matrix: testMatrix });
+  const record = await whatIfPrepared(model, queries, { remove, relabel, reasons, margin, redact, testQueries });
+  warn(record.warnings);
+
+  if (flags.json) {
+    printJson(record);
+  } else {
+    const shown = record.rows.slice(0, MOST_SHOWN);
+    const rows = await rowEvidence(model, queries, shown, { action: actionsOf(record), redact });
+    const others = record.others ? showOthers(record, record.others) : [];
+    print(showRecord(record, { rows, more: "--report shows them" }), "", showLegend(record), others);
+  }
+  if (report === undefined) return;
+  const { explainReport } = await import("../../report/explain-report.js");
+  await writeFileAtomically(report, await explainReport(model, record, { redact, modelPath, reportPath: report }));
+  notice(`Wrote the report to ${report}`);
+}
+
+/** An id may itself hold "=", so each is cut at the first "=" that follows a changed row's id. */
+function reasonsOf(values: readonly string[], changed: ReadonlySet<string>): Record<string, string> {
+  const reasons = new Map<string, string>();
+  for (const value of values) {
+    const cut = [...value.matchAll(/=/g)].find(({ index }) => changed.has(value.slice(0, index).trim()))?.index;
+    if (cut === undefined) {
+      const example = JSON.stringify(`${[...changed][0]}=the label is wrong`);
+      const problem = `--reason ${JSON.stringify(value)} does not start with the id of a changed row`;
+      throw new InputError("bad-option", `${problem}. Write it as --reason ${example}.`);
+    }
+    const id = value.slice(0, cut).trim();
+    if (reasons.has(id)) throw new InputError("bad-option", `--reason is given twice for row "${id}". Join the two.`);
+    reasons.set(id, value.slice(cut + 1));
+  }
+  return Object.fromEntries(reasons);
+}
+
+function showOthers({ settings }: WhatIfRecord, { tested, changed, accuracy }: OtherDecisions): string[] {
+  const share = `${integer(changed.length)} of ${count(tested, "decision")}`;
+  const scores = accuracy ? ` Accuracy goes from ${percent(accuracy.before)} to ${percent(accuracy.after)}.` : "";
+  const headline = ["", `In the test file, ${share} ${changed.length === 1 ? "changes" : "change"}.${scores}`];
+  if (changed.length === 0) return headline;
+
+  const label = (name: string) => truncate(safeText(name), 20);
+  const rows = changed
+    .slice(0, MOST_SHOWN)
+    .map(({ id, text, label: truth, before, after }) => [
+      `  ${safeText(id)}`,
+      `${label(before.label)} → ${label(after.label)}`,
+      [before, after].map((each) => probability(each.probability, settings.threshold)).join(" → "),
+      truth === undefined ? "" : truth === after.label ? "now right" : "now wrong",
+      safeText(text ?? ""),
+    ]);
+  const heading = ["  id", "decision", `P(${label(settings.positive)})`, "", ""];
+  const [top, ...lines] = alignColumns([heading, ...rows], "lllll", terminalWidth());
+  const hidden = changed.length - rows.length;
+  const more = hidden > 0 ? [style.dim(`  … and ${integer(hidden)} more (--json lists all)`)] : [];
+  return [...headline, style.dim(top), ...lines, ...more];
+}

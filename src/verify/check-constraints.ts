@@ -1,0 +1,109 @@
+import { sha256 } from "@noble/hashes/sha2";
+import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils";
+import type { CoreParts } from "../api/parts.js";
+import type { FlipRecord, IdList } from "../flip/record.js";
+import { canonical, type Findings, quote } from "./findings.js";
+
+type ListName = "protect" | "only" | "exclude";
+
+/** The rows that each list is known to hold, apart from anything the record says. */
+export type KnownLists = Partial<Record<ListName, ReadonlySet<number>>>;
+
+/** Checks the settings, and that the set keeps to them. */
+export class ConstraintChecker {
+  readonly #parts: CoreParts;
+  readonly #hashes = new WeakMap<ReadonlySet<number>, string>();
+  #rowOfId: Map<string, number> | undefined;
+
+  constructor(parts: CoreParts) {
+    this.#parts = parts;
+  }
+
+  rowOf(id: string): number | undefined {
+    this.#rowOfId ??= new Map(this.#parts.ids.map((each, row) => [each, row]));
+    return this.#rowOfId.get(id);
+  }
+
+  check(record: FlipRecord, known: KnownLists, findings: Findings): void {
+    const { classes, threshold, ids } = this.#parts;
+    findings.equal("settings.positive", record.settings.positive, classes[1], "the model has");
+    findings.equal("settings.threshold", record.settings.threshold, threshold, "the model has");
+    for (const name of ["protect", "only", "exclude"] as const) {
+      const listed = this.#rowsOf(name, record.settings[name], known[name], findings);
+      const barred = listed && record.rows.find((row) => listed.has(row) !== (name === "only"));
+      if (barred === undefined) continue;
+      const why = { protect: "is protected", only: "is not among the allowed rows", exclude: "is in an earlier set" };
+      findings.require(false, `settings.${name}`, `row ${quote(ids[barred])} is in the set, but ${why[name]}`);
+    }
+    checkGroups(this.#parts, record, findings);
+  }
+
+  #rowsOf(name: ListName, list: IdList | undefined, known: ReadonlySet<number> | undefined, findings: Findings) {
+    const field = `settings.${name}`;
+    if (known) {
+      const source = name === "exclude" ? "the rows of the earlier sets" : `the ${known.size} ids given with --${name}`;
+      const same = list ? this.#isListOf(list, known) : known.size === 0 && name !== "only";
+      findings.require(same, field, list ? `it does not match ${source}` : `the record leaves out ${source}`);
+      return known;
+    }
+    if (!list) return undefined;
+    if (!Array.isArray(list)) {
+      const wayOut = name === "exclude" ? "Verify the record that holds this alternative." : `Give it with --${name}.`;
+      findings.skip(`The list ${field} is there only as a hash, so it was not checked. ${wayOut}`);
+      return undefined;
+    }
+    const unknown = list.find((id) => this.rowOf(id) === undefined);
+    findings.require(unknown === undefined, field, `the model has no row ${quote(unknown)}`);
+    return new Set(list.map((id) => this.rowOf(id)));
+  }
+
+  #isListOf(list: IdList, rows: ReadonlySet<number>): boolean {
+    if (Array.isArray(list)) {
+      return new Set(list).size === rows.size && list.every((id) => rows.has(this.rowOf(id) ?? -1));
+    }
+    if (!this.#hashes.has(rows)) {
+      const ids = this.#parts.ids.filter((_, row) => rows.has(row));
+      this.#hashes.set(rows, `sha256:${bytesToHex(sha256(utf8ToBytes(JSON.stringify(ids))))}`);
+    }
+    return list.count === rows.size && list.hash === this.#hashes.get(rows);
+  }
+}
+
+function checkGroups(parts: CoreParts, { groups, settings, rows, status }: FlipRecord, findings: Findings): void {
+  const column = settings.groupBy;
+  if (groups && !findings.equal("groups.column", groups.column, column, "settings.groupBy is")) return;
+  if (column === undefined) return;
+  const cells = parts.columns.get(column);
+  if (!findings.require(cells !== undefined, "settings.groupBy", `the model has no column ${quote(column)}`)) return;
+  findings.require(Boolean(groups) || rows.length === 0, "groups", "a set found by group must name its groups");
+  if (!groups || !cells) return;
+
+  const groupOf = (row: number) => String(cells[row] ?? "");
+  const values = new Set(rows.map(groupOf));
+  const inSet = new Set(rows);
+  const left = cells.findIndex((_, row) => !inSet.has(row) && values.has(groupOf(row)));
+  findings.require(left < 0, "groups", `a group is not whole: its row ${quote(parts.ids[left])} is not in the set`);
+  findings.equal("groups.count", groups.count, values.size, "the groups of its rows number");
+  if (groups.values.length > 0) {
+    findings.equal("groups.values", groups.values.toSorted(), [...values].sort(), "its rows belong to");
+  }
+  if (status === "flipped") {
+    const message = `${groups.lowerBound} is not between 1 and the ${values.size} groups of the set`;
+    findings.require(groups.lowerBound >= 1 && groups.lowerBound <= values.size, "groups.lowerBound", message);
+  }
+}
+
+/** An alternative answers the same question as the first set, so it must not undercut what was proved of that. */
+export function checkSameQuestion(first: FlipRecord, alternative: FlipRecord, findings: Findings): void {
+  const question = ({ settings }: FlipRecord) => canonical({ ...settings, exclude: undefined });
+  findings.require(canonical(alternative.query) === canonical(first.query), "query", "it is not the first set's query");
+  findings.require(question(alternative) === question(first), "settings", "they are not those of the first set");
+  findings.equal("action", alternative.action, first.action, "the first set has");
+  findings.require(!alternative.alternatives?.length, "alternatives", "an alternative has none of its own");
+  if (alternative.status !== "flipped") return;
+  const undercuts =
+    first.status === "impossible" ||
+    alternative.rows.length < first.lowerBound ||
+    (alternative.groups?.count ?? 0) < (first.groups?.lowerBound ?? 0);
+  findings.require(!undercuts, "k", "it is smaller than the first set's lower bound allows");
+}

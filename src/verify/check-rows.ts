@@ -1,0 +1,108 @@
+import type { CoreParts } from "../api/parts.js";
+import type { FlipRecord } from "../flip/record.js";
+import type { Edit } from "../model/problem.js";
+import { type Findings, quote } from "./findings.js";
+
+const WITH_SET: readonly string[] = ["flipped", "unconfirmed", "unchanged"];
+const WITHOUT_SET: readonly string[] = ["not-found", "impossible"];
+const METHODS: readonly string[] = ["search", "greedy", "iterative", "whatif"];
+
+export function isKnownStatus(status: string): boolean {
+  return WITH_SET.includes(status) || WITHOUT_SET.includes(status);
+}
+
+/** The status, the method, k and the bounds must tell one story. */
+export function checkConsistency(record: FlipRecord, findings: Findings): void {
+  const { status, method, k, rows, lowerBound, after, settings } = record;
+  if (!METHODS.includes(method)) findings.skip(`The method ${quote(method)} is unknown to this version.`);
+  if (!isKnownStatus(status)) findings.skip(`The status ${quote(status)} is unknown to this version.`);
+
+  const mismatch = `the method ${quote(method)} never gives ${quote(status)}`;
+  if (status === "unconfirmed") findings.require(method !== "search" && method !== "whatif", "status", mismatch);
+  if (status === "unchanged") findings.require(method === "whatif" || !METHODS.includes(method), "status", mismatch);
+
+  if (WITHOUT_SET.includes(status)) {
+    findings.require(method !== "whatif", "status", mismatch);
+    const empty = k === null && after === null && rows.length === 0;
+    findings.require(empty, "status", `${quote(status)} has no set, yet the record has k, rows or after`);
+    findings.skip(
+      status === "impossible"
+        ? 'That no set exists ("impossible") was not proved again.'
+        : 'The search was not run again for "not-found".',
+    );
+  } else if (WITH_SET.includes(status) || k !== null) {
+    findings.equal("k", k, rows.length, "its rows number");
+  }
+  if (WITH_SET.includes(status)) findings.require(after !== null, "after", `${quote(status)} needs a prediction`);
+
+  if (status === "flipped" && rows.length > 0) {
+    findings.require(lowerBound <= rows.length, "lowerBound", `${lowerBound} is more than the ${rows.length} listed`);
+  }
+  if (settings.maxK !== undefined) {
+    const message = `the set has ${rows.length} rows, more than the limit of ${settings.maxK}`;
+    findings.require(rows.length <= settings.maxK, "settings.maxK", message);
+  }
+  findings.skip("Lower bounds were not proved again, so a smaller set may exist.");
+}
+
+/** Checks the rows, their ids and the changes, and returns what they ask for if that can be retrained. */
+export function checkRows(parts: CoreParts, record: FlipRecord, findings: Findings): Edit | undefined {
+  const { rows, ids } = record;
+  const outside = rows.find((row) => row >= parts.ids.length);
+  const range = `there is no row ${outside}: the model has rows 0 to ${parts.ids.length - 1}`;
+  if (!findings.require(outside === undefined, "rows", range)) return undefined;
+  const seen = new Set<number>();
+  const repeated = rows.find((row) => seen.size === seen.add(row).size);
+  if (!findings.require(repeated === undefined, "rows", `row ${repeated} is listed twice`)) return undefined;
+
+  if (findings.require(ids.length === rows.length, "ids", `there are ${ids.length} ids for ${rows.length} rows`)) {
+    rows.every((row, at) => findings.equal(`ids[${at}]`, ids[at], parts.ids[row], `row ${row} has the id`));
+  }
+  checkEvidence(parts, record, findings);
+  return checkChanges(parts, record, findings);
+}
+
+function checkChanges(parts: CoreParts, record: FlipRecord, findings: Findings): Edit | undefined {
+  const { rows, action, changes } = record;
+  if (!changes) {
+    const needed = rows.length > 0 && (action !== "remove" || record.method === "whatif");
+    if (!findings.require(!needed, "changes", "a relabelling or a what-if must list its changes")) return undefined;
+    return { remove: rows };
+  }
+  const changed = new Set(changes.map(({ row }) => row));
+  const sameRows = changes.length === rows.length && rows.every((row) => changed.has(row));
+  if (!findings.require(sameRows, "changes", "they are not about the same rows as `rows`")) return undefined;
+
+  changes.every(({ row, action, to }, at) => {
+    const expected = action === "remove" ? null : parts.classes[1 - parts.problem.labels[row]];
+    return findings.equal(`changes[${at}].to`, to, expected, `to ${action} row ${row} gives`);
+  });
+  const [remove, relabel] = ["remove", "relabel"].map((kind) =>
+    changes.filter((change) => change.action === kind).map(({ row }) => row),
+  );
+  if (rows.length > 0) {
+    const actual = relabel.length === 0 ? "remove" : remove.length === 0 ? "relabel" : "mixed";
+    findings.equal("action", action, actual, "its changes amount to");
+  }
+  if (changes.some(({ reason }) => reason)) findings.skip("The reasons are the reviewer's own, and were not checked.");
+  return { remove, relabel };
+}
+
+/** A reader judges a set by what its rows say, so the quoted content must be the model's. */
+function checkEvidence(parts: CoreParts, { evidence, rows }: FlipRecord, findings: Findings): void {
+  if (!evidence?.length) return;
+  findings.skip("Each row's effect, leave-one-out probability and shared words were not computed again.");
+  const inSet = new Set(rows);
+  const texts = parts.roles.text === undefined ? undefined : parts.columns.get(parts.roles.text);
+  evidence.every(({ row, id, label, text, values }, at) => {
+    const matches = (field: string, claimed: unknown, actual: unknown) =>
+      findings.equal(`evidence[${at}].${field}`, claimed, actual, `row ${row} has`);
+    return (
+      findings.require(inSet.has(row), `evidence[${at}].row`, `row ${row} is not in the set`) &&
+      matches("id", id, parts.ids[row]) &&
+      matches("label", label, parts.classes[parts.problem.labels[row]]) &&
+      (text === undefined || matches("text", text, texts && String(texts[row] ?? ""))) &&
+      Object.entries(values ?? {}).every(([name, cell]) => matches("values", cell, parts.columns.get(name)?.[row]))
+    );
+  });
+}

@@ -1,0 +1,17 @@
+import { InputError } from "../errors.js";
+
+const CORE_FIELDS = ["format", "model", "query", "status", "before", "rows"];
+
+/** Tells a record, however untrue, from something else. Only the former can be refuted. */
+export function requireRecord(value: unknown, place: string): void {
+  const fields: Record<string, unknown> = typeof value === "object" ? { ...value } : {};
+  if (typeof fields.format === "number" && Number.isInteger(fields.format) && fields.format > 1) {
+    const message = `${place} is a record of format ${fields.format}, and this version reads format 1. Update flipset.`;
+    throw new InputError("newer-format", message);
+  }
+  if (CORE_FIELDS.filter((name) => name in fields).length > CORE_FIELDS.length / 2) return;
+  throw new InputError(
+    "bad-record",
+    `${place} is not a flipset record. Give what explain --json or whatif --json printed, an audit's JSON Lines, or a report.`,
+  );
+}

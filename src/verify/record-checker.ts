@@ -1,0 +1,161 @@
+import { rebuildProblem } from "../api/fit.js";
+import { type Model, partsOf } from "../api/model.js";
+import type { CoreParts, Queries } from "../api/parts.js";
+import { queriesFromRecords } from "../api/queries.js";
+import { InputError } from "../errors.js";
+import type { FlipRecord } from "../flip/record.js";
+import type { Matrix } from "../linalg/matrix.js";
+import type { Edit } from "../model/problem.js";
+import { ConstraintChecker, checkSameQuestion, type KnownLists } from "./check-constraints.js";
+import {
+  checkDeployed,
+  checkOutcome,
+  checkPrediction,
+  flips,
+  predictionFrom,
+  TOLERANCE,
+} from "./check-probabilities.js";
+import { queryChecker } from "./check-query.js";
+import { checkConsistency, checkRows, isKnownStatus } from "./check-rows.js";
+import { Design, logistic } from "./design.js";
+import { Findings, quote } from "./findings.js";
+import { hasRecordShape } from "./shape.js";
+import { answerOf, type Solution, Trainer } from "./solver.js";
+import type { PreparedVerifyOptions, RecordVerdict } from "./verify.js";
+
+type Retrained = Pick<RecordVerdict, "before" | "after" | "rebuilt">;
+
+/** Codes that blame the record's query. Any other, such as a missing encoder, is no fault of the record. */
+const QUERY_FAULTS: readonly string[] = ["bad-query", "bad-record", "bad-value", "bad-matrix", "missing-column"];
+
+/** Checks records against one model. The model's stored coefficients play no part. */
+export class RecordChecker {
+  readonly #model: Model;
+  readonly #parts: CoreParts;
+  readonly #trainer: Trainer;
+  readonly #constraints: ConstraintChecker;
+  readonly #checkQuery: ReturnType<typeof queryChecker>;
+  readonly #lists: KnownLists;
+  readonly #rebuildFeatures: boolean;
+  #baseline: Solution | undefined;
+
+  constructor(model: Model, options: PreparedVerifyOptions) {
+    this.#model = model;
+    this.#parts = partsOf(model);
+    this.#trainer = new Trainer(this.#parts.problem);
+    this.#constraints = new ConstraintChecker(this.#parts);
+    this.#checkQuery = queryChecker(options.testQueries);
+    this.#lists = { protect: this.#rowsOf(options.protect, "--protect"), only: this.#rowsOf(options.only, "--only") };
+    this.#rebuildFeatures = options.rebuildFeatures ?? false;
+  }
+
+  async check(record: unknown): Promise<RecordVerdict> {
+    const findings = new Findings();
+    const readable = hasRecordShape(record, findings);
+    const retrained = readable && (await this.#checkWithAlternatives(record, findings));
+    const { differences, notChecked } = findings;
+    const known = readable && [record, ...(record.alternatives ?? [])].every(({ status }) => isKnownStatus(status));
+    const { query, status } = record as { query?: { id?: unknown }; status?: unknown };
+    return {
+      id: typeof query?.id === "string" ? query.id : null,
+      status: typeof status === "string" ? status : null,
+      verdict: differences.length > 0 ? "refuted" : known ? "confirmed" : "unknown",
+      differences,
+      notChecked: [...notChecked],
+      ...retrained,
+    };
+  }
+
+  /** Whether the model file's coefficients decide its training rows as the retrained ones do. */
+  storedCoefficientsAgree(): boolean {
+    if (!this.#baseline) return true;
+    const design = new Design(this.#parts.problem.features);
+    const stored = design.times(this.#parts.coefficients);
+    const retrained = design.times(this.#baseline.coefficients);
+    return retrained.every((logit, row) => Math.abs(logistic(logit) - logistic(stored[row])) <= TOLERANCE);
+  }
+
+  async #checkWithAlternatives(record: FlipRecord, findings: Findings): Promise<Retrained | undefined> {
+    // Against another model, every further difference would be noise.
+    if (!findings.equal("model", record.model, this.#parts.hash, "this model is")) return undefined;
+    this.#checkQuery(record.query, findings);
+    const query = (await this.#queryOf(record, findings))?.features;
+    if (!query) return undefined;
+    const { edit, ...retrained } = this.#checkSet(record, query, this.#lists, findings);
+
+    let exclude = new Set(record.rows);
+    for (const [at, alternative] of (record.alternatives ?? []).entries()) {
+      const own = new Findings(findings, `alternatives[${at}]`);
+      if (!hasRecordShape(alternative, own)) continue;
+      own.equal("model", alternative.model, this.#parts.hash, "this model is");
+      checkSameQuestion(record, alternative, own);
+      this.#checkSet(alternative, query, { ...this.#lists, exclude }, own);
+      exclude = new Set([...exclude, ...alternative.rows]);
+    }
+
+    if (!this.#rebuildFeatures || !edit || record.status !== "flipped" || findings.differences.length > 0) {
+      return retrained;
+    }
+    return { ...retrained, rebuilt: await this.#rebuilt(record, edit) };
+  }
+
+  #checkSet(record: FlipRecord, query: Matrix, lists: KnownLists, findings: Findings): Retrained & { edit?: Edit } {
+    const parts = this.#parts;
+    checkConsistency(record, findings);
+    const edit = checkRows(parts, record, findings);
+    if (edit) this.#constraints.check(record, lists, findings);
+    checkDeployed(parts, record, query, findings);
+
+    this.#baseline ??= this.#trainer.train();
+    if (!this.#baseline) throw new InputError("damaged-model", "The model has rows of one class only. Fit it again.");
+    const start = answerOf(this.#baseline, query);
+    checkPrediction(parts, "before", record.before, start, findings);
+    const before = predictionFrom(parts, start.probability);
+    if (!edit || !record.after) return { before };
+
+    const solution = record.rows.length === 0 ? this.#baseline : this.#trainer.train(edit);
+    if (!solution) {
+      findings.require(false, "rows", "they leave one class without rows, so no model can be trained");
+      return { before };
+    }
+    const end = answerOf(solution, query);
+    checkPrediction(parts, "after", record.after, end, findings);
+    checkOutcome(parts, record, end, findings);
+    return { before, after: predictionFrom(parts, end.probability), edit };
+  }
+
+  async #queryOf(record: FlipRecord, findings: Findings): Promise<Queries | undefined> {
+    try {
+      return await queriesFromRecords(this.#model, [record.query]);
+    } catch (error) {
+      if (!(error instanceof InputError && QUERY_FAULTS.includes(error.code))) throw error;
+      findings.require(false, "query", `it cannot be rebuilt: ${error.message}`);
+      return undefined;
+    }
+  }
+
+  async #rebuilt(record: FlipRecord, edit: Edit): Promise<RecordVerdict["rebuilt"]> {
+    try {
+      const { problem, query } = await rebuildProblem(this.#model, edit, record.query);
+      const solution = new Trainer(problem).train();
+      if (!solution) return { survives: false, after: null, reason: "One class is left without rows." };
+      const answer = answerOf(solution, query);
+      return { survives: flips(this.#parts, record, answer), after: predictionFrom(this.#parts, answer.probability) };
+    } catch (error) {
+      if (!(error instanceof InputError && error.code === "no-features")) throw error;
+      return { survives: false, after: null, reason: error.message };
+    }
+  }
+
+  #rowsOf(ids: readonly string[] | undefined, flag: string): Set<number> | undefined {
+    const rows = ids?.map((id) => {
+      const row = this.#constraints.rowOf(String(id));
+      if (row !== undefined) return row;
+      throw new InputError(
+        "bad-id",
+        `${flag} names the row ${quote(id)}, which the model does not have. Check the id.`,
+      );
+    });
+    return rows && new Set(rows);
+  }
+}

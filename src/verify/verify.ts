@@ -1,0 +1,110 @@
+import type { Model } from "../api/model.js";
+import type { MatrixInput, Progress } from "../api/options.js";
+import type { Queries } from "../api/parts.js";
+import { prepareQueries } from "../api/queries.js";
+import { InputError } from "../errors.js";
+import type { Prediction } from "../flip/record.js";
+import type { Table } from "../table/table.js";
+import type { Difference } from "./findings.js";
+import { requireRecord } from "./recognise.js";
+
+export interface VerifyOptions {
+  /** The rows that the queries came from. Each query must equal the row with its id. */
+  test?: Table;
+  /** Ready-made features, row for row with `test`. */
+  testMatrix?: MatrixInput;
+  /** The ids that were protected. Needed to check a list that a record holds only as a hash. */
+  protect?: readonly string[];
+  /** The ids that were allowed, likewise. */
+  only?: readonly string[];
+  /** Also retrain with the features and balanced weights recomputed from the changed rows. */
+  rebuildFeatures?: boolean;
+  signal?: AbortSignal;
+  onProgress?: (progress: Progress) => void;
+}
+
+export type PreparedVerifyOptions = Omit<VerifyOptions, "test" | "testMatrix"> & { testQueries?: Queries };
+
+export interface RecordVerdict {
+  /** The query's id and the record's status; null where the record has none. */
+  id: string | null;
+  status: string | null;
+  /** `unknown`: nothing untrue was found, but this version does not know what the status claims. */
+  verdict: "confirmed" | "refuted" | "unknown";
+  differences: Difference[];
+  /** What the verdict does not cover, in sentences. */
+  notChecked: string[];
+  /** What retraining from zero gave. */
+  before?: Prediction;
+  after?: Prediction;
+  /** For a confirmed flip under `rebuildFeatures`. A flip that does not survive is not thereby refuted. */
+  rebuilt?: { survives: boolean; after: Prediction | null; reason?: string };
+}
+
+export interface Verification {
+  /** No record was refuted. */
+  ok: boolean;
+  confirmed: number;
+  refuted: number;
+  unknown: number;
+  /** In the order given. */
+  records: RecordVerdict[];
+  /** About the model file. */
+  warnings: string[];
+}
+
+/** Retrains from zero with a solver of its own, and confirms or refutes one record or several. */
+export async function verify(
+  model: Model,
+  records: object | Iterable<unknown> | AsyncIterable<unknown>,
+  options: VerifyOptions = {},
+): Promise<Verification> {
+  const { test, testMatrix } = options;
+  if (testMatrix && !test) {
+    throw new InputError("bad-option", "--test-matrix holds the features of a test file. Name that file with --test.");
+  }
+  const testQueries = test && (await prepareQueries(model, test, { matrix: testMatrix }));
+  return verifyPrepared(model, await listOf(records), { ...options, testQueries });
+}
+
+export async function verifyPrepared(
+  model: Model,
+  records: readonly unknown[],
+  options: PreparedVerifyOptions = {},
+): Promise<Verification> {
+  if (records.length === 0) throw new InputError("bad-record", "There is no record to verify. Give at least one.");
+  for (const [at, record] of records.entries()) requireRecord(record, `Item ${at}`);
+
+  // Loaded here, so that the main entry does not pay for zod.
+  const { RecordChecker } = await import("./record-checker.js");
+  const checker = new RecordChecker(model, options);
+  const verdicts: RecordVerdict[] = [];
+  for (const record of records) {
+    options.signal?.throwIfAborted();
+    verdicts.push(await checker.check(record));
+    options.onProgress?.({ done: verdicts.length, total: records.length });
+    // The solver never waits, so without this no timer or event could abort the signal.
+    if (options.signal) await new Promise((resolve) => setTimeout(resolve));
+  }
+
+  const count = (wanted: RecordVerdict["verdict"]) => verdicts.filter(({ verdict }) => verdict === wanted).length;
+  const stale =
+    "The model's stored coefficients are not what its training rows give. They were not used. Fit it again.";
+  return {
+    ok: count("refuted") === 0,
+    confirmed: count("confirmed"),
+    refuted: count("refuted"),
+    unknown: count("unknown"),
+    records: verdicts,
+    warnings: checker.storedCoefficientsAgree() ? [] : [stale],
+  };
+}
+
+async function listOf(records: unknown): Promise<unknown[]> {
+  const many =
+    typeof records === "object" && records !== null && (Symbol.iterator in records || Symbol.asyncIterator in records);
+  if (!many) return [records];
+  const list: unknown[] = [];
+  for await (const record of records as AsyncIterable<unknown>) list.push(record);
+  return list;
+}
