@@ -19,6 +19,8 @@ export const LIMITS = {
   cellLength: 10_000_000,
   /** One row of a text file. */
   rowBytes: 64 * MIB,
+  /** One row of JSON, or a whole document that is not a list of rows. */
+  jsonValueBytes: 256 * MIB,
   matrixColumns: 2 ** 25,
 } as const;
 

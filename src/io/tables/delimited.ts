@@ -1,0 +1,143 @@
+import type { CsvError, Options } from "csv-parse/sync";
+import { InputError } from "../../errors.js";
+import { counted } from "../../table/cells.js";
+import { LIMITS } from "../limits.js";
+import { describeDelimiter, parseDelimiter, sniffDelimiter } from "./delimiter.js";
+import { Grid, type Remarks } from "./grid.js";
+import { LINE_END, linesOf, rowTooLong } from "./lines.js";
+
+/** No line holds a line end, so this cuts nothing: a file of one column keeps its commas. */
+const NO_DELIMITER = "\n\0";
+const QUOTE = 34;
+
+/** Ways of quoting, from the standard one down. The first that fits the whole file is taken. */
+const QUOTINGS: readonly { options: Options; sign?: string; note?: string }[] = [
+  { options: {} },
+  { options: { trim: true }, note: "dropped the spaces around cells" },
+  { options: { escape: "\\" }, sign: '\\"', note: "quotes escaped by backslashes" },
+  { options: { relax_quotes: true }, note: "kept stray quotes as text" },
+];
+
+interface Text {
+  readonly bytes: Buffer;
+  readonly name: string;
+  readonly delimiter: string;
+  readonly firstLine: number;
+}
+
+/** Without quotes, a row is a line. This is several times as quick as the parser, and needs no import. */
+function splitLines({ bytes, name, delimiter, firstLine }: Text): Grid {
+  const grid = new Grid(name);
+  let line = firstLine;
+  for (const text of linesOf(bytes, name)) grid.add(text.split(delimiter, LIMITS.columns + 1), line++);
+  return grid;
+}
+
+/** Whether every line has the same number of cells when quotes count for nothing. */
+function everyLineIsARow({ bytes, name, delimiter }: Text): boolean {
+  let width: number | undefined;
+  for (const line of linesOf(bytes, name)) {
+    if (line.trim() === "") continue;
+    const cells = line.split(delimiter, LIMITS.columns + 1).length;
+    if (cells === 1 && width === undefined && delimiter !== NO_DELIMITER) continue;
+    width ??= cells;
+    if (cells !== width) return false;
+  }
+  return true;
+}
+
+/** A stray quote that opens a cell runs on to the next quote, and takes in the rows between. */
+function swallowsRows(record: readonly string[], delimiter: string): boolean {
+  if (!record.some((cell) => cell.startsWith('"') && LINE_END.test(cell))) return false;
+  const lines = record.join(delimiter).split(LINE_END);
+  return lines.slice(0, -1).every((line) => line.trim() === "" || line.split(delimiter).length >= record.length);
+}
+
+type Parsed = { grid: Grid; firstBreak?: number } | { grid?: undefined; failedAt: number };
+
+async function parseQuoted({ bytes, name, delimiter, firstLine }: Text, options: Options): Promise<Parsed> {
+  const { parse, CsvError } = await import("csv-parse/sync");
+  const grid = new Grid(name);
+  let line = firstLine;
+  let firstBreak: number | undefined;
+  // Lines are counted here because csv-parse counts a quoted CRLF twice.
+  const take = (record: string[]) => {
+    let breaks = 0;
+    record.forEach((cell, at) => {
+      if (!cell.includes("\n") && !cell.includes("\r")) return;
+      const lines = cell.split(LINE_END);
+      breaks += lines.length - 1;
+      record[at] = lines.join("\n");
+    });
+    if (breaks > 0 && options.relax_quotes && swallowsRows(record, delimiter)) {
+      throw new CsvError("CSV_QUOTE_NOT_CLOSED", "a stray quote opens a cell");
+    }
+    if (breaks > 0) firstBreak ??= line;
+    grid.add(record, line);
+    line += breaks + 1;
+    return null;
+  };
+  try {
+    parse(bytes, {
+      ...options,
+      delimiter: delimiter === NO_DELIMITER ? "\0\0" : delimiter,
+      record_delimiter: ["\r\n", "\n", "\r"],
+      relax_column_count: true,
+      max_record_size: LIMITS.rowBytes,
+      ignore_last_delimiters: LIMITS.columns + 1,
+      on_record: take,
+    });
+    return { grid, firstBreak };
+  } catch (error) {
+    if (!(error instanceof CsvError)) throw error;
+    if ((error as CsvError).code === "CSV_MAX_RECORD_SIZE") throw rowTooLong(name, line);
+    return { failedAt: line };
+  }
+}
+
+async function readQuoted(text: Text, remarks: Remarks): Promise<Grid> {
+  let failedAt = text.firstLine;
+  for (const { options, sign, note } of QUOTINGS) {
+    if (sign && !text.bytes.includes(sign)) continue;
+    const parsed = await parseQuoted(text, options);
+    if (!parsed.grid) {
+      failedAt = parsed.failedAt;
+      continue;
+    }
+    if (parsed.firstBreak !== undefined && text.delimiter !== NO_DELIMITER && everyLineIsARow(text)) {
+      if (options.relax_quotes) break;
+      remarks.warnings.push(
+        `${text.name}, line ${parsed.firstBreak}: a quoted cell runs over lines that could each be a row. It was ` +
+          `read as one cell, giving ${counted(parsed.grid.records.length, "row")}. If its quotes are stray, delete them.`,
+      );
+    }
+    if (note) remarks.notes.push(note);
+    return parsed.grid;
+  }
+  if (everyLineIsARow(text)) {
+    remarks.notes.push("kept stray quotes as text");
+    return splitLines(text);
+  }
+  throw new InputError(
+    "ambiguous-file",
+    `${text.name}, line ${failedAt}: a quote opens a cell and is never closed, so the rows after it would be lost. ` +
+      'Close or delete it. Inside a quoted cell, write a quote twice ("").',
+  );
+}
+
+/** Reads CSV and its kin from UTF-8. The delimiter is undefined for a file of one column. */
+export async function readDelimited(
+  whole: Buffer,
+  name: string,
+  option: string | undefined,
+  remarks: Remarks,
+): Promise<{ grid: Grid; delimiter: string | undefined }> {
+  // Excel's way of naming the delimiter.
+  const hint = /^"?sep=([^\r\n"])"?(?:\r\n|\n|\r)/i.exec(whole.toString("latin1", 0, 12));
+  // Some old programs end a file with Ctrl-Z.
+  const bytes = whole.subarray(hint?.[0].length, whole.at(-1) === 26 ? -1 : undefined);
+  const delimiter = option === undefined ? (hint?.[1] ?? sniffDelimiter(bytes)) : parseDelimiter(option);
+  remarks.notes.push(describeDelimiter(delimiter));
+  const text = { bytes, name, delimiter: delimiter ?? NO_DELIMITER, firstLine: hint ? 2 : 1 };
+  return { grid: bytes.includes(QUOTE) ? await readQuoted(text, remarks) : splitLines(text), delimiter };
+}

@@ -1,0 +1,61 @@
+import { InputError } from "../../errors.js";
+import { quoted } from "../../table/cells.js";
+import { commonest, isRoleName } from "./header.js";
+import { LINE_END } from "./lines.js";
+
+// Commas come last: they also turn up in prose and in numbers, so on a tie another mark is the likelier.
+const NAMES = new Map([
+  ["\t", "tabs"],
+  [";", "semicolons"],
+  ["|", "pipes"],
+  [",", "commas"],
+]);
+const SAMPLE_BYTES = 2 ** 20;
+const SAMPLE_LINES = 200;
+const QUOTED_CELL = /(?<=^|[\t;|,]) {0,8}"[^"]*(?:""[^"]*)*"(?= {0,8}(?:$|[\t;|,]))/gm;
+
+export function describeDelimiter(delimiter: string | undefined): string {
+  return delimiter === undefined ? "one column" : `separated by ${NAMES.get(delimiter) ?? quoted(delimiter)}`;
+}
+
+/** The delimiter that an option names: itself, or a word such as "tab". */
+export function parseDelimiter(option: string): string {
+  const words = new Map([...NAMES].map(([mark, name]) => [name.slice(0, -1), mark]));
+  const delimiter = words.set("\\t", "\t").set("space", " ").get(option.toLowerCase()) ?? option;
+  if (/^[^"\r\n\p{L}\p{N}]{1,4}$/u.test(delimiter)) return delimiter;
+  throw new InputError(
+    "bad-option",
+    `--delimiter ${quoted(option)} cannot separate cells. Give a mark such as ";", or "tab".`,
+  );
+}
+
+function sampleLines(bytes: Buffer): string[] {
+  const text = bytes.toString("utf8", 0, SAMPLE_BYTES);
+  const lines = text
+    .replace(QUOTED_CELL, (cell) => (isRoleName(cell.trim().slice(1, -1)) ? "text" : "cell"))
+    .split(LINE_END, 10 * SAMPLE_LINES)
+    .filter((line) => line.trim() !== "");
+  if (bytes.length > SAMPLE_BYTES && lines.length > 1) lines.pop();
+  return lines.slice(0, SAMPLE_LINES);
+}
+
+/** The share of lines that the mark cuts into the same number of cells. */
+function regularity(lines: readonly string[], mark: string): number {
+  const counts = lines.map((line) => line.split(mark).length - 1).filter((count) => count > 0);
+  return commonest(counts).count / lines.length;
+}
+
+/** The mark between cells, or undefined for a file of one column. */
+export function sniffDelimiter(bytes: Buffer): string | undefined {
+  const lines = sampleLines(bytes);
+  if (lines.length === 0) return undefined;
+  const marks = [...NAMES.keys()]
+    .map((mark) => ({ mark, share: regularity(lines, mark) }))
+    .sort((a, b) => b.share - a.share);
+  const namesRoles = (line: string, mark: string) => line.includes(mark) && line.split(mark).some(isRoleName);
+  const inHeader = marks.find(({ mark }) => namesRoles(lines[0], mark));
+  if (inHeader) return inHeader.mark;
+  if (isRoleName(lines[0]) && !marks.some(({ mark }) => namesRoles(lines[1] ?? "", mark))) return undefined;
+  // A ragged file is still cut where its first line is, so that the error can name the row that differs.
+  return (marks.find(({ share }) => share >= 0.5) ?? marks.find(({ mark }) => lines[0].includes(mark)))?.mark;
+}

@@ -1,0 +1,107 @@
+import { cellText, isGap } from "../../table/cells.js";
+import { columnKey } from "../../table/columns.js";
+import { parseDate } from "../../table/dates.js";
+import { parseNumber } from "../../table/numbers.js";
+import { type Grid, isEmpty } from "./grid.js";
+
+type Cells = readonly unknown[];
+
+const SAMPLE_ROWS = 200;
+const MOST_TITLE_ROWS = 30;
+const ROLE_NAMES = new Set(["id", "text", "label"]);
+const WORDS_IN_PROSE = 5;
+
+/** Whether the cell is one of the column names that are found unaided. */
+export function isRoleName(cell: unknown): boolean {
+  return typeof cell === "string" && cell.length < 40 && ROLE_NAMES.has(columnKey(cell));
+}
+
+/** The commonest of the values. Of two that are as common, the larger. */
+export function commonest(values: readonly number[]): { value: number; count: number } {
+  const counts = new Map<number, number>();
+  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
+  const [value, count] = [...counts].sort((a, b) => b[1] - a[1] || b[0] - a[0])[0] ?? [0, 0];
+  return { value, count };
+}
+
+export function countFilled(record: Cells): number {
+  return record.filter((cell) => !isEmpty(cell)).length;
+}
+
+/** How far a row reaches, not counting empty cells at its end. */
+export function extentOf(record: Cells): number {
+  return record.findLastIndex((cell) => !isEmpty(cell)) + 1;
+}
+
+/** Whether two rows would name the same columns. */
+export function isSameHeader(record: Cells, header: Cells): boolean {
+  const isSame = (cell: unknown, at: number) => {
+    const [text, name] = [cellText(record[at]), cellText(cell)];
+    return text.length <= 2 * name.length + 8 && (text === name || columnKey(text) === columnKey(name));
+  };
+  return header.every(isSame) && extentOf(record) <= header.length;
+}
+
+function isQuantity(cell: unknown): boolean {
+  return (
+    typeof cell === "boolean" ||
+    (!isGap(cell) && (parseNumber(cell) ?? parseDate(cell, { order: "dmy" })) !== undefined)
+  );
+}
+
+function isProse(cell: unknown): boolean {
+  return typeof cell === "string" && cell.trim().split(/\s+/, WORDS_IN_PROSE).length === WORDS_IN_PROSE;
+}
+
+/** What one column says of its top cell: that it is a name, that it is one of the values, or nothing. */
+function verdictOn(top: unknown, below: Cells): "name" | "value" | undefined {
+  const values = below.filter((cell) => !isGap(cell));
+  if (isGap(top)) return undefined;
+  const mostly = (holds: (cell: unknown) => boolean) => values.filter(holds).length > 0.9 * values.length;
+  const text = cellText(top).trim();
+  if (values.some((cell) => cellText(cell).trim() === text) || isQuantity(top)) return "value";
+  if (isRoleName(top) || mostly(isQuantity)) return "name";
+  return isProse(top) && !text.endsWith("?") && values.some(isProse) ? "value" : undefined;
+}
+
+/** True or false where the cells show it, and undefined where every column is silent. */
+export function looksLikeHeader(top: Cells, rest: readonly Cells[]): boolean | undefined {
+  const isOneColumn = countFilled(top) === 1;
+  // A header that is repeated further down must not pass for a value.
+  const below = isOneColumn && !top.some(isRoleName) ? rest : rest.filter((record) => !isSameHeader(record, top));
+  const verdicts = top.map((cell, at) =>
+    verdictOn(
+      cell,
+      below.map((record) => record[at]),
+    ),
+  );
+  if (verdicts.includes("name")) return true;
+  // pandas numbers the columns of a bare array 0, 1, 2.
+  const filled = top.filter((cell) => !isEmpty(cell));
+  if (filled.length >= 4 && filled.every((cell, at) => cellText(cell).trim() === String(at))) return true;
+  return verdicts.includes("value") ? false : undefined;
+}
+
+/** How many rows at the top are titles or comments, and whether the row after them is a header. */
+export function findHeader({ records, lines }: Grid, given?: boolean): { titleRows: number; hasHeader: boolean } {
+  const sample = records.slice(0, SAMPLE_ROWS);
+  const judge = (at: number) => looksLikeHeader(sample[at], sample.slice(at + 1));
+  const extent = commonest(sample.map(extentOf)).value;
+  const isWide = commonest(sample.map(countFilled)).value > 1;
+  const isTitle = (at: number) => isWide && countFilled(sample[at]) === 1 && extentOf(sample[at]) < extent;
+  const isComment = (at: number) => /^#\s/.test(cellText(sample[at][0])) && !sample[at].some(isRoleName);
+  const last = Math.min(MOST_TITLE_ROWS, sample.length - 1);
+  let start = 0;
+  while (start < last && isTitle(start)) start++;
+  if (given === false) return { titleRows: start, hasHeader: false };
+  // Above a plain header there may also be rows of several cells, such as "Exported,2024-01-31".
+  for (let at = start; at < last && !sample[at].some(isRoleName); at++) {
+    const next = sample[at + 1];
+    const isShort = extentOf(sample[at]) < extent || isComment(at);
+    const isSetApart = lines[at + 1] > lines[at] + 1 && countFilled(next) >= countFilled(sample[at]);
+    if (!isShort && !isSetApart && next.filter(isRoleName).length < 2) break;
+    const namesColumns = extentOf(next) >= extent && !isComment(at + 1) && judge(at + 1) === true;
+    if (namesColumns && !isSameHeader(next, sample[at])) return { titleRows: at + 1, hasHeader: true };
+  }
+  return { titleRows: start, hasHeader: given ?? judge(start) ?? true };
+}

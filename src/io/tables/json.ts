@@ -1,0 +1,93 @@
+import { InputError } from "../../errors.js";
+import { cellText, quoted } from "../../table/cells.js";
+import { reasonOf } from "./bytes.js";
+import type { Remarks } from "./grid.js";
+import { type JsonValue, splitJson } from "./json-values.js";
+import { type Body, findBody } from "./layout.js";
+import { isObject, type JsonObject, RowCollector } from "./row-collector.js";
+
+function isRowList(value: unknown): value is JsonObject[] {
+  return Array.isArray(value) && value.length > 0 && value.every(isObject);
+}
+
+/** The rows of a document that is one object: pandas' layouts, lists by column, or a list of rows under some key. */
+function unwrap(document: JsonObject, name: string, remarks: Remarks): unknown[] {
+  const entries = Object.entries(document);
+  const { columns, data } = document;
+  if (Array.isArray(columns) && Array.isArray(data) && data.every(Array.isArray)) {
+    return data.map((cells) => Object.fromEntries(columns.map((column, at) => [cellText(column), cells[at]])));
+  }
+  const lists = entries.filter(([, value]) => isRowList(value));
+  if (lists.length > 1) {
+    const found = lists
+      .slice(0, 2)
+      .map(([key]) => quoted(key))
+      .join(" and ");
+    throw new InputError(
+      "ambiguous-file",
+      `${name} has rows under both ${found}. Save each list as a file of its own.`,
+    );
+  }
+  if (lists.length === 1) {
+    remarks.notes.push(`rows under ${quoted(lists[0][0])}`);
+    return lists[0][1] as unknown[];
+  }
+  if (entries.length === 0 || !entries.every(([, value]) => typeof value === "object" && value !== null))
+    return [document];
+  const parts = entries as [string, JsonObject][];
+  const innerKeys = [...new Set(parts.flatMap(([, part]) => Object.keys(part)))];
+  if (innerKeys.every((key) => /^\d+$/.test(key))) {
+    if (new Set(parts.map(([, part]) => Object.keys(part).length)).size > 1) {
+      throw new InputError(
+        "unreadable-file",
+        `${name} has columns of different lengths. Give each a value for every row.`,
+      );
+    }
+    return innerKeys.map((key) => Object.fromEntries(parts.map(([column, part]) => [column, part[key]])));
+  }
+  if (entries.every(([key]) => /^\d+$/.test(key))) return entries.map(([, row]) => row);
+  throw new InputError(
+    "ambiguous-file",
+    `${name} is an object of objects, whose keys, such as ${quoted(entries[0][0])}, could name rows or columns. ` +
+      'Save it as a list of rows: in pandas, to_json(orient="records").',
+  );
+}
+
+function* rowValues(bytes: Buffer, name: string, remarks: Remarks): Generator<JsonValue> {
+  const values = splitJson(bytes, name);
+  const [first, second] = [values.next().value, values.next().value];
+  if (first && !second && !first.isInList && isObject(first.value)) {
+    const rows = unwrap(first.value, name, remarks);
+    if (rows[0] !== first.value) remarks.notes.push("lines are rows, counted from 1");
+    for (const [row, value] of rows.entries()) yield { value, line: row + 1, isInList: true };
+    return;
+  }
+  if (first) yield first;
+  if (second) yield second;
+  yield* values;
+}
+
+export function readJson(bytes: Buffer, name: string, header: boolean | undefined, remarks: Remarks): Body {
+  const rows = new RowCollector(name);
+  let kind: string | undefined;
+  try {
+    for (const { value, line } of rowValues(bytes, name, remarks)) {
+      const found = isObject(value) ? "an object" : Array.isArray(value) ? "a list" : "a single value";
+      kind ??= found;
+      if (found !== kind) {
+        const clash = `${quoted(value)} is ${found}, but the first row is ${kind}`;
+        throw new InputError("unreadable-file", `${name}, line ${line}: ${clash}. Write every row the same way.`);
+      }
+      if (isObject(value)) rows.add(value, line);
+      else
+        rows.grid.add(
+          [value].flat().map((cell) => (typeof cell === "object" && cell ? cellText(cell) : cell)),
+          line,
+        );
+    }
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    throw new InputError("too-large", `${name} is nested too deeply (${reasonOf(error)}). Save it as flat rows.`);
+  }
+  return kind === "an object" ? rows.body(remarks) : findBody(rows.grid, header, remarks);
+}

@@ -1,0 +1,91 @@
+import { InputError } from "../../errors.js";
+import { cellText, counted, quoted } from "../../table/cells.js";
+import { type Grid, isEmpty, type Remarks } from "./grid.js";
+import { countFilled, extentOf, findHeader, isSameHeader } from "./header.js";
+
+/** A table's body, and the names above it if it has any. */
+export interface Body {
+  readonly name: string;
+  readonly header: readonly unknown[] | undefined;
+  readonly records: unknown[][];
+  readonly lines: number[];
+}
+
+const MOST_FOOTER_ROWS = 5;
+
+function dropRepeatedHeaders({ header, records, lines }: Body, remarks: Remarks): void {
+  if (!header) return;
+  let kept = 0;
+  records.forEach((record, row) => {
+    if (isSameHeader(record, header)) return;
+    lines[kept] = lines[row];
+    records[kept++] = record;
+  });
+  if (kept < records.length) remarks.notes.push(`skipped ${counted(records.length - kept, "repeated header")}`);
+  records.length = lines.length = kept;
+}
+
+/** Remarks under a table: lone cells, set apart from it by an empty row. */
+function dropFooter({ name, header, records, lines }: Body, remarks: Remarks): void {
+  const isRemark = (record: unknown[]) => countFilled(record) === 1;
+  if (countFilled(header ?? records[0]) < 2) return;
+  const start = records.findLastIndex((record) => !isRemark(record)) + 1;
+  if (start === 0 || start === records.length || records.length - start > MOST_FOOTER_ROWS) return;
+  const linesAbove = records[start - 1].map(cellText).join("").split("\n").length;
+  if (lines[start] <= lines[start - 1] + linesAbove) return;
+  const first = records[start].find((cell) => !isEmpty(cell));
+  remarks.warnings.push(
+    `${name}, line ${lines[start]}: skipped ${counted(records.length - start, "row")} under the table (${quoted(first)}).`,
+  );
+  records.length = lines.length = start;
+}
+
+/** R writes its row numbers with no cell above them. */
+function hasRowNumbers({ header, records }: Body): boolean {
+  return (
+    records.length > 1 &&
+    records.every(
+      (record, row) =>
+        record.length === (header?.length ?? 0) + 1 && !isEmpty(record.at(-1)) && record[0] === String(row + 1),
+    )
+  );
+}
+
+function checkWidths({ name, header, records, lines }: Body, remarks: Remarks): void {
+  const model = header ?? records[0];
+  const expected = `${header ? "the header" : "the first row"} has ${model.length}`;
+  const long = records.findIndex((record) => record.length > model.length && extentOf(record) > model.length);
+  if (long >= 0) {
+    const extra = records[long].slice(model.length).find((cell) => !isEmpty(cell));
+    throw new InputError(
+      "ambiguous-file",
+      `${name}, line ${lines[long]} has ${counted(extentOf(records[long]), "cell")}, but ${expected}: ${quoted(extra)} ` +
+        "is left over. Put quotes around any cell that holds the delimiter, or name the right one with --delimiter.",
+    );
+  }
+  const extent = extentOf(model);
+  const short = lines.filter((_, row) => records[row].length < extent);
+  if (short.length === 0) return;
+  remarks.warnings.push(
+    `${name}, line ${short[0]} has too few cells, where ${expected}. In ${counted(short.length, "row")} like it, ` +
+      "the last columns were left empty. If a text runs over two lines, put quotes around it.",
+  );
+}
+
+/** Finds the table in a grid, whose rows it takes over, and says what it left out. */
+export function findBody(grid: Grid, headerOption: boolean | undefined, remarks: Remarks): Body {
+  const { name, records, lines } = grid;
+  if (records.length === 0) throw new InputError("unreadable-file", `${name} is empty. Give a file with rows in it.`);
+  const { titleRows, hasHeader } = findHeader(grid, headerOption);
+  if (titleRows > 0) remarks.notes.push(`skipped ${counted(titleRows, "title row")}`);
+  remarks.notes.push(hasHeader ? `header on line ${lines[titleRows]}` : "no header");
+  if (grid.emptyRows > 0) remarks.notes.push(`skipped ${counted(grid.emptyRows, "empty row")}`);
+  const header = hasHeader ? records[titleRows] : undefined;
+  for (const list of [records, lines]) list.splice(0, titleRows + Number(hasHeader));
+  const body = { name, header, records, lines };
+  dropRepeatedHeaders(body, remarks);
+  dropFooter(body, remarks);
+  if (hasRowNumbers(body)) header?.unshift("");
+  checkWidths(body, remarks);
+  return body;
+}

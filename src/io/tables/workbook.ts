@@ -1,0 +1,92 @@
+import { zipSync } from "fflate";
+import readWorkbook from "read-excel-file/universal";
+import { InputError } from "../../errors.js";
+import { quoted, quotedList } from "../../table/cells.js";
+import { findColumn } from "../../table/columns.js";
+import { checkMemory, checkShape, LIMITS } from "../limits.js";
+import { damaged } from "./bytes.js";
+import { Grid, isEmpty, type Remarks } from "./grid.js";
+import { unzipSome } from "./zip.js";
+
+type Sheet = { sheet: string; data: unknown[][] };
+
+/** The heap that a byte of XML takes, as a string and then as cells. */
+const GROWTH = 4;
+const CELL_ADDRESS = /<(?:\w+:)?(?:c|row) [^<>]{0,200}?\br=["']([A-Z]*)(\d+)["']/g;
+
+/** The library fills a sheet's whole rectangle, so one far-off cell could take all the memory there is. */
+function checkExtent(xml: Uint8Array, name: string): void {
+  let [rows, letters] = [0, ""];
+  for (const [, column, row] of Buffer.from(xml.buffer, xml.byteOffset, xml.length)
+    .toString("latin1")
+    .matchAll(CELL_ADDRESS)) {
+    rows = Math.max(rows, Number(row));
+    if (column.length > letters.length || (column.length === letters.length && column > letters)) letters = column;
+  }
+  const columns = [...letters].reduce((total, letter) => 26 * total + letter.charCodeAt(0) - 64, 0);
+  checkShape(name, rows, columns);
+  checkMemory(name, 8 * rows * columns);
+}
+
+async function readSheets(bytes: Uint8Array, name: string): Promise<Sheet[]> {
+  const parts = unzipSome(bytes, name, LIMITS.workbookBytes, (entry) => /\.(?:xml|rels)$/.test(entry));
+  checkMemory(name, GROWTH * [...parts.values()].reduce((total, part) => total + part.length, 0));
+  for (const part of parts.values()) checkExtent(part, name);
+  try {
+    // Packed again without compression, so that the library unpacks only what was checked.
+    const checked = zipSync(Object.fromEntries(parts), { level: 0 });
+    return await readWorkbook(new Blob([checked as Uint8Array<ArrayBuffer>]), { trim: false, parseNumber: keepDigits });
+  } catch (error) {
+    throw damaged(name, "an Excel workbook", error);
+  }
+}
+
+/** An integer too long for a float is likely an id. */
+function keepDigits(text: string): number | string {
+  const value = Number(text);
+  return Number.isNaN(value) || (/^\d+$/.test(text) && !Number.isSafeInteger(value)) ? text : value;
+}
+
+function chooseSheet(sheets: Sheet[], name: string, wanted: string | undefined, remarks: Remarks): Sheet {
+  const names = sheets.map(({ sheet }) => sheet);
+  if (wanted !== undefined) {
+    const found = findColumn(names, wanted);
+    if (found !== undefined) return sheets[names.indexOf(found)];
+    throw new InputError(
+      "bad-option",
+      `${name} has no sheet ${quoted(wanted)}. Give --sheet one of ${quotedList(names, 20)}.`,
+    );
+  }
+  const isWide = (row: unknown[]) => row.filter((cell) => !isEmpty(cell)).length > 1;
+  const filled = sheets.filter(({ data }) => data.some((row) => !row.every(isEmpty)));
+  // A cover or a page of notes has no second row with cells side by side.
+  const tables = filled.filter(({ data }) => data.filter(isWide).length > 1);
+  const candidates = tables.length > 0 ? tables : filled;
+  if (candidates.length === 0)
+    throw new InputError("unreadable-file", `${name} is empty. Give a file with rows in it.`);
+  if (candidates.length > 1) {
+    const found = quotedList(
+      candidates.map(({ sheet }) => sheet),
+      20,
+    );
+    throw new InputError("ambiguous-file", `${name} has tables on the sheets ${found}. Pick one with --sheet.`);
+  }
+  const others = filled.filter((sheet) => sheet !== candidates[0]).map(({ sheet }) => sheet);
+  if (others.length > 0) remarks.notes.push(`skipped the notes on ${quotedList(others)}`);
+  return candidates[0];
+}
+
+/** One sheet of an xlsx file. Lines are the sheet's row numbers. */
+export async function readSheet(
+  bytes: Uint8Array,
+  name: string,
+  wanted: string | undefined,
+  remarks: Remarks,
+): Promise<Grid> {
+  remarks.notes.push("Excel workbook");
+  const { sheet, data } = chooseSheet(await readSheets(bytes, name), name, wanted, remarks);
+  remarks.notes.push(`sheet ${quoted(sheet)}`);
+  const grid = new Grid(name);
+  for (const [row, record] of data.entries()) grid.add(record, row + 1);
+  return grid;
+}
