@@ -1,0 +1,73 @@
+import type { ModelSummary } from "../api/model.js";
+import { count, integer, percent, short } from "./format.js";
+import { wrap } from "./layout.js";
+import { safeText, style, terminalWidth } from "./terminal.js";
+
+type Fact = readonly [name: string, value: string | false | undefined];
+
+const NAME_WIDTH = 10;
+const COLUMNS_LISTED = 30;
+
+const FEATURE_NAMES = {
+  counts: "word count",
+  tfidf: "TF-IDF weight",
+  table: "table feature",
+  vectors: "mean word-vector dimension",
+  transformer: "transformer dimension",
+  matrix: "ready-made feature",
+};
+
+function listed(columns: readonly string[]): string {
+  const more = columns.length - COLUMNS_LISTED;
+  return columns.slice(0, COLUMNS_LISTED).join(", ") + (more > 0 ? ` and ${integer(more)} more` : "");
+}
+
+function columnFacts({ rows, columns, classes, features }: ModelSummary): Fact[] {
+  const named = (column: string | undefined) => column !== undefined && `column "${column}"`;
+  const sized = (each: { label: string; rows: number }) =>
+    `${each.label} (${count(each.rows, "row")}, ${percent(each.rows / rows)})`;
+  const source = columns.features.length > 0 ? `, from ${listed(columns.features)}` : "";
+  return [
+    ["Label", named(columns.label)],
+    ["Positive", sized(classes.positive)],
+    ["Negative", sized(classes.negative)],
+    ["Id", named(columns.id) || "each row's position, from 0"],
+    ["Text", named(columns.text)],
+    ["Weight", named(columns.weight)],
+    ["Features", count(features.count, FEATURE_NAMES[features.kind]) + source],
+    ["Not used", listed(columns.unused)],
+  ];
+}
+
+function trainingFacts({ settings, metrics, deployed }: ModelSummary): Fact[] {
+  const chosen = [
+    `l2 ${short(settings.l2)}`,
+    `threshold ${short(settings.threshold)}`,
+    settings.classWeight !== "none" && `${settings.classWeight} class weights`,
+    settings.penalizeIntercept && "penalised intercept",
+  ];
+  const scores = `accuracy ${metrics.accuracy.toFixed(3)}, F1 ${metrics.f1.toFixed(3)}, AUC ${metrics.auc.toFixed(3)}`;
+  const distance =
+    deployed &&
+    `coefficients differ by ${deployed.relativeDistance.toExponential(1)} of their norm, probabilities by at most ` +
+      `${deployed.largestProbabilityGap.toExponential(1)}; ${count(deployed.disagreements, "training row")} decided differently`;
+  return [
+    ["Settings", chosen.filter(Boolean).join(", ")],
+    ["Fit", `${scores}, on the training rows`],
+    ["Deployed", distance],
+  ];
+}
+
+function showFact([name, value]: Fact): string[] {
+  if (!value) return [];
+  const text = safeText(value);
+  const lines = process.stdout.isTTY ? wrap(text, Math.min(terminalWidth(), 100) - NAME_WIDTH) : [text];
+  return lines.map((line, at) => style.dim((at === 0 ? name : "").padEnd(NAME_WIDTH)) + line);
+}
+
+/** What `fit` took from a file, and how well the model fits it. */
+export function showModel(summary: ModelSummary, file: string): string[] {
+  const notes = summary.notes.map((note, at): Fact => [at === 0 ? "Notes" : "", note]);
+  const read: Fact = ["Read", `${count(summary.rows, "row")} from ${file}`];
+  return [read, ...columnFacts(summary), ...trainingFacts(summary), ...notes].flatMap(showFact);
+}
