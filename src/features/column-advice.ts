@@ -1,0 +1,130 @@
+import { counted, quoted, quotedList } from "../table/cells.js";
+import { categoryOf, MISSING_CATEGORY } from "./column-kinds.js";
+import { type CategoryColumn, type Cells, type NumericColumn, readNumbers, type TableRecipe } from "./columns.js";
+
+// With fewer rows, honest columns are all distinct or split the classes by chance.
+const FEWEST_ROWS = 20;
+const ID_LIKE_SHARE = 0.5;
+// The mean of the two classes' accuracies, so that a rare class cannot pass for a leak.
+const LEAK_ACCURACY = 0.99;
+const ID_NAME = /(?:^|[^a-z])(?:id|key|index|no|nr|number)$|^id[^a-z]/i;
+const MOST_LISTED = 30;
+
+/** Which columns were taken as what, and how many of their cells were missing. */
+export function describeColumns({ columns }: TableRecipe, cells: Cells): string[] {
+  const notes: string[] = [];
+  const kinds = {
+    number: "as numbers, standardised",
+    date: "as dates, standardised",
+    category: "as categories, one-hot",
+  };
+  for (const [kind, phrase] of Object.entries(kinds)) {
+    const names = columns.filter((column) => column.kind === kind).map(({ name }) => name);
+    if (names.length > 0) notes.push(`${phrase}: ${quotedList(names, MOST_LISTED)}`);
+  }
+  const gaps = columns.flatMap((column) => {
+    if (column.kind === "category" ? !column.categories.includes(MISSING_CATEGORY) : !column.flagsMissing) return [];
+    const missing =
+      column.kind === "category"
+        ? cells.column(column.name).filter((cell) => categoryOf(cell) === MISSING_CATEGORY)
+        : readNumbers(column, cells).filter(Number.isNaN);
+    return `${missing.length} in ${quoted(column.name)}`;
+  });
+  const more = gaps.length > MOST_LISTED ? `, and some in ${counted(gaps.length - MOST_LISTED, "other column")}` : "";
+  if (gaps.length > 0)
+    notes.push(`missing cells, kept and marked as missing: ${gaps.slice(0, MOST_LISTED).join(", ")}${more}`);
+  return notes;
+}
+
+/** Columns that let a model look better than it is. They are only named: leaving one out is the user's choice. */
+export function columnWarnings({ columns }: TableRecipe, cells: Cells, labels: Uint8Array): string[] {
+  if (cells.rows < FEWEST_ROWS) return [];
+  return columns.flatMap((column) =>
+    column.kind === "category" ? categoryWarnings(column, cells, labels) : numberWarnings(column, cells, labels),
+  );
+}
+
+function categoryWarnings({ name, categories }: CategoryColumn, cells: Cells, labels: Uint8Array): string[] {
+  const values = cells.column(name).map(categoryOf);
+  if (categories.length > cells.rows * ID_LIKE_SHARE) {
+    const words = values.reduce((sum, value) => sum + value.split(" ").length, 0);
+    return [idWarning(name, categories.length, cells.rows, words >= 3 * cells.rows ? "--text" : "--id")];
+  }
+  return categoryAccuracy(values, labels) >= LEAK_ACCURACY ? [leakWarning(name)] : [];
+}
+
+function numberWarnings(column: NumericColumn, cells: Cells, labels: Uint8Array): string[] {
+  const values = readNumbers(column, cells);
+  if (column.kind === "number" && isSerial(column.name, values)) {
+    return [idWarning(column.name, cells.rows, cells.rows, "--id")];
+  }
+  return cutAccuracy(values, labels) >= LEAK_ACCURACY ? [leakWarning(column.name)] : [];
+}
+
+/** Distinct whole numbers that run on with few gaps, or that are named as ids are. */
+function isSerial(name: string, values: Float64Array): boolean {
+  if (!values.every(Number.isInteger)) return false;
+  const sorted = values.toSorted();
+  if (sorted.some((value, at) => value === sorted[at + 1])) return false;
+  const span = sorted[sorted.length - 1] - sorted[0];
+  return span < 2 * sorted.length || ID_NAME.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, " "));
+}
+
+function classSizes(labels: Uint8Array): [number, number] {
+  const positives = labels.reduce((sum, label) => sum + label, 0);
+  return [labels.length - positives, positives];
+}
+
+/** How well each row's label follows from the other rows of its category. */
+function categoryAccuracy(values: readonly string[], labels: Uint8Array): number {
+  const sizes = classSizes(labels);
+  const tallies = new Map<string, [number, number]>();
+  values.forEach((value, row) => {
+    const tally = tallies.get(value) ?? [0, 0];
+    tally[labels[row]]++;
+    tallies.set(value, tally);
+  });
+  let accuracy = 0;
+  for (const tally of tallies.values()) {
+    for (const label of [0, 1]) {
+      if ((tally[label] - 1) / sizes[label] > tally[1 - label] / sizes[1 - label])
+        accuracy += tally[label] / sizes[label] / 2;
+    }
+  }
+  return accuracy;
+}
+
+/** How well the best single cut splits the classes, with the missing cells on whichever side suits. */
+function cutAccuracy(values: Float64Array, labels: Uint8Array): number {
+  const sizes = classSizes(labels);
+  const [negatives, positives] = [0, 1].map((label) =>
+    values.filter((value, row) => labels[row] === label && !Number.isNaN(value)).sort(),
+  );
+  const missingLead = negatives.length / sizes[0] - positives.length / sizes[1];
+  let [negative, positive, widest] = [0, 0, Math.abs(missingLead)];
+  while (negative < negatives.length || positive < positives.length) {
+    const cut = Math.min(
+      negatives[negative] ?? Number.POSITIVE_INFINITY,
+      positives[positive] ?? Number.POSITIVE_INFINITY,
+    );
+    while (negatives[negative] === cut) negative++;
+    while (positives[positive] === cut) positive++;
+    const lead = negative / sizes[0] - positive / sizes[1];
+    widest = Math.max(widest, Math.abs(lead), Math.abs(lead - missingLead));
+  }
+  return (1 + widest) / 2;
+}
+
+function idWarning(name: string, distinct: number, rows: number, flag: string): string {
+  return (
+    `Column ${quoted(name)} looks like an id: it has ${counted(distinct, "distinct value")} in ${counted(rows, "row")}. ` +
+    `It is used as a feature. Leave it out with --ignore, or give it to ${flag}.`
+  );
+}
+
+function leakWarning(name: string): string {
+  return (
+    `Column ${quoted(name)} gives the label away: alone, it tells the classes apart in 99% of rows or more. ` +
+    "If it is not known when the decision is made, leave it out with --ignore."
+  );
+}

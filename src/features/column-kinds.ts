@@ -1,0 +1,42 @@
+import { InputError } from "../errors.js";
+import { cellText, isMissing } from "../table/cells.js";
+import { type DateFormat, detectDateFormat, parseDate } from "../table/dates.js";
+import { detectNumberFormat, type NumberFormat, parseNumber } from "../table/numbers.js";
+import type { Table } from "../table/table.js";
+
+export type NumericKind =
+  | { readonly name: string; readonly kind: "number"; readonly format: NumberFormat }
+  | { readonly name: string; readonly kind: "date"; readonly format: DateFormat };
+
+export type ColumnKind = NumericKind | { readonly name: string; readonly kind: "category" };
+
+export const MISSING_CATEGORY = "";
+
+export function detectColumn(table: Table, name: string): ColumnKind {
+  const numbers = detectNumberFormat(table, name);
+  if (numbers) return { name, kind: "number", format: numbers };
+  const dates = detectDateFormat(table, name);
+  return dates ? { name, kind: "date", format: dates } : { name, kind: "category" };
+}
+
+/** A training column's kind in the format of another table, which may write its numbers or dates another way. */
+export function inFormatOf(table: Table, column: string, trained: NumericKind): NumericKind {
+  try {
+    return trained.kind === "number"
+      ? { ...trained, format: detectNumberFormat(table, column, trained.format) ?? trained.format }
+      : { ...trained, format: detectDateFormat(table, column, trained.format) ?? trained.format };
+  } catch (error) {
+    // A stray cell is reported when it is read, with advice that suits a query.
+    if (error instanceof InputError && error.code === "bad-value") return trained;
+    throw error;
+  }
+}
+
+/** NaN if the cell is missing, and undefined if it is not of the column's kind. */
+export function numericValue(column: NumericKind, cell: unknown): number | undefined {
+  return column.kind === "number" ? parseNumber(cell, column.format) : parseDate(cell, column.format);
+}
+
+export function categoryOf(cell: unknown): string {
+  return isMissing(cell) ? MISSING_CATEGORY : cellText(cell).trim();
+}

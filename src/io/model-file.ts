@@ -1,0 +1,194 @@
+import { isRow, shown } from "../api/fit-checks.js";
+import { typeName } from "../api/hash.js";
+import { createModel, type Model, partsOf } from "../api/model.js";
+import {
+  type Arrays,
+  arrayEntries,
+  type Content,
+  type Description,
+  hashesOf,
+  MODEL_FORMAT,
+} from "../api/model-content.js";
+import { InputError } from "../errors.js";
+import type { Embedder } from "../features/embedder.js";
+import { isEmbedderRecipe, type Recipe } from "../features/recipe.js";
+import { checkArrays, checkManifest } from "./model-file-checks.js";
+import { readWholeFile } from "./model-file-read.js";
+import { byteLengthOf, Damage, MOST_ZIP_BYTES, openZip, zipChunks } from "./model-file-zip.js";
+import { decodeNpy, encodeNpy } from "./npy.js";
+import { writeFileAtomically } from "./write-file.js";
+
+/** Where the word vectors or the encoder are now, if they have moved since the model was fitted. */
+export interface LoadModelOptions {
+  vectors?: string;
+  encoder?: string;
+}
+
+type Zip = ReturnType<typeof openZip>;
+
+const MANIFEST = "manifest.json";
+const ROOM_FOR_HEADERS = 1 << 16;
+
+const TYPES: Record<keyof Arrays, readonly string[]> = {
+  data: ["float32", "float64"],
+  indices: ["int32"],
+  indptr: ["int32"],
+  labels: ["uint8"],
+  weights: ["float64"],
+  ids: ["uint8"],
+  id_lengths: ["int32"],
+  cells: ["uint8"],
+  cell_lengths: ["int32"],
+  cell_types: ["uint8"],
+  coefficients: ["float64"],
+  deployed_coefficients: ["float64"],
+};
+
+/** Writes one file that holds the training rows, the features and the coefficients. */
+export async function saveModel(model: Model, path: string): Promise<void> {
+  await writeFileAtomically(path, chunksOf(partsOf(model).content));
+}
+
+/** Reads a file that `saveModel` wrote. A damaged one, or one of a newer format, is refused. */
+export async function loadModel(path: string, options: LoadModelOptions = {}): Promise<Model> {
+  checkOptions(options);
+  return modelFromBytes(await readWholeFile(path, MOST_ZIP_BYTES), path, options);
+}
+
+export function modelToBytes(model: Model): Buffer {
+  return Buffer.concat(chunksOf(partsOf(model).content));
+}
+
+/** The model keeps views of `bytes`, which must not change afterwards. */
+export async function modelFromBytes(bytes: Uint8Array, name: string, options: LoadModelOptions = {}): Promise<Model> {
+  try {
+    const content = await readContent(openZip(bytes), name);
+    return createModel(content, await embedderFor(content.description.recipe, name, options));
+  } catch (error) {
+    if (!(error instanceof Damage)) throw error;
+    const wayOut = "Check the path, or copy or fit the model again.";
+    throw new InputError("damaged-model", `${name} is damaged, or is not a flipset model: ${error.message}. ${wayOut}`);
+  }
+}
+
+function chunksOf({ description, hashes, arrays }: Content): Uint8Array[] {
+  const { format, ...rest } = description;
+  const shapes = shapesOf(description, arrays);
+  const entries = [
+    { name: MANIFEST, chunks: [Buffer.from(JSON.stringify({ format, ...hashes, ...rest }))] },
+    ...arrayEntries(arrays).map(([name, data]) => ({
+      name: `${name}.npy`,
+      chunks: encodeNpy(data, shapes[name as keyof Arrays]),
+    })),
+  ];
+  const size = byteLengthOf(entries.flatMap((entry) => entry.chunks));
+  if (size > MOST_ZIP_BYTES - ROOM_FOR_HEADERS) {
+    throw new InputError(
+      "too-large",
+      `The model has ${size} bytes, and a model file holds 4 GiB. Use fewer rows or features.`,
+    );
+  }
+  return zipChunks(entries);
+}
+
+function shapesOf({ shape, columns }: Description, arrays: Arrays): Record<keyof Arrays, readonly number[]> {
+  const [rows, features] = shape;
+  return {
+    data: arrays.indptr ? [arrays.data.length] : shape,
+    indices: [arrays.data.length],
+    indptr: [rows + 1],
+    labels: [rows],
+    weights: [rows],
+    ids: [arrays.ids.length],
+    id_lengths: [rows],
+    cells: [arrays.cells.length],
+    cell_lengths: [columns.length, rows],
+    cell_types: [columns.length, rows],
+    coefficients: [features + 1],
+    deployed_coefficients: [features + 1],
+  };
+}
+
+async function readContent(zip: Zip, name: string): Promise<Content> {
+  const { hash, checksum, ...description } = checkManifest(readManifest(zip, name));
+  const arrays = readArrays(zip, description);
+  // The hashing runs on other threads while this one checks the values.
+  const [hashes] = await Promise.all([hashesOf(description, arrays), (async () => checkArrays(description, arrays))()]);
+  if (hashes.hash !== hash) throw new Damage("its rows, features or settings do not match its hash");
+  if (hashes.checksum !== checksum) throw new Damage("its coefficients or summary do not match its checksum");
+  return { description, hashes, arrays };
+}
+
+function entryOf(zip: Zip, entry: string): Uint8Array {
+  const read = zip.get(entry);
+  if (!read) throw new Damage(`it has no ${entry}`);
+  return read();
+}
+
+function readManifest(zip: Zip, name: string): Readonly<Record<string, unknown>> {
+  const bytes = entryOf(zip, MANIFEST);
+  const json: unknown = orDamage("its manifest is not JSON", () => JSON.parse(new TextDecoder().decode(bytes)));
+  if (!isRow(json)) throw new Damage("its manifest is not an object");
+  if (typeof json.format === "number" && json.format > MODEL_FORMAT) {
+    throw new InputError(
+      "newer-format",
+      `${name} has model format ${json.format}, which is newer than the ${MODEL_FORMAT} that this flipset reads. Upgrade flipset.`,
+    );
+  }
+  return json;
+}
+
+function readArrays(zip: Zip, description: Description): Arrays {
+  const isSparse = zip.has("indptr.npy");
+  const absent = [
+    ...(isSparse ? [] : ["indices", "indptr"]),
+    ...(zip.has("deployed_coefficients.npy") ? [] : ["deployed_coefficients"]),
+  ];
+  const names = (Object.keys(TYPES) as (keyof Arrays)[]).filter((name) => !absent.includes(name));
+  const decoded = names.map((name) => {
+    const bytes = entryOf(zip, `${name}.npy`);
+    return { name, ...orDamage(`${name}.npy is not an array`, () => decodeNpy(bytes, name)) };
+  });
+  const arrays = Object.fromEntries(decoded.map(({ name, data }) => [name, data])) as Arrays;
+  const shapes = shapesOf(description, arrays);
+  for (const { name, shape, data } of decoded) {
+    if (!TYPES[name].includes(typeName(data)) || String(shape) !== String(shapes[name])) {
+      throw new Damage(`${name}.npy has the wrong type or shape`);
+    }
+  }
+  return arrays;
+}
+
+function orDamage<T>(fault: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw new Damage(fault, { cause: error });
+  }
+}
+
+async function embedderFor(recipe: Recipe, name: string, options: LoadModelOptions): Promise<Embedder | undefined> {
+  for (const [option, kind] of [
+    ["vectors", "vectors"],
+    ["encoder", "transformer"],
+  ] as const) {
+    if (options[option] === undefined || recipe.kind === kind) continue;
+    throw new InputError(
+      "bad-option",
+      `--${option} has no use with ${name}, whose features are "${recipe.kind}". Leave it out.`,
+    );
+  }
+  if (!isEmbedderRecipe(recipe)) return undefined;
+  const { parseEmbedderRecipe, reopenEmbedder } = await import("./encoders/index.js");
+  const checked = orDamage("its embedding recipe is not valid", () => parseEmbedderRecipe(recipe));
+  return reopenEmbedder(checked, options.vectors ?? options.encoder);
+}
+
+function checkOptions(options: unknown): void {
+  const takes = "loadModel takes the options vectors and encoder, each a path or a name";
+  if (!isRow(options)) throw new InputError("bad-option", `${takes}, but got ${shown(options)}.`);
+  for (const [name, value] of Object.entries(options)) {
+    if (value === undefined || ((name === "vectors" || name === "encoder") && typeof value === "string")) continue;
+    throw new InputError("bad-option", `${takes}, but got ${shown(value)} as ${shown(name)}.`);
+  }
+}

@@ -1,0 +1,22 @@
+import { checkDeployed, type Deployed } from "../api/deployed-settings.js";
+import { InputError } from "../errors.js";
+import { readWholeFile } from "./model-file-read.js";
+
+// Under the longest string that Node can hold.
+const MOST_BYTES = 500_000_000;
+
+/** Reads the JSON file that the snippet in docs/deployed.md writes. */
+export async function readDeployed(path: string): Promise<Deployed> {
+  const text = new TextDecoder().decode(await readWholeFile(path, MOST_BYTES));
+  let json: unknown;
+  try {
+    json = JSON.parse(text);
+  } catch (error) {
+    throw new InputError(
+      "unreadable-file",
+      `${path} is not JSON. A pickle or joblib file cannot be read: export the model with the snippet in docs/deployed.md.`,
+      { cause: error },
+    );
+  }
+  return checkDeployed(json, path);
+}
