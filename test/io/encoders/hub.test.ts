@@ -1,0 +1,109 @@
+import { once } from "node:events";
+import { mkdtempSync, readdirSync, readFileSync } from "node:fs";
+import { createServer, type Server } from "node:http";
+import { type AddressInfo, connect } from "node:net";
+import { join } from "node:path";
+import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { readEncoderFolder } from "../../../src/io/encoders/folder.js";
+import { fetchFromHub } from "../../../src/io/encoders/hub.js";
+import { temporaryFolder } from "../../cli/run.js";
+
+const root = temporaryFolder();
+const COMMIT = "c".repeat(40);
+const servers: Server[] = [];
+let files: Map<string, string>;
+let requests: { url?: string; authorization?: string }[];
+let breaksOff: boolean;
+let hubPort: number;
+let request: { name: string; cacheFolder: string };
+
+async function listen(server: Server): Promise<number> {
+  servers.push(server);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return (server.address() as AddressInfo).port;
+}
+
+beforeEach(async () => {
+  files = new Map(Object.entries({ "config.json": "{}", "tokenizer.json": "{}", "onnx/model.onnx": "graph" }));
+  [requests, breaksOff] = [[], false];
+  request = { name: "owner/model", cacheFolder: mkdtempSync(join(root, "cache-")) };
+  const hub = createServer(({ url, headers }, response) => {
+    requests.push({ url, authorization: headers.authorization });
+    const body = files.get(url?.replace(/^\/mirror\/owner\/model\/resolve\/\w+\//, "") ?? "");
+    if (body === undefined) response.writeHead(404).end();
+    else if (breaksOff && url?.endsWith(".onnx")) {
+      response.writeHead(200, { "content-length": 999 }).write(body, () => response.destroy());
+    } else response.writeHead(200, { "x-repo-commit": COMMIT }).end(body);
+  });
+  hubPort = await listen(hub);
+  for (const name of ["http_proxy", "https_proxy", "no_proxy", "hf_token", "hf_hub_offline"]) {
+    vi.stubEnv(name, undefined).stubEnv(name.toUpperCase(), undefined);
+  }
+  vi.stubEnv("HF_ENDPOINT", `http://127.0.0.1:${hubPort}/mirror/`);
+});
+
+afterEach(() => {
+  vi.unstubAllEnvs();
+  for (const server of servers.splice(0)) server.close();
+});
+
+test("a model comes from HF_ENDPOINT, from one commit, with the token, and only once", async () => {
+  vi.stubEnv("HF_TOKEN", "token");
+  const first = await fetchFromHub(request);
+  expect([first.revision, readFileSync(join(first.folder, "model.onnx"), "utf8")]).toEqual([COMMIT, "graph"]);
+  expect(requests.at(-1)).toEqual({
+    url: `/mirror/owner/model/resolve/${COMMIT}/onnx/model.onnx`,
+    authorization: "Bearer token",
+  });
+  requests = [];
+  expect([await fetchFromHub(request), await fetchFromHub({ ...request, revision: COMMIT })]).toEqual([first, first]);
+  expect(requests).toEqual([]);
+});
+
+test("weights beside the graph are fetched, and are part of the fingerprint", async () => {
+  files.set("onnx/model.onnx", "weights are in model.onnx_data").set("onnx/model.onnx_data", "some");
+  const first = await readEncoderFolder((await fetchFromHub(request)).folder);
+  files.set("onnx/model.onnx_data", "others");
+  const second = await readEncoderFolder((await fetchFromHub({ ...request, revision: "d".repeat(40) })).folder);
+  expect(second.fingerprint).not.toBe(first.fingerprint);
+});
+
+test.each([
+  ["MatMul", true],
+  ["DynamicQuantizeLinear", false],
+])("a graph with %s takes batches: %s", async (operator, takesBatches) => {
+  files.set("onnx/model.onnx", operator);
+  expect(await readEncoderFolder((await fetchFromHub(request)).folder)).toMatchObject({ takesBatches });
+});
+
+test("a download that breaks off leaves nothing, and the next one works", async () => {
+  breaksOff = true;
+  await expect(fetchFromHub(request)).rejects.toThrow(/Could not download owner\/model.*HF_ENDPOINT/);
+  expect(readdirSync(join(request.cacheFolder, "encoders", "owner--model"))).toEqual([]);
+  breaksOff = false;
+  expect((await fetchFromHub(request)).revision).toBe(COMMIT);
+});
+
+test("an unknown name, a model without ONNX, and being offline are each named", async () => {
+  await expect(fetchFromHub({ ...request, name: "owner/typo" })).rejects.toThrow("no model of that name");
+  files.delete("onnx/model.onnx");
+  await expect(fetchFromHub(request)).rejects.toThrow(/has no onnx\/model.onnx.*export it/);
+  vi.stubEnv("HF_HUB_OFFLINE", "1");
+  await expect(fetchFromHub(request)).rejects.toThrow("HF_HUB_OFFLINE");
+});
+
+test("a proxy is used, unless NO_PROXY lists the host", async () => {
+  const tunnels: (string | undefined)[] = [];
+  const proxy = createServer().on("connect", ({ url }, client) => {
+    tunnels.push(url);
+    const hub = connect(hubPort, "127.0.0.1").on("error", () => client.destroy());
+    client.on("error", () => hub.destroy()).write("HTTP/1.1 200 OK\r\n\r\n");
+    client.pipe(hub).pipe(client);
+  });
+  vi.stubEnv("HTTP_PROXY", `http://127.0.0.1:${await listen(proxy)}`);
+  await fetchFromHub(request);
+  expect(new Set(tunnels.splice(0))).toEqual(new Set([`127.0.0.1:${hubPort}`]));
+  vi.stubEnv("NO_PROXY", "127.0.0.1");
+  await fetchFromHub({ ...request, revision: "d".repeat(40) });
+  expect(tunnels).toEqual([]);
+});
