@@ -1,10 +1,15 @@
 const OPENING = '<script type="application/json" id="flipset-records">';
 const CLOSING = "</script>";
 
+/** JSON that is also a Python string literal, with nothing in it that a browser or a terminal would act on. */
+export function inertJson(value: unknown): string {
+  const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(value).replace(/[<\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, escaped);
+}
+
 /** A data block that no browser runs. With every "<" escaped, no text in a record can close it. */
 export function embedRecords(records: readonly unknown[]): string {
-  const lines = records.map((record) => JSON.stringify(record).replaceAll("<", "\\u003c"));
-  return `${OPENING}[\n${lines.join(",\n")}\n]${CLOSING}`;
+  return `${OPENING}[\n${records.map(inertJson).join(",\n")}\n]${CLOSING}`;
 }
 
 /** The JSON of each block of records in a page. A report has exactly one. */

@@ -1,0 +1,188 @@
+import { rowContent } from "../api/evidence.js";
+import { type Model, partsOf } from "../api/model.js";
+import { queriesFromRecords } from "../api/queries.js";
+import { type AuditSummary, AuditTally, CONFIDENT, confidenceOf, type FragilePrediction } from "../api/summary.js";
+import { InputError } from "../errors.js";
+import type { FlipRecord } from "../flip/record.js";
+import { counted } from "../table/cells.js";
+import { fragilityChart, histogramChart } from "./charts.js";
+import { checkSection, frozenSection, requireSameModel, settingsSection } from "./closing.js";
+import { figure, type ReportOptions, reportDocument } from "./document.js";
+import { type Content, card, html, type Markup, section, table } from "./html.js";
+import { redacted } from "./redact.js";
+import { contentOf, name, rowTable } from "./rows.js";
+import { GERUNDS, number, PARTICIPLES, percent } from "./words.js";
+
+const MOST_POINTS = 3000;
+/** Of the records' JSON. The page is one string, and no string may pass 512 MB. */
+const MOST_CHARACTERS = 400e6;
+
+const OUTCOMES = new Map([
+  ["unconfirmed", "an estimate named a set that retraining did not confirm"],
+  ["not-found", "no set was found"],
+  ["impossible", "it is proved that no allowed set flips it"],
+]);
+
+/** One self-contained HTML page about an audit's records. `verify` reads them back from it. */
+export async function auditReport(
+  model: Model,
+  source: Iterable<FlipRecord> | AsyncIterable<FlipRecord>,
+  options: ReportOptions = {},
+): Promise<string> {
+  const parts = partsOf(model);
+  const records = await gather(model, source, options);
+  const tally = new AuditTally();
+  for (const record of records) tally.add(record);
+  const summary = tally.summary();
+  const flipped = records.filter(({ status }) => status === "flipped");
+  const byId = new Map(flipped.map((record) => [record.query.id, record]));
+  const example = summary.fragile.length > 0 ? byId.get(summary.fragile[0].id) : undefined;
+  const replay = example && {
+    record: example,
+    query: (await queriesFromRecords(model, [example.query])).features,
+    subject: `the retraining for case ${example.query.id}`,
+  };
+  const body = [
+    overview(summary, records),
+    flipped.length > 0 && [
+      chartSections(summary, flipped),
+      fragileSection(summary, byId),
+      recurringSection(model, summary, options),
+    ],
+    checkSection(parts, options, replay),
+    frozenSection(parts),
+    settingsSection(parts, records[0]),
+  ];
+  return reportDocument("Audit report", titleOf(summary, records[0]), body, records);
+}
+
+async function gather(
+  model: Model,
+  source: Iterable<FlipRecord> | AsyncIterable<FlipRecord>,
+  { redact, signal }: ReportOptions,
+): Promise<FlipRecord[]> {
+  const records: FlipRecord[] = [];
+  let characters = 0;
+  for await (const record of source) {
+    signal?.throwIfAborted();
+    requireSameModel(partsOf(model), record);
+    records.push(redact ? redacted(record) : record);
+    characters += JSON.stringify(record).length;
+    if (characters > MOST_CHARACTERS) {
+      const message = `A report holds its records, and these pass 400 MB at record ${number(records.length)}.`;
+      throw new InputError("too-large", `${message} Report on fewer with --limit, or leave out --report.`);
+    }
+  }
+  if (records.length === 0)
+    throw new InputError("bad-record", "There is no record to report on. Audit at least one row.");
+  return records;
+}
+
+function titleOf({ flipped, total, medianK }: AuditSummary, { action }: FlipRecord): string {
+  if (medianK === null)
+    return `No set was confirmed for ${total === 1 ? "the" : "any of"} ${counted(total, "prediction")}`;
+  const share = `${number(flipped)} of ${counted(total, "prediction")}`;
+  return `${GERUNDS[action]} training rows flips ${share}, with a median of ${counted(medianK, "row")}`;
+}
+
+function overview(summary: AuditSummary, records: readonly FlipRecord[]): Content {
+  const { total, flipped, medianK, meanK, accuracy, labelled, provedSmallest } = summary;
+  const others = Object.entries(summary.statuses)
+    .filter(([status]) => status !== "flipped")
+    .map(
+      ([status, count]) =>
+        ` For ${counted(count, "prediction")}, ${OUTCOMES.get(status) ?? `the status is “${status}”`}.`,
+    );
+  const disagreeing = records.filter(({ deployed }) => deployed?.agrees === false).length;
+  const warned = records.filter(({ warnings }) => warnings?.length);
+  return [
+    html`<div class="cards">${[
+      card("Flipped", percent(summary.shareFlipped), `${number(flipped)} of ${number(total)}`),
+      medianK !== null && card("Median rows (k)", number(medianK), `mean ${number(meanK ?? 0)}`),
+      flipped > 0 && card("Proved smallest", number(provedSmallest), `of ${counted(flipped, "set")}`),
+      accuracy !== null && card("Accuracy", percent(accuracy), `on ${counted(labelled, "labelled case")}`),
+    ]}</div>
+<p>For each prediction, flipset looked for the fewest training rows that change it when they are
+${PARTICIPLES[records[0].action]}. That number is k, and a small k means a fragile prediction. Every flip was confirmed by
+retraining. Unless a set is proved smallest, a smaller one may exist.${others}</p>\n`,
+    disagreeing > 0 &&
+      html`<p class="note"><strong>Warning.</strong> The deployed model decides ${counted(disagreeing, "case")} differently
+from the retrained model that this report is about.</p>\n`,
+    warned.length > 0 &&
+      html`<p class="note"><strong>Warnings on ${counted(warned.length, "case")}.</strong> The first, on case
+<bdi>${warned[0].query.id}</bdi>: ${warned[0].warnings?.[0]}</p>\n`,
+    html`<p class="note"><strong>A flip set alone shows no error.</strong> Nearly every prediction has one, right or wrong.
+Look first at confident predictions that rest on few rows, and at rows that many predictions rest on.</p>\n`,
+  ];
+}
+
+function chartSections(summary: AuditSummary, flipped: readonly FlipRecord[]): Content {
+  const stride = Math.ceil(flipped.length / MOST_POINTS);
+  const points = flipped
+    .filter((_, at) => at % stride === 0)
+    .map(({ before, settings, query, rows }) => ({
+      confidence: confidenceOf(before, settings.positive),
+      k: rows.length,
+      wrong: query.label !== undefined && query.label !== before.label,
+    }));
+  const caption = [
+    "Each mark is a prediction. Those at the lower right are confident, yet rest on few rows.",
+    points.some(({ wrong }) => wrong) && html` <span class="flag">×</span> marks a wrong prediction.`,
+    stride > 1 && ` One in every ${stride} is drawn.`,
+  ];
+  return [
+    section(
+      "How many rows it takes",
+      figure((chart) => histogramChart(summary.histogram, chart), "Flipped predictions, by the size of their set."),
+    ),
+    section(
+      "Set size against confidence",
+      figure((chart) => fragilityChart(points, chart), caption),
+    ),
+  ];
+}
+
+function fragileSection({ confident, fragile }: AuditSummary, byId: ReadonlyMap<string, FlipRecord>): Markup {
+  const list = (predictions: readonly FragilePrediction[]) => {
+    const cases = predictions.map((prediction) => ({ ...prediction, query: byId.get(prediction.id)?.query }));
+    const isWrong = ({ query, label }: (typeof cases)[number]) => query?.label !== undefined && query.label !== label;
+    return table(cases, [
+      { title: "Case", cell: ({ id }) => name(id) },
+      {
+        title: "Predicted",
+        cell: (each) => [name(each.label), isWrong(each) && html`<small class="flag">wrong</small>`],
+      },
+      cases.some(({ query }) => query?.text || query?.values) && {
+        title: "Content",
+        kind: "text",
+        cell: ({ query }) => query && contentOf(query, 300),
+      },
+      { title: "Confidence", kind: "number", cell: ({ confidence }) => percent(confidence) },
+      { title: "Rows (k)", kind: "number", cell: ({ k }) => number(k) },
+    ]);
+  };
+  return section(
+    "The most fragile predictions",
+    list(fragile),
+    confident.length > 0 && [
+      html`<h3>Among those with a confidence of ${percent(CONFIDENT)} or more</h3>\n`,
+      list(confident),
+    ],
+  );
+}
+
+function recurringSection(model: Model, { recurring, flipped }: AuditSummary, { redact }: ReportOptions): Markup {
+  const title = "The rows that recur in most sets";
+  if (recurring.length === 0) return section(title, html`<p>No training row is in more than one set.</p>\n`);
+  const sets = new Map(recurring.map(({ row, sets }) => [row, sets]));
+  const rows = recurring.map(({ row }) => {
+    const { text, values, ...identity } = rowContent(model, row);
+    return redact ? identity : { ...identity, text, values };
+  });
+  return section(
+    title,
+    html`<p class="soft lead">A wrong label on one of these training rows bears on many decisions.
+${redact && "What the rows say is withheld."}</p>\n`,
+    rowTable(rows, { title: "In sets", kind: "number", cell: ({ row }) => `${sets.get(row)} of ${number(flipped)}` }),
+  );
+}

@@ -1,0 +1,119 @@
+import { createRequire } from "node:module";
+import type { CoreParts } from "../api/parts.js";
+import { InputError } from "../errors.js";
+import type { FlipRecord, IdList } from "../flip/record.js";
+import type { Matrix } from "../linalg/matrix.js";
+import { counted } from "../table/cells.js";
+import type { ReportOptions } from "./document.js";
+import { type Content, facts, html, type Markup, section } from "./html.js";
+import { replayScript } from "./replay.js";
+import { number, percent, shorten } from "./words.js";
+
+const METHODS = new Map([
+  ["search", "Search, with every set retrained"],
+  ["greedy", "Greedy (Algorithm 1 of Yang, Jain and Wallace, 2023), then retrained"],
+  ["iterative", "Iterative (Algorithm 2 of Yang, Jain and Wallace, 2023), then retrained"],
+  ["whatif", "Rows chosen by the reviewer, then retrained"],
+]);
+
+/** Data lines longer than this would fill pages. */
+const LONGEST_PRINTED = 1200;
+
+export function requireSameModel(parts: CoreParts, record: FlipRecord): void {
+  if (record.model === parts.hash) return;
+  const message = `The record for "${record.query.id}" comes from another model (${record.model}). Use that model.`;
+  throw new InputError("bad-record", message);
+}
+
+function fileName(path: string | undefined, otherwise: string): string {
+  return path?.split(/[\\/]/).at(-1) || otherwise;
+}
+
+function shellWord(word: string): string {
+  const path = word.startsWith("-") ? `./${word}` : word;
+  return /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
+}
+
+export interface ReplayCase {
+  record: FlipRecord;
+  query: Matrix;
+  /** Which record it is, as in "the same retraining". */
+  subject: string;
+}
+
+export function checkSection(parts: CoreParts, options: ReportOptions, replay: ReplayCase | undefined): Markup {
+  const modelFile = fileName(options.modelPath, "model.flipset");
+  const files = [modelFile, fileName(options.reportPath, "report.html")].map(shellWord).join(" ");
+  return section(
+    "Check it yourself",
+    html`<p class="lead">This file carries its own records. The command below retrains from zero with a separate solver,
+and confirms or refutes their rows and probabilities. It does not prove lower bounds again.</p>
+<pre class="command">flipset verify ${files}</pre>
+<p class="note"><strong>The model file holds every training row.</strong> Give it to an auditor, never to the person
+who appeals.${options.redact ? " This report leaves out what the training rows say." : " This report quotes training rows too: write it with --redact before it is passed on."}</p>\n`,
+    replay && replayBlock(parts, replay, modelFile),
+  );
+}
+
+function replayBlock(parts: CoreParts, { record, query, subject }: ReplayCase, modelFile: string): Markup {
+  const { data, code } = replayScript(parts, record, query, modelFile);
+  const long = data.length > LONGEST_PRINTED;
+  const abridged = data.split("\n").map((line) => shorten(line, 80));
+  return html`<h3>Without flipset</h3>
+<p class="lead">This repeats ${subject} in scikit-learn, and prints the probability of “${parts.classes[1]}”.
+Keep the tight tolerance: sets land just past the threshold, and the default fit is too rough to tell.</p>
+<pre id="replay" class="${long && "on-screen"}">${data}\n${code}</pre>
+${long && html`<pre class="on-paper"># Copy the next two lines in full from the HTML file.\n${abridged.join("\n")}\n${code}</pre>\n`}`;
+}
+
+export function frozenSection({ problem }: CoreParts): Markup {
+  const weighted = problem.classWeights.some((weight) => weight !== 1);
+  return section(
+    "What was held frozen",
+    html`<p>Retraining changed only the coefficients. The features (vocabulary, TF-IDF weights, column scaling or
+embeddings), the row and class weights, the penalty and the threshold stayed as they were first fitted.
+${weighted && "A relabelled row takes the frozen weight of its new class."}</p>
+<p>For plain word counts and for ready-made or pretrained vectors, that equals running everything again. For TF-IDF,
+scaled columns, a trimmed vocabulary and balanced class weights it does not: add <code>--rebuild-features</code> to the
+command above to see whether a flip survives.</p>\n`,
+  );
+}
+
+function idList(list: IdList | undefined): Content {
+  if (!list) return undefined;
+  if (Array.isArray(list)) return list.length === 0 ? "none" : list.join(", ");
+  return html`${counted(list.count, "row")}, listed by hash: <code>${list.hash}</code>`;
+}
+
+export function settingsSection(parts: CoreParts, { settings, method, action, format }: FlipRecord): Markup {
+  const { problem, classes, threshold, hash } = parts;
+  const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
+  const [rows, columns] = problem.features.shape;
+  const positives = problem.labels.reduce((sum, label) => sum + label, 0);
+  const classWeights = classes.map((label, at) => `${Number(problem.classWeights[at].toPrecision(6))} for “${label}”`);
+  const intercept = problem.penalizeIntercept ? "penalised" : "free";
+  return section(
+    "Settings, hashes and versions",
+    facts([
+      ["Method", `${METHODS.get(method) ?? method}${settings.moveParameters ? "; parameters moved on each pass" : ""}`],
+      ["Change", { remove: "Remove rows", relabel: "Relabel rows", mixed: "Remove and relabel rows" }[action]],
+      ["Decision rule", `“${classes[1]}” when its probability is above ${percent(threshold)}, else “${classes[0]}”`],
+      ["Margin", settings.margin > 0 ? `A flip must pass the threshold by ${settings.margin}` : "None"],
+      ["Protected rows", idList(settings.protect)],
+      ["Only these rows", idList(settings.only)],
+      ["Whole groups by", settings.groupBy],
+      ["Largest set allowed", settings.maxK !== undefined && counted(settings.maxK, "row")],
+      ["Time limit", settings.timeLimit !== undefined && `${settings.timeLimit} s a prediction`],
+      ["Lower bounds", settings.prove ? "Raised with --prove" : undefined],
+      ["Model", `Logistic regression on ${counted(columns, "feature")}, l2 = ${problem.l2}, ${intercept} intercept`],
+      [
+        "Training rows",
+        `${number(rows)}: ${number(positives)} “${classes[1]}”, ${number(rows - positives)} “${classes[0]}”`,
+      ],
+      ["Row weights", problem.weights.some((weight) => weight !== 1) && "As given with the training rows"],
+      ["Class weights", problem.classWeights.some((weight) => weight !== 1) && classWeights.join(", ")],
+      ["Model hash", html`<code>${hash}</code>`],
+      ["Versions", `flipset ${version}, record format ${format}, Node.js ${process.versions.node}`],
+    ]),
+  );
+}

@@ -1,0 +1,76 @@
+import type { FlipRecord, Prediction } from "../flip/record.js";
+import { counted } from "../table/cells.js";
+import { type Content, card, html, type Markup } from "./html.js";
+import { contentOf } from "./rows.js";
+import { GERUNDS, isConstrained, number, PARTICIPLES, percent, shorten } from "./words.js";
+
+export function sizeOf({ rows, groups }: FlipRecord): string {
+  const size = counted(rows.length, "training row");
+  return groups ? `${counted(groups.count, "group")} (${size})` : size;
+}
+
+export function titleOf(record: FlipRecord): string {
+  const [before, after] = [record.before, record.after].map((prediction) => shorten(prediction?.label ?? "", 60));
+  const change = `${GERUNDS[record.action]} ${sizeOf(record)}`;
+  if (record.status === "flipped") return `${change} turns “${before}” into “${after}”`;
+  if (record.status === "impossible") return `No allowed set of training rows changes the decision “${before}”`;
+  if (!record.after) return `No set of training rows was found that changes the decision “${before}”`;
+  if (record.rows.length === 0) return `With no row changed, the decision is “${before}”`;
+  return before === after ? `${change} leaves the decision at “${before}”` : `${change} does not count as a flip`;
+}
+
+/** The top of the report: the case, the decision before and after, and what that does and does not show. */
+export function decisionSummary(record: FlipRecord, trainingRows: number): Content {
+  const { query, before, after, deployed, settings } = record;
+  const shown = (title: string, { label, probability }: Prediction) => {
+    const detail = `${percent(probability, settings.threshold)} probability of “${settings.positive}”`;
+    return card(title, html`<bdi>${label}</bdi>`, detail, label === before.label ? "" : "changed");
+  };
+  const truth = query.label !== undefined && html` · true label “<bdi>${query.label}</bdi>”`;
+  const share = `${percent(record.rows.length / trainingRows)} of ${number(trainingRows)}`;
+  const disagreement =
+    deployed?.agrees === false &&
+    "The deployed model decides this case differently, so this report is about the retrained model only.";
+  return [
+    html`<div class="case"><p class="soft">Case <bdi>${query.id}</bdi>${truth}</p>${contentOf(query, 4000)}</div>\n`,
+    html`<div class="cards">${[
+      deployed && shown("The deployed model", deployed),
+      shown("The model’s decision", before),
+      after && shown("After retraining", after),
+      after && card(`Rows ${PARTICIPLES[record.action]}`, number(record.rows.length), share),
+    ]}</div>\n`,
+    html`<p>${outcomeOf(record)} ${record.reason}</p>\n`,
+    [...new Set([...(record.warnings ?? []), disagreement])].map(
+      (warning) => warning && html`<p class="note"><strong>Warning.</strong> ${warning}</p>\n`,
+    ),
+    html`<p class="note"><strong>A flip set alone shows no error.</strong> Nearly every prediction has one, right or wrong.
+What matters is whether its rows are mislabelled, unfair or beside the point, and only a person who reads them can say.</p>\n`,
+  ];
+}
+
+function outcomeOf({ status, before, after, action, method, rows, settings }: FlipRecord): string {
+  const rule = `The model says “${settings.positive}” when the probability is above ${percent(settings.threshold)}.`;
+  if (status === "impossible")
+    return `${rule} It is proved that no allowed change to its training rows moves this case across.`;
+  if (!after)
+    return `${rule} The search found no set that moves this case across, which does not prove that none exists.`;
+  const which = `the ${rows.length === 1 ? "row" : "rows"} ${method === "whatif" ? "that the reviewer chose" : "below"}`;
+  const answer = after.label === before.label ? `still says “${after.label}”` : `says “${after.label}” instead`;
+  const retrained = `${rule} Trained again with ${which} ${PARTICIPLES[action]}, it ${answer}.`;
+  if (status === "unconfirmed") return `${retrained} An estimate named this set, and retraining did not confirm it.`;
+  return `${retrained} That is the result of real retraining, not an estimate.`;
+}
+
+export function boundsOf(record: FlipRecord): Markup {
+  const { groups, rows, lowerBound, settings, method } = record;
+  const [size, least, unit] = groups ? [groups.count, groups.lowerBound, "group"] : [rows.length, lowerBound, "row"];
+  const scope = isConstrained(record) ? " This holds only under the settings at the end of this report." : "";
+  if (least === size) return html`<p><strong>Yes.</strong> No set of fewer ${unit}s flips the decision.${scope}</p>\n`;
+  const floor = least > 1 ? `, and it is proved that fewer than ${number(least)} cannot` : "";
+  const advice =
+    method === "whatif"
+      ? html`These rows were chosen by hand: <code>flipset explain</code> searches for a small set.`
+      : !settings.prove && html`<code>--prove</code> spends time on narrowing that.`;
+  return html`<p><strong>That is not proved.</strong> These ${counted(size, unit)} flip the decision${floor}.
+So the smallest set has between ${number(least)} and ${counted(size, unit)}.${scope} ${advice}</p>\n`;
+}

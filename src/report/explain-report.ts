@@ -1,0 +1,167 @@
+import { probabilityCurve } from "../api/curve.js";
+import { actionsOf } from "../api/edits.js";
+import { rowContent, rowEvidence } from "../api/evidence.js";
+import { type Model, partsOf } from "../api/model.js";
+import type { Queries } from "../api/parts.js";
+import { queriesFromRecords } from "../api/queries.js";
+import type { OtherDecisions } from "../api/whatif.js";
+import type { FlipRecord } from "../flip/record.js";
+import { counted } from "../table/cells.js";
+import { curveChart } from "./charts.js";
+import { checkSection, frozenSection, requireSameModel, settingsSection } from "./closing.js";
+import { boundsOf, decisionSummary, sizeOf, titleOf } from "./decision.js";
+import { figure, type ReportOptions, reportDocument } from "./document.js";
+import { type Content, html, type Markup, section, table } from "./html.js";
+import { type ReportedRecord, redacted } from "./redact.js";
+import { contentOf, type ListedRow, name, rowTable } from "./rows.js";
+import { GERUNDS, number, PARTICIPLES, percent } from "./words.js";
+
+export interface ExplainReportOptions extends ReportOptions {
+  /** A reviewer's reasons by id, for rows that the record gives none for, such as protected ones. */
+  reasons?: Readonly<Record<string, string>>;
+}
+
+interface Context {
+  model: Model;
+  queries: Queries;
+  options: ReportOptions;
+  reasons: ReadonlyMap<string, string>;
+}
+
+/** Rows shown with their evidence, which costs a retraining each; and rows listed at all. */
+const MOST_MEASURED = 50;
+const MOST_LISTED = 2000;
+const MOST_IN_ALTERNATIVE = 10;
+
+/** One self-contained HTML page about a record from `explain` or `whatIf`. `verify` reads it back. */
+export async function explainReport(
+  model: Model,
+  original: FlipRecord,
+  options: ExplainReportOptions = {},
+): Promise<string> {
+  const parts = partsOf(model);
+  requireSameModel(parts, original);
+  const record: ReportedRecord = options.redact ? redacted(original) : original;
+  const queries = await queriesFromRecords(model, [record.query]);
+  const reasons = new Map(options.redact ? [] : Object.entries(options.reasons ?? {}));
+  const context = { model, queries, options, reasons };
+  const hasSet = record.rows.length > 0;
+  const body = [
+    decisionSummary(record, parts.ids.length),
+    hasSet && (await rowsSection(context, record)),
+    keptSection(context, record),
+    hasSet && (await curveSection(context, record)),
+    record.status === "flipped" && section("Is this the smallest set?", boundsOf(record)),
+    record.alternatives && alternativesSection(context, record.alternatives),
+    record.others && othersSection(record, record.others),
+    checkSection(parts, options, hasSet ? { record, query: queries.features, subject: "the retraining" } : undefined),
+    frozenSection(parts),
+    settingsSection(parts, record),
+  ];
+  const kind = record.method === "whatif" ? "What-if report" : "Decision report";
+  return reportDocument(kind, titleOf(record), body, [record]);
+}
+
+function listedRows({ model, options, reasons }: Context, rows: readonly number[], record?: FlipRecord): ListedRow[] {
+  const changes = new Map(record?.changes?.map((change) => [change.row, change]));
+  return rows.map((row) => {
+    const { text, values, ...identity } = rowContent(model, row);
+    const change = changes.get(row);
+    const content = !options.redact && { text, values };
+    return { ...identity, ...content, to: change?.to, reason: change?.reason ?? reasons.get(identity.id) };
+  });
+}
+
+async function rowsSection(context: Context, record: FlipRecord): Promise<Markup> {
+  const { model, queries, options } = context;
+  const known = new Map(record.evidence?.map((evidence) => [evidence.row, evidence]));
+  const missing = record.rows.slice(0, MOST_MEASURED).filter((row) => !known.has(row));
+  for (const evidence of await rowEvidence(model, queries, missing, { ...options, action: actionsOf(record) })) {
+    known.set(evidence.row, evidence);
+  }
+  const rows = listedRows(context, record.rows, record).map((row) => ({ ...row, ...known.get(row.row) }));
+  const isShown = (row: ListedRow, at: number) => at < MOST_MEASURED || Boolean(row.reason);
+  const rest = rows.filter((row, at) => !isShown(row, at));
+
+  const { groups, settings, method, action } = record;
+  const order = method === "whatif" ? "In the reviewer’s order." : "Most effective first.";
+  return section(
+    `The ${rows.length === 1 ? "row" : `${number(rows.length)} rows`}`,
+    groups?.values.length
+      ? html`<p class="lead">Every row whose ${groups.column} is: ${groups.values.map((value) => `“${value}”`).join(", ")}.</p>\n`
+      : "",
+    html`<p class="soft lead">${rows.length > 1 && order} <b>Effect</b> is how many percentage points the probability of
+“${settings.positive}” moves when this row alone is ${PARTICIPLES[action]}. <b>Label fit</b> is the probability that a model trained
+without the row gives to the row’s own label: under 50%, the other rows disagree with it.
+${options.redact && "What the rows say is withheld."}</p>\n`,
+    rowTable(rows.filter(isShown)),
+    rest.length > 0 && remainder(rest),
+  );
+}
+
+function remainder(rest: readonly ListedRow[]): Markup {
+  const beyond = rest.length - MOST_LISTED;
+  return html`<details><summary>The other ${counted(rest.length, "row")}</summary>\n${rowTable(rest.slice(0, MOST_LISTED))}
+${beyond > 0 && html`<p class="soft">The last ${counted(beyond, "row")} are named only in the record inside this file.</p>`}</details>
+<p class="soft on-paper">The HTML file lists the other ${counted(rest.length, "row")}.</p>\n`;
+}
+
+/** Rows outside the set that the reviewer had something to say about. */
+function keptSection(context: Context, record: FlipRecord): Content {
+  const inSet = new Set(record.rows);
+  const { ids } = partsOf(context.model);
+  const rows = [...ids.keys()].filter((row) => context.reasons.get(ids[row]) && !inSet.has(row));
+  return rows.length > 0 && section("Rows that the reviewer left as they are", rowTable(listedRows(context, rows)));
+}
+
+async function curveSection({ model, queries, options }: Context, record: FlipRecord): Promise<Markup> {
+  const { threshold, classes } = partsOf(model);
+  const points = await probabilityCurve(model, queries, record, options);
+  const verb = PARTICIPLES[record.action];
+  const caption = `Each dot is a model trained again with that many rows ${verb}, in the order above.
+The dashed line is the threshold of ${percent(threshold)}.`;
+  return section(
+    "How the probability moves",
+    figure((chart) => curveChart({ points, threshold, classes, verb }, chart), caption),
+  );
+}
+
+function alternativesSection(context: Context, alternatives: readonly FlipRecord[]): Markup {
+  const sets = alternatives.filter(({ status }) => status === "flipped");
+  const lead =
+    sets.length === 0
+      ? "No further set was found among the other rows."
+      : `No. ${sets.length === 1 ? "This set flips" : "Each of these sets flips"} the decision too, and no two sets share a row.`;
+  const blocks = sets.map((set, at) => {
+    const hidden = set.rows.length - MOST_IN_ALTERNATIVE;
+    const after = set.after && percent(set.after.probability, set.settings.threshold);
+    return html`<h3>Set ${at + 2}: ${GERUNDS[set.action].toLowerCase()} ${sizeOf(set)} gives ${after}</h3>
+${rowTable(listedRows(context, set.rows.slice(0, MOST_IN_ALTERNATIVE), set))}
+${hidden > 0 && html`<p class="soft">And ${number(hidden)} more, named in the record inside this file.</p>`}\n`;
+  });
+  return section("Is it the only set?", html`<p class="lead">${lead}</p>\n`, blocks);
+}
+
+function othersSection({ settings }: FlipRecord, { tested, changed, accuracy }: OtherDecisions): Markup {
+  const scores = accuracy && ` Accuracy goes from ${percent(accuracy.before)} to ${percent(accuracy.after)}.`;
+  const shown = changed.slice(0, MOST_MEASURED);
+  const hidden = changed.length - shown.length;
+  const chance = (probability: number) => percent(probability, settings.threshold);
+  return section(
+    "Other decisions that change",
+    html`<p class="lead">${number(changed.length)} of the ${counted(tested, "case")} in the test file.${scores}</p>\n`,
+    shown.length > 0 &&
+      table(shown, [
+        { title: "Case", cell: ({ id }) => name(id) },
+        shown.some(({ text }) => text) && { title: "Content", kind: "text", cell: (other) => contentOf(other, 300) },
+        { title: "Now", cell: ({ after }) => name(after.label) },
+        Boolean(accuracy) && { title: "True label", cell: ({ label }) => name(label ?? "–") },
+        {
+          title: "Probability",
+          kind: "number",
+          cell: ({ before, after }) => `${chance(before.probability)} → ${chance(after.probability)}`,
+        },
+      ]),
+    hidden > 0 && html`<p class="soft">And ${number(hidden)} more, named in the record inside this file.</p>\n`,
+  );
+}

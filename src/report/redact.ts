@@ -1,0 +1,19 @@
+import type { OtherDecisions } from "../api/whatif.js";
+import type { FlipRecord } from "../flip/record.js";
+
+export type ReportedRecord = FlipRecord & { others?: OtherDecisions };
+
+/** The record without other people's data. Ids, labels and figures stay, so that it can still be verified. */
+export function redacted(record: ReportedRecord): ReportedRecord {
+  const { evidence, groups, changes, alternatives, others } = record;
+  return {
+    ...record,
+    ...(evidence && {
+      evidence: evidence.map(({ row, id, label, effect, leaveOneOut }) => ({ row, id, label, effect, leaveOneOut })),
+    }),
+    ...(groups && { groups: { ...groups, values: [] } }),
+    ...(changes && { changes: changes.map((change) => ({ ...change, reason: null })) }),
+    ...(alternatives && { alternatives: alternatives.map(redacted) }),
+    ...(others && { others: { ...others, changed: others.changed.map(({ text, ...decision }) => decision) } }),
+  };
+}

@@ -1,0 +1,44 @@
+import { actionsOf, editOf } from "../api/edits.js";
+import type { CoreParts } from "../api/parts.js";
+import type { FlipRecord } from "../flip/record.js";
+import { forEachInRow, isSparse, type Matrix } from "../linalg/matrix.js";
+import { inertJson } from "./embed.js";
+
+export interface Replay {
+  /** The lines that hold the set and the query's features, which may be very long. */
+  data: string;
+  code: string;
+}
+
+/** A Python script that repeats the retraining in scikit-learn, from the model file alone. */
+export function replayScript(parts: CoreParts, record: FlipRecord, query: Matrix, modelFile: string): Replay {
+  const { features, l2, penalizeIntercept, classWeights } = parts.problem;
+  const { remove = [], relabel = [] } = editOf(record.rows, actionsOf(record));
+  const sparse = isSparse(features);
+  const entries: string[] = [];
+  forEachInRow(query, 0, (column, value) => {
+    if (value !== 0) entries.push(`${column}: ${value}`);
+  });
+  const data = [`remove, relabel = [${remove.join(", ")}], [${relabel.join(", ")}]`, `query = {${entries.join(", ")}}`];
+
+  const stack = sparse ? "scipy.sparse.hstack" : "np.hstack";
+  const balanced = classWeights.some((weight) => weight !== 1);
+  // newton-cholesky forms a d × d matrix, and copes best with unscaled columns.
+  const solver = sparse || features.shape[1] > 2000 ? "newton-cg" : "newton-cholesky";
+  const settings = `C=1 / ${l2}, ${penalizeIntercept ? "fit_intercept=False, " : ""}solver="${solver}"`;
+  const code = [
+    `import numpy as np${sparse ? ", scipy.sparse" : ""}`,
+    "from sklearn.linear_model import LogisticRegression",
+    `m = np.load(${inertJson(modelFile)})`,
+    sparse
+      ? `X = scipy.sparse.csr_matrix((m["data"], m["indices"], m["indptr"]), (${features.shape.join(", ")}), float)`
+      : 'X = m["features"].astype(float)',
+    "x = np.array([[query.get(j, 0.0) for j in range(X.shape[1])]])",
+    penalizeIntercept && `X, x = ${stack}([X, np.ones((X.shape[0], 1))]), np.c_[x, 1]  # the intercept is penalised`,
+    'y = m["labels"].astype(int); y[relabel] = 1 - y[relabel]',
+    `w = m["weights"] * ${balanced ? `np.array([${classWeights.join(", ")}])[y]` : "1.0"}; w[remove] = 0`,
+    `fit = LogisticRegression(${settings}, tol=1e-12, max_iter=1000)`,
+    `print(fit.fit(X, y, sample_weight=w).predict_proba(x)[0, 1])  # ${record.after?.probability.toFixed(7)}`,
+  ];
+  return { data: data.join("\n"), code: code.filter(Boolean).join("\n") };
+}

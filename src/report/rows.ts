@@ -1,0 +1,60 @@
+import type { Change, RowEvidence } from "../flip/record.js";
+import { type Column, type Content, html, type Markup, table } from "./html.js";
+import { percent, points, shorten } from "./words.js";
+
+export type ListedRow = Pick<RowEvidence, "row" | "id" | "label"> &
+  Partial<RowEvidence & Pick<Change, "to" | "reason">>;
+
+const LONGEST_TEXT = 1200;
+const MOST_CELLS = 40;
+
+export function name(text: string): Markup {
+  return html`<bdi class="name">${shorten(text, 120)}</bdi>`;
+}
+
+/** A row's or a query's text and columns, with whatever it shares with the query marked. */
+export function contentOf(
+  { text, values, shared = [] }: Pick<RowEvidence, "text" | "values" | "shared">,
+  longest = LONGEST_TEXT,
+): Content {
+  const cells = Object.entries(values ?? {}).filter(([, value]) => value !== null && value !== "" && value !== text);
+  const shown = cells.slice(0, MOST_CELLS).map(([column, value]) => {
+    const cell = html`<i>${column}</i>&nbsp;<bdi>${shorten(String(value), longest)}</bdi>`;
+    return html`<span class="cell">${shared.includes(column) ? html`<mark>${cell}</mark>` : cell}</span> `;
+  });
+  const words = shared.filter((each) => !cells.slice(0, MOST_CELLS).some(([column]) => column === each));
+  return [
+    text ? html`<p class="content" dir="auto">${shorten(text.trim(), longest)}</p>` : "",
+    cells.length > 0 && html`<p>${shown}${cells.length > MOST_CELLS && `and ${cells.length - MOST_CELLS} more`}</p>`,
+    words.length > 0 && html`<p class="soft">Shares ${words.map((word) => html`<mark>${word}</mark> `)}</p>`,
+  ];
+}
+
+export function rowTable(rows: readonly ListedRow[], ...more: readonly Column<ListedRow>[]): Markup {
+  const measured = rows.some(({ effect }) => effect !== undefined);
+  const readable = rows.some(({ text, values, reason }) => text || values || reason);
+  const mixed = rows.some(({ to }) => to) && rows.some(({ to }) => !to);
+  const label = ({ label, to }: ListedRow) =>
+    html`${name(label)}${to ? html`<small class="flag">→&nbsp;${name(to)}</small>` : mixed && html`<small class="flag">removed</small>`}`;
+  const content = (row: ListedRow) => [
+    contentOf(row),
+    row.reason ? html`<p class="reason"><span class="soft">Reason given:</span> <bdi>${row.reason}</bdi></p>` : "",
+  ];
+  return table(rows, [
+    { title: "Id", cell: ({ id }) => name(id) },
+    { title: "Label", cell: label },
+    readable && { title: "Content", kind: "text", cell: content },
+    measured && {
+      title: "Effect",
+      kind: "number",
+      cell: ({ effect }) => (typeof effect === "number" ? points(effect) : "–"),
+    },
+    measured && { title: "Label fit", kind: "number", cell: labelFit },
+    ...more,
+  ]);
+}
+
+function labelFit({ leaveOneOut }: ListedRow): Content {
+  if (typeof leaveOneOut !== "number") return "–";
+  return html`${percent(leaveOneOut, 0.5)}${leaveOneOut < 0.5 && html`<small class="flag">doubtful</small>`}`;
+}
