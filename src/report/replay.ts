@@ -32,7 +32,7 @@ export function replayScript(parts: CoreParts, record: FlipRecord, query: Matrix
     `m = np.load(${inertJson(modelFile)})`,
     sparse
       ? `X = scipy.sparse.csr_matrix((m["data"], m["indices"], m["indptr"]), (${features.shape.join(", ")}), float)`
-      : 'X = m["features"].astype(float)',
+      : 'X = m["data"].astype(float)',
     "x = np.array([[query.get(j, 0.0) for j in range(X.shape[1])]])",
     penalizeIntercept && `X, x = ${stack}([X, np.ones((X.shape[0], 1))]), np.c_[x, 1]  # the intercept is penalised`,
     'y = m["labels"].astype(int); y[relabel] = 1 - y[relabel]',
