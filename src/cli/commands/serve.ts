@@ -1,0 +1,67 @@
+import { type Command, InvalidArgumentError } from "commander";
+import type { Model } from "../../api/model.js";
+import type { Queries } from "../../api/parts.js";
+import { InputError } from "../../errors.js";
+import { addExamples, addModelFlags, addTableFlags, type ModelFlags, type TableFlags } from "../flags.js";
+import { openModel, readTestFile } from "../inputs.js";
+import { notice, print, warn } from "../terminal.js";
+
+// Browsers keep saved work by port, so the default is a fixed one.
+const DEFAULT_PORT = 3547;
+
+function parsePort(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) <= 65535) return Number(text);
+  throw new InvalidArgumentError("Give a port from 1 to 65535, or 0 for any free one.");
+}
+
+function interruption(): Promise<void> {
+  return new Promise((resolve) => {
+    const stop = () => {
+      process.off("SIGINT", stop).off("SIGTERM", stop);
+      resolve();
+    };
+    process.on("SIGINT", stop).on("SIGTERM", stop);
+  });
+}
+
+export async function serveUntilInterrupted(
+  model: Model,
+  queries: Queries | undefined,
+  { port, modelPath }: { port?: number; modelPath?: string },
+): Promise<void> {
+  const { startServer } = await import("../../server/server.js");
+  const server = await startServer(model, queries, {
+    ports: port === undefined ? [DEFAULT_PORT, 0] : [port],
+    modelPath,
+  });
+  const interrupted = interruption();
+  if (port === undefined && server.port !== DEFAULT_PORT) {
+    warn(`Port ${DEFAULT_PORT} is in use, so this is port ${server.port}. A browser keeps reviews apart by port.`);
+  }
+  print(`The review page is at ${server.url}`);
+  notice("Only this computer can reach it. Press Ctrl-C to stop.");
+  await interrupted;
+  await server.close();
+}
+
+async function serve(modelPath: string, test: string | undefined, flags: ModelFlags & TableFlags & { port?: number }) {
+  const stray = (["matrix", "delimiter", "encoding", "sheet", "header"] as const).find((name) => name in flags);
+  if (test === undefined && stray) {
+    throw new InputError("bad-option", `--${stray} describes a test file. Name one: flipset serve MODEL TEST.`);
+  }
+  const model = await openModel(modelPath, flags);
+  const queries = test === undefined ? undefined : await readTestFile(model, test, flags);
+  await serveUntilInterrupted(model, queries, { port: flags.port, modelPath });
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command("serve")
+    .description("Open the review page and its JSON API, on this computer only.")
+    .argument("<model>", "a model file made by flipset fit")
+    .argument("[test]", "a table of cases whose predictions to browse")
+    .option("--port <n>", `the port, or 0 for any free one (default: ${DEFAULT_PORT})`, parsePort)
+    .action(serve);
+  addModelFlags(addTableFlags(command));
+  addExamples(command, ["flipset serve model.flipset test.csv", "flipset serve model.flipset --port 8080"]);
+}

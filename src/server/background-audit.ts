@@ -1,0 +1,83 @@
+import { setImmediate } from "node:timers/promises";
+import { auditPrepared } from "../api/audit.js";
+import { type Model, partsOf } from "../api/model.js";
+import type { Queries } from "../api/parts.js";
+import { gatherRows } from "../api/queries-features.js";
+import type { Predictions } from "./predictions.js";
+import type { Turns } from "./turns.js";
+
+/** A person may have to wait for the block in hand, so blocks are sized to take about this long. */
+const BLOCK_MS = 150;
+const MAX_BLOCK = 64;
+
+/** Finds a set for every test row, a small block at a time, starting with the rows on a person's screen. */
+export class BackgroundAudit {
+  /** Why it stopped early. */
+  error?: string;
+  readonly #model: Model;
+  readonly #tests: Queries;
+  readonly #predictions: Predictions;
+  readonly #turns: Turns;
+  readonly #stop = new AbortController();
+  #running?: Promise<void>;
+  #preferred: readonly number[] = [];
+  #firstPending = 0;
+  #blockSize = 1;
+
+  constructor(model: Model, tests: Queries, predictions: Predictions, turns: Turns) {
+    this.#model = model;
+    this.#tests = tests;
+    this.#predictions = predictions;
+    this.#turns = turns;
+  }
+
+  start(): void {
+    this.#running = this.#run().catch((error: Error) => {
+      if (!this.#stop.signal.aborted) this.error = error.message;
+    });
+  }
+
+  async stop(): Promise<void> {
+    this.#stop.abort();
+    await this.#running;
+  }
+
+  prefer(positions: readonly number[]): void {
+    this.#preferred = positions;
+  }
+
+  async #run(): Promise<void> {
+    for (let block = this.#nextBlock(); block.length > 0; block = this.#nextBlock()) {
+      await setImmediate();
+      await this.#turns.inPause((signal) => this.#audit(block, signal), this.#stop.signal);
+    }
+  }
+
+  #nextBlock(): number[] {
+    const total = this.#tests.records.length;
+    const isPending = (position: number) => this.#predictions.isPending(position);
+    const block = new Set(this.#preferred.filter(isPending).slice(0, this.#blockSize));
+    while (this.#firstPending < total && !isPending(this.#firstPending)) this.#firstPending++;
+    for (let position = this.#firstPending; position < total && block.size < this.#blockSize; position++) {
+      if (isPending(position)) block.add(position);
+    }
+    return [...block];
+  }
+
+  async #audit(block: readonly number[], signal: AbortSignal): Promise<void> {
+    const { features, records, warnings } = this.#tests;
+    const sources = block.map((position) => [features, position] as const);
+    const queries = {
+      features: gatherRows(partsOf(this.#model), sources),
+      records: block.map((position) => records[position]),
+      warnings: block.map((position) => warnings[position]),
+    };
+    const started = performance.now();
+    const options = { signal, background: true };
+    let next = 0;
+    for await (const record of auditPrepared(this.#model, queries, options))
+      this.#predictions.add(block[next++], record);
+    const fitting = Math.floor((block.length * BLOCK_MS) / (performance.now() - started));
+    this.#blockSize = Math.max(1, Math.min(fitting, 2 * block.length, MAX_BLOCK));
+  }
+}

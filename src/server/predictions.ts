@@ -1,0 +1,120 @@
+import { type Model, partsOf } from "../api/model.js";
+import type { Queries } from "../api/parts.js";
+import { predictionOf } from "../api/records.js";
+import type { FlipRecord, RecordQuery, Status } from "../flip/record.js";
+import { logitOf, rowLogit, sigmoid } from "../model/predict.js";
+import { previewOf } from "./cases.js";
+import { matcherFor } from "./matching.js";
+import type { AuditState, PredictionSort, TestPrediction } from "./protocol.js";
+import type { PredictionsRequest } from "./requests.js";
+
+const MAX_POINTS = 1500;
+const FEW_ROWS = 5;
+const NO_SET = 2 ** 31 - 1;
+
+/** The test file's predictions, and what the audit has found of each so far. Only sizes are kept, not sets. */
+export class Predictions {
+  readonly #model: Model;
+  readonly #records: readonly RecordQuery[];
+  readonly #logits: Float64Array;
+  readonly #sizes: Int32Array;
+  readonly #statuses: (Status | undefined)[];
+  readonly #audited: number[] = [];
+  readonly #wrong: number[];
+  #byConfidence?: number[];
+  #filtered?: { key: string; keep: Uint8Array };
+
+  constructor(model: Model, tests?: Queries) {
+    const { coefficients } = partsOf(model);
+    this.#model = model;
+    this.#records = tests?.records ?? [];
+    this.#logits = Float64Array.from(this.#records, (_, at) =>
+      tests ? rowLogit(tests.features, at, coefficients) : 0,
+    );
+    this.#sizes = new Int32Array(this.#records.length);
+    this.#statuses = this.#records.map(() => undefined);
+    this.#wrong = [...this.#records.keys()].filter((at) => {
+      const { label } = this.#records[at];
+      return label !== undefined && label !== this.#before(at).label;
+    });
+  }
+
+  isPending(position: number): boolean {
+    return this.#statuses[position] === undefined;
+  }
+
+  add(position: number, { status, k }: FlipRecord): void {
+    if (this.isPending(position)) this.#audited.push(position);
+    this.#statuses[position] = status;
+    this.#sizes[position] = k ?? NO_SET;
+  }
+
+  item(position: number): TestPrediction {
+    const record = this.#records[position];
+    const status = this.#statuses[position] ?? "pending";
+    return {
+      id: record.id,
+      preview: previewOf(record),
+      before: this.#before(position),
+      label: record.label ?? null,
+      status,
+      k: status === "flipped" ? this.#sizes[position] : null,
+    };
+  }
+
+  /** The positions that pass the request's filters, in its order. */
+  find({ sort, search, wrong }: PredictionsRequest): number[] {
+    const ordered = this.#ordered(sort);
+    if (!search.trim() && !wrong) return ordered;
+    const key = JSON.stringify([search, wrong]);
+    if (this.#filtered?.key !== key) this.#filtered = { key, keep: this.#passing(search, wrong) };
+    const { keep } = this.#filtered;
+    return ordered.filter((position) => keep[position]);
+  }
+
+  state(): Omit<AuditState, "error"> {
+    const flipped = this.#audited.filter((position) => this.#statuses[position] === "flipped");
+    const sizes = Int32Array.from(flipped, (position) => this.#sizes[position]).sort();
+    // A power of two, so that the points shown stay put while the audit adds more.
+    const stride = 2 ** Math.max(0, Math.ceil(Math.log2(flipped.length / MAX_POINTS)));
+    return {
+      total: this.#records.length,
+      done: this.#audited.length,
+      medianK: sizes.length > 0 ? (sizes[(sizes.length - 1) >> 1] + sizes[sizes.length >> 1]) / 2 : null,
+      fragile: sizes.filter((size) => size <= FEW_ROWS).length,
+      wrong: this.#records.some(({ label }) => label !== undefined) ? this.#wrong.length : null,
+      points: flipped.filter((_, at) => at % stride === 0).map((position) => this.item(position)),
+      sampled: stride > 1,
+    };
+  }
+
+  #before(position: number) {
+    return predictionOf(this.#model, sigmoid(this.#logits[position]));
+  }
+
+  #passing(search: string, wrongOnly: boolean): Uint8Array {
+    const matches = matcherFor(search);
+    const keep = new Uint8Array(this.#records.length);
+    for (const position of wrongOnly ? this.#wrong : this.#records.keys()) {
+      const { id, text, values = {} } = this.#records[position];
+      if (matches(id, [text, ...Object.values(values)])) keep[position] = 1;
+    }
+    return keep;
+  }
+
+  #ordered(sort: PredictionSort): number[] {
+    const all = [...this.#records.keys()];
+    if (sort === "file") return all;
+    const threshold = logitOf(partsOf(this.#model).threshold);
+    const confidence = (position: number) => Math.abs(this.#logits[position] - threshold);
+    const surerFirst = (a: number, b: number) => confidence(b) - confidence(a) || a - b;
+    if (sort === "confident") {
+      this.#byConfidence ??= all.sort(surerFirst);
+      return this.#byConfidence;
+    }
+    const direction = sort === "fragile" ? 1 : -1;
+    return this.#audited
+      .toSorted((a, b) => direction * (this.#sizes[a] - this.#sizes[b]) || surerFirst(a, b))
+      .concat(all.filter((position) => this.isPending(position)));
+  }
+}

@@ -1,0 +1,87 @@
+// What the JSON API sends and takes. Types only, so that the page can share them.
+import type { Action, FlipRecord, Prediction, RowEvidence, Status } from "../flip/record.js";
+
+export type Cell = string | number | boolean | null;
+
+/** A row of the test file by its id, or a new case. */
+export type CaseQuery = { test: string } | { text: string } | { values: Record<string, Cell> } | { features: number[] };
+
+export interface Field {
+  name: string;
+  kind: "number" | "date" | "category" | "text";
+  /** The commonest values of a category, or one value that shows how a number or date is written. */
+  examples: string[];
+}
+
+export type CaseInput = { kind: "text" } | { kind: "form"; fields: Field[] } | { kind: "matrix"; features: number };
+
+export interface ModelInfo {
+  hash: string;
+  name: string | null;
+  classes: readonly [string, string];
+  threshold: number;
+  trainingRows: number;
+  testRows: number;
+  input: CaseInput;
+  warnings: readonly string[];
+}
+
+export interface TestPrediction {
+  id: string;
+  preview: string;
+  before: Prediction;
+  /** The true label, where the test file has one. */
+  label: string | null;
+  status: Status | "pending";
+  k: number | null;
+}
+
+export type PredictionSort = "fragile" | "firm" | "confident" | "file";
+
+export interface PredictionPage {
+  matching: number;
+  predictions: TestPrediction[];
+}
+
+export interface AuditState {
+  total: number;
+  done: number;
+  /** Why the audit stopped early. */
+  error: string | null;
+  medianK: number | null;
+  /** How many flip on five rows or fewer. */
+  fragile: number;
+  /** How many differ from their true label; null without labels. */
+  wrong: number | null;
+  /** The predictions that have a set, or an even sample of them. */
+  points: TestPrediction[];
+  sampled: boolean;
+}
+
+export interface CaseInfo extends Pick<FlipRecord, "query" | "before" | "warnings" | "deployed"> {
+  /** The same for the same id and content. */
+  fingerprint: string;
+  preview: string;
+}
+
+export interface SearchQuestion {
+  action?: Action;
+  protect?: string[];
+  only?: string[];
+  margin?: number;
+  maxK?: number;
+  timeLimit?: number;
+  groupBy?: string;
+  prove?: boolean;
+}
+
+export type TrainingRow = Pick<RowEvidence, "row" | "id" | "label" | "text" | "values">;
+
+export interface RowPage {
+  matching: number;
+  rows: TrainingRow[];
+}
+
+export interface ApiFailure {
+  error: { code: string; message: string };
+}

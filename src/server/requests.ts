@@ -1,0 +1,116 @@
+import type { Context } from "hono";
+import { z } from "zod";
+import { InputError } from "../errors.js";
+import { type Env, Refusal } from "./guards.js";
+import type { Cell } from "./protocol.js";
+
+/** Room for the ids of a set of several hundred thousand rows. */
+export const MAX_BODY_BYTES = 8 * 2 ** 20;
+const MAX_ROWS_A_PAGE = 100;
+
+/** zod's own records drop a key named "__proto__", which here is an ordinary column or id. */
+function recordOf<Value>(value: z.ZodType<Value>, what: string) {
+  const isRecord = (given: unknown) => typeof given === "object" && given !== null && !Array.isArray(given);
+  return z.custom<Record<string, Value>>(
+    (given) => isRecord(given) && Object.values(given as object).every((one) => value.safeParse(one).success),
+    `expected an object of ${what}`,
+  );
+}
+
+const cell: z.ZodType<Cell> = z.union([z.string(), z.number(), z.boolean(), z.null()]);
+const ids = z.array(z.string());
+const action = z.enum(["remove", "relabel"]);
+const reasons = recordOf(z.string().max(10_000), "texts of up to 10,000 characters, by id").optional();
+const words = z.string().max(200);
+
+const query = z.union(
+  [
+    z.strictObject({ test: z.string() }),
+    z.strictObject({ text: z.string() }),
+    z.strictObject({ values: recordOf(cell, "texts, numbers, booleans or nulls, by column") }),
+    z.strictObject({ features: z.array(z.number()) }),
+  ],
+  'expected one of {"test": id}, {"text": text}, {"values": {column: value}} or {"features": [numbers]}',
+);
+
+// Ranges are left to the library, which checks them for every caller.
+const search = z.strictObject({
+  action: action.optional(),
+  protect: ids.optional(),
+  only: ids.optional(),
+  margin: z.number().optional(),
+  maxK: z.number().optional(),
+  timeLimit: z.number().optional(),
+  groupBy: z.string().optional(),
+  prove: z.boolean().optional(),
+});
+
+const changes = z.strictObject({ remove: ids.optional(), relabel: ids.optional(), protect: ids.optional() });
+
+export const predictRequest = z.strictObject({ query });
+export const explainRequest = search.extend({ query });
+export const whatIfRequest = changes.extend({ query, reasons, others: z.boolean().optional() });
+export const evidenceRequest = z.strictObject({
+  query,
+  ids: ids.max(MAX_ROWS_A_PAGE),
+  action: action.default("remove"),
+});
+export const rowsRequest = z.union(
+  [z.strictObject({ ids: ids.max(MAX_ROWS_A_PAGE) }), z.strictObject({ search: words.min(1) })],
+  `expected {"ids": [up to ${MAX_ROWS_A_PAGE} ids]} or {"search": words}`,
+);
+export const reportRequest = z
+  .strictObject({
+    query,
+    search: search.optional(),
+    changes: changes.optional(),
+    reasons,
+    redact: z.boolean().optional(),
+  })
+  .refine((body) => !(body.search && body.changes), 'give "search" or "changes", not both');
+export const predictionsRequest = z.strictObject({
+  sort: z.enum(["fragile", "firm", "confident", "file"]).default("fragile"),
+  search: words.default(""),
+  wrong: z.stringbool().default(false),
+  offset: z.coerce.number().int().min(0).default(0),
+  limit: z.coerce.number().int().min(1).max(1000).default(50),
+});
+
+export type ReportRequest = z.output<typeof reportRequest>;
+export type PredictionsRequest = z.output<typeof predictionsRequest>;
+
+export function validated<Value>(schema: z.ZodType<Value>, given: unknown): Value {
+  const result = schema.safeParse(given);
+  if (result.success) return result.data;
+  const [{ path, message }] = result.error.issues;
+  throw new InputError("bad-option", `${path.length > 0 ? `"${path.join(".")}"` : "The request"}: ${message}.`);
+}
+
+async function readBytes(c: Context<Env>): Promise<Buffer> {
+  const refuse = () =>
+    new Refusal(413, "too-large", `The request is over ${MAX_BODY_BYTES / 2 ** 20} MB. Send less, or use the library.`);
+  if (Number(c.req.header("content-length")) > MAX_BODY_BYTES) throw refuse();
+  const chunks: Buffer[] = [];
+  let size = 0;
+  // Destroying the stream would close the connection before the refusal is sent.
+  for await (const chunk of c.env.incoming.iterator({ destroyOnReturn: false })) {
+    size += chunk.length;
+    if (size > MAX_BODY_BYTES) throw refuse();
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+export async function readBody<Value>(c: Context<Env>, schema: z.ZodType<Value>): Promise<Value> {
+  if (!/^application\/json\s*(;|$)/i.test(c.req.header("content-type") ?? "")) {
+    throw new Refusal(415, "not-json", 'Send the body as JSON, with the header "Content-Type: application/json".');
+  }
+  const bytes = await readBytes(c);
+  let body: unknown;
+  try {
+    body = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+  } catch (error) {
+    throw new Refusal(400, "not-json", `The body is not JSON in UTF-8: ${(error as Error).message}.`);
+  }
+  return validated(schema, body);
+}

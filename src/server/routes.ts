@@ -1,0 +1,88 @@
+import { type Context, Hono } from "hono";
+import type { z } from "zod";
+import { rowEvidence } from "../api/evidence.js";
+import { recordHead } from "../api/records.js";
+import { whatIfPrepared } from "../api/whatif.js";
+import { fingerprintOf, previewOf } from "./cases.js";
+import type { Env } from "./guards.js";
+import { modelInfo } from "./model-info.js";
+import type { AuditState, CaseInfo, PredictionPage } from "./protocol.js";
+import * as requests from "./requests.js";
+import { REPORT_NAME, reviewReport } from "./review-report.js";
+import type { Session } from "./session.js";
+import { rowsById, rowsInOrder, searchRows } from "./training-rows.js";
+
+/** Aborts when the client cancels or leaves. */
+function signalOf(c: Context<Env>): AbortSignal {
+  const cancel = new AbortController();
+  const { outgoing } = c.env;
+  outgoing.once("close", () => outgoing.writableFinished || cancel.abort());
+  return cancel.signal;
+}
+
+export function apiRoutes(session: Session): Hono<Env> {
+  const { model, tests, cases, predictions, audit, turns } = session;
+  const info = modelInfo(session);
+  const api = new Hono<Env>();
+
+  function post<Body>(
+    path: string,
+    schema: z.ZodType<Body>,
+    answer: (body: Body, signal: AbortSignal) => Promise<object>,
+  ): void {
+    api.post(path, async (c) => {
+      const signal = signalOf(c);
+      const body = await requests.readBody(c, schema);
+      const result = await turns.forPerson(() => answer(body, signal));
+      return result instanceof Response ? result : c.json(result);
+    });
+  }
+
+  api.get("/model", (c) => c.json(info));
+
+  api.get("/audit", (c) => c.json({ ...predictions.state(), error: audit?.error ?? null } satisfies AuditState));
+
+  api.get("/predictions", (c) => {
+    const request = requests.validated(requests.predictionsRequest, c.req.query());
+    const found = predictions.find(request);
+    const page = found.slice(request.offset, request.offset + request.limit);
+    audit?.prefer(page);
+    return c.json({
+      matching: found.length,
+      predictions: page.map((at) => predictions.item(at)),
+    } satisfies PredictionPage);
+  });
+
+  post("/predict", requests.predictRequest, async (body): Promise<CaseInfo> => {
+    const { query, before, warnings, deployed } = recordHead(model, await cases.prepare(body.query), 0);
+    return { query, before, warnings, deployed, fingerprint: fingerprintOf(query), preview: previewOf(query) };
+  });
+
+  post("/explain", requests.explainRequest, ({ query, ...question }, signal) =>
+    session.search(query, question, signal),
+  );
+
+  post("/rows", requests.rowsRequest, async (body, signal) =>
+    "ids" in body ? rowsById(model, body.ids) : searchRows(model, body.search, signal),
+  );
+
+  post("/evidence", requests.evidenceRequest, async ({ query, ids, action }, signal) => {
+    const options = { action, signal, background: true };
+    return { rows: await rowEvidence(model, await cases.prepare(query), rowsInOrder(model, ids), options) };
+  });
+
+  post("/whatif", requests.whatIfRequest, async ({ query, others, ...changes }, signal) => {
+    const options = { ...changes, testQueries: others ? tests : undefined, signal, background: true };
+    return whatIfPrepared(model, await cases.prepare(query), options);
+  });
+
+  post("/report", requests.reportRequest, async (body, signal) => {
+    const headers = {
+      "content-type": "text/html; charset=utf-8",
+      "content-disposition": `attachment; filename="${REPORT_NAME}"`,
+    };
+    return new Response(await reviewReport(session, body, signal), { headers });
+  });
+
+  return api;
+}

@@ -1,0 +1,78 @@
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import type { AddressInfo } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { Hono } from "hono";
+import { type Model, partsOf } from "../api/model.js";
+import type { Queries } from "../api/parts.js";
+import { InputError } from "../errors.js";
+import { answerFailure, type Env, ownPageOnly, protectiveHeaders, Refusal } from "./guards.js";
+import { pageFiles } from "./page-files.js";
+import { apiRoutes } from "./routes.js";
+import { Session } from "./session.js";
+
+const LOOPBACK = "127.0.0.1";
+
+export interface ServerOptions {
+  /** Tried in turn; 0 stands for any free port. */
+  ports: readonly number[];
+  /** For the page's title and the commands in a report. */
+  modelPath?: string;
+}
+
+export interface RunningServer {
+  url: string;
+  port: number;
+  /** Cancels whatever is running. */
+  close(): Promise<void>;
+}
+
+function createApp(session: Session): Hono<Env> {
+  const { hash } = partsOf(session.model);
+  return new Hono<Env>()
+    .use(protectiveHeaders, ownPageOnly, async (c, next) => {
+      await next();
+      c.header("cache-control", "no-store");
+      c.header("flipset-model", hash);
+    })
+    .route("/api", apiRoutes(session))
+    .route("/", pageFiles())
+    .notFound((c) => {
+      throw new Refusal(404, "not-found", `There is no ${c.req.method} ${c.req.path}. docs/api.md lists the routes.`);
+    })
+    .onError(answerFailure);
+}
+
+async function listen(server: Server, [port, ...others]: readonly number[]): Promise<void> {
+  try {
+    await once(server.listen(port, LOOPBACK), "listening");
+  } catch (cause) {
+    const { code } = cause as NodeJS.ErrnoException;
+    if (code !== "EADDRINUSE" && code !== "EACCES") throw cause;
+    if (others.length > 0) return listen(server, others);
+    const problem = code === "EACCES" ? "is not open to you" : "is in use";
+    throw new InputError("bad-option", `Port ${port} ${problem}. Give another with --port, or 0 for any.`, { cause });
+  }
+}
+
+/** Serves the page and its API on loopback, and audits the test rows meanwhile. */
+export async function startServer(
+  model: Model,
+  tests: Queries | undefined,
+  options: ServerOptions,
+): Promise<RunningServer> {
+  const session = new Session(model, tests, options.modelPath);
+  const server = createServer(getRequestListener(createApp(session).fetch, { overrideGlobalObjects: false }));
+  await listen(server, options.ports);
+  session.audit?.start();
+  const { port } = server.address() as AddressInfo;
+  return {
+    url: `http://${LOOPBACK}:${port}/`,
+    port,
+    async close() {
+      const closed = once(server.close(), "close");
+      server.closeAllConnections();
+      await Promise.all([closed, session.audit?.stop()]);
+    },
+  };
+}

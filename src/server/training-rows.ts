@@ -1,0 +1,34 @@
+import { setImmediate } from "node:timers/promises";
+import { rowContent } from "../api/evidence.js";
+import { type Model, partsOf } from "../api/model.js";
+import { rowsOfIds } from "../api/question.js";
+import { matcherFor } from "./matching.js";
+import type { RowPage } from "./protocol.js";
+
+const MAX_MATCHES = 100;
+const ROWS_BETWEEN_PAUSES = 10_000;
+
+/** The rows of these ids, in the order given. */
+export function rowsInOrder(model: Model, given: readonly string[]): number[] {
+  const { ids } = partsOf(model);
+  return rowsOfIds(model, given, '"ids"').sort((a, b) => given.indexOf(ids[a]) - given.indexOf(ids[b]));
+}
+
+export function rowsById(model: Model, ids: readonly string[]): RowPage {
+  const rows = rowsInOrder(model, ids).map((row) => rowContent(model, row));
+  return { matching: rows.length, rows };
+}
+
+export async function searchRows(model: Model, search: string, signal: AbortSignal): Promise<RowPage> {
+  const { ids, columns, roles } = partsOf(model);
+  const searched = [...columns].filter(([name]) => name !== roles.id).map(([, cells]) => cells);
+  const matches = matcherFor(search);
+  const found: number[] = [];
+  for (let row = 0; row < ids.length; row++) {
+    if (row % ROWS_BETWEEN_PAUSES === 0) await setImmediate(undefined, { signal });
+    const cells = searched.map((column) => column[row]);
+    if (ids[row] === search.trim()) found.unshift(row);
+    else if (matches(ids[row], cells)) found.push(row);
+  }
+  return { matching: found.length, rows: found.slice(0, MAX_MATCHES).map((row) => rowContent(model, row)) };
+}

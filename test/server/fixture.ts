@@ -1,0 +1,69 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { fit } from "../../dist/api/fit.js";
+import type { Model } from "../../dist/api/model.js";
+import type { Queries } from "../../dist/api/parts.js";
+import { prepareQueries } from "../../dist/api/queries.js";
+import { startServer } from "../../dist/server/server.js";
+import type { AuditState } from "../../src/server/protocol.js";
+
+export function seeded(seed: number): () => number {
+  let state = seed;
+  return () => {
+    state = (state * 48271) % 2147483647;
+    return state / 2147483647;
+  };
+}
+
+const WORDS = {
+  spam: ["free", "prize", "cash", "offer", "winner", "cheap", "urgent", "deal"],
+  ham: ["meeting", "notes", "lunch", "draft", "agenda", "thanks", "review", "monday"],
+};
+
+/** Short messages whose words lean toward their label, so that some predictions are wrong. */
+export function messages(count: number, prefix: string, seed: number) {
+  const random = seeded(seed);
+  return Array.from({ length: count }, (_, row) => {
+    const [label, other] = row % 2 === 0 ? (["spam", "ham"] as const) : (["ham", "spam"] as const);
+    const word = () => WORDS[random() < 0.72 ? label : other][Math.floor(random() * 8)];
+    return { id: `${prefix}${row}`, text: Array.from({ length: 3 }, word).join(" "), label: label as string };
+  });
+}
+
+export function loans(count: number, seed: number) {
+  const random = seeded(seed);
+  return Array.from({ length: count }, () => {
+    const income = Math.round(20 + 60 * random());
+    const job = ["nurse", "driver", "clerk"][Math.floor(3 * random())];
+    return { income, job, label: income + 50 * random() > 75 ? "granted" : "refused" };
+  });
+}
+
+export async function textModel() {
+  const [training, testRows] = [messages(120, "m", 7), messages(40, "q", 11)];
+  const model = await fit(training);
+  return { model, training, testRows, tests: await prepareQueries(model, testRows) };
+}
+
+/** The built server, since worker threads load built files. */
+export async function serve(model: Model, tests?: Queries) {
+  const server = await startServer(model, tests, { ports: [0] });
+  const send = (path: string, body?: unknown, signal?: AbortSignal) => {
+    const post = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+    return fetch(`${server.url}api/${path}`, { ...(body !== undefined && post), signal });
+  };
+  async function ask<Answer>(path: string, body?: unknown): Promise<Answer> {
+    const response = await send(path, body);
+    if (!response.ok) throw new Error(await response.text());
+    return response.json();
+  }
+  async function audited(): Promise<AuditState> {
+    for (;;) {
+      const state = await ask<AuditState>("audit");
+      if (state.error || state.done === state.total) return state;
+      await sleep(25);
+    }
+  }
+  return { ...server, send, ask, audited };
+}
+
+export type Served = Awaited<ReturnType<typeof serve>>;

@@ -1,0 +1,128 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { type Browser, chromium, type Page } from "playwright-core";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { fit } from "../../dist/api/fit.js";
+import { saveModel } from "../../dist/io/model-file.js";
+import { embeddedBlocks } from "../../src/report/embed.js";
+import { run, start, temporaryFolder } from "../cli/run.js";
+import { chromiumPath } from "./chromium.js";
+import { loans, messages, serve, textModel } from "./fixture.js";
+
+const HOSTILE = '</script><img src=x onerror="window.ran=1"><script>window.ran=1</script>';
+const folder = temporaryFolder();
+let browser: Browser;
+
+async function open(url: string, width = 1280) {
+  const context = await browser.newContext({ viewport: { width, height: 900 } });
+  onTestFinished(() => context.close());
+  const page = await context.newPage();
+  const problems: string[] = [];
+  page.on("pageerror", (error) => problems.push(error.message));
+  page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
+  page.on("request", (request) => request.url().startsWith(url) || problems.push(request.url()));
+  await page.goto(url);
+  return { page, problems };
+}
+
+const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+const gauge = (page: Page, state: string) => page.locator(`.gauge[data-state=${state}]`);
+const mark = (page: Page, row: number, name: string) =>
+  page.locator(".row").nth(row).getByRole("radio", { name }).check();
+const overflow = (page: Page) => page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
+
+describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_CHROMIUM)", () => {
+  beforeAll(async () => {
+    browser = await chromium.launch({ executablePath: chromiumPath });
+  });
+  afterAll(() => browser.close());
+
+  test("goes from the list to a report that verify accepts, and hostile text stays text", async () => {
+    const hostile = (rows: ReturnType<typeof messages>) => rows.map((row) => ({ ...row, text: row.text + HOSTILE }));
+    const [modelPath, reportPath] = [join(folder, "model.flipset"), join(folder, "report.html")];
+    await saveModel(await fit(hostile(messages(120, "<i>", 7))), modelPath);
+    const input = JSON.stringify(hostile(messages(12, "q&#", 11)));
+    const { child, outcome } = start(["serve", modelPath, "-", "--port", "0"], { input });
+    onTestFinished(() => void child.kill());
+    const [greeting] = await once(child.stdout, "data");
+    const { page, problems } = await open(/http:\S+/.exec(greeting)?.[0] ?? "");
+
+    await page.locator(".dot").nth(11).waitFor();
+    await page.getByLabel("Order").selectOption("confident");
+    await page.locator(".predictions a", { hasText: "to flip" }).first().click();
+    await page.locator(".effect").first().waitFor();
+    expect(await page.locator(".row .text").first().textContent()).toContain(HOSTILE);
+
+    await mark(page, 0, "Protect");
+    await page.getByPlaceholder("Why should it stay?").fill("Confirmed by its sender");
+    await button(page, "Search again").click();
+    await page.getByText("This search leaves out 1 protected example").waitFor();
+    await button(page, "Remove all").click();
+    await gauge(page, "flipped").waitFor();
+    await page.getByPlaceholder("Why should it be removed?").first().fill(`Forged ${HOSTILE}`);
+
+    await page.reload();
+    await gauge(page, "flipped").waitFor();
+    expect(await page.getByPlaceholder("Why should it be removed?").first().inputValue()).toBe(`Forged ${HOSTILE}`);
+    expect(await page.getByPlaceholder("Why should it stay?").inputValue()).toBe("Confirmed by its sender");
+
+    await button(page, "Report…").click();
+    const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Download").click()]);
+    await download.saveAs(reportPath);
+    expect(await page.evaluate(() => "ran" in window)).toBe(false);
+    expect(problems).toEqual([]);
+
+    const [record] = JSON.parse(embeddedBlocks(readFileSync(reportPath, "utf8"))[0]);
+    expect(record).toMatchObject({ method: "whatif", status: "flipped" });
+    expect(await run(["verify", modelPath, reportPath])).toMatchObject({ status: 0 });
+    await page.goto(pathToFileURL(reportPath).href);
+    expect(await page.locator("body").innerText()).toContain(`Forged ${HOSTILE}`);
+    expect(await page.locator("body").innerText()).toContain("Confirmed by its sender");
+    expect(await page.evaluate(() => "ran" in window)).toBe(false);
+
+    child.kill("SIGINT");
+    expect((await outcome).status).toBe(0);
+  });
+
+  test("works by keyboard, never shows a stale answer, and says when the server has gone", async () => {
+    const { model, tests } = await textModel();
+    const server = await serve(model, tests);
+    await server.audited();
+    const { page } = await open(server.url);
+    await page.locator(".dot").first().waitFor();
+    await page.locator(".chart button").press("Home");
+    await page.locator(".tip").waitFor();
+    await page.keyboard.press("Enter");
+    await page.getByRole("radio", { name: "Leave" }).first().press("ArrowRight");
+    await page.getByText("With your 1 change,").waitFor();
+
+    await page.route("**/api/whatif", () => {}, { times: 1 });
+    await Promise.all([page.waitForRequest("**/api/whatif"), mark(page, 1, "Remove")]);
+    expect(await gauge(page, "waiting").innerText()).not.toContain("is now");
+    const cancelled = page.waitForEvent("requestfailed", (request) => request.url().endsWith("whatif"));
+    await Promise.all([cancelled, mark(page, 2, "Relabel")]);
+    await page.getByText("With your 3 changes,").waitFor();
+
+    await server.close();
+    await mark(page, 3, "Remove");
+    expect(await gauge(page, "failed").innerText()).toContain("flipset is not answering");
+  });
+
+  test("takes a table's case through a form, at phone width, and lists it for later", async () => {
+    const server = await serve(await fit(loans(80, 3)));
+    onTestFinished(server.close);
+    const { page, problems } = await open(server.url, 360);
+    await page.getByLabel("income").fill("25");
+    await page.getByLabel("job").fill("nurse");
+    expect(await overflow(page)).toBeLessThanOrEqual(0);
+    await page.keyboard.press("Enter");
+    await page.locator(".effect").first().waitFor();
+    expect(await page.locator(".verdict .label").innerText()).toBe("refused");
+    expect(await overflow(page)).toBeLessThanOrEqual(0);
+    await page.getByRole("link", { name: "Overview" }).click();
+    expect(await page.locator(".reviews a").innerText()).toBe("income 25 · job nurse");
+    expect(problems).toEqual([]);
+  });
+});

@@ -1,0 +1,64 @@
+import type { ModelInfo } from "../src/server/protocol.js";
+import { Chart } from "./browse/chart.js";
+import { Home } from "./browse/home.js";
+import { PredictionList } from "./browse/prediction-list.js";
+import { useAudit } from "./browse/use-audit.js";
+import { Failure, Waiting } from "./common/states.js";
+import { useAnswer } from "./lib/api.js";
+import { ModelContext, useModel } from "./lib/model.js";
+import { useRoute } from "./lib/route.js";
+import { count } from "./lib/words.js";
+import { CasePage } from "./review/case-page.js";
+
+export function App() {
+  const model = useAnswer<ModelInfo>({ path: "model" });
+  if (!model.value) {
+    return (
+      <main class="splash">{model.error ? <Failure answer={model} /> : <Waiting>Opening the model…</Waiting>}</main>
+    );
+  }
+  return (
+    <ModelContext.Provider value={model.value}>
+      <Masthead />
+      <Workspace />
+    </ModelContext.Provider>
+  );
+}
+
+function Masthead() {
+  const model = useModel();
+  return (
+    <header class="masthead">
+      <a class="brand" href="#/">
+        <img src="/icon.svg" alt="" width="24" height="24" />
+        flipset
+      </a>
+      <p title={model.hash}>
+        {model.name && <strong>{model.name} · </strong>}
+        trained on {count(model.trainingRows, "example")}
+      </p>
+      <a class="button small" href="#/">
+        Overview
+      </a>
+    </header>
+  );
+}
+
+function Workspace() {
+  const { testRows } = useModel();
+  const route = useRoute();
+  const audit = useAudit(testRows > 0);
+  const selected = route?.kind === "test" ? route.name : undefined;
+  return (
+    <div class="workspace" data-view={route ? "case" : "home"}>
+      <main>{route ? <CasePage key={`${route.kind}/${route.name}`} route={route} /> : <Home audit={audit} />}</main>
+      {testRows > 0 && (
+        <aside aria-label="Test decisions">
+          <PredictionList audit={audit} selected={selected}>
+            {route && audit.state && <Chart audit={audit.state} selected={selected} height={190} />}
+          </PredictionList>
+        </aside>
+      )}
+    </div>
+  );
+}

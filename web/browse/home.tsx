@@ -1,0 +1,107 @@
+import { useState } from "preact/hooks";
+import type { AuditState } from "../../src/server/protocol.js";
+import { Warnings } from "../common/states.js";
+import { useModel } from "../lib/model.js";
+import { forgetReview, listReviews, type Review, reviewKey } from "../lib/reviews.js";
+import { linkTo } from "../lib/route.js";
+import { count, number } from "../lib/words.js";
+import { Chart } from "./chart.js";
+import { NewCase } from "./new-case.js";
+import type { Audit } from "./use-audit.js";
+
+export function Home({ audit }: { audit: Audit }) {
+  const { testRows, warnings } = useModel();
+  return (
+    <>
+      <header class="hero">
+        <h1>What does a decision rest on?</h1>
+        <p>
+          The model learned from examples. Pick one of its decisions to see the few examples without which it would have
+          gone the other way. Read them, dispute the doubtful ones, and take away a report that anyone with the model
+          can check.
+        </p>
+      </header>
+      {audit.state && <Overview audit={audit.state} />}
+      <NewCase />
+      <SavedReviews />
+      {testRows === 0 && (
+        <p class="footnote">
+          There are no test decisions to browse. To list some, start again with <code>flipset serve MODEL TEST</code>.
+        </p>
+      )}
+      {warnings.length > 0 && (
+        <details class="card">
+          <summary>{count(warnings.length, "warning")} from training this model</summary>
+          <Warnings warnings={warnings} />
+        </details>
+      )}
+    </>
+  );
+}
+
+function Overview({ audit }: { audit: AuditState }) {
+  const { classes } = useModel();
+  const soFar = audit.done < audit.total ? ", so far" : "";
+  return (
+    <section class="card">
+      <h2>How fragile are the decisions?</h2>
+      <div class="figures">
+        <p>
+          <strong>{audit.medianK === null ? "…" : number(audit.medianK)}</strong>
+          examples flip a typical decision{soFar}
+        </p>
+        <p>
+          <strong>{number(audit.fragile)}</strong>
+          of {number(audit.done)} flip on five or fewer{soFar}
+        </p>
+        {audit.wrong !== null && (
+          <p>
+            <strong>{number(audit.wrong)}</strong>
+            of {number(audit.total)} differ from their true label
+          </p>
+        )}
+      </div>
+      <Chart audit={audit} height={300} />
+      <p class="legend">
+        <span class="key negative">Decided “{classes[0]}”</span>
+        <span class="key positive">Decided “{classes[1]}”</span>
+        {audit.wrong !== null && <span class="key hollow">Wrong</span>}
+      </p>
+      <p class="footnote">
+        Each point is a decision: pick one. The lower it sits, the more fragile it is. Low points near either side
+        deserve a look, as the model is sure of them on little evidence.
+        {audit.sampled && ` The chart shows a sample of ${number(audit.points.length)}; the list has them all.`}
+      </p>
+    </section>
+  );
+}
+
+function SavedReviews() {
+  const { hash } = useModel();
+  const [reviews, setReviews] = useState(() => listReviews(hash));
+  const forget = ({ fingerprint, marks }: Review) => {
+    if (marks.length > 0 && !confirm("Delete this review, with its marks and reasons?")) return;
+    forgetReview(reviewKey(hash, fingerprint));
+    setReviews(listReviews(hash));
+  };
+  if (reviews.length === 0) return null;
+  return (
+    <section class="card">
+      <h2>Your reviews</h2>
+      <ul class="reviews">
+        {reviews.map((review) => (
+          <li key={review.fingerprint}>
+            <a class="preview" dir="auto" href={linkTo("review", review.fingerprint)}>
+              {review.preview}
+            </a>
+            <span class="muted">{count(review.marks.filter(({ choice }) => choice).length, "mark")}</span>
+            <button type="button" class="link" aria-label={`Delete ${review.preview}`} onClick={() => forget(review)}>
+              Delete
+            </button>
+          </li>
+        ))}
+      </ul>
+      <p class="footnote">Kept in this browser only.</p>
+    </section>
+  );
+}

@@ -1,0 +1,139 @@
+import type { ComponentChildren } from "preact";
+import { useRef, useState } from "preact/hooks";
+import type { AuditState, PredictionPage, PredictionSort, TestPrediction } from "../../src/server/protocol.js";
+import { Label } from "../common/label.js";
+import { Failure, Waiting } from "../common/states.js";
+import { useAnswer } from "../lib/api.js";
+import { useModel } from "../lib/model.js";
+import { linkTo } from "../lib/route.js";
+import { number, percent } from "../lib/words.js";
+import type { Audit } from "./use-audit.js";
+
+const PAGE_SIZE = 30;
+const SORTS: Record<PredictionSort, string> = {
+  fragile: "Most fragile first",
+  firm: "Firmest first",
+  confident: "Most confident first",
+  file: "In file order",
+};
+
+interface ListProps {
+  audit: Audit;
+  selected?: string;
+  children?: ComponentChildren;
+}
+
+export function PredictionList({ audit, selected, children }: ListProps) {
+  const { testRows } = useModel();
+  const [view, setView] = useState({ sort: "fragile", search: "", wrong: false, offset: 0 });
+  const list = useRef<HTMLOListElement>(null);
+  const asked = new URLSearchParams(Object.entries({ ...view, limit: PAGE_SIZE }).map(([key, to]) => [key, `${to}`]));
+  const page = useAnswer<PredictionPage>(
+    { path: `predictions?${asked}` },
+    { delay: view.search ? 120 : 0, version: audit.state?.done },
+  );
+  const show = (change: Partial<typeof view>) => {
+    setView({ ...view, offset: 0, ...change });
+    list.current?.scrollTo(0, 0);
+  };
+  return (
+    <>
+      <div class="list-head">
+        <h2>
+          Test decisions <span class="muted">{number(testRows)}</span>
+        </h2>
+        {audit.state && <AuditProgress state={audit.state} />}
+        {children}
+        <div class="filters">
+          <input
+            type="search"
+            aria-label="Search the decisions"
+            placeholder="Search"
+            maxLength={200}
+            value={view.search}
+            onInput={(event) => show({ search: event.currentTarget.value })}
+          />
+          <select aria-label="Order" value={view.sort} onChange={(event) => show({ sort: event.currentTarget.value })}>
+            {Object.entries(SORTS).map(([sort, words]) => (
+              <option key={sort} value={sort}>
+                {words}
+              </option>
+            ))}
+          </select>
+        </div>
+        {typeof audit.state?.wrong === "number" && (
+          <label class="check">
+            <input type="checkbox" checked={view.wrong} onChange={() => show({ wrong: !view.wrong })} />
+            Only the {number(audit.state.wrong)} that the model got wrong
+          </label>
+        )}
+        <Failure answer={audit.error ? audit : page} />
+        {!page.latest && !page.error && <Waiting>Loading the decisions…</Waiting>}
+        {page.latest?.matching === 0 && <p class="empty">No decision matches. Try other words.</p>}
+      </div>
+      <ol class="predictions" ref={list} onKeyDown={moveByArrows}>
+        {page.latest?.predictions.map((prediction) => (
+          <Item key={prediction.id} prediction={prediction} selected={prediction.id === selected} />
+        ))}
+      </ol>
+      <Pager offset={view.offset} total={page.latest?.matching ?? 0} onMove={(offset) => show({ offset })} />
+    </>
+  );
+}
+
+function moveByArrows(event: KeyboardEvent) {
+  if (event.key !== "ArrowDown" && event.key !== "ArrowUp") return;
+  const item = document.activeElement?.closest("li");
+  (event.key === "ArrowDown" ? item?.nextElementSibling : item?.previousElementSibling)?.querySelector("a")?.focus();
+  event.preventDefault();
+}
+
+function AuditProgress({ state: { done, total, error } }: { state: AuditState }) {
+  if (error) return <Failure answer={{ error: `Measuring stopped after ${number(done)} decisions. ${error}` }} />;
+  if (done === total) return null;
+  return (
+    <label class="progress">
+      Measuring how fragile each is: {number(done)} of {number(total)}
+      <progress max={total} value={done} />
+    </label>
+  );
+}
+
+function Item({ prediction, selected }: { prediction: TestPrediction; selected: boolean }) {
+  const { classes } = useModel();
+  const { id, preview, before, label, status, k } = prediction;
+  const likelihood = before.label === classes[1] ? before.probability : 1 - before.probability;
+  return (
+    <li>
+      <a href={linkTo("test", id)} aria-current={selected}>
+        <span class="preview" dir="auto">
+          {preview}
+        </span>
+        <span class="facts">
+          <Label name={before.label} /> {percent(likelihood)} likely
+          {label !== null && label !== before.label && <span class="flag">wrong</span>}
+        </span>
+        <span class="size">
+          {k !== null && <strong>{number(k)}</strong>}
+          {k !== null ? "to flip" : status === "pending" ? "waiting" : "no set"}
+        </span>
+      </a>
+    </li>
+  );
+}
+
+function Pager({ offset, total, onMove }: { offset: number; total: number; onMove(offset: number): void }) {
+  if (total <= PAGE_SIZE) return null;
+  const end = Math.min(offset + PAGE_SIZE, total);
+  return (
+    <nav class="pager" aria-label="Pages of decisions">
+      <button type="button" class="small" disabled={offset === 0} onClick={() => onMove(offset - PAGE_SIZE)}>
+        Previous
+      </button>
+      {number(offset + 1)}–{number(end)} of {number(total)}
+      <button type="button" class="small" disabled={end === total} onClick={() => onMove(end)}>
+        Next
+      </button>
+    </nav>
+  );
+}

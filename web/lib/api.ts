@@ -1,0 +1,72 @@
+import { useEffect, useState } from "preact/hooks";
+import type { ApiFailure } from "../../src/server/protocol.js";
+
+export interface Call {
+  path: string;
+  body?: object;
+}
+
+let modelHash: string | undefined;
+
+export async function send({ path, body }: Call, signal?: AbortSignal): Promise<Response> {
+  const init = body && { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+  const response = await fetch(`/api/${path}`, { ...init, signal }).catch((error: unknown) => {
+    if (signal?.aborted) throw error;
+    throw new Error("flipset is not answering. Check that it is still running in your terminal.");
+  });
+  // A tab can outlive its server, and another model's answers must not be shown as this one's.
+  const answeredBy = response.headers.get("flipset-model") ?? undefined;
+  modelHash ??= answeredBy;
+  if (answeredBy && answeredBy !== modelHash) throw new Error("flipset now serves another model. Reload this page.");
+  if (response.ok) return response;
+  const failure: ApiFailure | undefined = await response.json().catch(() => undefined);
+  throw new Error(failure?.error.message ?? `flipset answered with status ${response.status}.`);
+}
+
+export async function ask<T>(call: Call, signal?: AbortSignal): Promise<T> {
+  return (await send(call, signal)).json();
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export interface Answer<T> {
+  /** The answer to the present call, never to an earlier one. */
+  value?: T;
+  /** The last answer that came, to hold its place on the screen. */
+  latest?: T;
+  error?: string;
+  retry(): void;
+}
+
+/** Makes the call whenever it or `version` changes, and cancels the one before. */
+export function useAnswer<T>(call: Call | undefined, { delay = 0, version = 0 } = {}): Answer<T> {
+  const [attempt, setAttempt] = useState(0);
+  const [last, setLast] = useState<{ key?: string; value?: T; error?: string }>({});
+  const key = call && JSON.stringify([call, version, attempt]);
+
+  useEffect(() => {
+    if (!key) return;
+    const cancel = new AbortController();
+    const timer = setTimeout(async () => {
+      const outcome = await ask<T>(JSON.parse(key)[0], cancel.signal).then(
+        (value) => ({ value, error: undefined }),
+        (error: unknown) => ({ error: messageOf(error) }),
+      );
+      if (!cancel.signal.aborted) setLast((before) => ({ ...before, ...outcome, key }));
+    }, delay);
+    return () => {
+      clearTimeout(timer);
+      cancel.abort();
+    };
+  }, [key, delay]);
+
+  const current = key !== undefined && last.key === key;
+  return {
+    value: current && !last.error ? last.value : undefined,
+    latest: last.value,
+    error: current ? last.error : undefined,
+    retry: () => setAttempt(attempt + 1),
+  };
+}

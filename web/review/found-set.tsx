@@ -1,0 +1,87 @@
+import { useState } from "preact/hooks";
+import type { FlipRecord } from "../../src/flip/record.js";
+import { Label } from "../common/label.js";
+import { Warnings } from "../common/states.js";
+import { useModel } from "../lib/model.js";
+import { idsMarked, type Mark } from "../lib/reviews.js";
+import { count, number, percent } from "../lib/words.js";
+import { RowList } from "./row-list.js";
+import type { Work } from "./use-review.js";
+
+interface FoundSetProps {
+  record: FlipRecord;
+  work: Work;
+  /** Warnings that are on the page already. */
+  known?: readonly string[];
+}
+
+export function FoundSet({ record, work, known = [] }: FoundSetProps) {
+  const { threshold } = useModel();
+  const { protect, only } = work.review.search;
+  const limits = [
+    protect && `leaves out ${count(protect.length, "protected example")}`,
+    only && `uses only ${count(only.length, "marked example")}`,
+  ].filter(Boolean);
+  const limitsNote = limits.length > 0 && `This search ${limits.join(" and ")}.`;
+  const { after, k, lowerBound } = record;
+  if (record.status !== "flipped" || !after || k === null) {
+    return (
+      <div class="card">
+        <h2>{record.status === "impossible" ? "No allowed set can flip this decision" : "No set was found"}</h2>
+        <p class="muted">
+          {record.reason} {limitsNote} You can search again below.
+        </p>
+      </div>
+    );
+  }
+  const action = record.action === "relabel" ? "relabel" : "remove";
+  return (
+    <>
+      <header class="finding">
+        <div>
+          <h2>
+            {action === "remove" ? "Without" : "With the other label on"}{" "}
+            {k === 1 ? "this one example" : `these ${number(k)} examples`}, it would say <Label name={after.label} />
+          </h2>
+          <p class="muted">
+            Checked by retraining: the chance goes to {percent(after.probability, threshold)}.{" "}
+            {lowerBound === k
+              ? "No smaller set can do it."
+              : `A smaller set may exist${lowerBound > 1 ? `, of at least ${number(lowerBound)}` : ""}.`}{" "}
+            {limitsNote}
+          </p>
+        </div>
+        <BulkMarks ids={record.ids} action={action} work={work} />
+      </header>
+      <Warnings warnings={record.warnings?.filter((warning) => !known.includes(warning))} />
+      <RowList ids={record.ids} work={work} />
+    </>
+  );
+}
+
+function BulkMarks({ ids, action, work }: { ids: readonly string[]; action: "remove" | "relabel"; work: Work }) {
+  const [cleared, setCleared] = useState<Mark[]>([]);
+  const active = work.review.marks.filter(({ choice }) => choice);
+  const kept = new Set(idsMarked(active, "protect"));
+  const free = ids.filter((id) => !kept.has(id));
+  const canUndo = active.length === 0 && cleared.length > 0;
+  const clearOrUndo = () => {
+    work.mark(canUndo ? cleared : active.map(({ id }) => ({ id, choice: null })));
+    setCleared(active);
+  };
+  return (
+    <div class="actions">
+      <button
+        type="button"
+        class="small"
+        disabled={free.length === 0}
+        onClick={() => work.mark(free.map((id) => ({ id, choice: action })))}
+      >
+        {action === "remove" ? "Remove" : "Relabel"} all{free.length < ids.length && " unprotected"}
+      </button>
+      <button type="button" class="small" disabled={active.length === 0 && !canUndo} onClick={clearOrUndo}>
+        {canUndo ? "Undo" : "Clear marks"}
+      </button>
+    </div>
+  );
+}

@@ -1,0 +1,103 @@
+import { useId } from "preact/hooks";
+import type { Action, RowEvidence } from "../../src/flip/record.js";
+import type { TrainingRow } from "../../src/server/protocol.js";
+import { Content } from "../common/content.js";
+import { Label } from "../common/label.js";
+import { Waiting } from "../common/states.js";
+import { otherLabel, toneOf, useModel } from "../lib/model.js";
+import type { Choice, Mark } from "../lib/reviews.js";
+import { percent, points } from "../lib/words.js";
+
+const DOUBTFUL = 0.25;
+const CHOICES: { choice: Choice | null; name: string; help: string }[] = [
+  { choice: null, name: "Leave", help: "Leave it as it is" },
+  { choice: "remove", name: "Remove", help: "Retrain without it" },
+  { choice: "relabel", name: "Relabel", help: "Retrain with the other label on it" },
+  { choice: "protect", name: "Protect", help: "It is sound: keep it out of the next search" },
+];
+const PROMPTS: Record<Choice, string> = {
+  remove: "Why should it be removed?",
+  relabel: "Why is its label wrong?",
+  protect: "Why should it stay?",
+};
+
+interface RowCardProps {
+  row: TrainingRow;
+  evidence: RowEvidence | "waiting" | "failed";
+  action: Action;
+  largestEffect: number;
+  mark?: Mark;
+  onMark(change: Partial<Mark>): void;
+}
+
+export function RowCard({ row, evidence, action, largestEffect, mark, onMark }: RowCardProps) {
+  const model = useModel();
+  const group = useId();
+  const chosen = mark?.choice ?? null;
+  return (
+    <li class="row" data-choice={chosen}>
+      <div class="row-content">
+        <p class="facts">
+          <Label name={row.label} />
+          {chosen === "relabel" && (
+            <>
+              to <Label name={otherLabel(model, row.label)} />
+            </>
+          )}
+          <span>
+            Example <bdi>{row.id}</bdi>
+          </span>
+        </p>
+        <Content text={row.text} values={row.values} shared={typeof evidence === "object" ? evidence.shared : []} />
+      </div>
+      <div class="evidence">
+        {evidence === "waiting" && <Waiting>Retraining…</Waiting>}
+        {typeof evidence === "object" && <Evidence evidence={evidence} action={action} largest={largestEffect} />}
+      </div>
+      <div class="row-choice">
+        <fieldset class="segments" aria-label={`What to do with example ${row.id}`}>
+          {CHOICES.map(({ choice, name, help }) => (
+            <label key={name} title={help} data-choice={choice}>
+              <input type="radio" name={group} checked={chosen === choice} onChange={() => onMark({ choice })} />
+              {name}
+            </label>
+          ))}
+        </fieldset>
+        {chosen && (
+          <input
+            type="text"
+            aria-label={`Reason for example ${row.id}`}
+            placeholder={PROMPTS[chosen]}
+            maxLength={2000}
+            dir="auto"
+            value={mark?.reason}
+            onInput={(event) => onMark({ reason: event.currentTarget.value })}
+          />
+        )}
+      </div>
+    </li>
+  );
+}
+
+function Evidence({ evidence, action, largest }: { evidence: RowEvidence; action: Action; largest: number }) {
+  const model = useModel();
+  const { effect, leaveOneOut } = evidence;
+  if (effect === null) return <p>It is the last example with its label, so the model cannot do without it.</p>;
+  const toward = model.classes[effect > 0 ? 1 : 0];
+  return (
+    <>
+      <p>
+        {action === "remove" ? "Removed" : "Relabelled"} alone: <strong>{points(effect)}</strong> toward “{toward}”
+      </p>
+      <span class={`effect ${toneOf(model, toward)}`}>
+        <span style={{ width: `${largest > 0 ? (100 * Math.abs(effect)) / largest : 0}%` }} />
+      </span>
+      {leaveOneOut !== null && (
+        <p title="The chance that a model trained on all the other examples gives to this one's label">
+          Others make its label <strong>{percent(leaveOneOut)}</strong> likely{" "}
+          {leaveOneOut < DOUBTFUL && <span class="flag">doubtful</span>}
+        </p>
+      )}
+    </>
+  );
+}

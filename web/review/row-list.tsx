@@ -1,0 +1,61 @@
+import { useMemo, useState } from "preact/hooks";
+import type { RowEvidence } from "../../src/flip/record.js";
+import type { TrainingRow } from "../../src/server/protocol.js";
+import { Failure, Waiting } from "../common/states.js";
+import { type Call, useAnswer } from "../lib/api.js";
+import { number } from "../lib/words.js";
+import { RowCard } from "./row-card.js";
+import type { Work } from "./use-review.js";
+
+const PAGE_SIZE = 8;
+
+/** Asks, a page at a time, for the rows that have not come yet. */
+function useRows<T extends TrainingRow>(ids: readonly string[], callFor: (ids: string[]) => Call, topic: string) {
+  const known = useMemo(() => ({ topic, rows: new Map<string, T>() }), [topic]).rows;
+  const missing = ids.filter((id) => !known.has(id)).slice(0, PAGE_SIZE);
+  const answer = useAnswer<{ rows: T[] }>(missing.length > 0 ? callFor(missing) : undefined);
+  const [, redraw] = useState(0);
+  if (answer.value) {
+    for (const row of answer.value.rows) known.set(row.id, row);
+    redraw((times) => times + 1);
+  }
+  return { known, answer };
+}
+
+/** Contents come at once; evidence follows, as it costs a retraining a row. */
+export function RowList({ ids, work }: { ids: readonly string[]; work: Work }) {
+  const { query, marks, search } = work.review;
+  const action = search.action ?? "remove";
+  const [limit, setLimit] = useState(PAGE_SIZE);
+  const shown = ids.slice(0, limit);
+  const contents = useRows<TrainingRow>(shown, (ids) => ({ path: "rows", body: { ids } }), "contents");
+  const evidence = useRows<RowEvidence>(shown, (ids) => ({ path: "evidence", body: { query, ids, action } }), action);
+  const markOf = new Map(marks.map((mark) => [mark.id, mark]));
+  const rows = shown.flatMap((id) => contents.known.get(id) ?? []);
+  const largest = Math.max(...shown.map((id) => Math.abs(evidence.known.get(id)?.effect ?? 0)));
+  return (
+    <>
+      <ol class="rows">
+        {rows.map((row) => (
+          <RowCard
+            key={row.id}
+            row={row}
+            evidence={evidence.known.get(row.id) ?? (evidence.answer.error ? "failed" : "waiting")}
+            action={action}
+            largestEffect={largest}
+            mark={markOf.get(row.id)}
+            onMark={(change) => work.mark([{ id: row.id, ...change }])}
+          />
+        ))}
+      </ol>
+      {rows.length < shown.length && !contents.answer.error && <Waiting>Loading the examples…</Waiting>}
+      <Failure answer={contents.answer.error ? contents.answer : evidence.answer} />
+      {ids.length > limit && (
+        <button type="button" class="more" onClick={() => setLimit(limit + PAGE_SIZE)}>
+          Show {Math.min(PAGE_SIZE, ids.length - limit)} more
+          <span class="muted">{number(ids.length - limit)} not shown</span>
+        </button>
+      )}
+    </>
+  );
+}
