@@ -1,0 +1,78 @@
+import { InputError } from "../errors.js";
+import { KERNELS_BASE64 } from "./kernels.generated.js";
+
+export type Precision = "f32" | "f64";
+export type Kernel = (...parameters: number[]) => number;
+
+const PAGE_BYTES = 65536;
+const MOST_PAGES = 65536;
+const LINE_BYTES = 64;
+export const ARENA_BYTES = MOST_PAGES * PAGE_BYTES;
+
+export const bytesOf = (precision: Precision): number => (precision === "f32" ? 4 : 8);
+
+/** Kernels have no ragged ends: every length is rounded up to this, and the padding holds zeros. */
+export const padded = (length: number): number => Math.ceil(length / 16) * 16;
+
+let compiled: WebAssembly.Module | undefined;
+
+/** One thread's handle on a WebAssembly memory, which other threads may share, and the kernels that work on it. */
+export class Arena {
+  private next = 0;
+  private end = 0;
+  private readonly scratches = new Map<string, { at: number; bytes: number }>();
+
+  private readonly exports: WebAssembly.Exports;
+
+  constructor(readonly memory = new WebAssembly.Memory({ initial: 1, maximum: MOST_PAGES, shared: true })) {
+    compiled ??= new WebAssembly.Module(Uint8Array.from(atob(KERNELS_BASE64), (byte) => byte.charCodeAt(0)));
+    this.exports = new WebAssembly.Instance(compiled, { host: { memory } }).exports;
+  }
+
+  kernel(name: string): Kernel {
+    return this.exports[name] as Kernel;
+  }
+
+  /** The address of zeroed bytes, which last as long as the memory. */
+  allocate(bytes: number): number {
+    // The spare line keeps equal-sized vectors from falling on the same cache sets.
+    const size = (Math.ceil(bytes / LINE_BYTES) + 1) * LINE_BYTES;
+    if (this.next + size > this.end) this.claim(size);
+    this.next += size;
+    return this.next - size;
+  }
+
+  /** Named space that is reused, and so holds whatever its last user left. */
+  scratch(name: string, bytes: number): number {
+    let space = this.scratches.get(name);
+    if (!space || space.bytes < bytes) {
+      space = { at: this.allocate(bytes), bytes };
+      this.scratches.set(name, space);
+    }
+    return space.at;
+  }
+
+  floats(precision: Precision, at: number, length: number): Float32Array | Float64Array {
+    return new (precision === "f32" ? Float32Array : Float64Array)(this.memory.buffer, at, length);
+  }
+
+  integers(at: number, length: number): Uint32Array {
+    return new Uint32Array(this.memory.buffer, at, length);
+  }
+
+  /** Growing is atomic, so threads claim pages without a lock. */
+  private claim(bytes: number): void {
+    const pages = Math.max(Math.ceil(bytes / PAGE_BYTES), 64);
+    try {
+      this.next = this.memory.grow(pages) * PAGE_BYTES;
+    } catch (cause) {
+      throw new InputError(
+        "too-large",
+        "The model and its working space do not fit in the 4 GiB that WebAssembly allows. " +
+          "Use fewer threads (--jobs), rows or columns, or float32 features.",
+        { cause },
+      );
+    }
+    this.end = this.next + pages * PAGE_BYTES;
+  }
+}

@@ -1,0 +1,139 @@
+import { type Arena, type Precision, padded } from "./arena.js";
+import { allocateDense, denseProduct, denseRowAdder, elementsOf, type StoredDense } from "./dense.js";
+import type { Task } from "./lockstep.js";
+import { type DenseMatrix, type Floats, isSparse, type Matrix, type SparseMatrix } from "./matrix.js";
+import { allocateSparse, forEachStoredRow, nonZerosOf, type StoredSparse, sparseProduct } from "./sparse.js";
+import type { Vector, Vectors } from "./vectors.js";
+
+/** Kept both ways, so that each product reads its matrix in order. */
+export interface SparseDesign {
+  readonly kind: "sparse";
+  readonly rows: number;
+  readonly columns: number;
+  readonly byRow: StoredSparse;
+  readonly byColumn: StoredSparse;
+}
+
+/** The features in an arena, with a last column of ones for the intercept. */
+export type Design = StoredDense | SparseDesign;
+
+export type LinearMap = (input: Vector, output: Vector) => Task<void>;
+
+export interface Products {
+  /** output = X · input */
+  readonly forward: LinearMap;
+  /** output = Xᵀ · input */
+  readonly backward: LinearMap;
+}
+
+/** Counts and embeddings fit in float32 with no loss, which halves the memory they take. */
+function losslessPrecision(data: Floats): Precision {
+  if (data instanceof Float32Array) return "f32";
+  for (let at = 0; at < data.length; at++) if (Math.fround(data[at]) !== data[at]) return "f64";
+  return "f32";
+}
+
+function storeDense(arena: Arena, { shape: [rows, columns], data }: DenseMatrix): StoredDense {
+  const stored = allocateDense(arena, losslessPrecision(data), rows, columns + 1);
+  const [elements, pitch] = [elementsOf(arena, stored), padded(stored.columns)];
+  for (let row = 0; row < rows; row++) {
+    elements.set(data.subarray(row * columns, (row + 1) * columns), row * pitch);
+    elements[row * pitch + columns] = 1;
+  }
+  return stored;
+}
+
+function storeSparse(arena: Arena, { shape: [rows, columns], data, indices, indptr }: SparseMatrix): SparseDesign {
+  const precision = losslessPrecision(data);
+  const rowLengths = new Uint32Array(rows).map((_, row) => indptr[row + 1] - indptr[row] + 1);
+  const columnLengths = new Uint32Array(columns + 1);
+  for (let at = 0; at < indptr[rows]; at++) columnLengths[indices[at]]++;
+  columnLengths[columns] = rows;
+  const { matrix: byRow, starts: rowStarts } = allocateSparse(arena, precision, rowLengths, columns + 1);
+  const { matrix: byColumn, starts: columnEnds } = allocateSparse(arena, precision, columnLengths, rows);
+  const [across, down] = [nonZerosOf(arena, byRow), nonZerosOf(arena, byColumn)];
+  for (let row = 0; row < rows; row++) {
+    const end = indptr[row + 1];
+    for (let at = indptr[row], place = rowStarts[row]; at <= end; at++, place++) {
+      const column = at < end ? indices[at] : columns;
+      const value = at < end ? data[at] : 1;
+      across.indices[place] = column;
+      across.values[place] = value;
+      down.indices[columnEnds[column]] = row;
+      down.values[columnEnds[column]++] = value;
+    }
+  }
+  return { kind: "sparse", rows, columns: columns + 1, byRow, byColumn };
+}
+
+export function storeDesign(arena: Arena, features: Matrix): Design {
+  return isSparse(features) ? storeSparse(arena, features) : storeDense(arena, features);
+}
+
+/** The multiplications in one product. */
+export function elementCount(design: Design): number {
+  return design.kind === "dense" ? design.rows * design.columns : design.byRow.nonZeros;
+}
+
+export function productsOf(design: Design, vectors: Vectors): Products {
+  const { arena, precision } = vectors;
+  const dense = design.kind === "dense";
+  const across = dense ? denseProduct(arena, design, precision) : sparseProduct(arena, design.byRow, precision);
+  const down = dense ? denseRowAdder(arena, design, precision) : sparseProduct(arena, design.byColumn, precision);
+  return {
+    *forward(input, output) {
+      yield { operator: across, input, output };
+    },
+    *backward(input, output) {
+      if (dense) vectors.clear(output);
+      yield { operator: down, input, output };
+    },
+  };
+}
+
+/** Visits every row as a span of `values`. `indices` is absent where the span holds every column in order. */
+export function forEachDesignRow(
+  arena: Arena,
+  design: Design,
+  visit: (row: number, start: number, end: number, values: Floats, indices?: Uint32Array) => void,
+): void {
+  if (design.kind === "sparse") {
+    const { indices, values } = nonZerosOf(arena, design.byRow);
+    forEachStoredRow(arena, design.byRow, (row, start, end) => visit(row, start, end, values, indices));
+    return;
+  }
+  const [values, pitch] = [elementsOf(arena, design), padded(design.columns)];
+  for (let row = 0; row < design.rows; row++) visit(row, row * pitch, row * pitch + design.columns, values);
+}
+
+/** Σᵢ weightsᵢ · xᵢⱼ² for each column j. */
+export function columnSquares(arena: Arena, design: Design, weights: Floats): Float64Array {
+  const sums = new Float64Array(design.columns);
+  forEachDesignRow(arena, design, (row, start, end, values, indices) => {
+    for (let at = start; at < end; at++)
+      sums[indices ? indices[at] : at - start] += weights[row] * values[at] * values[at];
+  });
+  return sums;
+}
+
+/** A float32 copy with each column scaled. A sparse one shares its indices with the original. */
+export function scaledColumns(arena: Arena, design: Design, scales: Floats): Design {
+  const scaleRows = (out: Floats): void =>
+    forEachDesignRow(arena, design, (_, start, end, values, indices) => {
+      for (let at = start; at < end; at++) out[at] = values[at] * scales[indices ? indices[at] : at - start];
+    });
+  if (design.kind === "dense") {
+    const scaled = allocateDense(arena, "f32", design.rows, design.columns);
+    scaleRows(elementsOf(arena, scaled));
+    return scaled;
+  }
+  const [byRow, byColumn] = [design.byRow, design.byColumn].map(
+    (matrix): StoredSparse => ({ ...matrix, precision: "f32", values: arena.allocate(4 * matrix.nonZeros) }),
+  );
+  scaleRows(nonZerosOf(arena, byRow).values);
+  const [values, out] = [nonZerosOf(arena, design.byColumn).values, nonZerosOf(arena, byColumn).values];
+  forEachStoredRow(arena, byColumn, (column, start, end) => {
+    for (let at = start; at < end; at++) out[at] = values[at] * scales[column];
+  });
+  return { ...design, byRow, byColumn };
+}

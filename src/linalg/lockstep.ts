@@ -1,0 +1,130 @@
+// One matrix-vector product is bound by memory; many at once are bound by arithmetic. So solvers are
+// generators that yield each product they need, and `lockstep` answers many solvers with one kernel call.
+import type { Vector } from "./vectors.js";
+
+export interface Operator {
+  /** The most products worth running at once. */
+  readonly width: number;
+  /** Each result must be the same whatever else is in the batch. */
+  run(batch: readonly Product[]): void;
+}
+
+export interface Product {
+  readonly operator: Operator;
+  readonly input: Vector;
+  readonly output: Vector;
+}
+
+/** Work that yields the products it needs, or nothing to let other work run. */
+export type Task<Result> = Generator<Product | undefined, Result, void>;
+
+/** The time spent on one task, counting only its share of each batch. */
+export class Stopwatch {
+  private banked = 0;
+  private started: number | undefined;
+
+  get seconds(): number {
+    return (this.banked + (this.started === undefined ? 0 : performance.now() - this.started)) / 1000;
+  }
+
+  start(): void {
+    this.started = performance.now();
+  }
+
+  stop(): void {
+    this.banked = this.seconds * 1000;
+    this.started = undefined;
+  }
+
+  add(milliseconds: number): void {
+    this.banked += milliseconds;
+  }
+}
+
+export interface Job {
+  readonly task: Task<void>;
+  readonly stopwatch?: Stopwatch;
+}
+
+interface Queue {
+  readonly jobs: Job[];
+  readonly products: Product[];
+  /** The turn since which its first job has waited. */
+  since: number;
+}
+
+/** A rare kind of product runs after this many turns even if its batch is not the fullest. */
+const PATIENCE = 24;
+
+/** Runs the jobs, `lanes` at a time, starting a new one as soon as one ends. Yields between batches. */
+export function* lockstep(jobs: Iterable<Job>, lanes: number): Task<void> {
+  const waiting = jobs[Symbol.iterator]();
+  const queues = new Map<Operator, Queue>();
+  const live = new Set<Job>();
+  const paused: Job[] = [];
+  let turn = 0;
+
+  const resume = (job: Job): void => {
+    job.stopwatch?.start();
+    const { done, value } = job.task.next();
+    job.stopwatch?.stop();
+    if (done) live.delete(job);
+    else if (!value) paused.push(job);
+    else {
+      let queue = queues.get(value.operator);
+      if (!queue) {
+        queue = { jobs: [], products: [], since: turn };
+        queues.set(value.operator, queue);
+      }
+      if (queue.jobs.length === 0) queue.since = turn;
+      queue.jobs.push(job);
+      queue.products.push(value);
+    }
+  };
+
+  const runMostUrgent = (): void => {
+    let [chosen, highest]: [Operator | undefined, number] = [undefined, 0];
+    for (const [operator, queue] of queues) {
+      const urgency =
+        queue.jobs.length && Math.min(queue.jobs.length / operator.width, 1) + (turn - queue.since) / PATIENCE;
+      if (urgency > highest) [chosen, highest] = [operator, urgency];
+    }
+    const queue = chosen && queues.get(chosen);
+    if (!chosen || !queue) return;
+    const batch = queue.jobs.splice(0, chosen.width);
+    const started = batch[0].stopwatch ? performance.now() : 0;
+    chosen.run(queue.products.splice(0, chosen.width));
+    queue.since = ++turn;
+    const share = started && (performance.now() - started) / batch.length;
+    for (const job of batch) {
+      job.stopwatch?.add(share);
+      resume(job);
+    }
+  };
+
+  try {
+    for (;;) {
+      while (live.size < lanes) {
+        const { done, value } = waiting.next();
+        if (done) break;
+        live.add(value);
+        paused.push(value);
+      }
+      if (live.size === 0) return;
+      if (paused.length > 0) for (const job of paused.splice(0)) resume(job);
+      runMostUrgent();
+      yield;
+    }
+  } finally {
+    for (const job of live) job.task.return();
+  }
+}
+
+/** Runs one task to its end, on the spot. */
+export function runAlone<Result>(task: Task<Result>): Result {
+  for (;;) {
+    const step = task.next();
+    if (step.done) return step.value;
+    step.value?.operator.run([step.value]);
+  }
+}

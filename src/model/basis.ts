@@ -1,0 +1,119 @@
+// Solvers work in coordinates φ with θ = Tφ, where T brings the Hessian close to the identity.
+// Conjugate gradients then need few steps, and float32 suffices even for badly scaled columns.
+import { ConvergenceError } from "../errors.js";
+import { type Arena, padded } from "../linalg/arena.js";
+import { cholesky, gram, invertTransposed } from "../linalg/cholesky.js";
+import { allocateDense, denseProduct, denseRowAdder, elementsOf, type StoredDense } from "../linalg/dense.js";
+import { columnSquares, type Design, type LinearMap, type Products } from "../linalg/design.js";
+import type { Floats } from "../linalg/matrix.js";
+import type { Vectors } from "../linalg/vectors.js";
+
+export interface StoredDiagonal {
+  readonly kind: "diagonal";
+  readonly at: number;
+  readonly columns: number;
+}
+
+export type Square = StoredDense | StoredDiagonal;
+
+/** `penalty` is the penalty's Hessian in the new coordinates. */
+export type Basis =
+  | {
+      readonly kind: "whitening";
+      readonly transform: StoredDense;
+      readonly penalty: StoredDense;
+      readonly factor: StoredDense;
+    }
+  | { readonly kind: "scaling"; readonly transform: StoredDiagonal; readonly penalty: StoredDiagonal };
+
+/** Whitening takes d² memory and d³ time, which pays only while d is modest beside the data. */
+function worthWhitening({ kind, rows, columns }: Design): boolean {
+  return kind === "dense" && columns <= Math.min(4100, Math.max(2 * rows, 512));
+}
+
+export function allocateBasis(arena: Arena, design: Design): Basis {
+  const { columns } = design;
+  const square = (): StoredDense => allocateDense(arena, "f64", columns, columns);
+  const diagonal = (): StoredDiagonal => ({ kind: "diagonal", at: arena.allocate(8 * padded(columns)), columns });
+  return worthWhitening(design)
+    ? { kind: "whitening", transform: square(), penalty: square(), factor: square() }
+    : { kind: "scaling", transform: diagonal(), penalty: diagonal() };
+}
+
+/** Sets the basis from the Hessian XᵀDX + diag(penalties). Returns whether it makes that Hessian the identity. */
+export function adaptBasis(
+  arena: Arena,
+  basis: Basis,
+  design: Design,
+  curvatures: Floats,
+  penalties: Float64Array,
+): boolean {
+  if (basis.kind === "scaling" || design.kind === "sparse") {
+    const [scales, penalty] = [basis.transform, basis.penalty].map(({ at }) => arena.floats("f64", at, design.columns));
+    columnSquares(arena, design, curvatures).forEach((squares, column) => {
+      scales[column] = 1 / Math.sqrt(squares + penalties[column]);
+      penalty[column] = penalties[column] / (squares + penalties[column]);
+    });
+    return false;
+  }
+  const hessian = basis.penalty;
+  gram(arena, hessian, design, curvatures);
+  const elements = elementsOf(arena, hessian);
+  penalties.forEach((penalty, column) => {
+    elements[column * (padded(design.columns) + 1)] += penalty;
+  });
+  // Large collinear columns drown the penalty in rounding. Jitter changes only the basis, never the objective.
+  const jitter = [0, 1e-12, 1e-9, 1e-6].find((amount) => cholesky(arena, basis.factor, hessian, amount));
+  if (jitter === undefined) throw new ConvergenceError("The features are too large to train on. Scale them down.");
+  invertTransposed(arena, basis.transform, basis.factor);
+  gram(arena, basis.penalty, basis.transform, penalties);
+  const lower = elementsOf(arena, basis.factor);
+  const squares = columnSquares(arena, design, curvatures);
+  return jitter === 0 && squares.every((sum, column) => lower[column * (padded(design.columns) + 1)] ** 2 > 1e-8 * sum);
+}
+
+/** φ = T⁻¹θ */
+export function toBasis(arena: Arena, basis: Basis, coefficients: Float64Array): Float64Array {
+  if (basis.kind === "scaling") {
+    const scales = arena.floats("f64", basis.transform.at, coefficients.length);
+    return coefficients.map((coefficient, column) => coefficient / scales[column]);
+  }
+  const [lower, pitch] = [elementsOf(arena, basis.factor), padded(coefficients.length)];
+  const parameters = new Float64Array(coefficients.length);
+  coefficients.forEach((coefficient, row) => {
+    for (let column = 0; column <= row; column++) parameters[column] += lower[row * pitch + column] * coefficient;
+  });
+  return parameters;
+}
+
+/** output += squareᵀ · input */
+export function adderOf(square: Square, vectors: Vectors): LinearMap {
+  if (square.kind === "dense") {
+    const operator = denseRowAdder(vectors.arena, square, vectors.precision);
+    return function* (input, output) {
+      yield { operator, input, output };
+    };
+  }
+  const diagonal = vectors.view(square.at, square.columns);
+  // biome-ignore lint/correctness/useYield: a diagonal is applied at once, behind the interface of a batched product.
+  return function* (input, output) {
+    vectors.addProduct(output, diagonal, input);
+  };
+}
+
+/** T and Tᵀ. */
+export function transformOf({ transform }: Basis, vectors: Vectors): Products {
+  const add = adderOf(transform, vectors);
+  const backward: LinearMap = (input, output) => {
+    vectors.clear(output);
+    return add(input, output);
+  };
+  if (transform.kind === "diagonal") return { forward: backward, backward };
+  const operator = denseProduct(vectors.arena, transform, vectors.precision);
+  return {
+    *forward(input, output) {
+      yield { operator, input, output };
+    },
+    backward,
+  };
+}

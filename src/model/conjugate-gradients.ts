@@ -1,0 +1,80 @@
+import type { Task } from "../linalg/lockstep.js";
+import type { Vector } from "../linalg/vectors.js";
+import type { Space } from "./space.js";
+
+/** A vector of parameters v with its image Xv, which the solver keeps up to date at no extra product. */
+export interface Direction {
+  readonly parameters: Vector;
+  readonly logits: Vector;
+}
+
+export interface Solve {
+  readonly steps: number;
+  /** residualᵀ H⁻¹ residual, as far as the solve got. */
+  readonly energy: number;
+  readonly converged: boolean;
+}
+
+/** Adds H⁻¹·residual to `solution`, where H = XᵀDX + the penalty, until the residual's length is under `goal`. */
+export function* solveHessian(
+  space: Space,
+  curvatures: Vector,
+  residual: Vector,
+  solution: Direction,
+  goal: number,
+  mostSteps: number,
+): Task<Solve> {
+  const { vectors, rows, columns } = space;
+  const [search, product] = [vectors.takeUncleared(columns), vectors.takeUncleared(columns)];
+  const [searchLogits, weighted] = [vectors.takeUncleared(rows), vectors.takeUncleared(rows)];
+  let [squared, energy, steps] = [vectors.dot(residual, residual), 0, 0];
+  try {
+    vectors.copy(search, residual);
+    while (squared > goal * goal && steps < mostSteps) {
+      steps++;
+      yield* space.forward(search, searchLogits);
+      vectors.multiply(weighted, curvatures, searchLogits);
+      yield* space.backward(weighted, product);
+      yield* space.addPenalty(search, product);
+      const length = squared / vectors.dot(search, product);
+      if (!(length > 0 && length < 1e30)) break;
+      energy += length * squared;
+      vectors.addScaled(solution.parameters, solution.parameters, length, search);
+      vectors.addScaled(solution.logits, solution.logits, length, searchLogits);
+      const previous = squared;
+      squared = vectors.addScaledSquares(residual, -length, product);
+      vectors.addScaled(search, residual, squared / previous, search);
+    }
+    return { steps, energy, converged: squared <= goal * goal };
+  } finally {
+    vectors.release(search, product, searchLogits, weighted);
+  }
+}
+
+/** Improves `solution` toward H⁻¹·target, to within `tolerance` of the target's length. */
+export function* refineSolution(
+  space: Space,
+  curvatures: Vector,
+  target: Vector,
+  solution: Direction,
+  tolerance: number,
+  mostSteps: number,
+): Task<Solve> {
+  const { vectors } = space;
+  const [residual, weighted] = [vectors.take(space.columns), vectors.takeUncleared(space.rows)];
+  try {
+    if (vectors.maxAbs(solution.parameters) > 0) {
+      vectors.multiply(weighted, curvatures, solution.logits);
+      yield* space.backward(weighted, residual);
+      yield* space.addPenalty(solution.parameters, residual);
+      // The best multiple of an old solution is a better start than the solution itself.
+      const factor = vectors.dot(target, solution.parameters) / vectors.dot(residual, solution.parameters);
+      if (Number.isFinite(factor))
+        for (const part of [solution.parameters, solution.logits, residual]) vectors.scale(part, factor, part);
+    }
+    vectors.addScaled(residual, target, -1, residual);
+    return yield* solveHessian(space, curvatures, residual, solution, tolerance * vectors.norm(target), mostSteps);
+  } finally {
+    vectors.release(residual, weighted);
+  }
+}

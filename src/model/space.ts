@@ -1,0 +1,38 @@
+import { type Design, type LinearMap, type Products, productsOf } from "../linalg/design.js";
+import type { Vectors } from "../linalg/vectors.js";
+import { adderOf, type Basis, type Square, transformOf } from "./basis.js";
+
+/** The training rows and the penalty in a basis's coordinates, at one precision. It is all that a solver sees. */
+export interface Space extends Products {
+  readonly vectors: Vectors;
+  readonly rows: number;
+  readonly columns: number;
+  /** output += the penalty's Hessian · input */
+  readonly addPenalty: LinearMap;
+}
+
+/** Over a copy of the rows that is already in the basis's coordinates. */
+export function transformedSpace(design: Design, penalty: Square, vectors: Vectors): Space {
+  const { rows, columns } = design;
+  return { vectors, rows, columns, ...productsOf(design, vectors), addPenalty: adderOf(penalty, vectors) };
+}
+
+/** Over the rows exactly as they were given. */
+export function exactSpace(design: Design, basis: Basis, vectors: Vectors): Space {
+  const [space, transform] = [transformedSpace(design, basis.penalty, vectors), transformOf(basis, vectors)];
+  const chain = (first: LinearMap, second: LinearMap): LinearMap =>
+    function* (input, output) {
+      const between = vectors.takeUncleared(design.columns);
+      try {
+        yield* first(input, between);
+        yield* second(between, output);
+      } finally {
+        vectors.release(between);
+      }
+    };
+  return {
+    ...space,
+    forward: chain(transform.forward, space.forward),
+    backward: chain(space.backward, transform.backward),
+  };
+}
