@@ -1,0 +1,12 @@
+import { expect, test } from "vitest";
+import { decodeQueries, encodeQueries } from "../../../src/audit/queue/protocol.js";
+import type { Matrix } from "../../../src/linalg/matrix.js";
+
+test.each<Matrix>([
+  { shape: [1, 2], data: Float32Array.of(0.1, 1e-40) },
+  { shape: [1, 9], data: Float64Array.of(1 / 3, 1e300), indices: Int32Array.of(2, 8), indptr: Int32Array.of(0, 2) },
+])("queries reach a worker exactly as they were", (features) => {
+  const records = [{ id: "007", text: "half a pair \ud83d", values: JSON.parse('{"__proto__": 1}') }];
+  const queries = { features, records, warnings: [["a warning"]] };
+  expect(decodeQueries(encodeQueries(queries))).toStrictEqual(queries);
+});
