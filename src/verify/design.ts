@@ -54,6 +54,17 @@ export class Design {
     return new Float64Array(this.rows).map((_, row) => this.dot(row, vector));
   }
 
+  /** Σ weights[i] · ‖xᵢ‖² */
+  sumOfSquares(weights: Float64Array): number {
+    let sum = 0;
+    for (let row = 0; row < this.rows; row++) {
+      this.forEach(row, (_, value) => {
+        sum += weights[row] * value * value;
+      });
+    }
+    return sum;
+  }
+
   #start(row: number): number {
     return this.#indptr ? this.#indptr[row] : row * (this.width - 1);
   }

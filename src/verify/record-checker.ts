@@ -96,7 +96,7 @@ export class RecordChecker {
     if (!this.#rebuildFeatures || !edit || record.status !== "flipped" || findings.differences.length > 0) {
       return retrained;
     }
-    return { ...retrained, rebuilt: await this.#rebuilt(record, edit) };
+    return { ...retrained, rebuilt: await this.#rebuilt(record, edit, findings) };
   }
 
   #checkSet(record: FlipRecord, query: Matrix, lists: KnownLists, findings: Findings): Retrained & { edit?: Edit } {
@@ -134,16 +134,17 @@ export class RecordChecker {
     }
   }
 
-  async #rebuilt(record: FlipRecord, edit: Edit): Promise<RecordVerdict["rebuilt"]> {
+  async #rebuilt(record: FlipRecord, edit: Edit, findings: Findings): Promise<RecordVerdict["rebuilt"]> {
     try {
       const { problem, query } = await rebuildProblem(this.#model, edit, record.query);
       const solution = new Trainer(problem).train();
-      if (!solution) return { survives: false, after: null, reason: "One class is left without rows." };
+      if (!solution) return undefined;
       const answer = answerOf(solution, query);
       return { survives: flips(this.#parts, record, answer), after: predictionFrom(this.#parts, answer.probability) };
     } catch (error) {
-      if (!(error instanceof InputError && error.code === "no-features")) throw error;
-      return { survives: false, after: null, reason: error.message };
+      if (!(error instanceof InputError)) throw error;
+      findings.skip(`The features could not be rebuilt. ${error.message}`);
+      return undefined;
     }
   }
 

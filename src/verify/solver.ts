@@ -50,8 +50,10 @@ export class Trainer {
   #minimise(objective: Objective): Solution {
     const design = this.#design;
     const coefficients = new Float64Array(design.width);
+    // An infinite curvature would make every step zero, which looks like convergence.
+    const overflows = !Number.isFinite(design.sumOfSquares(objective.weights));
     let previous = 1;
-    for (let round = 0; round < MOST_STEPS; round++) {
+    for (let round = 0; round < MOST_STEPS && !overflows; round++) {
       const logits = design.times(coefficients);
       const value = objectiveAt(objective, logits, coefficients);
       const { gradient, curvatures } = derivatives(design, objective, logits, coefficients);

@@ -38,7 +38,7 @@ export interface RecordVerdict {
   before?: Prediction;
   after?: Prediction;
   /** For a confirmed flip under `rebuildFeatures`. A flip that does not survive is not thereby refuted. */
-  rebuilt?: { survives: boolean; after: Prediction | null; reason?: string };
+  rebuilt?: { survives: boolean; after: Prediction };
 }
 
 export interface Verification {

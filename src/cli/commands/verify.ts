@@ -124,9 +124,9 @@ function showTotals({ records, confirmed, refuted, unknown }: Verification, desc
 
 function showRebuilt(records: readonly Placed[], describe: Describe): string[] {
   const rebuilt = records.filter((record) => record.rebuilt);
-  if (rebuilt.length === 0) return ["", "There is no confirmed flip to rebuild the features for."];
+  if (rebuilt.length === 0) return ["", "No flip was tried with rebuilt features."];
   const lost = rebuilt.filter((record) => !record.rebuilt?.survives);
-  const outcome = ({ rebuilt }: Placed) => (rebuilt?.after ? describe(rebuilt.after) : safeText(rebuilt?.reason ?? ""));
+  const outcome = ({ rebuilt }: Placed) => (rebuilt ? describe(rebuilt.after) : "");
   const paint = lost.length > 0 ? style.yellow : style.green;
   const lead = "With the features and balanced weights rebuilt,";
   if (records.length === 1) {

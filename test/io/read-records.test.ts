@@ -1,0 +1,42 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { expect, test } from "vitest";
+import { readRecords } from "../../src/io/read-records.js";
+import { embedRecords } from "../../src/report/embed.js";
+import { temporaryFolder } from "../cli/run.js";
+
+const path = join(temporaryFolder(), "results");
+const record = { format: 1, model: "m", query: { id: "é", text: "</script><!-- \u2028" }, status: "flipped", rows: [] };
+const line = JSON.stringify(record);
+
+function read(content: string | Uint8Array) {
+  writeFileSync(path, content);
+  return readRecords(path);
+}
+
+test.each([
+  ["one record", line, 1],
+  ["an indented record", `${JSON.stringify(record, null, 2)}\n`, 1],
+  ["a list", JSON.stringify([record, record], null, 2), 2],
+  ["JSON Lines with blank lines", `\ufeff${line}\r\n\r\n${line}\r\n`, 2],
+  ["UTF-16", Buffer.from(`\ufeff${line}\r\n`, "utf16le"), 1],
+  ["gzip", gzipSync(`${line}\n${line}`), 2],
+  ["a report", `<!doctype html>${embedRecords([record, record])}</html>`, 2],
+])("reads %s", async (_, content, count) => {
+  expect((await read(content)).records).toEqual(Array(count).fill(record));
+});
+
+test.each([
+  ["", /no record/],
+  [" \n\n", /no record/],
+  ["[]", /no record/],
+  [`${line}\n${line.slice(0, 20)}`, /line 2, is not valid JSON/],
+  [`${line}\nnull\n`, /line 2, is not a flipset record/],
+  ['{"total": 3}', /not a flipset record/],
+  ["id,status\nq1,flipped\n", /\.jsonl/],
+  ["<html></html>", /no records/],
+  [`<!-- ${embedRecords([record])} -->${embedRecords([record])}`, /2 blocks/],
+])("refuses %j", async (content, message) => {
+  await expect(read(content)).rejects.toMatchObject({ code: "bad-record", message: expect.stringMatching(message) });
+});
