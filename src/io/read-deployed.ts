@@ -10,7 +10,8 @@ export async function readDeployed(path: string): Promise<Deployed> {
   const text = new TextDecoder().decode(await readWholeFile(path, MOST_BYTES));
   let json: unknown;
   try {
-    json = JSON.parse(text);
+    // Python writes an infinite C, which means no penalty, as a word that JSON lacks.
+    json = JSON.parse(text.replace(/("C":\s*)Infinity/, "$1 1e999"));
   } catch (error) {
     throw new InputError(
       "unreadable-file",

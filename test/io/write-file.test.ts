@@ -1,0 +1,48 @@
+import {
+  lstatSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterEach, beforeEach, expect, test } from "vitest";
+import { checkWritable, writeFileAtomically } from "../../src/io/write-file.js";
+import { expectRefusal } from "../features/sklearn.js";
+
+let folder: string;
+let path: string;
+beforeEach(() => {
+  folder = mkdtempSync(join(tmpdir(), "flipset-"));
+  path = join(folder, "out");
+  writeFileSync(path, "old", { mode: 0o600 });
+});
+afterEach(() => rmSync(folder, { recursive: true }));
+
+test("a write that fails midway leaves the old file, and nothing else", async () => {
+  function* failing() {
+    yield Buffer.from("new");
+    throw Object.assign(new Error("full"), { code: "ENOSPC" });
+  }
+  await expect(writeFileAtomically(path, failing())).rejects.toThrow(/out: there is no room/);
+  expect([readFileSync(path, "utf8"), readdirSync(folder)]).toEqual(["old", ["out"]]);
+});
+
+test.skipIf(process.platform === "win32")("a link stays a link, and a private file stays private", async () => {
+  const link = join(folder, "link");
+  symlinkSync(path, link);
+  await writeFileAtomically(link, [Buffer.from("ne"), Buffer.from("w")]);
+  expect([readFileSync(path, "utf8"), lstatSync(link).isSymbolicLink()]).toEqual(["new", true]);
+  expect(statSync(path).mode & 0o777).toBe(0o600);
+});
+
+test("paths that cannot be written are refused with the reason", async () => {
+  await expectRefusal(checkWritable(join(folder, "absent", "out")), "unwritable-file", /folder does not exist/);
+  await expectRefusal(checkWritable(join(path, "out")), "unwritable-file", /not a folder/);
+  await expectRefusal(writeFileAtomically(folder, "x"), "unwritable-file", /is a folder/);
+  await expectRefusal(writeFileAtomically("", "x"), "unwritable-file", /empty/);
+});
