@@ -10,7 +10,7 @@ function toDense({ shape, data }: NpyArray, name: string): DenseMatrix {
   return { shape: checkMatrixShape(shape.length === 1 ? [1, shape[0]] : shape, name), data: toFloats(data, name) };
 }
 
-async function decodeMatrix(bytes: Uint8Array, name: string): Promise<Matrix> {
+async function decodeMatrix(bytes: Buffer, name: string): Promise<Matrix> {
   if (isNpy(bytes)) return toDense(decodeNpy(bytes, name), name);
   if (startsWith(bytes, "PK")) {
     const content = (await import("./tables/npz.js")).readNpz(bytes, name);

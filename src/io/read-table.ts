@@ -38,16 +38,27 @@ const NOT_TABLES = [
   ["version https://git-lfs", "a Git LFS pointer. Fetch the real file with git lfs pull"],
 ] as const;
 
-/** Content decides, as standard input has no name. The name only settles a file that opens with some other bracket. */
+/** Content decides, as standard input has no name. The name only settles a file that opens with a bracket or a comment. */
 function isJson(text: Buffer, name: string): boolean {
   const opening = text.toString("latin1", 0, 4096);
   if (/^\s*(?:\{\s*["}]|\[\s*(?:\{\s*["}]|\[|\]\s*$))/.test(opening)) return true;
   const opensWithList = /^\s*\[\s*["\d-].*\]\s*(?:$|\n\s*\[)/.test(opening);
-  return opensWithList || (/^\s*[[{]/.test(opening) && /\.(?:nd)?jsonl?(?:\.gz)?$/i.test(name));
+  return opensWithList || (/^\s*(?:[[{]|\/[/*])/.test(opening) && /\.(?:nd)?jsonl?(?:\.gz)?$/i.test(name));
+}
+
+/** Blanks the code fence around text copied from a chat or a README, so that lines keep their numbers. */
+function blankFence(text: Buffer, remarks: Remarks): void {
+  const opening = /^\s*```\w*(?=[\r\n])/.exec(text.toString("latin1", 0, 64));
+  const closing = /(?<=[\r\n])```\s*$/.exec(text.subarray(-64).toString("latin1"));
+  if (!opening || !closing) return;
+  const closingAt = text.length - closing[0].length;
+  text.fill(" ", opening[0].indexOf("`"), opening[0].length).fill(" ", closingAt, closingAt + 3);
+  remarks.notes.push("skipped a code fence");
 }
 
 async function readText(bytes: Buffer, name: string, options: ReadTableOptions, remarks: Remarks): Promise<Table> {
   const text = await toUtf8(bytes, name, options.encoding, remarks);
+  blankFence(text, remarks);
   if (isJson(text, name)) {
     const { readJson } = await import("./tables/json.js");
     remarks.notes.push("JSON");
@@ -69,14 +80,9 @@ async function readZip(bytes: Buffer, name: string, options: ReadTableOptions, r
     return assembleTable(findBody(grid, options.header, remarks), TYPED_CELLS, remarks);
   }
   if (entries.length === 1 && /\.(?:csv|tsv|txt|jsonl?)$/i.test(entries[0])) {
-    const [file = new Uint8Array()] = unzipSome(
-      bytes,
-      name,
-      LIMITS.tableBytes,
-      (entry) => entry === entries[0],
-    ).values();
+    const [file] = unzipSome(bytes, name, LIMITS.tableBytes, (entry) => entry === entries[0]).values();
     remarks.notes.push("zip");
-    return readText(Buffer.from(file.buffer, file.byteOffset, file.length), name, options, remarks);
+    return readText(file, name, options, remarks);
   }
   const wayOut = entries.some((entry) => entry.endsWith(".npy"))
     ? "Give a table here; a matrix goes with --matrix."

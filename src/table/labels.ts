@@ -25,9 +25,10 @@ const TRUTH = new Map([
   ...["0", "false", "no", "n", "f"].map((word) => [word, "0"] as const),
 ]);
 
-/** What is left of a label once case, spacing, a closing full stop and a number's spelling are set aside. */
+/** What is left of a label once case, width, spacing, a closing full stop and a number's spelling are set aside. */
 function labelKey(text: string): string {
   const key = text
+    .normalize("NFKC")
     .trim()
     .toLowerCase()
     .replace(/\s+/g, " ")

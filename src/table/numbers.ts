@@ -11,6 +11,9 @@ export interface NumberFormat {
 }
 
 const INTEGER = /^[+-]?\d+$/;
+// The common case, kept quick: a point that cannot be a thousands separator.
+const PLAIN_DECIMAL = /^[+-]?(?:\d+\.(?:\d{1,2}|\d{4,})|0\.\d+)$/;
+const FULL_WIDTH = /[！-～]+/g;
 const LONGEST_NUMBER = 64;
 const CURRENCY = /^(?:US|R)?\p{Sc}\s?|\s?\p{Sc}$|^(?:USD|EUR|GBP|CHF)\s?|\s?(?:USD|EUR|GBP|CHF)$/u;
 // The second way of grouping with commas is India's: 12,34,567.
@@ -30,8 +33,8 @@ function undress(text: string): { digits: string; sign: number; divisor: number 
 }
 
 function readWithMark(text: string, mark: DecimalMark): number | undefined {
-  if (text.length > LONGEST_NUMBER || !/\d/.test(text)) return undefined;
-  const { digits, sign, divisor } = undress(text);
+  if (text.length > LONGEST_NUMBER || !/[\d０-９]/.test(text)) return undefined;
+  const { digits, sign, divisor } = undress(text.replace(FULL_WIDTH, (run) => run.normalize("NFKC")));
   if (!DIGITS[mark].test(digits)) return undefined;
   const value = (sign * Number(digits.replace(GROUPING[mark], "").replace(",", "."))) / divisor;
   return Number.isFinite(value) ? value : undefined;
@@ -46,7 +49,7 @@ export function parseNumber(cell: unknown, format: NumberFormat = { decimalMark:
   if (typeof cell === "bigint") return Number(cell);
   if (typeof cell !== "string") return isGap(cell) ? Number.NaN : undefined;
   const text = cell.trim();
-  if (text.length <= LONGEST_NUMBER && INTEGER.test(text)) return Number(text);
+  if (text.length <= LONGEST_NUMBER && (INTEGER.test(text) || PLAIN_DECIMAL.test(text))) return Number(text);
   const value = readWithMark(text, format.decimalMark) ?? readWithMark(text, format.decimalMark === "." ? "," : ".");
   return value ?? (isGap(text) ? Number.NaN : undefined);
 }
@@ -60,6 +63,7 @@ export function markShownBy(cell: unknown): DecimalMark | "either" | "plain" | "
   }
   const text = cell.trim();
   if (text.length <= LONGEST_NUMBER && INTEGER.test(text)) return "plain";
+  if (text.length <= LONGEST_NUMBER && PLAIN_DECIMAL.test(text)) return ".";
   const [withPoint, withComma] = [readWithMark(text, "."), readWithMark(text, ",")];
   if (withPoint === undefined && withComma === undefined) return isGap(text) ? "gap" : "other";
   if (withPoint === undefined) return ",";

@@ -61,16 +61,23 @@ function separateNamesakes(columns: Column[], { name: file, records }: Body, rem
   });
 }
 
+/** A program that writes 1.5 as "1.500" would write 2 as "2.000". Beside a bare "2", it likely means 1500. */
+function hintsAtGroupingPoints(cells: readonly string[]): boolean {
+  return cells.some((cell) => /^-?[1-9]\d{0,2}$/.test(cell)) && cells.some((cell) => /\.\d\d0$/.test(cell));
+}
+
 /** The decimal mark of the columns that show theirs, or `usual` if none does. Undefined if they disagree. */
 function sniffDecimalMark(columns: readonly Column[], { records }: Body, usual?: DecimalMark): DecimalMark | undefined {
   const sample = records.slice(0, Math.min(ROWS_TO_SNIFF, Math.ceil((50 * ROWS_TO_SNIFF) / columns.length)));
   const marks = new Set<DecimalMark>();
+  let isInDoubt = false;
   for (const { at } of columns) {
     const shown = new Set<ReturnType<typeof markShownBy>>();
     if (sample.some((record) => shown.add(markShownBy(record[at])).has("other"))) continue;
     for (const mark of [".", ","] as const) if (shown.has(mark)) marks.add(mark);
+    isInDoubt ||= shown.has("either") && hintsAtGroupingPoints(sample.map((record) => cellText(record[at]).trim()));
   }
-  if (marks.size === 0) return usual;
+  if (marks.size === 0) return isInDoubt ? undefined : usual;
   return marks.size === 1 ? [...marks][0] : undefined;
 }
 

@@ -68,10 +68,9 @@ function explainFailure(name: string, error: unknown): InputError {
 }
 
 /** Unpacks twice, first only to count, so that a small file which unpacks to a huge one costs no memory. */
-export async function inflate(packed: Buffer, kind: "gzip" | "raw", name: string, limit: number): Promise<Buffer> {
+async function gunzip(packed: Buffer, name: string, limit: number): Promise<Buffer> {
   const zlib = await import("node:zlib");
-  const chunks = (): AsyncIterable<Buffer> =>
-    (kind === "gzip" ? zlib.createGunzip : zlib.createInflateRaw)({ chunkSize: STEP }).end(packed);
+  const chunks = (): AsyncIterable<Buffer> => zlib.createGunzip({ chunkSize: STEP }).end(packed);
   let size = 0;
   for await (const chunk of chunks()) {
     size += chunk.length;
@@ -97,7 +96,7 @@ export async function readBytes(path: string, limit: number): Promise<{ bytes: B
   });
   if (!startsWith(bytes, "\x1f\x8b")) return { bytes, wasGzip: false };
   try {
-    return { bytes: await inflate(bytes, "gzip", name, limit), wasGzip: true };
+    return { bytes: await gunzip(bytes, name, limit), wasGzip: true };
   } catch (error) {
     throw damaged(name, "gzip", error);
   }

@@ -4,7 +4,7 @@ import { counted } from "../../table/cells.js";
 import { LIMITS } from "../limits.js";
 import { describeDelimiter, parseDelimiter, sniffDelimiter } from "./delimiter.js";
 import { Grid, type Remarks } from "./grid.js";
-import { LINE_END, linesOf, rowTooLong } from "./lines.js";
+import { checkLineCount, LINE_END, linesOf, rowTooLong } from "./lines.js";
 
 /** No line holds a line end, so this cuts nothing: a file of one column keeps its commas. */
 const NO_DELIMITER = "\n\0";
@@ -25,11 +25,40 @@ interface Text {
   readonly firstLine: number;
 }
 
-/** Without quotes, a row is a line. This is several times as quick as the parser, and needs no import. */
+/** Each line is a row, and quotes are text. */
 function splitLines({ bytes, name, delimiter, firstLine }: Text): Grid {
   const grid = new Grid(name);
   let line = firstLine;
   for (const text of linesOf(bytes, name)) grid.add(text.split(delimiter, LIMITS.columns + 1), line++);
+  return grid;
+}
+
+/** The cells of a line whose quotes are all standard and all closed, or else undefined. */
+function splitTidyLine(line: string, delimiter: string): string[] | undefined {
+  const cells: string[] = [];
+  for (let start = 0; start <= line.length && cells.length <= LIMITS.columns; ) {
+    const isQuoted = line[start] === '"';
+    let closing = isQuoted ? line.indexOf('"', start + 1) : start;
+    while (isQuoted && closing >= 0 && line[closing + 1] === '"') closing = line.indexOf('"', closing + 2);
+    const next = line.indexOf(delimiter, closing);
+    const end = next < 0 ? line.length : next;
+    const cell = isQuoted ? line.slice(start + 1, closing) : line.slice(start, end);
+    if (isQuoted ? closing < 0 || end !== closing + 1 : cell.includes('"')) return undefined;
+    cells.push(isQuoted ? cell.replaceAll('""', '"') : cell);
+    start = end + delimiter.length;
+  }
+  return cells;
+}
+
+/** Most files have one tidy row on each line. They are read here, several times as fast as by the full parser. */
+function splitTidyLines({ bytes, name, delimiter, firstLine }: Text): Grid | undefined {
+  const grid = new Grid(name);
+  let line = firstLine;
+  for (const text of linesOf(bytes, name)) {
+    const cells = text.includes('"') ? splitTidyLine(text, delimiter) : text.split(delimiter, LIMITS.columns + 1);
+    if (!cells) return undefined;
+    grid.add(cells, line++);
+  }
   return grid;
 }
 
@@ -139,5 +168,6 @@ export async function readDelimited(
   const delimiter = option === undefined ? (hint?.[1] ?? sniffDelimiter(bytes)) : parseDelimiter(option);
   remarks.notes.push(describeDelimiter(delimiter));
   const text = { bytes, name, delimiter: delimiter ?? NO_DELIMITER, firstLine: hint ? 2 : 1 };
-  return { grid: bytes.includes(QUOTE) ? await readQuoted(text, remarks) : splitLines(text), delimiter };
+  if (!bytes.includes(QUOTE)) checkLineCount(bytes, name);
+  return { grid: splitTidyLines(text) ?? (await readQuoted(text, remarks)), delimiter };
 }

@@ -53,14 +53,15 @@ function isProse(cell: unknown): boolean {
   return typeof cell === "string" && cell.trim().split(/\s+/, WORDS_IN_PROSE).length === WORDS_IN_PROSE;
 }
 
-/** What one column says of its top cell: that it is a name, that it is one of the values, or nothing. */
-function verdictOn(top: unknown, below: Cells): "name" | "value" | undefined {
+/** What one column says of its top cell: that it cannot be a value, is a usual name, passes for a value, or nothing. */
+function verdictOn(top: unknown, below: Cells): "role" | "name" | "value" | undefined {
   const values = below.filter((cell) => !isGap(cell));
   if (isGap(top)) return undefined;
   const mostly = (holds: (cell: unknown) => boolean) => values.filter(holds).length > 0.9 * values.length;
   const text = cellText(top).trim();
   if (values.some((cell) => cellText(cell).trim() === text) || isQuantity(top)) return "value";
-  if (isRoleName(top) || mostly(isQuantity)) return "name";
+  if (mostly(isQuantity)) return "name";
+  if (isRoleName(top)) return "role";
   return isProse(top) && !text.endsWith("?") && values.some(isProse) ? "value" : undefined;
 }
 
@@ -75,7 +76,10 @@ export function looksLikeHeader(top: Cells, rest: readonly Cells[]): boolean | u
       below.map((record) => record[at]),
     ),
   );
-  if (verdicts.includes("name")) return true;
+  const votes = (verdict: string) => verdicts.filter((other) => other === verdict).length;
+  // A message may be the one word "text", so that alone does not outweigh two columns.
+  if (votes("name") > 0 || (votes("role") > 0 && (votes("role") > 1 || votes("value") < 2 || !top.includes("text"))))
+    return true;
   // pandas numbers the columns of a bare array 0, 1, 2.
   const filled = top.filter((cell) => !isEmpty(cell));
   if (filled.length >= 4 && filled.every((cell, at) => cellText(cell).trim() === String(at))) return true;

@@ -1,5 +1,6 @@
 import { InputError } from "../../errors.js";
-import { cellText, counted, quoted } from "../../table/cells.js";
+import { cellText, counted, isMissing, quoted, quotedList } from "../../table/cells.js";
+import { type DecimalMark, parseNumber } from "../../table/numbers.js";
 import { type Grid, isEmpty, type Remarks } from "./grid.js";
 import { countFilled, extentOf, findHeader, isSameHeader } from "./header.js";
 
@@ -12,6 +13,7 @@ export interface Body {
 }
 
 const MOST_FOOTER_ROWS = 5;
+const TOTAL = /^(?:(?:grand )?totals?|sum|summe|gesamt|totale|totaal|итого|合计|合計):?$/i;
 
 function dropRepeatedHeaders({ header, records, lines }: Body, remarks: Remarks): void {
   if (!header) return;
@@ -38,6 +40,38 @@ function dropFooter({ name, header, records, lines }: Body, remarks: Remarks): v
     `${name}, line ${lines[start]}: skipped ${counted(records.length - start, "row")} under the table (${quoted(first)}).`,
   );
   records.length = lines.length = start;
+}
+
+/** The numbers in a column, or undefined if any cell is something else. */
+function numbersIn(records: readonly unknown[][], at: number, decimalMark: DecimalMark = "."): number[] | undefined {
+  const values = records.map((record) => parseNumber(record[at], { decimalMark }));
+  const numbers = values.filter((value): value is number => Number.isFinite(value));
+  return numbers.length === 0 || values.includes(undefined) ? undefined : numbers;
+}
+
+/** A last row that calls itself a total, and in some column is one. */
+function dropTotals({ name, records, lines }: Body, remarks: Remarks): void {
+  const last = records.at(-1) ?? [];
+  const caption = last.find((cell) => !isEmpty(cell));
+  if (records.length < 3 || !TOTAL.test(cellText(caption).trim())) return;
+  const isSum = (at: number, decimalMark: DecimalMark) => {
+    const sum = numbersIn(records.slice(0, -1), at, decimalMark)?.reduce((total, value) => total + value) ?? 0;
+    return Math.abs(sum) > 1 && Math.abs(sum - (parseNumber(last[at], { decimalMark }) ?? 0)) <= 1e-6 * Math.abs(sum);
+  };
+  if (!last.some((_, at) => isSum(at, ".") || isSum(at, ","))) return;
+  remarks.warnings.push(`${name}, line ${lines.pop()}: skipped a row of totals (${quoted(caption)}).`);
+  records.pop();
+}
+
+/** A first row with no number in it, whose only cells sit above columns of numbers, gives their units. */
+function dropUnits({ name, header, records, lines }: Body, remarks: Remarks): void {
+  if (!header || records.length < 3 || countFilled(records[0]) < 2) return;
+  const below = records.slice(1, 50);
+  const isUnit = (cell: unknown, at: number) =>
+    !isMissing(cell) && !Number.isFinite(parseNumber(cell)) && numbersIn(below, at);
+  if (!records[0].every((cell, at) => isEmpty(cell) || isUnit(cell, at))) return;
+  const units = records.shift()?.filter((cell) => !isEmpty(cell)) ?? [];
+  remarks.warnings.push(`${name}, line ${lines.shift()}: skipped a row of units (${quotedList(units, 3)}).`);
 }
 
 /** R writes its row numbers with no cell above them. */
@@ -84,7 +118,9 @@ export function findBody(grid: Grid, headerOption: boolean | undefined, remarks:
   for (const list of [records, lines]) list.splice(0, titleRows + Number(hasHeader));
   const body = { name, header, records, lines };
   dropRepeatedHeaders(body, remarks);
+  dropUnits(body, remarks);
   dropFooter(body, remarks);
+  dropTotals(body, remarks);
   if (hasRowNumbers(body)) header?.unshift("");
   checkWidths(body, remarks);
   return body;

@@ -1,4 +1,4 @@
-import { LIMITS, sizeText, tooLarge } from "../limits.js";
+import { checkShape, LIMITS, sizeText, tooLarge } from "../limits.js";
 
 export const LINE_END = /\r\n|\n|\r/;
 const STEP = 2 ** 18;
@@ -28,4 +28,11 @@ export function* linesOf(bytes: Buffer, name: string): Generator<string> {
     linesBefore += lines.length;
     start = end;
   }
+}
+
+/** Where every line is a row, counting them is a quicker way to a refusal than reading them. */
+export function checkLineCount(bytes: Buffer, name: string): void {
+  if (bytes.length <= LIMITS.rows) return;
+  let rows = -1;
+  for (let at = bytes.indexOf(LF); at >= 0; at = bytes.indexOf(LF, at + 1)) checkShape(name, ++rows, 0);
 }

@@ -103,7 +103,7 @@ function readSparse(entries: Map<string, Uint8Array>, format: string, name: stri
 }
 
 /** SciPy's sparse matrix, or the only array that numpy.savez was given. */
-export function readNpz(bytes: Uint8Array, name: string): SparseMatrix | NpyArray {
+export function readNpz(bytes: Buffer, name: string): SparseMatrix | NpyArray {
   const entries = unzipSome(bytes, name, LIMITS.matrixBytes, (entry) => entry.endsWith(".npy"));
   const formatEntry = entries.get("format.npy");
   if (!formatEntry) {

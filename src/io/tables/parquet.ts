@@ -24,14 +24,6 @@ async function compressorsFor({ row_groups: groups }: FileMetaData) {
   return (await import("hyparquet-compressors")).compressors;
 }
 
-/** 64-bit integers arrive as BigInt. Those too long for a float are likely ids, and keep their digits as text. */
-function narrowIntegers(row: Record<string, unknown>): Record<string, unknown> {
-  for (const [column, cell] of Object.entries(row)) {
-    if (typeof cell === "bigint") row[column] = Number.isSafeInteger(Number(cell)) ? Number(cell) : String(cell);
-  }
-  return row;
-}
-
 export async function readParquet(bytes: Uint8Array, name: string, remarks: Remarks): Promise<Body> {
   remarks.notes.push("Parquet", "lines are rows, counted from 1");
   const file = {
@@ -48,8 +40,7 @@ export async function readParquet(bytes: Uint8Array, name: string, remarks: Rema
       const cells = group.columns.reduce((total, chunk) => total + Number(chunk.meta_data?.num_values ?? 0), 0);
       checkMemory(name, Number(group.total_byte_size) + BYTES_PER_CELL * cells);
       const range = { rowStart: done, rowEnd: done + Number(group.num_rows) };
-      for (const row of await parquetReadObjects({ file, metadata, compressors, ...range }))
-        rows.add(narrowIntegers(row), ++done);
+      for (const row of await parquetReadObjects({ file, metadata, compressors, ...range })) rows.add(row, ++done);
     }
   } catch (error) {
     throw damaged(name, "Parquet", error);

@@ -12,10 +12,16 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** Parquet's 64-bit integers arrive as BigInt. One too long for a float is likely an id, and keeps its digits. */
+function narrow(value: bigint): number | string {
+  return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+}
+
 /** Nested objects become columns such as "user.age". Lists stay whole, as their JSON. */
 function flatten(row: JsonObject, put: (column: string, cell: unknown) => void, prefix = "", depth = 0): void {
   for (const [key, value] of Object.entries(row)) {
-    if (typeof value !== "object" || value === null || value instanceof Date) put(prefix + key, value);
+    if (typeof value === "bigint") put(prefix + key, narrow(value));
+    else if (typeof value !== "object" || value === null || value instanceof Date) put(prefix + key, value);
     else if (isObject(value) && !ArrayBuffer.isView(value) && depth < DEEPEST)
       flatten(value, put, `${prefix}${key}.`, depth + 1);
     else put(prefix + key, cellText(value));

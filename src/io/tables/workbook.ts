@@ -13,13 +13,12 @@ type Sheet = { sheet: string; data: unknown[][] };
 /** The heap that a byte of XML takes, as a string and then as cells. */
 const GROWTH = 4;
 const CELL_ADDRESS = /<(?:\w+:)?(?:c|row) [^<>]{0,200}?\br=["']([A-Z]*)(\d+)["']/g;
+const FORMULA_ERROR = /<c r="(\w+)"[^<>]{0,200} t="e"/;
 
 /** The library fills a sheet's whole rectangle, so one far-off cell could take all the memory there is. */
-function checkExtent(xml: Uint8Array, name: string): void {
+function checkExtent(xml: string, name: string): void {
   let [rows, letters] = [0, ""];
-  for (const [, column, row] of Buffer.from(xml.buffer, xml.byteOffset, xml.length)
-    .toString("latin1")
-    .matchAll(CELL_ADDRESS)) {
+  for (const [, column, row] of xml.matchAll(CELL_ADDRESS)) {
     rows = Math.max(rows, Number(row));
     if (column.length > letters.length || (column.length === letters.length && column > letters)) letters = column;
   }
@@ -28,10 +27,17 @@ function checkExtent(xml: Uint8Array, name: string): void {
   checkMemory(name, 8 * rows * columns);
 }
 
-async function readSheets(bytes: Uint8Array, name: string): Promise<Sheet[]> {
+async function readSheets(bytes: Buffer, name: string, remarks: Remarks): Promise<Sheet[]> {
   const parts = unzipSome(bytes, name, LIMITS.workbookBytes, (entry) => /\.(?:xml|rels)$/.test(entry));
   checkMemory(name, GROWTH * [...parts.values()].reduce((total, part) => total + part.length, 0));
-  for (const part of parts.values()) checkExtent(part, name);
+  for (const [entry, part] of parts) {
+    if (!entry.startsWith("xl/")) continue;
+    const xml = part.toString("latin1");
+    checkExtent(xml, name);
+    const address = FORMULA_ERROR.exec(xml)?.[1];
+    if (address)
+      remarks.warnings.push(`${name}: formula errors, such as in cell ${address}, were read as empty cells.`);
+  }
   try {
     // Packed again without compression, so that the library unpacks only what was checked.
     const checked = zipSync(Object.fromEntries(parts), { level: 0 });
@@ -78,13 +84,13 @@ function chooseSheet(sheets: Sheet[], name: string, wanted: string | undefined, 
 
 /** One sheet of an xlsx file. Lines are the sheet's row numbers. */
 export async function readSheet(
-  bytes: Uint8Array,
+  bytes: Buffer,
   name: string,
   wanted: string | undefined,
   remarks: Remarks,
 ): Promise<Grid> {
   remarks.notes.push("Excel workbook");
-  const { sheet, data } = chooseSheet(await readSheets(bytes, name), name, wanted, remarks);
+  const { sheet, data } = chooseSheet(await readSheets(bytes, name, remarks), name, wanted, remarks);
   remarks.notes.push(`sheet ${quoted(sheet)}`);
   const grid = new Grid(name);
   for (const [row, record] of data.entries()) grid.add(record, row + 1);

@@ -1,0 +1,77 @@
+import { expect, test } from "vitest";
+import { matchLabel, readLabels } from "../../src/table/labels.js";
+
+const labelsOf = (cells: unknown[], positive?: string) =>
+  readLabels(
+    cells.map((y) => ({ y })),
+    "y",
+    positive,
+  );
+
+test.each([
+  [
+    ["spam", "ham"],
+    ["ham", "spam"],
+  ],
+  [
+    ["10", "9"],
+    ["9", "10"],
+  ],
+  [
+    ["+1", "-1"],
+    ["-1", "+1"],
+  ],
+  [
+    ["1.0", "0,0"],
+    ["0", "1"],
+  ],
+  [
+    [true, false],
+    ["false", "true"],
+  ],
+  [
+    ["Yes", "no"],
+    ["no", "Yes"],
+  ],
+  [
+    ["some", "none"],
+    ["none", "some"],
+  ],
+])("the later of %j in sort order is positive", (cells, classes) => {
+  expect(labelsOf(cells)).toEqual({ labels: Uint8Array.of(1, 0), classes, notes: [] });
+});
+
+test("spellings that are merged are reported", () => {
+  const { classes, notes } = labelsOf([">50K.", ">50K.", " >50K", "<=50K"]);
+  expect(classes).toEqual(["<=50K", ">50K"]);
+  expect(notes).toEqual(['took ">50K.", ">50K" as the one label ">50K"']);
+});
+
+test("--positive picks a class, however it is spelt, or sets one against the rest", () => {
+  expect(labelsOf([1, 2], "1.0").classes).toEqual(["2", "1"]);
+  expect(labelsOf(["joy", "fear", "anger"], "JOY")).toMatchObject({
+    labels: Uint8Array.of(1, 0, 0),
+    classes: ["not joy", "joy"],
+  });
+});
+
+test.each([
+  [["a", "", "b", "NA"], undefined, /row 1: the label in column "y" is missing, as in 1 later row/],
+  [["a", "A"], undefined, /only the label "a"/],
+  [["a", "a", "b", "b", "c"], undefined, /3 labels.*--positive "a".*"c", is at row 4/],
+  [["a", "b"], "c", /no label "c"/],
+])("%j is refused with the way out", (cells, positive, message) => {
+  expect(() => labelsOf(cells, positive)).toThrow(message);
+});
+
+test("a test row's label is matched to the training classes", () => {
+  expect(matchLabel(" >50K.", ["<=50K", ">50K"])).toBe(">50K");
+  expect(["TRUE", "0.0", "2", ""].map((cell) => matchLabel(cell, ["0", "1"]))).toEqual([
+    "1",
+    "0",
+    undefined,
+    undefined,
+  ]);
+  expect(matchLabel("yes", ["1", "2"])).toBeUndefined();
+  expect(matchLabel("fear", ["not joy", "joy"])).toBe("not joy");
+});
