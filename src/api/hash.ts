@@ -1,5 +1,8 @@
 export type NumberArray = Uint8Array | Int32Array | Float32Array | Float64Array;
 
+/** Gives the digest in hexadecimal. */
+export type Sha256 = (bytes: Uint8Array) => Promise<string>;
+
 // Web Crypto copies what it is given and cannot stream, so an array is hashed block by block.
 const BLOCK_BYTES = 1 << 20;
 const BLOCKS_AT_ONCE = 16;
@@ -10,7 +13,7 @@ export function typeName(data: { readonly [Symbol.toStringTag]: string }): strin
 }
 
 /** The SHA-256 of each MiB of the array's bytes, in hexadecimal. */
-export async function blockDigests(data: NumberArray): Promise<string[]> {
+export async function blockDigests(data: NumberArray, sha256: Sha256): Promise<string[]> {
   const bytes = new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
   const digests: Promise<string>[] = [];
   for (let start = 0; start < bytes.length; start += BLOCK_BYTES) {
@@ -21,7 +24,7 @@ export async function blockDigests(data: NumberArray): Promise<string[]> {
 }
 
 /** "sha256:…" of a JSON value, whatever the order of its keys. */
-export async function hashOfJson(value: unknown): Promise<string> {
+export async function hashOfJson(value: unknown, sha256: Sha256): Promise<string> {
   return `sha256:${await sha256(new TextEncoder().encode(canonicalJson(value)))}`;
 }
 
@@ -39,7 +42,7 @@ function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null;
 }
 
-async function sha256(bytes: Uint8Array): Promise<string> {
+export async function portableSha256(bytes: Uint8Array): Promise<string> {
   const unshared = bytes.buffer instanceof ArrayBuffer ? (bytes as Uint8Array<ArrayBuffer>) : bytes.slice();
   // A page served over plain HTTP has no Web Crypto.
   const digest = globalThis.crypto?.subtle

@@ -108,7 +108,7 @@ function positions(values: unknown, name: string, largest: number): Int32Array {
   return copy;
 }
 
-export function rowsAscend({ indices, indptr }: SparseMatrix): boolean {
+function rowsAscend({ indices, indptr }: SparseMatrix): boolean {
   for (let row = 0; row + 1 < indptr.length; row++) {
     for (let at = indptr[row] + 1; at < indptr[row + 1]; at++) if (indices[at] <= indices[at - 1]) return false;
   }

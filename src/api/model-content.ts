@@ -1,6 +1,6 @@
 import type { Recipe } from "../features/recipe.js";
 import { isSparse, type Matrix } from "../linalg/matrix.js";
-import { blockDigests, hashOfJson, type NumberArray, typeName } from "./hash.js";
+import { blockDigests, hashOfJson, type NumberArray, portableSha256, typeName } from "./hash.js";
 import type { ModelSummary } from "./model-summary.js";
 import type { CoreParts } from "./parts.js";
 
@@ -56,21 +56,27 @@ export function arrayEntries(arrays: Arrays): [string, NumberArray][] {
   return Object.entries(arrays).filter(([, data]) => data !== undefined);
 }
 
-export async function hashesOf(description: Description, arrays: Arrays): Promise<Hashes> {
+export async function hashesOf(description: Description, arrays: Arrays, sha256 = portableSha256): Promise<Hashes> {
   const digests = await Promise.all(
     arrayEntries(arrays).map(async ([name, data]) => {
-      return [name, { type: typeName(data), blocks: await blockDigests(data) }] as const;
+      return [name, { type: typeName(data), blocks: await blockDigests(data, sha256) }] as const;
     }),
   );
   const { shape, classes, settings, columns, roles, recipe, summary, warnings } = description;
   // An embedder is known by its content, wherever it was loaded from.
   const { source, revision, ...placeless }: Recipe & { source?: string; revision?: string } = recipe;
-  const hash = await hashOfJson({
-    ...{ shape, classes, settings, columns, roles },
-    recipe: placeless,
-    arrays: Object.fromEntries(digests.filter(([name]) => !OUTSIDE_HASH.has(name))),
-  });
-  const checksum = await hashOfJson({ hash, summary, warnings, source, revision, arrays: Object.fromEntries(digests) });
+  const hash = await hashOfJson(
+    {
+      ...{ shape, classes, settings, columns, roles },
+      recipe: placeless,
+      arrays: Object.fromEntries(digests.filter(([name]) => !OUTSIDE_HASH.has(name))),
+    },
+    sha256,
+  );
+  const checksum = await hashOfJson(
+    { hash, summary, warnings, source, revision, arrays: Object.fromEntries(digests) },
+    sha256,
+  );
   return { hash, checksum };
 }
 

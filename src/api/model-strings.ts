@@ -1,10 +1,17 @@
 import { InputError } from "../errors.js";
+import type { Arrays } from "./model-content.js";
+import type { StoredCell } from "./parts.js";
 
 /** Strings end to end in UTF-8, and each one's length in bytes. */
 export interface PackedStrings {
   readonly bytes: Uint8Array;
   readonly lengths: Int32Array;
 }
+
+export type PackedCells = Pick<Arrays, "cells" | "cell_lengths" | "cell_types">;
+
+/** A cell is saved as its text and its type's position here. */
+export const CELL_TYPES = ["string", "number", "boolean", "null"];
 
 const NOT_ASCII = /[\u0080-\uffff]/;
 const MOST_BYTES = 2 ** 32 - 1;
@@ -50,4 +57,24 @@ export function unpackStrings({ bytes, lengths }: PackedStrings): string[] {
     start += size;
   }
   return strings;
+}
+
+export function unpackCells(packed: PackedCells, columns: readonly string[]): Map<string, StoredCell[]> {
+  const rows = packed.cell_types.length / columns.length;
+  const unpacked = new Map<string, StoredCell[]>();
+  let start = 0;
+  columns.forEach((column, at) => {
+    const lengths = packed.cell_lengths.subarray(at * rows, (at + 1) * rows);
+    const texts = unpackStrings({ bytes: packed.cells.subarray(start), lengths });
+    start = lengths.reduce((sum, length) => sum + length, start);
+    const cells = texts.map((text, row) => typedCell(text, CELL_TYPES[packed.cell_types[at * rows + row]]));
+    unpacked.set(column, cells);
+  });
+  return unpacked;
+}
+
+function typedCell(text: string, type: string): StoredCell {
+  if (type === "string") return text;
+  if (type === "number") return Number(text);
+  return type === "boolean" ? text === "true" : null;
 }

@@ -1,11 +1,9 @@
 import { InputError } from "../errors.js";
-import { tableColumnNames } from "../features/columns.js";
 import type { Embedder } from "../features/embedder.js";
-import { namesOf, type Recipe } from "../features/recipe.js";
+import { namesOf, type Recipe, tableColumnNames } from "../features/recipe.js";
 import { shown } from "./fit-checks.js";
-import { unpackCells } from "./model-cells.js";
 import { type Content, type Description, featuresOf } from "./model-content.js";
-import { unpackStrings } from "./model-strings.js";
+import { unpackCells, unpackStrings } from "./model-strings.js";
 import type { ModelSummary } from "./model-summary.js";
 import type { CoreParts } from "./parts.js";
 

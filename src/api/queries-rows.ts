@@ -1,6 +1,7 @@
 import { InputError } from "../errors.js";
 import { type ColumnKind, inFormatOf, numericValue } from "../features/column-kinds.js";
-import { tableColumnNames, textsOf } from "../features/columns.js";
+import { textsOf } from "../features/columns.js";
+import { tableColumnNames } from "../features/recipe.js";
 import type { RecordQuery } from "../flip/record.js";
 import { cellText, isMissing } from "../table/cells.js";
 import { columnsOf, findColumn } from "../table/columns.js";

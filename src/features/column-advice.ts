@@ -1,6 +1,7 @@
 import { counted, quoted, quotedList } from "../table/cells.js";
-import { categoryOf, MISSING_CATEGORY } from "./column-kinds.js";
+import { categoryOf } from "./column-kinds.js";
 import { type CategoryColumn, type Cells, type NumericColumn, readNumbers, type TableRecipe } from "./columns.js";
+import { MISSING_CATEGORY } from "./recipe.js";
 
 // With fewer rows, honest columns are all distinct or split the classes by chance.
 const FEWEST_ROWS = 20;

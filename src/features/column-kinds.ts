@@ -3,14 +3,13 @@ import { cellText, isMissing } from "../table/cells.js";
 import { type DateFormat, detectDateFormat, parseDate } from "../table/dates.js";
 import { detectNumberFormat, type NumberFormat, parseNumber } from "../table/numbers.js";
 import type { Table } from "../table/table.js";
+import { MISSING_CATEGORY } from "./recipe.js";
 
 export type NumericKind =
   | { readonly name: string; readonly kind: "number"; readonly format: NumberFormat }
   | { readonly name: string; readonly kind: "date"; readonly format: DateFormat };
 
 export type ColumnKind = NumericKind | { readonly name: string; readonly kind: "category" };
-
-export const MISSING_CATEGORY = "";
 
 export function detectColumn(table: Table, name: string): ColumnKind {
   const numbers = detectNumberFormat(table, name);

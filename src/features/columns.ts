@@ -1,7 +1,8 @@
 import { InputError } from "../errors.js";
 import { forEachInRow, type Matrix } from "../linalg/matrix.js";
 import { cellText, quoted } from "../table/cells.js";
-import { type ColumnKind, categoryOf, MISSING_CATEGORY, type NumericKind, numericValue } from "./column-kinds.js";
+import { type ColumnKind, categoryOf, type NumericKind, numericValue } from "./column-kinds.js";
+import { MISSING_CATEGORY, tableWidth, widthOf } from "./recipe.js";
 import { SparseBuilder } from "./sparse-builder.js";
 import { byCodePoint } from "./tokens.js";
 import { applyWords, fitWords, type WordRecipe, type WordSettings } from "./words.js";
@@ -80,28 +81,6 @@ export function applyTable(recipe: TableRecipe, cells: Cells): { features: Matri
 
 export function textsOf(cells: readonly unknown[]): string[] {
   return cells.map(cellText);
-}
-
-export function tableColumnNames({ columns, text }: TableRecipe): string[] {
-  return [...columns, ...(text ? [text] : [])].map(({ name }) => name);
-}
-
-export function tableFeatureNames({ columns, text }: TableRecipe): string[] {
-  return [...columns.flatMap(featureNamesOf), ...(text?.words.vocabulary ?? [])];
-}
-
-export function tableWidth({ columns, text }: TableRecipe): number {
-  return columns.reduce((sum, column) => sum + widthOf(column), text?.words.vocabulary.length ?? 0);
-}
-
-function featureNamesOf(column: ColumnRecipe): string[] {
-  const named = (category: string) => `${column.name}=${category === MISSING_CATEGORY ? "(missing)" : category}`;
-  if (column.kind === "category") return column.categories.map(named);
-  return column.flagsMissing ? [column.name, named(MISSING_CATEGORY)] : [column.name];
-}
-
-function widthOf(column: ColumnRecipe): number {
-  return column.kind === "category" ? column.categories.length : 1 + Number(column.flagsMissing);
 }
 
 function assemble(recipe: TableRecipe, rows: number, encoders: readonly Encoder[], words?: Matrix): Matrix {

@@ -1,8 +1,6 @@
 import { isRow } from "../api/fit-checks.js";
-import { rowsAscend } from "../api/matrix-input.js";
 import type { Arrays, Description, Hashes } from "../api/model-content.js";
-import { tableColumnNames, tableWidth } from "../features/columns.js";
-import { isEmbedderRecipe, isWordRecipe } from "../features/recipe.js";
+import { isEmbedderRecipe, isWordRecipe, tableColumnNames, tableWidth } from "../features/recipe.js";
 import type { WordRecipe } from "../features/words.js";
 import { Damage } from "./model-file-zip.js";
 
@@ -118,12 +116,11 @@ function recipeFits({ recipe, shape, roles }: Description): boolean {
 export function checkArrays({ shape }: Description, arrays: Arrays): void {
   const { data, indices, indptr, labels, weights, coefficients, deployed_coefficients: deployed } = arrays;
   demand(allFinite(data) && allFinite(coefficients) && (!deployed || allFinite(deployed)), "it holds NaN or infinity");
-  if (indices && indptr) {
-    const rises = indptr.every((start, row) => (row === 0 ? start === 0 : start >= indptr[row - 1]));
-    const isWhole = rises && indptr.at(-1) === data.length && allWithin(indices, shape[1] - 1);
-    demand(isWhole && rowsAscend({ shape, data, indices, indptr }), "its sparse matrix is broken");
-  }
-  demand(allWithin(labels, 1) && allWithin(weights, Number.MAX_VALUE), "its labels or weights are out of range");
+  demand(!indices || !indptr || isCompressedRows(indices, indptr, shape[1]), "its sparse matrix is broken");
+  demand(
+    labels.every((label, row) => label <= 1 && weights[row] >= 0) && allFinite(weights),
+    "its labels or weights are out of range",
+  );
   const hasClass = (label: number) => labels.some((other, row) => other === label && weights[row] > 0);
   demand(hasClass(0) && hasClass(1), "one of its classes is empty");
   demand(addUpTo(arrays.id_lengths, arrays.ids.length), "its ids are cut short");
@@ -135,13 +132,22 @@ function demand(holds: boolean, fault: string): void {
 }
 
 function allFinite(values: Float32Array | Float64Array): boolean {
-  for (let at = 0; at < values.length; at++) if (!Number.isFinite(values[at])) return false;
+  // Read as integers, which are not boxed while the loop is still cold. Only NaN and infinity fill the exponent.
+  const words = new Int32Array(values.buffer, values.byteOffset, values.byteLength / 4);
+  const [step, exponent] = values instanceof Float32Array ? [1, 0x7f800000] : [2, 0x7ff00000];
+  for (let at = step - 1; at < words.length; at += step) if ((words[at] & exponent) === exponent) return false;
   return true;
 }
 
-function allWithin(values: ArrayLike<number>, largest: number): boolean {
-  for (let at = 0; at < values.length; at++) if (!(values[at] >= 0 && values[at] <= largest)) return false;
-  return true;
+function isCompressedRows(indices: Int32Array, indptr: Int32Array, columns: number): boolean {
+  let at = 0;
+  for (let row = 1; row < indptr.length; row++) {
+    if (indptr[row] < at || indptr[row] > indices.length) return false;
+    for (let previous = -1; at < indptr[row]; previous = indices[at++]) {
+      if (indices[at] <= previous || indices[at] >= columns) return false;
+    }
+  }
+  return indptr[0] === 0 && at === indices.length;
 }
 
 function addUpTo(lengths: Int32Array, total: number): boolean {

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { isRow, shown } from "../api/fit-checks.js";
 import { typeName } from "../api/hash.js";
 import { createModel, type Model, partsOf } from "../api/model.js";
@@ -16,7 +17,6 @@ import { checkArrays, checkManifest } from "./model-file-checks.js";
 import { readWholeFile } from "./model-file-read.js";
 import { byteLengthOf, Damage, MOST_ZIP_BYTES, openZip, zipChunks } from "./model-file-zip.js";
 import { decodeNpy, encodeNpy } from "./npy.js";
-import { writeFileAtomically } from "./write-file.js";
 
 /** Where the word vectors or the encoder are now, if they have moved since the model was fitted. */
 export interface LoadModelOptions {
@@ -46,6 +46,7 @@ const TYPES: Record<keyof Arrays, readonly string[]> = {
 
 /** Writes one file that holds the training rows, the features and the coefficients. */
 export async function saveModel(model: Model, path: string): Promise<void> {
+  const { writeFileAtomically } = await import("./write-file.js");
   await writeFileAtomically(path, chunksOf(partsOf(model).content));
 }
 
@@ -112,11 +113,16 @@ function shapesOf({ shape, columns }: Description, arrays: Arrays): Record<keyof
 async function readContent(zip: Zip, name: string): Promise<Content> {
   const { hash, checksum, ...description } = checkManifest(readManifest(zip, name));
   const arrays = readArrays(zip, description);
-  // The hashing runs on other threads while this one checks the values.
-  const [hashes] = await Promise.all([hashesOf(description, arrays), (async () => checkArrays(description, arrays))()]);
+  checkArrays(description, arrays);
+  const hashes = await hashesOf(description, arrays, sha256);
   if (hashes.hash !== hash) throw new Damage("its rows, features or settings do not match its hash");
   if (hashes.checksum !== checksum) throw new Damage("its coefficients or summary do not match its checksum");
   return { description, hashes, arrays };
+}
+
+// Web Crypto would copy every block first, which takes longer than hashing it.
+async function sha256(bytes: Uint8Array): Promise<string> {
+  return createHash("sha256").update(bytes).digest("hex");
 }
 
 function entryOf(zip: Zip, entry: string): Uint8Array {

@@ -120,6 +120,7 @@ test.each<[Partial<Description>, Partial<Arrays>, RegExp]>([
   [{}, { indices: content.arrays.indices?.map((column) => column + 1) }, /sparse matrix/],
   [{}, { indptr: content.arrays.indptr?.toReversed() }, /sparse matrix/],
   [{}, { coefficients: content.arrays.coefficients.with(0, Number.NaN) }, /NaN/],
+  [{}, { data: Float32Array.from(content.arrays.data).with(1, Number.NEGATIVE_INFINITY) }, /infinity/],
   [{}, { labels: Uint8Array.of(1, 1, 1) }, /classes is empty/],
   [{}, { weights: Float64Array.of(1, -1, 1) }, /out of range/],
   [{}, { id_lengths: Int32Array.of(9, 9, 9) }, /ids/],
