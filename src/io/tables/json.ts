@@ -13,9 +13,17 @@ function isRowList(value: unknown): value is JsonObject[] {
 /** The rows of a document that is one object: pandas' layouts, lists by column, or a list of rows under some key. */
 function unwrap(document: JsonObject, name: string, remarks: Remarks): unknown[] {
   const entries = Object.entries(document);
-  const { columns, data } = document;
-  if (Array.isArray(columns) && Array.isArray(data) && data.every(Array.isArray)) {
+  const { columns, data, schema } = document;
+  if (
+    Array.isArray(columns) &&
+    Array.isArray(data) &&
+    data.every((cells) => Array.isArray(cells) && cells.length === columns.length)
+  ) {
     return data.map((cells) => Object.fromEntries(columns.map((column, at) => [cellText(column), cells[at]])));
+  }
+  // pandas calls an unnamed index "index" in this layout, and it is no more a feature here than in CSV.
+  if (isObject(schema) && schema.pandas_version && isRowList(data) && String(schema.primaryKey) === "index") {
+    return data.map(({ index, ...row }) => ({ "": index, ...row }));
   }
   const lists = entries.filter(([, value]) => isRowList(value));
   if (lists.length > 1) {

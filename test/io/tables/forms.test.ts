@@ -105,6 +105,14 @@ const forms: [string, string | Uint8Array, RegExp?][] = [
   ["pandas' default JSON", byColumn((cells) => ({ ...cells }))],
   ["pandas' JSON by index", JSON.stringify({ ...typed })],
   ["pandas' split JSON", JSON.stringify({ columns: header, index: [...body.keys()], data: body })],
+  [
+    "pandas' table JSON",
+    JSON.stringify({
+      schema: { primaryKey: ["index"], pandas_version: "1.4.0" },
+      data: typed.map((row, index) => ({ index, ...row })),
+    }),
+    /row numbers/,
+  ],
   ["JSON Lines", typed.map((row) => `${JSON.stringify(row)}\r\n\r\n`).join("")],
   ["JSON Lines of lists", grid.map((cells) => JSON.stringify(cells)).join("\n")],
   ["gzipped JSON Lines", gzipSync(typed.map((row) => JSON.stringify(row)).join("\n"))],
