@@ -30,8 +30,8 @@ export function compareWithDeployed(
   const stoppedEarly = !deployed.converged || couldHaveStoppedHere(problem, deployed);
   if (largest > NEGLIGIBLE_GAP && !(stoppedEarly && mean <= LARGEST_MEAN_GAP)) {
     const cause = stoppedEarly
-      ? "Its solver stopped far from the optimum. Refit it with a larger max_iter, a smaller tol or scaled features"
-      : "It was trained on other rows, features, weights or settings. Give the table and matrix that it was " +
+      ? "Its solver stopped far from the optimum. Refit it with a larger max_iter, a smaller tol or scaled features, and check that these are its rows"
+      : "Most likely it was trained on other rows, features, weights or settings. Give the table and matrix that it was " +
         "trained on, in the same order, and any sample_weight with --weight";
     throw new InputError("not-reproducible", `The deployed model cannot be reproduced: ${gaps}. ${cause}.`);
   }
@@ -56,8 +56,6 @@ function distanceBetween(problem: Problem, ours: Float64Array, theirs: Float64Ar
 
 /** A loose fit and a fit to other rows can be equally far away. Only the loose one meets its solver's stopping rule. */
 function couldHaveStoppedHere(problem: Problem, { coefficients, solver, tolerance }: AlignedDeployed): boolean {
-  // These stop when the coefficients settle, which says little about the gradient.
-  if (solver === "sag" || solver === "saga") return true;
   const gradient = gradientAt(problem, coefficients);
   const allowed = TOLERANCE_SLACK * tolerance;
   if (solver === "liblinear") {

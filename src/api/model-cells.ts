@@ -1,4 +1,5 @@
-import { cellText } from "../table/cells.js";
+import { InputError } from "../errors.js";
+import { cellText, quoted } from "../table/cells.js";
 import { cellOf } from "../table/columns.js";
 import type { Row, Table } from "../table/table.js";
 import { CELL_TYPES, type PackedCells, packStrings } from "./model-strings.js";
@@ -11,7 +12,12 @@ export function storedCell(row: Row, column: string): StoredCell {
   if (cell === null || cell === undefined || Number.isNaN(cell)) return null;
   if (typeof cell === "number") return Number.isFinite(cell) ? cell : String(cell);
   if (typeof cell === "bigint" && Number.isSafeInteger(Number(cell))) return Number(cell);
-  return cellText(cell);
+  try {
+    return cellText(cell);
+  } catch (error) {
+    const message = `A cell in column ${quoted(column)} cannot be written as text. Give a string, number, boolean or date.`;
+    throw new InputError("bad-value", message, { cause: error });
+  }
 }
 
 export function storedColumn(table: Table, column: string): StoredCell[] {

@@ -139,6 +139,7 @@ test.each<[unknown, RegExp]>([
 test.each<[unknown, FitOptions, InputErrorCode, RegExp]>([
   ["train.csv", {}, "bad-value", /array of objects/],
   [[reviews[0], null], {}, "bad-value", /Row 1 .* null/],
+  [reviews.map((row) => ({ ...row, self: globalThis })), {}, "bad-value", /"self"/],
   [[], {}, "bad-labels", /no rows/],
   [[{ text: "hi" }], {}, "missing-column", /--label.*"text"/],
   [reviews, { text: "body" }, "missing-column", /"body"/],

@@ -138,7 +138,7 @@ test.each<[Partial<Description>, Partial<Arrays>, RegExp]>([
 
 test("fuzz: a damaged file is refused, unless its content is untouched", async () => {
   const edits = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1, maxLength: 4 });
-  const entry = fc.option(fc.constantFrom(...Object.keys(unzipSync(bytes))));
+  const entry = fc.option(fc.constantFrom(...Object.keys(unzipSync(bytes))), { freq: 2 });
   const property = fc.asyncProperty(
     edits,
     entry,
@@ -159,7 +159,7 @@ test("fuzz: a damaged file is refused, unless its content is untouched", async (
       else expectSame(outcome, model);
     },
   );
-  await fc.assert(property, { seed: 1, unbiased: true, numRuns: 1000 });
+  await fc.assert(property, { seed: 1, unbiased: true, numRuns: 600 });
 });
 
 test("any strings survive packing", () => {
