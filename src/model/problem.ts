@@ -23,3 +23,21 @@ export interface Edit {
   readonly remove?: readonly number[];
   readonly relabel?: readonly number[];
 }
+
+/** The rows of positive weight in each class. */
+export function classSizes({ labels, weights }: Problem): number[] {
+  const sizes = [0, 0];
+  for (let row = 0; row < labels.length; row++) if (weights[row] > 0) sizes[labels[row]]++;
+  return sizes;
+}
+
+export function keepsBothClasses(
+  { labels, weights }: Problem,
+  sizes: number[],
+  { remove = [], relabel = [] }: Edit,
+): boolean {
+  const left = [...sizes];
+  for (const row of [...remove, ...relabel]) if (weights[row] > 0) left[labels[row]]--;
+  for (const row of relabel) if (weights[row] > 0) left[1 - labels[row]]++;
+  return left[0] > 0 && left[1] > 0;
+}

@@ -1,0 +1,45 @@
+import type { FlipRecord } from "../flip/record.js";
+import { findSets } from "./compute.js";
+import { rowEvidence } from "./evidence.js";
+import type { Model } from "./model.js";
+import type { ExplainOptions, Query } from "./options.js";
+import type { Queries } from "./parts.js";
+import { prepareQuery } from "./queries.js";
+import { excluding, inquiryOf } from "./question.js";
+import { recordHead, recordOf } from "./records.js";
+import { checkNames } from "./search-options.js";
+
+/** Finds few training rows whose removal flips this prediction, and confirms the flip by retraining. */
+export async function explain(model: Model, query: Query, options: ExplainOptions = {}): Promise<FlipRecord> {
+  checkNames(options, "explain", ["limit", "onProgress"]);
+  const { matrix, signal } = options;
+  return explainPrepared(model, await prepareQuery(model, query, { matrix, signal }), options);
+}
+
+export async function explainPrepared(
+  model: Model,
+  queries: Queries,
+  options: ExplainOptions & { background?: boolean } = {},
+): Promise<FlipRecord> {
+  const first = inquiryOf(model, options);
+  const { alternatives = 0, evidence } = options;
+  const records: FlipRecord[] = [];
+  let used: number[] = [];
+  do {
+    const inquiry = records.length === 0 ? first : excluding(model, first, used);
+    for await (const finding of findSets(model, queries.features, inquiry.question, options)) {
+      records.push(recordOf(model, recordHead(model, queries, 0), inquiry, finding));
+      used = used.concat(finding.units);
+    }
+  } while (records.length <= alternatives && records[records.length - 1].status === "flipped");
+
+  const [record, ...others] = records;
+  if (alternatives > 0) record.alternatives = others.filter((other) => other.status === "flipped");
+  if (evidence) {
+    for (const each of [record, ...(record.alternatives ?? [])]) {
+      const rows = evidence === true ? each.rows : each.rows.slice(0, evidence);
+      each.evidence = await rowEvidence(model, queries, rows, { ...options, action: first.question.action });
+    }
+  }
+  return record;
+}

@@ -1,0 +1,108 @@
+import { cores, openPool } from "#threads";
+import { InputError } from "../errors.js";
+import type { Block } from "../flip/answer.js";
+import { layOut } from "../flip/layout.js";
+import type { Finding, Question } from "../flip/question.js";
+import { Workspace } from "../flip/workspace.js";
+import { Arena } from "../linalg/arena.js";
+import type { Edit, Problem } from "../model/problem.js";
+import { inSlices, newControl, nextTurn, type Outcome, type Pool, stop, type Work } from "./work.js";
+
+export interface RunOptions {
+  jobs?: number;
+  /** Leave the calling thread free. */
+  background?: boolean;
+  signal?: AbortSignal;
+}
+
+/** Below this much work in one pass over the queries, starting a thread costs more than it saves. */
+const WORK_PER_THREAD = 2e6;
+
+/** A model laid out for the kernels, and the threads that work on it. */
+export class Engine {
+  private readonly arena = new Arena();
+  private readonly workspace: Workspace;
+  private pool: Promise<Pool | undefined> | undefined;
+  private closed = false;
+
+  constructor(problem: Problem, coefficients: Float64Array) {
+    this.workspace = new Workspace(this.arena, layOut(this.arena, problem, coefficients));
+  }
+
+  /** A finding for each query, in order. */
+  answer(question: Question, block: Block, options: RunOptions): AsyncGenerator<Finding> {
+    const total = block.logits.length;
+    const worthwhile = options.jobs ?? Math.min(cores(), Math.ceil((total * this.workspace.cost) / WORK_PER_THREAD));
+    const threads = Math.max(1, Math.min(worthwhile, total, this.workspace.mostThreads));
+    return this.run({ kind: "answer", control: newControl(), question, block, threads }, total, threads, options);
+  }
+
+  async retrain(edits: readonly Edit[], options: RunOptions): Promise<Float64Array[]> {
+    const results: Float64Array[] = [];
+    const work: Work = { kind: "retrain", control: newControl(), edits };
+    for await (const coefficients of this.run<Float64Array>(work, edits.length, 1, options)) results.push(coefficients);
+    return results;
+  }
+
+  close(): void {
+    this.closed = true;
+    this.pool?.then((pool) => pool?.close());
+  }
+
+  private async *run<Value>(work: Work, total: number, threads: number, options: RunOptions): AsyncGenerator<Value> {
+    const { signal, background } = options;
+    const ready = new Map<number, Value>();
+    let failure: { error: unknown } | undefined;
+    let wake = (): void => {};
+    const collect = (outcomes: Outcome[]): void => {
+      for (const { index, value } of outcomes) ready.set(index, value as Value);
+      wake();
+    };
+    const fail = (error: unknown): void => {
+      failure ??= { error };
+      stop(work.control);
+      wake();
+    };
+    const onAbort = (): void => fail(signal?.reason);
+
+    signal?.throwIfAborted();
+    const pool = background || threads > 1 ? await this.poolFor(threads) : undefined;
+    const here = pool && background ? undefined : inSlices(this.workspace, work);
+    signal?.addEventListener("abort", onAbort);
+    try {
+      for (let thread = here ? 1 : 0; pool && thread < threads; thread++) pool.run(work, collect).catch(fail);
+      for (let next = 0; next < total; ) {
+        signal?.throwIfAborted();
+        if (this.closed) throw new InputError("disposed-model", "The model was disposed while it was in use.");
+        if (failure) throw failure.error;
+        const value = ready.get(next);
+        if (value !== undefined) {
+          ready.delete(next++);
+          yield value;
+          continue;
+        }
+        const slice = here?.next();
+        if (slice?.value) {
+          collect(slice.value);
+          await nextTurn();
+        } else {
+          await new Promise<void>((resolve) => {
+            wake = resolve;
+          });
+        }
+      }
+    } finally {
+      signal?.removeEventListener("abort", onAbort);
+      stop(work.control);
+      here?.return();
+    }
+  }
+
+  private poolFor(threads: number): Promise<Pool | undefined> {
+    this.pool ??= openPool(
+      { memory: this.arena.memory, layout: this.workspace.layout },
+      Math.max(threads, cores() + 1),
+    );
+    return this.pool;
+  }
+}

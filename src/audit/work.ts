@@ -1,0 +1,75 @@
+// The work that any thread can do on a laid-out model, described as plain data.
+import { answerEach, type Block } from "../flip/answer.js";
+import type { Finding, Question } from "../flip/question.js";
+import { retrainEach } from "../flip/retrain.js";
+import type { Workspace } from "../flip/workspace.js";
+import type { Task } from "../linalg/lockstep.js";
+import type { Edit } from "../model/problem.js";
+
+/** Counters that the threads on one piece of work share. */
+export type Control = Int32Array;
+const [NEXT_QUERY, STOPPED] = [0, 1];
+
+export function newControl(): Control {
+  // A page that is not cross-origin isolated has no SharedArrayBuffer, and has one thread.
+  return new Int32Array(new (globalThis.SharedArrayBuffer ?? ArrayBuffer)(8));
+}
+
+export const stop = (control: Control): void => void Atomics.store(control, STOPPED, 1);
+
+export type Work =
+  | { kind: "answer"; control: Control; question: Question; block: Block; threads: number }
+  | { kind: "retrain"; control: Control; edits: readonly Edit[] };
+
+/** The result for the query or edit at `index`. */
+export interface Outcome {
+  readonly index: number;
+  readonly value: Finding | Float64Array;
+}
+
+const SLICE_MS = 8;
+
+function* taskOf(workspace: Workspace, work: Work, report: (outcome: Outcome) => void): Task<void> {
+  if (work.kind === "retrain") {
+    const results = yield* retrainEach(workspace, work.edits);
+    for (const [index, value] of results.entries()) report({ index, value });
+    return;
+  }
+  const { control, question, block, threads } = work;
+  const total = block.logits.length;
+  // Threads take one query at a time from the same counter, so none idles while another has a backlog.
+  function* claim(): Generator<number> {
+    for (let row = Atomics.add(control, NEXT_QUERY, 1); row < total; row = Atomics.add(control, NEXT_QUERY, 1))
+      yield row;
+  }
+  const lanes = Math.min(workspace.lanesFor(threads), Math.ceil(total / threads));
+  yield* answerEach(workspace, question, block, claim(), (index, value) => report({ index, value }), lanes);
+}
+
+/** Does the work a few milliseconds at a time, yielding what each slice finished. */
+export function* inSlices(workspace: Workspace, work: Work): Generator<Outcome[], void> {
+  const finished: Outcome[] = [];
+  const task = taskOf(workspace, work, (outcome) => finished.push(outcome));
+  try {
+    let done = false;
+    while (!done && !Atomics.load(work.control, STOPPED)) {
+      const end = performance.now() + SLICE_MS;
+      do done = task.next().done === true;
+      while (!done && performance.now() < end);
+      yield finished.splice(0);
+    }
+  } finally {
+    task.return();
+  }
+}
+
+/** Lets timers, messages and signals through. */
+export function nextTurn(): Promise<void> {
+  return new Promise((resolve) => (typeof setImmediate === "function" ? setImmediate(resolve) : setTimeout(resolve)));
+}
+
+export interface Pool {
+  /** Resolves once another thread has done its part of the work and reported all of it. */
+  run(work: Work, report: (outcomes: Outcome[]) => void): Promise<void>;
+  close(): void;
+}

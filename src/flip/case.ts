@@ -1,0 +1,96 @@
+import type { Stopwatch, Task } from "../linalg/lockstep.js";
+import { forEachInRow, type Matrix } from "../linalg/matrix.js";
+import type { Loan, Vector } from "../linalg/vectors.js";
+import type { Fit } from "../model/newton.js";
+import { isPositive, logitOf, sigmoid } from "../model/predict.js";
+import type { Census } from "./census.js";
+import { forEachRowOf, type Question } from "./question.js";
+import type { Trained, Workspace } from "./workspace.js";
+
+/** What all the queries of a run share. */
+export interface Context {
+  readonly workspace: Workspace;
+  readonly question: Question;
+  readonly census: Census;
+}
+
+/** One query under one question. Logits and margins are divided by `scale`, so that float32 can hold any query. */
+export interface Case extends Context {
+  /** With a last 1, in the features' own coordinates. */
+  readonly features: Vector;
+  /** In the solver's coordinates, at unit length. */
+  readonly query: { readonly rough: Vector; readonly exact: Vector };
+  readonly scale: number;
+  readonly probability: number;
+  /** +1 for a positive prediction, else −1. */
+  readonly side: number;
+  /** The probability to get past, and its scaled logit. */
+  readonly goal: number;
+  readonly goalLogit: number;
+  readonly loan: Loan;
+  outOfTime(): boolean;
+}
+
+/** `logit` is the one that the record reports, so that both agree on the side even at a tie. */
+export function* openCase(
+  context: Context,
+  source: { queries: Matrix; row: number; logit: number },
+  loan: Loan,
+  stopwatch: Stopwatch | undefined,
+): Task<Case> {
+  const { workspace, question } = context;
+  const { vectors, columns } = workspace.exact.space;
+  const [features, exact] = [loan.take(vectors, columns), loan.take(vectors, columns)];
+  forEachInRow(source.queries, source.row, (column, value) => {
+    features.values[column] = value;
+  });
+  features.values[columns - 1] = 1;
+  yield* workspace.transform.backward(features, exact);
+  const largest = vectors.maxAbs(exact);
+  vectors.scale(exact, 1 / largest, exact);
+  const length = vectors.norm(exact);
+  vectors.scale(exact, 1 / length, exact);
+  const rough = loan.take(workspace.rough.space.vectors, columns);
+  vectors.copy(rough, exact);
+
+  const probability = sigmoid(source.logit);
+  const side = isPositive(probability, question.threshold) ? 1 : -1;
+  const [scale, goal] = [largest * length, question.threshold - side * question.margin];
+  const outOfTime = (): boolean => stopwatch !== undefined && stopwatch.seconds > (question.timeLimit ?? Infinity);
+  return {
+    ...context,
+    features,
+    query: { rough, exact },
+    scale,
+    probability,
+    side,
+    goal,
+    goalLogit: logitOf(goal) / scale,
+    loan,
+    outOfTime,
+  };
+}
+
+/** The distance from a scaled logit to the goal: positive while the prediction has not flipped. */
+export const marginAt = (subject: Case, logit: number): number => subject.side * (logit - subject.goalLogit);
+
+/** Gives a fit the weights of the training set with these units changed. */
+export function applyUnits(fit: Fit, trained: Trained, question: Question, units: readonly number[]): void {
+  trained.space.vectors.copy(fit.weights, trained.weights);
+  const [weights, relabelled] = [fit.weights.values, trained.relabelledWeights.values];
+  const change = (row: number): void => {
+    weights[row] = question.action === "remove" ? 0 : relabelled[row];
+  };
+  for (const unit of units) forEachRowOf(question.grouping, unit, change);
+  fit.refresh();
+}
+
+/** Sums a score for each row into one for each unit. Without groups the two are the same vector. */
+export function sumByUnit({ grouping }: Question, out: Vector, perRow: Vector): void {
+  if (!grouping) return;
+  for (let unit = 0; unit < out.values.length; unit++) {
+    let sum = 0;
+    for (let at = grouping.starts[unit]; at < grouping.starts[unit + 1]; at++) sum += perRow.values[grouping.rows[at]];
+    out.values[unit] = sum;
+  }
+}

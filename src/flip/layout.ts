@@ -1,0 +1,64 @@
+import { estimatedVariances, exactVariances } from "../influence/leverage.js";
+import type { Arena } from "../linalg/arena.js";
+import { timesUpperTriangle } from "../linalg/cholesky.js";
+import { allocateDense, elementsOf } from "../linalg/dense.js";
+import { type Design, productsOf, scaledColumns, storeDesign } from "../linalg/design.js";
+import { runAlone } from "../linalg/lockstep.js";
+import { Vectors } from "../linalg/vectors.js";
+import { adaptBasis, allocateBasis, type Basis, type Square, toBasis } from "../model/basis.js";
+import { differentiate, objectiveOf } from "../model/loss.js";
+import type { Problem } from "../model/problem.js";
+
+/** Where a trained model lies in an arena. It is written once, and then read by every thread. */
+export interface Layout {
+  readonly design: Design;
+  readonly basis: Basis;
+  /** The rows and the penalty in the basis's coordinates, in float32. */
+  readonly roughDesign: Design;
+  readonly roughPenalty: Square;
+  /** Whether the trained model's Hessian is the identity in these coordinates. */
+  readonly whitened: boolean;
+  /** Addresses of float64 vectors. */
+  readonly addresses: Readonly<Record<"parameters" | "logits" | "weights" | "relabelledWeights" | "variances", number>>;
+}
+
+function toSingle(singles: Vectors, doubles: Vectors, square: Square): Square {
+  const { arena } = singles;
+  if (square.kind === "diagonal")
+    return { ...square, at: singles.from(doubles.view(square.at, square.columns).values).at };
+  const single = allocateDense(arena, "f32", square.rows, square.columns);
+  elementsOf(arena, single).set(elementsOf(arena, square));
+  return single;
+}
+
+export function layOut(arena: Arena, problem: Problem, coefficients: Float64Array): Layout {
+  const [singles, doubles] = [new Vectors(arena, "f32"), new Vectors(arena, "f64")];
+  const design = storeDesign(arena, problem.features);
+  const objective = objectiveOf(problem);
+  const [weights, logits] = [doubles.from(objective.weights), doubles.take(design.rows)];
+  runAlone(productsOf(design, doubles).forward(doubles.from(coefficients), logits));
+  const derivatives = { slopes: doubles.take(design.rows), curvatures: doubles.take(design.rows) };
+  differentiate(doubles, derivatives, logits, weights);
+  const curvatures = derivatives.curvatures.values;
+
+  const basis = allocateBasis(arena, design);
+  const whitened = adaptBasis(arena, basis, design, curvatures, objective.penalties);
+  let roughDesign: Design;
+  let variances: Float64Array;
+  if (basis.kind === "whitening" && design.kind === "dense") {
+    const { product, squaredLengths } = timesUpperTriangle(arena, design, basis.transform);
+    [roughDesign, variances] = [product, exactVariances(squaredLengths, curvatures)];
+  } else {
+    roughDesign = scaledColumns(arena, design, doubles.view(basis.transform.at, design.columns).values);
+    variances = estimatedVariances(arena, roughDesign, curvatures);
+  }
+
+  const addresses = {
+    parameters: doubles.from(toBasis(arena, basis, coefficients)).at,
+    logits: logits.at,
+    weights: weights.at,
+    relabelledWeights: doubles.from(objective.relabelledWeights).at,
+    variances: doubles.from(variances).at,
+  };
+  return { design, basis, roughDesign, roughPenalty: toSingle(singles, doubles, basis.penalty), whitened, addresses };
+}

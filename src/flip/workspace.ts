@@ -1,0 +1,88 @@
+import { ARENA_BYTES, type Arena } from "../linalg/arena.js";
+import { elementCount, type Products, productsOf } from "../linalg/design.js";
+import { type Loan, type Vector, Vectors } from "../linalg/vectors.js";
+import { transformOf } from "../model/basis.js";
+import { Fit } from "../model/newton.js";
+import { exactSpace, type Space, transformedSpace } from "../model/space.js";
+import type { Layout } from "./layout.js";
+
+/** The trained model in one precision. Nothing may write to these vectors. */
+export interface Trained {
+  readonly space: Space;
+  readonly parameters: Vector;
+  readonly logits: Vector;
+  readonly weights: Vector;
+  readonly relabelledWeights: Vector;
+  readonly variances: Vector;
+}
+
+/** A query in flight holds about this many bytes for each row and each column. */
+const LANE_BYTES = 130;
+
+/** One thread's view of a laid-out model. */
+export class Workspace {
+  /** Float32, for exploring. */
+  readonly rough: Trained;
+  /** Float64 on the rows as given, for confirming. */
+  readonly exact: Trained;
+  /** From the solver's coordinates to coefficients, and its transpose. */
+  readonly transform: Products;
+  /** Products with the rows in their own coordinates. */
+  readonly raw: Products;
+  /** About the work of one product, in multiplications. Budgets count work, not time, so that results repeat. */
+  readonly cost: number;
+
+  constructor(
+    arena: Arena,
+    readonly layout: Layout,
+  ) {
+    const { design, basis, addresses } = layout;
+    const [singles, doubles] = [new Vectors(arena, "f32"), new Vectors(arena, "f64")];
+    const trained = (space: Space, vectorAt: (address: number, length: number) => Vector): Trained => ({
+      space,
+      parameters: vectorAt(addresses.parameters, design.columns),
+      logits: vectorAt(addresses.logits, design.rows),
+      weights: vectorAt(addresses.weights, design.rows),
+      relabelledWeights: vectorAt(addresses.relabelledWeights, design.rows),
+      variances: vectorAt(addresses.variances, design.rows),
+    });
+    this.exact = trained(exactSpace(design, basis, doubles), (at, length) => doubles.view(at, length));
+    this.rough = trained(transformedSpace(layout.roughDesign, layout.roughPenalty, singles), (at, length) =>
+      singles.from(doubles.view(at, length).values),
+    );
+    this.transform = transformOf(basis, doubles);
+    this.raw = productsOf(design, doubles);
+    this.cost = elementCount(design) * (design.kind === "dense" ? 1 : 3) + 10 * (design.rows + design.columns) + 20_000;
+  }
+
+  /** Each thread needs room for its panels and one query at least. */
+  get mostThreads(): number {
+    return Math.max(1, Math.floor(this.affordableLanes / 3));
+  }
+
+  /** How many solvers each thread should run at once: enough to fill the kernels' batches, memory allowing. */
+  lanesFor(threads: number): number {
+    const enough = this.layout.design.kind === "dense" ? 48 : 24;
+    return Math.max(1, Math.min(enough, Math.floor(this.affordableLanes / threads)));
+  }
+
+  private get affordableLanes(): number {
+    const { rows, columns } = this.layout.design;
+    return ARENA_BYTES / 4 / (LANE_BYTES * (rows + columns));
+  }
+}
+
+/** Puts a fit back at the trained parameters, leaving its weights alone. */
+export function rewind(fit: Fit, trained: Trained): void {
+  const { vectors } = trained.space;
+  vectors.copy(fit.parameters, trained.parameters);
+  vectors.copy(fit.logits, trained.logits);
+  fit.refresh();
+}
+
+export function trainedFit(trained: Trained, loan: Loan): Fit {
+  const fit = new Fit(trained.space, loan);
+  trained.space.vectors.copy(fit.weights, trained.weights);
+  rewind(fit, trained);
+  return fit;
+}

@@ -1,0 +1,10 @@
+export { audit } from "./api/audit.js";
+export { explain } from "./api/explain.js";
+export { type FitOptions, fit } from "./api/fit.js";
+export type { Model } from "./api/model.js";
+export type { AuditOptions, ExplainOptions, MatrixInput, Query } from "./api/options.js";
+export { type WhatIfOptions, type WhatIfRecord, whatIf } from "./api/whatif.js";
+export { InputError, type InputErrorCode } from "./errors.js";
+export type { FlipRecord } from "./flip/record.js";
+export type { Row, Table } from "./table/table.js";
+export { type Verification, type VerifyOptions, verify } from "./verify/verify.js";

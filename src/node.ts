@@ -1,0 +1,5 @@
+export { loadEncoder, loadVectors } from "./io/encoders/index.js";
+export { loadModel, saveModel } from "./io/model-file.js";
+export { readDeployed } from "./io/read-deployed.js";
+export { readMatrix } from "./io/read-matrix.js";
+export { readTable } from "./io/read-table.js";
