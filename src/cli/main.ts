@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
 import { Command } from "commander";
 import { handleClosedPipes, reportFailure } from "./failure.js";
-import { safeLines } from "./terminal.js";
+import { printError } from "./terminal.js";
 
 const COMMANDS = new Map([
   ["demo", "train on the bundled example and contest one prediction"],
@@ -25,19 +25,27 @@ Start here:
 Exit status: 0 for an answer, 1 for a refuted record or a failure while
 running, 2 for bad usage or input.`;
 
-function createProgram(): Command {
+/** Commander's messages name the mistake, but seldom the way out. */
+function withWayOut(message: string, name: string): string {
+  const mistake = message.replace(/^error: /, "").trim();
+  if (mistake.includes("Did you mean")) return mistake.replace("\n", " ");
+  const quotes = mistake.startsWith("too many arguments") ? " Put a text or a path with spaces in quotes." : "";
+  return `${mistake.replace(/\.?$/, ".")}${quotes} See flipset ${COMMANDS.has(name) ? `${name} ` : ""}--help.`;
+}
+
+function createProgram(name: string): Command {
   const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
   return new Command("flipset")
     .description("Find the fewest training rows whose removal flips a prediction, and prove it by retraining.")
     .version(version)
     .addHelpText("after", OUTRO)
-    .configureOutput({ outputError: (message, write) => write(safeLines(message)) })
+    .configureOutput({ outputError: (message) => printError(withWayOut(message, name)) })
     .exitOverride();
 }
 
 async function main(args: readonly string[]): Promise<void> {
-  const program = createProgram();
   const name = args[0] === "help" ? args[1] : args[0];
+  const program = createProgram(name);
   if (COMMANDS.has(name)) {
     // Only the chosen command is loaded, which keeps start-up short.
     const command: { register(program: Command): void } = await import(`./commands/${name}.js`);

@@ -67,7 +67,7 @@ function showFact([name, value]: Fact): string[] {
 
 /** What `fit` took from a file, and how well the model fits it. */
 export function showModel(summary: ModelSummary, file: string): string[] {
-  const notes = summary.notes.map((note, at): Fact => [at === 0 ? "Notes" : "", note]);
+  const notes: Fact = ["Notes", summary.notes.map((note) => note.replace(/\.$/, "")).join("; ")];
   const read: Fact = ["Read", `${count(summary.rows, "row")} from ${file}`];
-  return [read, ...columnFacts(summary), ...trainingFacts(summary), ...notes].flatMap(showFact);
+  return [read, ...columnFacts(summary), ...trainingFacts(summary), notes].flatMap(showFact);
 }
