@@ -1,0 +1,125 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { audit } from "../../src/api/audit.js";
+import { fit } from "../../src/api/fit.js";
+import { partsOf } from "../../src/api/model.js";
+import type { FlipRecord } from "../../src/flip/record.js";
+import { saveModel } from "../../src/io/model-file.js";
+import { readDeployed } from "../../src/io/read-deployed.js";
+import { readMatrix } from "../../src/io/read-matrix.js";
+import { expectClose, expectRefusal, sklearn, textRows } from "../features/sklearn.js";
+
+const python = process.env.FLIPSET_PYTHON;
+const folder = mkdtempSync(join(tmpdir(), "flipset-"));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+function snippetsOf(page: string): string {
+  const text = readFileSync(new URL(`../../docs/${page}`, import.meta.url), "utf8");
+  return [...text.matchAll(/```python\n(.*?)```/gs)].map((match) => match[1]).join("\n");
+}
+
+function runPython(code: string): string {
+  return execFileSync(python as string, ["-"], { input: code, cwd: folder, encoding: "utf8" });
+}
+
+const PIPELINES = `${snippetsOf("deployed.md")}
+import os
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+random = np.random.default_rng(0)
+numbers = random.normal(size=(305, 6)) * [1, 10, 100, 1, 1, 1]
+labels = np.where(numbers[:, 0] + numbers[:, 1] / 10 + random.normal(size=305) > 0.8, "spam", "ham")
+texts = [" ".join(f"w{word}" for word in random.integers(0, 40, 8) + 12 * (label == "spam")) for label in labels]
+labels = labels[:300]
+cases = {
+    "lbfgs": (numbers, StandardScaler(), LogisticRegression(C=0.5, class_weight={"spam": 2})),
+    "liblinear": (texts, TfidfVectorizer(), LogisticRegression(solver="liblinear", class_weight="balanced")),
+    "unpenalised": (numbers, StandardScaler(), LogisticRegression(C=np.inf)),
+}
+cases = {name: (make_pipeline(*steps).fit(rows[:300], labels), rows[:300], rows[300:]) for name, (rows, *steps) in cases.items()}
+`;
+
+test("a file that is not the exported JSON is refused", async () => {
+  const path = join(folder, "model.pkl");
+  writeFileSync(path, Uint8Array.of(0x80, 4));
+  await expectRefusal(readDeployed(path), "unreadable-file", /model\.pkl is not JSON/);
+  writeFileSync(path, "[]");
+  await expectRefusal(readDeployed(path), "bad-value", /not a model's settings/);
+});
+
+describe.skipIf(!python)("the Python in the docs (needs FLIPSET_PYTHON)", () => {
+  let labels: string[];
+  beforeAll(() => {
+    const exportAll = `
+for name, case in cases.items():
+    os.mkdir(name)
+    os.chdir(name)
+    export_for_flipset(*case, threshold=0.4)
+    os.chdir("..")
+print(json.dumps(labels.tolist()))`;
+    labels = JSON.parse(runPython(PIPELINES + exportAll));
+  });
+
+  async function auditImported(name: string): Promise<FlipRecord[]> {
+    const matrixOf = (part: string) => {
+      const stem = join(folder, name, part);
+      return readMatrix(existsSync(`${stem}.npz`) ? `${stem}.npz` : `${stem}.npy`);
+    };
+    const deployed = await readDeployed(join(folder, name, "deployed.json"));
+    const model = await fit(
+      labels.map((label) => ({ label })),
+      { matrix: await matrixOf("train"), deployed },
+    );
+    const records: FlipRecord[] = [];
+    for await (const record of audit(model, Array(5).fill({}), { matrix: await matrixOf("test"), jobs: 1 }))
+      records.push(record);
+    return records;
+  }
+
+  test("sets from lbfgs and liblinear pipelines flip when replayed in scikit-learn", async () => {
+    const records = { lbfgs: await auditImported("lbfgs"), liblinear: await auditImported("liblinear") };
+    writeFileSync(join(folder, "records.json"), JSON.stringify(records));
+    const replayAll = `
+answers = []
+for name, records in json.load(open("records.json")).items():
+    pipeline, train, test = cases[name]
+    for at, record in enumerate(records):
+        query = test[at : at + 1]
+        answers.append([pipeline.predict_proba(query)[0, 1], replay(pipeline, train, labels, query, record)])
+print(json.dumps(answers))`;
+    const answers: [number, number][] = JSON.parse(runPython(PIPELINES + replayAll));
+    expect(answers).toHaveLength(10);
+    [...records.lbfgs, ...records.liblinear].forEach((record, at) => {
+      const [before, after] = answers[at];
+      expect(record.deployed?.probability).toBeCloseTo(before, 12);
+      expect(record.after?.probability).toBeCloseTo(after, 6);
+      expect(after > 0.4).toBe(before <= 0.4);
+    });
+  });
+
+  test("a pipeline without a penalty is refused", () =>
+    expectRefusal(auditImported("unpenalised"), "not-reproducible", /no penalty/));
+
+  test("the model file alone rebuilds the model", async () => {
+    const models = [
+      await fit(sklearn.rows, { weight: "w", classWeight: "balanced", l2: 3 }),
+      await fit(
+        textRows(sklearn.texts).map((row, at) => ({ ...row, id: `é${at}` })),
+        { penalizeIntercept: true },
+      ),
+    ];
+    for (const model of models) {
+      await saveModel(model, join(folder, "model.flipset"));
+      const show = "assert file.zip.testzip() is None\nprint(json.dumps([ids, [*model.coef_[0], *model.intercept_]]))";
+      const [ids, coefficients] = JSON.parse(runPython(snippetsOf("model-file.md") + show));
+      expect(ids).toEqual(partsOf(model).ids);
+      expectClose(coefficients, partsOf(model).coefficients, 1e-7);
+    }
+  });
+});
