@@ -11,6 +11,8 @@ import type { Queries } from "./parts.js";
 import { prepareQueries, prepareQuery } from "./queries.js";
 import { rowsOfIds, settingsOf } from "./question.js";
 import { predictionOf, recordHead } from "./records.js";
+import { checkReviewOptions } from "./review-options.js";
+import { checkValues } from "./search-options.js";
 
 export interface WhatIfOptions {
   /** Ids of the rows to remove. */
@@ -61,15 +63,27 @@ export interface WhatIfRecord extends FlipRecord {
   others?: OtherDecisions;
 }
 
+const OPTIONS: readonly (keyof WhatIfOptions)[] = [
+  "remove",
+  "relabel",
+  "reasons",
+  "protect",
+  "margin",
+  "test",
+  "testMatrix",
+  "matrix",
+  "evidence",
+  "redact",
+  "signal",
+];
+
 /** Logits this close to the threshold's cannot be told from a tie. */
 const TIE = 1e-9;
 
 /** Retrains with the caller's own removals and relabels, and says what becomes of the prediction. */
 export async function whatIf(model: Model, query: Query, options: WhatIfOptions = {}): Promise<WhatIfRecord> {
+  checkReviewOptions(options, "whatIf", OPTIONS);
   const { test, testMatrix, matrix } = options;
-  if (testMatrix && !test) {
-    throw new InputError("bad-option", "--test-matrix holds the features of a test file. Name that file with --test.");
-  }
   const queries = await prepareQuery(model, query, { matrix });
   const testQueries = test && (await prepareQueries(model, test, { matrix: testMatrix }));
   return whatIfPrepared(model, queries, { ...options, testQueries });
@@ -83,11 +97,11 @@ export async function whatIfPrepared(
   const { signal, background, redact, evidence, testQueries } = options;
   const { ids, coefficients: original } = partsOf(model);
   signal?.throwIfAborted();
+  checkValues({ evidence, redact, signal });
   const settings = settingsOf(model, { margin: options.margin, protect: options.protect });
   const { remove, relabel } = chosenRows(model, options);
   const rows = [...remove, ...relabel];
   const changes = changesOf(model, remove, relabel, options);
-  const evidenceRows = rows.slice(0, evidenceCount(evidence, rows.length));
   const [fitted] = rows.length === 0 ? [original] : await retrain(model, [{ remove, relabel }], { signal, background });
 
   const head = recordHead(model, queries, 0);
@@ -117,23 +131,18 @@ export async function whatIfPrepared(
   }
   if (evidence) {
     const action = actionsOf(record);
-    record.evidence = await rowEvidence(model, queries, evidenceRows, { action, redact, signal, background });
+    const first = evidence === true ? rows : rows.slice(0, evidence);
+    record.evidence = await rowEvidence(model, queries, first, { action, redact, signal, background });
   }
   if (testQueries) record.others = otherDecisions(model, testQueries, fitted, redact);
   return record;
-}
-
-function evidenceCount(evidence: boolean | number | undefined, all: number): number {
-  if (evidence === undefined || typeof evidence === "boolean") return evidence ? all : 0;
-  if (Number.isInteger(evidence) && evidence >= 0) return evidence;
-  throw new InputError("bad-option", `"evidence" is ${evidence}. Give true, or a whole number of rows.`);
 }
 
 function chosenRows(model: Model, options: WhatIfOptions): { remove: number[]; relabel: number[] } {
   const flagOf = new Map<number, string>();
   const [remove, relabel] = (["remove", "relabel", "protect"] as const).map((name) => {
     const flag = `--${name}`;
-    const rows = inGivenOrder(model, options[name] ?? [], flag);
+    const rows = rowsOfIds(model, options[name] ?? [], flag);
     for (const row of rows) {
       if (flagOf.has(row)) {
         const id = JSON.stringify(partsOf(model).ids[row]);
@@ -146,33 +155,28 @@ function chosenRows(model: Model, options: WhatIfOptions): { remove: number[]; r
   return { remove, relabel };
 }
 
-/** The curve follows the record's order, so the caller's order is kept. */
-function inGivenOrder(model: Model, given: readonly string[], flag: string): number[] {
-  const { ids } = partsOf(model);
-  const rows = [...new Set(rowsOfIds(model, given, flag))];
-  const place = new Map([...new Set(given.map(String))].map((id, at) => [id, at]));
-  return rows.sort((a, b) => (place.get(ids[a]) ?? 0) - (place.get(ids[b]) ?? 0));
+function reasonsByRow(model: Model, changed: readonly number[], options: WhatIfOptions): Map<number, string> {
+  const named = new Set([...changed, ...rowsOfIds(model, options.protect ?? [], "--protect")]);
+  const entries = Object.entries(options.reasons ?? {}).map(([id, reason]) => {
+    const [row] = rowsOfIds(model, [id], "A reason");
+    const subject = `The reason for row ${JSON.stringify(id)}`;
+    if (typeof reason !== "string") throw new InputError("bad-option", `${subject} must be a text.`);
+    if (named.has(row)) return [row, reason.trim()] as const;
+    const wayOut = "Add the row to --remove or --relabel, or drop the reason.";
+    throw new InputError("bad-option", `${subject} has no change to go with. ${wayOut}`);
+  });
+  return new Map(entries);
 }
 
 function changesOf(model: Model, remove: number[], relabel: number[], options: WhatIfOptions): Change[] {
-  const { ids, classes, problem } = partsOf(model);
-  const reasons = new Map(Object.entries(options.reasons ?? {}));
-  const named = new Set([...[...remove, ...relabel].map((row) => ids[row]), ...(options.protect ?? [])]);
-  for (const [id, reason] of reasons) {
-    const row = JSON.stringify(id);
-    if (typeof reason !== "string") throw new InputError("bad-option", `The reason for row ${row} must be a text.`);
-    if (named.has(id)) continue;
-    throw new InputError(
-      "bad-option",
-      `There is a reason for row ${row}, which is not changed. Add the row to --remove or --relabel, or drop the reason.`,
-    );
-  }
+  const { classes, problem } = partsOf(model);
+  const reasons = reasonsByRow(model, [...remove, ...relabel], options);
   const change = (action: Action) => (row: number) => ({
     row,
     action,
     to: action === "relabel" ? classes[1 - problem.labels[row]] : null,
     // A reason tends to quote the row that it is about.
-    reason: (!options.redact && reasons.get(ids[row])?.trim()) || null,
+    reason: (!options.redact && reasons.get(row)) || null,
   });
   return [...remove.map(change("remove")), ...relabel.map(change("relabel"))];
 }

@@ -25,7 +25,7 @@ export function replayScript(parts: CoreParts, record: FlipRecord, query: Matrix
   const balanced = classWeights.some((weight) => weight !== 1);
   // newton-cholesky forms a d × d matrix, and copes best with unscaled columns.
   const solver = sparse || features.shape[1] > 2000 ? "newton-cg" : "newton-cholesky";
-  const settings = `C=1 / ${l2}, ${penalizeIntercept ? "fit_intercept=False, " : ""}solver="${solver}"`;
+  const settings = `C=${1 / l2}, ${penalizeIntercept ? "fit_intercept=False, " : ""}solver="${solver}"`;
   const code = [
     `import numpy as np${sparse ? ", scipy.sparse" : ""}`,
     "from sklearn.linear_model import LogisticRegression",
@@ -36,7 +36,7 @@ export function replayScript(parts: CoreParts, record: FlipRecord, query: Matrix
     "x = np.array([[query.get(j, 0.0) for j in range(X.shape[1])]])",
     penalizeIntercept && `X, x = ${stack}([X, np.ones((X.shape[0], 1))]), np.c_[x, 1]  # the intercept is penalised`,
     'y = m["labels"].astype(int); y[relabel] = 1 - y[relabel]',
-    `w = m["weights"] * ${balanced ? `np.array([${classWeights.join(", ")}])[y]` : "1.0"}; w[remove] = 0`,
+    `w = m["weights"]${balanced ? ` * np.array([${classWeights.join(", ")}])[y]` : ""}; w[remove] = 0`,
     `fit = LogisticRegression(${settings}, tol=1e-12, max_iter=1000)`,
     `print(fit.fit(X, y, sample_weight=w).predict_proba(x)[0, 1])  # ${record.after?.probability.toFixed(7)}`,
   ];

@@ -150,7 +150,7 @@ export class RecordChecker {
 
   #rowsOf(ids: readonly string[] | undefined, flag: string): Set<number> | undefined {
     const rows = ids?.map((id) => {
-      const row = this.#constraints.rowOf(String(id));
+      const row = this.#constraints.rowOf(id) ?? this.#constraints.rowOf(String(id).normalize().trim());
       if (row !== undefined) return row;
       throw new InputError(
         "bad-id",

@@ -2,6 +2,7 @@ import type { Model } from "../api/model.js";
 import type { MatrixInput, Progress } from "../api/options.js";
 import type { Queries } from "../api/parts.js";
 import { prepareQueries } from "../api/queries.js";
+import { checkReviewOptions } from "../api/review-options.js";
 import { InputError } from "../errors.js";
 import type { Prediction } from "../flip/record.js";
 import type { Table } from "../table/table.js";
@@ -53,16 +54,24 @@ export interface Verification {
   warnings: string[];
 }
 
+const OPTIONS: readonly (keyof VerifyOptions)[] = [
+  "test",
+  "testMatrix",
+  "protect",
+  "only",
+  "rebuildFeatures",
+  "signal",
+  "onProgress",
+];
+
 /** Retrains from zero with a solver of its own, and confirms or refutes one record or several. */
 export async function verify(
   model: Model,
   records: object | Iterable<unknown> | AsyncIterable<unknown>,
   options: VerifyOptions = {},
 ): Promise<Verification> {
+  checkReviewOptions(options, "verify", OPTIONS);
   const { test, testMatrix } = options;
-  if (testMatrix && !test) {
-    throw new InputError("bad-option", "--test-matrix holds the features of a test file. Name that file with --test.");
-  }
   const testQueries = test && (await prepareQueries(model, test, { matrix: testMatrix }));
   return verifyPrepared(model, await listOf(records), { ...options, testQueries });
 }

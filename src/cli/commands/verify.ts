@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { partsOf } from "../../api/model.js";
-import { InputError } from "../../errors.js";
+import { checkTestMatrix } from "../../api/review-options.js";
 import type { Prediction } from "../../flip/record.js";
 import { type RecordFile, readRecords } from "../../io/read-records.js";
 import { type RecordVerdict, type Verification, verifyPrepared } from "../../verify/verify.js";
@@ -53,9 +53,7 @@ export function register(program: Command): void {
 
 async function run(modelPath: string, resultsPath: string, flags: VerifyFlags): Promise<void> {
   const matrix = flags.testMatrix ?? flags.matrix;
-  if (matrix !== undefined && flags.test === undefined) {
-    throw new InputError("bad-option", `${matrix} holds the features of a test file. Name that file with --test.`);
-  }
+  checkTestMatrix({ test: flags.test, testMatrix: matrix });
   const model = await openModel(modelPath, flags);
   const file = await readRecords(resultsPath);
   const options = {

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { actionsOf } from "../../api/edits.js";
 import { rowEvidence } from "../../api/evidence.js";
+import { checkTestMatrix } from "../../api/review-options.js";
 import { type OtherDecisions, type WhatIfRecord, whatIfPrepared } from "../../api/whatif.js";
 import { InputError } from "../../errors.js";
 import { writeFileAtomically } from "../../io/write-file.js";
@@ -66,9 +67,7 @@ async function run(modelPath: string, text: string | undefined, flags: WhatIfFla
   if (remove.length + relabel.length === 0) {
     throw new InputError("bad-option", "No row is changed. Name some with --remove IDS or --relabel IDS.");
   }
-  if (testMatrix !== undefined && test === undefined) {
-    throw new InputError("bad-option", "--test-matrix holds the features of a test file. Name that file with --test.");
-  }
+  checkTestMatrix(flags);
   const reasons = reasonsOf(flags.reason ?? [], new Set([...remove, ...relabel]));
   const inputs = [modelPath, flags.from, flags.matrix, test, testMatrix, ...idFilesOf(flags.remove, flags.relabel)];
   await checkOutputs({ "--report": report }, inputs);

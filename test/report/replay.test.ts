@@ -1,0 +1,56 @@
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { parseHTML } from "linkedom";
+import { describe, expect, test } from "vitest";
+import { explain } from "../../src/api/explain.js";
+import { fit } from "../../src/api/fit.js";
+import type { Model } from "../../src/api/model.js";
+import type { FlipRecord } from "../../src/flip/record.js";
+import { saveModel } from "../../src/io/model-file.js";
+import { explainReport } from "../../src/report/explain-report.js";
+import { temporaryFolder } from "../cli/run.js";
+import { mailModel, mailRows, matrixModel, QUERY } from "../verify/examples.js";
+import { seededRandom } from "../verify/random.js";
+
+const python = process.env.FLIPSET_PYTHON;
+const folder = temporaryFolder();
+
+const random = seededRandom(3);
+const points = Array.from({ length: 80 }, () => [random() - 0.5, 1000 * random(), random()]);
+const labels = points.map(([first]) => Number(first + 0.6 * (random() - 0.5) > 0.1));
+const weighted = mailRows().map((row, at) => ({ ...row, trust: at % 4 }));
+const demanding = { classWeight: "balanced", penalizeIntercept: true, l2: 0.3, threshold: 0.4 } as const;
+
+const CASES = [
+  ["sparse", () => mailModel(), QUERY, "remove"],
+  [
+    "sparse, weighted, penalised",
+    () => fit(weighted, { ...demanding, features: "tfidf", weight: "trust" }),
+    QUERY,
+    "relabel",
+  ],
+  ["dense", () => matrixModel(points, labels), [0.3, 500, 0], "remove"],
+  ["dense, balanced, penalised", () => matrixModel(points, labels, demanding), [0.3, 500, 0], "relabel"],
+] as const;
+
+async function replayed(model: Model, record: FlipRecord, file: string): Promise<number> {
+  const modelPath = join(folder, file);
+  await saveModel(model, modelPath);
+  const { document } = parseHTML(await explainReport(model, record, { modelPath }));
+  const script = document.querySelector("#replay")?.textContent ?? "";
+  expect(script.split("\n").length).toBeLessThanOrEqual(12);
+  const { stdout, stderr } = await promisify(execFile)(python ?? "", ["-c", script], { cwd: folder });
+  expect(stderr).toBe("");
+  return Number.parseFloat(stdout);
+}
+
+describe.skipIf(!python)("the report's scikit-learn replay (needs FLIPSET_PYTHON)", () => {
+  test.each(CASES)("flips: %s", async (name, makeModel, query, action) => {
+    const model = await makeModel();
+    const record = await explain(model, query, { action });
+    const probability = await replayed(model, record, `"${name}" é.flipset`);
+    expect(Math.abs(probability - (record.after?.probability ?? Number.NaN))).toBeLessThan(1e-6);
+    expect(probability > model.threshold).toBe(!(record.before.probability > model.threshold));
+  });
+});
