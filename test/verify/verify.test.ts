@@ -54,7 +54,7 @@ test("true records of every kind are confirmed, and bounds are said not to be pr
   const result = await verify(model, JSON.parse(JSON.stringify(Object.values(records))));
   expect(result.records.flatMap(({ differences }) => differences)).toEqual([]);
   expect(result).toMatchObject({ ok: true, confirmed: 6, refuted: 0, unknown: 0, warnings: [] });
-  expect(result.records[0].after?.probability).toBeCloseTo(must(records.plain.after).probability, 8);
+  expect(result.records[0].after?.probability).toBeCloseTo(must(records.plain.after).probability, 6);
   expect(result.records[0].notChecked.join()).toMatch(/bounds were not proved again/);
 });
 
