@@ -1,4 +1,5 @@
 import { InputError } from "../errors.js";
+import { quotedList } from "../table/cells.js";
 import { columnsOf, findColumn, requireColumn } from "../table/columns.js";
 import type { Table } from "../table/table.js";
 import { shown } from "./fit-checks.js";
@@ -53,8 +54,7 @@ export function chooseRoles(table: Table, options: FitOptions): Roles {
 }
 
 export function noColumnFor(role: "label" | "text", table: Table): InputError {
-  const columns = columnsOf(table);
-  const list = columns.slice(0, 20).map(shown).join(", ") + (columns.length > 20 ? ", …" : "");
+  const list = quotedList(columnsOf(table), 20);
   return new InputError(
     "missing-column",
     `${table.source?.name ?? "The table"} has no ${role} column. Name one with --${role}. Its columns are ${list}.`,

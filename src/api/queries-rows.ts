@@ -3,7 +3,7 @@ import { type ColumnKind, inFormatOf, numericValue } from "../features/column-ki
 import { textsOf } from "../features/columns.js";
 import { tableColumnNames } from "../features/recipe.js";
 import type { RecordQuery } from "../flip/record.js";
-import { cellText, isMissing } from "../table/cells.js";
+import { cellText, isMissing, quotedList } from "../table/cells.js";
 import { columnsOf, findColumn } from "../table/columns.js";
 import { readIds } from "../table/ids.js";
 import { matchLabel } from "../table/labels.js";
@@ -37,7 +37,8 @@ export function recordsOfRows(parts: ModelParts, table: Table, hasMatrix: boolea
     addTexts(records, table, recipe.kind === "matrix" ? orNamed("text") : undefined);
   } else if (recipe.kind === "table") {
     const absent = absentColumns(parts, table, columns, tableColumnNames(recipe), locate);
-    for (const list of warnings) list.push(...absent.map((name) => `No value for ${shown(name)}: taken as missing.`));
+    for (const list of absent.length > 0 ? warnings : [])
+      list.push(`Not given, so taken as missing: ${quotedList(absent)}.`);
     addTexts(records, table, locate(recipe.text?.name));
     const cells = recipe.columns.map((column) => plainCells(table, column, locate(column.name)));
     records.forEach((record, row) => {
@@ -84,12 +85,10 @@ function absentColumns(parts: ModelParts, table: Table, columns: string[], neede
 }
 
 function lacks(table: Table, columns: readonly string[], names: readonly string[]): InputError {
-  const list = (items: readonly string[]) =>
-    items.slice(0, 20).map(shown).join(", ") + (items.length > 20 ? ", …" : "");
   return new InputError(
     "missing-column",
-    `${table.source?.name ?? "The query"} has no column ${list(names)}, which the model was trained on. ` +
-      `It has ${list(columns) || "none"}. Use the training table's names.`,
+    `${table.source?.name ?? "The query"} has no column ${quotedList(names)}, which the model was trained on. ` +
+      `It has ${quotedList(columns, 20) || "none"}. Use the training table's names.`,
   );
 }
 
