@@ -19,7 +19,7 @@ interface LabelClass {
   firstRow: number;
 }
 
-const NUMBER = /^[+-]?\d{1,15}(?:[.,]\d+)?$/;
+const NUMBER = /^[+-]?\d{1,15}(?:[.,]\d+)?(?:e[+-]\d{1,2})?$/;
 const TRUTH = new Map([
   ...["1", "true", "yes", "y", "t"].map((word) => [word, "1"] as const),
   ...["0", "false", "no", "n", "f"].map((word) => [word, "0"] as const),
@@ -78,7 +78,7 @@ function groupSpellings(spellings: readonly string[], keyOf: (spelling: string) 
   const groups = new Map<string, LabelClass>();
   for (const [spelling, { count, firstRow }] of [...tallies].sort((a, b) => b[1].count - a[1].count)) {
     const key = keyOf(spelling);
-    const name = /^[+-]?\d+[.,]0*$/.test(spelling) ? labelKey(spelling) : spelling;
+    const name = /^[+-]?\d+(?:[.,]0*|(?:[.,]\d+)?e[+-]\d\d)$/i.test(spelling) ? labelKey(spelling) : spelling;
     const group = groups.get(key) ?? { name, spellings: [], count: 0, firstRow };
     if (group.name === `${spelling}.`) group.name = spelling;
     group.spellings.push(spelling);

@@ -10,6 +10,10 @@ const labelsOf = (cells: unknown[], positive?: string) =>
 
 test.each([
   [
+    ["1.0e+00", "0E+00"],
+    ["0", "1"],
+  ],
+  [
     ["spam", "ham"],
     ["ham", "spam"],
   ],

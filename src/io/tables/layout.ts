@@ -65,7 +65,7 @@ function dropTotals({ name, records, lines }: Body, remarks: Remarks): void {
 
 /** A first row with no number in it, whose only cells sit above columns of numbers, gives their units. */
 function dropUnits({ name, header, records, lines }: Body, remarks: Remarks): void {
-  if (!header || records.length < 3 || countFilled(records[0]) < 2) return;
+  if (!header || records.length < 3 || countFilled(header) < 2) return;
   const below = records.slice(1, 50);
   const isUnit = (cell: unknown, at: number) =>
     !isMissing(cell) && !Number.isFinite(parseNumber(cell)) && numbersIn(below, at);

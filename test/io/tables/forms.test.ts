@@ -90,6 +90,10 @@ const forms: [string, string | Uint8Array, RegExp?][] = [
   ],
   ["a column given twice", stringify(grid.map((cells) => [...cells, cells[4]])), /copy of column "label"/],
   ["labels as 1.0", labelsAs(["0.0", "0"], ["1", "1.0"])],
+  [
+    "labels as numpy.savetxt writes them",
+    labelsAs(["0.000000000000000000e+00", "0E+00"], ["1.000000000000000000e+00", "1"]),
+  ],
   ["labels as TRUE", labelsAs(["FALSE", "false"], ["True", "TRUE"])],
   ["labels as Yes", labelsAs([" No", "no"], [" Yes", "YES "])],
   ["labels as all of these", labelsAs(["0", "FALSE", " No"], ["1.0", "TRUE", " Yes"])],
