@@ -157,7 +157,7 @@ function fragileSection({ confident, fragile }: AuditSummary, byId: ReadonlyMap<
         kind: "text",
         cell: ({ query }) => query && contentOf(query, 300),
       },
-      { title: "Confidence", kind: "number", cell: ({ confidence }) => percent(confidence) },
+      { title: "Confidence", kind: "number", cell: ({ confidence }) => percent(confidence, 0.5) },
       { title: "Rows (k)", kind: "number", cell: ({ k }) => number(k) },
     ]);
   };

@@ -50,7 +50,7 @@ export function checkSection(parts: CoreParts, options: ReportOptions, replay: R
 and confirms or refutes their rows and probabilities. It does not prove lower bounds again.</p>
 <pre class="command">flipset verify ${files}</pre>
 <p class="note"><strong>The model file holds every training row.</strong> Give it to an auditor, never to the person
-who appeals.${options.redact ? " This report leaves out what the training rows say." : " This report quotes training rows too: write it with --redact before it is passed on."}</p>\n`,
+who appeals.${options.redact ? " This report leaves out what the training rows say." : html` This report quotes training rows too: write it with <code>--redact</code> before it is passed on.`}</p>\n`,
     replay && replayBlock(parts, replay, modelFile),
   );
 }

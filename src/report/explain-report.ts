@@ -84,7 +84,7 @@ async function rowsSection(context: Context, record: FlipRecord): Promise<Markup
   const rest = rows.filter((row, at) => !isShown(row, at));
 
   const { groups, settings, method, action } = record;
-  const order = method === "whatif" ? "In the reviewer’s order." : "Most effective first.";
+  const order = method === "whatif" ? "In the reviewer’s order." : "In the order that the search ranked them.";
   return section(
     `The ${rows.length === 1 ? "row" : `${number(rows.length)} rows`}`,
     groups?.values.length
@@ -135,7 +135,7 @@ function alternativesSection(context: Context, alternatives: readonly FlipRecord
   const blocks = sets.map((set, at) => {
     const hidden = set.rows.length - MOST_IN_ALTERNATIVE;
     const after = set.after && percent(set.after.probability, set.settings.threshold);
-    return html`<h3>Set ${at + 2}: ${GERUNDS[set.action].toLowerCase()} ${sizeOf(set)} gives ${after}</h3>
+    return html`<h3>Set ${at + 2}: ${GERUNDS[set.action].toLowerCase()} ${sizeOf(set)} takes “${set.settings.positive}” to ${after}</h3>
 ${rowTable(listedRows(context, set.rows.slice(0, MOST_IN_ALTERNATIVE), set))}
 ${hidden > 0 && html`<p class="soft">And ${number(hidden)} more, named in the record inside this file.</p>`}\n`;
   });
@@ -143,7 +143,7 @@ ${hidden > 0 && html`<p class="soft">And ${number(hidden)} more, named in the re
 }
 
 function othersSection({ settings }: FlipRecord, { tested, changed, accuracy }: OtherDecisions): Markup {
-  const scores = accuracy && ` Accuracy goes from ${percent(accuracy.before)} to ${percent(accuracy.after)}.`;
+  const scores = accuracy && ` Accuracy: ${percent(accuracy.before)} before, ${percent(accuracy.after)} after.`;
   const shown = changed.slice(0, MOST_MEASURED);
   const hidden = changed.length - shown.length;
   const chance = (probability: number) => percent(probability, settings.threshold);

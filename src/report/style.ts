@@ -22,6 +22,8 @@ ul { padding-left: 1.2rem; }
 .card.changed strong { color: var(--chart-accent); }
 .note { margin: 1rem 0; padding: .7rem 1rem; border: 1px solid #e8d39a; border-radius: .5rem; background: #fffaeb; font-size: .94rem; }
 figure { margin: 1rem 0; }
+figcaption { margin-top: .6rem; }
+p code { white-space: nowrap; }
 figure svg { display: block; width: 100%; max-width: none; height: auto; }
 figure .narrow { display: none; }
 table { width: 100%; margin: .75rem 0; border-collapse: collapse; font-size: .92rem; }

@@ -90,7 +90,7 @@ async function run(modelPath: string, text: string | undefined, flags: WhatIfFla
   if (report === undefined) return;
   const { explainReport } = await import("../../report/explain-report.js");
   await writeFileAtomically(report, await explainReport(model, record, { redact, modelPath, reportPath: report }));
-  notice(`Wrote the report to ${report}`);
+  notice(`Wrote the report to ${report}.`);
 }
 
 /** An id may itself hold "=", so each is cut at the first "=" that follows a changed row's id. */
@@ -112,7 +112,7 @@ function reasonsOf(values: readonly string[], changed: ReadonlySet<string>): Rec
 
 function showOthers({ settings }: WhatIfRecord, { tested, changed, accuracy }: OtherDecisions): string[] {
   const share = `${integer(changed.length)} of ${count(tested, "decision")}`;
-  const scores = accuracy ? ` Accuracy goes from ${percent(accuracy.before)} to ${percent(accuracy.after)}.` : "";
+  const scores = accuracy ? ` Accuracy: ${percent(accuracy.before)} before, ${percent(accuracy.after)} after.` : "";
   const headline = ["", `In the test file, ${share} ${changed.length === 1 ? "changes" : "change"}.${scores}`];
   if (changed.length === 0) return headline;
 
