@@ -69,10 +69,10 @@ export async function rowEvidence(
 function sharedFinder(model: Model, queries: Queries): (content: RowContent) => string[] {
   const query = queries.records[0];
   const sharedWords = modelWordFinder(model, queries) ?? plainWordFinder(queryText(model, query));
-  const queryCells = new Map(Object.entries(query.values ?? {}).map(([name, cell]) => [name, comparable(cell)]));
+  const queryCells = new Map(Object.entries(query.values ?? {}));
   return (content) => {
     const columns = Object.entries(content.values ?? {})
-      .filter(([name, cell]) => comparable(cell) !== "" && comparable(cell) === queryCells.get(name))
+      .filter(([name, cell]) => isSameValue(cell, queryCells.get(name)))
       .map(([name]) => name);
     return [...new Set([...columns, ...sharedWords(content).slice(0, MOST_SHARED_WORDS)])];
   };
@@ -116,6 +116,8 @@ function wordsOf(text: string): Set<string> {
   return new Set(lowered.match(/[\p{L}\p{M}\p{N}_]{2,}/gu));
 }
 
-function comparable(cell: unknown): string {
-  return String(cell ?? "").trim();
+/** A training cell is stored as its file wrote it, such as " 40.0", while a query's number is a number. */
+function isSameValue(stored: unknown, asked: unknown): boolean {
+  const text = String(stored ?? "").trim();
+  return text !== "" && (typeof asked === "number" ? Number(text) === asked : text === String(asked ?? "").trim());
 }

@@ -34,8 +34,8 @@ export function decisionSummary(record: FlipRecord, trainingRows: number): Conte
   return [
     html`<div class="case"><p class="soft">Case <bdi>${query.id}</bdi>${truth}</p>${contentOf(query, 4000)}</div>\n`,
     html`<div class="cards">${[
-      deployed && shown("The deployed model", deployed),
-      shown("The model’s decision", before),
+      deployed && shown("Deployed model", deployed),
+      shown("The decision", before),
       after && shown("After retraining", after),
       after && card(`Rows ${PARTICIPLES[record.action]}`, number(record.rows.length), share),
     ]}</div>\n`,
@@ -48,13 +48,14 @@ What matters is whether its rows are mislabelled, unfair or beside the point, an
   ];
 }
 
-function outcomeOf({ status, before, after, action, method, rows, settings }: FlipRecord): string {
+function outcomeOf({ status, before, after, action, rows, settings }: FlipRecord): string {
   const rule = `The model says “${settings.positive}” when the probability is above ${percent(settings.threshold)}.`;
   if (status === "impossible")
     return `${rule} It is proved that no allowed change to its training rows moves this case across.`;
   if (!after)
     return `${rule} The search found no set that moves this case across, which does not prove that none exists.`;
-  const which = `the ${rows.length === 1 ? "row" : "rows"} ${method === "whatif" ? "that the reviewer chose" : "below"}`;
+  if (rows.length === 0) return rule;
+  const which = `the ${rows.length === 1 ? "row" : "rows"} below`;
   const answer = after.label === before.label ? `still says “${after.label}”` : `says “${after.label}” instead`;
   const retrained = `${rule} Trained again with ${which} ${PARTICIPLES[action]}, it ${answer}.`;
   if (status === "unconfirmed") return `${retrained} An estimate named this set, and retraining did not confirm it.`;

@@ -93,7 +93,7 @@ async function rowsSection(context: Context, record: FlipRecord): Promise<Markup
     html`<p class="soft lead">${rows.length > 1 && order} <b>Effect</b> is how many percentage points the probability of
 “${settings.positive}” moves when this row alone is ${PARTICIPLES[action]}. <b>Label fit</b> is the probability that a model trained
 without the row gives to the row’s own label: under 50%, the other rows disagree with it.
-${options.redact && "What the rows say is withheld."}</p>\n`,
+${options.redact ? "What the rows say is withheld." : html`<mark>Shading</mark> marks what a row shares with the case.`}</p>\n`,
     rowTable(rows.filter(isShown)),
     rest.length > 0 && remainder(rest),
   );

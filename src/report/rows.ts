@@ -19,7 +19,7 @@ export function contentOf(
 ): Content {
   const cells = Object.entries(values ?? {}).filter(([, value]) => value !== null && value !== "" && value !== text);
   const shown = cells.slice(0, MOST_CELLS).map(([column, value]) => {
-    const cell = html`<i>${column}</i>&nbsp;<bdi>${shorten(String(value), longest)}</bdi>`;
+    const cell = html`<i>${column}</i>&nbsp;<bdi>${shorten(String(value).trim(), longest)}</bdi>`;
     return html`<span class="cell">${shared.includes(column) ? html`<mark>${cell}</mark>` : cell}</span> `;
   });
   const words = shared.filter((each) => !cells.slice(0, MOST_CELLS).some(([column]) => column === each));

@@ -35,7 +35,7 @@ td > .name { display: inline-block; width: max-content; max-width: 9rem; overflo
 .number { font-variant-numeric: tabular-nums; text-align: right; white-space: nowrap; }
 .text { width: 100%; overflow-wrap: anywhere; }
 td p { margin: 0 0 .15rem; }
-.cell { margin-right: .6rem; }
+.cell { display: inline-block; margin-right: .6rem; }
 .cell i { color: var(--soft); font-style: normal; }
 mark { padding: 0 .15em; border-radius: .2em; background: #e1ecf9; color: inherit; }
 .reason { margin-top: .3rem; padding-left: .6rem; border-left: 3px solid var(--chart-accent); white-space: pre-line; }
@@ -51,6 +51,8 @@ summary { color: var(--chart-main); cursor: pointer; }
 @media screen and (max-width: 600px) {
   main { padding: 1.5rem 1rem 3rem; }
   h1 { font-size: 1.45rem; }
+  .cards { grid-template-columns: 1fr 1fr; }
+  .card:last-child:nth-child(odd) { grid-column: span 2; }
   figure .wide { display: none; }
   figure .narrow { display: block; max-width: 26rem; }
   thead { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); }
