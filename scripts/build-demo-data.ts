@@ -14,9 +14,9 @@ const GROUPS = ["easy-ham-1", "easy-ham-2", "hard-ham-1", "spam-1", "spam-2"];
 const HOLD_OUT_ONE_IN = 10;
 
 // The obscenity package knows swear words. These catch adult mail that is put more politely, or with stars.
-const ADULT_WORDS = String.raw`adults? amateur babes? barnyard breasts? bust chick erections? erotic\w* escorts? fetish
+const ADULT_WORDS = String.raw`adults? amateur babes? barnyard breasts? bust chick dp erections? erotic\w* escorts? fetish
   girls? hardcore horny inches kinky knickers lesbians? lolitas? naked naughty nud(e|ist|ity)s? penetrations? sex\w* smut
-  teens? titis viagra vibrators? webcams? wives x{3,} \w+\*\w+`;
+  put.out teens? titis viagra vibrators? webcams? wives x{3,} \w+\*\w+`;
 const ADULT = new RegExp(`\\b(${ADULT_WORDS.split(/\s+/).join("|")})\\b`, "i");
 
 const CREDIT = `# The bundled example

@@ -63,12 +63,16 @@ class JournalledResults implements Results {
     fs.ftruncateSync(this.#file, kept.bytes);
   }
 
+  #release(): void {
+    if (this.#file !== undefined) fs.closeSync(this.#file);
+    this.#file = undefined;
+  }
+
   #ownFile(): number {
     if (this.#file !== undefined) {
       const { size, nlink } = fs.fstatSync(this.#file);
       if (size === this.#bytes && nlink > 0) return this.#file;
-      fs.closeSync(this.#file);
-      this.#file = undefined;
+      this.#release();
     }
     throw new Error(`Something else has changed ${this.journal}. Is another audit writing to it?`);
   }
@@ -89,7 +93,7 @@ class JournalledResults implements Results {
   async finish(): Promise<void> {
     const file = this.#ownFile();
     fs.fsyncSync(file);
-    this.close();
+    this.#release();
     if (isCsv(this.#path)) {
       const { csvLines } = await import("./results-csv.js");
       await writeFileAtomically(this.#path, csvLines(recordsIn(this.journal)));
@@ -105,8 +109,7 @@ class JournalledResults implements Results {
 
   close(): void {
     if (this.#file === undefined) return;
-    fs.closeSync(this.#file);
-    this.#file = undefined;
+    this.#release();
     if (this.#bytes === 0) fs.rmSync(this.journal, { force: true });
   }
 }

@@ -6,9 +6,10 @@ import { isWhole, linesOf } from "./results-lines.js";
 /** What every record of one audit has in common, and its queries in order. */
 export interface AuditPlan extends Pick<FlipRecord, "model" | "method" | "action" | "settings"> {
   readonly queries: readonly RecordQuery[];
+  readonly redact?: boolean;
 }
 
-type Question = Omit<AuditPlan, "queries">;
+type Question = Omit<AuditPlan, "queries" | "redact">;
 
 export interface Kept {
   count: number;
@@ -47,6 +48,12 @@ function checkQuery(path: string, at: number, plan: AuditPlan, matches: (query: 
   );
 }
 
+/** Redaction leaves a mark only on the names of groups. */
+function checkRedaction(path: string, { groups }: FlipRecord, { redact = false }: AuditPlan): void {
+  if (!groups?.count || (groups.values.length === 0) === redact) return;
+  throw refusal(path, `it came from other settings (it was made ${redact ? "without" : "with"} --redact)`);
+}
+
 function parseRecord(line: Buffer): FlipRecord | undefined {
   try {
     const record: FlipRecord = JSON.parse(line.toString());
@@ -74,6 +81,7 @@ export function keptRecords(path: string, plan: AuditPlan, onRecord: (record: Fl
     }
     checkQuestion(path, record, expected);
     checkQuery(path, kept.count, plan, (query) => isDeepStrictEqual(record.query, asJson(query)));
+    checkRedaction(path, record, plan);
     onRecord(record);
     kept.count++;
     kept.bytes += line.length;

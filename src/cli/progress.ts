@@ -79,3 +79,14 @@ export async function withProgress<T>(
     display.stop();
   }
 }
+
+/** For work of unknown length: a word on a terminal, wiped when the work ends. */
+export async function withStatus<T>(status: string, work: () => Promise<T>): Promise<T> {
+  if (!process.stderr.isTTY) return work();
+  process.stderr.write(status);
+  try {
+    return await work();
+  } finally {
+    process.stderr.write("\r\x1b[K");
+  }
+}

@@ -1,4 +1,4 @@
-import type { FlipRecord, Prediction, RowEvidence } from "../flip/record.js";
+import type { FlipRecord, Prediction } from "../flip/record.js";
 import { count, integer, probability, short } from "./format.js";
 import { alignColumns, wrapAtMost } from "./layout.js";
 import { contentOf, type ShownRow, showRows } from "./show-rows.js";
@@ -9,6 +9,8 @@ export interface RecordView {
   rows?: readonly ShownRow[];
   /** Said after the count of rows left out, such as "--all shows them". */
   more?: string;
+  /** Show each row's whole content, however long. */
+  uncut?: boolean;
 }
 
 /** "3 training rows", or "2 groups by author (17 training rows)". */
@@ -42,7 +44,7 @@ function bounds(record: FlipRecord): string | undefined {
   const limited = settings.protect || settings.only || settings.exclude || settings.margin > 0;
   if (least === size) return limited ? "Within the limits given, no smaller set does." : "No smaller set does.";
   const floor = least > 1 ? `, but it needs at least ${count(least, unit)}` : "";
-  return `A smaller set may exist${floor}${settings.prove ? "" : " (--prove looks harder)"}.`;
+  return `A smaller set may exist${floor}${settings.prove ? "" : " (explain --prove looks harder)"}.`;
 }
 
 export function showQuery({ query }: FlipRecord): string[] {
@@ -79,11 +81,11 @@ export function showVerdict(record: FlipRecord): string[] {
 }
 
 export function showSet(record: FlipRecord, view: RecordView): string[] {
-  const rows: readonly (ShownRow | RowEvidence)[] = view.rows ?? record.evidence ?? [];
+  const rows: readonly ShownRow[] = view.rows ?? record.evidence ?? [];
   if (rows.length === 0) return [];
   const hidden = record.rows.length - rows.length;
   const more = `… and ${integer(hidden)} more${view.more ? ` (${view.more})` : ""}`;
-  return ["", ...showRows(record, rows), ...(hidden > 0 ? [style.dim(`  ${more}`)] : [])];
+  return ["", ...showRows(record, rows, view.uncut), ...(hidden > 0 ? [style.dim(`  ${more}`)] : [])];
 }
 
 /** A record for a person to read, as lines for `print`. Its warnings are left to `warn`. */

@@ -6,39 +6,43 @@ export type ShownRow = Pick<RowEvidence, "row" | "id" | "label"> & Partial<RowEv
 
 /** Below this, text goes under a row's figures and not beside them. */
 const NARROWEST_TEXT = 36;
+const LINES_A_ROW = 4;
 
 /** A row's text and columns as one safe line. */
 export function contentOf({ text, values }: Pick<RowEvidence, "text" | "values">): string {
   const cells = Object.entries(values ?? {}).filter(([, value]) => value !== text && value !== null && value !== "");
-  const columns = cells.map(([column, value]) => `${column}=${value}`).join(", ");
+  const columns = cells.map(([column, value]) => `${column}=${String(value).trim()}`).join(", ");
   return safeText([text?.trim(), columns].filter(Boolean).join(" | "));
 }
 
-function signed(effect: number): string {
-  const size = Math.abs(effect);
-  return (effect < 0 ? "-" : "+") + (size > 0 && size < 0.0005 ? size.toExponential(0) : size.toFixed(3));
+/** Effects shrink as a prediction saturates, so the column has the decimals that its median needs. */
+function decimalsFor(rows: readonly ShownRow[]): number {
+  const sizes = rows.flatMap(({ effect }) => (effect ? [Math.abs(effect)] : [])).sort((a, b) => a - b);
+  return Math.min(7, Math.max(3, 1 - Math.floor(Math.log10(sizes[sizes.length >> 1] ?? 1))));
 }
 
-function figuresOf({ effect, leaveOneOut }: ShownRow): string[] {
+function figuresOf({ effect, leaveOneOut }: ShownRow, decimals: number): string[] {
   const doubtful = typeof leaveOneOut === "number" && leaveOneOut < 0.5;
   const fit = leaveOneOut?.toFixed(2) ?? "n/a";
-  return [typeof effect === "number" ? signed(effect) : "n/a", doubtful ? style.yellow(`${fit}?`) : `${fit} `];
+  const signed = typeof effect === "number" ? (effect < 0 ? "-" : "+") + Math.abs(effect).toFixed(decimals) : "n/a";
+  return [signed, doubtful ? style.yellow(`${fit}?`) : `${fit} `];
 }
 
-function detailsOf(row: ShownRow, reason: string | null | undefined, width: number): string[] {
+function detailsOf(row: ShownRow, reason: string | null | undefined, width: number, lines: number): string[] {
   const content = contentOf(row);
-  const aside = (text: string) => style.dim(truncate(safeText(text), width));
+  const aside = (text: string) => wrapAtMost(safeText(text), width, Math.ceil(lines / 2)).map(style.dim);
   return [
-    ...(content ? wrapAtMost(content, width, 3) : []),
-    ...(row.shared?.length ? [aside(`shares: ${row.shared.join(", ")}`)] : []),
-    ...(reason ? [aside(`reason: ${reason}`)] : []),
+    ...(content ? wrapAtMost(content, width, lines) : []),
+    ...(row.shared?.length ? aside(`shares: ${row.shared.join(", ")}`) : []),
+    ...(reason ? aside(`reason: ${reason}`) : []),
   ];
 }
 
 /** Training rows as a table that fits the terminal, with their evidence where they have it. */
-export function showRows(record: FlipRecord, rows: readonly ShownRow[]): string[] {
+export function showRows(record: FlipRecord, rows: readonly ShownRow[], uncut = false): string[] {
   const changes = new Map(record.changes?.map((change) => [change.row, change]));
   const measured = rows.some((row) => row.effect !== undefined);
+  const decimals = decimalsFor(rows);
   const labelOf = ({ row, label }: ShownRow) => {
     const to = changes.get(row)?.to;
     return [label, ...(to ? [to] : [])].map((each) => truncate(safeText(each), 20)).join(" → ");
@@ -46,15 +50,22 @@ export function showRows(record: FlipRecord, rows: readonly ShownRow[]): string[
   const [heading, ...cells] = alignColumns(
     [
       ["id", "label", ...(measured ? ["effect", "fit "] : []), "|"],
-      ...rows.map((row) => [safeText(row.id), labelOf(row), ...(measured ? figuresOf(row) : []), "|"]),
+      ...rows.map((row) => [
+        safeText(row.id),
+        labelOf(row),
+        ...(measured ? (row.effect === undefined ? ["", ""] : figuresOf(row, decimals)) : []),
+        "|",
+      ]),
     ],
     measured ? "llrrl" : "lll",
     terminalWidth(),
   ).map((line) => `  ${line.slice(0, -1)}`);
-  const beside = terminalWidth() - widthOf(heading) >= NARROWEST_TEXT;
+  const room = terminalWidth() - widthOf(heading);
+  const beside = room >= NARROWEST_TEXT && rows.every((row) => contentOf(row).length <= room * (LINES_A_ROW - 1));
+  const most = uncut ? Number.POSITIVE_INFINITY : LINES_A_ROW;
   const indent = " ".repeat(beside ? widthOf(heading) : 4);
   const lines = rows.flatMap((row, at) => {
-    const details = detailsOf(row, changes.get(row.row)?.reason, terminalWidth() - indent.length);
+    const details = detailsOf(row, changes.get(row.row)?.reason, terminalWidth() - indent.length, most);
     const first = cells[at] + ((beside && details.shift()) || "");
     return [first.trimEnd(), ...details.map((line) => indent + line)];
   });
@@ -65,7 +76,7 @@ export function showRows(record: FlipRecord, rows: readonly ShownRow[]): string[
 export function showLegend(record: FlipRecord): string[] {
   const text = [
     `effect: how far P(${safeText(record.settings.positive)}) moves when this row alone is changed.`,
-    "fit: the probability of its label under a model trained without it (? marks doubt).",
+    "fit: how likely its label is to a model trained without it; ? marks doubt.",
   ];
   return text.flatMap((line) => paragraph(line)).map(style.dim);
 }

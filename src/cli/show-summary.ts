@@ -38,7 +38,7 @@ function showFragile(title: string, predictions: readonly FragilePrediction[]): 
       integer(each.k),
       contentOf(each),
     ]);
-  return section(title, table(["id", "predicted", "sure", "k", ""], rows, "llrrl"));
+  return section(title, table(["id", "predicted", "confidence", "k", ""], rows, "llrrl"));
 }
 
 function showRecurring({ recurring }: AuditSummary, describe: (row: number) => ShownRow): string[] {

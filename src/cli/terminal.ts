@@ -34,9 +34,9 @@ function stylesFor(stream: NodeJS.WriteStream) {
 export const style = stylesFor(process.stdout);
 const errorStyle = stylesFor(process.stderr);
 
-/** The columns that results may fill. */
+/** The columns that results may fill, also on their way through a pager. */
 export function terminalWidth(): number {
-  return Math.max(40, process.stdout.columns || Number(process.env.COLUMNS) || 100);
+  return Math.max(40, process.stdout.columns || Number(process.env.COLUMNS) || process.stderr.columns || 100);
 }
 
 /** Prose, folded to the terminal. Off a terminal it stays one line, for the sake of grep. */

@@ -1,21 +1,33 @@
-import type { CoreParts, Queries } from "../api/parts.js";
+import { rowEvidence } from "../api/evidence.js";
+import { explainPrepared } from "../api/explain.js";
+import { type Model, partsOf } from "../api/model.js";
+import type { Queries } from "../api/parts.js";
+import { sliceQueries } from "../api/queries.js";
+import type { FlipRecord } from "../flip/record.js";
 import { isPositive, probabilities } from "../model/predict.js";
 
-export interface HeldOutResult {
-  accuracy: number;
-  /** Where the false alarm that the model is surest of stands among the queries. */
-  worstFalseAlarm: number;
-}
+/** A set of this size can be read on one screen. */
+const READABLE_ROWS = 10;
 
-/** A false alarm is the mistake that a person would appeal against: their real mail was marked as spam. */
-export function judgeHeldOut(
-  { coefficients, threshold, classes }: Pick<CoreParts, "coefficients" | "threshold" | "classes">,
-  { features, records }: Queries,
-): HeldOutResult {
-  const scores = probabilities(features, coefficients);
+/**
+ * Contests the mistake that a person would appeal against: real mail marked as spam.
+ * Of those false alarms, it takes the most confident one whose whole set is short enough to read.
+ */
+export async function contestMistake(
+  model: Model,
+  heldOut: Queries,
+): Promise<{ accuracy: number; record: FlipRecord }> {
+  const { coefficients, threshold, classes } = partsOf(model);
+  const scores = probabilities(heldOut.features, coefficients);
   const predicted = (row: number) => classes[isPositive(scores[row], threshold) ? 1 : 0];
-  const mistakes = [...records.keys()].filter((row) => predicted(row) !== records[row].label);
+  const mistakes = [...scores.keys()].filter((row) => predicted(row) !== heldOut.records[row].label);
   const falseAlarms = mistakes.filter((row) => predicted(row) === classes[1]).sort((a, b) => scores[b] - scores[a]);
-  if (falseAlarms.length === 0) throw new Error("The model raised no false alarm, so there is nothing to contest.");
-  return { accuracy: 1 - mistakes.length / records.length, worstFalseAlarm: falseAlarms[0] };
+  for (const row of falseAlarms) {
+    const query = sliceQueries(heldOut, row, row + 1);
+    const record = await explainPrepared(model, query);
+    if (record.status !== "flipped" || record.rows.length > READABLE_ROWS) continue;
+    const evidence = await rowEvidence(model, query, record.rows, { action: "remove" });
+    return { accuracy: 1 - mistakes.length / scores.length, record: { ...record, evidence } };
+  }
+  throw new Error(`No false alarm rests on ${READABLE_ROWS} rows or fewer, so the demo has none to show.`);
 }

@@ -101,6 +101,13 @@ test("a finished audit of the first rows is carried further", async () => {
   expect(readFileSync(path, "utf8")).toBe(whole);
 });
 
+test("names of groups never end up in an audit that is resumed with --redact", async () => {
+  const path = newPath("jsonl");
+  const groups = { column: "author", values: ["a"], count: 1, lowerBound: 1 };
+  writeFileSync(`${path}.partial`, `${JSON.stringify({ ...records[0], groups })}\n`);
+  await expect(write(path, { resume: true, using: { ...plan, redact: true } })).rejects.toThrow(/without --redact/);
+});
+
 test("a damaged line is named, and done again", async () => {
   const path = newPath("jsonl");
   writeFileSync(`${path}.partial`, whole.replace("two", "\0\0\0"));
@@ -115,6 +122,12 @@ test("of two audits writing one file, the one left behind stops", async () => {
   await write(path, { resume: true });
   expect(() => first.append(records[1])).toThrow(/another audit/);
   expect(readFileSync(path, "utf8")).toBe(whole);
+});
+
+test("an audit of no rows is an empty file", async () => {
+  const path = newPath("jsonl");
+  await (await openResults(path, { ...plan, queries: [] }, { onKept() {} })).finish();
+  expect(readFileSync(path, "utf8")).toBe("");
 });
 
 test("a link stays a link", async () => {

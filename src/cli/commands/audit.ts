@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Command } from "commander";
 import { auditPrepared } from "../../api/audit.js";
 import { type Model, partsOf } from "../../api/model.js";
@@ -27,6 +26,8 @@ interface AuditFlags extends flagsOf.TableFlags, flagsOf.ModelFlags, flagsOf.Sea
   resume?: boolean;
   queue?: string;
 }
+
+type Take = (record: FlipRecord) => void;
 
 export function register(program: Command): void {
   const command = program
@@ -64,15 +65,11 @@ async function searchRest(records: AsyncIterable<FlipRecord>, results: Results, 
       results.append(record);
       take(record);
       progress.update({ done: results.count, total });
-      // A search on this thread never waits, and Ctrl-C is only heard between turns of the event loop.
-      await nextTurn();
     }
   } finally {
     progress.stop();
   }
 }
-
-type Take = (record: FlipRecord) => void;
 
 /** Runs the work, and says how to go on if a signal or a failure ends it. Returns whether it finished. */
 async function keepingResults(results: Results, total: number, work: () => Promise<void>): Promise<boolean> {
@@ -119,7 +116,7 @@ async function run(modelPath: string, testPath: string, flags: AuditFlags): Prom
     warnings.add(record);
     if (report !== undefined) reported.push(record);
   };
-  const plan = { model: partsOf(model).hash, ...question, settings, queries: queries.records };
+  const plan = { model: partsOf(model).hash, ...question, settings, redact, queries: queries.records };
   const results = await openResults(output, plan, { resume: flags.resume, onKept: take });
   warn(results.warnings);
   if (results.count > 0) notice(`Resuming after ${integer(results.count)} of ${count(total, "record")}.`);

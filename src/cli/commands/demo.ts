@@ -1,11 +1,9 @@
 import { join } from "node:path";
 import { type Command, Option } from "commander";
-import { explainPrepared } from "../../api/explain.js";
 import { fit } from "../../api/fit.js";
-import { partsOf } from "../../api/model.js";
-import { prepareQueries, sliceQueries } from "../../api/queries.js";
+import { prepareQueries } from "../../api/queries.js";
 import { examplePath, saveExample } from "../../demo/example.js";
-import { judgeHeldOut } from "../../demo/mistake.js";
+import { contestMistake } from "../../demo/mistake.js";
 import { InputError } from "../../errors.js";
 import { readTable } from "../../io/read-table.js";
 import { addExamples, parseCount } from "../flags.js";
@@ -20,8 +18,6 @@ interface DemoFlags {
   port?: number;
   json?: boolean;
 }
-
-const ROWS_SHOWN = 5;
 
 export function register(program: Command): void {
   const command = program
@@ -65,15 +61,13 @@ async function run(flags: DemoFlags): Promise<void> {
   const heldOut = await prepareQueries(model, await readTable(examplePath("test.csv")));
   if (flags.serve) return (await import("./serve.js")).serveUntilInterrupted(model, heldOut, { port: flags.port });
 
-  const { accuracy, worstFalseAlarm } = judgeHeldOut(partsOf(model), heldOut);
-  const query = sliceQueries(heldOut, worstFalseAlarm, worstFalseAlarm + 1);
-  const record = await explainPrepared(model, query, { evidence: ROWS_SHOWN });
+  const { accuracy, record } = await contestMistake(model, heldOut);
   warn(record.warnings);
   if (flags.json) return printJson(record);
   const opening =
     `Trained a spam filter on ${integer(training.length)} subject lines from the SpamAssassin public corpus. ` +
     `It is right on ${percent(accuracy)} of ${integer(heldOut.records.length)} held-out lines. ` +
-    "This is the real mail that it most confidently calls spam:";
+    "This one is real mail, which it calls spam:";
   print(
     paragraph(opening),
     "",

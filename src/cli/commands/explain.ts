@@ -8,6 +8,7 @@ import * as flagsOf from "../flags.js";
 import { count } from "../format.js";
 import { openModel, readQuery } from "../inputs.js";
 import { checkOutputs } from "../outputs.js";
+import { withStatus } from "../progress.js";
 import { showPredictions, showRecord, showSet, showVerdict } from "../show-record.js";
 import { showLegend } from "../show-rows.js";
 import { notice, paragraph, print, printJson, style, warn } from "../terminal.js";
@@ -29,7 +30,7 @@ export function register(program: Command): void {
   flagsOf
     .addOutputFlags(command)
     .optionsGroup("Output:")
-    .option("--all", `show every row of the set, not only the first ${ROWS_SHOWN}`)
+    .option("--all", `show every row of the set in full, not only the first ${ROWS_SHOWN}`)
     .option(
       "--evidence [n]",
       "retrain for the evidence on every row, or the first n; adds it to --json",
@@ -45,7 +46,7 @@ export function register(program: Command): void {
     'flipset explain model.flipset "far richer than its plot"',
     "flipset explain model.flipset --from test.csv --row 17 --report appeal.html",
     `flipset explain loans.flipset --query '{"age": 41, "job": "nurse"}'`,
-    'flipset explain model.flipset "a dull film" --action relabel --protect @ids.txt',
+    'flipset explain model.flipset "dull" --action relabel --protect @ids.txt',
   ]);
   command.action(run);
 }
@@ -54,7 +55,7 @@ function show(model: Model, record: FlipRecord, flags: ExplainFlags): string[] {
   const describe = rowDescriber(model, flags.redact);
   const viewOf = ({ rows, evidence = [] }: FlipRecord) => {
     const shown = flags.all ? rows : rows.slice(0, Math.max(ROWS_SHOWN, evidence.length));
-    return { rows: shown.map((row, at) => evidence[at] ?? describe(row)), more: "--all shows them" };
+    return { rows: shown.map((row, at) => evidence[at] ?? describe(row)), more: "--all shows them", uncut: flags.all };
   };
   const { alternatives = [] } = record;
   const others = alternatives.flatMap((other, at) => [
@@ -81,7 +82,9 @@ async function run(modelPath: string, text: string | undefined, flags: ExplainFl
   const model = await openModel(modelPath, flags);
   const queries = await readQuery(model, text, flags);
   const evidence = flags.evidence ?? (flags.json ? undefined : flags.all || ROWS_SHOWN);
-  const record = await explainPrepared(model, queries, { ...options, alternatives, evidence });
+  const record = await withStatus("Searching…", () =>
+    explainPrepared(model, queries, { ...options, alternatives, evidence }),
+  );
   warn(record.warnings);
   if (report !== undefined) {
     const { explainReport } = await import("../../report/explain-report.js");
