@@ -19,7 +19,6 @@ export function App() {
   }
   return (
     <ModelContext.Provider value={model.value}>
-      <Masthead />
       <Workspace />
     </ModelContext.Provider>
   );
@@ -37,7 +36,12 @@ function Masthead() {
         {model.name && <strong>{model.name} · </strong>}
         trained on {count(model.trainingRows, "example")}
       </p>
-      <a class="button small" href="#/">
+      {model.testRows > 0 && (
+        <button type="button" class="small skip" onClick={() => document.querySelector("aside")?.focus()}>
+          Go to the list
+        </button>
+      )}
+      <a class="button small to-overview" href="#/">
         Overview
       </a>
     </header>
@@ -50,15 +54,18 @@ function Workspace() {
   const audit = useAudit(testRows > 0);
   const selected = route?.kind === "test" ? route.name : undefined;
   return (
-    <div class="workspace" data-view={route ? "case" : "home"}>
-      <main>{route ? <CasePage key={`${route.kind}/${route.name}`} route={route} /> : <Home audit={audit} />}</main>
-      {testRows > 0 && (
-        <aside aria-label="Test decisions">
-          <PredictionList audit={audit} selected={selected}>
-            {route && audit.state && <Chart audit={audit.state} selected={selected} height={190} />}
-          </PredictionList>
-        </aside>
-      )}
+    <div data-view={route ? "case" : "home"}>
+      <Masthead />
+      <div class="workspace">
+        <main>{route ? <CasePage key={`${route.kind}/${route.name}`} route={route} /> : <Home audit={audit} />}</main>
+        {testRows > 0 && (
+          <aside aria-label="Test decisions" tabIndex={-1}>
+            <PredictionList audit={audit} selected={selected}>
+              {route && audit.state && <Chart audit={audit.state} selected={selected} height={190} />}
+            </PredictionList>
+          </aside>
+        )}
+      </div>
     </div>
   );
 }

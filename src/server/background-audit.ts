@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { setImmediate } from "node:timers/promises";
 import { auditPrepared } from "../api/audit.js";
 import { type Model, partsOf } from "../api/model.js";
@@ -6,9 +7,11 @@ import { gatherRows } from "../api/queries-features.js";
 import type { Predictions } from "./predictions.js";
 import type { Turns } from "./turns.js";
 
-/** A person may have to wait for the block in hand, so blocks are sized to take about this long. */
-const BLOCK_MS = 150;
-const MAX_BLOCK = 64;
+/** Blocks are sized to take about this long, so that little is lost when one has to give way. */
+const BLOCK_MS = 500;
+const MAX_BLOCK = 256;
+/** One core is left for the person. */
+const JOBS = Math.max(1, availableParallelism() - 1);
 
 /** Finds a set for every test row, a small block at a time, starting with the rows on a person's screen. */
 export class BackgroundAudit {
@@ -22,7 +25,7 @@ export class BackgroundAudit {
   #running?: Promise<void>;
   #preferred: readonly number[] = [];
   #firstPending = 0;
-  #blockSize = 1;
+  #blockSize = 4;
 
   constructor(model: Model, tests: Queries, predictions: Predictions, turns: Turns) {
     this.#model = model;
@@ -73,7 +76,7 @@ export class BackgroundAudit {
       warnings: block.map((position) => warnings[position]),
     };
     const started = performance.now();
-    const options = { signal, background: true };
+    const options = { signal, background: true, jobs: JOBS };
     let next = 0;
     for await (const record of auditPrepared(this.#model, queries, options))
       this.#predictions.add(block[next++], record);

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 /** A person's requests come in runs, so the audit waits for a pause this long. */
 const PAUSE_MS = 200;
-/** Background work that has kept a person waiting this long is cancelled. */
-const PATIENCE_MS = 400;
+/** Background work that is still running this long into a person's request is cancelled. */
+const PATIENCE_MS = 50;
 
 /** Decides who has the threads: a person's requests first, and background work in the pauses. */
 export class Turns {

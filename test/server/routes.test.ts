@@ -129,7 +129,7 @@ test.each([
   ["whatif", { query, remove: [1] }, '"remove.0"'],
   ["whatif", { query, remove: ["nobody"] }, "nobody"],
   ["whatif", { query, remove: ["m1"], relabel: ["m1"] }, '"m1"'],
-  ["whatif", { query, remove: training.filter(({ label }) => label === "ham").map(({ id }) => id) }, "ham"],
+  ["whatif", { query, remove: training.filter(({ label }) => label === "ham").map(({ id }) => id) }, "one class"],
   ["evidence", { query, ids: training.map(({ id }) => id) }, "100"],
   ["report", { query, search: {}, changes: {} }, "not both"],
   ["report", { query, reasons: { nobody: "why" } }, "nobody"],

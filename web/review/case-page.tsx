@@ -52,7 +52,7 @@ function CaseReview({ query, info }: { query: CaseQuery; info: CaseInfo }) {
       </Gauge>
       {work.unsaved && <Warnings warnings={["This browser would not save your work, so a reload will lose it."]} />}
       <section class="found" ref={top} tabIndex={-1} aria-label="The examples that the decision rests on">
-        {found.value && <FoundSet record={found.value} work={work} known={info.warnings} />}
+        {found.value && <FoundSet record={found.value} work={work} known={info.warnings} onSearch={searchAgain} />}
         <Failure answer={found} />
         {!found.value && !found.error && (
           <div class="card actions spread">

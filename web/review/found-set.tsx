@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import type { FlipRecord } from "../../src/flip/record.js";
+import type { SearchQuestion } from "../../src/server/protocol.js";
 import { Label } from "../common/label.js";
 import { Warnings } from "../common/states.js";
 import { useModel } from "../lib/model.js";
@@ -13,9 +14,10 @@ interface FoundSetProps {
   work: Work;
   /** Warnings that are on the page already. */
   known?: readonly string[];
+  onSearch(search: SearchQuestion): void;
 }
 
-export function FoundSet({ record, work, known = [] }: FoundSetProps) {
+export function FoundSet({ record, work, known = [], onSearch }: FoundSetProps) {
   const { threshold } = useModel();
   const { protect, only } = work.review.search;
   const limits = [
@@ -54,8 +56,35 @@ export function FoundSet({ record, work, known = [] }: FoundSetProps) {
         <BulkMarks ids={record.ids} action={action} work={work} />
       </header>
       <Warnings warnings={record.warnings?.filter((warning) => !known.includes(warning))} />
-      <RowList ids={record.ids} work={work} />
+      <Legend />
+      <RowList
+        ids={record.ids}
+        work={work}
+        onSearchWithout={() => onSearch({ action, protect: idsMarked(work.review.marks, "protect") })}
+      />
     </>
+  );
+}
+
+function Legend() {
+  return (
+    <details class="footnote how">
+      <summary>How to read these</summary>
+      <p>
+        <mark>Highlights</mark> are what an example shares with the case.
+      </p>
+      <p>
+        <strong>Points</strong> say how far the chance moves when only that example is changed: from 90% to 88% is 2
+        points. Together, examples can move it much further than their points add up to.
+      </p>
+      <p>
+        <strong>Support</strong> is the chance that a model trained on all the other examples gives to this one’s label.
+        Low support means that it is unusual, or wrongly labelled.
+      </p>
+      <p>
+        <strong>Protect</strong> an example that you find sound, to keep it out of the next search.
+      </p>
+    </details>
   );
 }
 

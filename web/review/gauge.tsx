@@ -43,7 +43,7 @@ export function Gauge({ work: { review }, before, children }: GaugeProps) {
               <strong>
                 With your {count(changes, "change")}, {record.status === "flipped" ? "it flips to" : "it says"}
               </strong>{" "}
-              <Label name={record.after.label} /> The chance of “{classes[1]}” is now{" "}
+              <Label name={record.after.label} />. The chance of “{classes[1]}” is now{" "}
               <strong>{percent(record.after.probability, threshold)}</strong>. {record.reason}
             </p>
           )}
@@ -93,10 +93,8 @@ function Others({ others: { changed: all, accuracy }, self }: { others: OtherDec
   const [was, is] = [accuracy?.before, accuracy?.after].map((share = 0) => `${(100 * share).toFixed(1)}%`);
   return (
     <details>
-      <summary>
-        {count(changed.length, "other decision")} would change.
-        {accuracy && (was === is ? ` Accuracy stays at ${is}.` : ` Accuracy: ${was} → ${is}.`)}
-      </summary>
+      <summary>{count(changed.length, "other decision")} would change</summary>
+      {accuracy && <p>Accuracy on the test file {was === is ? `stays at ${is}` : `goes from ${was} to ${is}`}.</p>}
       <ul>
         {changed.slice(0, MOST_LISTED).map(({ id, text, label, after }) => (
           <li key={id}>

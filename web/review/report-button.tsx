@@ -99,8 +99,8 @@ export function ReportButton({ work: { review }, found }: { work: Work; found?: 
           <input type="checkbox" checked={redact} onChange={() => setRedact(!redact)} />
           <strong>Leave out what the examples say</strong>
           <span>
-            They are other people’s data. Your reasons go too, as they may quote it. The model file holds every example:
-            it goes to an auditor, never to the person appealing.
+            They are other people’s data. Your reasons are left out too, as they may quote them. The model file holds
+            every example: it goes to an auditor, never to the person appealing.
           </span>
         </label>
         {unexplained > 0 && <p class="notice">You gave no reason for {count(unexplained, "marked example")}.</p>}

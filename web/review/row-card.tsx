@@ -28,9 +28,11 @@ interface RowCardProps {
   largestEffect: number;
   mark?: Mark;
   onMark(change: Partial<Mark>): void;
+  /** Offered once the example is protected. */
+  onSearchWithout?: () => void;
 }
 
-export function RowCard({ row, evidence, action, largestEffect, mark, onMark }: RowCardProps) {
+export function RowCard({ row, evidence, action, largestEffect, mark, onMark, onSearchWithout }: RowCardProps) {
   const model = useModel();
   const group = useId();
   const chosen = mark?.choice ?? null;
@@ -74,6 +76,11 @@ export function RowCard({ row, evidence, action, largestEffect, mark, onMark }: 
             onInput={(event) => onMark({ reason: event.currentTarget.value })}
           />
         )}
+        {chosen === "protect" && onSearchWithout && (
+          <button type="button" class="small" onClick={onSearchWithout}>
+            Search without it
+          </button>
+        )}
       </div>
     </li>
   );
@@ -93,8 +100,8 @@ function Evidence({ evidence, action, largest }: { evidence: RowEvidence; action
         <span style={{ width: `${largest > 0 ? (100 * Math.abs(effect)) / largest : 0}%` }} />
       </span>
       {leaveOneOut !== null && (
-        <p title="The chance that a model trained on all the other examples gives to this one's label">
-          Others make its label <strong>{percent(leaveOneOut)}</strong> likely{" "}
+        <p>
+          Support for its label: <strong>{percent(leaveOneOut)}</strong>{" "}
           {leaveOneOut < DOUBTFUL && <span class="flag">doubtful</span>}
         </p>
       )}

@@ -9,6 +9,12 @@ import type { Work } from "./use-review.js";
 
 const PAGE_SIZE = 8;
 
+interface RowListProps {
+  ids: readonly string[];
+  work: Work;
+  onSearchWithout?: () => void;
+}
+
 /** Asks, a page at a time, for the rows that have not come yet. */
 function useRows<T extends TrainingRow>(ids: readonly string[], callFor: (ids: string[]) => Call, topic: string) {
   const known = useMemo(() => ({ topic, rows: new Map<string, T>() }), [topic]).rows;
@@ -23,7 +29,7 @@ function useRows<T extends TrainingRow>(ids: readonly string[], callFor: (ids: s
 }
 
 /** Contents come at once; evidence follows, as it costs a retraining a row. */
-export function RowList({ ids, work }: { ids: readonly string[]; work: Work }) {
+export function RowList({ ids, work, onSearchWithout }: RowListProps) {
   const { query, marks, search } = work.review;
   const action = search.action ?? "remove";
   const [limit, setLimit] = useState(PAGE_SIZE);
@@ -44,6 +50,7 @@ export function RowList({ ids, work }: { ids: readonly string[]; work: Work }) {
             action={action}
             largestEffect={largest}
             mark={markOf.get(row.id)}
+            onSearchWithout={onSearchWithout}
             onMark={(change) => work.mark([{ id: row.id, ...change }])}
           />
         ))}
