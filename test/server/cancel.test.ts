@@ -4,21 +4,23 @@ import { fit } from "../../dist/api/fit.js";
 import type { FlipRecord } from "../../src/flip/record.js";
 import { messages, serve } from "./fixture.js";
 
-// The real search runs: the spy only shows how it ends.
 vi.mock("../../dist/api/explain.js", { spy: true });
+const real = await vi.importActual<{ explainPrepared: typeof explainPrepared }>("../../dist/api/explain.js");
 const searches = vi.mocked(explainPrepared).mock;
+const model = await fit(messages(200, "m", 3));
 
-const model = await fit(messages(1500, "m", 3));
-/** Proving a set of hundreds minimal by enumeration would outlast any test. */
-const ENDLESS = { query: { text: "free cash prize" }, prove: true, timeLimit: 3600 };
-
+/** Repeats the real search on its worker, so that only the request's signal can end it. */
 async function startEndlessSearch() {
   const server = await serve(model);
   onTestFinished(server.close);
+  vi.mocked(explainPrepared).mockImplementationOnce(async (...question) => {
+    for (;;) await real.explainPrepared(...question);
+  });
   const cancel = new AbortController();
   const at = searches.calls.length;
-  const request = server.send("explain", ENDLESS, cancel.signal).catch((error: Error) => error);
+  const request = server.send("explain", { query: { text: "free cash" } }, cancel.signal).catch((error) => error);
   await vi.waitUntil(() => searches.calls.length > at, 60_000);
+  expect(searches.calls[at][2]).toMatchObject({ background: true });
   return { server, cancel, request, at, search: searches.results[at].value };
 }
 
