@@ -9,7 +9,8 @@ import { modelToBytes } from "../../io/model-file.js";
 import { type Address, parseAddress, reasonOf } from "./address.js";
 import { connect, importLibraries, type Notice, unlessAborted } from "./connection.js";
 import { Dispatcher, type Work } from "./dispatcher.js";
-import { type Outcome, PREFIX, type Question, type Ticket, VERSION } from "./protocol.js";
+import { encodeQuestion, type Outcome, PREFIX, type Ticket, VERSION } from "./protocol.js";
+import { beforeDying } from "./signals.js";
 import { blobOf, Store } from "./store.js";
 
 export interface QueueOptions extends AuditOptions {
@@ -23,10 +24,9 @@ const CLEAN_UP_MS = 5000;
 
 function workOf(model: Model, queries: Queries, options: QueueOptions): Work {
   const { jobs, signal, matrix, limit, onProgress, onNotice, ...rest } = options;
-  const question: Question = rest;
   return {
     model: blobOf(modelToBytes(model)),
-    question: blobOf(Buffer.from(JSON.stringify(question))),
+    question: blobOf(Buffer.from(encodeQuestion(rest, queries))),
     queries: limit !== undefined && limit < queries.records.length ? sliceQueries(queries, 0, limit) : queries,
   };
 }
@@ -91,6 +91,17 @@ export async function* auditOverQueue(
   // A failure that matters also rejects the command that met it.
   queue.on("error", () => {});
   const dispatcher = new Dispatcher(new Store(redis), queue, work, workerReporter(address, onNotice));
+  const close = async () => {
+    stop.abort();
+    const cleaning = redis.status === "ready" ? dispatcher.cleanUp() : Promise.reject(new Error("not connected"));
+    await unlessAborted(cleaning, AbortSignal.timeout(CLEAN_UP_MS)).catch(() => {
+      onNotice("Could not remove this audit's data from Redis. It expires within an hour.");
+    });
+    redis.disconnect();
+  };
+  let closing: Promise<void> | undefined;
+  const closeOnce = () => (closing ??= close());
+  const withdraw = beforeDying(closeOnce);
   try {
     for (let done = 0, total = work.queries.records.length; done < total; ) {
       const outcome = await unlessAborted(dispatcher.next(signal), signal).catch((error: unknown) => {
@@ -99,16 +110,13 @@ export async function* auditOverQueue(
       });
       for (const record of recordsOf(outcome)) {
         signal.throwIfAborted();
-        onProgress?.({ done: ++done, total });
+        done++;
+        onProgress?.({ done, total });
         yield record;
       }
     }
   } finally {
-    stop.abort();
-    const cleaning = redis.status === "ready" ? dispatcher.cleanUp() : Promise.reject(new Error("not connected"));
-    await unlessAborted(cleaning, AbortSignal.timeout(CLEAN_UP_MS)).catch(() => {
-      onNotice("Could not remove this audit's data from Redis. It expires within an hour.");
-    });
-    redis.disconnect();
+    await closeOnce();
+    withdraw();
   }
 }

@@ -5,7 +5,8 @@ import { sliceQueries } from "../../api/queries.js";
 import { encodeQueries, type Outcome, sha256, type Ticket } from "./protocol.js";
 import type { Blob, Store } from "./store.js";
 
-export const BLOCK_QUERIES = 32;
+/** Enough to fill one thread's batches. */
+const BLOCK_QUERIES = 64;
 /** Enough that the others stay busy while a dead worker's block waits to be handed on. */
 const BLOCKS_A_SLOT = 16;
 const POLL_MS = 25;

@@ -7,7 +7,15 @@ export interface Setup {
   jobs: number;
 }
 
-export type Order = { id: number; question: string; queries: string } | { cancel: number };
+export interface Order {
+  id: number;
+  question: string;
+  queries: string;
+}
+
+export interface Cancellation {
+  cancel: number;
+}
 
 export interface Reply {
   id: number;
@@ -39,7 +47,7 @@ export class Engine {
       return await unlessAborted(reply, signal);
     } finally {
       this.#waiting.delete(id);
-      if (signal.aborted) this.#thread.postMessage({ cancel: id } satisfies Order);
+      if (signal.aborted) this.#thread.postMessage({ cancel: id } satisfies Cancellation);
     }
   }
 

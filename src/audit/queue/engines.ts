@@ -36,7 +36,7 @@ export class Engines {
       return question && (await engine?.answer(new TextDecoder().decode(question), queries, signal));
     } finally {
       if (--loaded.users === 0) {
-        // A cancelled search may be deaf to its signal, and only ending the thread is sure to free the cores.
+        // A cancelled search runs on to its next record, so ending the thread frees the cores sooner.
         if (!engine || engine.failure !== undefined || signal.aborted) this.#unload(ticket.model);
         else loaded.idleTimer = setTimeout(() => this.#unload(ticket.model), IDLE_MS);
       }

@@ -7,7 +7,7 @@ import { run, start, temporaryFolder } from "../../cli/run.js";
 import { freePort, hasRedis, PASSWORD, TestRedis, until } from "./redis.js";
 
 const cwd = temporaryFolder();
-const CASES = 300;
+const CASES = 500;
 const AUDIT = ["audit", "model.flipset", "test.csv", "--margin", "0.01", "--protect", "0,1"];
 const read = (name: string) => readFileSync(join(cwd, name), "utf8");
 
@@ -47,7 +47,7 @@ async function cluster({ onTestFinished }: TestContext) {
   };
   const output = `results-${redis.port}.jsonl`;
   const audit = (...flags: string[]) => launch([...AUDIT, "-o", output, ...flags], cwd);
-  const worker = () => launch(["worker", "--jobs", "1"], mkdtempSync(join(cwd, "empty-")));
+  const worker = (jobs = "1") => launch(["worker", "--jobs", jobs], mkdtempSync(join(cwd, "empty-")));
   /** Freezes a worker at a moment when it holds a block that it has not answered. Only it may be on the queue. */
   const freezeMidway = async ({ child, says }: ReturnType<typeof worker>) => {
     await says("Answered");
@@ -123,7 +123,7 @@ describe.skipIf(!hasRedis).concurrent("on a real Redis (needs redis-server)", ()
     const { status, stderr } = await only.outcome;
     expect(status).toBe(0);
     // Only a block that the first coordinator had taken but not yet written is answered twice.
-    expect(Number(/Stopped after (\d+)/.exec(stderr)?.[1])).toBeLessThanOrEqual(CASES + 32);
+    expect(Number(/Stopped after (\d+)/.exec(stderr)?.[1])).toBeLessThanOrEqual(CASES + 64);
   });
 
   test("Redis restarts empty, a worker leaves, another joins, and the audit goes on", async (context) => {
@@ -137,7 +137,7 @@ describe.skipIf(!hasRedis).concurrent("on a real Redis (needs redis-server)", ()
     await leaver.says("Redis is back");
     leaver.child.kill("SIGTERM");
     expect(await leaver.outcome).toMatchObject({ status: 0 });
-    worker();
+    worker("3");
     await expectLocalRecords(coordinator);
   });
 
@@ -147,7 +147,7 @@ describe.skipIf(!hasRedis).concurrent("on a real Redis (needs redis-server)", ()
     await coordinator.says("No worker");
     await until(async () => (await redis.dataKeys()).length > 2);
     coordinator.child.kill("SIGINT");
-    await coordinator.outcome;
+    expect(await coordinator.outcome).toMatchObject({ status: null, stderr: expect.not.stringContaining("error") });
     expect(await redis.dataKeys()).toEqual([]);
   });
 
