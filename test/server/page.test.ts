@@ -57,7 +57,7 @@ describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_
 
     await mark(page, 0, "Protect");
     await page.getByPlaceholder("Why should it stay?").fill("Confirmed by its sender");
-    await button(page, "Search again").click();
+    await button(page, "Search without it").click();
     await page.getByText("This search leaves out 1 protected example").waitFor();
     await button(page, "Remove all").click();
     await gauge(page, "flipped").waitFor();
@@ -121,6 +121,9 @@ describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_
     await page.locator(".effect").first().waitFor();
     expect(await page.locator(".verdict .label").innerText()).toBe("refused");
     expect(await overflow(page)).toBeLessThanOrEqual(0);
+    await page.getByRole("radio", { name: "Labels to correct" }).check();
+    await button(page, "Search again").click();
+    await page.getByText("Relabelled alone").first().waitFor();
     await page.getByRole("link", { name: "Overview" }).click();
     expect(await page.locator(".reviews a").innerText()).toBe("income 25 · job nurse");
     expect(problems).toEqual([]);

@@ -10,13 +10,13 @@ import { NewCase } from "./new-case.js";
 import type { Audit } from "./use-audit.js";
 
 export function Home({ audit }: { audit: Audit }) {
-  const { testRows, warnings } = useModel();
+  const { testRows, warnings, input } = useModel();
   return (
     <>
       <header class="hero">
         <h1>What does a decision rest on?</h1>
         <p>
-          The model learned from examples. Pick one of its decisions to see the few examples without which it would have
+          The model learned from examples. Pick one of its decisions to see the examples without which it would have
           gone the other way. Read them, dispute the doubtful ones, and take away a report that anyone with the model
           can check.
         </p>
@@ -24,7 +24,7 @@ export function Home({ audit }: { audit: Audit }) {
       {audit.state && <Overview audit={audit.state} />}
       <NewCase />
       <SavedReviews />
-      {testRows === 0 && (
+      {testRows === 0 && input.kind !== "matrix" && (
         <p class="footnote">
           There are no test decisions to browse. To list some, start again with <code>flipset serve MODEL TEST</code>.
         </p>

@@ -112,6 +112,7 @@ function Item({ prediction, selected }: { prediction: TestPrediction; selected: 
         <span class="facts">
           <Label name={before.label} /> {percent(likelihood)} likely
           {label !== null && label !== before.label && <span class="flag">wrong</span>}
+          <bdi class="preview id">#{id}</bdi>
         </span>
         <span class="size">
           {k !== null && <strong>{number(k)}</strong>}

@@ -24,13 +24,12 @@ export function Failure({ answer }: { answer: { error?: string; retry?: () => vo
 }
 
 export function Warnings({ warnings = [] }: { warnings?: readonly string[] }) {
+  if (warnings.length === 0) return null;
   return (
-    <>
+    <div class="notice">
       {warnings.map((warning) => (
-        <p key={warning} class="notice">
-          {warning}
-        </p>
+        <p key={warning}>{warning}</p>
       ))}
-    </>
+    </div>
   );
 }

@@ -64,7 +64,7 @@ function CaseReview({ query, info }: { query: CaseQuery; info: CaseInfo }) {
         )}
       </section>
       <SearchAgain work={work} onSearch={searchAgain} />
-      <OtherRows work={work} shownAbove={found.value?.ids ?? []} />
+      {(found.value || found.error || stopped) && <OtherRows work={work} shownAbove={found.value?.ids ?? []} />}
       <p class="footnote">
         Nearly every decision can be flipped by changing enough examples, so a set alone does not show a mistake. What
         counts is whether its examples deserve to be there. Nothing you do here changes the model or its data.

@@ -7,7 +7,7 @@ import { useAnswer } from "../lib/api.js";
 import { toneOf, useModel } from "../lib/model.js";
 import { idsMarked } from "../lib/reviews.js";
 import { linkTo } from "../lib/route.js";
-import { count, exactPercent, number, percent } from "../lib/words.js";
+import { count, exactPercent, number, percent, points } from "../lib/words.js";
 import type { Work } from "./use-review.js";
 
 const MOST_LISTED = 50;
@@ -20,7 +20,7 @@ interface GaugeProps {
 
 /** The probability after retraining with the person's marks. A figure shows only while it is the present marks'. */
 export function Gauge({ work: { review }, before, children }: GaugeProps) {
-  const { testRows, threshold, classes } = useModel();
+  const { testRows } = useModel();
   const [remove, relabel] = [idsMarked(review.marks, "remove"), idsMarked(review.marks, "relabel")];
   const changes = remove.length + relabel.length;
   const body = { query: review.query, remove, relabel, others: testRows > 0 };
@@ -38,15 +38,7 @@ export function Gauge({ work: { review }, before, children }: GaugeProps) {
             </p>
           )}
           {state === "waiting" && <Waiting>Retraining with your {count(changes, "change")}…</Waiting>}
-          {record && (
-            <p>
-              <strong>
-                With your {count(changes, "change")}, {record.status === "flipped" ? "it flips to" : "it says"}
-              </strong>{" "}
-              <Label name={record.after.label} />. The chance of “{classes[1]}” is now{" "}
-              <strong>{percent(record.after.probability, threshold)}</strong>. {record.reason}
-            </p>
-          )}
+          {record && <Outcome record={record} />}
           <Failure answer={whatIf} />
         </div>
         {children}
@@ -62,6 +54,20 @@ export function Gauge({ work: { review }, before, children }: GaugeProps) {
         </div>
       )}
     </section>
+  );
+}
+
+function Outcome({ record: { k, before, after, reason } }: { record: WhatIfRecord }) {
+  const { threshold, classes } = useModel();
+  const move = after.probability - before.probability;
+  return (
+    <p>
+      <strong>
+        With your {count(k, "change")}, it {after.label === before.label ? "still says" : "flips to"}
+      </strong>{" "}
+      <Label name={after.label} />. The chance of “{classes[1]}” is now{" "}
+      <strong>{percent(after.probability, threshold)}</strong>, {move > 0 ? "up" : "down"} {points(move)}. {reason}
+    </p>
   );
 }
 

@@ -97,7 +97,7 @@ function Evidence({ evidence, action, largest }: { evidence: RowEvidence; action
         {action === "remove" ? "Removed" : "Relabelled"} alone: <strong>{points(effect)}</strong> toward “{toward}”
       </p>
       <span class={`effect ${toneOf(model, toward)}`}>
-        <span style={{ width: `${largest > 0 ? (100 * Math.abs(effect)) / largest : 0}%` }} />
+        <span style={{ width: `${(100 * Math.abs(effect)) / largest}%` }} />
       </span>
       {leaveOneOut !== null && (
         <p>

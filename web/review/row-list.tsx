@@ -8,6 +8,8 @@ import { RowCard } from "./row-card.js";
 import type { Work } from "./use-review.js";
 
 const PAGE_SIZE = 8;
+/** Bars are drawn against the largest effect in view, but a negligible one must not fill its bar. */
+const LEAST_FULL_BAR = 0.01;
 
 interface RowListProps {
   ids: readonly string[];
@@ -38,7 +40,7 @@ export function RowList({ ids, work, onSearchWithout }: RowListProps) {
   const evidence = useRows<RowEvidence>(shown, (ids) => ({ path: "evidence", body: { query, ids, action } }), action);
   const markOf = new Map(marks.map((mark) => [mark.id, mark]));
   const rows = shown.flatMap((id) => contents.known.get(id) ?? []);
-  const largest = Math.max(...shown.map((id) => Math.abs(evidence.known.get(id)?.effect ?? 0)));
+  const largest = Math.max(LEAST_FULL_BAR, ...shown.map((id) => Math.abs(evidence.known.get(id)?.effect ?? 0)));
   return (
     <>
       <ol class="rows">
