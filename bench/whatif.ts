@@ -67,7 +67,8 @@ async function benchmark(data: string, kind: "counts" | "vectors") {
     stdio: ["ignore", "pipe", "inherit"],
   });
   try {
-    const [greeting] = await once(server.stdout, "data");
+    const [greeting] = await Promise.race([once(server.stdout, "data"), once(server, "exit")]);
+    if (server.exitCode !== null) throw new Error("flipset serve did not start.");
     return await measure(/http:\S+/.exec(greeting)?.[0] ?? "", `sst2-${kind}`);
   } finally {
     server.kill();

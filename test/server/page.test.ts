@@ -46,7 +46,8 @@ describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_
     const input = JSON.stringify(hostile(messages(12, "q&#", 11)));
     const { child, outcome } = start(["serve", modelPath, "-", "--port", "0"], { input });
     onTestFinished(() => void child.kill());
-    const [greeting] = await once(child.stdout, "data");
+    const [greeting] = await Promise.race([once(child.stdout, "data"), outcome.then(({ stderr }) => [stderr])]);
+    expect(greeting).toContain("http://127.0.0.1:");
     const { page, problems } = await open(/http:\S+/.exec(greeting)?.[0] ?? "");
 
     await page.locator(".dot").nth(11).waitFor();
