@@ -43,6 +43,12 @@ export function checkValues(options: AuditOptions & ExplainOptions): void {
     throw new InputError("bad-option", `${flagOf(name)} is ${shown(value)}. It must be ${expected}.`);
   }
   const { method = "search" } = options;
+  if (options.prove && method !== "search") {
+    throw new InputError(
+      "bad-option",
+      `--prove is part of --method search, but the method is ${method}. Leave one out.`,
+    );
+  }
   if (options.moveParameters && method !== "iterative") {
     throw new InputError(
       "bad-option",

@@ -42,8 +42,7 @@ function* taskOf(workspace: Workspace, work: Work, report: (outcome: Outcome) =>
     for (let row = Atomics.add(control, NEXT_QUERY, 1); row < total; row = Atomics.add(control, NEXT_QUERY, 1))
       yield row;
   }
-  const lanes = Math.min(workspace.lanesFor(threads), Math.ceil(total / threads));
-  yield* answerEach(workspace, question, block, claim(), (index, value) => report({ index, value }), lanes);
+  yield* answerEach(workspace, question, block, claim(), (index, value) => report({ index, value }), threads);
 }
 
 /** Does the work a few milliseconds at a time, yielding what each slice finished. */

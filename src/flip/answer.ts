@@ -4,6 +4,7 @@ import { Loan } from "../linalg/vectors.js";
 import { type Case, type Context, openCase } from "./case.js";
 import { Census } from "./census.js";
 import { confirm } from "./confirm.js";
+import { Memo } from "./memo.js";
 import { estimateSet, PAPER_TOLERANCE } from "./paper.js";
 import { type Finding, noSet, type Question, rowsOf } from "./question.js";
 import { search } from "./search.js";
@@ -54,9 +55,11 @@ export function answerEach(
   block: Block,
   rows: Iterable<number>,
   report: (row: number, finding: Finding) => void,
-  lanes = workspace.lanesFor(1),
+  threads = 1,
 ): Task<void> {
-  const context = { workspace, question, census: Census.of(question, workspace.exact.weights.values) };
+  const lanes = workspace.lanesFor(threads);
+  const census = Census.of(question, workspace.exact.weights.values);
+  const context = { workspace, question, census, memo: new Memo(), lanes };
   function* task(row: number, stopwatch: Stopwatch | undefined): Task<void> {
     report(row, yield* answer(context, block, row, stopwatch));
   }
@@ -66,5 +69,5 @@ export function answerEach(
       yield { task: task(row, stopwatch), stopwatch };
     }
   }
-  return lockstep(jobs(), lanes);
+  return lockstep(jobs(), Math.min(lanes, Math.ceil(block.logits.length / threads)));
 }

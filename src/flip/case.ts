@@ -1,9 +1,11 @@
-import type { Stopwatch, Task } from "../linalg/lockstep.js";
+import { type Job, lockstep, type Stopwatch, type Task } from "../linalg/lockstep.js";
 import { forEachInRow, type Matrix } from "../linalg/matrix.js";
 import type { Loan, Vector } from "../linalg/vectors.js";
+import { differentiate } from "../model/loss.js";
 import type { Fit } from "../model/newton.js";
 import { isPositive, logitOf, sigmoid } from "../model/predict.js";
 import type { Census } from "./census.js";
+import type { Memo } from "./memo.js";
 import { forEachRowOf, type Question } from "./question.js";
 import type { Trained, Workspace } from "./workspace.js";
 
@@ -12,6 +14,9 @@ export interface Context {
   readonly workspace: Workspace;
   readonly question: Question;
   readonly census: Census;
+  readonly memo: Memo;
+  /** How many solvers this thread may run at once. */
+  readonly lanes: number;
 }
 
 /** One query under one question. Logits and margins are divided by `scale`, so that float32 can hold any query. */
@@ -21,6 +26,7 @@ export interface Case extends Context {
   /** In the solver's coordinates, at unit length. */
   readonly query: { readonly rough: Vector; readonly exact: Vector };
   readonly scale: number;
+  readonly logit: number;
   readonly probability: number;
   /** +1 for a positive prediction, else −1. */
   readonly side: number;
@@ -62,6 +68,7 @@ export function* openCase(
     features,
     query: { rough, exact },
     scale,
+    logit: source.logit / scale,
     probability,
     side,
     goal,
@@ -92,5 +99,32 @@ export function sumByUnit({ grouping }: Question, out: Vector, perRow: Vector): 
     let sum = 0;
     for (let at = grouping.starts[unit]; at < grouping.starts[unit + 1]; at++) sum += perRow.values[grouping.rows[at]];
     out.values[unit] = sum;
+  }
+}
+
+/** How much of each row's slope the action takes away: changing row i moves the parameters by about H⁻¹xᵢ times this. */
+export function slopeChanges(trained: Trained, { action }: Question, logits: Vector, out: Vector): void {
+  const { vectors, rows } = trained.space;
+  const other = { slopes: vectors.takeUncleared(rows), curvatures: vectors.takeUncleared(rows) };
+  differentiate(vectors, { slopes: out, curvatures: other.curvatures }, logits, trained.weights);
+  if (action === "relabel") {
+    differentiate(vectors, other, logits, trained.relabelledWeights);
+    vectors.addScaled(out, out, -1, other.slopes);
+  }
+  vectors.release(other.slopes, other.curvatures);
+}
+
+/** Runs one query's many tasks in lockstep. Queries take turns at this, or their lanes would multiply. */
+export function* inOwnBatches({ memo, lanes }: Context, tasks: Iterable<Task<void>>): Task<void> {
+  const turn = memo.of(inOwnBatches, () => ({ taken: false }));
+  function* jobs(): Generator<Job> {
+    for (const task of tasks) yield { task };
+  }
+  while (turn.taken) yield;
+  turn.taken = true;
+  try {
+    yield* lockstep(jobs(), lanes);
+  } finally {
+    turn.taken = false;
   }
 }

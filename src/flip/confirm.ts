@@ -1,6 +1,6 @@
 import type { Task } from "../linalg/lockstep.js";
 import { Loan, type Vector } from "../linalg/vectors.js";
-import { type Direction, refineSolution } from "../model/conjugate-gradients.js";
+import { refineSolution } from "../model/conjugate-gradients.js";
 import { converge } from "../model/converge.js";
 import { Fit, type Step } from "../model/newton.js";
 import { applyUnits, type Case, marginAt } from "./case.js";
@@ -18,10 +18,10 @@ const ROUNDING = 1e-11;
 /** Covers the loose solves behind the error bound, and the change in curvature over the last step. */
 const SAFETY = 2;
 
-/** Where a rough retraining ended: its parameters, and its H⁻¹x. */
+/** Where a rough retraining ended, and the query's length in H⁻¹ there. */
 export interface Start {
   readonly parameters: Vector;
-  readonly direction?: Direction;
+  readonly queryLength: number;
 }
 
 /**
@@ -38,8 +38,8 @@ export function* confirm(subject: Case, units: readonly number[], start?: Start,
     applyUnits(fit, exact, subject.question, units);
     const helper = rough.space;
     // The query's length in H⁻¹ means little until the curvatures have settled.
-    if (!start?.direction) yield* converge(fit, { goal: 0.1, isEnough: () => true, helper });
-    const queryLength = yield* lengthInInverseHessian(subject, fit, start?.direction, loan);
+    if (!start) yield* converge(fit, { goal: 0.1, isEnough: () => true, helper });
+    const queryLength = Math.max(start?.queryLength || (yield* lengthInInverseHessian(subject, fit, loan)), 1);
 
     const logit = (): number => vectors.dot(subject.query.exact, fit.parameters);
     const rounding = ROUNDING * (vectors.norm(fit.parameters) + 1 / subject.scale);
@@ -57,16 +57,11 @@ export function* confirm(subject: Case, units: readonly number[], start?: Start,
   }
 }
 
-/** √(xᵀH⁻¹x): the most that the query's logit moves for a unit move of the parameters in the Hessian's norm. */
-function* lengthInInverseHessian(subject: Case, fit: Fit, known: Direction | undefined, loan: Loan): Task<number> {
+function* lengthInInverseHessian(subject: Case, fit: Fit, loan: Loan): Task<number> {
   const { space } = subject.workspace.rough;
   const { vectors } = space;
-  let direction = known;
-  if (!direction) {
-    const curvatures = loan.take(vectors, space.rows);
-    vectors.copy(curvatures, fit.curvatures);
-    direction = { parameters: loan.take(vectors, space.columns), logits: loan.take(vectors, space.rows) };
-    yield* refineSolution(space, curvatures, subject.query.rough, direction, 0.05, 1000);
-  }
-  return Math.sqrt(Math.max(vectors.dot(subject.query.rough, direction.parameters), 1));
+  const curvatures = loan.take(vectors, space.rows);
+  vectors.copy(curvatures, fit.curvatures);
+  const direction = { parameters: loan.take(vectors, space.columns), logits: loan.take(vectors, space.rows) };
+  return Math.sqrt((yield* refineSolution(space, curvatures, subject.query.rough, direction, 0.05, 1000)).energy);
 }

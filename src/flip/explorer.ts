@@ -2,12 +2,32 @@ import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
 import { type Direction, refineSolution } from "../model/conjugate-gradients.js";
 import type { Fit } from "../model/newton.js";
-import { applyUnits, type Case, marginAt, sumByUnit } from "./case.js";
-import { slopeChanges } from "./paper.js";
+import { applyUnits, type Case, marginAt, slopeChanges, sumByUnit } from "./case.js";
 import { forEachRowOf } from "./question.js";
 import { rewind, trainedFit } from "./workspace.js";
 
-export const T: Record<string, number> = { vt: 0.05, nt: 0.1, dec: 1, reach: 2, trust: 0.05, lev: 1 };
+export const T: Record<string, number> = {
+  far: 0.05,
+  near: 0.01,
+  vd: 0.3,
+  nt: 0.25,
+  dec: 1,
+  reach: 2,
+  c: 0.01,
+  cc: 0.3,
+  zone: 0.25,
+  damp0: 0,
+  damp: 0.5,
+  pat: 6,
+  most: 3,
+  aim: 0.5,
+  halves: 2,
+  hope: 1,
+  prog: 0.9,
+  gate: 0.7,
+  polish: 1.5e6,
+  wary: 1,
+};
 const MOST_SOLVER_STEPS = 200;
 const MOST_NEWTON_STEPS = 40;
 
@@ -20,48 +40,60 @@ export class Explorer {
   readonly gains: Vector;
   units: readonly number[] = [];
   margin = 0;
+  /** The trained model's. */
+  readonly firstMargin: number;
+  moves = 0;
   private readonly rowGains: Vector;
 
-  constructor(private readonly subject: Case) {
+  constructor(readonly subject: Case) {
     const { loan, question, workspace } = subject;
     const { vectors, rows, columns } = workspace.rough.space;
     this.fit = trainedFit(workspace.rough, loan);
     this.direction = { parameters: loan.take(vectors, columns), logits: loan.take(vectors, rows) };
     this.rowGains = loan.take(vectors, rows);
     this.gains = question.grouping ? loan.take(vectors, question.allowed.length) : this.rowGains;
+    this.firstMargin = Math.max(marginAt(subject, subject.logit), 0);
+  }
+
+  /** √(xᵀH⁻¹x): the most that the query's logit moves for a unit move of the parameters in the Hessian's norm. */
+  get queryLength(): number {
+    return Math.sqrt(this.fit.space.vectors.dot(this.subject.query.rough, this.direction.parameters));
   }
 
   /** Goes back to the trained model. */
   *restart(): Task<void> {
     const { rough } = this.subject.workspace;
     this.units = [];
+    this.margin = this.firstMargin;
     applyUnits(this.fit, rough, this.subject.question, []);
     rewind(this.fit, rough);
     rough.space.vectors.clear(this.direction.parameters);
     rough.space.vectors.clear(this.direction.logits);
-    yield* this.aim();
-    this.margin = marginAt(this.subject, this.logit);
+    yield* this.aim(T.far);
     this.score();
   }
 
   /** Retrains with these units changed, just closely enough to tell which side of the goal the query is on. */
   *moveTo(units: readonly number[]): Task<void> {
     const { fit, subject } = this;
-    const { vectors } = fit.space;
     this.units = units;
+    this.moves++;
     applyUnits(fit, subject.workspace.rough, subject.question, units);
     let aimed = false;
-    for (let count = 0; count < MOST_NEWTON_STEPS; count++) {
-      const step = yield* fit.step({ tolerance: () => T.nt, mostSteps: MOST_SOLVER_STEPS });
-      if (!Number.isFinite(step.decrement + step.reach)) break;
-      if ((step.decrement > T.dec && step.reach > T.reach) || step.reach > 2 * T.reach) continue;
-      if (!aimed) yield* this.aim();
+    for (let count = 1; count <= MOST_NEWTON_STEPS; count++) {
+      const { decrement, reach } = yield* fit.step({ tolerance: () => T.nt, mostSteps: MOST_SOLVER_STEPS });
+      const settled = reach < (decrement < T.dec ? 2 * T.reach : T.reach);
+      if (!settled && count < MOST_NEWTON_STEPS) continue;
+      if (!aimed) {
+        // Near the goal, the order of nearly equal rows decides the set, and that takes a closer solve.
+        const far = marginAt(subject, this.logit) > T.zone * this.firstMargin;
+        yield* this.aim((far ? T.far : T.near) * (subject.workspace.layout.whitened ? T.vd : 1));
+      }
       aimed = true;
       const correction = yield* this.remainingShift();
       this.margin = marginAt(subject, this.logit + correction);
-      const queryLength = Math.sqrt(vectors.dot(subject.query.rough, this.direction.parameters));
-      const doubt = T.trust * (T.c ?? 0.2) * queryLength * step.decrement + (T.cc ?? 0.3) * Math.abs(correction);
-      if (doubt < Math.abs(this.margin) || step.decrement < 1e-4) break;
+      const doubt = T.c * this.queryLength * decrement + T.cc * Math.abs(correction);
+      if (doubt < Math.abs(this.margin) || decrement < 1e-4) break;
     }
     this.score();
   }
@@ -70,9 +102,9 @@ export class Explorer {
     return this.fit.space.vectors.dot(this.subject.query.rough, this.fit.parameters);
   }
 
-  private *aim(): Task<void> {
+  private *aim(tolerance: number): Task<void> {
     const { space, curvatures } = this.fit;
-    yield* refineSolution(space, curvatures, this.subject.query.rough, this.direction, T.vt, MOST_SOLVER_STEPS);
+    yield* refineSolution(space, curvatures, this.subject.query.rough, this.direction, tolerance, MOST_SOLVER_STEPS);
   }
 
   /** What one more Newton step would add to the query's logit, −v·gradient, which needs no pass over the rows. */
@@ -91,39 +123,44 @@ export class Explorer {
   private score(): void {
     const { fit, rowGains, subject } = this;
     const { vectors } = fit.space;
-    const { variances, weights } = subject.workspace.rough;
-    slopeChanges(subject, fit.logits, rowGains);
+    slopeChanges(subject.workspace.rough, subject.question, fit.logits, rowGains);
     vectors.multiply(rowGains, rowGains, this.direction.logits);
     vectors.scale(rowGains, -subject.side, rowGains);
-    if (subject.question.action === "remove" && T.lev) {
-      // A kept row hides part of its own pull, by 1 − h. A removed one would hide as much on its return.
-      const boost = vectors.takeUncleared(fit.space.rows);
-      vectors.multiply(boost, fit.curvatures, variances);
-      vectors.scale(boost, T.lev, boost);
-      vectors.addProduct(rowGains, rowGains, boost);
-      vectors.release(boost);
-      const discount = (row: number): void => {
-        const small = Math.exp(-Math.abs(fit.logits.values[row]));
-        const curvature = (Math.abs(weights.values[row]) * small) / (1 + small) ** 2;
-        rowGains.values[row] /= 1 + T.lev * curvature * variances.values[row];
-      };
-      const exact = (row: number): void => {
-        const w = weights.values[row],
-          s = Math.sign(w),
-          a = T.lev * variances.values[row] * Math.abs(w),
-          z = s * fit.logits.values[row];
-        const e0 = 1 / (1 + Math.exp(z));
-        let lo = 0,
-          hi = e0;
-        for (let i = 0; i < 12; i++) {
-          const e = (lo + hi) / 2;
-          if (e > 1 / (1 + Math.exp(z + a * e))) hi = e;
-          else lo = e;
-        }
-        if (e0 > 0) rowGains.values[row] *= (lo + hi) / 2 / e0;
-      };
-      for (const unit of this.units) forEachRowOf(subject.question.grouping, unit, T.ex ? exact : discount);
-    }
+    if (subject.question.action === "remove") this.correctForLeverage();
     sumByUnit(subject.question, this.gains, rowGains);
   }
+
+  private correctForLeverage(): void {
+    const { fit, rowGains, subject } = this;
+    const { vectors, rows } = fit.space;
+    const { variances, weights } = subject.workspace.rough;
+    // A kept row has already pulled the model toward itself, which hides a share h of its effect.
+    const hidden = vectors.takeUncleared(rows);
+    vectors.multiply(hidden, fit.curvatures, variances);
+    vectors.addProduct(rowGains, rowGains, hidden);
+    vectors.release(hidden);
+    const discount = (row: number): void => {
+      const weight = weights.values[row];
+      const logit = Math.sign(weight) * fit.logits.values[row];
+      rowGains.values[row] *= shareKeptOnReturn(logit, Math.abs(weight) * variances.values[row]);
+    };
+    for (const unit of this.units) forEachRowOf(subject.question.grouping, unit, discount);
+  }
+}
+
+/**
+ * A removed row that returns moves its own logit toward its label by `give` times its error, and so shrinks that error.
+ * Solves error = σ(−logit − give · error), and returns it as a share of the present error.
+ */
+function shareKeptOnReturn(logit: number, give: number): number {
+  const present = 1 / (1 + Math.exp(Math.min(logit, 40)));
+  let error = present / (1 + give * present * (1 - present));
+  if (give < 0.3) return error / present;
+  let [low, high] = [0, present];
+  for (let halving = 0; halving < 12; halving++) {
+    if (error * (1 + Math.exp(Math.min(logit + give * error, 40))) > 1) high = error;
+    else low = error;
+    error = (low + high) / 2;
+  }
+  return error / present;
 }

@@ -2,9 +2,8 @@
 import type { Task } from "../linalg/lockstep.js";
 import { Loan, type Vector } from "../linalg/vectors.js";
 import { type Direction, refineSolution } from "../model/conjugate-gradients.js";
-import { differentiate } from "../model/loss.js";
 import type { Fit } from "../model/newton.js";
-import { applyUnits, type Case, sumByUnit } from "./case.js";
+import { applyUnits, type Case, slopeChanges, sumByUnit } from "./case.js";
 import { rowsOf } from "./question.js";
 import { byScore, descending } from "./ranking.js";
 import { trainedFit } from "./workspace.js";
@@ -60,7 +59,7 @@ export function* estimateSet(subject: Case, options: PaperOptions): Task<Estimat
       sumByUnit(question, gains, rowGains);
     }
 
-    slopeChanges(subject, fit.logits, pulls);
+    slopeChanges(subject.workspace.rough, subject.question, fit.logits, pulls);
     yield* score();
     const reachable = vectors.sumAbs(gains) > needed;
     const first = reachable ? shortestPrefix(descending(gains.values, question.allowed, 256), gains, needed) : [];
@@ -83,19 +82,6 @@ export function* estimateSet(subject: Case, options: PaperOptions): Task<Estimat
   }
 }
 
-/** How much of each row's slope the action takes away: changing row i moves the parameters by about H⁻¹xᵢ times this. */
-export function slopeChanges({ workspace, question }: Case, logits: Vector, out: Vector): void {
-  const { space, weights, relabelledWeights } = workspace.rough;
-  const { vectors } = space;
-  const other = { slopes: vectors.takeUncleared(space.rows), curvatures: vectors.takeUncleared(space.rows) };
-  differentiate(vectors, { slopes: out, curvatures: other.curvatures }, logits, weights);
-  if (question.action === "relabel") {
-    differentiate(vectors, other, logits, relabelledWeights);
-    vectors.addScaled(out, out, -1, other.slopes);
-  }
-  vectors.release(other.slopes, other.curvatures);
-}
-
 /** Line 18 as printed: the trained parameters plus the set's estimated effect. Later slopes are taken there. */
 function* moveParameters(
   subject: Case,
@@ -114,7 +100,7 @@ function* moveParameters(
     const move: Direction = { parameters: loan.take(vectors, space.columns), logits: loan.take(vectors, space.rows) };
     yield* refineSolution(space, fit.curvatures, gradient, move, tolerance, MOST_STEPS);
     vectors.addScaled(fit.logits, logits, 1, move.logits);
-    slopeChanges(subject, fit.logits, pulls);
+    slopeChanges(subject.workspace.rough, subject.question, fit.logits, pulls);
   } finally {
     loan.release();
   }

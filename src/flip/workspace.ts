@@ -5,6 +5,7 @@ import { transformOf } from "../model/basis.js";
 import { Fit } from "../model/newton.js";
 import { exactSpace, type Space, transformedSpace } from "../model/space.js";
 import type { Layout } from "./layout.js";
+import { Memo } from "./memo.js";
 
 /** The trained model in one precision. Nothing may write to these vectors. */
 export interface Trained {
@@ -31,6 +32,7 @@ export class Workspace {
   readonly raw: Products;
   /** About the work of one product, in multiplications. Budgets count work, not time, so that results repeat. */
   readonly cost: number;
+  readonly memo = new Memo();
 
   constructor(
     arena: Arena,

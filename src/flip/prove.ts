@@ -1,0 +1,114 @@
+// Raises the lower bound one size at a time, by ruling out or retraining every set of that size.
+import { ConvergenceError } from "../errors.js";
+import type { Task } from "../linalg/lockstep.js";
+import type { Vector } from "../linalg/vectors.js";
+import { curvatureBound, sensitivityOf } from "./bound.js";
+import { type Case, inOwnBatches } from "./case.js";
+import { confirm } from "./confirm.js";
+import type { Flip } from "./incumbent.js";
+import { rowsOf } from "./question.js";
+import { rulesOutRow } from "./single-rows.js";
+import { SmallProblem } from "./small-problem.js";
+import { countSubsets, subsets } from "./subsets.js";
+import { twinsOf } from "./twins.js";
+
+/** Work to spend on one query, in units that are each roughly a nanosecond. */
+const BUDGETS = { unasked: 4e8, asked: 1e10 };
+/** Unasked, enumeration starts only if it can cover sets of this size, or all that are smaller than the set found. */
+const USEFUL_SIZE = 3;
+
+export interface Proof {
+  readonly lowerBound: number;
+  /** A smallest set, if it is smaller than the one known. */
+  readonly flip?: Flip;
+  /** No allowed set flips the prediction. */
+  readonly exhausted?: boolean;
+}
+
+/** A quick and sound reason to pass over a set without retraining for it. */
+type Screen = (units: readonly number[]) => Task<boolean>;
+
+function costsOf({ workspace }: Case): { perSet: number; direct: boolean } {
+  const { rows, columns } = workspace.layout.design;
+  const [direct, batched] = [2.5 * (rows + columns) * (columns ** 2 + 40), 6 * workspace.cost];
+  return { perSet: Math.min(direct, batched), direct: direct < batched };
+}
+
+/** `known` is the size of the smallest confirmed set. */
+export function* prove(subject: Case, gains: Vector, known: number): Task<Proof> {
+  const { question, memo } = subject;
+  if (known === 1) return { lowerBound: 1 };
+  const { classes } = twinsOf(subject);
+  const units = memo.of(prove, () => classes.reduce((sum, members) => sum + members.length, 0));
+  const largest = Math.min(known - 1, units, question.maxK ?? units);
+  const { perSet } = costsOf(subject);
+  let budget = question.prove ? (question.timeLimit ? Number.POSITIVE_INFINITY : BUDGETS.asked) : BUDGETS.unasked;
+  const setsUpTo = (size: number): number => countSubsets(classes, size).reduce((sum, count) => sum + count, -1);
+  if (!question.prove && largest > 0) {
+    if (classes.length * perSet > budget || setsUpTo(Math.min(largest, USEFUL_SIZE)) * perSet > budget)
+      return { lowerBound: 1 };
+  }
+
+  const { lowerBound, screen } = yield* boundsOf(subject);
+  const ordered = classes.toSorted((a, b) => gains.values[b[0]] - gains.values[a[0]] || a[0] - b[0]);
+  let size = lowerBound;
+  for (; size <= largest; size++) {
+    // When asked, single rows are always settled: the screens make them far cheaper than this estimate.
+    if (!(question.prove && size === 1)) budget -= countSubsets(classes, size)[size] * perSet;
+    if (budget < 0) return { lowerBound: size };
+    const { flip, complete } = yield* trySets(subject, subsets(ordered, size), screen);
+    if (flip || !complete) return { lowerBound: size, flip };
+  }
+  // With groups, a known set of few groups may be over the row limit, while one of more groups is not.
+  const exhausted = size > Math.min(units, question.maxK ?? units);
+  return { lowerBound: Math.min(size, known, units + 1), exhausted };
+}
+
+function* boundsOf(subject: Case): Task<{ lowerBound: number; screen: Screen }> {
+  const { workspace, question } = subject;
+  const small = costsOf(subject).direct
+    ? workspace.memo.of(SmallProblem, () => new SmallProblem(workspace))
+    : undefined;
+  const sensitivity = question.prove || workspace.layout.whitened ? yield* sensitivityOf(subject) : undefined;
+  const bound = sensitivity && (yield* curvatureBound(subject, sensitivity));
+  function* screen(units: readonly number[]): Task<boolean> {
+    if (units.length === 1 && bound?.rulesOut(units[0])) return true;
+    if (small) return small.rulesOut(subject, units);
+    return (
+      units.length === 1 && !question.grouping && !!sensitivity && (yield* rulesOutRow(subject, sensitivity, units[0]))
+    );
+  }
+  return { lowerBound: bound?.lowerBound ?? 1, screen };
+}
+
+/** The first of these sets that flips the prediction. */
+function* trySets(subject: Case, sets: Iterable<number[]>, screen: Screen): Task<{ flip?: Flip; complete: boolean }> {
+  const { census, question } = subject;
+  let first: { position: number; flip: Flip } | undefined;
+  let complete = true;
+
+  function* attempt(units: number[], position: number): Task<void> {
+    try {
+      if (yield* screen(units)) return;
+      const { flipped, logit } = yield* confirm(subject, units, undefined, true);
+      if (flipped && position < (first?.position ?? Number.POSITIVE_INFINITY))
+        first = { position, flip: { units, logit } };
+    } catch (error) {
+      if (!(error instanceof ConvergenceError)) throw error;
+      complete = false;
+    }
+  }
+
+  function* attempts(): Generator<Task<void>> {
+    let position = 0;
+    for (const units of sets) {
+      if (subject.outOfTime()) complete = false;
+      if (first || !complete) return;
+      const overLimit = question.maxK !== undefined && rowsOf(question.grouping, units).length > question.maxK;
+      if (!overLimit && census.allows(units)) yield attempt(units, position++);
+    }
+  }
+
+  yield* inOwnBatches(subject, attempts());
+  return { flip: first?.flip, complete };
+}
