@@ -152,6 +152,21 @@ test("an exact tie is no flip", async () => {
   expect((await verdictOf(claim, {}, even)).differences[0].message).toMatch(/a tie is not a flip/);
 });
 
+test("the deployed model's answer is checked too", async () => {
+  const rows = [[2], [1], [0.5], [-1], [-2], [0]];
+  const labels = [1, 1, 0, 0, 0, 1];
+  const [slope, intercept] = partsOf(await matrixModel(rows, labels)).coefficients;
+  const deployed = { coef: [slope], intercept, classes: [0, 1], C: 1, solver: "lbfgs" };
+  const imported = await matrixModel(rows, labels, { deployed });
+  const record = await whatIf(imported, [1], { remove: ["0"] });
+  const fieldsWith = async (claim: object | undefined) =>
+    (await verdictOf({ ...record, deployed: claim }, {}, imported)).differences.map(({ field }) => field);
+  expect(await fieldsWith(record.deployed)).toEqual([]);
+  expect(await fieldsWith({ ...record.deployed, probability: 0.99 })).toEqual(["deployed.probability"]);
+  expect(await fieldsWith({ ...record.deployed, agrees: false })).toEqual(["deployed.agrees"]);
+  expect(await fieldsWith(undefined)).toEqual(["deployed"]);
+});
+
 test("stored coefficients are not trusted", async () => {
   const doctored = await mailModel();
   const { coefficients } = partsOf(doctored);
