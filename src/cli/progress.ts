@@ -16,7 +16,8 @@ export interface ProgressDisplay {
 /** "120/872, 14 s left", at the pace of the work done since `doneAtStart`. */
 export function describeProgress({ done, total }: Progress, seconds: number, doneAtStart = 0): string {
   const place = `${integer(done)}/${integer(total)}`;
-  if (done <= doneAtStart) return place;
+  // Work comes in blocks, so the first few results say little about the pace.
+  if (done - doneAtStart < Math.max(1, Math.min(50, (total - doneAtStart) / 10))) return place;
   return `${place}, ${duration(Math.ceil((seconds * (total - done)) / (done - doneAtStart)))} left`;
 }
 

@@ -56,6 +56,6 @@ test("counts, times and shell words", () => {
 });
 
 test("time left goes by this run's pace, not by records kept from an earlier one", () => {
-  expect(describeProgress({ done: 900, total: 1000 }, 5, 900)).toBe("900/1,000");
+  expect(describeProgress({ done: 901, total: 1000 }, 5, 900)).toBe("901/1,000");
   expect(describeProgress({ done: 920, total: 1000 }, 5, 900)).toBe("920/1,000, 20 s left");
 });
