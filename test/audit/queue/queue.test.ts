@@ -151,6 +151,18 @@ describe.skipIf(!hasRedis).concurrent("on a real Redis (needs redis-server)", ()
     expect(await redis.dataKeys()).toEqual([]);
   });
 
+  test("a block on which five workers died fails the audit, which cleans up", async (context) => {
+    const { redis, audit, worker } = await cluster(context);
+    const coordinator = audit("--limit", "3");
+    const jobKey = async () => (await redis.dataKeys()).find((key) => !/:(blob|block):/.test(key)) ?? "";
+    await until(jobKey);
+    // BullMQ's count of the workers that died holding this job.
+    await redis.client.hset(await jobKey(), "stc", 5);
+    worker();
+    expect(await coordinator.outcome).toMatchObject({ status: 1, stderr: expect.stringContaining("5 workers died") });
+    await until(async () => (await redis.dataKeys()).length === 0);
+  });
+
   test("a worker needs neither the files nor the word vectors", async (context) => {
     const { redis, worker } = await cluster(context);
     writeFileSync(
