@@ -1,5 +1,5 @@
 import type { Action, FlipRecord } from "../flip/record.js";
-import type { Edit, Problem } from "../model/problem.js";
+import { classSizes, type Edit, keepsBothClasses } from "../model/problem.js";
 import { retrain } from "./compute.js";
 import type { Model } from "./model.js";
 import { partsOf } from "./model.js";
@@ -49,17 +49,4 @@ export async function measureEdits<Value>(
     });
   }
   return values;
-}
-
-function classSizes({ labels, weights }: Problem): number[] {
-  const sizes = [0, 0];
-  for (let row = 0; row < labels.length; row++) if (weights[row] > 0) sizes[labels[row]]++;
-  return sizes;
-}
-
-function keepsBothClasses({ labels, weights }: Problem, sizes: number[], { remove = [], relabel = [] }: Edit): boolean {
-  const left = [...sizes];
-  for (const row of [...remove, ...relabel]) if (weights[row] > 0) left[labels[row]]--;
-  for (const row of relabel) if (weights[row] > 0) left[1 - labels[row]]++;
-  return left[0] > 0 && left[1] > 0;
 }

@@ -26,7 +26,7 @@ const RULES = {
   prove: SWITCH,
   redact: SWITCH,
   jobs: wholeFrom(1),
-  signal: [(value) => isRow(value) && "aborted" in value, "an AbortSignal"],
+  signal: [(value) => value instanceof AbortSignal, "an AbortSignal"],
   matrix: [(value) => typeof value === "object", "a matrix"],
   alternatives: wholeFrom(0),
   evidence: [(value) => SWITCH[0](value) || wholeFrom(0)[0](value), "true, false or a number of rows"],

@@ -1,7 +1,7 @@
 import { ARENA_BYTES, type Arena } from "../linalg/arena.js";
 import { elementCount, type Products, productsOf } from "../linalg/design.js";
 import { type Loan, type Vector, Vectors } from "../linalg/vectors.js";
-import { transformOf } from "../model/basis.js";
+import { strictnessOf, transformOf } from "../model/basis.js";
 import { Fit } from "../model/newton.js";
 import { exactSpace, type Space, transformedSpace } from "../model/space.js";
 import type { Layout } from "./layout.js";
@@ -40,6 +40,7 @@ export class Workspace {
   ) {
     const { design, basis, addresses } = layout;
     const [singles, doubles] = [new Vectors(arena, "f32"), new Vectors(arena, "f64")];
+    const strictness = strictnessOf(arena, basis);
     const trained = (space: Space, vectorAt: (address: number, length: number) => Vector): Trained => ({
       space,
       parameters: vectorAt(addresses.parameters, design.columns),
@@ -48,8 +49,8 @@ export class Workspace {
       relabelledWeights: vectorAt(addresses.relabelledWeights, design.rows),
       variances: vectorAt(addresses.variances, design.rows),
     });
-    this.exact = trained(exactSpace(design, basis, doubles), (at, length) => doubles.view(at, length));
-    this.rough = trained(transformedSpace(layout.roughDesign, layout.roughPenalty, singles), (at, length) =>
+    this.exact = trained(exactSpace(design, basis, doubles, strictness), (at, length) => doubles.view(at, length));
+    this.rough = trained(transformedSpace(layout.roughDesign, layout.roughPenalty, singles, strictness), (at, length) =>
       singles.from(doubles.view(at, length).values),
     );
     this.transform = transformOf(basis, doubles);

@@ -26,6 +26,8 @@ export type Basis =
     }
   | { readonly kind: "scaling"; readonly transform: StoredDiagonal; readonly penalty: StoredDiagonal };
 
+const tooLarge = (): Error => new ConvergenceError("The features are too large to train on. Scale them down.");
+
 /** Whitening takes d² memory and d³ time, which pays only while d is modest beside the data. */
 function worthWhitening({ kind, rows, columns }: Design): boolean {
   return kind === "dense" && columns <= Math.min(4100, Math.max(2 * rows, 512));
@@ -51,6 +53,7 @@ export function adaptBasis(
   if (basis.kind === "scaling" || design.kind === "sparse") {
     const [scales, penalty] = [basis.transform, basis.penalty].map(({ at }) => arena.floats("f64", at, design.columns));
     columnSquares(arena, design, curvatures).forEach((squares, column) => {
+      if (!Number.isFinite(squares)) throw tooLarge();
       scales[column] = 1 / Math.sqrt(squares + penalties[column]);
       penalty[column] = penalties[column] / (squares + penalties[column]);
     });
@@ -64,12 +67,24 @@ export function adaptBasis(
   });
   // Large collinear columns drown the penalty in rounding. Jitter changes only the basis, never the objective.
   const jitter = [0, 1e-12, 1e-9, 1e-6].find((amount) => cholesky(arena, basis.factor, hessian, amount));
-  if (jitter === undefined) throw new ConvergenceError("The features are too large to train on. Scale them down.");
+  if (jitter === undefined) throw tooLarge();
   invertTransposed(arena, basis.transform, basis.factor);
   gram(arena, basis.penalty, basis.transform, penalties);
   const lower = elementsOf(arena, basis.factor);
   const squares = columnSquares(arena, design, curvatures);
   return jitter === 0 && squares.every((sum, column) => lower[column * (padded(design.columns) + 1)] ** 2 > 1e-8 * sum);
+}
+
+/**
+ * A factor for solvers' tolerances. Scaling leaves collinear columns as they are, and a small residual can then hide
+ * a large error. Only the penalty holds such a direction, so the weakest penalty says how much closer to solve.
+ */
+export function strictnessOf(arena: Arena, basis: Basis): number {
+  if (basis.kind === "whitening") return 1;
+  let weakest = 1;
+  for (const penalty of arena.floats("f64", basis.penalty.at, basis.penalty.columns - 1))
+    weakest = Math.min(weakest, penalty);
+  return Math.min(1, Math.max(Math.sqrt(weakest / 2e-5), 1e-3));
 }
 
 /** φ = T⁻¹θ */

@@ -28,9 +28,10 @@ export function* solveHessian(
   const [search, product] = [vectors.takeUncleared(columns), vectors.takeUncleared(columns)];
   const [searchLogits, weighted] = [vectors.takeUncleared(rows), vectors.takeUncleared(rows)];
   let [squared, energy, steps] = [vectors.dot(residual, residual), 0, 0];
+  const enough = (goal * space.strictness) ** 2;
   try {
     vectors.copy(search, residual);
-    while (squared > goal * goal && steps < mostSteps) {
+    while (squared > enough && steps < mostSteps) {
       steps++;
       yield* space.forward(search, searchLogits);
       vectors.multiply(weighted, curvatures, searchLogits);
@@ -45,7 +46,7 @@ export function* solveHessian(
       squared = vectors.addScaledSquares(residual, -length, product);
       vectors.addScaled(search, residual, squared / previous, search);
     }
-    return { steps, energy, converged: squared <= goal * goal };
+    return { steps, energy, converged: squared <= enough };
   } finally {
     vectors.release(search, product, searchLogits, weighted);
   }

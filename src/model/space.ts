@@ -7,19 +7,24 @@ export interface Space extends Products {
   readonly vectors: Vectors;
   readonly rows: number;
   readonly columns: number;
+  /** What to multiply a tolerance by, for it to mean here what it would if the Hessian were the identity. */
+  readonly strictness: number;
   /** output += the penalty's Hessian · input */
   readonly addPenalty: LinearMap;
 }
 
 /** Over a copy of the rows that is already in the basis's coordinates. */
-export function transformedSpace(design: Design, penalty: Square, vectors: Vectors): Space {
+export function transformedSpace(design: Design, penalty: Square, vectors: Vectors, strictness: number): Space {
   const { rows, columns } = design;
-  return { vectors, rows, columns, ...productsOf(design, vectors), addPenalty: adderOf(penalty, vectors) };
+  return { vectors, rows, columns, strictness, ...productsOf(design, vectors), addPenalty: adderOf(penalty, vectors) };
 }
 
 /** Over the rows exactly as they were given. */
-export function exactSpace(design: Design, basis: Basis, vectors: Vectors): Space {
-  const [space, transform] = [transformedSpace(design, basis.penalty, vectors), transformOf(basis, vectors)];
+export function exactSpace(design: Design, basis: Basis, vectors: Vectors, strictness = 1): Space {
+  const [space, transform] = [
+    transformedSpace(design, basis.penalty, vectors, strictness),
+    transformOf(basis, vectors),
+  ];
   const chain = (first: LinearMap, second: LinearMap): LinearMap =>
     function* (input, output) {
       const between = vectors.takeUncleared(design.columns);

@@ -1,0 +1,145 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { Arena, padded } from "../../src/linalg/arena.js";
+import { cholesky, gram, invertTransposed, timesUpperTriangle } from "../../src/linalg/cholesky.js";
+import { allocateDense, elementsOf } from "../../src/linalg/dense.js";
+import { productsOf, storeDesign } from "../../src/linalg/design.js";
+import { lockstep, runAlone } from "../../src/linalg/lockstep.js";
+import { Vectors } from "../../src/linalg/vectors.js";
+import { dense, dot, randomData, randomness, sigmoid, sparse } from "../reference.js";
+
+const arena = new Arena();
+const sizes = fc.record({
+  seed: fc.nat(1e6),
+  rows: fc.integer({ min: 1, max: 150 }),
+  columns: fc.integer({ min: 1, max: 40 }),
+  batch: fc.integer({ min: 1, max: 37 }),
+});
+const largestError = (actual, expected) => Math.max(...expected.map((value, at) => Math.abs(actual[at] - value)));
+const transposed = (x) => x[0].map((_, column) => x.map((row) => row[column]));
+
+describe.each([
+  ["f32", "f32", 1e-4],
+  ["f32", "f64", 1e-12],
+  ["f64", "f64", 1e-12],
+] as const)("%s rows times %s vectors", (stored, precision, tolerance) => {
+  const vectors = new Vectors(arena, precision);
+
+  test.each([dense, sparse])("%o products equal plain loops at ragged sizes, alone or in a batch", (layout) => {
+    const property = fc.property(sizes, ({ seed, rows, columns, batch }) => {
+      const { x: drawn, random } = randomData(seed, rows, columns, { zeros: 0.6 });
+      const x = drawn.map((row) => row.map(stored === "f32" ? Math.fround : Number));
+      const products = productsOf(storeDesign(arena, layout(x)), vectors);
+      const withOnes = x.map((row) => [...row, 1]);
+      for (const [map, matrix] of [
+        [products.forward, withOnes],
+        [products.backward, transposed(withOnes)],
+      ]) {
+        const inputs = Array.from({ length: batch }, () => vectors.from(random.vector(matrix[0].length)));
+        const outputs = inputs.map(() => vectors.from(random.vector(matrix.length)));
+        runAlone(
+          lockstep(
+            inputs.map((input, at) => ({ task: map(input, outputs[at]) })),
+            batch,
+          ),
+        );
+        const alone = vectors.take(matrix.length);
+        for (const [at, input] of inputs.entries()) {
+          expect(
+            largestError(
+              outputs[at].values,
+              matrix.map((row) => dot(row, input.values)),
+            ),
+          ).toBeLessThan(tolerance);
+          runAlone(map(input, alone));
+          expect(
+            largestError(arena.floats(precision, outputs[at].at, padded(matrix.length)), [
+              ...alone.values,
+              ...new Array(padded(matrix.length) - matrix.length).fill(0),
+            ]),
+          ).toBe(0);
+        }
+        vectors.release(...inputs, ...outputs, alone);
+      }
+    });
+    fc.assert(property, { seed: 1, numRuns: 40 });
+  });
+});
+
+describe.each([
+  ["f32", 1e-6],
+  ["f64", 1e-14],
+] as const)("%s elementwise kernels", (precision, tolerance) => {
+  const vectors = new Vectors(arena, precision);
+
+  test("equal plain loops at every length", () => {
+    for (let length = 1; length < 70; length++) {
+      const random = randomness(length);
+      const [a, b, out] = [0, 1, 2].map(() => vectors.from(random.vector(length)));
+      const [p, q] = [[...a.values], [...b.values]];
+      const near = (actual, expected) => expect(largestError(actual, expected)).toBeLessThan(100 * tolerance);
+      near([vectors.dot(a, b), vectors.maxAbs(a)], [dot(p, q), Math.max(...p.map(Math.abs))]);
+      near([vectors.sumAbs(a)], [dot(p, p.map(Math.sign))]);
+      near(
+        [vectors.weightedSquares(a, b)],
+        [
+          dot(
+            p,
+            q.map((value) => value ** 2),
+          ),
+        ],
+      );
+      vectors.multiply(out, a, b);
+      vectors.addProduct(out, a, a);
+      vectors.addScaled(out, out, -3, b);
+      vectors.scale(out, 0.5, out);
+      const squares = vectors.addScaledSquares(out, 2, a);
+      const expected = p.map((value, at) => (value * q[at] + value ** 2 - 3 * q[at]) / 2 + 2 * value);
+      near(out.values, expected);
+      near([squares / dot(expected, expected)], [1]);
+    }
+  });
+
+  test("the logistic derivatives keep their relative accuracy, and stay finite at ±1000", () => {
+    const logits = vectors.from([-1000, 1000, ...Array.from({ length: 321 }, (_, at) => at / 4 - 40)]);
+    const [slopes, curvatures] = [vectors.take(323), vectors.take(323)];
+    for (const weight of [2, -2]) {
+      vectors.logistic(slopes, curvatures, logits, vectors.from(new Array(323).fill(weight)));
+      logits.values.forEach((logit, at) => {
+        const [slope, curvature] = [
+          -weight * sigmoid(-Math.sign(weight) * logit),
+          2 * sigmoid(logit) * sigmoid(-logit),
+        ];
+        expect(Math.abs(slopes.values[at] - slope)).toBeLessThan(tolerance * Math.abs(slope) + (at < 2 ? 1e-18 : 0));
+        expect(Math.abs(curvatures.values[at] - curvature)).toBeLessThan(tolerance * curvature + (at < 2 ? 1e-18 : 0));
+      });
+    }
+  });
+});
+
+test.each([
+  [5, 2],
+  [300, 17],
+  [530, 70],
+])("whitening %i × %i rows by their Gram matrix makes it the identity", (rows, columns) => {
+  const { x, random } = randomData(rows, rows, columns);
+  const design = storeDesign(arena, dense(x));
+  const weights = Float64Array.from(x, random.uniform);
+  const [square, factor, inverse] = [0, 1, 2].map(() => allocateDense(arena, "f64", columns + 1, columns + 1));
+  const pitch = padded(columns + 1);
+  gram(arena, square, design, weights);
+  expect(elementsOf(arena, square)[1]).toBeCloseTo(
+    dot(
+      x.map((row) => row[0] * row[1]),
+      weights,
+    ),
+    10,
+  );
+  expect(cholesky(arena, factor, square, 0)).toBe(true);
+  invertTransposed(arena, inverse, factor);
+  const { product, squaredLengths } = timesUpperTriangle(arena, design, inverse);
+  gram(arena, square, product, weights);
+  const identity = Array.from({ length: pitch * (columns + 1) }, (_, at) => Number(at % (pitch + 1) === 0));
+  expect(largestError(elementsOf(arena, square), identity)).toBeLessThan(1e-6);
+  expect(dot([...squaredLengths], weights)).toBeCloseTo(columns + 1, 9);
+});
