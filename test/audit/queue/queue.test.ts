@@ -89,7 +89,7 @@ test.each([[["worker"]], [[...AUDIT, "-o", "none.jsonl"]]])(
   },
 );
 
-describe.skipIf(!hasRedis).concurrent("on a real Redis (needs redis-server)", () => {
+describe.skipIf(!hasRedis).concurrent("on a real Redis (needs redis-server)", { timeout: 300_000 }, () => {
   beforeAll(async () => {
     expect(await run([...AUDIT, "-o", "local.jsonl"], { cwd })).toMatchObject({ status: 0 });
     expect(read("local.jsonl").match(/"status":"flipped"/g)?.length).toBeGreaterThan(CASES / 2);
