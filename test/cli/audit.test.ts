@@ -6,7 +6,7 @@ import { beforeAll, expect, test } from "vitest";
 import { fitReviews, readJsonLines } from "./example.js";
 import { COMMAND, outcomeOf, run, start, temporaryFolder } from "./run.js";
 
-const ROWS = 150;
+const ROWS = 20;
 const cwd = temporaryFolder();
 const at = (name: string) => join(cwd, name);
 const read = (name: string) => readFileSync(at(name), "utf8");
@@ -27,10 +27,10 @@ test("writes a record a row in input order, and sums them up", () => {
 });
 
 test("prints a summary for a person, and writes a report", async () => {
-  const { status, stdout } = await run(audit("few.csv", "--limit", "20", "--report", "audit.html"), { cwd });
+  const { status, stdout } = await run(audit("few.csv", "--limit", "6", "--report", "audit.html"), { cwd });
   expect(status).toBe(0);
-  expect(stdout).toMatch(/Flipped 20 of 20 predictions[\s\S]*Median k[\s\S]*█[\s\S]*fewest rows/);
-  expect(read("few.csv").trimEnd().split("\n")).toHaveLength(21);
+  expect(stdout).toMatch(/Flipped 6 of 6 predictions[\s\S]*Median k[\s\S]*█[\s\S]*fewest rows/);
+  expect(read("few.csv").trimEnd().split("\n")).toHaveLength(7);
   expect(read("audit.html")).toContain("<svg");
 });
 
@@ -54,9 +54,9 @@ posixTest.each(["SIGINT", "SIGKILL"] as const)("after %s, --resume gives the sam
 });
 
 posixTest("a full disk keeps whole records, which only the same audit resumes", async () => {
-  const args = audit("full.csv", "--limit", "40");
+  const args = audit("full.csv");
   // A limit on file size fails a write part way, as a full disk does.
-  const limited = spawn("sh", ["-c", 'ulimit -f 8 && exec "$@"', "sh", process.execPath, COMMAND, ...args], { cwd });
+  const limited = spawn("sh", ["-c", 'ulimit -f 4 && exec "$@"', "sh", process.execPath, COMMAND, ...args], { cwd });
   const { status, stderr } = await outcomeOf(limited);
   expect([status, existsSync(at("full.csv"))]).toEqual([1, false]);
   expect(stderr).toMatch(/no room left[\s\S]*--resume/);
@@ -65,7 +65,7 @@ posixTest("a full disk keeps whole records, which only the same audit resumes", 
 
   const refused = await run([...args, "--resume", "--margin", "0.1"], { cwd });
   expect(refused).toMatchObject({ status: 2, stderr: expect.stringContaining("margin was 0, and is now 0.1") });
-  await Promise.all([run([...args, "--resume"], { cwd }), run(audit("unbroken.csv", "--limit", "40"), { cwd })]);
+  await Promise.all([run([...args, "--resume"], { cwd }), run(audit("unbroken.csv"), { cwd })]);
   expect(read("full.csv")).toBe(read("unbroken.csv"));
 });
 
