@@ -2,8 +2,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 /** A person's requests come in runs, so the audit waits for a pause this long. */
 const PAUSE_MS = 200;
-/** Background work that is still running this long into a person's request is cancelled. */
-const PATIENCE_MS = 50;
 
 /** Decides who has the threads: a person's requests first, and background work in the pauses. */
 export class Turns {
@@ -13,12 +11,10 @@ export class Turns {
 
   async forPerson<Value>(work: () => Promise<Value>): Promise<Value> {
     this.#active++;
-    const background = this.#background;
-    const impatience = setTimeout(() => background?.abort(), PATIENCE_MS);
+    this.#background?.abort();
     try {
       return await work();
     } finally {
-      clearTimeout(impatience);
       this.#active--;
       this.#lastEnd = performance.now();
     }

@@ -15,7 +15,7 @@ test("background work waits until a person's request has ended", async () => {
   expect(order).toEqual(["person", "audit"]);
 });
 
-test("background work that keeps a person waiting is cancelled, which is no failure", async () => {
+test("a person's request cancels background work, which is no failure", async () => {
   const turns = new Turns();
   const background = turns.inPause(async (signal) => {
     await once(signal, "abort");
