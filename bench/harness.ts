@@ -1,0 +1,93 @@
+// What the benchmarks share: where the data and Python are, the ten tasks, and timing the built command.
+import { execFileSync, spawnSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { cpus, tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { FlipRecord } from "../src/flip/record.js";
+
+export const COMMAND = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
+export const TASKS = ["sst2", "emotion", "hate", "tweets", "essays"].flatMap((set) => [
+  `${set}-counts`,
+  `${set}-vectors`,
+]);
+
+if (!process.env.FLIPSET_DATA) {
+  console.error("Set FLIPSET_DATA to the folder of data sets. docs/performance.md gives its layout.");
+  process.exit(2);
+}
+export const DATA = resolve(process.env.FLIPSET_DATA);
+export const SCRATCH = mkdtempSync(join(tmpdir(), "flipset-bench-"));
+process.on("exit", () => rmSync(SCRATCH, { recursive: true, force: true }));
+console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.versions.node}\n`);
+
+export interface Run {
+  readonly seconds: number;
+  readonly peakMegabytes: number;
+}
+
+const REPORT_PEAK = `data:text/javascript,import{writeSync}from"node:fs";import{isMainThread}from"node:worker_threads";
+  if(isMainThread)process.on("exit",()=>writeSync(3,String(process.resourceUsage().maxRSS)))`;
+
+/** Runs the whole command, start-up included. */
+export function flipset(...args: string[]): Run {
+  const started = performance.now();
+  const { status, output } = spawnSync(process.execPath, ["--import", REPORT_PEAK, COMMAND, ...args], {
+    stdio: ["ignore", "ignore", "pipe", "pipe"],
+  });
+  if (status !== 0) throw new Error(`flipset ${args.join(" ")} failed: ${output[2]}`);
+  return { seconds: (performance.now() - started) / 1000, peakMegabytes: Number(output[3]) / 1024 };
+}
+
+export function python(script: string, ...args: string[]): string {
+  const path = fileURLToPath(new URL(script, import.meta.url));
+  return execFileSync(process.env.FLIPSET_PYTHON ?? "python3", [path, ...args], { encoding: "utf8" }).trim();
+}
+
+export interface Task {
+  readonly name: string;
+  readonly model: string;
+  readonly test: string;
+  readonly testMatrix?: string;
+  audit(...flags: string[]): Run & { records: FlipRecord[]; results: string };
+}
+
+/** Fits a task with the settings that tasks.py gives it. */
+export function fitTask(name: string): Task {
+  const [set, kind] = name.split("-");
+  const file = (base: string): string => join(DATA, set, base);
+  const matrix = (split: string): string[] => (kind === "vectors" ? ["--matrix", file(`${split}.npy`)] : []);
+  const l2 = kind === "vectors" && ["emotion", "hate"].includes(set) ? "10" : "1";
+  const [model, results, test] = [join(SCRATCH, `${name}.flipset`), join(SCRATCH, `${name}.jsonl`), file("test.csv")];
+  flipset(
+    "fit",
+    file("train.csv"),
+    "-o",
+    model,
+    "--l2",
+    l2,
+    "--threshold",
+    set === "hate" ? "0.25" : "0.5",
+    ...matrix("train"),
+  );
+  const audit: Task["audit"] = (...flags) => {
+    const run = flipset("audit", model, test, "-o", results, ...matrix("test"), ...flags);
+    return { ...run, results, records: readRecords(results) };
+  };
+  return { name, model, test, testMatrix: matrix("test")[1], audit };
+}
+
+export function readRecords(path: string): FlipRecord[] {
+  return readFileSync(path, "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+}
+
+export function median(values: readonly number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
+
+export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
+export const rounded = (value: number): number => Number(value.toPrecision(3));

@@ -1,0 +1,105 @@
+// Measures from within one thread: passes over the rows, time in the kernels, and the kernels' own speed.
+import { Session } from "node:inspector/promises";
+import { explainPrepared } from "../dist/api/explain.js";
+import { partsOf } from "../dist/api/model.js";
+import { prepareQueries, sliceQueries } from "../dist/api/queries.js";
+import { inquiryOf } from "../dist/api/question.js";
+import { answerEach } from "../dist/flip/answer.js";
+import { layOut } from "../dist/flip/layout.js";
+import { Workspace } from "../dist/flip/workspace.js";
+import { Arena } from "../dist/linalg/arena.js";
+import { allocateDense, BATCH_WIDTH, denseProduct, denseRowAdder, elementsOf } from "../dist/linalg/dense.js";
+import type { LinearMap } from "../dist/linalg/design.js";
+import { runAlone } from "../dist/linalg/lockstep.js";
+import { Vectors } from "../dist/linalg/vectors.js";
+import { rowLogit } from "../dist/model/predict.js";
+import { loadModel, readMatrix, readTable } from "../dist/node.js";
+import { median, python, rounded, sum, type Task } from "./harness.js";
+
+const PROFILED_QUERIES = 400;
+const EXPLAINED_QUERIES = 50;
+
+async function shareOutsideKernels(work: () => void): Promise<number> {
+  const session = new Session();
+  session.connect();
+  await session.post("Profiler.enable");
+  await session.post("Profiler.start");
+  work();
+  const { nodes } = (await session.post("Profiler.stop")).profile;
+  session.disconnect();
+  const hits = (chosen: typeof nodes): number => sum(chosen.map((node) => node.hitCount ?? 0));
+  return hits(nodes.filter((node) => !node.callFrame.url.startsWith("wasm:"))) / hits(nodes);
+}
+
+export async function lookInside(task: Task): Promise<Record<string, number>> {
+  const model = await loadModel(task.model);
+  const matrix = task.testMatrix === undefined ? undefined : await readMatrix(task.testMatrix);
+  const queries = await prepareQueries(model, await readTable(task.test), { matrix, limit: PROFILED_QUERIES });
+  const { problem, coefficients } = partsOf(model);
+  const arena = new Arena();
+  const workspace = new Workspace(arena, layOut(arena, problem, coefficients));
+  const passes = { rough: 0, exact: 0 };
+  for (const precision of ["rough", "exact"] as const) {
+    const { space } = workspace[precision];
+    const counting =
+      (map: LinearMap): LinearMap =>
+      (input, output) => {
+        passes[precision] += 0.5 / PROFILED_QUERIES;
+        return map(input, output);
+      };
+    Object.assign(space, { forward: counting(space.forward), backward: counting(space.backward) });
+  }
+  const logits = Float64Array.from(queries.records, (_, row) => rowLogit(queries.features, row, coefficients));
+  const block = { queries: queries.features, logits };
+  const outside = await shareOutsideKernels(() =>
+    runAlone(answerEach(workspace, inquiryOf(model, {}).question, block, logits.keys(), () => {})),
+  );
+
+  const times: number[] = [];
+  for (let row = 0; row < EXPLAINED_QUERIES; row++) {
+    const started = performance.now();
+    await explainPrepared(model, sliceQueries(queries, row, row + 1));
+    times.push(performance.now() - started);
+  }
+  model.dispose();
+  return {
+    "float32 passes": rounded(passes.rough),
+    "float64 passes": rounded(passes.exact),
+    "% outside kernels": rounded(100 * outside),
+    "one explain, ms": rounded(median(times)),
+  };
+}
+
+export function kernelRates(rows = 7000, columns = 768): Record<string, Record<string, number>> {
+  const ceiling: Record<string, number[]> = JSON.parse(
+    python("openblas.py", String(rows), String(columns), String(BATCH_WIDTH)),
+  );
+  const rates: Record<string, Record<string, number>> = {};
+  const arena = new Arena();
+  for (const precision of ["f32", "f64"] as const) {
+    const [matrix, vectors] = [allocateDense(arena, precision, rows, columns), new Vectors(arena, precision)];
+    elementsOf(arena, matrix).fill(0.5);
+    [denseProduct, denseRowAdder].forEach((make, side) => {
+      const operator = make(arena, matrix, precision);
+      const [inputs, outputs] = side ? [rows, columns] : [columns, rows];
+      const ones = new Float64Array(inputs).fill(1);
+      const batch = Array.from({ length: BATCH_WIDTH }, () => ({
+        operator,
+        input: vectors.from(ones),
+        output: vectors.take(outputs),
+      }));
+      const times = Array.from({ length: 20 }, () => {
+        const started = performance.now();
+        operator.run(batch);
+        return performance.now() - started;
+      });
+      const [ours, theirs] = [(2 * rows * columns * BATCH_WIDTH) / Math.min(...times) / 1e6, ceiling[precision][side]];
+      rates[`${precision} ${side ? "XᵀR" : "XB"}`] = {
+        "GFLOP/s": rounded(ours),
+        OpenBLAS: rounded(theirs),
+        ratio: rounded(ours / theirs),
+      };
+    });
+  }
+  return rates;
+}
