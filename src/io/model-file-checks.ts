@@ -2,7 +2,9 @@ import { isRow } from "../api/fit-checks.js";
 import type { Arrays, Description, Hashes } from "../api/model-content.js";
 import { isEmbedderRecipe, isWordRecipe, tableColumnNames, tableWidth } from "../features/recipe.js";
 import type { WordRecipe } from "../features/words.js";
-import { Damage } from "./model-file-zip.js";
+
+/** What is wrong with a model file, as a phrase that follows its name. */
+export class Damage extends Error {}
 
 // The hashes catch accidents. These checks keep a file whose hashes were made to fit from reaching the solver.
 // They are written out because loading a schema library would take longer than loading the model.

@@ -13,10 +13,11 @@ import {
 import { InputError } from "../errors.js";
 import type { Embedder } from "../features/embedder.js";
 import { isEmbedderRecipe, type Recipe } from "../features/recipe.js";
-import { checkArrays, checkManifest } from "./model-file-checks.js";
-import { readWholeFile } from "./model-file-read.js";
-import { byteLengthOf, Damage, MOST_ZIP_BYTES, openZip, zipChunks } from "./model-file-zip.js";
+import { checkArrays, checkManifest, Damage } from "./model-file-checks.js";
 import { decodeNpy, encodeNpy } from "./npy.js";
+import { readWholeFile } from "./read-file.js";
+import { listZip, ZipError, type ZippedFile } from "./zip-read.js";
+import { byteLengthOf, MOST_ZIP_BYTES, zipChunks } from "./zip-write.js";
 
 /** Where the word vectors or the encoder are now, if they have moved since the model was fitted. */
 export interface LoadModelOptions {
@@ -24,7 +25,7 @@ export interface LoadModelOptions {
   encoder?: string;
 }
 
-type Zip = ReturnType<typeof openZip>;
+type Zip = ReadonlyMap<string, ZippedFile>;
 
 const MANIFEST = "manifest.json";
 const ROOM_FOR_HEADERS = 1 << 16;
@@ -66,7 +67,7 @@ export async function modelFromBytes(bytes: Uint8Array, name: string, options: L
     const content = await readContent(openZip(bytes), name);
     return createModel(content, await embedderFor(content.description.recipe, name, options));
   } catch (error) {
-    if (!(error instanceof Damage)) throw error;
+    if (!(error instanceof Damage || error instanceof ZipError)) throw error;
     const wayOut = "Check the path, or copy or fit the model again.";
     throw new InputError("damaged-model", `${name} is damaged, or is not a flipset model: ${error.message}. ${wayOut}`);
   }
@@ -110,6 +111,14 @@ function shapesOf({ shape, columns }: Description, arrays: Arrays): Record<keyof
   };
 }
 
+function openZip(bytes: Uint8Array): Zip {
+  const files = listZip(bytes);
+  const zip = new Map(files.map((file) => [file.name, file]));
+  if (zip.size < files.length) throw new Damage("two of its entries have one name");
+  if (files.reduce((sum, { size }) => sum + size, 0) > MOST_ZIP_BYTES) throw new Damage("it would unpack to over 4 GB");
+  return zip;
+}
+
 async function readContent(zip: Zip, name: string): Promise<Content> {
   const { hash, checksum, ...description } = checkManifest(readManifest(zip, name));
   const arrays = readArrays(zip, description);
@@ -126,9 +135,9 @@ async function sha256(bytes: Uint8Array): Promise<string> {
 }
 
 function entryOf(zip: Zip, entry: string): Uint8Array {
-  const read = zip.get(entry);
-  if (!read) throw new Damage(`it has no ${entry}`);
-  return read();
+  const content = zip.get(entry)?.read();
+  if (!content) throw new Damage(`it has no ${entry}`);
+  return new Uint8Array(content.buffer, content.byteOffset, content.length);
 }
 
 function readManifest(zip: Zip, name: string): Readonly<Record<string, unknown>> {

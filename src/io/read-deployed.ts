@@ -1,6 +1,6 @@
 import { checkDeployed, type Deployed } from "../api/deployed-settings.js";
 import { InputError } from "../errors.js";
-import { readWholeFile } from "./model-file-read.js";
+import { readWholeFile } from "./read-file.js";
 
 // Under the longest string that Node can hold.
 const MOST_BYTES = 500_000_000;

@@ -12,7 +12,6 @@ import { packStrings, unpackStrings } from "../../src/api/model-strings.js";
 import { prepareQuery } from "../../src/api/queries.js";
 import { InputError } from "../../src/errors.js";
 import { loadModel, modelFromBytes, modelToBytes, saveModel } from "../../src/io/model-file.js";
-import { plainCrc32 } from "../../src/io/model-file-zip.js";
 import { probabilities } from "../../src/model/predict.js";
 import { expectClose, expectRefusal } from "../features/sklearn.js";
 
@@ -170,8 +169,4 @@ test("any strings survive packing", () => {
     fc.property(strings, (given) => void survives(given)),
     { seed: 1 },
   );
-});
-
-test("the CRC for older Nodes gives the standard check value, in pieces too", () => {
-  expect(plainCrc32(Buffer.from("6789"), plainCrc32(Buffer.from("12345"), 0))).toBe(0xcbf43926);
 });

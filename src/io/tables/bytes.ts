@@ -1,9 +1,9 @@
 import { open } from "node:fs/promises";
 import { InputError } from "../../errors.js";
 import { sizeText, tooLarge } from "../limits.js";
+import { readUpTo } from "../read-file.js";
 
 const STEP = 2 ** 20;
-const LONGEST_READ = 2 ** 30;
 
 export function nameOf(path: string): string {
   return path === "-" ? "standard input" : path;
@@ -42,15 +42,7 @@ async function readPath(path: string, limit: number): Promise<Buffer> {
     const stats = await file.stat();
     if (!stats.isFile()) return await readStream(file.createReadStream({ autoClose: false }), path, limit);
     if (stats.size > limit) throw tooLarge(path, `is larger than ${sizeText(limit)}`);
-    // readFile stops at 2 GiB.
-    const bytes = Buffer.allocUnsafeSlow(stats.size);
-    let size = 0;
-    while (size < bytes.length) {
-      const { bytesRead } = await file.read(bytes, size, Math.min(bytes.length - size, LONGEST_READ));
-      if (bytesRead === 0) break;
-      size += bytesRead;
-    }
-    return bytes.subarray(0, size);
+    return await readUpTo(file, stats.size);
   } finally {
     await file.close();
   }

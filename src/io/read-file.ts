@@ -4,7 +4,7 @@ import { InputError } from "../errors.js";
 
 const MOST_BYTES_A_READ = 1 << 30;
 
-/** The file in one buffer of its own. Node's `readFile` stops at 2 GiB. */
+/** The file in one buffer of its own. */
 export async function readWholeFile(path: string, mostBytes: number): Promise<Uint8Array> {
   if (typeof path !== "string") throw new InputError("bad-value", `Expected a file's path, but got ${shown(path)}.`);
   let file: FileHandle | undefined;
@@ -19,7 +19,7 @@ export async function readWholeFile(path: string, mostBytes: number): Promise<Ui
         `${path} has ${stats.size} bytes, and the limit is ${mostBytes}. Check the path.`,
       );
     }
-    return await fill(file, Buffer.allocUnsafeSlow(stats.size));
+    return await readUpTo(file, stats.size);
   } catch (error) {
     throw explained(path, error);
   } finally {
@@ -27,7 +27,9 @@ export async function readWholeFile(path: string, mostBytes: number): Promise<Ui
   }
 }
 
-async function fill(file: FileHandle, bytes: Uint8Array): Promise<Uint8Array> {
+/** Node's `readFile` stops at 2 GiB. */
+export async function readUpTo(file: FileHandle, size: number): Promise<Buffer> {
+  const bytes = Buffer.allocUnsafeSlow(size);
   for (let at = 0; at < bytes.length; ) {
     const { bytesRead } = await file.read(bytes, at, Math.min(bytes.length - at, MOST_BYTES_A_READ), at);
     if (bytesRead === 0) return bytes.subarray(0, at);
