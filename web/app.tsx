@@ -1,4 +1,5 @@
 import type { ModelInfo } from "../src/server/protocol.js";
+import { counted } from "../src/wording.js";
 import { Chart } from "./browse/chart.js";
 import { Home } from "./browse/home.js";
 import { PredictionList } from "./browse/prediction-list.js";
@@ -7,7 +8,6 @@ import { Failure, Waiting } from "./common/states.js";
 import { useAnswer } from "./lib/api.js";
 import { ModelContext, useModel } from "./lib/model.js";
 import { useRoute } from "./lib/route.js";
-import { count } from "./lib/words.js";
 import { CasePage } from "./review/case-page.js";
 
 export function App() {
@@ -34,7 +34,7 @@ function Masthead() {
       </a>
       <p title={model.hash}>
         {model.name && <strong>{model.name} · </strong>}
-        trained on {count(model.trainingRows, "example")}
+        trained on {counted(model.trainingRows, "example")}
       </p>
       {model.testRows > 0 && (
         <button type="button" class="small skip" onClick={() => document.querySelector("aside")?.focus()}>

@@ -30,6 +30,11 @@ export function rowContent(model: Model, row: number): RowContent {
   };
 }
 
+/** The rows that the `evidence` option asks for: all, or the first few. */
+export function rowsForEvidence(rows: readonly number[], evidence: true | number): readonly number[] {
+  return evidence === true ? rows : rows.slice(0, evidence);
+}
+
 /** What a reviewer needs to doubt each row. Costs one retraining a removed row, and two a relabelled one. */
 export async function rowEvidence(
   model: Model,

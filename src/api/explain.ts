@@ -1,6 +1,6 @@
 import type { FlipRecord } from "../flip/record.js";
 import { findSets } from "./compute.js";
-import { rowEvidence } from "./evidence.js";
+import { rowEvidence, rowsForEvidence } from "./evidence.js";
 import type { Model } from "./model.js";
 import type { ExplainOptions, Query } from "./options.js";
 import type { Queries } from "./parts.js";
@@ -37,7 +37,7 @@ export async function explainPrepared(
   if (alternatives > 0) record.alternatives = others.filter((other) => other.status === "flipped");
   if (evidence) {
     for (const each of [record, ...(record.alternatives ?? [])]) {
-      const rows = evidence === true ? each.rows : each.rows.slice(0, evidence);
+      const rows = rowsForEvidence(each.rows, evidence);
       each.evidence = await rowEvidence(model, queries, rows, { ...options, action: first.question.action });
     }
   }

@@ -2,6 +2,7 @@ import { InputError } from "../errors.js";
 import type { Embedder } from "../features/embedder.js";
 import type { Tokenizer } from "../features/tokens.js";
 import type { WordSettings } from "../features/words.js";
+import { flagOf } from "../wording.js";
 import type { Deployed } from "./deployed-settings.js";
 import { isRow, shown } from "./fit-checks.js";
 import type { FeatureKind } from "./model-summary.js";
@@ -165,11 +166,6 @@ export function wordSettingsOf(kind: WordSettings["kind"], options: FitOptions):
 
 function isGiven(value: unknown): boolean {
   return value !== undefined && value !== false && !(Array.isArray(value) && value.length === 0);
-}
-
-function flagOf(name: string): string {
-  if (name === "onProgress" || name === "signal") return name;
-  return name === "C" ? "--C" : `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 }
 
 function unknownOption(name: string): InputError {

@@ -1,4 +1,5 @@
 import { InputError } from "../errors.js";
+import { flagOf } from "../wording.js";
 import { isRow, shown } from "./fit-checks.js";
 import type { AuditOptions, ExplainOptions } from "./options.js";
 
@@ -33,8 +34,6 @@ const RULES = {
   limit: wholeFrom(0),
   onProgress: [(value) => typeof value === "function", "a function"],
 } satisfies Record<Name, Rule>;
-
-const flagOf = (name: string): string => `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 
 export function checkValues(options: AuditOptions & ExplainOptions): void {
   for (const [name, [accepts, expected]] of Object.entries(RULES)) {

@@ -4,7 +4,7 @@ import { isPositive, logitOf, probabilities, rowLogit, sigmoid } from "../model/
 import type { Table } from "../table/table.js";
 import { retrain } from "./compute.js";
 import { actionsOf } from "./edits.js";
-import { rowEvidence } from "./evidence.js";
+import { rowEvidence, rowsForEvidence } from "./evidence.js";
 import { type Model, partsOf } from "./model.js";
 import type { MatrixInput, Query } from "./options.js";
 import type { Queries } from "./parts.js";
@@ -131,7 +131,7 @@ export async function whatIfPrepared(
   }
   if (evidence) {
     const action = actionsOf(record);
-    const first = evidence === true ? rows : rows.slice(0, evidence);
+    const first = rowsForEvidence(rows, evidence);
     record.evidence = await rowEvidence(model, queries, first, { action, redact, signal, background });
   }
   if (testQueries) record.others = otherDecisions(model, testQueries, fitted, redact);

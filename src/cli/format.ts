@@ -1,13 +1,3 @@
-/** 12,345. By hand, because the first use of Intl costs more than the rest of start-up. */
-export function integer(value: number): string {
-  return String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ",");
-}
-
-/** "1 row", "2,000 rows". */
-export function count(value: number, noun: string, plural = `${noun}s`): string {
-  return `${integer(value)} ${value === 1 ? noun : plural}`;
-}
-
 /** A share, never rounded to all or none unless it is. */
 export function percent(share: number): string {
   if (share > 0 && share < 0.0005) return "<0.1%";
@@ -37,10 +27,4 @@ export function duration(seconds: number): string {
   if (whole < 60) return `${whole} s`;
   if (whole < 3600) return `${Math.floor(whole / 60)} min ${whole % 60} s`;
   return `${Math.floor(whole / 3600)} h ${Math.floor((whole % 3600) / 60)} min`;
-}
-
-/** An argument as it would be typed into a POSIX shell. */
-export function shellWord(word: string): string {
-  if (/^[\w@%+=:,./-]+$/.test(word)) return word;
-  return /["$`\\!]/.test(word) ? `'${word.replaceAll("'", "'\\''")}'` : `"${word}"`;
 }

@@ -8,8 +8,8 @@ import { type Matrix, sliceRows } from "../linalg/matrix.js";
 import { columnsOf, findColumn } from "../table/columns.js";
 import { readIds } from "../table/ids.js";
 import type { Table } from "../table/table.js";
+import { counted } from "../wording.js";
 import type { ModelFlags, QueryFlags, TableFlags } from "./flags.js";
-import { count } from "./format.js";
 import { withProgress } from "./progress.js";
 import { warn } from "./terminal.js";
 
@@ -71,7 +71,7 @@ async function readRow(model: Model, path: string, id: string, flags: TableFlags
   const position = positionOf(model, table, path, id);
   const matrix = await readMatrixFile(flags.matrix);
   if (matrix && matrix.shape[0] !== table.length) {
-    const sizes = `${flags.matrix} has ${count(matrix.shape[0], "row")}, but ${path} has ${table.length}`;
+    const sizes = `${flags.matrix} has ${counted(matrix.shape[0], "row")}, but ${path} has ${table.length}`;
     throw new InputError("bad-matrix", `${sizes}. They must go row for row.`);
   }
   // Only this row is featurised, since embedding a whole file can take minutes.

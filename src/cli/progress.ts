@@ -1,7 +1,8 @@
 import { createRequire } from "node:module";
 import type { SingleBar } from "cli-progress";
 import type { Progress } from "../api/options.js";
-import { duration, integer } from "./format.js";
+import { integer } from "../wording.js";
+import { duration } from "./format.js";
 import { notice } from "./terminal.js";
 
 const QUIET_MS = 300;

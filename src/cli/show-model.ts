@@ -1,5 +1,6 @@
 import type { ModelSummary } from "../api/model.js";
-import { count, integer, percent, short } from "./format.js";
+import { counted, integer } from "../wording.js";
+import { percent, short } from "./format.js";
 import { wrap } from "./layout.js";
 import { safeText, style, terminalWidth } from "./terminal.js";
 
@@ -25,7 +26,7 @@ function listed(columns: readonly string[]): string {
 function columnFacts({ rows, columns, classes, features }: ModelSummary): Fact[] {
   const named = (column: string | undefined) => column !== undefined && `column "${column}"`;
   const sized = (each: { label: string; rows: number }) =>
-    `${each.label} (${count(each.rows, "row")}, ${percent(each.rows / rows)})`;
+    `${each.label} (${counted(each.rows, "row")}, ${percent(each.rows / rows)})`;
   const source = columns.features.length > 0 ? `, from ${listed(columns.features)}` : "";
   return [
     ["Label", named(columns.label)],
@@ -34,7 +35,7 @@ function columnFacts({ rows, columns, classes, features }: ModelSummary): Fact[]
     ["Id", named(columns.id) || "each row's position, from 0"],
     ["Text", named(columns.text)],
     ["Weight", named(columns.weight)],
-    ["Features", count(features.count, FEATURE_NAMES[features.kind]) + source],
+    ["Features", counted(features.count, FEATURE_NAMES[features.kind]) + source],
     ["Not used", listed(columns.unused)],
   ];
 }
@@ -50,7 +51,7 @@ function trainingFacts({ settings, metrics, deployed }: ModelSummary): Fact[] {
   const distance =
     deployed &&
     `coefficients differ by ${deployed.relativeDistance.toExponential(1)} of their norm, probabilities by at most ` +
-      `${deployed.largestProbabilityGap.toExponential(1)}; ${count(deployed.disagreements, "training row")} decided differently`;
+      `${deployed.largestProbabilityGap.toExponential(1)}; ${counted(deployed.disagreements, "training row")} decided differently`;
   return [
     ["Settings", chosen.filter(Boolean).join(", ")],
     ["Fit", `${scores}, on the training rows`],
@@ -68,6 +69,6 @@ function showFact([name, value]: Fact): string[] {
 /** What `fit` took from a file, and how well the model fits it. */
 export function showModel(summary: ModelSummary, file: string): string[] {
   const notes: Fact = ["Notes", summary.notes.map((note) => note.replace(/\.$/, "")).join("; ")];
-  const read: Fact = ["Read", `${count(summary.rows, "row")} from ${file}`];
+  const read: Fact = ["Read", `${counted(summary.rows, "row")} from ${file}`];
   return [read, ...columnFacts(summary), ...trainingFacts(summary), notes].flatMap(showFact);
 }

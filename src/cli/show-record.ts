@@ -1,5 +1,6 @@
 import type { FlipRecord, Prediction } from "../flip/record.js";
-import { count, integer, probability, short } from "./format.js";
+import { counted, GERUNDS, integer } from "../wording.js";
+import { probability, short } from "./format.js";
 import { alignColumns, wrapAtMost } from "./layout.js";
 import { contentOf, type ShownRow, showRows } from "./show-rows.js";
 import { paragraph, safeText, style, terminalWidth } from "./terminal.js";
@@ -15,12 +16,12 @@ export interface RecordView {
 
 /** "3 training rows", or "2 groups by author (17 training rows)". */
 function sizeOf({ k, groups }: FlipRecord): string {
-  const rows = count(k ?? 0, "training row");
-  return groups ? `${count(groups.count, "group")} by ${safeText(groups.column)} (${rows})` : rows;
+  const rows = counted(k ?? 0, "training row");
+  return groups ? `${counted(groups.count, "group")} by ${safeText(groups.column)} (${rows})` : rows;
 }
 
 function headline(record: FlipRecord): string {
-  const change = `${{ remove: "Removing", relabel: "Relabelling", mixed: "Changing" }[record.action]} ${sizeOf(record)}`;
+  const change = `${GERUNDS[record.action]} ${sizeOf(record)}`;
   switch (record.status) {
     case "flipped":
       return style.green(`${change} flips the prediction, confirmed by retraining.`);
@@ -43,7 +44,7 @@ function bounds(record: FlipRecord): string | undefined {
     : [record.k, record.lowerBound, "row"];
   const limited = settings.protect || settings.only || settings.exclude || settings.margin > 0;
   if (least === size) return limited ? "Within the limits given, no smaller set does." : "No smaller set does.";
-  const floor = least > 1 ? `, but it needs at least ${count(least, unit)}` : "";
+  const floor = least > 1 ? `, but it needs at least ${counted(least, unit)}` : "";
   return `A smaller set may exist${floor}${settings.prove ? "" : " (explain --prove looks harder)"}.`;
 }
 

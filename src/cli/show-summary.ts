@@ -1,5 +1,6 @@
 import { type AuditSummary, CONFIDENT, type FragilePrediction, type HistogramBin } from "../api/summary.js";
-import { count, integer, percent, short } from "./format.js";
+import { counted, integer } from "../wording.js";
+import { percent, short } from "./format.js";
 import { alignColumns, truncate } from "./layout.js";
 import { contentOf, type ShownRow } from "./show-rows.js";
 import { paragraph, safeText, style, terminalWidth } from "./terminal.js";
@@ -53,12 +54,12 @@ function showTotals(summary: AuditSummary): string[] {
   const { total, flipped, medianK, meanK, accuracy } = summary;
   const others = Object.entries(summary.statuses).filter(([status]) => status !== "flipped");
   const lines = [
-    style.bold(`Flipped ${integer(flipped)} of ${count(total, "prediction")} (${percent(summary.shareFlipped)}).`),
+    style.bold(`Flipped ${integer(flipped)} of ${counted(total, "prediction")} (${percent(summary.shareFlipped)}).`),
     others.length > 0 && `The rest: ${others.map(([status, size]) => `${integer(size)} ${status}`).join(", ")}.`,
     medianK !== null &&
       meanK !== null &&
-      `Median k ${medianK}, mean ${short(meanK)}; ${count(summary.provedSmallest, "set")} proved smallest.`,
-    accuracy !== null && `The model is right on ${percent(accuracy)} of ${count(summary.labelled, "labelled row")}.`,
+      `Median k ${medianK}, mean ${short(meanK)}; ${counted(summary.provedSmallest, "set")} proved smallest.`,
+    accuracy !== null && `The model is right on ${percent(accuracy)} of ${counted(summary.labelled, "labelled row")}.`,
   ];
   return lines.flatMap((line) => (line ? paragraph(line) : []));
 }

@@ -1,5 +1,5 @@
 import type { FlipRecord } from "../flip/record.js";
-import { count } from "./format.js";
+import { counted } from "../wording.js";
 
 const SHOWN = 5;
 
@@ -19,8 +19,8 @@ export class WarningTally {
 
   messages(): string[] {
     const listed = [...this.#seen].map(
-      ([warning, { id, rows }]) => `Row "${id}"${rows > 1 ? ` and ${count(rows - 1, "other")}` : ""}: ${warning}`,
+      ([warning, { id, rows }]) => `Row "${id}"${rows > 1 ? ` and ${counted(rows - 1, "other")}` : ""}: ${warning}`,
     );
-    return this.#unlisted === 0 ? listed : [...listed, `The records hold ${count(this.#unlisted, "more warning")}.`];
+    return this.#unlisted === 0 ? listed : [...listed, `The records hold ${counted(this.#unlisted, "more warning")}.`];
   }
 }

@@ -1,4 +1,5 @@
-import { counted, quoted, quotedList } from "../table/cells.js";
+import { quoted, quotedList } from "../table/cells.js";
+import { counted } from "../wording.js";
 import { categoryOf } from "./column-kinds.js";
 import { type CategoryColumn, type Cells, type NumericColumn, readNumbers, type TableRecipe } from "./columns.js";
 import { MISSING_CATEGORY } from "./recipe.js";

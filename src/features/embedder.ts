@@ -45,11 +45,6 @@ export interface Embedder {
   embed(texts: readonly string[], options?: EmbedOptions): Promise<Embedded>;
 }
 
-/** "1 text", "2,000 texts". */
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
-}
-
 /** Lets signals and progress bars be served during a long loop. */
 export async function breathe(signal?: AbortSignal): Promise<void> {
   await new Promise((resolve) => setTimeout(resolve));

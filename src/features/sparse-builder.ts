@@ -1,5 +1,6 @@
 import { InputError } from "../errors.js";
 import { type DenseMatrix, forEachInRow, isSparse, type Matrix, type SparseMatrix } from "../linalg/matrix.js";
+import { integer } from "../wording.js";
 
 const MOST_VALUES = 2 ** 28;
 
@@ -39,7 +40,7 @@ export function grown<T extends Int32Array | Float64Array>(values: T, allocate: 
   if (values.length >= MOST_VALUES) {
     throw new InputError(
       "too-large",
-      `The features would have over ${MOST_VALUES.toLocaleString("en")} values. Use fewer rows, columns or n-grams.`,
+      `The features would have over ${integer(MOST_VALUES)} values. Use fewer rows, columns or n-grams.`,
     );
   }
   const larger = allocate(values.length * 2);

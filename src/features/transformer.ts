@@ -1,11 +1,5 @@
-import {
-  breathe,
-  counted,
-  type Embedded,
-  type EmbedOptions,
-  type Pooling,
-  type TransformerRecipe,
-} from "./embedder.js";
+import { counted } from "../wording.js";
+import { breathe, type Embedded, type EmbedOptions, type Pooling, type TransformerRecipe } from "./embedder.js";
 
 export interface Tokenizer {
   /** With the opening and closing tokens. */

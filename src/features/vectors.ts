@@ -1,4 +1,5 @@
-import { breathe, counted, type Embedded, type EmbedOptions } from "./embedder.js";
+import { counted, integer } from "../wording.js";
+import { breathe, type Embedded, type EmbedOptions } from "./embedder.js";
 
 export interface WordVectors {
   readonly dimensions: number;
@@ -77,8 +78,7 @@ export async function meanVectors(
   }
   options.onProgress?.({ done: texts.length, total: texts.length });
   const notes = [];
-  if (known < words)
-    notes.push(`no vector for ${(words - known).toLocaleString("en-US")} of ${counted(words, "word")}`);
+  if (known < words) notes.push(`no vector for ${integer(words - known)} of ${counted(words, "word")}`);
   if (blank > 0) notes.push(`${counted(blank, "text")} with no known word`);
   return { features: { shape: [texts.length, dimensions], data }, warnings, notes };
 }

@@ -1,5 +1,6 @@
 import { InputError } from "../errors.js";
 import type { SparseMatrix } from "../linalg/matrix.js";
+import { integer } from "../wording.js";
 import { grown } from "./sparse-builder.js";
 import { byCodePoint, needsUnicodeTokenizer, type TermSettings, termsOf } from "./tokens.js";
 
@@ -85,7 +86,7 @@ function addTerm(numbers: Map<string, number>, term: string): number {
   if (numbers.size === MOST_TERMS) {
     throw new InputError(
       "too-large",
-      `The texts have over ${MOST_TERMS.toLocaleString("en")} distinct terms. Use a smaller --ngrams, or fewer rows.`,
+      `The texts have over ${integer(MOST_TERMS)} distinct terms. Use a smaller --ngrams, or fewer rows.`,
     );
   }
   numbers.set(term, numbers.size);

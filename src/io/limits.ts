@@ -1,6 +1,6 @@
 import { getHeapStatistics } from "node:v8";
 import { InputError } from "../errors.js";
-import { counted } from "../table/cells.js";
+import { counted } from "../wording.js";
 
 const MIB = 2 ** 20;
 const GIB = 2 ** 30;

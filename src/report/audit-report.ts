@@ -4,14 +4,14 @@ import { queriesFromRecords } from "../api/queries.js";
 import { type AuditSummary, AuditTally, CONFIDENT, confidenceOf, type FragilePrediction } from "../api/summary.js";
 import { InputError } from "../errors.js";
 import type { FlipRecord } from "../flip/record.js";
-import { counted } from "../table/cells.js";
+import { counted, GERUNDS } from "../wording.js";
 import { fragilityChart, histogramChart } from "./charts.js";
 import { checkSection, frozenSection, requireSameModel, settingsSection } from "./closing.js";
 import { figure, type ReportOptions, reportDocument } from "./document.js";
 import { type Content, card, html, type Markup, section, table } from "./html.js";
 import { redacted } from "./redact.js";
 import { contentOf, name, rowTable } from "./rows.js";
-import { GERUNDS, number, PARTICIPLES, percent } from "./words.js";
+import { number, PARTICIPLES, percent } from "./words.js";
 
 const MOST_POINTS = 3000;
 /** Of the records' JSON. The page is one string, and no string may pass 512 MB. */

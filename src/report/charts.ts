@@ -1,4 +1,5 @@
 import * as Plot from "@observablehq/plot";
+import { integer } from "../wording.js";
 
 /** Charts draw into the document they are given: the browser's, or linkedom's. They take their ink from `color`. */
 export interface ChartOptions {
@@ -45,7 +46,7 @@ function frame({ document, width = 680 }: ChartOptions, ariaLabel: string): Plot
 
 const shorten = (text: string) => ([...text].length > 24 ? `${[...text].slice(0, 23).join("")}…` : text);
 const percent = (share: number) => `${Number((share * 100).toFixed(4))}%`;
-const whole = (value: number) => (Number.isInteger(value) ? value.toLocaleString("en") : "");
+const whole = (value: number) => (Number.isInteger(value) ? integer(value) : "");
 const acrossAxis = (label: string) => ({ label, labelAnchor: "center", labelArrow: "none" }) as const;
 
 /** The retrained probability as rows are changed, against the threshold. */

@@ -3,7 +3,7 @@ import type { CoreParts } from "../api/parts.js";
 import { InputError } from "../errors.js";
 import type { FlipRecord, IdList } from "../flip/record.js";
 import type { Matrix } from "../linalg/matrix.js";
-import { counted } from "../table/cells.js";
+import { counted, shellWord } from "../wording.js";
 import type { ReportOptions } from "./document.js";
 import { type Content, facts, html, type Markup, section } from "./html.js";
 import { replayScript } from "./replay.js";
@@ -29,11 +29,6 @@ function fileName(path: string | undefined, otherwise: string): string {
   return path?.split(/[\\/]/).at(-1) || otherwise;
 }
 
-function shellWord(word: string): string {
-  const path = word.startsWith("-") ? `./${word}` : word;
-  return /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
-}
-
 export interface ReplayCase {
   record: FlipRecord;
   query: Matrix;
@@ -43,7 +38,9 @@ export interface ReplayCase {
 
 export function checkSection(parts: CoreParts, options: ReportOptions, replay: ReplayCase | undefined): Markup {
   const modelFile = fileName(options.modelPath, "model.flipset");
-  const files = [modelFile, fileName(options.reportPath, "report.html")].map(shellWord).join(" ");
+  const files = [modelFile, fileName(options.reportPath, "report.html")]
+    .map((file) => shellWord(file.replace(/^-/, "./-")))
+    .join(" ");
   return section(
     "Check it yourself",
     html`<p class="lead">This file carries its own records. The command below retrains from zero with a separate solver,

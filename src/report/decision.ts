@@ -1,8 +1,8 @@
 import type { FlipRecord, Prediction } from "../flip/record.js";
-import { counted } from "../table/cells.js";
+import { counted, GERUNDS } from "../wording.js";
 import { type Content, card, html, type Markup } from "./html.js";
 import { contentOf } from "./rows.js";
-import { GERUNDS, isConstrained, number, PARTICIPLES, percent, shorten } from "./words.js";
+import { isConstrained, number, PARTICIPLES, percent, shorten } from "./words.js";
 
 export function sizeOf({ rows, groups }: FlipRecord): string {
   const size = counted(rows.length, "training row");

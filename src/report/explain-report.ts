@@ -6,7 +6,7 @@ import type { Queries } from "../api/parts.js";
 import { queriesFromRecords } from "../api/queries.js";
 import type { OtherDecisions } from "../api/whatif.js";
 import type { FlipRecord } from "../flip/record.js";
-import { counted } from "../table/cells.js";
+import { counted, GERUNDS } from "../wording.js";
 import { curveChart } from "./charts.js";
 import { checkSection, frozenSection, requireSameModel, settingsSection } from "./closing.js";
 import { boundsOf, decisionSummary, sizeOf, titleOf } from "./decision.js";
@@ -14,7 +14,7 @@ import { figure, type ReportOptions, reportDocument } from "./document.js";
 import { type Content, html, type Markup, section, table } from "./html.js";
 import { type ReportedRecord, redacted } from "./redact.js";
 import { contentOf, type ListedRow, name, rowTable } from "./rows.js";
-import { GERUNDS, number, PARTICIPLES, percent } from "./words.js";
+import { number, PARTICIPLES, percent } from "./words.js";
 
 export interface ExplainReportOptions extends ReportOptions {
   /** A reviewer's reasons by id, for rows that the record gives none for, such as protected ones. */

@@ -1,6 +1,5 @@
 import type { FlipRecord } from "../flip/record.js";
 
-export const GERUNDS = { remove: "Removing", relabel: "Relabelling", mixed: "Changing" } as const;
 export const PARTICIPLES = { remove: "removed", relabel: "relabelled", mixed: "changed" } as const;
 
 export function number(value: number): string {

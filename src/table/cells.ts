@@ -1,3 +1,5 @@
+import { counted } from "../wording.js";
+
 const MISSING_WORDS = new Set(["", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"]);
 const MAY_COMBINE = /[^\0-\u02ff]/;
 
@@ -40,9 +42,4 @@ export function quoted(cell: unknown): string {
 export function quotedList(cells: readonly unknown[], most = 8): string {
   const shown = cells.slice(0, most).map(quoted).join(", ");
   return cells.length > most ? `${shown} and ${counted(cells.length - most, "other")}` : shown;
-}
-
-/** "1 row", "2,000 rows". */
-export function counted(count: number, noun: string): string {
-  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ",")} ${noun}${count === 1 ? "" : "s"}`;
 }

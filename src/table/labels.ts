@@ -1,5 +1,6 @@
 import { InputError } from "../errors.js";
-import { cellText, counted, isMissing, quoted, quotedList } from "./cells.js";
+import { counted } from "../wording.js";
+import { cellText, isMissing, quoted, quotedList } from "./cells.js";
 import { cellOf } from "./columns.js";
 import { placeOf, type Table } from "./table.js";
 

@@ -1,9 +1,10 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { AuditState, TestPrediction } from "../../src/server/protocol.js";
+import { counted } from "../../src/wording.js";
 import { Label } from "../common/label.js";
 import { toneOf, useModel } from "../lib/model.js";
 import { linkTo } from "../lib/route.js";
-import { count, number } from "../lib/words.js";
+import { number } from "../lib/words.js";
 
 const MARGIN = { left: 38, right: 16, top: 24, bottom: 38 };
 const REACH = 28;
@@ -129,7 +130,7 @@ function Tip({ dot: { x, y, prediction }, width }: { dot: Dot; width: number }) 
       <p class="preview" dir="auto">
         {prediction.preview}
       </p>
-      <Label name={prediction.before.label} /> flips on {count(prediction.k ?? 0, "example")}
+      <Label name={prediction.before.label} /> flips on {counted(prediction.k ?? 0, "example")}
     </div>
   );
 }

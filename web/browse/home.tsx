@@ -1,10 +1,11 @@
 import { useState } from "preact/hooks";
 import type { AuditState } from "../../src/server/protocol.js";
+import { counted } from "../../src/wording.js";
 import { Warnings } from "../common/states.js";
 import { useModel } from "../lib/model.js";
 import { forgetReview, listReviews, type Review, reviewKey } from "../lib/reviews.js";
 import { linkTo } from "../lib/route.js";
-import { count, number } from "../lib/words.js";
+import { number } from "../lib/words.js";
 import { Chart } from "./chart.js";
 import { NewCase } from "./new-case.js";
 import type { Audit } from "./use-audit.js";
@@ -31,7 +32,7 @@ export function Home({ audit }: { audit: Audit }) {
       )}
       {warnings.length > 0 && (
         <details class="card">
-          <summary>{count(warnings.length, "warning")} from training this model</summary>
+          <summary>{counted(warnings.length, "warning")} from training this model</summary>
           <Warnings warnings={warnings} />
         </details>
       )}
@@ -94,7 +95,7 @@ function SavedReviews() {
             <a class="preview" dir="auto" href={linkTo("review", review.fingerprint)}>
               {review.preview}
             </a>
-            <span class="muted">{count(review.marks.filter(({ choice }) => choice).length, "mark")}</span>
+            <span class="muted">{counted(review.marks.filter(({ choice }) => choice).length, "mark")}</span>
             <button type="button" class="link" aria-label={`Delete ${review.preview}`} onClick={() => forget(review)}>
               Delete
             </button>

@@ -2,10 +2,6 @@ export function number(value: number): string {
   return value.toLocaleString("en-US");
 }
 
-export function count(amount: number, noun: string): string {
-  return `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
-}
-
 /** Sets land just past the threshold, so this adds digits until the side it is on shows. */
 export function percent(probability: number, threshold?: number): string {
   for (let digits = 0; digits <= 6; digits++) {

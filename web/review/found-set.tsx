@@ -1,11 +1,12 @@
 import { useState } from "preact/hooks";
 import type { FlipRecord } from "../../src/flip/record.js";
 import type { SearchQuestion } from "../../src/server/protocol.js";
+import { counted } from "../../src/wording.js";
 import { Label } from "../common/label.js";
 import { Warnings } from "../common/states.js";
 import { useModel } from "../lib/model.js";
 import { idsMarked, type Mark } from "../lib/reviews.js";
-import { count, number, percent } from "../lib/words.js";
+import { number, percent } from "../lib/words.js";
 import { RowList } from "./row-list.js";
 import type { Work } from "./use-review.js";
 
@@ -21,8 +22,8 @@ export function FoundSet({ record, work, known = [], onSearch }: FoundSetProps) 
   const { threshold } = useModel();
   const { protect, only } = work.review.search;
   const limits = [
-    protect && `leaves out ${count(protect.length, "protected example")}`,
-    only && `uses only ${count(only.length, "marked example")}`,
+    protect && `leaves out ${counted(protect.length, "protected example")}`,
+    only && `uses only ${counted(only.length, "marked example")}`,
   ].filter(Boolean);
   const limitsNote = limits.length > 0 && `This search ${limits.join(" and ")}.`;
   const { after, k, lowerBound } = record;

@@ -1,13 +1,14 @@
 import type { ComponentChildren } from "preact";
 import type { OtherDecisions, WhatIfRecord } from "../../src/api/whatif.js";
 import type { Prediction } from "../../src/flip/record.js";
+import { counted } from "../../src/wording.js";
 import { Label } from "../common/label.js";
 import { Failure, Waiting } from "../common/states.js";
 import { useAnswer } from "../lib/api.js";
 import { toneOf, useModel } from "../lib/model.js";
 import { idsMarked } from "../lib/reviews.js";
 import { linkTo } from "../lib/route.js";
-import { count, exactPercent, number, percent, points } from "../lib/words.js";
+import { exactPercent, number, percent, points } from "../lib/words.js";
 import type { Work } from "./use-review.js";
 
 const MOST_LISTED = 50;
@@ -37,7 +38,7 @@ export function Gauge({ work: { review }, before, children }: GaugeProps) {
               <strong>What if?</strong> Remove or relabel an example below, and the model is retrained on the spot.
             </p>
           )}
-          {state === "waiting" && <Waiting>Retraining with your {count(changes, "change")}…</Waiting>}
+          {state === "waiting" && <Waiting>Retraining with your {counted(changes, "change")}…</Waiting>}
           {record && <Outcome record={record} />}
           <Failure answer={whatIf} />
         </div>
@@ -63,7 +64,7 @@ function Outcome({ record: { k, before, after, reason } }: { record: WhatIfRecor
   return (
     <p>
       <strong>
-        With your {count(k, "change")}, it {after.label === before.label ? "still says" : "flips to"}
+        With your {counted(k, "change")}, it {after.label === before.label ? "still says" : "flips to"}
       </strong>{" "}
       <Label name={after.label} />. The chance of “{classes[1]}” is now{" "}
       <strong>{percent(after.probability, threshold)}</strong>, {move > 0 ? "up" : "down"} {points(move)}. {reason}
@@ -99,7 +100,7 @@ function Others({ others: { changed: all, accuracy }, self }: { others: OtherDec
   const [was, is] = [accuracy?.before, accuracy?.after].map((share = 0) => `${(100 * share).toFixed(1)}%`);
   return (
     <details>
-      <summary>{count(changed.length, "other decision")} would change</summary>
+      <summary>{counted(changed.length, "other decision")} would change</summary>
       {accuracy && <p>Accuracy on the test file {was === is ? `stays at ${is}` : `goes from ${was} to ${is}`}.</p>}
       <ul>
         {changed.slice(0, MOST_LISTED).map(({ id, text, label, after }) => (

@@ -1,8 +1,8 @@
 import { useRef, useState } from "preact/hooks";
 import type { RowPage } from "../../src/server/protocol.js";
+import { counted } from "../../src/wording.js";
 import { Failure } from "../common/states.js";
 import { useAnswer } from "../lib/api.js";
-import { count } from "../lib/words.js";
 import { RowList } from "./row-list.js";
 import type { Work } from "./use-review.js";
 
@@ -41,7 +41,7 @@ export function OtherRows({ work, shownAbove }: { work: Work; shownAbove: readon
         <Failure answer={lookup} />
         {page && (
           <p class="footnote" role="status">
-            {page.matching === 0 ? "No example matches." : `Found ${count(page.matching, "example")}.`}
+            {page.matching === 0 ? "No example matches." : `Found ${counted(page.matching, "example")}.`}
             {page.matching > matches.length && ` These are the first ${matches.length}.`}
           </p>
         )}

@@ -1,9 +1,9 @@
 import { useRef, useState } from "preact/hooks";
 import type { FlipRecord } from "../../src/flip/record.js";
+import { counted } from "../../src/wording.js";
 import { Failure } from "../common/states.js";
 import { messageOf, send } from "../lib/api.js";
 import { idsMarked, type Mark, type Review } from "../lib/reviews.js";
-import { count } from "../lib/words.js";
 import type { Work } from "./use-review.js";
 
 type Subject = "changes" | "search";
@@ -85,7 +85,7 @@ export function ReportButton({ work: { review }, found }: { work: Work; found?: 
             <strong>My changes</strong>
             <span>
               {changed > 0
-                ? `The ${count(changed, "example")} that you removed or relabelled, your reasons, and the outcome.`
+                ? `The ${counted(changed, "example")} that you removed or relabelled, your reasons, and the outcome.`
                 : "Remove or relabel an example first."}
             </span>
           </label>
@@ -103,7 +103,7 @@ export function ReportButton({ work: { review }, found }: { work: Work; found?: 
             every example: it goes to an auditor, never to the person appealing.
           </span>
         </label>
-        {unexplained > 0 && <p class="notice">You gave no reason for {count(unexplained, "marked example")}.</p>}
+        {unexplained > 0 && <p class="notice">You gave no reason for {counted(unexplained, "marked example")}.</p>}
         <Failure answer={state} />
         <div class="actions end">
           <button type="button" onClick={() => dialog.current?.close()}>

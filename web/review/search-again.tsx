@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
 import type { Action } from "../../src/flip/record.js";
 import type { SearchQuestion } from "../../src/server/protocol.js";
+import { counted } from "../../src/wording.js";
 import { idsMarked } from "../lib/reviews.js";
-import { count } from "../lib/words.js";
 import type { Work } from "./use-review.js";
 
 const ACTIONS: [Action, string][] = [
@@ -23,7 +23,7 @@ export function SearchAgain({ work: { review }, onSearch }: { work: Work; onSear
       <h2>Search again</h2>
       <p class="muted">
         {protect.length > 0
-          ? `The new set will leave out the ${count(protect.length, "example")} that you protected.`
+          ? `The new set will leave out the ${counted(protect.length, "example")} that you protected.`
           : "Protect the examples that you find sound, and the new set will leave them out."}{" "}
         Each search starts from the original model, and your marks are kept.
       </p>

@@ -3,6 +3,7 @@ import { once, setMaxListeners } from "node:events";
 import { availableParallelism, hostname } from "node:os";
 import type { Job } from "bullmq";
 import { InputError } from "../../errors.js";
+import { counted } from "../../wording.js";
 import { parseAddress, reasonOf } from "./address.js";
 import { connect, importLibraries, type Notice, unlessAborted } from "./connection.js";
 import { Engines } from "./engines.js";
@@ -101,7 +102,7 @@ export async function serveQueue(url: string, options: WorkerOptions): Promise<v
   const announce = () => redis.status === "ready" && store.announceWorker(id, jobs).catch(report);
   const heartbeat = setInterval(announce, HEARTBEAT_MS);
   await announce();
-  onNotice(`Waiting for work from ${address.shown}, with ${jobs} ${jobs === 1 ? "thread" : "threads"}.`);
+  onNotice(`Waiting for work from ${address.shown}, with ${counted(jobs, "thread")}.`);
   if (!signal.aborted) await once(signal, "abort");
 
   clearInterval(heartbeat);

@@ -9,10 +9,11 @@ import { AuditTally } from "../../api/summary.js";
 import { journalPathOf, openResults, type Results } from "../../audit/results.js";
 import type { FlipRecord } from "../../flip/record.js";
 import { writeFileAtomically } from "../../io/write-file.js";
+import { counted, integer } from "../../wording.js";
 import { rowDescriber } from "../describe-rows.js";
 import { reportFailure } from "../failure.js";
 import * as flagsOf from "../flags.js";
-import { count, duration, integer } from "../format.js";
+import { duration } from "../format.js";
 import { openModel, readTestFile } from "../inputs.js";
 import { checkOutputs } from "../outputs.js";
 import { startProgress } from "../progress.js";
@@ -76,7 +77,7 @@ async function keepingResults(results: Results, total: number, work: () => Promi
   const leave = () => {
     results.close();
     if (results.count === 0 || results.journal === undefined) return;
-    const kept = `${integer(results.count)} of ${count(total, "record")} kept in ${results.journal}`;
+    const kept = `${integer(results.count)} of ${counted(total, "record")} kept in ${results.journal}`;
     notice(`Stopped, with ${kept}. To finish, give the same command with --resume.`);
   };
   const onSignal = (signal: NodeJS.Signals) => {
@@ -119,7 +120,7 @@ async function run(modelPath: string, testPath: string, flags: AuditFlags): Prom
   const plan = { model: partsOf(model).hash, ...question, settings, redact, queries: queries.records };
   const results = await openResults(output, plan, { resume: flags.resume, onKept: take });
   warn(results.warnings);
-  if (results.count > 0) notice(`Resuming after ${integer(results.count)} of ${count(total, "record")}.`);
+  if (results.count > 0) notice(`Resuming after ${integer(results.count)} of ${counted(total, "record")}.`);
 
   const finished = await keepingResults(results, total, async () => {
     if (results.count < total) {
@@ -136,7 +137,7 @@ async function run(modelPath: string, testPath: string, flags: AuditFlags): Prom
 
   warn(warnings.messages());
   if (flags.json) return printJson(tally.summary());
-  const wrote = `Wrote ${count(total, "record")} to ${output}${report ? ` and a report to ${report}` : ""}`;
+  const wrote = `Wrote ${counted(total, "record")} to ${output}${report ? ` and a report to ${report}` : ""}`;
   const closing = paragraph(safeText(`${wrote}, in ${duration(process.uptime())}.`));
   print(showSummary(tally.summary(), rowDescriber(model, redact)), "", closing);
 }

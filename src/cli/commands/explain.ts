@@ -3,9 +3,9 @@ import { explainPrepared } from "../../api/explain.js";
 import type { Model } from "../../api/model.js";
 import type { FlipRecord } from "../../flip/record.js";
 import { writeFileAtomically } from "../../io/write-file.js";
+import { counted } from "../../wording.js";
 import { rowDescriber } from "../describe-rows.js";
 import * as flagsOf from "../flags.js";
-import { count } from "../format.js";
 import { openModel, readQuery } from "../inputs.js";
 import { checkOutputs } from "../outputs.js";
 import { withStatus } from "../progress.js";
@@ -66,7 +66,7 @@ function show(model: Model, record: FlipRecord, flags: ExplainFlags): string[] {
     ...showSet(other, viewOf(other)),
   ]);
   const fewer = record.status === "flipped" && alternatives.length < (flags.alternatives ?? 0);
-  const found = alternatives.length === 0 ? "No alternative" : `Only ${count(alternatives.length, "alternative")}`;
+  const found = alternatives.length === 0 ? "No alternative" : `Only ${counted(alternatives.length, "alternative")}`;
   return [
     ...showRecord(record, viewOf(record)),
     ...others,

@@ -4,6 +4,7 @@ import { checkTestMatrix } from "../../api/review-options.js";
 import type { Prediction } from "../../flip/record.js";
 import { type RecordFile, readRecords } from "../../io/read-records.js";
 import { type RecordVerdict, type Verification, verifyPrepared } from "../../verify/verify.js";
+import { counted, integer } from "../../wording.js";
 import {
   addExamples,
   addModelFlags,
@@ -13,7 +14,7 @@ import {
   readIdList,
   type TableFlags,
 } from "../flags.js";
-import { count, integer, probability } from "../format.js";
+import { probability } from "../format.js";
 import { openModel, readTestFile } from "../inputs.js";
 import { withProgress } from "../progress.js";
 import { paragraph, print, printJson, safeText, style, warn } from "../terminal.js";
@@ -101,7 +102,7 @@ function showRefuted(records: readonly Placed[]): string[] {
 }
 
 function showTotals({ records, confirmed, refuted, unknown }: Verification, describe: Describe): string[] {
-  const total = count(records.length, "record");
+  const total = counted(records.length, "record");
   if (refuted > 0 || unknown > 0) {
     const others = unknown > 0 ? `, ${integer(unknown)} not vouched for (unknown status)` : "";
     const line = `Of ${total}: ${integer(confirmed)} confirmed, ${integer(refuted)} refuted${others}.`;
@@ -133,7 +134,7 @@ function showRebuilt(records: readonly Placed[], describe: Describe): string[] {
   return [
     "",
     paint(
-      `${lead} the flip survives in ${integer(rebuilt.length - lost.length)} of ${count(rebuilt.length, "record")}.`,
+      `${lead} the flip survives in ${integer(rebuilt.length - lost.length)} of ${counted(rebuilt.length, "record")}.`,
     ),
     ...listSome(lost, (record) => [`  Lost: ${nameOf(record)}: ${outcome(record)}`]),
   ];

@@ -5,6 +5,7 @@ import { checkTestMatrix } from "../../api/review-options.js";
 import { type OtherDecisions, type WhatIfRecord, whatIfPrepared } from "../../api/whatif.js";
 import { InputError } from "../../errors.js";
 import { writeFileAtomically } from "../../io/write-file.js";
+import { counted, integer } from "../../wording.js";
 import {
   addExamples,
   addModelFlags,
@@ -17,7 +18,7 @@ import {
   type QueryFlags,
   readIdList,
 } from "../flags.js";
-import { count, integer, percent, probability } from "../format.js";
+import { percent, probability } from "../format.js";
 import { openModel, readQuery, readTestFile } from "../inputs.js";
 import { alignColumns, truncate } from "../layout.js";
 import { checkOutputs } from "../outputs.js";
@@ -111,7 +112,7 @@ function reasonsOf(values: readonly string[], changed: ReadonlySet<string>): Rec
 }
 
 function showOthers({ settings }: WhatIfRecord, { tested, changed, accuracy }: OtherDecisions): string[] {
-  const share = `${integer(changed.length)} of ${count(tested, "decision")}`;
+  const share = `${integer(changed.length)} of ${counted(tested, "decision")}`;
   const scores = accuracy ? ` Accuracy: ${percent(accuracy.before)} before, ${percent(accuracy.after)} after.` : "";
   const headline = ["", `In the test file, ${share} ${changed.length === 1 ? "changes" : "change"}.${scores}`];
   if (changed.length === 0) return headline;

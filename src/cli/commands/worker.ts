@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { serveQueue } from "../../audit/queue/serve-queue.js";
+import { counted } from "../../wording.js";
 import { addExamples, parseCount } from "../flags.js";
-import { count } from "../format.js";
 import { notice, warn } from "../terminal.js";
 
 export function register(program: Command): void {
@@ -24,10 +24,10 @@ async function run(flags: { queue: string; jobs?: number }): Promise<void> {
     onOutcome(outcome) {
       if ("failure" in outcome) return warn(outcome.failure);
       records += outcome.records.length;
-      notice(`Answered ${count(records, "case")} so far.`);
+      notice(`Answered ${counted(records, "case")} so far.`);
     },
   });
-  notice(`Stopped after ${count(records, "case")}.`);
+  notice(`Stopped after ${counted(records, "case")}.`);
   // BullMQ may still be retrying a Redis that has gone, which would keep the process alive.
   setTimeout(() => process.exit(), 500).unref();
 }

@@ -2,6 +2,7 @@ import { createReadStream } from "node:fs";
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { InputError } from "../../errors.js";
+import { integer } from "../../wording.js";
 
 const CHUNK_BYTES = 1 << 20;
 const NEWLINE = 10;
@@ -51,7 +52,7 @@ export async function forEachLine(
   let [number, size] = [1, 0];
   const checked = (line: Buffer) => {
     if (line.length <= limits.lineBytes) return line;
-    const limit = `${limits.lineBytes.toLocaleString("en-US")} bytes`;
+    const limit = `${integer(limits.lineBytes)} bytes`;
     throw new InputError(
       "too-large",
       `${path}, line ${number} is over ${limit}. Give a text file with one word a line.`,
@@ -61,7 +62,7 @@ export async function forEachLine(
     for await (const chunk of unpackedChunks(path)) {
       size += chunk.length;
       if (size > limits.unpackedBytes) {
-        const limit = `${limits.unpackedBytes.toLocaleString("en-US")} bytes`;
+        const limit = `${integer(limits.unpackedBytes)} bytes`;
         throw new InputError("too-large", `${path} unpacks to over ${limit}. Keep only its commonest words.`);
       }
       const bytes = Buffer.concat([carried, chunk]);

@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
 import { InputError } from "../../errors.js";
-import { counted } from "../../features/embedder.js";
 import type { WordVectors } from "../../features/vectors.js";
+import { counted, integer } from "../../wording.js";
 import { forEachLine } from "./lines.js";
 import { countNumbers, readVectorLine, trimmedEnd } from "./vector-line.js";
 
@@ -135,7 +135,7 @@ export async function readVectors(path: string, limits = VECTOR_LIMITS): Promise
   if (declaredWords !== undefined && declaredWords !== words) {
     throw new InputError(
       "unreadable-file",
-      `${path} announces ${counted(declaredWords, "word")} but holds ${words.toLocaleString("en-US")}. ` +
+      `${path} announces ${counted(declaredWords, "word")} but holds ${integer(words)}. ` +
         "Download it again or, if you shortened it, delete its first line.",
     );
   }

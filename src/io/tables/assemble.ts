@@ -1,8 +1,9 @@
 import { InputError } from "../../errors.js";
-import { cellText, composed, counted, quoted } from "../../table/cells.js";
+import { cellText, composed, quoted } from "../../table/cells.js";
 import { columnKey } from "../../table/columns.js";
 import { type DecimalMark, markShownBy } from "../../table/numbers.js";
 import type { Row, Table, TableSource } from "../../table/table.js";
+import { counted } from "../../wording.js";
 import { checkMemory } from "../limits.js";
 import { isEmpty, type Remarks } from "./grid.js";
 import type { Body } from "./layout.js";

@@ -1,6 +1,7 @@
 import { InputError } from "../../errors.js";
-import { cellText, counted, isMissing, quoted, quotedList } from "../../table/cells.js";
+import { cellText, isMissing, quoted, quotedList } from "../../table/cells.js";
 import { type DecimalMark, parseNumber } from "../../table/numbers.js";
+import { counted } from "../../wording.js";
 import { type Grid, isEmpty, type Remarks } from "./grid.js";
 import { countFilled, extentOf, findHeader, isSameHeader } from "./header.js";
 
