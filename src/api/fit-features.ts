@@ -1,5 +1,5 @@
 import { InputError } from "../errors.js";
-import { columnWarnings, describeColumns } from "../features/column-advice.js";
+import { columnWarnings, describeColumns, spellingWarnings } from "../features/column-advice.js";
 import { detectColumn } from "../features/column-kinds.js";
 import { type Cells, fitTable, textsOf } from "../features/columns.js";
 import type { Embedder } from "../features/embedder.js";
@@ -97,6 +97,7 @@ function fromColumns(table: Table, { roles, others, categorical }: Roles, labels
   const { recipe, features } = fitTable(kinds, text, cells);
   if (recipe.text?.words.vocabulary.length === 0) throw noWords(recipe.text.name, recipe.text.words);
   const warnings = [
+    ...spellingWarnings(recipe),
     ...columnWarnings(recipe, cells, labels),
     ...(text ? tokenizerWarnings(text.words, textsOf(cells.column(text.name))) : []),
   ];

@@ -1,12 +1,12 @@
 import { InputError } from "../errors.js";
 import type { Grouping } from "../flip/question.js";
-import { quoted, quotedList } from "../table/cells.js";
+import { cellText, quoted, quotedList } from "../table/cells.js";
 import { findColumn } from "../table/columns.js";
 import { type Model, partsOf } from "./model.js";
 
 export interface NamedGrouping extends Grouping {
   readonly column: string;
-  /** In order of first appearance. Empty cells form one group. */
+  /** In order of first appearance, without the spaces around them. Empty cells form one group. */
   readonly values: readonly string[];
 }
 
@@ -22,7 +22,7 @@ export function groupingOf(model: Model, column: string): NamedGrouping {
   const cells = partsOf(model).columns.get(column) ?? [];
   const members = new Map<string, number[]>();
   cells.forEach((cell, row) => {
-    const value = String(cell ?? "");
+    const value = cellText(cell).trim();
     const rows = members.get(value);
     if (rows) rows.push(row);
     else members.set(value, [row]);

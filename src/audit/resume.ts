@@ -7,15 +7,19 @@ import { isWhole, linesOf } from "./results-lines.js";
 export interface AuditPlan extends Pick<FlipRecord, "model" | "method" | "action" | "settings"> {
   readonly queries: readonly RecordQuery[];
   readonly redact?: boolean;
+  /** The deployed model's probability for a query, if there is one. The model's hash leaves its coefficients out. */
+  readonly deployedAt?: (query: number) => number | undefined;
 }
 
-type Question = Omit<AuditPlan, "queries" | "redact">;
+type Question = Omit<AuditPlan, "queries" | "redact" | "deployedAt">;
 
 export interface Kept {
   count: number;
   bytes: number;
   warnings: string[];
 }
+
+const ROUNDING = 1e-12;
 
 /** As it would come back from a file: no undefined fields, and no negative zero. */
 const asJson = <T>(value: T): T => JSON.parse(JSON.stringify(value));
@@ -46,6 +50,12 @@ function checkQuery(path: string, at: number, plan: AuditPlan, matches: (query: 
     path,
     `it came from another test file (record ${at + 1} is not this file's row "${plan.queries[at].id}")`,
   );
+}
+
+function checkDeployed(path: string, at: number, plan: AuditPlan, found: number | undefined): void {
+  const expected = plan.deployedAt?.(at);
+  if (found === expected || Math.abs(Number(found) - Number(expected)) <= ROUNDING) return;
+  throw refusal(path, "it came from a model fitted with another --deployed");
 }
 
 /** Redaction leaves a mark only on the names of groups. */
@@ -81,6 +91,7 @@ export function keptRecords(path: string, plan: AuditPlan, onRecord: (record: Fl
     }
     checkQuestion(path, record, expected);
     checkQuery(path, kept.count, plan, (query) => isDeepStrictEqual(record.query, asJson(query)));
+    checkDeployed(path, kept.count, plan, record.deployed?.probability);
     checkRedaction(path, record, plan);
     onRecord(record);
     kept.count++;
@@ -102,6 +113,7 @@ export async function checkFinishedCsv(path: string, plan: AuditPlan): Promise<v
       throw refusal(path, "it does not hold an audit's records");
     }
     checkQuestion(path, question, expected);
-    checkQuery(path, at++, plan, ({ id, text }) => row.id === inertCell(id) && row.text === inertCell(text));
+    checkQuery(path, at, plan, ({ id, text }) => row.id === inertCell(id) && row.text === inertCell(text));
+    checkDeployed(path, at++, plan, row.deployed_probability ? Number(row.deployed_probability) : undefined);
   }
 }

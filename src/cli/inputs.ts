@@ -1,3 +1,4 @@
+import { handOver } from "../api/matrix-input.js";
 import { type Model, partsOf } from "../api/model.js";
 import type { Query } from "../api/options.js";
 import type { Queries } from "../api/parts.js";
@@ -25,7 +26,9 @@ export async function readTableFile(path: string, flags: TableFlags): Promise<Ta
 }
 
 export async function readMatrixFile(path: string | undefined): Promise<Matrix | undefined> {
-  return path === undefined ? undefined : (await import("../io/read-matrix.js")).readMatrix(path);
+  if (path === undefined) return undefined;
+  const { readMatrix } = await import("../io/read-matrix.js");
+  return handOver(await readMatrix(path));
 }
 
 /** Every row of a test file as a query. Prints the reader's warnings. */

@@ -42,10 +42,12 @@ function bounds(record: FlipRecord): string | undefined {
   const [size, least, unit] = groups
     ? [groups.count, groups.lowerBound, "group"]
     : [record.k, record.lowerBound, "row"];
-  const limited = settings.protect || settings.only || settings.exclude || settings.margin > 0;
-  if (least === size) return limited ? "Within the limits given, no smaller set does." : "No smaller set does.";
+  const limited =
+    settings.protect || settings.only || settings.exclude || settings.margin > 0 || (groups && settings.maxK);
+  const smaller = groups ? "set of fewer groups" : "smaller set";
+  if (least === size) return `${limited ? "Within the limits given, no" : "No"} ${smaller} does.`;
   const floor = least > 1 ? `, but it needs at least ${counted(least, unit)}` : "";
-  return `A smaller set may exist${floor}${settings.prove ? "" : " (explain --prove looks harder)"}.`;
+  return `A ${smaller} may exist${floor}${settings.prove ? "" : " (explain --prove looks harder)"}.`;
 }
 
 export function showQuery({ query }: FlipRecord): string[] {
@@ -77,7 +79,13 @@ export function showVerdict(record: FlipRecord): string[] {
   return [
     ...paragraph(headline(record)),
     ...(detail ? paragraph(detail) : []),
-    ...(groups ? wrapAtMost(safeText(`${groups.column}: ${groups.values.join(", ")}`), terminalWidth(), 3) : []),
+    ...(groups
+      ? wrapAtMost(
+          safeText(`${groups.column}: ${groups.values.map((value) => value || "(empty)").join(", ")}`),
+          terminalWidth(),
+          3,
+        )
+      : []),
   ];
 }
 

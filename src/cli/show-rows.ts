@@ -76,6 +76,9 @@ export function showRows(record: FlipRecord, rows: readonly ShownRow[], uncut = 
 export function showLegend(record: FlipRecord): string[] {
   const text = [
     `effect: how far P(${safeText(record.settings.positive)}) moves when this row alone is changed.`,
+    ...(record.method === "whatif" || record.groups
+      ? []
+      : ["Rows are in order of an estimate of it, so the retrained figures can be slightly out of order."]),
     "fit: how likely its label is to a model trained without it; ? marks doubt.",
   ];
   return text.flatMap((line) => paragraph(line)).map(style.dim);

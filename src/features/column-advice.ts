@@ -1,6 +1,6 @@
 import { quoted, quotedList } from "../table/cells.js";
 import { counted } from "../wording.js";
-import { categoryOf } from "./column-kinds.js";
+import { categoryOf, spellingKey } from "./column-kinds.js";
 import { type CategoryColumn, type Cells, type NumericColumn, readNumbers, type TableRecipe } from "./columns.js";
 import { MISSING_CATEGORY } from "./recipe.js";
 
@@ -36,6 +36,25 @@ export function describeColumns({ columns }: TableRecipe, cells: Cells): string[
   if (gaps.length > 0)
     notes.push(`missing cells, kept and marked as missing: ${gaps.slice(0, MOST_LISTED).join(", ")}${more}`);
   return notes;
+}
+
+/** Categories that are kept apart, though they may be one that was typed in several ways. */
+export function spellingWarnings({ columns }: TableRecipe): string[] {
+  return columns.flatMap((column) => {
+    if (column.kind !== "category") return [];
+    const spellings = new Map<string, string[]>();
+    for (const category of column.categories) {
+      const key = spellingKey(category);
+      spellings.set(key, [...(spellings.get(key) ?? []), category]);
+    }
+    const [first, ...others] = [...spellings.values()].filter((alike) => alike.length > 1);
+    if (!first) return [];
+    const more = others.length > 0 ? ` (and ${counted(others.length, "more such set")})` : "";
+    return (
+      `Column ${quoted(column.name)} has categories that differ only in case or spacing: ${quotedList(first, 4)}${more}. ` +
+      "They are kept apart. If they mean the same, write them alike."
+    );
+  });
 }
 
 /** Columns that let a model look better than it is. They are only named: leaving one out is the user's choice. */

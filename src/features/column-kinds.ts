@@ -39,3 +39,8 @@ export function numericValue(column: NumericKind, cell: unknown): number | undef
 export function categoryOf(cell: unknown): string {
   return isMissing(cell) ? MISSING_CATEGORY : cellText(cell).trim();
 }
+
+/** The same for categories that differ only in case or spacing. They are not merged, since "a" and "A" may be two grades. */
+export function spellingKey(category: string): string {
+  return category.toLowerCase().replace(/\s+/g, " ");
+}

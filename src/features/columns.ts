@@ -1,7 +1,7 @@
 import { InputError } from "../errors.js";
 import { forEachInRow, type Matrix } from "../linalg/matrix.js";
 import { cellText, quoted } from "../table/cells.js";
-import { type ColumnKind, categoryOf, type NumericKind, numericValue } from "./column-kinds.js";
+import { type ColumnKind, categoryOf, type NumericKind, numericValue, spellingKey } from "./column-kinds.js";
 import { MISSING_CATEGORY, tableWidth, widthOf } from "./recipe.js";
 import { SparseBuilder } from "./sparse-builder.js";
 import { byCodePoint } from "./tokens.js";
@@ -162,17 +162,20 @@ function fitCategories({ name }: ColumnKind, cells: Cells): { column: ColumnReci
 
 function encodeCategories({ name, categories }: CategoryColumn, values: readonly string[], warn?: Warn): Encoder {
   const features = new Map(categories.map((category, feature) => [category, feature]));
-  // One program writes TRUE where another writes true.
-  const truthLike = (value: string) =>
-    /^(?:true|false)$/i.test(value) ? categories.find((known) => known.toLowerCase() === value.toLowerCase()) : value;
+  let spellings: Map<string, string> | undefined;
   return (row, put) => {
     const value = values[row];
-    const feature = features.get(value) ?? features.get(truthLike(value) ?? value);
+    const feature = features.get(value);
     if (feature !== undefined) return put(feature, 1);
+    spellings ??= new Map(categories.toReversed().map((known) => [spellingKey(known), known]));
+    const alike = spellings.get(spellingKey(value));
+    // One program writes TRUE where another writes true.
+    if (alike !== undefined && /^(?:true|false)$/i.test(value)) return put(features.get(alike) as number, 1);
     const fault =
       value === MISSING_CATEGORY
         ? "is missing, as in no training row"
         : `is ${quoted(value)}, which no training row has`;
-    warn?.(row, `${quoted(name)} ${fault}, so it counts as none of the known categories.`);
+    const hint = alike === undefined ? "" : ` Did you mean ${quoted(alike)}?`;
+    warn?.(row, `${quoted(name)} ${fault}, so it counts as none of the known categories.${hint}`);
   };
 }

@@ -84,7 +84,10 @@ async function rowsSection(context: Context, record: FlipRecord): Promise<Markup
   const rest = rows.filter((row, at) => !isShown(row, at));
 
   const { groups, settings, method, action } = record;
-  const order = method === "whatif" ? "In the reviewer’s order." : "In the order that the search ranked them.";
+  const ranking = groups
+    ? "Group by group."
+    : "In order of estimated effect, so the retrained effects shown can be slightly out of order.";
+  const order = method === "whatif" ? "In the reviewer’s order." : ranking;
   return section(
     `The ${rows.length === 1 ? "row" : `${number(rows.length)} rows`}`,
     groups?.values.length

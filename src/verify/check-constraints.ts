@@ -2,6 +2,7 @@ import { sha256 } from "@noble/hashes/sha2";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils";
 import type { CoreParts } from "../api/parts.js";
 import type { FlipRecord, IdList } from "../flip/record.js";
+import { cellText } from "../table/cells.js";
 import { canonical, type Findings, quote } from "./findings.js";
 
 type ListName = "protect" | "only" | "exclude";
@@ -78,7 +79,7 @@ function checkGroups(parts: CoreParts, { groups, settings, rows, status }: FlipR
   findings.require(Boolean(groups) || rows.length === 0, "groups", "a set found by group must name its groups");
   if (!groups || !cells) return;
 
-  const groupOf = (row: number) => String(cells[row] ?? "");
+  const groupOf = (row: number) => cellText(cells[row]).trim();
   const values = new Set(rows.map(groupOf));
   const inSet = new Set(rows);
   const left = cells.findIndex((_, row) => !inSet.has(row) && values.has(groupOf(row)));

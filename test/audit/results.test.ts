@@ -70,6 +70,7 @@ describe.each(["jsonl", "csv"])("results.%s", (extension) => {
 
   test.each<[string, Partial<AuditPlan>]>([
     ["another model", { model: "sha256:two" }],
+    ["another --deployed", { deployedAt: () => 0.9 }],
     ["another test file", { queries: queries.with(1, { id: "q1", text: "edited" }) }],
     ["more than the 1 records", { queries: queries.slice(0, 1) }],
     ['method was "search", and is now "greedy"', { method: "greedy" }],
@@ -144,4 +145,15 @@ test("the flat table holds no formula, and keeps numbers and lists readable", as
   const rows = parse<Record<string, string>>(readFileSync(path), { columns: true });
   expect(rows.map((row) => row.text)).toEqual(['\'=HYPERLINK("x")', "two\nlines; 漢字", "' @cmd"]);
   expect(rows[0]).toMatchObject({ k: "2", after_label: "-1", after_probability: "0.4", ids: '["+a","b,c"]' });
+});
+
+test("records of a deployed model are kept only under the same coefficients", async () => {
+  const path = newPath("jsonl");
+  const deployed = { label: "1", probability: 0.9001, agrees: true };
+  writeFileSync(`${path}.partial`, `${JSON.stringify({ ...records[0], deployed })}\n`);
+  const resume = (probability?: number) =>
+    write(path, { resume: true, using: { ...plan, deployedAt: () => probability } });
+  await expect(resume(0.9002)).rejects.toThrow(/another --deployed/);
+  await expect(resume(undefined)).rejects.toThrow(/another --deployed/);
+  expect((await resume(0.9001)).kept).toHaveLength(1);
 });

@@ -24,6 +24,7 @@ test("shows the first rows of a long set with their evidence, and all with --all
   expect(cut.stdout).toMatch(/Before +good[\s\S]*After +bad/);
   expect(cut.stdout).toContain(`Removing ${record.k} training rows flips`);
   expect(cut.stdout).toMatch(/r\d+ +good +-0\.\d+ +0\.\d\d[\s\S]*shares: /);
+  expect(cut.stdout).toContain("in order of an estimate");
   expect(cut.stdout).toContain(`${record.ids.length - 10} more (--all`);
   expect([idsShown(cut.stdout), idsShown(all.stdout)]).toEqual([record.ids.slice(0, 10), record.ids]);
 });

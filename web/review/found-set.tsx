@@ -76,7 +76,8 @@ function Legend() {
       </p>
       <p>
         <strong>Points</strong> say how far the chance moves when only that example is changed: from 90% to 88% is 2
-        points. Together, examples can move it much further than their points add up to.
+        points. Together, examples can move it much further than their points add up to. They are listed by a quick
+        estimate, so the points can be slightly out of order.
       </p>
       <p>
         <strong>Support</strong> is the chance that a model trained on all the other examples gives to this one’s label.

@@ -5,6 +5,7 @@ import type { SearchOptions } from "../../api/options.js";
 import type { Queries } from "../../api/parts.js";
 import { sliceQueries } from "../../api/queries.js";
 import { settingsOf } from "../../api/question.js";
+import { recordHead } from "../../api/records.js";
 import { AuditTally } from "../../api/summary.js";
 import { journalPathOf, openResults, type Results } from "../../audit/results.js";
 import type { FlipRecord } from "../../flip/record.js";
@@ -117,7 +118,8 @@ async function run(modelPath: string, testPath: string, flags: AuditFlags): Prom
     warnings.add(record);
     if (report !== undefined) reported.push(record);
   };
-  const plan = { model: partsOf(model).hash, ...question, settings, redact, queries: queries.records };
+  const deployedAt = (query: number) => recordHead(model, queries, query).deployed?.probability;
+  const plan = { model: partsOf(model).hash, ...question, settings, redact, deployedAt, queries: queries.records };
   const results = await openResults(output, plan, { resume: flags.resume, onKept: take });
   warn(results.warnings);
   if (results.count > 0) notice(`Resuming after ${integer(results.count)} of ${counted(total, "record")}.`);
