@@ -1,5 +1,6 @@
 import { InputError } from "../errors.js";
 import { isRow, shown } from "./fit-checks.js";
+import { checkValues } from "./search-options.js";
 
 const ID_LISTS = ["remove", "relabel", "protect", "only"];
 
@@ -12,10 +13,14 @@ export function checkReviewOptions(options: unknown, caller: string, known: read
     if (!known.includes(name)) throw refuse(`${caller} has no option ${shown(name)}. It takes ${known.join(", ")}.`);
     if (ID_LISTS.includes(name) && !Array.isArray(value))
       throw refuse(`--${name} is ${shown(value)}. Give a list of row ids.`);
+    if (name === "rebuildFeatures" && typeof value !== "boolean") {
+      throw refuse(`--rebuild-features is ${shown(value)}. It must be true or false.`);
+    }
     if (name === "reasons" && Object.prototype.toString.call(value) !== "[object Object]") {
       throw refuse(`"reasons" is ${shown(value)}. Give a plain object of texts, by row id.`);
     }
   }
+  checkValues({ signal: options.signal, onProgress: options.onProgress });
   checkTestMatrix(options);
 }
 

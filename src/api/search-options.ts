@@ -35,7 +35,7 @@ const RULES = {
   onProgress: [(value) => typeof value === "function", "a function"],
 } satisfies Record<Name, Rule>;
 
-export function checkValues(options: AuditOptions & ExplainOptions): void {
+export function checkValues(options: Partial<Record<Name, unknown>>): void {
   for (const [name, [accepts, expected]] of Object.entries(RULES)) {
     const value = options[name as Name];
     if (value === undefined || accepts(value)) continue;

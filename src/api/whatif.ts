@@ -97,7 +97,7 @@ export async function whatIfPrepared(
   const { signal, background, redact, evidence, testQueries } = options;
   const { ids, coefficients: original } = partsOf(model);
   signal?.throwIfAborted();
-  checkValues({ evidence, redact, signal });
+  checkValues({ evidence, redact });
   const settings = settingsOf(model, { margin: options.margin, protect: options.protect });
   const { remove, relabel } = chosenRows(model, options);
   const rows = [...remove, ...relabel];

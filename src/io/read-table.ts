@@ -1,3 +1,4 @@
+import { isRow, shown } from "../api/fit-checks.js";
 import { InputError } from "../errors.js";
 import { quotedList } from "../table/cells.js";
 import type { Table } from "../table/table.js";
@@ -21,6 +22,12 @@ export interface ReadTableOptions {
   header?: boolean;
 }
 
+const OPTION_TYPES = new Map<string, readonly string[]>([
+  ["delimiter", ["string"]],
+  ["encoding", ["string"]],
+  ["sheet", ["string", "number"]],
+  ["header", ["boolean"]],
+]);
 const TYPED_CELLS: CellHabits = { absent: null, usualMark: "." };
 const NOT_TABLES = [
   ["\xd0\xcf\x11\xe0", "an old Excel file, or one with a password. Save it as xlsx without one, or as CSV"],
@@ -93,11 +100,27 @@ async function readZip(bytes: Buffer, name: string, options: ReadTableOptions, r
   );
 }
 
+/** A misspelt option would silently leave the reading to detection. */
+function checkOptions(options: unknown): void {
+  const refuse = (message: string) => new InputError("bad-option", message);
+  if (!isRow(options)) throw refuse(`The options are ${shown(options)}. Give an object.`);
+  for (const [name, value] of Object.entries(options)) {
+    const types = OPTION_TYPES.get(name);
+    if (value === undefined || types?.includes(typeof value)) continue;
+    throw refuse(
+      types
+        ? `The option ${name} is ${shown(value)}. Give a ${types.join(" or a ")}.`
+        : `readTable has no option ${shown(name)}. It takes ${[...OPTION_TYPES.keys()].join(", ")}.`,
+    );
+  }
+}
+
 /**
  * Reads CSV, TSV, JSON, JSON Lines, xlsx or Parquet, gzipped or not. "-" is standard input.
  * The cells of a delimited file stay strings. The table's `source` says how it was read and what was skipped.
  */
 export async function readTable(path: string, options: ReadTableOptions = {}): Promise<Table> {
+  checkOptions(options);
   const name = nameOf(path);
   const { bytes, wasGzip } = await readBytes(path, LIMITS.tableBytes);
   const remarks: Remarks = { notes: wasGzip ? ["gzip"] : [], warnings: [] };

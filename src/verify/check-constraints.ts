@@ -2,7 +2,6 @@ import { sha256 } from "@noble/hashes/sha2";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils";
 import type { CoreParts } from "../api/parts.js";
 import type { FlipRecord, IdList } from "../flip/record.js";
-import { cellText } from "../table/cells.js";
 import { canonical, type Findings, quote } from "./findings.js";
 
 type ListName = "protect" | "only" | "exclude";
@@ -79,7 +78,10 @@ function checkGroups(parts: CoreParts, { groups, settings, rows, status }: FlipR
   findings.require(Boolean(groups) || rows.length === 0, "groups", "a set found by group must name its groups");
   if (!groups || !cells) return;
 
-  const groupOf = (row: number) => cellText(cells[row]).trim();
+  const groupOf = (row: number) =>
+    String(cells[row] ?? "")
+      .normalize("NFC")
+      .trim();
   const values = new Set(rows.map(groupOf));
   const inSet = new Set(rows);
   const left = cells.findIndex((_, row) => !inSet.has(row) && values.has(groupOf(row)));

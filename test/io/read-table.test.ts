@@ -210,3 +210,11 @@ test.skipIf(!existsSync(data)).each([
   const { length, source } = await readTable(join(data, file));
   expect([length, source?.columns.length, source?.warnings]).toEqual([rows, columns, []]);
 });
+
+test.each<[unknown, RegExp]>([
+  [{ delimeter: ";" }, /no option "delimeter"/],
+  [{ header: "false" }, /header is "false". Give a boolean/],
+  [null, /Give an object/],
+])("the options %j are refused, not ignored", async (options, message) => {
+  await expect(readTable(save(cleanText), options as object)).rejects.toMatchObject(refusal("bad-option", message));
+});

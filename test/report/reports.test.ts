@@ -31,10 +31,11 @@ describe("the decision report", () => {
       "Is this the smallest set?",
       "Is it the only set?",
       "What was held frozen",
-      "flipset verify 'my mail.flipset' r.html",
+      'flipset verify "my mail.flipset" r.html',
       "LogisticRegression(",
       "A flip set alone shows no error",
       "never to the person who appeals",
+      "In order of estimated effect",
       model.hash,
     ]) {
       expect(textOf(page)).toContain(expected);

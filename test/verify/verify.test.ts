@@ -247,3 +247,7 @@ test("verify imports no code from the search, the kernels or the main trainer", 
     "../errors.js",
   ]);
 });
+
+test.each([{ rebuildFeatures: "no" }, { signal: 1 }, { onProgress: 1 }])("%j is a bad option", async (options) => {
+  await expect(verify(model, [], options as object)).rejects.toMatchObject({ code: "bad-option" });
+});
