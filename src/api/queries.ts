@@ -1,4 +1,5 @@
 import { InputError } from "../errors.js";
+import { isEmbedderRecipe } from "../features/recipe.js";
 import type { RecordQuery } from "../flip/record.js";
 import { type Matrix, sliceRows } from "../linalg/matrix.js";
 import { placeOf, type Table } from "../table/table.js";
@@ -31,6 +32,7 @@ export async function prepareQueries(model: Model, rows: Table, options: Prepare
   if (Math.min(limit, rows.length) === 0) return { features: gatherRows(parts, []), records: [], warnings: [] };
   const table = limit < rows.length ? Object.assign(rows.slice(0, limit), { source: rows.source }) : rows;
   const { records, warnings } = recordsOfRows(parts, table, matrix !== undefined);
+  if (matrix) warnOfUnusedCells(parts, warnings);
   if (matrix) return withMatrix(records, warnings, table === rows ? matrix : sliceRows(matrix, 0, limit));
   const featurised = await featurise(parts, records, { ...options, placeOf: (row) => placeOf(table, row) });
   const merged = warnings.map((list, row) => [...list, ...featurised.warnings[row]]);
@@ -49,6 +51,7 @@ export async function prepareQuery(
   const matrix = matrixFor(parts, table, given ?? options.matrix, "the query");
   const { records, warnings, hasIds } = recordsOfRows(parts, table, matrix !== undefined);
   if (!hasIds) records[0].id = LONE_ID;
+  if (options.matrix !== undefined) warnOfUnusedCells(parts, warnings);
   if (matrix) return withMatrix(records, warnings, matrix);
   const featurised = await featurise(parts, records, { signal: options.signal, placeOf: () => "The query" });
   return { features: featurised.features, records, warnings: [[...warnings[0], ...featurised.warnings[0]]] };
@@ -90,6 +93,13 @@ function matrixFor(parts: ModelParts, rows: Table, input?: MatrixInput, name = "
   const matrix = readyMade(parts, input);
   checkRowForRow(matrix, rows.length, rows.source?.name ?? name);
   return matrix;
+}
+
+/** Embeddings can be made elsewhere, but a matrix beside a vocabulary or scales fitted here is more often a slip. */
+function warnOfUnusedCells({ recipe }: ModelParts, warnings: string[][]): void {
+  if (recipe.kind === "matrix" || isEmbedderRecipe(recipe)) return;
+  const warning = `This model makes its own "${recipe.kind}" features, but --matrix was used in place of the row's content.`;
+  for (const list of warnings) list.push(warning);
 }
 
 function withMatrix(records: RecordQuery[], warnings: string[][], features: Matrix): Queries {

@@ -70,9 +70,10 @@ export function frozenSection({ problem }: CoreParts): Markup {
     html`<p>Retraining changed only the coefficients. The features (vocabulary, TF-IDF weights, column scaling or
 embeddings), the row and class weights, the penalty and the threshold stayed as they were first fitted.
 ${weighted && "A relabelled row takes the frozen weight of its new class."}</p>
-<p>For plain word counts and for ready-made or pretrained vectors, that equals running everything again. For TF-IDF,
+<p>For plain word counts and for pretrained vectors, that equals running everything again. For TF-IDF,
 scaled columns, a trimmed vocabulary and balanced class weights it does not: add <code>--rebuild-features</code> to the
-command above to see whether a flip survives.</p>\n`,
+command above to see whether a flip survives. Ready-made features cannot be rebuilt here: only the pipeline that made
+them can tell.</p>\n`,
   );
 }
 

@@ -28,6 +28,10 @@ type Retrained = Pick<RecordVerdict, "before" | "after" | "rebuilt">;
 /** Codes that blame the record's query. Any other, such as a missing encoder, is no fault of the record. */
 const QUERY_FAULTS: readonly string[] = ["bad-query", "bad-record", "bad-value", "bad-matrix", "missing-column"];
 
+const NOT_REBUILT =
+  "Ready-made features cannot be rebuilt. If they were fitted to the training rows, as TF-IDF and scaling are, refit that pipeline to see whether a flip survives.";
+const TEXT_IS_A_CAPTION = "The query's features are ready-made, and nothing shows that they were made from its text.";
+
 /** Checks records against one model. The model's stored coefficients play no part. */
 export class RecordChecker {
   readonly #model: Model;
@@ -37,6 +41,7 @@ export class RecordChecker {
   readonly #checkQuery: ReturnType<typeof queryChecker>;
   readonly #lists: KnownLists;
   readonly #rebuildFeatures: boolean;
+  readonly #isReadyMade: boolean;
   #baseline: Solution | undefined;
 
   constructor(model: Model, options: PreparedVerifyOptions) {
@@ -47,6 +52,7 @@ export class RecordChecker {
     this.#checkQuery = queryChecker(options.testQueries);
     this.#lists = { protect: this.#rowsOf(options.protect, "--protect"), only: this.#rowsOf(options.only, "--only") };
     this.#rebuildFeatures = options.rebuildFeatures ?? false;
+    this.#isReadyMade = partsOf(model).recipe.kind === "matrix";
   }
 
   async check(record: unknown): Promise<RecordVerdict> {
@@ -81,6 +87,7 @@ export class RecordChecker {
     this.#checkQuery(record.query, findings);
     const query = (await this.#queryOf(record, findings))?.features;
     if (!query) return undefined;
+    if (this.#isReadyMade && record.query.text !== undefined) findings.skip(TEXT_IS_A_CAPTION);
     const { edit, ...retrained } = this.#checkSet(record, query, this.#lists, findings);
 
     let exclude = new Set(record.rows);
@@ -137,6 +144,7 @@ export class RecordChecker {
   async #rebuilt(record: FlipRecord, edit: Edit, findings: Findings): Promise<RecordVerdict["rebuilt"]> {
     try {
       const { problem, query } = await rebuildProblem(this.#model, edit, record.query);
+      if (this.#isReadyMade) findings.skip(NOT_REBUILT);
       const solution = new Trainer(problem).train();
       if (!solution) return undefined;
       const answer = answerOf(solution, query);

@@ -83,3 +83,11 @@ test("queries that do not suit the model are refused", async () => {
   const both = { id: "q", text: "lunch", features: { data: [1], indices: [0] } };
   await expectRefusal(queriesFromRecords(words, [both]), "bad-query", /both/);
 });
+
+test("a matrix that takes the place of the model's own features draws a warning", async () => {
+  const [model, matrix] = [await fitMails(), { shape: [1, 4], data: [0, 1, 0, 0] }];
+  const warned = [[expect.stringContaining("--matrix was used in place")]];
+  expect((await prepareQueries(model, mails.slice(1), { matrix })).warnings).toEqual(warned);
+  expect((await prepareQuery(model, "free", { matrix })).warnings).toEqual(warned);
+  expect((await prepareQuery(model, matrix)).warnings).toEqual([[]]);
+});

@@ -251,3 +251,15 @@ test("verify imports no code from the search, the kernels or the main trainer", 
 test.each([{ rebuildFeatures: "no" }, { signal: 1 }, { onProgress: 1 }])("%j is a bad option", async (options) => {
   await expect(verify(model, [], options as object)).rejects.toMatchObject({ code: "bad-option" });
 });
+
+test("ready-made features are not said to be rebuilt, or to come from the query's text", async () => {
+  const matrix = { shape: [4, 1], data: [-2, -1, 1, 2] };
+  const ready = await fit(
+    matrix.data.map((x) => ({ text: "any", label: x > 0 })),
+    { matrix },
+  );
+  const record = await explain(ready, "a caption", { matrix: { shape: [1, 1], data: [0.1] } });
+  const caveats = /made from its text.*cannot be rebuilt/;
+  expect((await verdictOf(record, { rebuildFeatures: true }, ready)).notChecked.join()).toMatch(caveats);
+  expect((await verdictOf(records.plain, { rebuildFeatures: true })).notChecked.join()).not.toMatch(/ready-made/i);
+});

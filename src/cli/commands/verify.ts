@@ -70,14 +70,14 @@ async function run(modelPath: string, resultsPath: string, flags: VerifyFlags): 
   warn(result.warnings);
   if (flags.json) return printJson(result);
 
-  const { classes, threshold } = partsOf(model);
+  const { classes, threshold, recipe } = partsOf(model);
   const describe: Describe = (prediction) =>
     safeText(`${prediction.label}, P(${classes[1]}) = ${probability(prediction.probability, threshold)}`);
   const records = result.records.map((record, at) => ({ ...record, place: file.places[at] }));
   print(
     showRefuted(records),
     showTotals(result, describe),
-    flags.rebuildFeatures ? showRebuilt(records, describe) : [],
+    flags.rebuildFeatures ? showRebuilt(records, describe, recipe.kind === "matrix") : [],
     showNotChecked(records, file.kind),
   );
 }
@@ -121,13 +121,13 @@ function showTotals({ records, confirmed, refuted, unknown }: Verification, desc
   ];
 }
 
-function showRebuilt(records: readonly Placed[], describe: Describe): string[] {
+function showRebuilt(records: readonly Placed[], describe: Describe, isReadyMade: boolean): string[] {
   const rebuilt = records.filter((record) => record.rebuilt);
   if (rebuilt.length === 0) return ["", "No flip was tried with rebuilt features."];
   const lost = rebuilt.filter((record) => !record.rebuilt?.survives);
   const outcome = ({ rebuilt }: Placed) => (rebuilt ? describe(rebuilt.after) : "");
   const paint = lost.length > 0 ? style.yellow : style.green;
-  const lead = "With the features and balanced weights rebuilt,";
+  const lead = `With ${isReadyMade ? "only the" : "the features and"} balanced weights rebuilt,`;
   if (records.length === 1) {
     return ["", paint(`${lead} the flip ${lost.length > 0 ? "does not survive" : "survives"}: ${outcome(rebuilt[0])}`)];
   }
