@@ -1,6 +1,5 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
-import { setFlagsFromString } from "node:v8";
 import { Command } from "commander";
 import { handleClosedPipes, reportFailure } from "./failure.js";
 import { printError } from "./terminal.js";
@@ -55,9 +54,6 @@ async function main(args: readonly string[]): Promise<void> {
   }
   await program.parseAsync(args, { from: "user" });
 }
-
-// Fused multiply-add is built into later versions, which may no longer know the flag.
-if (Number.parseInt(process.versions.node, 10) === 20) setFlagsFromString("--experimental-wasm-relaxed-simd");
 
 handleClosedPipes();
 try {

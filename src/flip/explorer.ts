@@ -6,28 +6,13 @@ import { applyUnits, type Case, marginAt, slopeChanges, sumByUnit } from "./case
 import { forEachRowOf } from "./question.js";
 import { rewind, trainedFit } from "./workspace.js";
 
-export const T: Record<string, number> = {
-  far: 0.05,
-  near: 0.01,
-  vd: 0.3,
-  nt: 0.25,
-  dec: 1,
-  reach: 2,
-  c: 0.01,
-  cc: 0.3,
-  zone: 0.25,
-  damp0: 0,
-  damp: 0.5,
-  pat: 6,
-  most: 3,
-  aim: 0.5,
-  halves: 2,
-  hope: 1,
-  prog: 0.9,
-  gate: 0.7,
-  polish: 1.5e6,
-  wary: 1,
-};
+/** How closely to solve for H⁻¹x. Near the goal, the order of nearly equal rows decides the set. */
+const AIM = { far: 0.1, near: 0.01, nearWithin: 0.25 };
+/** After whitening, each further digit costs one pass only. */
+const WHITENED_AIM = 0.3;
+const NEWTON_TOLERANCE = 0.3;
+/** The margin's error is taken as these shares of the last step's bound, and of the correction made after it. */
+const DOUBT = { step: 0.01, correction: 0.3 };
 const MOST_SOLVER_STEPS = 200;
 const MOST_NEWTON_STEPS = 40;
 
@@ -69,7 +54,7 @@ export class Explorer {
     rewind(this.fit, rough);
     rough.space.vectors.clear(this.direction.parameters);
     rough.space.vectors.clear(this.direction.logits);
-    yield* this.aim(T.far);
+    yield* this.aim(AIM.far);
     this.score();
   }
 
@@ -81,18 +66,15 @@ export class Explorer {
     applyUnits(fit, subject.workspace.rough, subject.question, units);
     let aimed = false;
     for (let count = 1; count <= MOST_NEWTON_STEPS; count++) {
-      const { decrement, reach } = yield* fit.step({ tolerance: () => T.nt, mostSteps: MOST_SOLVER_STEPS });
-      const settled = reach < (decrement < T.dec ? 2 * T.reach : T.reach);
+      const { decrement, reach } = yield* fit.step({ tolerance: () => NEWTON_TOLERANCE, mostSteps: MOST_SOLVER_STEPS });
+      const settled = reach < (decrement < 1 ? 4 : 2);
       if (!settled && count < MOST_NEWTON_STEPS) continue;
-      if (!aimed) {
-        // Near the goal, the order of nearly equal rows decides the set, and that takes a closer solve.
-        const far = marginAt(subject, this.logit) > T.zone * this.firstMargin;
-        yield* this.aim((far ? T.far : T.near) * (subject.workspace.layout.whitened ? T.vd : 1));
-      }
+      const far = marginAt(subject, this.logit) > AIM.nearWithin * this.firstMargin;
+      if (!aimed) yield* this.aim(far ? AIM.far : AIM.near);
       aimed = true;
       const correction = yield* this.remainingShift();
       this.margin = marginAt(subject, this.logit + correction);
-      const doubt = T.c * this.queryLength * decrement + T.cc * Math.abs(correction);
+      const doubt = DOUBT.step * this.queryLength * decrement + DOUBT.correction * Math.abs(correction);
       if (doubt < Math.abs(this.margin) || decrement < 1e-4) break;
     }
     this.score();
@@ -104,7 +86,9 @@ export class Explorer {
 
   private *aim(tolerance: number): Task<void> {
     const { space, curvatures } = this.fit;
-    yield* refineSolution(space, curvatures, this.subject.query.rough, this.direction, tolerance, MOST_SOLVER_STEPS);
+    const { query, workspace } = this.subject;
+    const goal = workspace.layout.whitened ? WHITENED_AIM * tolerance : tolerance;
+    yield* refineSolution(space, curvatures, query.rough, this.direction, goal, MOST_SOLVER_STEPS);
   }
 
   /** What one more Newton step would add to the query's logit, −v·gradient, which needs no pass over the rows. */

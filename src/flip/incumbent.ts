@@ -17,6 +17,8 @@ export class Incumbent {
   confirmed: Flip | undefined;
   private trusted: { units: readonly number[]; start: Start } | undefined;
   private strict = false;
+  /** The set of each size that came closest without flipping. */
+  readonly misses = new Map<number, { units: readonly number[]; margin: number }>();
   private readonly parameters: Vector;
 
   constructor(private readonly explorer: Explorer) {
@@ -36,6 +38,9 @@ export class Incumbent {
   *visit(units: readonly number[]): Task<boolean> {
     const { explorer } = this;
     yield* explorer.moveTo(units);
+    if (explorer.margin >= 0 && explorer.margin < (this.misses.get(units.length)?.margin ?? Number.POSITIVE_INFINITY)) {
+      this.misses.set(units.length, { units, margin: explorer.margin });
+    }
     if (!(explorer.margin < 0) || units.length >= this.size) return false;
     explorer.fit.space.vectors.copy(this.parameters, explorer.fit.parameters);
     this.trusted = { units, start: { parameters: this.parameters, queryLength: explorer.queryLength } };

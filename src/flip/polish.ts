@@ -5,6 +5,10 @@ import { byScore, highest } from "./ranking.js";
 
 /** How many outsiders to try in each member's place. */
 const SUBSTITUTES = 2;
+/** How many of the weakest members, and of the strongest outsiders, make up a set's edge. */
+const EDGE = 3;
+/** As a share of the weakest member's gain. */
+const SLIVER = 0.25;
 
 /**
  * Puts units back one at a time, then tries swaps, with no trust in the gains beyond their order.
@@ -38,4 +42,34 @@ export function* polish(explorer: Explorer, incumbent: Incumbent, tries: number)
   }
 
   while (left > 0 && incumbent.units && incumbent.size > 1 && (yield* shorten(incumbent.units)));
+}
+
+/**
+ * Where one unit fewer missed by a sliver, tries single swaps at the edge of that set. The gains there
+ * are nearly equal, and what they leave out, how rows act on each other, can close the gap.
+ */
+export function* closeNearMiss(explorer: Explorer, incumbent: Incumbent): Task<void> {
+  const { gains, subject } = explorer;
+  const miss = incumbent.misses.get(incumbent.size - 1);
+  if (!miss || subject.outOfTime()) return;
+  const marginal = gains.values[byScore(miss.units, gains.values)[miss.units.length - 1]];
+  if (!(miss.margin < SLIVER * marginal)) return;
+  if (explorer.units !== miss.units && (yield* incumbent.visit(miss.units))) return;
+  const members = new Set(miss.units);
+  const outsiders = highest(gains.values, subject.question.allowed, members.size + EDGE).filter(
+    (unit) => !members.has(unit),
+  );
+  const swaps = byScore(miss.units, gains.values)
+    .slice(-EDGE)
+    .flatMap((out) =>
+      outsiders
+        .slice(0, EDGE)
+        .map((into) => ({ out, into, margin: explorer.margin + gains.values[out] - gains.values[into] })),
+    )
+    .filter(({ margin }) => margin < SLIVER * marginal)
+    .sort((a, b) => a.margin - b.margin);
+  for (const { out, into } of swaps.slice(0, EDGE + 1)) {
+    const units = miss.units.map((unit) => (unit === out ? into : unit));
+    if (subject.census.allows(units) && (yield* incumbent.visit(units))) return;
+  }
 }

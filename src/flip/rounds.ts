@@ -1,11 +1,13 @@
 // The heart of the search: score every unit at the retrained model, take the shortest prefix that should flip, retrain.
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
-import { type Explorer, T } from "./explorer.js";
+import type { Explorer } from "./explorer.js";
 import type { Incumbent } from "./incumbent.js";
 import { descending } from "./ranking.js";
 
 const MOST_ROUNDS = 200;
+/** Rounds in a row without a smaller set, once there is one. */
+const PATIENCE = 6;
 
 interface Proposal {
   readonly units: number[];
@@ -40,24 +42,16 @@ export class Rounds {
     const seen = new Set([fingerprint(explorer.units)]);
     this.flip = explorer.margin < 0 ? { size: explorer.units.length, margin: explorer.margin } : undefined;
     this.miss = undefined;
-    for (let [round, idle] = [0, 0]; round < MOST_ROUNDS && idle < T.pat; round++) {
+    for (let [round, idle] = [0, 0]; round < MOST_ROUNDS && idle < PATIENCE; round++) {
       if (incumbent.size === 1 || explorer.subject.outOfTime()) return;
-      this.rank(round === 0 ? 0 : this.wary ? T.damp : T.damp0);
+      this.rank(round > 0 && this.wary ? 0.5 : 0);
       const proposal = incumbent.units ? this.shrink() : this.grow(round);
       if (!proposal || seen.has(fingerprint(proposal.units))) return;
       seen.add(fingerprint(proposal.units));
       const shrinking = incumbent.units !== undefined;
       const flipped = yield* incumbent.visit(proposal.units);
-      if (T.log)
-        console.log(
-          round,
-          proposal.units.length,
-          (explorer.margin * explorer.subject.scale).toFixed(4),
-          (proposal.margin * explorer.subject.scale).toFixed(4),
-          this.wary,
-        );
       this[flipped ? "flip" : "miss"] = { size: proposal.units.length, margin: explorer.margin };
-      if (shrinking && !flipped && explorer.margin - proposal.margin > T.wary * proposal.marginal) this.wary = true;
+      if (shrinking && !flipped && explorer.margin - proposal.margin > proposal.marginal) this.wary = true;
       idle = shrinking && !flipped ? idle + 1 : 0;
     }
   }
@@ -78,8 +72,8 @@ export class Rounds {
     // The rounds overshoot and come back, so a set somewhat over the limit may still end under it.
     if (units.length > 4 * maxK + 16) return undefined;
     const least = Math.max(units.length + 1, round < 3 ? 0 : Math.ceil(1.1 * units.length));
-    const most = units.length === 0 ? Number.POSITIVE_INFINITY : Math.ceil(T.most * units.length);
-    const aim = round < T.halves ? (1 - T.aim) * margin : 0;
+    const most = units.length === 0 ? Number.POSITIVE_INFINITY : 3 * units.length;
+    const aim = round < 2 ? margin / 2 : 0;
     let proposal = this.prefix(least, most, aim);
     if (proposal.margin >= aim && proposal.units.length < most) {
       // No prefix suffices. Taking every helpful unit at once can end at twice the size.
@@ -97,8 +91,8 @@ export class Rounds {
     if (between !== undefined && (margin >= 0 || proposal.units.length < between)) {
       return this.prefix(between, between, 0);
     }
-    const hopeless = proposal.margin > T.hope * proposal.marginal && proposal.margin > 0.7 * margin;
-    const stuck = margin > 0 && proposal.margin > T.prog * margin;
+    const hopeless = proposal.margin > proposal.marginal && proposal.margin > 0.7 * margin;
+    const stuck = margin > 0 && proposal.margin > 0.9 * margin;
     return hopeless || stuck ? undefined : proposal;
   }
 

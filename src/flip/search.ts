@@ -1,17 +1,18 @@
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
 import type { Case } from "./case.js";
-import { Explorer, T } from "./explorer.js";
+import { Explorer } from "./explorer.js";
 import { Incumbent } from "./incumbent.js";
-import { polish } from "./polish.js";
+import { closeNearMiss, polish } from "./polish.js";
 import { prove } from "./prove.js";
 import { type Finding, noSet, rowsOf } from "./question.js";
 import { byScore } from "./ranking.js";
 import { Rounds } from "./rounds.js";
 import { maskedTwins, predictedClass, smallerPaperSets } from "./starts.js";
 
-/** Where the gains have proved unreliable, the polish gets at least this many tries. */
-const WARY_TRIES = 4;
+/** The polish pays on small problems, where tries are cheap, and wherever the gains have proved unreliable. */
+const POLISH_WORK = 5e5;
+const WARY_TRIES = 3;
 
 function* explore(explorer: Explorer, incumbent: Incumbent, rounds: Rounds, firstGains: Vector): Task<void> {
   const { subject } = explorer;
@@ -34,11 +35,9 @@ function* explore(explorer: Explorer, incumbent: Incumbent, rounds: Rounds, firs
     const units = yield* predictedClass(subject);
     if (units.length > 0 && (yield* incumbent.visit(units))) yield* rounds.run();
   }
-  yield* polish(
-    explorer,
-    incumbent,
-    Math.max(Math.floor(T.polish / subject.workspace.cost), rounds.wary ? (T.wt ?? WARY_TRIES) : 0),
-  );
+  yield* closeNearMiss(explorer, incumbent);
+  const affordable = Math.floor(POLISH_WORK / subject.workspace.cost);
+  yield* polish(explorer, incumbent, Math.max(affordable, rounds.wary ? WARY_TRIES : 0));
 }
 
 /** Our own method: see docs/method.md. Only a set that float64 retraining has confirmed is returned. */
@@ -52,7 +51,6 @@ export function* search(subject: Case): Task<Finding> {
     yield* explorer.restart();
     vectors.copy(firstGains, explorer.gains);
     yield* explore(explorer, incumbent, rounds, firstGains);
-    if (T.noconf) return { status: "flipped", units: incumbent.units ?? [], lowerBound: 1, iterations: explorer.moves };
   } while (!(yield* incumbent.settle()));
 
   const proof = yield* prove(subject, firstGains, incumbent.size);

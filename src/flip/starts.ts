@@ -2,7 +2,7 @@
 import type { Task } from "../linalg/lockstep.js";
 import { Loan, type Vector } from "../linalg/vectors.js";
 import { type Case, slopeChanges, sumByUnit } from "./case.js";
-import { type Explorer, T } from "./explorer.js";
+import type { Explorer } from "./explorer.js";
 import { estimateSet, linearDistance, PAPER_TOLERANCE } from "./paper.js";
 import { highest } from "./ranking.js";
 import { twinsOf } from "./twins.js";
@@ -83,5 +83,5 @@ function paperMayWin(explorer: Explorer, firstGains: Vector, size: number): bool
     highest(values, question.allowed, size - 1).reduce((sum, unit) => sum + values[unit], 0);
   const most = Math.max(best(gains), best(firstGains));
   loan.release();
-  return most > T.gate * linearDistance(explorer.subject);
+  return most > 0.7 * linearDistance(explorer.subject);
 }
