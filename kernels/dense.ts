@@ -28,12 +28,21 @@ import {
 /** A tile is four vectors of the matrix by two of the batch. More sums would spill out of the registers. */
 const TILE = 4;
 const ENTRY_BYTES = 8;
+const UNROLL = 4;
 
 const sum = (index: number, member: number): string => `v_sum${index}_${member}`;
 const eachSum = (members: number, write: (index: number, member: number) => string): string =>
   each(TILE, (index) => each(members, (member) => write(index, member)));
 const input = (member: number): string => loadInt(get("entry"), member * ENTRY_BYTES);
 const output = (member: number): string => loadInt(get("entry"), member * ENTRY_BYTES + 4);
+
+/**
+ * V8 would move every step's loads ahead of all the arithmetic, and spill them. A branch between the steps,
+ * never taken since no stride is that small, keeps each step together for less than a loop's price.
+ */
+function unrolled(step: (copy: number) => string): string {
+  return each(UNROLL, (copy) => (copy ? `(br_if 1 (i32.eq ${get("stride")} ${int(copy)}))` : "") + step(copy));
+}
 
 function overBatch(tile: (members: number) => string): string {
   return (
@@ -88,9 +97,9 @@ function rowProducts({ math, storedBytes, loadMatrix }: Layout): string {
     set("end", get("row1")) +
     repeatWhile(
       below(get("row0"), get("end")),
-      step(members, 0) +
-        each(members, (member) => advance(`input${member}`, int(VECTOR_BYTES))) +
-        each(TILE, (index) => advance(`row${index}`, int(storedBytes))),
+      unrolled((copy) => step(members, copy)) +
+        each(members, (member) => advance(`input${member}`, int(UNROLL * VECTOR_BYTES))) +
+        each(TILE, (index) => advance(`row${index}`, int(UNROLL * storedBytes))),
     ) +
     each(members, (member) =>
       storeTotals(math, member, plus(output(member), times(get("row"), int(bytesOf(math.precision))))),
@@ -102,10 +111,9 @@ function rowProducts({ math, storedBytes, loadMatrix }: Layout): string {
 function addRows({ math, storedBytes, loadMatrix }: Layout): string {
   const bytes = bytesOf(math.precision);
   const columnsPerVector = VECTOR_BYTES / bytes;
-  const step = (members: number): string =>
-    each(members, (member) => set(`v_input${member}`, math.loadSplat(get(`input${member}`)))) +
+  const step = (members: number, copy: number): string =>
+    each(members, (member) => set(`v_input${member}`, math.loadSplat(get(`input${member}`), copy * bytes))) +
     multiplyTile(math, members, (index) => loadMatrix(get("row"), index * storedBytes)) +
-    each(members, (member) => advance(`input${member}`, int(bytes))) +
     advance("row", get("stride"));
   const target = (member: number): string => plus(output(member), times(get("column"), int(bytes)));
   const tile = (members: number): string =>
@@ -113,7 +121,11 @@ function addRows({ math, storedBytes, loadMatrix }: Layout): string {
     each(members, (member) => set(`input${member}`, plus(input(member), times(get("first"), int(bytes))))) +
     set("end", plus(input(0), times(get("last"), int(bytes)))) +
     set("row", plus(get("strip"), times(get("first"), get("stride")))) +
-    repeatWhile(below(get("input0"), get("end")), step(members)) +
+    repeatWhile(
+      below(get("input0"), get("end")),
+      unrolled((copy) => step(members, copy)) +
+        each(members, (member) => advance(`input${member}`, int(UNROLL * bytes))),
+    ) +
     eachSum(members, (index, member) => store(target(member), get(sum(index, member)), index * VECTOR_BYTES));
   return forRange(
     "column",

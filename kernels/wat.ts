@@ -58,7 +58,8 @@ export function simd(precision: Precision) {
     addProduct: (sum: string, a: string, b: string): string => add(sum, mul(a, b)),
     constant: (value: number): string => `(v128.const ${shape} ${each(lanesOf(precision), () => String(value))})`,
     lane: (vector: string, lane: number): string => `(${shape}.extract_lane ${lane} ${vector})`,
-    loadSplat: (address: string): string => `(v128.load${8 * bytesOf(precision)}_splat ${address})`,
+    loadSplat: (address: string, offset = 0): string =>
+      `(v128.load${8 * bytesOf(precision)}_splat offset=${offset} ${address})`,
   };
 }
 

@@ -17,7 +17,7 @@ interface Addresses {
 
 export const BATCH_WIDTH = 32;
 /** Rows for one kernel call: a strip this tall stays in the first cache while the whole batch uses it. */
-const STRIP_ROWS = 64;
+const STRIP_ROWS = 128;
 
 export const strideOf = (matrix: StoredDense): number => padded(matrix.columns) * bytesOf(matrix.precision);
 export const rowAddress = (matrix: StoredDense, row: number): number => matrix.at + row * strideOf(matrix);
