@@ -47,7 +47,12 @@ export async function lookInside(task: Task): Promise<Record<string, number>> {
         passes[precision] += 0.5 / PROFILED_QUERIES;
         return map(input, output);
       };
-    Object.assign(space, { forward: counting(space.forward), backward: counting(space.backward) });
+    const trip = space.roundTrip;
+    const roundTrip: typeof trip = (...parts) => {
+      passes[precision] += 1 / PROFILED_QUERIES;
+      return trip(...parts);
+    };
+    Object.assign(space, { forward: counting(space.forward), backward: counting(space.backward), roundTrip });
   }
   const logits = Float64Array.from(queries.records, (_, row) => rowLogit(queries.features, row, coefficients));
   const block = { queries: queries.features, logits };

@@ -1,5 +1,5 @@
 import { ARENA_BYTES, type Arena } from "../linalg/arena.js";
-import { elementCount, type Products, productsOf } from "../linalg/design.js";
+import { type BothWays, elementCount, productsOf } from "../linalg/design.js";
 import { type Loan, type Vector, Vectors } from "../linalg/vectors.js";
 import { strictnessOf, transformOf } from "../model/basis.js";
 import { Fit } from "../model/newton.js";
@@ -27,9 +27,9 @@ export class Workspace {
   /** Float64 on the rows as given, for confirming. */
   readonly exact: Trained;
   /** From the solver's coordinates to coefficients, and its transpose. */
-  readonly transform: Products;
+  readonly transform: BothWays;
   /** Products with the rows in their own coordinates. */
-  readonly raw: Products;
+  readonly raw: BothWays;
   /** About the work of one product, in multiplications. Budgets count work, not time, so that results repeat. */
   readonly cost: number;
   readonly memo = new Memo();
@@ -65,7 +65,7 @@ export class Workspace {
 
   /** How many solvers each thread should run at once: enough to fill the kernels' batches, memory allowing. */
   lanesFor(threads: number): number {
-    const enough = this.layout.design.kind === "dense" ? 48 : 24;
+    const enough = this.layout.design.kind === "dense" ? 64 : 24;
     return Math.max(1, Math.min(enough, Math.floor(this.affordableLanes / threads)));
   }
 

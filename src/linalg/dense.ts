@@ -15,9 +15,12 @@ interface Addresses {
   readonly output: { readonly at: number };
 }
 
-export const BATCH_WIDTH = 32;
+export const BATCH_WIDTH = 64;
 /** Rows for one kernel call: a strip this tall stays in the first cache while the whole batch uses it. */
 const STRIP_ROWS = 128;
+
+/** A small batch waits on memory, and short strips read it more nearly in order. */
+export const stripHeight = (batch: number): number => (batch > 4 ? STRIP_ROWS : 16);
 
 export const strideOf = (matrix: StoredDense): number => padded(matrix.columns) * bytesOf(matrix.precision);
 export const rowAddress = (matrix: StoredDense, row: number): number => matrix.at + row * strideOf(matrix);
@@ -37,8 +40,8 @@ export class BatchTable {
   readonly at: number;
   private readonly entries: Uint32Array;
 
-  constructor(arena: Arena) {
-    this.at = arena.scratch("batch", 8 * BATCH_WIDTH);
+  constructor(arena: Arena, name = "batch") {
+    this.at = arena.scratch(name, 8 * BATCH_WIDTH);
     this.entries = arena.integers(this.at, 2 * BATCH_WIDTH);
   }
 
@@ -83,8 +86,7 @@ export function denseRowAdder(arena: Arena, matrix: StoredDense, precision: Prec
     width: BATCH_WIDTH,
     run(batch, span) {
       const end = table.fill(batch);
-      // A small batch waits on memory, and short strips read it more nearly in order.
-      const height = batch.length > 4 ? STRIP_ROWS : 8;
+      const height = stripHeight(batch.length);
       for (let first = 0; first < rows; first += height) {
         const columns = span?.(first) ?? everyColumn;
         kernel(matrix.at, stride, first, Math.min(first + height, rows), table.at, end, columns[0], columns[1]);

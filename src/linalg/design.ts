@@ -1,8 +1,9 @@
 import { type Arena, type Precision, padded } from "./arena.js";
-import { allocateDense, denseProduct, denseRowAdder, elementsOf, type StoredDense } from "./dense.js";
-import type { Task } from "./lockstep.js";
+import { allocateDense, elementsOf, type StoredDense } from "./dense.js";
+import type { Operator, Task } from "./lockstep.js";
 import { type DenseMatrix, type Floats, isSparse, type Matrix, type SparseMatrix } from "./matrix.js";
 import { allocateSparse, forEachStoredRow, nonZerosOf, type StoredSparse, sparseProduct } from "./sparse.js";
+import { sweepProducts } from "./sweep.js";
 import type { Vector, Vectors } from "./vectors.js";
 
 /** Kept both ways, so that each product reads its matrix in order. */
@@ -19,11 +20,34 @@ export type Design = StoredDense | SparseDesign;
 
 export type LinearMap = (input: Vector, output: Vector) => Task<void>;
 
-export interface Products {
+export interface BothWays {
   /** output = X · input */
   readonly forward: LinearMap;
   /** output = Xᵀ · input */
   readonly backward: LinearMap;
+}
+
+export interface Products extends BothWays {
+  /** output = Xᵀ · diag(weights) · X · input. On the way, image = X · input, and `weighted` is overwritten. */
+  roundTrip(input: Vector, output: Vector, through: Record<"weights" | "image" | "weighted", Vector>): Task<void>;
+}
+
+export function inTwoLegs({ forward, backward }: BothWays, vectors: Vectors): Products {
+  return {
+    forward,
+    backward,
+    *roundTrip(input, output, { weights, image, weighted }) {
+      yield* forward(input, image);
+      vectors.multiply(weighted, weights, image);
+      yield* backward(weighted, output);
+    },
+  };
+}
+
+export function mapOf(operator: Operator): LinearMap {
+  return function* (input, output) {
+    yield { operator, input, output };
+  };
 }
 
 /** Counts and embeddings fit in float32 with no loss, which halves the memory they take. */
@@ -76,19 +100,11 @@ export function elementCount(design: Design): number {
 }
 
 export function productsOf(design: Design, vectors: Vectors): Products {
-  const { arena, precision } = vectors;
-  const dense = design.kind === "dense";
-  const across = dense ? denseProduct(arena, design, precision) : sparseProduct(arena, design.byRow, precision);
-  const down = dense ? denseRowAdder(arena, design, precision) : sparseProduct(arena, design.byColumn, precision);
-  return {
-    *forward(input, output) {
-      yield { operator: across, input, output };
-    },
-    *backward(input, output) {
-      if (dense) vectors.clear(output);
-      yield { operator: down, input, output };
-    },
-  };
+  if (design.kind === "dense") return sweepProducts(design, vectors);
+  const [forward, backward] = [design.byRow, design.byColumn].map((matrix) =>
+    mapOf(sparseProduct(vectors.arena, matrix, vectors.precision)),
+  );
+  return inTwoLegs({ forward, backward }, vectors);
 }
 
 /** Visits every row as a span of `values`. `indices` is absent where the span holds every column in order. */

@@ -4,7 +4,7 @@ import { ConvergenceError } from "../errors.js";
 import { type Arena, padded } from "../linalg/arena.js";
 import { cholesky, gram, invertTransposed } from "../linalg/cholesky.js";
 import { allocateDense, denseProduct, denseRowAdder, elementsOf, type StoredDense } from "../linalg/dense.js";
-import { columnSquares, type Design, type LinearMap, type Products } from "../linalg/design.js";
+import { type BothWays, columnSquares, type Design, type LinearMap, mapOf } from "../linalg/design.js";
 import type { Floats } from "../linalg/matrix.js";
 import type { Vectors } from "../linalg/vectors.js";
 
@@ -103,12 +103,7 @@ export function toBasis(arena: Arena, basis: Basis, coefficients: Float64Array):
 
 /** output += squareᵀ · input */
 export function adderOf(square: Square, vectors: Vectors): LinearMap {
-  if (square.kind === "dense") {
-    const operator = denseRowAdder(vectors.arena, square, vectors.precision);
-    return function* (input, output) {
-      yield { operator, input, output };
-    };
-  }
+  if (square.kind === "dense") return mapOf(denseRowAdder(vectors.arena, square, vectors.precision));
   const diagonal = vectors.view(square.at, square.columns);
   // biome-ignore lint/correctness/useYield: a diagonal is applied at once, behind the interface of a batched product.
   return function* (input, output) {
@@ -117,18 +112,12 @@ export function adderOf(square: Square, vectors: Vectors): LinearMap {
 }
 
 /** T and Tᵀ. */
-export function transformOf({ transform }: Basis, vectors: Vectors): Products {
+export function transformOf({ transform }: Basis, vectors: Vectors): BothWays {
   const add = adderOf(transform, vectors);
   const backward: LinearMap = (input, output) => {
     vectors.clear(output);
     return add(input, output);
   };
   if (transform.kind === "diagonal") return { forward: backward, backward };
-  const operator = denseProduct(vectors.arena, transform, vectors.precision);
-  return {
-    *forward(input, output) {
-      yield { operator, input, output };
-    },
-    backward,
-  };
+  return { forward: mapOf(denseProduct(vectors.arena, transform, vectors.precision)), backward };
 }

@@ -33,9 +33,7 @@ export function* solveHessian(
     vectors.copy(search, residual);
     while (squared > enough && steps < mostSteps) {
       steps++;
-      yield* space.forward(search, searchLogits);
-      vectors.multiply(weighted, curvatures, searchLogits);
-      yield* space.backward(weighted, product);
+      yield* space.roundTrip(search, product, { weights: curvatures, image: searchLogits, weighted });
       yield* space.addPenalty(search, product);
       const length = squared / vectors.dot(search, product);
       if (!(length > 0 && length < 1e30)) break;

@@ -1,4 +1,4 @@
-import { type Design, type LinearMap, type Products, productsOf } from "../linalg/design.js";
+import { type Design, inTwoLegs, type LinearMap, type Products, productsOf } from "../linalg/design.js";
 import type { Vectors } from "../linalg/vectors.js";
 import { adderOf, type Basis, type Square, transformOf } from "./basis.js";
 
@@ -35,9 +35,6 @@ export function exactSpace(design: Design, basis: Basis, vectors: Vectors, stric
         vectors.release(between);
       }
     };
-  return {
-    ...space,
-    forward: chain(transform.forward, space.forward),
-    backward: chain(space.backward, transform.backward),
-  };
+  const [forward, backward] = [chain(transform.forward, space.forward), chain(space.backward, transform.backward)];
+  return { ...space, ...inTwoLegs({ forward, backward }, vectors) };
 }

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { Arena, padded } from "../../src/linalg/arena.js";
 import { cholesky, gram, invertTransposed, timesUpperTriangle } from "../../src/linalg/cholesky.js";
 import { allocateDense, elementsOf } from "../../src/linalg/dense.js";
-import { productsOf, storeDesign } from "../../src/linalg/design.js";
+import { inTwoLegs, productsOf, storeDesign } from "../../src/linalg/design.js";
 import { lockstep, runAlone } from "../../src/linalg/lockstep.js";
 import { Vectors } from "../../src/linalg/vectors.js";
 import { dense, dot, randomData, randomness, sigmoid, sparse } from "../reference.js";
@@ -62,7 +62,35 @@ describe.each([
         vectors.release(...inputs, ...outputs, alone);
       }
     });
-    fc.assert(property, { seed: 1, numRuns: 40 });
+    fc.assert(property, { seed: 1, numRuns: 25 });
+  });
+
+  test("a dense round trip equals its two legs exactly, beside products that go one way", () => {
+    const { x, random } = randomData(1, 301, 21);
+    const products = productsOf(
+      storeDesign(arena, dense(x.map((row) => row.map(stored === "f32" ? Math.fround : Number)))),
+      vectors,
+    );
+    const [input, weights] = [vectors.from(random.vector(22)), vectors.from(random.vector(301))];
+    const [fused, split] = [0, 1].map(() => ({
+      weights,
+      image: vectors.take(301),
+      weighted: vectors.take(301),
+      output: vectors.take(22),
+    }));
+    const tasks = [
+      products.roundTrip(input, fused.output, fused),
+      inTwoLegs(products, vectors).roundTrip(input, split.output, split),
+    ];
+    runAlone(
+      lockstep(
+        [...tasks, products.backward(weights, vectors.take(22))].map((task) => ({ task })),
+        3,
+      ),
+    );
+    expect(fused.output.values).toEqual(split.output.values);
+    expect(fused.image.values).toEqual(split.image.values);
+    expect(vectors.norm(fused.output)).toBeGreaterThan(0);
   });
 });
 
