@@ -10,6 +10,8 @@ import { type Model, onDispose, partsOf } from "./model.js";
 const BLOCK_QUERIES = 4096;
 
 const engines = new WeakMap<Model, Engine>();
+/** Threads hold the memory, so a model that is dropped without `dispose` must still end them. */
+const dropped = new FinalizationRegistry<Engine>((engine) => engine.close());
 
 /** Laid out on first use: fitting, saving and verifying need none of it. */
 function engineOf(model: Model): Engine {
@@ -18,8 +20,10 @@ function engineOf(model: Model): Engine {
   if (known) return known;
   const engine = new Engine(problem, coefficients);
   engines.set(model, engine);
+  dropped.register(model, engine, engine);
   onDispose(model, () => {
     engines.delete(model);
+    dropped.unregister(engine);
     engine.close();
   });
   return engine;

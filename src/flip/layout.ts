@@ -1,5 +1,5 @@
 import { estimatedVariances, exactVariances } from "../influence/leverage.js";
-import type { Arena } from "../linalg/arena.js";
+import { ARENA_BYTES, type Arena } from "../linalg/arena.js";
 import { timesUpperTriangle } from "../linalg/cholesky.js";
 import { allocateDense, elementsOf } from "../linalg/dense.js";
 import { type Design, productsOf, scaledColumns, storeDesign } from "../linalg/design.js";
@@ -18,6 +18,8 @@ export interface Layout {
   readonly roughPenalty: Square;
   /** Whether the trained model's Hessian is the identity in these coordinates. */
   readonly whitened: boolean;
+  /** What is left of the arena, for all the threads to work in. */
+  readonly freeBytes: number;
   /** Addresses of float64 vectors. */
   readonly addresses: Readonly<Record<"parameters" | "logits" | "weights" | "relabelledWeights" | "variances", number>>;
 }
@@ -60,5 +62,7 @@ export function layOut(arena: Arena, problem: Problem, coefficients: Float64Arra
     relabelledWeights: doubles.from(objective.relabelledWeights).at,
     variances: doubles.from(variances).at,
   };
-  return { design, basis, roughDesign, roughPenalty: toSingle(singles, doubles, basis.penalty), whitened, addresses };
+  const roughPenalty = toSingle(singles, doubles, basis.penalty);
+  const freeBytes = ARENA_BYTES - arena.memory.buffer.byteLength;
+  return { design, basis, roughDesign, roughPenalty, whitened, freeBytes, addresses };
 }

@@ -25,6 +25,8 @@ interface Sample {
 export class Rounds {
   /** Set once the gains have promised a flip and missed by more than a unit's worth. */
   wary = false;
+  /** Set once the set has grown far past `maxK` without a flip. */
+  overLimit = false;
   private readonly ranking: Vector;
   private flip: Sample | undefined;
   private miss: Sample | undefined;
@@ -70,7 +72,8 @@ export class Rounds {
     const { units, margin, subject } = this.explorer;
     const { maxK = Number.POSITIVE_INFINITY } = subject.question;
     // The rounds overshoot and come back, so a set somewhat over the limit may still end under it.
-    if (units.length > 4 * maxK + 16) return undefined;
+    this.overLimit = units.length > 4 * maxK + 16;
+    if (this.overLimit) return undefined;
     const least = Math.max(units.length + 1, round < 3 ? 0 : Math.ceil(1.1 * units.length));
     const most = units.length === 0 ? Number.POSITIVE_INFINITY : 3 * units.length;
     const aim = round < 2 ? margin / 2 : 0;

@@ -31,7 +31,7 @@ function* explore(explorer: Explorer, incumbent: Incumbent, rounds: Rounds, firs
     }
   }
   if (improvable()) for (const units of maskedTwins(explorer, firstGains, incumbent.size)) yield* startFrom(units);
-  if (!incumbent.units && improvable()) {
+  if (!incumbent.units && !rounds.overLimit && improvable()) {
     const units = yield* predictedClass(subject);
     if (units.length > 0 && (yield* incumbent.visit(units))) yield* rounds.run();
   }
@@ -68,6 +68,6 @@ export function* search(subject: Case): Task<Finding> {
     ? `The smallest set found has ${rows} rows, and the limit is ${maxK}.`
     : subject.outOfTime()
       ? "The time limit passed before a set was found."
-      : "The search found no allowed set that flips the prediction.";
+      : `The search found no allowed set${Number.isFinite(maxK) ? ` within the limit of ${maxK}` : ""} that flips the prediction.`;
   return noSet("not-found", reason, explorer.moves, lowerBound);
 }

@@ -1,4 +1,4 @@
-import { ARENA_BYTES, type Arena } from "../linalg/arena.js";
+import type { Arena } from "../linalg/arena.js";
 import { type BothWays, elementCount, productsOf } from "../linalg/design.js";
 import { type Loan, type Vector, Vectors } from "../linalg/vectors.js";
 import { strictnessOf, transformOf } from "../model/basis.js";
@@ -71,7 +71,7 @@ export class Workspace {
 
   private get affordableLanes(): number {
     const { rows, columns } = this.layout.design;
-    return ARENA_BYTES / 4 / (LANE_BYTES * (rows + columns));
+    return this.layout.freeBytes / 4 / (LANE_BYTES * (rows + columns));
   }
 }
 

@@ -1,10 +1,14 @@
-import { type Arena, type Precision, padded } from "./arena.js";
+import { InputError } from "../errors.js";
+import { ARENA_BYTES, type Arena, bytesOf, type Precision, padded } from "./arena.js";
 import { allocateDense, elementsOf, type StoredDense } from "./dense.js";
 import type { Operator, Task } from "./lockstep.js";
 import { type DenseMatrix, type Floats, isSparse, type Matrix, type SparseMatrix } from "./matrix.js";
 import { allocateSparse, forEachStoredRow, nonZerosOf, type StoredSparse, sparseProduct } from "./sparse.js";
 import { sweepProducts } from "./sweep.js";
 import type { Vector, Vectors } from "./vectors.js";
+
+/** For each row and each column: the trained model, the panels and a few solvers. */
+const WORKING_BYTES = 600;
 
 /** Kept both ways, so that each product reads its matrix in order. */
 export interface SparseDesign {
@@ -57,8 +61,8 @@ function losslessPrecision(data: Floats): Precision {
   return "f32";
 }
 
-function storeDense(arena: Arena, { shape: [rows, columns], data }: DenseMatrix): StoredDense {
-  const stored = allocateDense(arena, losslessPrecision(data), rows, columns + 1);
+function storeDense(arena: Arena, { shape: [rows, columns], data }: DenseMatrix, precision: Precision): StoredDense {
+  const stored = allocateDense(arena, precision, rows, columns + 1);
   const [elements, pitch] = [elementsOf(arena, stored), padded(stored.columns)];
   for (let row = 0; row < rows; row++) {
     elements.set(data.subarray(row * columns, (row + 1) * columns), row * pitch);
@@ -67,8 +71,11 @@ function storeDense(arena: Arena, { shape: [rows, columns], data }: DenseMatrix)
   return stored;
 }
 
-function storeSparse(arena: Arena, { shape: [rows, columns], data, indices, indptr }: SparseMatrix): SparseDesign {
-  const precision = losslessPrecision(data);
+function storeSparse(
+  arena: Arena,
+  { shape: [rows, columns], data, indices, indptr }: SparseMatrix,
+  precision: Precision,
+): SparseDesign {
   const rowLengths = new Uint32Array(rows).map((_, row) => indptr[row + 1] - indptr[row] + 1);
   const columnLengths = new Uint32Array(columns + 1);
   for (let at = 0; at < indptr[rows]; at++) columnLengths[indices[at]]++;
@@ -90,8 +97,26 @@ function storeSparse(arena: Arena, { shape: [rows, columns], data, indices, indp
   return { kind: "sparse", rows, columns: columns + 1, byRow, byColumn };
 }
 
+/** Refuses at once what could be trained on but not searched, which takes a float32 copy and room to work as well. */
+function checkRoom(features: Matrix, precision: Precision): void {
+  const [rows, columns] = features.shape;
+  const both = bytesOf(precision) + 4;
+  const matrices = isSparse(features)
+    ? 2 * (features.data.length + rows) * (both + 4)
+    : rows * padded(columns + 1) * both;
+  const bytes = matrices + WORKING_BYTES * (rows + columns);
+  if (bytes <= ARENA_BYTES) return;
+  throw new InputError(
+    "too-large",
+    `Features of ${rows} rows by ${columns} columns need ${(bytes / 2 ** 30).toFixed(1)} GiB of working memory, and ` +
+      `WebAssembly allows 4 GiB. Use fewer rows or columns${precision === "f64" ? ", or a float32 matrix" : ""}.`,
+  );
+}
+
 export function storeDesign(arena: Arena, features: Matrix): Design {
-  return isSparse(features) ? storeSparse(arena, features) : storeDense(arena, features);
+  const precision = losslessPrecision(features.data);
+  checkRoom(features, precision);
+  return isSparse(features) ? storeSparse(arena, features, precision) : storeDense(arena, features, precision);
 }
 
 /** The multiplications in one product. */

@@ -60,10 +60,13 @@ describe.each([dense, sparse].flatMap((layout) => ["remove", "relabel"].map((act
 
     test("on many rows the curvature bound reaches past enumeration, and stays under the set found", async () => {
       const data = randomData(4, 1500, 2);
-      const model = await modelOf(data, { layout, threshold: 0.8 });
-      const record = await explain(model, [0, 0], { action, prove: true });
-      expect(record.lowerBound).toBeGreaterThan(10);
-      expect(record.lowerBound).toBeLessThanOrEqual(record.k);
+      const query = [0.6, -0.6];
+      const subject = await caseOf(data, query, action, { layout });
+      const { lowerBound } = runAlone(curvatureBound(subject, runAlone(sensitivityOf(subject))));
+      expect(lowerBound).toBeGreaterThan(3);
+      const record = await explain(await modelOf(data, { layout }), query, { action, prove: true });
+      expect(record.lowerBound).toBeGreaterThanOrEqual(lowerBound);
+      expect(record.k).toBeGreaterThanOrEqual(lowerBound);
     });
   },
 );

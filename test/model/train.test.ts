@@ -94,3 +94,15 @@ test("dense features too wide to whiten agree with sparse ones", async () => {
   );
   expectSameLogits(data.x, wide[0], thin[0], 1e-6);
 });
+
+test("features past WebAssembly's memory are refused before any of it is taken", () => {
+  const features = { ...sparse([[1], [2]]), shape: [2, 10_000_000] as const };
+  const problem = {
+    features,
+    labels: Uint8Array.of(0, 1),
+    weights: Float64Array.of(1, 1),
+    classWeights: [1, 1],
+    l2: 1,
+  };
+  expect(() => train(problem)).toThrow(/need 5.6 GiB .* allows 4 GiB/);
+});
