@@ -8,7 +8,7 @@ import { otherLabel, toneOf, useModel } from "../lib/model.js";
 import type { Choice, Mark } from "../lib/reviews.js";
 import { percent, points } from "../lib/words.js";
 
-const DOUBTFUL = 0.25;
+const DOUBTFUL = 0.5;
 const CHOICES: { choice: Choice | null; name: string; help: string }[] = [
   { choice: null, name: "Leave", help: "Leave it as it is" },
   { choice: "remove", name: "Remove", help: "Retrain without it" },
