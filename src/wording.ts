@@ -21,3 +21,6 @@ export function shellWord(word: string): string {
   if (/^[\w@%+=:,./-]+$/.test(word)) return word;
   return /["$`\\!]/.test(word) ? `'${word.replaceAll("'", "'\\''")}'` : `"${word}"`;
 }
+
+/** A row is flagged when the other rows give its label less than this. Ordinary rows often fall under a half. */
+export const DOUBTFUL = 0.25;

@@ -1,4 +1,5 @@
 import type { FlipRecord, RowEvidence } from "../flip/record.js";
+import { DOUBTFUL } from "../wording.js";
 import { alignColumns, truncate, widthOf, wrapAtMost } from "./layout.js";
 import { paragraph, safeText, style, terminalWidth } from "./terminal.js";
 
@@ -22,7 +23,7 @@ function decimalsFor(rows: readonly ShownRow[]): number {
 }
 
 function figuresOf({ effect, leaveOneOut }: ShownRow, decimals: number): string[] {
-  const doubtful = typeof leaveOneOut === "number" && leaveOneOut < 0.5;
+  const doubtful = typeof leaveOneOut === "number" && leaveOneOut < DOUBTFUL;
   const fit = leaveOneOut?.toFixed(2) ?? "n/a";
   const signed = typeof effect === "number" ? (effect < 0 ? "-" : "+") + Math.abs(effect).toFixed(decimals) : "n/a";
   return [signed, doubtful ? style.yellow(`${fit}?`) : `${fit} `];

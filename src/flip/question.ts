@@ -25,7 +25,7 @@ export interface Question {
 /** The answer for one query. */
 export interface Finding {
   readonly status: Exclude<Status, "unchanged">;
-  /** Most effective first. */
+  /** Most effective first, by each one's estimated effect on the trained model. */
   readonly units: readonly number[];
   /** The query's logit after retraining, where there is a set. */
   readonly logit?: number;

@@ -6,7 +6,7 @@ import type { Queries } from "../api/parts.js";
 import { queriesFromRecords } from "../api/queries.js";
 import type { OtherDecisions } from "../api/whatif.js";
 import type { FlipRecord } from "../flip/record.js";
-import { counted, GERUNDS } from "../wording.js";
+import { counted, DOUBTFUL, GERUNDS } from "../wording.js";
 import { curveChart } from "./charts.js";
 import { checkSection, frozenSection, requireSameModel, settingsSection } from "./closing.js";
 import { boundsOf, decisionSummary, sizeOf, titleOf } from "./decision.js";
@@ -95,7 +95,7 @@ async function rowsSection(context: Context, record: FlipRecord): Promise<Markup
       : "",
     html`<p class="soft lead">${rows.length > 1 && order} <b>Effect</b> is how many percentage points the probability of
 “${settings.positive}” moves when this row alone is ${PARTICIPLES[action]}. <b>Label fit</b> is the probability that a model trained
-without the row gives to the row’s own label: under 50%, the other rows disagree with it.
+without the row gives to the row’s own label: under ${100 * DOUBTFUL}%, the row is flagged as doubtful.
 ${options.redact ? "What the rows say is withheld." : html`<mark>Shading</mark> marks what a row shares with the case.`}</p>\n`,
     rowTable(rows.filter(isShown)),
     rest.length > 0 && remainder(rest),

@@ -1,4 +1,5 @@
 import type { Change, RowEvidence } from "../flip/record.js";
+import { DOUBTFUL } from "../wording.js";
 import { type Column, type Content, html, type Markup, table } from "./html.js";
 import { percent, points, shorten } from "./words.js";
 
@@ -56,5 +57,5 @@ export function rowTable(rows: readonly ListedRow[], ...more: readonly Column<Li
 
 function labelFit({ leaveOneOut }: ListedRow): Content {
   if (typeof leaveOneOut !== "number") return "–";
-  return html`${percent(leaveOneOut, 0.5)}${leaveOneOut < 0.5 && html`<small class="flag">doubtful</small>`}`;
+  return html`${percent(leaveOneOut, DOUBTFUL)}${leaveOneOut < DOUBTFUL && html`<small class="flag">doubtful</small>`}`;
 }

@@ -1,6 +1,7 @@
 import { useId } from "preact/hooks";
 import type { Action, RowEvidence } from "../../src/flip/record.js";
 import type { TrainingRow } from "../../src/server/protocol.js";
+import { DOUBTFUL } from "../../src/wording.js";
 import { Content } from "../common/content.js";
 import { Label } from "../common/label.js";
 import { Waiting } from "../common/states.js";
@@ -8,7 +9,6 @@ import { otherLabel, toneOf, useModel } from "../lib/model.js";
 import type { Choice, Mark } from "../lib/reviews.js";
 import { percent, points } from "../lib/words.js";
 
-const DOUBTFUL = 0.5;
 const CHOICES: { choice: Choice | null; name: string; help: string }[] = [
   { choice: null, name: "Leave", help: "Leave it as it is" },
   { choice: "remove", name: "Remove", help: "Retrain without it" },
