@@ -18,6 +18,9 @@ export interface RunOptions {
 /** Below this much work in one pass over the queries, starting a thread costs more than it saves. */
 const WORK_PER_THREAD = 2e6;
 
+/** A reader may drop a run without ending it, and its vectors must still go back. */
+const abandoned = new FinalizationRegistry<Generator>((slices) => slices.return(undefined));
+
 /** A model laid out for the kernels, and the threads that work on it. */
 export class Engine {
   private readonly arena = new Arena();
@@ -49,7 +52,19 @@ export class Engine {
     this.pool?.then((pool) => pool?.close());
   }
 
-  private async *run<Value>(work: Work, total: number, threads: number, options: RunOptions): AsyncGenerator<Value> {
+  private run<Value>(work: Work, total: number, threads: number, options: RunOptions): AsyncGenerator<Value> {
+    const slices = inSlices(this.workspace, work);
+    const values = this.inOrder<Value>(work, slices, { total, threads }, options);
+    abandoned.register(values, slices);
+    return values;
+  }
+
+  private async *inOrder<Value>(
+    work: Work,
+    slices: Generator<Outcome[], void>,
+    { total, threads }: { total: number; threads: number },
+    options: RunOptions,
+  ): AsyncGenerator<Value> {
     const { signal, background } = options;
     const ready = new Map<number, Value>();
     let failure: { error: unknown } | undefined;
@@ -67,7 +82,7 @@ export class Engine {
 
     signal?.throwIfAborted();
     const pool = background || threads > 1 ? await this.poolFor(threads) : undefined;
-    const here = pool && background ? undefined : inSlices(this.workspace, work);
+    const here = pool && background ? undefined : slices;
     signal?.addEventListener("abort", onAbort);
     try {
       for (let thread = here ? 1 : 0; pool && thread < threads; thread++) pool.run(work, collect).catch(fail);

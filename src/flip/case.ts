@@ -51,6 +51,7 @@ export function* openCase(
     features.values[column] = value;
   });
   features.values[columns - 1] = 1;
+  for (const [column, centre] of workspace.layout.centres) features.values[column] -= centre;
   yield* workspace.transform.backward(features, exact);
   const largest = vectors.maxAbs(exact);
   vectors.scale(exact, 1 / largest, exact);

@@ -29,14 +29,13 @@ export interface Start {
  * by more than the solver's remaining error. With `flipsOnly` it stops as soon as a flip is ruled out.
  */
 export function* confirm(subject: Case, units: readonly number[], start?: Start, flipsOnly = false): Task<Verdict> {
-  const { exact, rough } = subject.workspace;
+  const { exact, helper } = subject.workspace;
   const { vectors } = exact.space;
   const loan = new Loan();
   try {
     const fit = new Fit(exact.space, loan);
     yield* fit.startFrom(start?.parameters ?? exact.parameters);
     applyUnits(fit, exact, subject.question, units);
-    const helper = rough.space;
     // The query's length in H⁻¹ means little until the curvatures have settled.
     if (!start) yield* converge(fit, { goal: 0.1, isEnough: () => true, helper });
     const queryLength = Math.max(start?.queryLength || (yield* lengthInInverseHessian(subject, fit, loan)), 1);

@@ -37,6 +37,7 @@ export class Incumbent {
   /** Moves the explorer to a set, and keeps the set if it flips and is the smallest yet. */
   *visit(units: readonly number[]): Task<boolean> {
     const { explorer } = this;
+    if (!explorer.subject.census.allows(units)) return false;
     yield* explorer.moveTo(units);
     if (explorer.margin >= 0 && explorer.margin < (this.misses.get(units.length)?.margin ?? Number.POSITIVE_INFINITY)) {
       this.misses.set(units.length, { units, margin: explorer.margin });
@@ -60,6 +61,7 @@ export class Incumbent {
 
   /** Retrains in float64, and keeps the set if it flips and is the smallest yet. */
   *test(units: readonly number[], start?: Start): Task<boolean> {
+    if (!this.explorer.subject.census.allows(units)) return false;
     let verdict: Verdict;
     try {
       verdict = yield* confirm(this.explorer.subject, units, start, true);
@@ -68,12 +70,8 @@ export class Incumbent {
       if (error instanceof ConvergenceError) return false;
       throw error;
     }
-    if (verdict.flipped) this.accept({ units, logit: verdict.logit });
+    if (verdict.flipped && units.length < this.size)
+      [this.confirmed, this.trusted] = [{ units, logit: verdict.logit }, undefined];
     return verdict.flipped;
-  }
-
-  accept(flip: Flip): void {
-    if (flip.units.length >= this.size) return;
-    [this.confirmed, this.trusted] = [flip, undefined];
   }
 }

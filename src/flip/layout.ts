@@ -5,19 +5,19 @@ import { allocateDense, elementsOf } from "../linalg/dense.js";
 import { type Design, productsOf, scaledColumns, storeDesign } from "../linalg/design.js";
 import { runAlone } from "../linalg/lockstep.js";
 import { Vectors } from "../linalg/vectors.js";
-import { adaptBasis, allocateBasis, type Basis, type Square, toBasis } from "../model/basis.js";
+import { adaptBasis, allocateBasis, type Basis, type Conditioning, type Square, toBasis } from "../model/basis.js";
+import { type Centres, centred, coefficientsFor } from "../model/centring.js";
 import { differentiate, objectiveOf } from "../model/loss.js";
 import type { Problem } from "../model/problem.js";
 
 /** Where a trained model lies in an arena. It is written once, and then read by every thread. */
-export interface Layout {
+export interface Layout extends Conditioning {
+  readonly centres: Centres;
   readonly design: Design;
   readonly basis: Basis;
   /** The rows and the penalty in the basis's coordinates, in float32. */
   readonly roughDesign: Design;
   readonly roughPenalty: Square;
-  /** Whether the trained model's Hessian is the identity in these coordinates. */
-  readonly whitened: boolean;
   /** What is left of the arena, for all the threads to work in. */
   readonly freeBytes: number;
   /** Addresses of float64 vectors. */
@@ -33,9 +33,11 @@ function toSingle(singles: Vectors, doubles: Vectors, square: Square): Square {
   return single;
 }
 
-export function layOut(arena: Arena, problem: Problem, coefficients: Float64Array): Layout {
+export function layOut(arena: Arena, problem: Problem, trained: Float64Array): Layout {
   const [singles, doubles] = [new Vectors(arena, "f32"), new Vectors(arena, "f64")];
-  const design = storeDesign(arena, problem.features);
+  const { features, centres } = centred(problem);
+  const coefficients = coefficientsFor("centred", trained, centres);
+  const design = storeDesign(arena, features);
   const objective = objectiveOf(problem);
   const [weights, logits] = [doubles.from(objective.weights), doubles.take(design.rows)];
   runAlone(productsOf(design, doubles).forward(doubles.from(coefficients), logits));
@@ -44,7 +46,7 @@ export function layOut(arena: Arena, problem: Problem, coefficients: Float64Arra
   const curvatures = derivatives.curvatures.values;
 
   const basis = allocateBasis(arena, design);
-  const whitened = adaptBasis(arena, basis, design, curvatures, objective.penalties);
+  const conditioning = adaptBasis(arena, basis, design, curvatures, objective.penalties);
   let roughDesign: Design;
   let variances: Float64Array;
   if (basis.kind === "whitening" && design.kind === "dense") {
@@ -64,5 +66,5 @@ export function layOut(arena: Arena, problem: Problem, coefficients: Float64Arra
   };
   const roughPenalty = toSingle(singles, doubles, basis.penalty);
   const freeBytes = ARENA_BYTES - arena.memory.buffer.byteLength;
-  return { design, basis, roughDesign, roughPenalty, whitened, freeBytes, addresses };
+  return { ...conditioning, centres, design, basis, roughDesign, roughPenalty, freeBytes, addresses };
 }

@@ -19,7 +19,7 @@ export function* polish(explorer: Explorer, incumbent: Incumbent, tries: number)
   let left = tries;
 
   function* attempt(units: readonly number[]): Task<boolean> {
-    if (left <= 0 || subject.outOfTime() || !subject.census.allows(units)) return false;
+    if (left <= 0 || subject.outOfTime()) return false;
     const smaller = yield* incumbent.visit(units);
     left = smaller ? tries : left - 1;
     return smaller;
@@ -70,6 +70,21 @@ export function* closeNearMiss(explorer: Explorer, incumbent: Incumbent): Task<v
     .sort((a, b) => a.margin - b.margin);
   for (const { out, into } of swaps.slice(0, EDGE + 1)) {
     const units = miss.units.map((unit) => (unit === out ? into : unit));
-    if (subject.census.allows(units) && (yield* incumbent.visit(units))) return;
+    if (yield* incumbent.visit(units)) return;
   }
+}
+
+/** Starts over, adding the best unit after each retraining. It follows a chain of rows that only matter in turn. */
+export function* stepwise(explorer: Explorer, incumbent: Incumbent): Task<boolean> {
+  const { subject } = explorer;
+  const census = subject.census.copy();
+  yield* explorer.restart();
+  while (explorer.units.length + 1 < incumbent.size && !subject.outOfTime()) {
+    const { units, gains } = explorer;
+    const candidates = highest(gains.values, subject.question.allowed, units.length + EDGE);
+    const next = candidates.find((unit) => !units.includes(unit) && census.admit(unit));
+    if (next === undefined) return false;
+    if (yield* incumbent.visit([...units, next])) return true;
+  }
+  return false;
 }

@@ -59,9 +59,8 @@ export function* prove(subject: Case, gains: Vector, known: number): Task<Proof>
     const { flip, complete } = yield* trySets(subject, subsets(ordered, size), screen);
     if (flip || !complete) return { lowerBound: size, flip };
   }
-  // With groups, a known set of few groups may be over the row limit, while one of more groups is not.
   const exhausted = size > Math.min(units, question.maxK ?? units);
-  return { lowerBound: Math.min(size, known, units + 1), exhausted };
+  return { lowerBound: Math.min(size, units + 1), exhausted };
 }
 
 function* boundsOf(subject: Case): Task<{ lowerBound: number; screen: Screen }> {

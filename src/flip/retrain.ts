@@ -1,5 +1,6 @@
 import { lockstep, type Task } from "../linalg/lockstep.js";
 import { Loan } from "../linalg/vectors.js";
+import { coefficientsFor } from "../model/centring.js";
 import { converge, sizeOf } from "../model/converge.js";
 import type { Edit } from "../model/problem.js";
 import { trainedFit, type Workspace } from "./workspace.js";
@@ -8,7 +9,7 @@ const GOAL = 1e-7;
 
 /** The converged coefficients after each edit. */
 export function* retrainEach(workspace: Workspace, edits: readonly Edit[]): Task<Float64Array[]> {
-  const { exact, rough, transform } = workspace;
+  const { exact, helper, layout, transform } = workspace;
   const results = new Array<Float64Array>(edits.length);
 
   function* retrain({ remove = [], relabel = [] }: Edit, index: number): Task<void> {
@@ -18,10 +19,10 @@ export function* retrainEach(workspace: Workspace, edits: readonly Edit[]): Task
       for (const row of remove) fit.weights.values[row] = 0;
       for (const row of relabel) fit.weights.values[row] = exact.relabelledWeights.values[row];
       fit.refresh();
-      yield* converge(fit, { goal: GOAL, isEnough: (step) => sizeOf(step) < GOAL, helper: rough.space });
+      yield* converge(fit, { goal: GOAL, isEnough: (step) => sizeOf(step) < GOAL, helper });
       const coefficients = loan.take(exact.space.vectors, exact.space.columns);
       yield* transform.forward(fit.parameters, coefficients);
-      results[index] = Float64Array.from(coefficients.values);
+      results[index] = coefficientsFor("original", coefficients.values, layout.centres);
     } finally {
       loan.release();
     }

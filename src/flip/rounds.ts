@@ -34,6 +34,8 @@ export class Rounds {
   constructor(
     private readonly explorer: Explorer,
     private readonly incumbent: Incumbent,
+    /** Multiplies each unit's gain when ranking. */
+    private readonly preference?: Vector,
   ) {
     this.ranking = explorer.subject.loan.take(explorer.fit.space.vectors, explorer.gains.values.length);
   }
@@ -46,7 +48,7 @@ export class Rounds {
     this.miss = undefined;
     for (let [round, idle] = [0, 0]; round < MOST_ROUNDS && idle < PATIENCE; round++) {
       if (incumbent.size === 1 || explorer.subject.outOfTime()) return;
-      this.rank(round > 0 && this.wary ? 0.5 : 0);
+      this.rank(round > 0 && this.wary && !this.preference ? 0.5 : 0);
       const proposal = incumbent.units ? this.shrink() : this.grow(round);
       if (!proposal || seen.has(fingerprint(proposal.units))) return;
       seen.add(fingerprint(proposal.units));
@@ -65,6 +67,7 @@ export class Rounds {
     if (kept === 0) vectors.clear(this.ranking);
     else vectors.scale(this.ranking, kept, this.ranking);
     vectors.addScaled(this.ranking, this.ranking, (1 - kept) / vectors.sumAbs(gains), gains);
+    if (this.preference) vectors.multiply(this.ranking, this.ranking, this.preference);
   }
 
   /** Until a flip is known the set must grow, but not so fast that it leaves its own estimates behind. */

@@ -2,8 +2,8 @@ import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
 import type { Case } from "./case.js";
 import { Explorer } from "./explorer.js";
-import { Incumbent } from "./incumbent.js";
-import { closeNearMiss, polish } from "./polish.js";
+import { type Flip, Incumbent } from "./incumbent.js";
+import { closeNearMiss, polish, stepwise } from "./polish.js";
 import { prove } from "./prove.js";
 import { type Finding, noSet, rowsOf } from "./question.js";
 import { byScore } from "./ranking.js";
@@ -20,7 +20,7 @@ function* explore(explorer: Explorer, incumbent: Incumbent, rounds: Rounds, firs
   function* startFrom(units: readonly number[]): Task<void> {
     if (units.length === 0 || !improvable()) return;
     yield* incumbent.visit(units);
-    yield* rounds.run();
+    if (explorer.units === units) yield* rounds.run();
   }
 
   yield* rounds.run();
@@ -37,32 +37,48 @@ function* explore(explorer: Explorer, incumbent: Incumbent, rounds: Rounds, firs
   }
   yield* closeNearMiss(explorer, incumbent);
   const affordable = Math.floor(POLISH_WORK / subject.workspace.cost);
+  if (improvable() && incumbent.size <= 2 * affordable && (yield* stepwise(explorer, incumbent))) yield* rounds.run();
   yield* polish(explorer, incumbent, Math.max(affordable, rounds.wary ? WARY_TRIES : 0));
+}
+
+/** The smallest set that the search can confirm. It leaves each unit's gain at the trained model in `firstGains`. */
+function* findFlip(explorer: Explorer, firstGains: Vector, preference?: Vector): Task<Flip | undefined> {
+  const incumbent = new Incumbent(explorer);
+  const rounds = new Rounds(explorer, incumbent, preference);
+  do {
+    yield* explorer.restart();
+    explorer.fit.space.vectors.copy(firstGains, explorer.gains);
+    yield* preference ? rounds.run() : explore(explorer, incumbent, rounds, firstGains);
+  } while (!(yield* incumbent.settle()));
+  return incumbent.confirmed;
 }
 
 /** Our own method: see docs/method.md. Only a set that float64 retraining has confirmed is returned. */
 export function* search(subject: Case): Task<Finding> {
+  const { maxK = Number.POSITIVE_INFINITY, grouping, allowed } = subject.question;
   const explorer = new Explorer(subject);
-  const incumbent = new Incumbent(explorer);
-  const rounds = new Rounds(explorer, incumbent);
-  const { vectors } = explorer.fit.space;
-  const firstGains = subject.loan.take(vectors, explorer.gains.values.length);
-  do {
-    yield* explorer.restart();
-    vectors.copy(firstGains, explorer.gains);
-    yield* explore(explorer, incumbent, rounds, firstGains);
-  } while (!(yield* incumbent.settle()));
+  const perUnit = (): Vector => subject.loan.take(explorer.fit.space.vectors, allowed.length);
+  const rowCount = (flip: Flip): number => rowsOf(grouping, flip.units).length;
+  const withinLimit = (flip: Flip | undefined): Flip | undefined => (flip && rowCount(flip) <= maxK ? flip : undefined);
 
-  const proof = yield* prove(subject, firstGains, incumbent.size);
-  if (proof.flip) incumbent.accept(proof.flip);
-  const { confirmed } = incumbent;
-  const { maxK = Number.POSITIVE_INFINITY, grouping } = subject.question;
-  const { lowerBound } = proof;
-  const rows = confirmed && rowsOf(grouping, confirmed.units).length;
-  if (confirmed && rows && rows <= maxK) {
-    const units = byScore(confirmed.units, firstGains.values);
-    return { status: "flipped", units, logit: confirmed.logit, lowerBound, iterations: explorer.moves };
+  const firstGains = perUnit();
+  const found = yield* findFlip(explorer, firstGains);
+  let flip = withinLimit(found);
+  if (found && !flip && grouping) {
+    // The fewest groups hold too many rows, but more and smaller ones may not.
+    const perRow = perUnit();
+    perRow.values.set(Array.from(allowed, (_, group) => 1 / (grouping.starts[group + 1] - grouping.starts[group])));
+    flip = withinLimit(yield* findFlip(explorer, firstGains, perRow));
   }
+
+  const proof = yield* prove(subject, firstGains, flip?.units.length ?? Number.POSITIVE_INFINITY);
+  const { lowerBound } = proof;
+  flip = proof.flip ?? flip;
+  if (flip) {
+    const units = byScore(flip.units, firstGains.values);
+    return { status: "flipped", units, logit: flip.logit, lowerBound, iterations: explorer.moves };
+  }
+  const rows = found && rowCount(found);
   if (proof.exhausted) return noSet("impossible", "Every allowed set was ruled out.", explorer.moves, lowerBound);
   const reason = rows
     ? `The smallest set found has ${rows} rows, and the limit is ${maxK}.`

@@ -18,13 +18,13 @@ interface Effect {
 }
 
 function* effectOf(subject: Case, row: number): Task<Effect> {
-  const { exact, rough } = subject.workspace;
+  const { exact, helper } = subject.workspace;
   const { vectors, rows } = exact.space;
   const loan = new Loan();
   try {
     const [before, after] = [trainedFit(exact, loan), trainedFit(exact, loan)];
     applyUnits(after, exact, subject.question, [row]);
-    yield* converge(after, { goal: GOAL, isEnough: (step) => sizeOf(step) < GOAL, helper: rough.space });
+    yield* converge(after, { goal: GOAL, isEnough: (step) => sizeOf(step) < GOAL, helper });
     const terms = loan.take(vectors, rows);
     vectors.addScaled(terms, after.logits, -1, before.logits);
     vectors.multiply(terms, terms, before.curvatures);

@@ -62,9 +62,7 @@ export function* smallerPaperSets(explorer: Explorer, firstGains: Vector, size: 
   const draft = yield* estimateSet(subject, { iterate: true, tolerance: 0.02 });
   if (draft.last.length === 0 || draft.last.length > 1.05 * size) return [];
   const { first, last } = yield* estimateSet(subject, { iterate: true, tolerance: PAPER_TOLERANCE });
-  return [...new Set([last, first])].filter(
-    (units) => units.length > 0 && units.length < size && subject.census.allows(units),
-  );
+  return [...new Set([last, first])].filter((units) => units.length > 0 && units.length < size);
 }
 
 /** Whether so few units come anywhere near the paper's bar, by the trained model's Hessian or the explorer's. */

@@ -1,7 +1,7 @@
 import type { Arena } from "../linalg/arena.js";
 import { type BothWays, elementCount, productsOf } from "../linalg/design.js";
 import { type Loan, type Vector, Vectors } from "../linalg/vectors.js";
-import { strictnessOf, transformOf } from "../model/basis.js";
+import { transformOf } from "../model/basis.js";
 import { Fit } from "../model/newton.js";
 import { exactSpace, type Space, transformedSpace } from "../model/space.js";
 import type { Layout } from "./layout.js";
@@ -17,6 +17,8 @@ export interface Trained {
   readonly variances: Vector;
 }
 
+/** Under so weak a penalty, retraining can leave directions too flat for float32 or a loose solve to notice. */
+const DELICATE = { penalty: 1e-9, strictness: 1e-9 };
 /** A query in flight holds about this many bytes for each row and each column. */
 const LANE_BYTES = 130;
 
@@ -26,6 +28,8 @@ export class Workspace {
   readonly rough: Trained;
   /** Float64 on the rows as given, for confirming. */
   readonly exact: Trained;
+  /** Where float64 retraining may solve for its steps. */
+  readonly helper: Space | undefined;
   /** From the solver's coordinates to coefficients, and its transpose. */
   readonly transform: BothWays;
   /** Products with the rows in their own coordinates. */
@@ -40,7 +44,8 @@ export class Workspace {
   ) {
     const { design, basis, addresses } = layout;
     const [singles, doubles] = [new Vectors(arena, "f32"), new Vectors(arena, "f64")];
-    const strictness = strictnessOf(arena, basis);
+    const { strictness } = layout;
+    const delicate = layout.weakestPenalty < DELICATE.penalty;
     const trained = (space: Space, vectorAt: (address: number, length: number) => Vector): Trained => ({
       space,
       parameters: vectorAt(addresses.parameters, design.columns),
@@ -49,10 +54,14 @@ export class Workspace {
       relabelledWeights: vectorAt(addresses.relabelledWeights, design.rows),
       variances: vectorAt(addresses.variances, design.rows),
     });
-    this.exact = trained(exactSpace(design, basis, doubles, strictness), (at, length) => doubles.view(at, length));
+    this.exact = trained(
+      exactSpace(design, basis, doubles, delicate ? DELICATE.strictness : strictness),
+      (at, length) => doubles.view(at, length),
+    );
     this.rough = trained(transformedSpace(layout.roughDesign, layout.roughPenalty, singles, strictness), (at, length) =>
       singles.from(doubles.view(at, length).values),
     );
+    this.helper = delicate ? undefined : this.rough.space;
     this.transform = transformOf(basis, doubles);
     this.raw = productsOf(design, doubles);
     this.cost = elementCount(design) * (design.kind === "dense" ? 1 : 3) + 10 * (design.rows + design.columns) + 20_000;

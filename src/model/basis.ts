@@ -42,22 +42,35 @@ export function allocateBasis(arena: Arena, design: Design): Basis {
     : { kind: "scaling", transform: diagonal(), penalty: diagonal() };
 }
 
-/** Sets the basis from the Hessian XᵀDX + diag(penalties). Returns whether it makes that Hessian the identity. */
+export interface Conditioning {
+  /** Whether the Hessian is now the identity. */
+  readonly whitened: boolean;
+  /** The penalty's least share of a column's curvature: how flat a direction can get, as rows leave or saturate. */
+  readonly weakestPenalty: number;
+  /** A factor for solvers' tolerances. Scaling leaves collinear columns so, and a small residual can then hide a large error. */
+  readonly strictness: number;
+}
+
+/** Sets the basis from the Hessian XᵀDX + diag(penalties). */
 export function adaptBasis(
   arena: Arena,
   basis: Basis,
   design: Design,
   curvatures: Floats,
   penalties: Float64Array,
-): boolean {
+): Conditioning {
+  const diagonal = columnSquares(arena, design, curvatures).map((squares, column) => squares + penalties[column]);
+  if (!diagonal.every(Number.isFinite)) throw tooLarge();
+  const shares = penalties.map((penalty, column) => penalty / diagonal[column]);
+  const weakestPenalty = shares.subarray(0, -1).reduce((least, share) => Math.min(least, share), 1);
   if (basis.kind === "scaling" || design.kind === "sparse") {
-    const [scales, penalty] = [basis.transform, basis.penalty].map(({ at }) => arena.floats("f64", at, design.columns));
-    columnSquares(arena, design, curvatures).forEach((squares, column) => {
-      if (!Number.isFinite(squares)) throw tooLarge();
-      scales[column] = 1 / Math.sqrt(squares + penalties[column]);
-      penalty[column] = penalties[column] / (squares + penalties[column]);
-    });
-    return false;
+    arena.floats("f64", basis.transform.at, design.columns).set(diagonal.map((entry) => 1 / Math.sqrt(entry)));
+    arena.floats("f64", basis.penalty.at, design.columns).set(shares);
+    return {
+      whitened: false,
+      weakestPenalty,
+      strictness: Math.min(1, Math.max(Math.sqrt(weakestPenalty / 2e-5), 1e-3)),
+    };
   }
   const hessian = basis.penalty;
   gram(arena, hessian, design, curvatures);
@@ -71,20 +84,9 @@ export function adaptBasis(
   invertTransposed(arena, basis.transform, basis.factor);
   gram(arena, basis.penalty, basis.transform, penalties);
   const lower = elementsOf(arena, basis.factor);
-  const squares = columnSquares(arena, design, curvatures);
-  return jitter === 0 && squares.every((sum, column) => lower[column * (padded(design.columns) + 1)] ** 2 > 1e-8 * sum);
-}
-
-/**
- * A factor for solvers' tolerances. Scaling leaves collinear columns as they are, and a small residual can then hide
- * a large error. Only the penalty holds such a direction, so the weakest penalty says how much closer to solve.
- */
-export function strictnessOf(arena: Arena, basis: Basis): number {
-  if (basis.kind === "whitening") return 1;
-  let weakest = 1;
-  for (const penalty of arena.floats("f64", basis.penalty.at, basis.penalty.columns - 1))
-    weakest = Math.min(weakest, penalty);
-  return Math.min(1, Math.max(Math.sqrt(weakest / 2e-5), 1e-3));
+  const isClear = (entry: number, column: number): boolean =>
+    lower[column * (padded(design.columns) + 1)] ** 2 > 1e-8 * entry;
+  return { whitened: jitter === 0 && diagonal.every(isClear), weakestPenalty, strictness: 1 };
 }
 
 /** φ = T⁻¹θ */

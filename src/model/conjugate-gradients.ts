@@ -28,7 +28,7 @@ export function* solveHessian(
   const [search, product] = [vectors.takeUncleared(columns), vectors.takeUncleared(columns)];
   const [searchLogits, weighted] = [vectors.takeUncleared(rows), vectors.takeUncleared(rows)];
   let [squared, energy, steps] = [vectors.dot(residual, residual), 0, 0];
-  const enough = (goal * space.strictness) ** 2;
+  const enough = Math.max(goal * space.strictness, Math.min(goal, 1e-12)) ** 2;
   try {
     vectors.copy(search, residual);
     while (squared > enough && steps < mostSteps) {

@@ -20,7 +20,7 @@ export function transformedSpace(design: Design, penalty: Square, vectors: Vecto
 }
 
 /** Over the rows exactly as they were given. */
-export function exactSpace(design: Design, basis: Basis, vectors: Vectors, strictness = 1): Space {
+export function exactSpace(design: Design, basis: Basis, vectors: Vectors, strictness: number): Space {
   const [space, transform] = [
     transformedSpace(design, basis.penalty, vectors, strictness),
     transformOf(basis, vectors),

@@ -3,6 +3,7 @@ import { storeDesign } from "../linalg/design.js";
 import { runAlone, type Task } from "../linalg/lockstep.js";
 import { Loan, Vectors } from "../linalg/vectors.js";
 import { adaptBasis, allocateBasis, toBasis, transformOf } from "./basis.js";
+import { centred, coefficientsFor } from "./centring.js";
 import { converge, FULL_PRECISION, sizeOf } from "./converge.js";
 import { objectiveOf } from "./loss.js";
 import { Fit, type Step } from "./newton.js";
@@ -11,33 +12,46 @@ import { exactSpace } from "./space.js";
 
 /** Whitening again costs about as much as this many solver steps save. */
 const STALE_BASIS_STEPS = 12;
+/** A step that moves no logit this far leaves the curvatures much as they were. */
+const SHORT_REACH = 0.05;
 
 /** The optimal coefficients, to float64 precision. Throws `ConvergenceError` rather than return anything less. */
 export function train(problem: Problem): Float64Array {
   const arena = new Arena();
   const vectors = new Vectors(arena, "f64");
-  const design = storeDesign(arena, problem.features);
+  const { features, centres } = centred(problem);
+  const design = storeDesign(arena, features);
   const basis = allocateBasis(arena, design);
   const { weights, penalties } = objectiveOf(problem);
   const transform = transformOf(basis, vectors);
   const coefficients = vectors.take(design.columns);
-  const fit = new Fit(exactSpace(design, basis, vectors), new Loan());
+  const space = { ...exactSpace(design, basis, vectors, 1) };
+  const fit = new Fit(space, new Loan());
   fit.weights.values.set(weights);
   fit.refresh();
-  adaptBasis(arena, basis, design, fit.curvatures.values, penalties);
+  let basisIsFresh = false;
 
-  function* between(step: Step): Task<void> {
-    const stale = basis.kind === "scaling" || step.solve.steps > STALE_BASIS_STEPS;
-    if (!stale || step.reach < 0.05) return;
+  function* rebase(): Task<void> {
     yield* transform.forward(fit.parameters, coefficients);
-    adaptBasis(arena, basis, design, fit.curvatures.values, penalties);
+    space.strictness = adaptBasis(arena, basis, design, fit.curvatures.values, penalties).strictness;
     fit.parameters.values.set(toBasis(arena, basis, Float64Array.from(coefficients.values)));
     yield* fit.startFrom(fit.parameters);
+    basisIsFresh = true;
+  }
+
+  function* between(step: Step): Task<void> {
+    if (step.reach < SHORT_REACH) return;
+    basisIsFresh = false;
+    if (basis.kind === "scaling" || step.solve.steps > STALE_BASIS_STEPS) yield* rebase();
   }
 
   // The last step is taken after it is measured, and gains at least another digit.
   const goal = 10 * FULL_PRECISION;
-  runAlone(converge(fit, { goal, isEnough: (step) => sizeOf(step) < goal, between }));
+  // An old basis can hide a direction that has since gone flat, so only convergence in a fresh one counts.
+  while (!basisIsFresh) {
+    runAlone(rebase());
+    runAlone(converge(fit, { goal, isEnough: (step) => sizeOf(step) < goal, between }));
+  }
   runAlone(transform.forward(fit.parameters, coefficients));
-  return Float64Array.from(coefficients.values);
+  return coefficientsFor("original", coefficients.values, centres);
 }
