@@ -30,24 +30,24 @@ const WIDTHS = [1, 2, 4];
 interface RowSum {
   /** The bytes of the input and the output for each index. */
   pitch: number;
-  start: string;
+  start(target: string): string;
   add(source: string, value: string): string;
   finish(target: string): string;
 }
 
 /** `rows` lists (row, count of non-zeros) in the order that the non-zeros are stored. */
-function sparseProduct(name: string, stored: Precision, rowSum: RowSum): string {
+function sparseProduct(name: string, stored: Precision, rowSum: RowSum, scatter = false): string {
   const slot = (base: string, index: string): string => plus(get(base), times(index, int(rowSum.pitch)));
   const nonZero =
-    set("source", slot("input", loadInt(get("indices")))) +
+    set("source", slot(scatter ? "output" : "input", loadInt(get("indices")))) +
     rowSum.add(get("source"), get("values")) +
     advance("indices", int(4)) +
     advance("values", int(bytesOf(stored)));
   const row =
-    rowSum.start +
+    set("target", slot(scatter ? "input" : "output", loadInt(get("entry")))) +
+    rowSum.start(get("target")) +
     set("end", plus(get("indices"), times(loadInt(get("entry"), 4), int(4)))) +
     repeatWhile(below(get("indices"), get("end")), nonZero) +
-    set("target", slot("output", loadInt(get("entry")))) +
     rowSum.finish(get("target"));
   return exportedFunction(
     name,
@@ -56,13 +56,30 @@ function sparseProduct(name: string, stored: Precision, rowSum: RowSum): string 
   );
 }
 
-function loneSum(stored: Precision, computed: Precision): RowSum {
-  const total = `${computed}_total`;
-  const value = (address: string): string =>
-    stored === computed ? `(${stored}.load ${address})` : `(f64.promote_f32 (f32.load ${address}))`;
+function loneValue(stored: Precision, computed: Precision, address: string): string {
+  if (stored === computed) return `(${stored}.load ${address})`;
+  // The scalar conversion would wait on its register's last value.
+  return `(f64x2.extract_lane 0 (f64x2.promote_low_f32x4 (v128.load32_zero ${address})))`;
+}
+
+/** The transposed product: each row adds its multiple to the output, which then reads the input in order. */
+function loneScatter(stored: Precision, computed: Precision): RowSum {
+  const factor = `${computed}_factor`;
+  const term = (address: string): string => `(${computed}.mul ${loneValue(stored, computed, address)} ${get(factor)})`;
   return {
     pitch: bytesOf(computed),
-    start: set(total, `(${computed}.const 0)`),
+    start: (input) => set(factor, `(${computed}.load ${input})`),
+    add: (sum, address) => `(${computed}.store ${sum} (${computed}.add (${computed}.load ${sum}) ${term(address)}))`,
+    finish: () => "",
+  };
+}
+
+function loneSum(stored: Precision, computed: Precision): RowSum {
+  const total = `${computed}_total`;
+  const value = (address: string): string => loneValue(stored, computed, address);
+  return {
+    pitch: bytesOf(computed),
+    start: () => set(total, `(${computed}.const 0)`),
     add: (source, address) =>
       set(total, `(${computed}.add ${get(total)} (${computed}.mul ${value(address)} (${computed}.load ${source})))`),
     finish: (target) => `(${computed}.store ${target} ${get(total)})`,
@@ -75,7 +92,7 @@ function panelSum(stored: Precision, computed: Precision, width: number): RowSum
     stored === computed ? math.loadSplat(address) : `(f64x2.promote_low_f32x4 (v128.load32_splat ${address}))`;
   return {
     pitch: width * VECTOR_BYTES,
-    start: each(width, (part) => set(`v_total${part}`, ZERO)),
+    start: () => each(width, (part) => set(`v_total${part}`, ZERO)),
     add: (source, address) =>
       set("v_value", value(address)) +
       each(width, (part) =>
@@ -142,6 +159,7 @@ function productsFor(stored: Precision, computed: Precision): string[] {
   const name = (members: number): string => `sparseProduct_${stored}_${computed}_${members}`;
   return [
     sparseProduct(name(1), stored, loneSum(stored, computed)),
+    sparseProduct(`sparseScatter_${stored}_${computed}`, stored, loneScatter(stored, computed), true),
     ...WIDTHS.map((width) => sparseProduct(name(width * lanesOf(computed)), stored, panelSum(stored, computed, width))),
   ];
 }

@@ -36,7 +36,10 @@ export class SparseBuilder {
 }
 
 /** A copy of twice the length. */
-export function grown<T extends Int32Array | Float64Array>(values: T, allocate: (length: number) => T): T {
+export function grown<T extends Uint16Array | Int32Array | Float64Array>(
+  values: T,
+  allocate: (length: number) => T,
+): T {
   if (values.length >= MOST_VALUES) {
     throw new InputError(
       "too-large",

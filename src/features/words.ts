@@ -2,6 +2,7 @@ import { InputError } from "../errors.js";
 import type { SparseMatrix } from "../linalg/matrix.js";
 import { integer } from "../wording.js";
 import { grown } from "./sparse-builder.js";
+import { TermTable } from "./term-table.js";
 import { byCodePoint, needsUnicodeTokenizer, type TermSettings, termsOf } from "./tokens.js";
 
 export interface WordSettings extends TermSettings {
@@ -35,9 +36,9 @@ export function fitWords(
   settings: WordSettings,
   texts: readonly string[],
 ): { recipe: WordRecipe; features: SparseMatrix } {
-  const numbers = new Map<string, number>();
-  const occurrences = findOccurrences(texts, settings, (term) => numbers.get(term) ?? addTerm(numbers, term));
-  const terms = [...numbers.keys()];
+  const table = new TermTable();
+  const occurrences = findOccurrences(texts, settings, (term) => withinLimit(table.numberOf(term)));
+  const { terms } = table;
   const { rowsWith, totals } = countTerms(occurrences, terms.length);
   const kept = chooseTerms(settings, texts.length, terms, rowsWith, settings.binary ? rowsWith : totals);
 
@@ -82,15 +83,14 @@ function indexVocabulary(recipe: WordRecipe): Map<string, number> {
   return columns;
 }
 
-function addTerm(numbers: Map<string, number>, term: string): number {
-  if (numbers.size === MOST_TERMS) {
+function withinLimit(number: number): number {
+  if (number === MOST_TERMS) {
     throw new InputError(
       "too-large",
       `The texts have over ${integer(MOST_TERMS)} distinct terms. Use a smaller --ngrams, or fewer rows.`,
     );
   }
-  numbers.set(term, numbers.size);
-  return numbers.size - 1;
+  return number;
 }
 
 function findOccurrences(

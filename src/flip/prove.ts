@@ -16,6 +16,8 @@ import { twinsOf } from "./twins.js";
 const BUDGETS = { unasked: 4e8, asked: 1e10 };
 /** Unasked, enumeration starts only if it can cover sets of this size, or all that are smaller than the set found. */
 const USEFUL_SIZE = 3;
+/** The work of retraining for a set that the direct screen left open, in products. */
+const HARD_RETRAINING = 30;
 
 export interface Proof {
   readonly lowerBound: number;
@@ -41,7 +43,7 @@ export function* prove(subject: Case, gains: Vector, known: number): Task<Proof>
   const { classes } = twinsOf(subject);
   const units = memo.of(prove, () => classes.reduce((sum, members) => sum + members.length, 0));
   const largest = Math.min(known - 1, units, question.maxK ?? units);
-  const { perSet } = costsOf(subject);
+  const { perSet, direct } = costsOf(subject);
   let budget = question.prove ? (question.timeLimit ? Number.POSITIVE_INFINITY : BUDGETS.asked) : BUDGETS.unasked;
   const setsUpTo = (size: number): number => countSubsets(classes, size).reduce((sum, count) => sum + count, -1);
   if (!question.prove && largest > 0) {
@@ -51,12 +53,19 @@ export function* prove(subject: Case, gains: Vector, known: number): Task<Proof>
 
   const { lowerBound, screen } = yield* boundsOf(subject);
   const ordered = classes.toSorted((a, b) => gains.values[b[0]] - gains.values[a[0]] || a[0] - b[0]);
+  // The direct screen is priced as if it ruled out nearly every set. On nearly separable rows it does not.
+  const retrainings = { left: budget / (HARD_RETRAINING * subject.workspace.cost) };
   let size = lowerBound;
   for (; size <= largest; size++) {
     // When asked, single rows are always settled: the screens make them far cheaper than this estimate.
     if (!(question.prove && size === 1)) budget -= countSubsets(classes, size)[size] * perSet;
     if (budget < 0) return { lowerBound: size };
-    const { flip, complete } = yield* trySets(subject, subsets(ordered, size), screen);
+    const { flip, complete } = yield* trySets(
+      subject,
+      subsets(ordered, size),
+      screen,
+      direct ? retrainings : undefined,
+    );
     if (flip || !complete) return { lowerBound: size, flip };
   }
   const exhausted = size > Math.min(units, question.maxK ?? units);
@@ -81,7 +90,12 @@ function* boundsOf(subject: Case): Task<{ lowerBound: number; screen: Screen }> 
 }
 
 /** The first of these sets that flips the prediction. */
-function* trySets(subject: Case, sets: Iterable<number[]>, screen: Screen): Task<{ flip?: Flip; complete: boolean }> {
+function* trySets(
+  subject: Case,
+  sets: Iterable<number[]>,
+  screen: Screen,
+  retrainings = { left: Number.POSITIVE_INFINITY },
+): Task<{ flip?: Flip; complete: boolean }> {
   const { census, question } = subject;
   let first: { position: number; flip: Flip } | undefined;
   let complete = true;
@@ -89,6 +103,10 @@ function* trySets(subject: Case, sets: Iterable<number[]>, screen: Screen): Task
   function* attempt(units: number[], position: number): Task<void> {
     try {
       if (yield* screen(units)) return;
+      if (retrainings.left-- <= 0) {
+        complete = false;
+        return;
+      }
       const { flipped, logit } = yield* confirm(subject, units, undefined, true);
       if (flipped && position < (first?.position ?? Number.POSITIVE_INFINITY))
         first = { position, flip: { units, logit } };

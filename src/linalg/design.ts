@@ -3,7 +3,14 @@ import { ARENA_BYTES, type Arena, bytesOf, type Precision, padded } from "./aren
 import { allocateDense, elementsOf, type StoredDense } from "./dense.js";
 import type { Operator, Task } from "./lockstep.js";
 import { type DenseMatrix, type Floats, isSparse, type Matrix, type SparseMatrix } from "./matrix.js";
-import { allocateSparse, forEachStoredRow, nonZerosOf, type StoredSparse, sparseProduct } from "./sparse.js";
+import {
+  allocateSparse,
+  forEachStoredRow,
+  nonZerosOf,
+  type StoredSparse,
+  sparseProduct,
+  transposedProduct,
+} from "./sparse.js";
 import { sweepProducts } from "./sweep.js";
 import type { Vector, Vectors } from "./vectors.js";
 
@@ -80,12 +87,12 @@ function storeSparse(
   const columnLengths = new Uint32Array(columns + 1);
   for (let at = 0; at < indptr[rows]; at++) columnLengths[indices[at]]++;
   columnLengths[columns] = rows;
-  const { matrix: byRow, starts: rowStarts } = allocateSparse(arena, precision, rowLengths, columns + 1);
+  const { matrix: byRow } = allocateSparse(arena, precision, rowLengths, columns + 1);
   const { matrix: byColumn, starts: columnEnds } = allocateSparse(arena, precision, columnLengths, rows);
   const [across, down] = [nonZerosOf(arena, byRow), nonZerosOf(arena, byColumn)];
-  for (let row = 0; row < rows; row++) {
+  forEachStoredRow(arena, byRow, (row, start) => {
     const end = indptr[row + 1];
-    for (let at = indptr[row], place = rowStarts[row]; at <= end; at++, place++) {
+    for (let at = indptr[row], place = start; at <= end; at++, place++) {
       const column = at < end ? indices[at] : columns;
       const value = at < end ? data[at] : 1;
       across.indices[place] = column;
@@ -93,7 +100,7 @@ function storeSparse(
       down.indices[columnEnds[column]] = row;
       down.values[columnEnds[column]++] = value;
     }
-  }
+  });
   return { kind: "sparse", rows, columns: columns + 1, byRow, byColumn };
 }
 
@@ -126,9 +133,9 @@ export function elementCount(design: Design): number {
 
 export function productsOf(design: Design, vectors: Vectors): Products {
   if (design.kind === "dense") return sweepProducts(design, vectors);
-  const [forward, backward] = [design.byRow, design.byColumn].map((matrix) =>
-    mapOf(sparseProduct(vectors.arena, matrix, vectors.precision)),
-  );
+  const { arena, precision } = vectors;
+  const forward = mapOf(sparseProduct(arena, design.byRow, precision));
+  const backward = mapOf(transposedProduct(arena, design.byRow, design.byColumn, precision));
   return inTwoLegs({ forward, backward }, vectors);
 }
 

@@ -108,3 +108,26 @@ export function sparseProduct(arena: Arena, matrix: StoredSparse, precision: Pre
     },
   };
 }
+
+/**
+ * output = byRowᵀ · input. A lone vector is scattered row by row, since there are usually far fewer columns to keep in
+ * the cache than rows. `byColumn` must list rows in `byRow`'s stored order, so that both ways add in the same order.
+ */
+export function transposedProduct(
+  arena: Arena,
+  byRow: StoredSparse,
+  byColumn: StoredSparse,
+  precision: Precision,
+): Operator {
+  const batched = sparseProduct(arena, byColumn, precision);
+  const [scatter, clear] = [arena.kernel(`sparseScatter_${byRow.precision}_${precision}`), arena.kernel("clear")];
+  return {
+    width: batched.width,
+    run(batch) {
+      if (batch.length > 1) return batched.run(batch);
+      const [{ input, output }] = batch;
+      clear(output.bytes, output.at);
+      scatter(byRow.order, byRow.order + 8 * byRow.rows, byRow.indices, byRow.values, input.at, output.at);
+    },
+  };
+}

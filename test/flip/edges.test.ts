@@ -9,7 +9,7 @@ test("a class made of identical rows always keeps one", async () => {
     const twin = random.vector(3);
     const x = [twin, twin, twin, ...Array.from({ length: 30 }, () => random.vector(3))];
     const model = await modelOf({ x, y: x.map((_, row) => Number(row < 3)) }, { classWeight: "balanced" });
-    expect((await explain(model, twin)).rows.filter((row) => row < 3).length).toBeLessThan(3);
+    expect((await explain(model, twin, { maxK: 3 })).rows.filter((row) => row < 3).length).toBeLessThan(3);
   }
 });
 
@@ -30,10 +30,9 @@ test.each([dense, sparse])("shifting a column by 1.7 billion changes no set, in 
 test("when the fewest groups hold too many rows, more and smaller groups are found", async () => {
   const data = randomData(1, 400, 3);
   const query = data.draw();
-  const plain = await explain(await modelOf(data), query);
-  const large = new Set([...plain.rows, ...[...data.y.keys()].filter((row) => row % 40 === 0)]);
-  // A few groups of the best rows, padded with others, beside many single rows.
-  data.groups = data.y.map((_, row) => (large.has(row) ? `large ${row % 3}` : `single ${row}`));
+  const { alternatives } = await explain(await modelOf(data), query, { alternatives: 1 });
+  // The second best set makes two groups, and the best set's rows are each their own.
+  data.groups = data.y.map((_, row) => (alternatives[0].rows.includes(row) ? `large ${row % 2}` : `single ${row}`));
   const model = await modelOf(data);
   const fewest = await explain(model, query, { groupBy: "group" });
   const limited = await explain(model, query, { groupBy: "group", maxK: fewest.k - 1 });

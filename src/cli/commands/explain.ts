@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { explainPrepared } from "../../api/explain.js";
-import type { Model } from "../../api/model.js";
+import { type Model, partsOf } from "../../api/model.js";
 import type { FlipRecord } from "../../flip/record.js";
 import { writeFileAtomically } from "../../io/write-file.js";
 import { counted } from "../../wording.js";
@@ -12,6 +12,9 @@ import { withStatus } from "../progress.js";
 import { showPredictions, showRecord, showSet, showVerdict } from "../show-record.js";
 import { showLegend } from "../show-rows.js";
 import { notice, paragraph, print, printJson, style, warn } from "../terminal.js";
+
+/** In stored feature values. Past this, evidence for the rows shown would take many seconds longer than the search. */
+const LARGE_MODEL = 2e7;
 
 interface ExplainFlags extends flagsOf.QueryFlags, flagsOf.ModelFlags, flagsOf.SearchFlags, flagsOf.OutputFlags {
   alternatives?: number;
@@ -81,7 +84,9 @@ async function run(modelPath: string, text: string | undefined, flags: ExplainFl
   const options = await flagsOf.searchOptionsOf(flags);
   const model = await openModel(modelPath, flags);
   const queries = await readQuery(model, text, flags);
-  const evidence = flags.evidence ?? (flags.json ? undefined : flags.all || ROWS_SHOWN);
+  const tooLarge =
+    flags.evidence === undefined && !flags.json && partsOf(model).problem.features.data.length > LARGE_MODEL;
+  const evidence = flags.evidence ?? (flags.json || tooLarge ? undefined : flags.all || ROWS_SHOWN);
   const record = await withStatus("Searching…", () =>
     explainPrepared(model, queries, { ...options, alternatives, evidence }),
   );
@@ -92,5 +97,7 @@ async function run(modelPath: string, text: string | undefined, flags: ExplainFl
   }
   if (flags.json) printJson(record);
   else print(show(model, record, flags));
+  if (tooLarge && record.k)
+    notice("Each row's own effect takes a retraining, and this model is large. --evidence adds them.");
   if (report !== undefined) notice(`Wrote the report to ${report}.`);
 }
