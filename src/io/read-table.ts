@@ -63,7 +63,13 @@ function blankFence(text: Buffer, remarks: Remarks): void {
   remarks.notes.push("skipped a code fence");
 }
 
-async function readText(bytes: Buffer, name: string, options: ReadTableOptions, remarks: Remarks): Promise<Table> {
+/** A table from the bytes of a delimited or JSON file. */
+export async function readText(
+  bytes: Buffer,
+  name: string,
+  options: ReadTableOptions,
+  remarks: Remarks,
+): Promise<Table> {
   const text = await toUtf8(bytes, name, options.encoding, remarks);
   blankFence(text, remarks);
   if (isJson(text, name)) {

@@ -2,8 +2,9 @@ import { createWriteStream, existsSync } from "node:fs";
 import { mkdir, mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { Agent, type Dispatcher, EnvHttpProxyAgent, fetch, type Response } from "undici";
+import { type Dispatcher, fetch, type Response } from "undici";
 import { InputError } from "../../errors.js";
+import { baseAddress, networkReason, openDispatcher } from "../http.js";
 import { externalWeightsOf, GRAPH_PATHS } from "./folder.js";
 import { COMMIT } from "./recipe.js";
 
@@ -26,18 +27,12 @@ interface Connection extends HubRequest {
 }
 
 function endpointOf(): URL {
-  const endpoint = process.env.HF_ENDPOINT || "https://huggingface.co";
-  const url = URL.canParse(endpoint) ? new URL(endpoint.replace(/\/*$/, "/")) : undefined;
-  if (url && /^https?:$/.test(url.protocol) && !url.username && !url.password) return url;
+  const url = baseAddress(process.env.HF_ENDPOINT || "https://huggingface.co");
+  if (url) return url;
   throw new InputError(
     "bad-option",
     "HF_ENDPOINT must be an http or https address with no password. Use HF_TOKEN to sign in.",
   );
-}
-
-function dispatcherOf(): Dispatcher {
-  const { HTTPS_PROXY, https_proxy, HTTP_PROXY, http_proxy } = process.env;
-  return HTTPS_PROXY || https_proxy || HTTP_PROXY || http_proxy ? new EnvHttpProxyAgent() : new Agent();
 }
 
 /** Undefined if the hub has no such file, or will not show it. */
@@ -100,17 +95,16 @@ async function saveAll(connection: Connection, folder: string): Promise<string |
 
 function explained(error: unknown, { name, endpoint, cacheFolder }: Connection): Error {
   if (error instanceof InputError) return error;
-  const { code, path, message, cause } = error as NodeJS.ErrnoException;
+  const { code, path } = error as NodeJS.ErrnoException;
   if (path || code === "ENOSPC") {
     const advice = "Make room there, or set FLIPSET_CACHE to another folder.";
     return new InputError("unwritable-file", `Cannot save ${name} in ${cacheFolder} (${code}). ${advice}`, {
       cause: error,
     });
   }
-  const reason = (cause as NodeJS.ErrnoException | undefined)?.code ?? message;
   return new InputError(
     "unreadable-file",
-    `Could not download ${name} from ${endpoint.host} (${reason}). ` +
+    `Could not download ${name} from ${endpoint.host} (${networkReason(error)}). ` +
       "Check the connection, HF_ENDPOINT and HTTPS_PROXY, or give --encoder a folder.",
     { cause: error },
   );
@@ -118,7 +112,7 @@ function explained(error: unknown, { name, endpoint, cacheFolder }: Connection):
 
 /** A folder takes its final name only once it is whole, so an interrupted download is never used. */
 async function download(request: HubRequest, home: string): Promise<Download> {
-  const hub = { ...request, endpoint: endpointOf(), dispatcher: dispatcherOf() };
+  const hub = { ...request, endpoint: endpointOf(), dispatcher: openDispatcher() };
   let unfinished: string | undefined;
   try {
     await mkdir(home, { recursive: true });
