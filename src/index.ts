@@ -3,6 +3,7 @@ export { explain } from "./api/explain.js";
 export { type FitOptions, fit } from "./api/fit.js";
 export type { Model } from "./api/model.js";
 export type { AuditOptions, ExplainOptions, MatrixInput, Query } from "./api/options.js";
+export { type Ranking, type RankMethod, type RankOptions, rank } from "./api/rank.js";
 export { type WhatIfOptions, type WhatIfRecord, whatIf } from "./api/whatif.js";
 export { InputError, type InputErrorCode } from "./errors.js";
 export type { FlipRecord } from "./flip/record.js";

@@ -1,7 +1,8 @@
 import { Engine, type RunOptions } from "../audit/engine.js";
 import { InputError } from "../errors.js";
 import type { Finding, Question } from "../flip/question.js";
-import { type Matrix, sliceRows } from "../linalg/matrix.js";
+import type { Solves } from "../influence/solves.js";
+import { type Floats, type Matrix, sliceRows } from "../linalg/matrix.js";
 import { rowLogit } from "../model/predict.js";
 import { classSizes, type Edit, keepsBothClasses } from "../model/problem.js";
 import { type Model, onDispose, partsOf } from "./model.js";
@@ -62,4 +63,13 @@ export async function retrain(model: Model, edits: readonly Edit[], options: Run
     );
   }
   return engineOf(model).retrain(edits, options);
+}
+
+/** Solves against the trained model's Hessian, for each point in order. */
+export function solveFor(model: Model, solves: Solves, options: RunOptions): Promise<Float64Array[]> {
+  return engineOf(model).solve(solves, options);
+}
+
+export function exactVariancesOf(model: Model): Floats | undefined {
+  return engineOf(model).exactVariances;
 }

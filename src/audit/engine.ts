@@ -4,7 +4,9 @@ import type { Block } from "../flip/answer.js";
 import { layOut } from "../flip/layout.js";
 import type { Finding, Question } from "../flip/question.js";
 import { Workspace } from "../flip/workspace.js";
+import type { Solves } from "../influence/solves.js";
 import { Arena } from "../linalg/arena.js";
+import type { Floats } from "../linalg/matrix.js";
 import type { Edit, Problem } from "../model/problem.js";
 import { inSlices, newControl, nextTurn, type Outcome, type Pool, stop, type Work } from "./work.js";
 
@@ -35,21 +37,43 @@ export class Engine {
   /** A finding for each query, in order. */
   answer(question: Question, block: Block, options: RunOptions): AsyncGenerator<Finding> {
     const total = block.logits.length;
-    const worthwhile = options.jobs ?? Math.min(cores(), Math.ceil((total * this.workspace.cost) / WORK_PER_THREAD));
-    const threads = Math.max(1, Math.min(worthwhile, total, this.workspace.mostThreads));
+    const threads = this.threadsFor(total, options);
     return this.run({ kind: "answer", control: newControl(), question, block, threads }, total, threads, options);
   }
 
-  async retrain(edits: readonly Edit[], options: RunOptions): Promise<Float64Array[]> {
-    const results: Float64Array[] = [];
-    const work: Work = { kind: "retrain", control: newControl(), edits };
-    for await (const coefficients of this.run<Float64Array>(work, edits.length, 1, options)) results.push(coefficients);
-    return results;
+  /** On one thread, unless `jobs` asks for more. */
+  retrain(edits: readonly Edit[], options: RunOptions): Promise<Float64Array[]> {
+    let threads = this.threadsFor(edits.length, { jobs: options.jobs ?? 1 });
+    // Each thread retrains in as many lanes as it would alone, so there must be room for them all.
+    while (this.workspace.lanesFor(threads) < this.workspace.lanesFor(1)) threads--;
+    return this.gather({ kind: "retrain", control: newControl(), edits, threads }, edits.length, options);
+  }
+
+  solve(solves: Solves, options: RunOptions): Promise<Float64Array[]> {
+    const total = solves.points.shape[0];
+    const threads = this.threadsFor(total, options);
+    return this.gather({ kind: "solve", control: newControl(), solves, threads }, total, options);
+  }
+
+  /** Each training row's variance, where the layout has it exactly. */
+  get exactVariances(): Floats | undefined {
+    return this.workspace.layout.whitened ? this.workspace.exact.variances.values : undefined;
   }
 
   close(): void {
     this.closed = true;
     this.pool?.then((pool) => pool?.close());
+  }
+
+  private threadsFor(total: number, { jobs }: RunOptions): number {
+    const worthwhile = jobs ?? Math.min(cores(), Math.ceil((total * this.workspace.cost) / WORK_PER_THREAD));
+    return Math.max(1, Math.min(worthwhile, total, this.workspace.mostThreads));
+  }
+
+  private async gather(work: Work, total: number, options: RunOptions): Promise<Float64Array[]> {
+    const results: Float64Array[] = [];
+    for await (const value of this.run<Float64Array>(work, total, work.threads, options)) results.push(value);
+    return results;
   }
 
   private run<Value>(work: Work, total: number, threads: number, options: RunOptions): AsyncGenerator<Value> {

@@ -3,12 +3,13 @@ import { answerEach, type Block } from "../flip/answer.js";
 import type { Finding, Question } from "../flip/question.js";
 import { retrainEach } from "../flip/retrain.js";
 import type { Workspace } from "../flip/workspace.js";
+import { type Solves, solveEach } from "../influence/solves.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Edit } from "../model/problem.js";
 
 /** Counters that the threads on one piece of work share. */
 export type Control = Int32Array;
-const [NEXT_QUERY, STOPPED] = [0, 1];
+const [NEXT, STOPPED] = [0, 1];
 
 export function newControl(): Control {
   // A page that is not cross-origin isolated has no SharedArrayBuffer, and has one thread.
@@ -19,9 +20,10 @@ export const stop = (control: Control): void => void Atomics.store(control, STOP
 
 export type Work =
   | { kind: "answer"; control: Control; question: Question; block: Block; threads: number }
-  | { kind: "retrain"; control: Control; edits: readonly Edit[] };
+  | { kind: "retrain"; control: Control; edits: readonly Edit[]; threads: number }
+  | { kind: "solve"; control: Control; solves: Solves; threads: number };
 
-/** The result for the query or edit at `index`. */
+/** The result for the query, edit or point at `index`. */
 export interface Outcome {
   readonly index: number;
   readonly value: Finding | Float64Array;
@@ -29,20 +31,26 @@ export interface Outcome {
 
 const SLICE_MS = 8;
 
+/** Threads take one item at a time from the same counter, so none idles while another has a backlog. */
+function* claim(control: Control, total: number): Generator<number> {
+  for (let item = Atomics.add(control, NEXT, 1); item < total; item = Atomics.add(control, NEXT, 1)) yield item;
+}
+
 function* taskOf(workspace: Workspace, work: Work, report: (outcome: Outcome) => void): Task<void> {
-  if (work.kind === "retrain") {
-    const results = yield* retrainEach(workspace, work.edits);
-    for (const [index, value] of results.entries()) report({ index, value });
-    return;
+  const { control, threads } = work;
+  const tell = (index: number, value: Outcome["value"]): void => report({ index, value });
+  if (work.kind === "answer") {
+    yield* answerEach(workspace, work.question, work.block, claim(control, work.block.logits.length), tell, threads);
+  } else if (work.kind === "solve") {
+    const total = work.solves.points.shape[0];
+    const lanes = Math.min(workspace.lanesFor(threads), Math.ceil(total / threads));
+    yield* solveEach(workspace, work.solves, claim(control, total), tell, lanes);
+  } else {
+    for (const share of claim(control, threads)) {
+      const edits = work.edits.filter((_, index) => index % threads === share);
+      for (const [at, value] of (yield* retrainEach(workspace, edits)).entries()) tell(share + at * threads, value);
+    }
   }
-  const { control, question, block, threads } = work;
-  const total = block.logits.length;
-  // Threads take one query at a time from the same counter, so none idles while another has a backlog.
-  function* claim(): Generator<number> {
-    for (let row = Atomics.add(control, NEXT_QUERY, 1); row < total; row = Atomics.add(control, NEXT_QUERY, 1))
-      yield row;
-  }
-  yield* answerEach(workspace, question, block, claim(), (index, value) => report({ index, value }), threads);
 }
 
 /** Does the work a few milliseconds at a time, yielding what each slice finished. */

@@ -50,14 +50,18 @@ function bounds(record: FlipRecord): string | undefined {
   return `A ${smaller} may exist${floor}${settings.prove ? "" : " (explain --prove looks harder)"}.`;
 }
 
-export function showQuery({ query }: FlipRecord): string[] {
+export function showQuery({ query }: Pick<FlipRecord, "query">): string[] {
   const content = contentOf(query);
   const lines = content ? wrapAtMost(content, terminalWidth(), 4) : [`Case ${safeText(query.id)}`];
   const truth = query.label === undefined ? [] : [style.dim(`true label: ${safeText(query.label)}`)];
   return [...lines.map(style.bold), ...truth];
 }
 
-export function showPredictions({ before, after, deployed, settings }: FlipRecord): string[] {
+type Predictions = Pick<FlipRecord, "before" | "after" | "deployed"> & {
+  settings: Pick<FlipRecord["settings"], "positive" | "threshold">;
+};
+
+export function showPredictions({ before, after, deployed, settings }: Predictions): string[] {
   const line = (name: string, prediction: Prediction) => [
     `  ${name}`,
     style.bold(safeText(prediction.label)),

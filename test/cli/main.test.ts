@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { run } from "./run.js";
 
 const manual = readFileSync(new URL("../../docs/commands.md", import.meta.url), "utf8");
-const COMMANDS = ["demo", "fit", "explain", "audit", "whatif", "verify", "serve", "worker"];
+const COMMANDS = ["demo", "fit", "explain", "audit", "whatif", "rank", "verify", "serve", "worker"];
 
 test("the help lists the commands", async () => {
   const { status, stdout } = await run(["--help"]);

@@ -1,0 +1,75 @@
+import type { Ranking } from "../api/rank.js";
+import { counted, integer } from "../wording.js";
+import { alignColumns, truncate, widthOf, wrapAtMost } from "./layout.js";
+import { showPredictions, showQuery } from "./show-record.js";
+import { contentOf } from "./show-rows.js";
+import { paragraph, safeText, style, terminalWidth } from "./terminal.js";
+
+/** Below this, text goes under a row's figures and not beside them. */
+const NARROWEST_TEXT = 36;
+const LINES_A_ROW = 4;
+
+function meaningOf({ by, before, settings }: Ranking): string {
+  const fall = `about how far P(${safeText(before.label)}) falls when this row alone is removed`;
+  const loss = `the query's loss as "${safeText(settings.queryLabel ?? "")}"`;
+  return {
+    prediction: `${fall}, to first order`,
+    "leave-one-out": `${fall}, allowing for its leverage`,
+    loss: `about how far ${loss} rises when this row alone is removed`,
+    relative: `the cosine between the gradients of this row's loss and ${loss}, under the inverse Hessian`,
+    "gradient-dot": `the inner product of the gradients of this row's loss and ${loss}`,
+    "gradient-cosine": `the cosine between the gradients of this row's loss and ${loss}`,
+    euclidean: "minus the squared distance between this row's features and the query's",
+    dot: "the inner product of this row's features and the query's",
+    cosine: "the cosine between this row's features and the query's",
+    random: `a random number, from seed ${settings.seed}`,
+  }[by];
+}
+
+/** One form for the whole column, with three digits for its median. */
+function scoreFormat(scores: readonly number[]): (score: number) => string {
+  const sizes = scores.flatMap((score) => (score ? [Math.abs(score)] : [])).sort((a, b) => a - b);
+  const decimals = Math.max(0, 2 - Math.floor(Math.log10(sizes[sizes.length >> 1] ?? 1)));
+  if (decimals > 7 || sizes[sizes.length - 1] >= 1e9) return (score) => score.toExponential(2);
+  return (score) => score.toFixed(scores.every(Number.isInteger) ? 0 : decimals);
+}
+
+function showTable(rows: Ranking["rows"]): string[] {
+  const format = scoreFormat(rows.map(({ score }) => score));
+  const figures = rows.map(({ id, label, score }) => [safeText(id), truncate(safeText(label), 20), format(score), "|"]);
+  // The bar keeps the gap before the text, which `alignColumns` would trim.
+  const [heading, ...cells] = alignColumns([["id", "label", "score", "|"], ...figures], "llrl", terminalWidth()).map(
+    (line) => `  ${line.slice(0, -1)}`,
+  );
+  const contents = rows.map(contentOf);
+  const room = terminalWidth() - widthOf(heading);
+  const beside = room >= NARROWEST_TEXT && contents.every((content) => content.length <= room * (LINES_A_ROW - 1));
+  const indent = " ".repeat(beside ? widthOf(heading) : 4);
+  const lines = contents.flatMap((content, at) => {
+    const details = content ? wrapAtMost(content, terminalWidth() - indent.length, LINES_A_ROW) : [];
+    const first = cells[at] + ((beside && details.shift()) || "");
+    return [first.trimEnd(), ...details.map((line) => indent + line)];
+  });
+  return [style.dim(heading.trimEnd()), ...lines];
+}
+
+/** A ranking for a person to read, as lines for `print`. Its warnings are left to `warn`. */
+export function showRanking(ranking: Ranking, trainingRows: number): string[] {
+  const { by, rows } = ranking;
+  const legend = [
+    `score: ${meaningOf(ranking)}.`,
+    "Scores are only estimates of what matters: nothing was retrained.",
+    "flipset whatif --remove IDS retrains without the rows you choose, and flipset explain finds a set that flips.",
+  ];
+  return [
+    ...showQuery(ranking),
+    "",
+    ...showPredictions({ ...ranking, after: null }),
+    "",
+    ...paragraph(`The top ${integer(rows.length)} of ${counted(trainingRows, "training row")}, by ${by}:`),
+    "",
+    ...showTable(rows),
+    "",
+    ...legend.flatMap((line) => paragraph(line)).map(style.dim),
+  ];
+}

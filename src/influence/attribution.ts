@@ -1,0 +1,164 @@
+// With a trailing 1 on each x, row i's loss has the gradient gᵢ = rᵢxᵢ, where rᵢ = sᵢ(pᵢ − yᵢ), and the query's has
+// g = (p − y)x. Removing row i moves the parameters by about +H⁻¹gᵢ, and so the query's logit by rᵢxᵢᵀH⁻¹x.
+// Taking the row out of H as well divides that by 1 − hᵢ, where hᵢ = sᵢpᵢ(1 − pᵢ)xᵢᵀH⁻¹xᵢ is its leverage.
+import type { Floats } from "../linalg/matrix.js";
+import { objectiveOf } from "../model/loss.js";
+import { rowLogit, sigmoid } from "../model/predict.js";
+import type { Problem } from "../model/problem.js";
+import { type KeyAt, Lengths } from "./lengths.js";
+import { randomScores } from "./random.js";
+import { cosine, dotProducts, squaredDistances, squaredNorms } from "./similarity.js";
+
+export const RANK_METHODS = [
+  "prediction",
+  "leave-one-out",
+  "loss",
+  "relative",
+  "gradient-dot",
+  "gradient-cosine",
+  "euclidean",
+  "dot",
+  "cosine",
+  "random",
+] as const;
+
+export type RankMethod = (typeof RANK_METHODS)[number];
+
+/** A leverage is under 1, but may round to it. */
+const LEAST_SHARE = 1e-14;
+
+/** p − y, without the cancellation. */
+const residualOf = (logit: number, positive: boolean): number => (positive ? -sigmoid(-logit) : sigmoid(logit));
+
+/** What the methods need of the training rows, whatever the query. */
+export class TrainingRows {
+  /** pᵢ − yᵢ */
+  readonly residuals: Float64Array;
+  /** rᵢ and sᵢpᵢ(1 − pᵢ) at the solver's scale of the weights, which cancels against H's. */
+  readonly slopes: Float64Array;
+  readonly curvatures: Float64Array;
+  private readonly penalties: Float64Array;
+  private knownNorms: Float64Array | undefined;
+  private knownLengths: Lengths | undefined;
+
+  constructor(
+    readonly problem: Problem,
+    coefficients: Float64Array,
+  ) {
+    const { weights, penalties } = objectiveOf(problem);
+    const logits = weights.map((_, row) => rowLogit(problem.features, row, coefficients));
+    this.residuals = logits.map((logit, row) => residualOf(logit, problem.labels[row] === 1));
+    this.slopes = weights.map((weight, row) => Math.abs(weight) * this.residuals[row]);
+    this.curvatures = logits.map((logit, row) => Math.abs(weights[row]) * sigmoid(logit) * sigmoid(-logit));
+    this.penalties = penalties;
+  }
+
+  get squaredNorms(): Float64Array {
+    this.knownNorms ??= squaredNorms(this.problem.features);
+    return this.knownNorms;
+  }
+
+  lengths(variances: Floats | undefined): Lengths {
+    this.knownLengths ??= new Lengths(this.problem, this.penalties, this.curvatures, variances);
+    return this.knownLengths;
+  }
+
+  weightOf(row: number): number {
+    const { weights, classWeights, labels } = this.problem;
+    return weights[row] * classWeights[labels[row]];
+  }
+
+  /** Of rᵢ. It comes from the label, since a well-fitted row's residual can round to 0. */
+  signOf(row: number): number {
+    return this.weightOf(row) > 0 ? 1 - 2 * this.problem.labels[row] : 0;
+  }
+}
+
+export interface Subject {
+  /** Without the trailing 1. */
+  readonly features: Float64Array;
+  readonly logit: number;
+  readonly predictedPositive: boolean;
+  /** The y of the query's loss. */
+  readonly labelledPositive: boolean;
+  readonly seed: number;
+  /** xᵢᵀH⁻¹x for every training row, then xᵀH⁻¹x. */
+  reach(): Promise<Float64Array>;
+}
+
+/**
+ * Rows are ordered by a key, and `scoreOf` never falls as the key rises. Keys leave out the query's own
+ * factor, such as p(1 − p), which would round every score of a saturated prediction to a tie.
+ */
+export type Scoring = ({ keys: Float64Array } | { keyAt: KeyAt }) & { scoreOf?: (key: number) => number };
+
+/** sigmoid(logit + shift) − sigmoid(logit), without the cancellation. */
+function probabilityShift(logit: number, shift: number): number {
+  if (shift < 0) return -probabilityShift(-logit, -shift);
+  return -Math.expm1(-shift) * sigmoid(logit + shift) * sigmoid(-logit);
+}
+
+async function byInfluence(method: RankMethod, rows: TrainingRows, query: Subject): Promise<Scoring> {
+  const { slopes, curvatures } = rows;
+  const { logit } = query;
+  const reach = await query.reach();
+  const [toFlip, toLoss] = [query.predictedPositive ? -1 : 1, query.labelledPositive ? -1 : 1];
+  const shifts = (toward: number) => slopes.map((slope, row) => toward * slope * reach[row]);
+  switch (method) {
+    case "prediction":
+      return { keys: shifts(toFlip), scoreOf: (shift) => shift * sigmoid(logit) * sigmoid(-logit) };
+    case "loss":
+      return { keys: shifts(toLoss), scoreOf: (shift) => shift * sigmoid(toLoss * logit) };
+    case "relative":
+      return { keyAt: (row, length) => cosine(toLoss * rows.signOf(row) * reach[row], length, reach[slopes.length]) };
+    default: {
+      const plain = shifts(toFlip);
+      return {
+        keyAt: (row, length) => plain[row] / Math.max(1 - (curvatures[row] * length || 0), LEAST_SHARE),
+        scoreOf: (shift) => probabilityShift(toFlip * logit, shift),
+      };
+    }
+  }
+}
+
+function byProducts(method: RankMethod, rows: TrainingRows, query: Subject): Scoring {
+  const products = dotProducts(rows.problem.features, query.features);
+  const squared = query.features.reduce((sum, value) => sum + value * value, 0);
+  const toLoss = query.labelledPositive ? -1 : 1;
+  switch (method) {
+    case "gradient-dot":
+      return {
+        keys: products.map((product, row) => toLoss * rows.weightOf(row) * rows.residuals[row] * (product + 1)),
+        scoreOf: (key) => key * sigmoid(toLoss * query.logit),
+      };
+    case "gradient-cosine":
+      return {
+        keys: rows.squaredNorms.map((own, row) =>
+          cosine(toLoss * rows.signOf(row) * (products[row] + 1), own + 1, squared + 1),
+        ),
+      };
+    case "cosine":
+      return { keys: rows.squaredNorms.map((own, row) => cosine(products[row], own, squared)) };
+    default:
+      return { keys: products };
+  }
+}
+
+export async function scoringOf(method: RankMethod, rows: TrainingRows, query: Subject): Promise<Scoring> {
+  switch (method) {
+    case "prediction":
+    case "leave-one-out":
+    case "loss":
+    case "relative":
+      return byInfluence(method, rows, query);
+    case "gradient-dot":
+    case "gradient-cosine":
+    case "dot":
+    case "cosine":
+      return byProducts(method, rows, query);
+    case "euclidean":
+      return { keys: squaredDistances(rows.problem.features, query.features).map((distance) => -distance) };
+    case "random":
+      return { keys: randomScores(query.seed, rows.slopes.length) };
+  }
+}

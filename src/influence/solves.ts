@@ -1,0 +1,103 @@
+// Solves against the trained model's Hessian. Every x here has a trailing 1, and H is that of `objectiveOf`.
+import { ConvergenceError } from "../errors.js";
+import { trainedFit, type Workspace } from "../flip/workspace.js";
+import { type Job, lockstep, type Task } from "../linalg/lockstep.js";
+import { forEachInRow, type Matrix } from "../linalg/matrix.js";
+import { Loan, type Vector } from "../linalg/vectors.js";
+import { solveHessian } from "../model/conjugate-gradients.js";
+import { type HessianFloor, mostLength } from "./length-bounds.js";
+
+/**
+ * What to find for each point x, and the numbers that come back:
+ * - `reach`: xᵢᵀH⁻¹x for every training row i, then xᵀH⁻¹x.
+ * - `length`: xᵀH⁻¹x, twice.
+ * - `bounds`: a lower and an upper bound on it, for about a third of the work.
+ */
+export type Solves = { readonly points: Matrix } & (
+  | { readonly want: "reach" | "length" }
+  | { readonly want: "bounds"; readonly floor: HessianFloor }
+);
+
+/** The error in a length is the square of the residual's. */
+const TOLERANCES = { reach: 1e-11, length: 1e-7, bounds: 1e-2 };
+const MOST_STEPS = 20_000;
+
+/** Writes the point in the solver's coordinates, at unit length, and returns the length that it had. */
+function* placePoint(workspace: Workspace, points: Matrix, row: number, out: Vector, loan: Loan): Task<number> {
+  const { vectors, columns } = workspace.exact.space;
+  const point = loan.take(vectors, columns);
+  forEachInRow(points, row, (column, value) => {
+    point.values[column] = value;
+  });
+  point.values[columns - 1] = 1;
+  for (const [column, centre] of workspace.layout.centres) point.values[column] -= centre;
+  yield* workspace.transform.backward(point, out);
+  const length = vectors.norm(out);
+  vectors.scale(out, 1 / length, out);
+  return length;
+}
+
+/** The most that an unfinished solve has yet to gain, which is rᵀH⁻¹r for its residual r. */
+function mostRemaining({ layout: { basis }, exact }: Workspace, residual: Vector, floor: HessianFloor): number {
+  if (basis.kind !== "scaling") return Number.POSITIVE_INFINITY;
+  const scales = exact.space.vectors.view(basis.transform.at, residual.values.length).values;
+  return mostLength(
+    floor,
+    residual.values.map((value, column) => value / scales[column]),
+  );
+}
+
+function* solveOne(
+  workspace: Workspace,
+  curvatures: Vector,
+  solves: Solves,
+  row: number,
+  loan: Loan,
+): Task<Float64Array> {
+  const { space } = workspace.exact;
+  const { vectors, rows, columns } = space;
+  const residual = loan.take(vectors, columns);
+  const scale = yield* placePoint(workspace, solves.points, row, residual, loan);
+  const solution = { parameters: loan.take(vectors, columns), logits: loan.take(vectors, rows) };
+  const solve = yield* solveHessian(space, curvatures, residual, solution, TOLERANCES[solves.want], MOST_STEPS);
+  if (!solve.converged) {
+    throw new ConvergenceError("The scores did not converge. Raise --l2, or scale the features to similar sizes.");
+  }
+  // Conjugate gradients approach the length from below.
+  const length = solve.energy * scale ** 2;
+  if (solves.want === "length") return Float64Array.of(length, length);
+  if (solves.want === "bounds")
+    return Float64Array.of(length, length + mostRemaining(workspace, residual, solves.floor) * scale ** 2);
+  vectors.scale(solution.logits, scale, solution.logits);
+  const reach = new Float64Array(rows + 1);
+  reach.set(solution.logits.values);
+  reach[rows] = length;
+  return reach;
+}
+
+/** Solves in lockstep for the points that `claimed` names. */
+export function* solveEach(
+  workspace: Workspace,
+  solves: Solves,
+  claimed: Iterable<number>,
+  report: (index: number, value: Float64Array) => void,
+  lanes: number,
+): Task<void> {
+  const shared = new Loan();
+  function* solve(curvatures: Vector, row: number): Task<void> {
+    const loan = new Loan();
+    try {
+      report(row, yield* solveOne(workspace, curvatures, solves, row, loan));
+    } finally {
+      loan.release();
+    }
+  }
+  function* jobs(curvatures: Vector): Generator<Job> {
+    for (const row of claimed) yield { task: solve(curvatures, row) };
+  }
+  try {
+    yield* lockstep(jobs(trainedFit(workspace.exact, shared).curvatures), lanes);
+  } finally {
+    shared.release();
+  }
+}
