@@ -104,6 +104,7 @@ export async function prepareHate(copy: Copy): Promise<Split<Example>> {
 }
 
 const ESSAY_FOLDS = [0, 1, 2, 3, 4];
+// Essay 10534 never closes its quote. A CSV parser then loses the next two, and the paper's count lacks two.
 const ESSAYS_LEFT_OUT = ["10535", "10536"];
 const LOWEST_HIGH_SCORE = 18;
 
@@ -119,7 +120,7 @@ async function readEssays(bytes: Buffer, path: string): Promise<Example[]> {
   return rows.map((cells) => ({
     id: String(wholeNumber(cells[id], path)),
     text: unquoted(cells[essay]),
-    label: Number(!ESSAYS_LEFT_OUT.includes(cells[id]) && wholeNumber(cells[score], path) >= LOWEST_HIGH_SCORE),
+    label: Number(wholeNumber(cells[score], path) >= LOWEST_HIGH_SCORE),
   }));
 }
 
