@@ -26,7 +26,7 @@ export async function fitFeatures(table: Table, roles: Roles, labels: Uint8Array
   const kind = featureKindOf(options, text !== undefined);
   if (kind === "matrix") return fromMatrix(table, options.matrix as MatrixInput);
   if (kind === "table") return fromColumns(table, roles, labels, options);
-  if (text === undefined) throw noColumnFor("text", table);
+  if (text === undefined) throw noColumnFor("text", table, roles.flags);
   if (kind === "counts" || kind === "tfidf") return fromWords(table, text, kind, options);
   return fromEmbedder(table, text, (options.vectors ?? options.encoder) as Embedder, options);
 }

@@ -12,6 +12,8 @@ export interface Roles {
   /** Columns with no role that were not ignored. */
   readonly others: readonly string[];
   readonly categorical: ReadonlySet<string>;
+  /** The flag that claimed each column. */
+  readonly flags: ReadonlyMap<string, string>;
 }
 
 const ROLES = ["label", "id", "text", "weight"] as const;
@@ -49,12 +51,22 @@ export function chooseRoles(table: Table, options: FitOptions): Roles {
   }
   const others = columns.filter((column) => !flags.has(column) || categorical.has(column));
   const label = roles.label ?? (options.matrix !== undefined && columns.length === 1 ? others.pop() : undefined);
-  if (label === undefined) throw noColumnFor("label", table);
-  return { columns, roles: { ...roles, label }, others, categorical };
+  if (label === undefined) throw noColumnFor("label", table, flags);
+  return { columns, roles: { ...roles, label }, others, categorical, flags };
 }
 
-export function noColumnFor(role: "label" | "text", table: Table): InputError {
+/** The column that the role's name would find may be there, and taken by another flag. */
+export function noColumnFor(role: "label" | "text", table: Table, flags: Roles["flags"]): InputError {
   const list = quotedList(columnsOf(table), 20);
+  const usual = findColumn(columnsOf(table), role);
+  const flag = usual === undefined ? undefined : flags.get(usual);
+  if (flag !== undefined) {
+    return new InputError(
+      "bad-option",
+      `Column ${shown(usual)} is given to ${flag}, so it cannot be the ${role}. ` +
+        `Change ${flag}, or name another column with --${role}. The columns are ${list}.`,
+    );
+  }
   return new InputError(
     "missing-column",
     `${table.source?.name ?? "The table"} has no ${role} column. Name one with --${role}. Its columns are ${list}.`,

@@ -143,6 +143,8 @@ test.each<[unknown, FitOptions, InputErrorCode, RegExp]>([
   [[], {}, "bad-labels", /no rows/],
   [[{ text: "hi" }], {}, "missing-column", /--label.*"text"/],
   [reviews, { text: "body" }, "missing-column", /"body"/],
+  [reviews, { text: "label" }, "bad-option", /"label" is given to --text, so it cannot be the label/],
+  [reviews, { ignore: ["text"], features: "counts" }, "bad-option", /"text" is given to --ignore/],
   [[reviews[0], reviews[2]], {}, "bad-labels", /only the label/],
   [labels, {}, "no-features", /no column left/],
   [labels, { features: "tfidf" }, "missing-column", /--text/],
