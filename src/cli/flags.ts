@@ -2,7 +2,6 @@ import { readFile } from "node:fs/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { SearchOptions } from "../api/options.js";
 import { InputError } from "../errors.js";
-import type { Action, Method } from "../flip/record.js";
 
 export interface TableFlags {
   matrix?: string;
@@ -29,20 +28,8 @@ export interface OutputFlags {
   json?: boolean;
 }
 
-export interface SearchFlags {
-  method?: Method;
-  moveParameters?: boolean;
-  margin?: number;
-  maxK?: number;
-  timeLimit?: number;
-  action?: Action;
-  protect?: string[];
-  only?: string[];
-  groupBy?: string;
-  prove?: boolean;
-  redact?: boolean;
-  jobs?: number;
-}
+/** `protect` and `only` are as typed: `searchOptionsOf` turns them into ids. */
+export type SearchFlags = Omit<SearchOptions, "signal">;
 
 /** For commander. Ranges are left to the library, which checks them for every caller. */
 export function parseNumber(text: string): number {
