@@ -40,12 +40,12 @@ export function checkShape(name: string, rows: number, columns: number): void {
 }
 
 /** V8 ends the process when its heap is full, so stop while there is still room to say why. */
-export function checkMemory(name: string, bytesToCome = 0): void {
+export function checkMemory(name: string, bytesToCome = 0, wayOut = "Use fewer rows or columns."): void {
   const { used_heap_size: used, heap_size_limit: limit } = getHeapStatistics();
   if (used + bytesToCome < 0.8 * limit - 48 * MIB) return;
   throw new InputError(
     "too-large",
-    `${name} does not fit in the ${sizeText(limit)} of memory that Node allows itself. Use fewer rows or columns, ` +
-      `or raise it with NODE_OPTIONS=--max-old-space-size=${2 * Math.ceil(limit / GIB) * 1024}.`,
+    `${name} does not fit in the ${sizeText(limit)} of memory that Node allows itself. ${wayOut} ` +
+      `Or raise it with NODE_OPTIONS=--max-old-space-size=${2 * Math.ceil(limit / GIB) * 1024}.`,
   );
 }

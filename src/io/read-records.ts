@@ -2,8 +2,10 @@ import { constants } from "node:buffer";
 import { InputError } from "../errors.js";
 import { embeddedBlocks } from "../report/embed.js";
 import { requireRecord } from "../verify/recognise.js";
-import { tooLarge } from "./limits.js";
+import { checkMemory, sizeText, tooLarge } from "./limits.js";
 import { nameOf, readBytes, reasonOf, startsWith } from "./tables/bytes.js";
+import { transcode } from "./tables/encoding.js";
+import { Scanner } from "./tables/json-values.js";
 
 export interface RecordFile {
   readonly kind: "json" | "lines" | "report";
@@ -14,12 +16,14 @@ export interface RecordFile {
 }
 
 const MOST_BYTES = 2 ** 31 - 1;
-const NEWLINE = 10;
+const WAY_OUT = "Split the records among several JSON Lines files, and verify each.";
+const [NEWLINE, OPEN_LIST, CLOSE_LIST] = Buffer.from("\n[]");
+const RECORDS_BETWEEN_CHECKS = 64;
 
 /** Reads one record or a list as JSON, JSON Lines, or the records in an HTML report. "-" is standard input. */
 export async function readRecords(path: string): Promise<RecordFile> {
   const name = nameOf(path);
-  const bytes = asUtf8((await readBytes(path, MOST_BYTES)).bytes);
+  const bytes = await asUtf8((await readBytes(path, MOST_BYTES, WAY_OUT)).bytes, name);
   const file = parse(bytes, name);
   if (file.records.length === 0)
     throw new InputError("bad-record", `${name} holds no record, so there is nothing to verify.`);
@@ -29,9 +33,9 @@ export async function readRecords(path: string): Promise<RecordFile> {
   return file;
 }
 
-function asUtf8(bytes: Buffer): Buffer {
+async function asUtf8(bytes: Buffer, name: string): Promise<Buffer> {
   // PowerShell's ">" writes UTF-16.
-  if (startsWith(bytes, "\xff\xfe")) return Buffer.from(bytes.toString("utf16le", 2));
+  if (startsWith(bytes, "\xff\xfe")) return transcode(bytes.subarray(2), "utf-16le", name);
   return startsWith(bytes, "\xef\xbb\xbf") ? bytes.subarray(3) : bytes;
 }
 
@@ -39,7 +43,7 @@ function parse(bytes: Buffer, name: string): RecordFile {
   const start = bytes.findIndex((byte) => !" \t\r\n".includes(String.fromCharCode(byte)));
   if (start < 0) return { kind: "lines", records: [], places: [] };
   const first = String.fromCharCode(bytes[start]);
-  if (first === "<") return parseReport(textOf(bytes, name), name);
+  if (first === "<") return parseReport(bytes, name);
   if (first !== "{" && first !== "[") {
     const advice = startsWith(bytes, "PK")
       ? "It may be a model, which goes first: flipset verify MODEL RESULTS."
@@ -48,7 +52,7 @@ function parse(bytes: Buffer, name: string): RecordFile {
   }
   const lineEnd = bytes.indexOf(NEWLINE, start);
   const inLines = first === "{" && lineEnd >= 0 && isJson(textOf(bytes.subarray(start, lineEnd), name));
-  return inLines ? parseLines(bytes, name) : listed("json", parseJson(textOf(bytes, name), name));
+  return inLines ? parseLines(bytes, name) : parseDocument("json", bytes, name);
 }
 
 function parseLines(bytes: Buffer, name: string): RecordFile {
@@ -62,25 +66,59 @@ function parseLines(bytes: Buffer, name: string): RecordFile {
     if (text.trim() === "") continue;
     records.push(parseJson(text, `${name}, line ${line},`));
     places.push(`line ${line}`);
+    checkRoom(records, name);
   }
   return { kind: "lines", records, places };
 }
 
-function parseReport(page: string, name: string): RecordFile {
+function parseReport(page: Buffer, name: string): RecordFile {
   const blocks = embeddedBlocks(page);
-  if (blocks.length === 1) return listed("report", parseJson(blocks[0], `The block of records in ${name}`));
+  if (blocks.length === 1) return parseDocument("report", blocks[0], `The block of records in ${name}`);
   const found = blocks.length === 0 ? "no records" : `${blocks.length} blocks of records, where a report has one`;
   throw new InputError("bad-record", `${name} holds ${found}. Give the report as flipset wrote it.`);
 }
 
-function listed(kind: RecordFile["kind"], value: unknown): RecordFile {
-  const records: unknown[] = Array.isArray(value) ? value : [value];
+function parseDocument(kind: RecordFile["kind"], bytes: Buffer, name: string): RecordFile {
+  const isList = new Scanner(bytes).peek() === OPEN_LIST;
+  const records = isList ? parseList(bytes, name) : [parseJson(textOf(bytes, name), name)];
   return { kind, records, places: records.map((_, at) => `record ${at + 1}`) };
 }
 
+/** Item by item, so that V8's longest string is no limit, and as strictly as `JSON.parse`. */
+function parseList(bytes: Buffer, name: string): unknown[] {
+  const scanner = new Scanner(bytes);
+  const records: unknown[] = [];
+  const passMark = (mark: string) => {
+    const from = scanner.at;
+    const next = scanner.peek();
+    const found = textOf(bytes.subarray(from, scanner.at), name).replace(/[ \t\r\n]+/g, "");
+    if (found !== (next === CLOSE_LIST ? "" : mark))
+      throw notJson(name, `look at the commas near line ${scanner.line}`);
+    return next;
+  };
+  passMark("");
+  scanner.at++;
+  for (let mark = ""; passMark(mark) !== CLOSE_LIST; mark = ",") {
+    const start = scanner.at;
+    scanner.skipValue();
+    const text = textOf(bytes.subarray(start, scanner.at), name);
+    records.push(parseJson(text, `${name}, record ${records.length + 1},`));
+    if (scanner.at >= bytes.length) throw notJson(name, "its list is never closed");
+    checkRoom(records, name);
+  }
+  scanner.at++;
+  if (passMark("") !== undefined) throw notJson(name, "more follows its list");
+  return records;
+}
+
+function checkRoom(records: readonly unknown[], name: string): void {
+  if (records.length % RECORDS_BETWEEN_CHECKS === 0) checkMemory(name, 0, WAY_OUT);
+}
+
 function textOf(bytes: Buffer, name: string): string {
-  if (bytes.length > constants.MAX_STRING_LENGTH) throw tooLarge(name, "holds a single value of over 512 MB");
-  return bytes.toString();
+  const most = constants.MAX_STRING_LENGTH;
+  if (bytes.length <= most) return bytes.toString();
+  throw tooLarge(name, `holds a single value of over ${sizeText(most)}`, "Write the record again with --redact.");
 }
 
 function isJson(text: string): boolean {
@@ -96,7 +134,11 @@ function parseJson(text: string, place: string): unknown {
   try {
     return JSON.parse(text);
   } catch (cause) {
-    const message = `${place} is not valid JSON (${reasonOf(cause)}). It may be cut short: get a whole copy.`;
-    throw new InputError("bad-record", message, { cause });
+    throw notJson(place, reasonOf(cause), cause);
   }
+}
+
+function notJson(place: string, reason: string, cause?: unknown): InputError {
+  const message = `${place} is not valid JSON (${reason}). It may be cut short: get a whole copy.`;
+  return new InputError("bad-record", message, { cause });
 }

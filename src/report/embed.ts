@@ -12,8 +12,12 @@ export function embedRecords(records: readonly unknown[]): string {
   return `${OPENING}[\n${records.map(inertJson).join(",\n")}\n]${CLOSING}`;
 }
 
-/** The JSON of each block of records in a page. A report has exactly one. */
-export function embeddedBlocks(page: string): string[] {
-  const blocks = page.split(OPENING).slice(1);
-  return blocks.map((rest) => rest.split(CLOSING, 1)[0]);
+/** The JSON of each block of records in a page, as views of its bytes. A report has exactly one. */
+export function embeddedBlocks(page: Buffer): Buffer[] {
+  const blocks: Buffer[] = [];
+  for (let at = page.indexOf(OPENING); at >= 0; at = page.indexOf(OPENING, at + 1)) {
+    const end = page.indexOf(CLOSING, at);
+    blocks.push(page.subarray(at + OPENING.length, end < 0 ? undefined : end));
+  }
+  return blocks;
 }

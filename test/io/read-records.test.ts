@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { readRecords } from "../../src/io/read-records.js";
 import { embedRecords } from "../../src/report/embed.js";
 import { temporaryFolder } from "../cli/run.js";
@@ -33,10 +33,34 @@ test.each([
   ["[]", /no record/],
   [`${line}\n${line.slice(0, 20)}`, /line 2, is not valid JSON/],
   [`${line}\nnull\n`, /line 2, is not a flipset record/],
+  [`[${line},${line.slice(0, 20)}`, /record 2, is not valid JSON/],
+  [`[${line}`, /never closed/],
+  [`[${line},`, /not valid JSON/],
+  ["[", /not valid JSON/],
+  [`[${line} ${line}]`, /commas near line 1/],
+  [`[${line},\n]`, /commas near line 2/],
+  [`[,${line}]`, /commas/],
+  [`[${line}]${line}`, /more follows/],
   ['{"total": 3}', /not a flipset record/],
   ["id,status\nq1,flipped\n", /\.jsonl/],
   ["<html></html>", /no records/],
   [`<!-- ${embedRecords([record])} -->${embedRecords([record])}`, /2 blocks/],
 ])("refuses %j", async (content, message) => {
   await expect(read(content)).rejects.toMatchObject({ code: "bad-record", message: expect.stringMatching(message) });
+});
+
+const many = Array(500).fill(record);
+
+test.each([
+  ["a list", JSON.stringify(many)],
+  ["JSON Lines", `${line}\n`.repeat(many.length)],
+  ["a report", `<!doctype html>${embedRecords(many)}`],
+])("%s is decoded a record at a time", async (_, content) => {
+  const decode = vi.spyOn(Buffer.prototype, "toString");
+  const { records } = await read(content);
+  const longest = Math.max(...decode.mock.results.map(({ value }) => value.length));
+  decode.mockRestore();
+  expect(records).toEqual(many);
+  expect(longest).toBeGreaterThanOrEqual(line.length);
+  expect(longest).toBeLessThan(2 * line.length);
 });

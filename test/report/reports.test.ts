@@ -15,7 +15,7 @@ import { mailModel, mailRows, QUERY } from "../verify/examples.js";
 const model = await mailModel();
 const cases = mailRows(12, 5).map(({ text, label }, at) => ({ id: `q${at}`, text: text.split(" secret")[0], label }));
 
-const recordsIn = (page: string): FlipRecord[] => JSON.parse(embeddedBlocks(page)[0]);
+const recordsIn = (page: string): FlipRecord[] => JSON.parse(String(embeddedBlocks(Buffer.from(page))[0]));
 const textOf = (page: string) => parseHTML(page).document.querySelector("main")?.textContent?.replace(/\s+/g, " ");
 
 describe("the decision report", () => {

@@ -75,7 +75,7 @@ describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_
     expect(await page.evaluate(() => "ran" in window)).toBe(false);
     expect(problems).toEqual([]);
 
-    const [record] = JSON.parse(embeddedBlocks(readFileSync(reportPath, "utf8"))[0]);
+    const [record] = JSON.parse(String(embeddedBlocks(readFileSync(reportPath))[0]));
     expect(record).toMatchObject({ method: "whatif", status: "flipped" });
     expect(await run(["verify", modelPath, reportPath])).toMatchObject({ status: 0 });
     await page.goto(pathToFileURL(reportPath).href);

@@ -94,7 +94,9 @@ describe("the report", () => {
     const page = await report({ changes, reasons });
     expect(page).toContain("a &lt;b&gt;duplicate&lt;/b&gt; $&amp;");
     expect(page).toContain("checked with its &lt;i&gt;sender&lt;/i&gt;");
-    expect(JSON.parse(embeddedBlocks(page)[0])).toMatchObject([{ method: "whatif", ids: ["m1", "m2"] }]);
+    expect(JSON.parse(String(embeddedBlocks(Buffer.from(page))[0]))).toMatchObject([
+      { method: "whatif", ids: ["m1", "m2"] },
+    ]);
   });
 
   test("of a search holds the reasons for its rows and for those it had to leave", async () => {
@@ -106,7 +108,9 @@ describe("the report", () => {
     });
     expect(page).toContain("it is sound");
     expect(page).toContain("a bad scan");
-    expect(JSON.parse(embeddedBlocks(page)[0])).toMatchObject([{ ids, settings: { protect: [kept] } }]);
+    expect(JSON.parse(String(embeddedBlocks(Buffer.from(page))[0]))).toMatchObject([
+      { ids, settings: { protect: [kept] } },
+    ]);
   });
 
   test("when redacted holds neither the rows' content nor the reasons", async () => {

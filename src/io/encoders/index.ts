@@ -1,6 +1,8 @@
 import { resolve } from "node:path";
+import { isRow, shown } from "../../api/fit-checks.js";
 import { InputError } from "../../errors.js";
 import type { Embedder, EmbedderRecipe } from "../../features/embedder.js";
+import { checkPath } from "../read-file.js";
 import type { EncoderOptions } from "./encoder.js";
 
 export type { EncoderOptions } from "./encoder.js";
@@ -8,6 +10,7 @@ export { parseEmbedderRecipe } from "./recipe.js";
 
 /** Reads a GloVe, word2vec or fastText text file, which may be gzipped. */
 export async function loadVectors(path: string): Promise<Embedder> {
+  checkPath(path);
   const [{ readVectors }, { meanVectors }] = await Promise.all([
     import("./read-vectors.js"),
     import("../../features/vectors.js"),
@@ -24,6 +27,9 @@ export async function loadVectors(path: string): Promise<Embedder> {
 
 /** Loads a BERT-family ONNX model from a folder, or by its name on the Hugging Face hub. */
 export async function loadEncoder(nameOrDir: string, options: EncoderOptions = {}): Promise<Embedder> {
+  checkPath(nameOrDir, "an encoder's name or folder");
+  if (!isRow(options as unknown))
+    throw new InputError("bad-option", `The options are ${shown(options)}. Give an object.`);
   const { openEncoder } = await import("./encoder.js");
   return openEncoder(nameOrDir, options);
 }

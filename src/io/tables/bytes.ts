@@ -1,7 +1,7 @@
 import { open } from "node:fs/promises";
 import { InputError } from "../../errors.js";
 import { sizeText, tooLarge } from "../limits.js";
-import { readUpTo } from "../read-file.js";
+import { checkPath, readStream, readUpTo } from "../read-file.js";
 
 const STEP = 2 ** 20;
 
@@ -24,24 +24,12 @@ export function damaged(name: string, kind: string, error: unknown): InputError 
   return new InputError("unreadable-file", message, { cause: error });
 }
 
-async function readStream(stream: AsyncIterable<Buffer | string>, name: string, limit: number): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const piece of stream) {
-    const chunk = typeof piece === "string" ? Buffer.from(piece) : piece;
-    size += chunk.length;
-    if (size > limit) throw tooLarge(name, `is larger than ${sizeText(limit)}`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks, size);
-}
-
-async function readPath(path: string, limit: number): Promise<Buffer> {
+async function readPath(path: string, limit: number, wayOut?: string): Promise<Buffer> {
   const file = await open(path);
   try {
     const stats = await file.stat();
-    if (!stats.isFile()) return await readStream(file.createReadStream({ autoClose: false }), path, limit);
-    if (stats.size > limit) throw tooLarge(path, `is larger than ${sizeText(limit)}`);
+    if (!stats.isFile()) return await readStream(file.createReadStream({ autoClose: false }), path, limit, wayOut);
+    if (stats.size > limit) throw tooLarge(path, `is larger than ${sizeText(limit)}`, wayOut);
     return await readUpTo(file, stats.size);
   } finally {
     await file.close();
@@ -60,13 +48,13 @@ function explainFailure(name: string, error: unknown): InputError {
 }
 
 /** Unpacks twice, first only to count, so that a small file which unpacks to a huge one costs no memory. */
-async function gunzip(packed: Buffer, name: string, limit: number): Promise<Buffer> {
+async function gunzip(packed: Buffer, name: string, limit: number, wayOut?: string): Promise<Buffer> {
   const zlib = await import("node:zlib");
   const chunks = (): AsyncIterable<Buffer> => zlib.createGunzip({ chunkSize: STEP }).end(packed);
   let size = 0;
   for await (const chunk of chunks()) {
     size += chunk.length;
-    if (size > limit) throw tooLarge(name, `unpacks to more than ${sizeText(limit)}`);
+    if (size > limit) throw tooLarge(name, `unpacks to more than ${sizeText(limit)}`, wayOut);
   }
   const bytes = Buffer.allocUnsafeSlow(size);
   let at = 0;
@@ -75,7 +63,12 @@ async function gunzip(packed: Buffer, name: string, limit: number): Promise<Buff
 }
 
 /** A file's bytes, or for "-" those of standard input, with gzip undone. No string is ever made of them all. */
-export async function readBytes(path: string, limit: number): Promise<{ bytes: Buffer; wasGzip: boolean }> {
+export async function readBytes(
+  path: string,
+  limit: number,
+  wayOut?: string,
+): Promise<{ bytes: Buffer; wasGzip: boolean }> {
+  checkPath(path);
   const name = nameOf(path);
   if (path === "-" && process.stdin.isTTY) {
     throw new InputError(
@@ -83,12 +76,15 @@ export async function readBytes(path: string, limit: number): Promise<{ bytes: B
       'Nothing is piped to standard input. Pipe a file in, or name it instead of "-".',
     );
   }
-  const bytes = await (path === "-" ? readStream(process.stdin, name, limit) : readPath(path, limit)).catch((error) => {
+  const bytes = await (path === "-"
+    ? readStream(process.stdin, name, limit, wayOut)
+    : readPath(path, limit, wayOut)
+  ).catch((error) => {
     throw explainFailure(name, error);
   });
   if (!startsWith(bytes, "\x1f\x8b")) return { bytes, wasGzip: false };
   try {
-    return { bytes: await gunzip(bytes, name, limit), wasGzip: true };
+    return { bytes: await gunzip(bytes, name, limit, wayOut), wasGzip: true };
   } catch (error) {
     throw damaged(name, "gzip", error);
   }

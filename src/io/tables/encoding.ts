@@ -75,7 +75,7 @@ async function legacyEncoding(bytes: Buffer, name: string, remarks: Remarks): Pr
   return "Windows-1252";
 }
 
-async function transcode(bytes: Buffer, encoding: string, name: string): Promise<Buffer> {
+export async function transcode(bytes: Buffer, encoding: string, name: string): Promise<Buffer> {
   const { default: iconv } = await import("iconv-lite");
   if (!iconv.encodingExists(encoding) || /^(?:hex|base64)$/i.test(encoding)) {
     throw new InputError("bad-option", `--encoding ${quoted(encoding)} is unknown. Try utf-8, utf-16 or windows-1252.`);

@@ -22,7 +22,7 @@ function mendNumber(token: string): string {
 }
 
 /** Finds where values start and end without parsing them, so that each can be parsed alone. */
-class Scanner {
+export class Scanner {
   at = 0;
   line = 1;
 
