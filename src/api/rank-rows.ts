@@ -2,7 +2,7 @@ import type { RunOptions } from "../audit/engine.js";
 import { InputError } from "../errors.js";
 import { type RankMethod, type Subject, scoringOf, TrainingRows } from "../influence/attribution.js";
 import type { RowSolver } from "../influence/lengths.js";
-import { denseRow } from "../influence/similarity.js";
+import { denseRow, dotProducts } from "../influence/similarity.js";
 import { topRows } from "../influence/top-rows.js";
 import { sliceRows } from "../linalg/matrix.js";
 import { isPositive, rowLogit, sigmoid } from "../model/predict.js";
@@ -48,7 +48,7 @@ function rowSolver(model: Model, options: RunOptions): RowSolver {
 }
 
 function subjectOf(model: Model, queries: Queries, index: number, options: RankerOptions): Subject {
-  const { coefficients, threshold } = partsOf(model);
+  const { problem, coefficients, threshold } = partsOf(model);
   const points = sliceRows(queries.features, index, index + 1);
   const [features, logit] = [denseRow(points, 0), rowLogit(points, 0, coefficients)];
   if (!(Math.abs(logit) < 1e100 && features.every((value) => Math.abs(value) < 1e100))) {
@@ -62,10 +62,15 @@ function subjectOf(model: Model, queries: Queries, index: number, options: Ranke
     solved ??= solveFor(model, { want: "reach", points }, options).then(([result]) => result);
     return solved;
   };
-  return { features, logit, predictedPositive, labelledPositive, seed, reach };
+  let multiplied: Float64Array | undefined;
+  const products = () => {
+    multiplied ??= dotProducts(problem.features, features);
+    return multiplied;
+  };
+  return { features, logit, predictedPositive, labelledPositive, seed, reach, products };
 }
 
-/** Ranks for one of the queries. Its methods share one solve, and all queries share what is learnt of the rows. */
+/** Ranks for one of the queries. Its methods share their products, and all queries share what is learnt of the rows. */
 export function rankerFor(model: Model, queries: Queries, index: number, options: RankerOptions): Ranker {
   const subject = subjectOf(model, queries, index, options);
   return async (method, count) => {

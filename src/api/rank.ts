@@ -74,13 +74,13 @@ export function checkRankValues(model: Model, { by, top, queryLabel, seed, matri
   checkValues({ matrix, redact, jobs });
 }
 
-/** The ranking for the query at `index`, under options that have been checked. */
-export async function rankPrepared(model: Model, queries: Queries, options: RankOptions, index = 0): Promise<Ranking> {
+/** The ranking for the first query, under options that have been checked. */
+export async function rankPrepared(model: Model, queries: Queries, options: RankOptions): Promise<Ranking> {
   const { classes, threshold } = partsOf(model);
   const { by = "prediction", top = 10, seed = 0, redact, jobs, signal } = options;
-  const { warnings: queryWarnings = [], ...head } = recordHead(model, queries, index);
+  const { warnings: queryWarnings = [], ...head } = recordHead(model, queries, 0);
   const { queryLabel = head.before.label } = options;
-  const ranker = rankerFor(model, queries, index, { labelledPositive: queryLabel === classes[1], seed, jobs, signal });
+  const ranker = rankerFor(model, queries, 0, { labelledPositive: queryLabel === classes[1], seed, jobs, signal });
   const { rows, scores } = await ranker(by, top);
 
   const reads = (name: keyof typeof READERS): boolean => READERS[name].includes(by);

@@ -10,11 +10,12 @@ const NARROWEST_TEXT = 36;
 const LINES_A_ROW = 4;
 
 function meaningOf({ by, before, settings }: Ranking): string {
-  const fall = `about how far P(${safeText(before.label)}) falls when this row alone is removed`;
+  const way = before.label === settings.positive ? "falls" : "rises";
+  const move = `about how far P(${safeText(settings.positive)}) ${way}, toward a flip, without this row`;
   const loss = `the query's loss as "${safeText(settings.queryLabel ?? "")}"`;
   return {
-    prediction: `${fall}, to first order`,
-    "leave-one-out": `${fall}, allowing for its leverage`,
+    prediction: `${move}, to first order`,
+    "leave-one-out": `${move}, allowing for its leverage`,
     loss: `about how far ${loss} rises when this row alone is removed`,
     relative: `the cosine between the gradients of this row's loss and ${loss}, under the inverse Hessian`,
     "gradient-dot": `the inner product of the gradients of this row's loss and ${loss}`,
@@ -59,7 +60,7 @@ export function showRanking(ranking: Ranking, trainingRows: number): string[] {
   const legend = [
     `score: ${meaningOf(ranking)}.`,
     "Scores are only estimates of what matters: nothing was retrained.",
-    "flipset whatif --remove IDS retrains without the rows you choose, and flipset explain finds a set that flips.",
+    "flipset whatif --remove IDS retrains without rows, and flipset explain finds a set that flips.",
   ];
   return [
     ...showQuery(ranking),

@@ -7,7 +7,7 @@ import { rowLogit, sigmoid } from "../model/predict.js";
 import type { Problem } from "../model/problem.js";
 import { type KeyAt, Lengths } from "./lengths.js";
 import { randomScores } from "./random.js";
-import { cosine, dotProducts, squaredDistances, squaredNorms } from "./similarity.js";
+import { cosine, squaredDistances, squaredNorms } from "./similarity.js";
 
 export const RANK_METHODS = [
   "prediction",
@@ -84,6 +84,8 @@ export interface Subject {
   readonly seed: number;
   /** xᵢᵀH⁻¹x for every training row, then xᵀH⁻¹x. */
   reach(): Promise<Float64Array>;
+  /** xᵢ·x for every training row, without the trailing 1s. */
+  products(): Float64Array;
 }
 
 /**
@@ -122,7 +124,7 @@ async function byInfluence(method: RankMethod, rows: TrainingRows, query: Subjec
 }
 
 function byProducts(method: RankMethod, rows: TrainingRows, query: Subject): Scoring {
-  const products = dotProducts(rows.problem.features, query.features);
+  const products = query.products();
   const squared = query.features.reduce((sum, value) => sum + value * value, 0);
   const toLoss = query.labelledPositive ? -1 : 1;
   switch (method) {

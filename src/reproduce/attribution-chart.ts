@@ -30,7 +30,7 @@ const LOOKS: Record<RankMethod, Look> = {
   random: { label: "random", colour: CHANCE, symbol: "circle" },
 };
 
-const FRAME = { width: 800, height: 520, marginLeft: 52, marginRight: 190, marginTop: 40, marginBottom: 84 };
+const FRAME = { width: 820, height: 520, marginLeft: 52, marginRight: 204, marginTop: 40, marginBottom: 84 };
 const LABEL_PIXELS = 18;
 /** In pixels to the right of a line's end. */
 const [LEADER_START, LEADER_END, KEY_AT, LABEL_AT] = [9, 34, 44, 55];
