@@ -14,6 +14,7 @@ const COMMANDS = new Map([
   ["verify", "retrain from scratch, and confirm or refute records"],
   ["serve", "open the review page"],
   ["worker", "take audit work from a queue"],
+  ["reproduce", "run the paper's experiments, and compare the results"],
 ]);
 
 const OUTRO = `

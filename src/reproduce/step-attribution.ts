@@ -1,0 +1,61 @@
+import { appendFileSync, existsSync, truncateSync } from "node:fs";
+import { z } from "zod";
+import { sliceQueries } from "../api/queries.js";
+import { writeFileAtomically } from "../io/write-file.js";
+import { counted, integer } from "../wording.js";
+import { type AttributionResult, attributionSizes, measureAttribution } from "./attribution.js";
+import type { Setting, Step } from "./fitted.js";
+import { showing } from "./job.js";
+import { checkModel, parseSaved, unusable, wholeLines } from "./saved.js";
+import { nameOf } from "./tasks.js";
+
+const SEED = 0;
+const HEADER = z.object({ format: z.literal(1), model: z.string(), sizes: z.array(z.number()), seed: z.number() });
+const RESULT = z.object({ id: z.string(), changes: z.record(z.string(), z.array(z.number())) });
+
+/** The file is a header line, and then a line for each test row, in order. */
+export function readAttribution(path: string) {
+  if (!existsSync(path)) return undefined;
+  const lines = [...wholeLines(path)];
+  const header = parseSaved(path, String(lines[0]), HEADER);
+  const results = lines.slice(1).map((line) => parseSaved(path, String(line), RESULT) as AttributionResult);
+  return { ...header, results, bytes: lines.reduce((sum, line) => sum + line.length, 0) };
+}
+
+/** Figure A.1, on the first test rows. */
+export function attributionStep({ task, files, display, jobs }: Setting, total: number): Step {
+  const path = files.attribution;
+  const label = `${nameOf(task)}: attribution`;
+  return {
+    name: "attribution",
+    isDone: () => (readAttribution(path)?.results.length ?? 0) >= total,
+    async run({ model, first }) {
+      const queries = await first(total);
+      const saved = readAttribution(path);
+      // A longer run keeps the sizes and the seed that it started with.
+      const { sizes, seed } = saved ?? { sizes: attributionSizes(model.summary.rows), seed: SEED };
+      const kept = saved?.results.length ?? 0;
+      if (saved) {
+        checkModel(path, saved.model, model.hash);
+        if (saved.results.some(({ id }, at) => id !== queries.records[at].id)) {
+          throw unusable(path, "does not follow the test file row for row");
+        }
+        truncateSync(path, saved.bytes);
+      } else await writeFileAtomically(path, `${JSON.stringify({ format: 1, model: model.hash, sizes, seed })}\n`);
+      if (kept > 0) display.notice(`${label} resumes after ${integer(kept)} of ${counted(total, "row")}.`);
+
+      const measureRest = async (onProgress: (progress: { done: number; total: number }) => void) => {
+        let done = kept;
+        for await (const result of measureAttribution(model, sliceQueries(queries, kept, total), {
+          sizes,
+          seed,
+          jobs,
+        })) {
+          appendFileSync(path, `${JSON.stringify(result)}\n`);
+          onProgress({ done: ++done, total });
+        }
+      };
+      await showing(display, label, measureRest, kept);
+    },
+  };
+}
