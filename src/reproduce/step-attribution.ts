@@ -3,22 +3,28 @@ import { z } from "zod";
 import { sliceQueries } from "../api/queries.js";
 import { writeFileAtomically } from "../io/write-file.js";
 import { counted, integer } from "../wording.js";
-import { type AttributionResult, attributionSizes, measureAttribution } from "./attribution.js";
+import { attributionSizes, measureAttribution, RANK_METHODS } from "./attribution.js";
 import type { Setting, Step } from "./fitted.js";
 import { showing } from "./job.js";
 import { checkModel, parseSaved, unusable, wholeLines } from "./saved.js";
 import { nameOf } from "./tasks.js";
 
 const SEED = 0;
-const HEADER = z.object({ format: z.literal(1), model: z.string(), sizes: z.array(z.number()), seed: z.number() });
-const RESULT = z.object({ id: z.string(), changes: z.record(z.string(), z.array(z.number())) });
+const HEADER = z.object({
+  format: z.literal(1),
+  model: z.string(),
+  sizes: z.array(z.number()).min(1),
+  seed: z.number(),
+});
 
 /** The file is a header line, and then a line for each test row, in order. */
 export function readAttribution(path: string) {
   if (!existsSync(path)) return undefined;
   const lines = [...wholeLines(path)];
   const header = parseSaved(path, String(lines[0]), HEADER);
-  const results = lines.slice(1).map((line) => parseSaved(path, String(line), RESULT) as AttributionResult);
+  const changes = z.record(z.enum(RANK_METHODS), z.array(z.number()).length(header.sizes.length));
+  const result = z.object({ id: z.string(), changes });
+  const results = lines.slice(1).map((line) => parseSaved(path, String(line), result));
   return { ...header, results, bytes: lines.reduce((sum, line) => sum + line.length, 0) };
 }
 

@@ -1,4 +1,5 @@
 import type { Method } from "../../flip/record.js";
+import { RANK_METHODS } from "../../influence/attribution.js";
 import { integer } from "../../wording.js";
 import { MEAN_PASSES, PAPER_SETS, paperFigures } from "../paper.js";
 import { METHODS, nameOf, SETS } from "../tasks.js";
@@ -182,7 +183,6 @@ function timesTable(results: Results): ResultTable {
 function attributionTables({ task, facts, attribution }: TaskResults): ResultTable[] {
   if (!attribution) return [];
   const { sizes, results } = attribution;
-  const changes = results.map((result) => new Map(Object.entries(result.changes)));
   const table = {
     name: `attribution-${task.features}`,
     title: `Figure A.1 in numbers: ${nameOf(task)}`,
@@ -190,9 +190,9 @@ function attributionTables({ task, facts, attribution }: TaskResults): ResultTab
       "The mean absolute change in probability after retraining without each method's top rows, by their number. " +
       `Test rows: ${rowsCell([results.length], facts.testRows)}.`,
     columns: ["Method", ...sizes.map(integer)],
-    rows: [...changes[0].keys()].map((method) => [
+    rows: RANK_METHODS.map((method) => [
       method,
-      ...sizes.map((_, at) => figure("score", mean(changes.flatMap((change) => change.get(method)?.[at] ?? [])))),
+      ...sizes.map((_, at) => figure("score", mean(results.map(({ changes }) => changes[method][at])))),
     ]),
   };
   return [table];
