@@ -4,6 +4,7 @@ import { explainPrepared } from "../dist/api/explain.js";
 import { partsOf } from "../dist/api/model.js";
 import { prepareQueries, sliceQueries } from "../dist/api/queries.js";
 import { inquiryOf } from "../dist/api/question.js";
+import { enableFusedArithmetic } from "../dist/cli/fused-arithmetic.js";
 import { answerEach } from "../dist/flip/answer.js";
 import { layOut } from "../dist/flip/layout.js";
 import { Workspace } from "../dist/flip/workspace.js";
@@ -15,6 +16,9 @@ import { Vectors } from "../dist/linalg/vectors.js";
 import { rowLogit } from "../dist/model/predict.js";
 import { loadModel, readMatrix, readTable } from "../dist/node.js";
 import { median, python, rounded, sum, type Task } from "./harness.js";
+
+// As the command does.
+enableFusedArithmetic();
 
 const PROFILED_QUERIES = 400;
 const EXPLAINED_QUERIES = 50;
@@ -82,11 +86,12 @@ export function kernelRates(rows = 7000, columns = 768): Record<string, Record<s
   const rates: Record<string, Record<string, number>> = {};
   const arena = new Arena();
   for (const precision of ["f32", "f64"] as const) {
-    const [matrix, vectors] = [allocateDense(arena, precision, rows, columns), new Vectors(arena, precision)];
+    // Stored as a model stores it, with a column for the intercept. That column earns no credit below.
+    const [matrix, vectors] = [allocateDense(arena, precision, rows, columns + 1), new Vectors(arena, precision)];
     elementsOf(arena, matrix).fill(0.5);
     [denseProduct, denseRowAdder].forEach((make, side) => {
       const operator = make(arena, matrix, precision);
-      const [inputs, outputs] = side ? [rows, columns] : [columns, rows];
+      const [inputs, outputs] = side ? [rows, matrix.columns] : [matrix.columns, rows];
       const ones = new Float64Array(inputs).fill(1);
       const batch = Array.from({ length: BATCH_WIDTH }, () => ({
         operator,

@@ -5,14 +5,23 @@ import { denseKernels } from "./dense.js";
 import { elementwiseKernels } from "./elementwise.js";
 import { sparseKernels } from "./sparse.js";
 
-const text = `(module
-  (import "host" "memory" (memory 1 65536 shared))
-  ${[...elementwiseKernels(), ...denseKernels(), ...sparseKernels()].join("\n")})`;
+const wabt = await loadWabt();
 
-const features = { simd: true, threads: true, bulk_memory: true };
-const module = (await loadWabt()).parseWat("kernels.wat", text, features);
-const { buffer } = module.toBinary({ write_debug_names: true });
+function assemble(kernels: readonly string[]): string {
+  const text = `(module (import "host" "memory" (memory 1 65536 shared)) ${kernels.join("\n")})`;
+  const module = wabt.parseWat("kernels.wat", text, {
+    simd: true,
+    relaxed_simd: true,
+    threads: true,
+    bulk_memory: true,
+  });
+  return Buffer.from(module.toBinary({ write_debug_names: true }).buffer).toString("base64");
+}
+
+const common = assemble([...elementwiseKernels(), ...sparseKernels()]);
+const dense = (["fused", "draft", "separate"] as const).map((multiplyAdd) => assemble(denseKernels(multiplyAdd)));
 writeFileSync(
   new URL("../src/linalg/kernels.generated.ts", import.meta.url),
-  `export const KERNELS_BASE64: string = "${Buffer.from(buffer).toString("base64")}";\n`,
+  `export const COMMON_KERNELS: string = "${common}";\n` +
+    `export const DENSE_KERNELS_FASTEST_FIRST: readonly string[] = ${JSON.stringify(dense)};\n`,
 );

@@ -11,6 +11,7 @@ import {
   int,
   load,
   loadInt,
+  type MultiplyAdd,
   type Precision,
   plus,
   repeatWhile,
@@ -136,10 +137,10 @@ function addRows({ math, storedBytes, loadMatrix }: Layout): string {
   );
 }
 
-function denseKernelsFor(stored: Precision, computed: Precision): string[] {
+function denseKernelsFor(stored: Precision, computed: Precision, multiplyAdd: MultiplyAdd): string[] {
   const widened = stored !== computed;
   const layout: Layout = {
-    math: simd(computed),
+    math: simd(computed, multiplyAdd),
     storedBytes: widened ? VECTOR_BYTES / 2 : VECTOR_BYTES,
     loadMatrix: (address, offset) =>
       widened ? `(f64x2.promote_low_f32x4 (v128.load64_zero offset=${offset} ${address}))` : load(address, offset),
@@ -155,6 +156,22 @@ function denseKernelsFor(stored: Precision, computed: Precision): string[] {
   ];
 }
 
-export function denseKernels(): string[] {
-  return [...denseKernelsFor("f32", "f32"), ...denseKernelsFor("f32", "f64"), ...denseKernelsFor("f64", "f64")];
+/** Returns sum + a · b if the engine reads the instruction as these kernels mean it. */
+function probe(precision: Precision, multiplyAdd: MultiplyAdd): string {
+  const { addProduct, splat, lane } = simd(precision, multiplyAdd);
+  return exportedFunction(
+    `probe_${precision}`,
+    { integers: [], scalars: { names: ["sum", "a", "b"], precision }, result: precision },
+    lane(addProduct(splat(get("sum")), splat(get("a")), splat(get("b"))), 0),
+  );
+}
+
+export function denseKernels(multiplyAdd: MultiplyAdd): string[] {
+  return [
+    ...denseKernelsFor("f32", "f32", multiplyAdd),
+    ...denseKernelsFor("f32", "f64", multiplyAdd),
+    ...denseKernelsFor("f64", "f64", multiplyAdd),
+    probe("f32", multiplyAdd),
+    probe("f64", multiplyAdd),
+  ];
 }

@@ -1,5 +1,5 @@
-// A sparse matrix times a batch of vectors. The batch is interleaved into a panel, so that one
-// non-zero multiplies a whole cache line, and each lane sums in the order that a lone vector would.
+// Both products of a sparse matrix with a batch of vectors, in one reading of it. The batch is interleaved into a
+// panel, so that one non-zero multiplies a whole cache line, and each lane sums in the order that a lone vector would.
 import {
   advance,
   below,
@@ -27,82 +27,117 @@ import {
 /** Panel widths, in vectors. */
 const WIDTHS = [1, 2, 4];
 
-interface RowSum {
-  /** The bytes of the input and the output for each index. */
-  pitch: number;
-  start(target: string): string;
-  add(source: string, value: string): string;
-  finish(target: string): string;
+/** What a kernel holds for one row or column: a lone number, or a panel's vectors. */
+interface Lanes {
+  readonly parts: number;
+  readonly bytes: number;
+  /** The prefix that gives a local this type. */
+  readonly type: string;
+  readonly zero: string;
+  value(address: string): string;
+  load(address: string, offset: number): string;
+  store(address: string, value: string, offset: number): string;
+  add(a: string, b: string): string;
+  mul(a: string, b: string): string;
 }
 
-/** `rows` lists (row, count of non-zeros) in the order that the non-zeros are stored. */
-function sparseProduct(name: string, stored: Precision, rowSum: RowSum, scatter = false): string {
-  const slot = (base: string, index: string): string => plus(get(base), times(index, int(rowSum.pitch)));
-  const nonZero =
-    set("source", slot(scatter ? "output" : "input", loadInt(get("indices")))) +
-    rowSum.add(get("source"), get("values")) +
-    advance("indices", int(4)) +
-    advance("values", int(bytesOf(stored)));
-  const row =
-    set("target", slot(scatter ? "input" : "output", loadInt(get("entry")))) +
-    rowSum.start(get("target")) +
-    set("end", plus(get("indices"), times(loadInt(get("entry"), 4), int(4)))) +
-    repeatWhile(below(get("indices"), get("end")), nonZero) +
-    rowSum.finish(get("target"));
+function lone(stored: Precision, computed: Precision): Lanes {
+  return {
+    parts: 1,
+    bytes: bytesOf(computed),
+    type: computed,
+    zero: `(${computed}.const 0)`,
+    // The scalar conversion would wait on its register's last value.
+    value: (address) =>
+      stored === computed
+        ? `(${stored}.load ${address})`
+        : `(f64x2.extract_lane 0 (f64x2.promote_low_f32x4 (v128.load32_zero ${address})))`,
+    load: (address, offset) => `(${computed}.load offset=${offset} ${address})`,
+    store: (address, value, offset) => `(${computed}.store offset=${offset} ${address} ${value})`,
+    add: (a, b) => `(${computed}.add ${a} ${b})`,
+    mul: (a, b) => `(${computed}.mul ${a} ${b})`,
+  };
+}
+
+function panel(stored: Precision, computed: Precision, parts: number): Lanes {
+  const { add, mul, loadSplat } = simd(computed);
+  const value = (address: string): string =>
+    stored === computed ? loadSplat(address) : `(f64x2.promote_low_f32x4 (v128.load32_splat ${address}))`;
+  return { parts, bytes: VECTOR_BYTES, type: "v", zero: ZERO, value, load, store, add, mul };
+}
+
+type Way = "forward" | "backward" | "both";
+
+/**
+ * `rows` lists (row, count of non-zeros) in stored order. Going forward, a row's product with `input` goes to `images`.
+ * Going backward, the row times its entry in `weights` is added to `output`. Going both ways, that entry is first
+ * multiplied by the product, except in a panel's lanes that are set in `oneWay`.
+ */
+function sweep(name: string, stored: Precision, lanes: Lanes, way: Way): string {
+  const { parts, bytes, type, add, mul } = lanes;
+  const [pitch, value] = [parts * bytes, `${type}_value`];
+  const local = (role: string, part: number): string => `${type}_${role}${part}`;
+  const eachNonZero = (base: string, body: (part: number) => string): string =>
+    set("index", get("start")) +
+    set("number", get("values")) +
+    repeatWhile(
+      below(get("index"), get("end")),
+      set("column", plus(get(base), times(loadInt(get("index")), int(pitch)))) +
+        set(value, lanes.value(get("number"))) +
+        each(parts, body) +
+        advance("index", int(4)) +
+        advance("number", int(bytesOf(stored))),
+    );
+  const inColumn = (part: number): string => lanes.load(get("column"), part * bytes);
+  const inRow = (base: string): string => plus(get(base), get("row"));
+
+  const gather =
+    each(parts, (part) => set(local("total", part), lanes.zero)) +
+    eachNonZero("input", (part) =>
+      set(local("total", part), add(get(local("total", part)), mul(get(value), inColumn(part)))),
+    );
+  const factor = (part: number): string => {
+    const weight = lanes.load(inRow("weights"), part * bytes);
+    if (way === "backward") return weight;
+    const weighted = mul(weight, get(local("total", part)));
+    return type === "v" ? `(v128.bitselect ${weight} ${weighted} ${load(get("oneWay"), part * bytes)})` : weighted;
+  };
+  const scatter = eachNonZero("output", (part) =>
+    lanes.store(get("column"), add(inColumn(part), mul(get(value), get(local("factor", part)))), part * bytes),
+  );
+  const [forward, backward] = [way !== "backward", way !== "forward"];
+  const sides = [...(forward ? ["input"] : []), ...(backward ? ["output"] : [])];
+  const row = [
+    set("row", times(loadInt(get("entry")), int(pitch))),
+    set("end", plus(get("start"), times(loadInt(get("entry"), 4), int(4)))),
+    forward && gather,
+    // Before the image is stored, since the two may share their space.
+    backward && each(parts, (part) => set(local("factor", part), factor(part))),
+    forward && each(parts, (part) => lanes.store(inRow("images"), get(local("total", part)), part * bytes)),
+    backward && scatter,
+    set("start", get("end")),
+    set("values", get("number")),
+  ];
   return exportedFunction(
     name,
-    { integers: ["rows", "rowsEnd", "indices", "values", "input", "output"] },
-    forRange("entry", get("rows"), get("rowsEnd"), int(8), row),
+    { integers: ["rows", "rowsEnd", "start", "ahead", "values", "input", "output", "weights", "images", "oneWay"] },
+    prefetch(sides, pitch) + forRange("entry", get("rows"), get("rowsEnd"), int(8), row.filter(Boolean).join("")),
   );
 }
 
-function loneValue(stored: Precision, computed: Precision, address: string): string {
-  if (stored === computed) return `(${stored}.load ${address})`;
-  // The scalar conversion would wait on its register's last value.
-  return `(f64x2.extract_lane 0 (f64x2.promote_low_f32x4 (v128.load32_zero ${address})))`;
-}
-
-/** The transposed product: each row adds its multiple to the output, which then reads the input in order. */
-function loneScatter(stored: Precision, computed: Precision): RowSum {
-  const factor = `${computed}_factor`;
-  const term = (address: string): string => `(${computed}.mul ${loneValue(stored, computed, address)} ${get(factor)})`;
-  return {
-    pitch: bytesOf(computed),
-    start: (input) => set(factor, `(${computed}.load ${input})`),
-    add: (sum, address) => `(${computed}.store ${sum} (${computed}.add (${computed}.load ${sum}) ${term(address)}))`,
-    finish: () => "",
-  };
-}
-
-function loneSum(stored: Precision, computed: Precision): RowSum {
-  const total = `${computed}_total`;
-  const value = (address: string): string => loneValue(stored, computed, address);
-  return {
-    pitch: bytesOf(computed),
-    start: () => set(total, `(${computed}.const 0)`),
-    add: (source, address) =>
-      set(total, `(${computed}.add ${get(total)} (${computed}.mul ${value(address)} (${computed}.load ${source})))`),
-    finish: (target) => `(${computed}.store ${target} ${get(total)})`,
-  };
-}
-
-function panelSum(stored: Precision, computed: Precision, width: number): RowSum {
-  const math = simd(computed);
-  const value = (address: string): string =>
-    stored === computed ? math.loadSplat(address) : `(f64x2.promote_low_f32x4 (v128.load32_splat ${address}))`;
-  return {
-    pitch: width * VECTOR_BYTES,
-    start: () => each(width, (part) => set(`v_total${part}`, ZERO)),
-    add: (source, address) =>
-      set("v_value", value(address)) +
-      each(width, (part) =>
-        set(
-          `v_total${part}`,
-          math.addProduct(get(`v_total${part}`), get("v_value"), load(source, part * VECTOR_BYTES)),
-        ),
-      ),
-    finish: (target) => each(width, (part) => store(target, get(`v_total${part}`), part * VECTOR_BYTES)),
-  };
+/**
+ * Reads one word of each column that the indices up to `ahead` name. WebAssembly cannot prefetch, but in a loop this
+ * tight many cache misses overlap, where amid the arithmetic each would be waited for. The words are stored after `oneWay`, or the
+ * compiler might drop the reads.
+ */
+function prefetch(sides: readonly string[], pitch: number): string {
+  const read = (copy: number): string =>
+    set("column", times(loadInt(get("index"), 4 * copy), int(pitch))) +
+    sides.map((side) => set("seen", `(i32.or ${get("seen")} ${loadInt(plus(get(side), get("column")))})`)).join("");
+  return (
+    forRange("index", get("start"), get("ahead"), int(16), each(4, read)) +
+    `(i32.store offset=${WIDTHS[WIDTHS.length - 1] * VECTOR_BYTES} ${get("oneWay")} ${get("seen")})`
+  );
 }
 
 /** Transposes a square of one vector a lane. */
@@ -156,12 +191,13 @@ function panelCopy(direction: "interleave" | "separate", precision: Precision, w
 }
 
 function productsFor(stored: Precision, computed: Precision): string[] {
-  const name = (members: number): string => `sparseProduct_${stored}_${computed}_${members}`;
-  return [
-    sparseProduct(name(1), stored, loneSum(stored, computed)),
-    sparseProduct(`sparseScatter_${stored}_${computed}`, stored, loneScatter(stored, computed), true),
-    ...WIDTHS.map((width) => sparseProduct(name(width * lanesOf(computed)), stored, panelSum(stored, computed, width))),
-  ];
+  const widths = [lone(stored, computed), ...WIDTHS.map((parts) => panel(stored, computed, parts))];
+  return widths.flatMap((lanes) =>
+    (["forward", "backward", "both"] as const).map((way) => {
+      const members = (lanes.parts * lanes.bytes) / bytesOf(computed);
+      return sweep(`${way}_${stored}_${computed}_${members}`, stored, lanes, way);
+    }),
+  );
 }
 
 export function sparseKernels(): string[] {

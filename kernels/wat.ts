@@ -35,14 +35,19 @@ export function shuffle(a: string, b: string, words: number[]): string {
   return `(i8x16.shuffle ${words.flatMap((word) => range(4).map((byte) => 4 * word + byte)).join(" ")} ${a} ${b})`;
 }
 
-/** Arithmetic on whole vectors. Multiply-add is never fused, so every machine rounds alike. */
-export function simd(precision: Precision) {
+/** Node 20 has a draft of the fused instruction, which takes the sum first where the standard takes it last. */
+export type MultiplyAdd = "fused" | "draft" | "separate";
+
+/** Arithmetic on whole vectors. */
+export function simd(precision: Precision, multiplyAdd: MultiplyAdd = "separate") {
   const shape = precision === "f32" ? "f32x4" : "f64x2";
   const op =
     (name: string) =>
     (...operands: string[]): string =>
       `(${shape}.${name} ${operands.join(" ")})`;
-  const [add, mul] = [op("add"), op("mul")];
+  const [add, mul, fused] = [op("add"), op("mul"), op("relaxed_madd")];
+  const addProduct = (sum: string, a: string, b: string): string =>
+    ({ fused: fused(a, b, sum), draft: fused(sum, a, b), separate: add(sum, mul(a, b)) })[multiplyAdd];
   return {
     precision,
     add,
@@ -55,7 +60,7 @@ export function simd(precision: Precision) {
     max: op("pmax"),
     less: op("lt"),
     splat: op("splat"),
-    addProduct: (sum: string, a: string, b: string): string => add(sum, mul(a, b)),
+    addProduct,
     constant: (value: number): string => `(v128.const ${shape} ${each(lanesOf(precision), () => String(value))})`,
     lane: (vector: string, lane: number): string => `(${shape}.extract_lane ${lane} ${vector})`,
     loadSplat: (address: string, offset = 0): string =>

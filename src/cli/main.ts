@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { Command } from "commander";
 import { handleClosedPipes, reportFailure } from "./failure.js";
+import { enableFusedArithmetic } from "./fused-arithmetic.js";
 import { printError } from "./terminal.js";
 
 const COMMANDS = new Map([
@@ -57,6 +58,7 @@ async function main(args: readonly string[]): Promise<void> {
   await program.parseAsync(args, { from: "user" });
 }
 
+enableFusedArithmetic();
 handleClosedPipes();
 try {
   await main(process.argv.slice(2));

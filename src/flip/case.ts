@@ -1,6 +1,7 @@
 import { type Job, lockstep, type Stopwatch, type Task } from "../linalg/lockstep.js";
-import { forEachInRow, type Matrix } from "../linalg/matrix.js";
+import type { Matrix } from "../linalg/matrix.js";
 import type { Loan, Vector } from "../linalg/vectors.js";
+import { placePoint } from "../model/frame.js";
 import { differentiate } from "../model/loss.js";
 import type { Fit } from "../model/newton.js";
 import { isPositive, logitOf, sigmoid } from "../model/predict.js";
@@ -21,7 +22,7 @@ export interface Context {
 
 /** One query under one question. Logits and margins are divided by `scale`, so that float32 can hold any query. */
 export interface Case extends Context {
-  /** With a last 1, in the features' own coordinates. */
+  /** With a last 1, as the rows are stored. */
   readonly features: Vector;
   /** In the solver's coordinates, at unit length. */
   readonly query: { readonly rough: Vector; readonly exact: Vector };
@@ -47,11 +48,7 @@ export function* openCase(
   const { workspace, question } = context;
   const { vectors, columns } = workspace.exact.space;
   const [features, exact] = [loan.take(vectors, columns), loan.take(vectors, columns)];
-  forEachInRow(source.queries, source.row, (column, value) => {
-    features.values[column] = value;
-  });
-  features.values[columns - 1] = 1;
-  for (const [column, centre] of workspace.layout.centres) features.values[column] -= centre;
+  placePoint(workspace.layout.frame, source.queries, source.row, features.values);
   yield* workspace.transform.backward(features, exact);
   const largest = vectors.maxAbs(exact);
   vectors.scale(exact, 1 / largest, exact);

@@ -2,17 +2,17 @@ import { estimatedVariances, exactVariances } from "../influence/leverage.js";
 import { ARENA_BYTES, type Arena } from "../linalg/arena.js";
 import { timesUpperTriangle } from "../linalg/cholesky.js";
 import { allocateDense, elementsOf } from "../linalg/dense.js";
-import { type Design, productsOf, scaledColumns, storeDesign } from "../linalg/design.js";
+import { type Design, productsOf, scaledColumns } from "../linalg/design.js";
 import { runAlone } from "../linalg/lockstep.js";
 import { Vectors } from "../linalg/vectors.js";
 import { adaptBasis, allocateBasis, type Basis, type Conditioning, type Square, toBasis } from "../model/basis.js";
-import { type Centres, centred, coefficientsFor } from "../model/centring.js";
+import { type Frame, storedCoefficients, storeProblem } from "../model/frame.js";
 import { differentiate, objectiveOf } from "../model/loss.js";
 import type { Problem } from "../model/problem.js";
 
 /** Where a trained model lies in an arena. It is written once, and then read by every thread. */
 export interface Layout extends Conditioning {
-  readonly centres: Centres;
+  readonly frame: Frame;
   readonly design: Design;
   readonly basis: Basis;
   /** The rows and the penalty in the basis's coordinates, in float32. */
@@ -35,9 +35,8 @@ function toSingle(singles: Vectors, doubles: Vectors, square: Square): Square {
 
 export function layOut(arena: Arena, problem: Problem, trained: Float64Array): Layout {
   const [singles, doubles] = [new Vectors(arena, "f32"), new Vectors(arena, "f64")];
-  const { features, centres } = centred(problem);
-  const coefficients = coefficientsFor("centred", trained, centres);
-  const design = storeDesign(arena, features);
+  const { design, frame } = storeProblem(arena, problem);
+  const coefficients = storedCoefficients(frame, trained);
   const objective = objectiveOf(problem);
   const [weights, logits] = [doubles.from(objective.weights), doubles.take(design.rows)];
   runAlone(productsOf(design, doubles).forward(doubles.from(coefficients), logits));
@@ -66,5 +65,5 @@ export function layOut(arena: Arena, problem: Problem, trained: Float64Array): L
   };
   const roughPenalty = toSingle(singles, doubles, basis.penalty);
   const freeBytes = ARENA_BYTES - arena.memory.buffer.byteLength;
-  return { ...conditioning, centres, design, basis, roughDesign, roughPenalty, freeBytes, addresses };
+  return { ...conditioning, frame, design, basis, roughDesign, roughPenalty, freeBytes, addresses };
 }

@@ -10,7 +10,7 @@ import { rowsOf } from "./question.js";
 import { rulesOutRow } from "./single-rows.js";
 import { SmallProblem } from "./small-problem.js";
 import { countSubsets, subsets } from "./subsets.js";
-import { twinsOf } from "./twins.js";
+import { classesOf, twinsOf } from "./twins.js";
 
 /** Work to spend on one query, in units that are each roughly a nanosecond. */
 const BUDGETS = { unasked: 4e8, asked: 1e10 };
@@ -38,34 +38,32 @@ function costsOf({ workspace }: Case): { perSet: number; direct: boolean } {
 
 /** `known` is the size of the smallest confirmed set. */
 export function* prove(subject: Case, gains: Vector, known: number): Task<Proof> {
-  const { question, memo } = subject;
+  const { question } = subject;
   if (known === 1) return { lowerBound: 1 };
-  const { classes } = twinsOf(subject);
-  const units = memo.of(prove, () => classes.reduce((sum, members) => sum + members.length, 0));
+  const { units, distinct } = twinsOf(subject);
   const largest = Math.min(known - 1, units, question.maxK ?? units);
   const { perSet, direct } = costsOf(subject);
   let budget = question.prove ? (question.timeLimit ? Number.POSITIVE_INFINITY : BUDGETS.asked) : BUDGETS.unasked;
-  const setsUpTo = (size: number): number => countSubsets(classes, size).reduce((sum, count) => sum + count, -1);
+  const setsUpTo = (size: number): number =>
+    countSubsets(classesOf(subject), size).reduce((sum, count) => sum + count, -1);
   if (!question.prove && largest > 0) {
-    if (classes.length * perSet > budget || setsUpTo(Math.min(largest, USEFUL_SIZE)) * perSet > budget)
+    if (distinct * perSet > budget || setsUpTo(Math.min(largest, USEFUL_SIZE)) * perSet > budget)
       return { lowerBound: 1 };
   }
 
   const { lowerBound, screen } = yield* boundsOf(subject);
+  const classes = classesOf(subject);
   const ordered = classes.toSorted((a, b) => gains.values[b[0]] - gains.values[a[0]] || a[0] - b[0]);
   // The direct screen is priced as if it ruled out nearly every set. On nearly separable rows it does not.
   const retrainings = { left: budget / (HARD_RETRAINING * subject.workspace.cost) };
   let size = lowerBound;
   for (; size <= largest; size++) {
     // When asked, single rows are always settled: the screens make them far cheaper than this estimate.
-    if (!(question.prove && size === 1)) budget -= countSubsets(classes, size)[size] * perSet;
+    const unlimited = question.prove && size === 1;
+    if (!unlimited) budget -= countSubsets(classes, size)[size] * perSet;
     if (budget < 0) return { lowerBound: size };
-    const { flip, complete } = yield* trySets(
-      subject,
-      subsets(ordered, size),
-      screen,
-      direct ? retrainings : undefined,
-    );
+    const limit = direct && !unlimited ? retrainings : undefined;
+    const { flip, complete } = yield* trySets(subject, subsets(ordered, size), screen, limit);
     if (flip || !complete) return { lowerBound: size, flip };
   }
   const exhausted = size > Math.min(units, question.maxK ?? units);

@@ -1,7 +1,7 @@
 import { lockstep, type Task } from "../linalg/lockstep.js";
 import { Loan } from "../linalg/vectors.js";
-import { coefficientsFor } from "../model/centring.js";
 import { converge, sizeOf } from "../model/converge.js";
+import { givenCoefficients } from "../model/frame.js";
 import type { Edit } from "../model/problem.js";
 import { trainedFit, type Workspace } from "./workspace.js";
 
@@ -22,7 +22,7 @@ export function* retrainEach(workspace: Workspace, edits: readonly Edit[]): Task
       yield* converge(fit, { goal: GOAL, isEnough: (step) => sizeOf(step) < GOAL, helper });
       const coefficients = loan.take(exact.space.vectors, exact.space.columns);
       yield* transform.forward(fit.parameters, coefficients);
-      results[index] = coefficientsFor("original", coefficients.values, layout.centres);
+      results[index] = givenCoefficients(layout.frame, coefficients.values);
     } finally {
       loan.release();
     }

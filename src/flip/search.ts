@@ -26,7 +26,7 @@ function* explore(explorer: Explorer, incumbent: Incumbent, rounds: Rounds, firs
   yield* rounds.run();
   if (improvable()) {
     for (const units of yield* smallerPaperSets(explorer, firstGains, incumbent.size)) {
-      // Tested exactly as the paper's methods test them, so that the search loses to neither.
+      // Tested exactly as the paper's methods test them, so that the two agree on whether it flips.
       if (units.length < incumbent.size && (yield* incumbent.test(units))) yield* startFrom(units);
     }
   }

@@ -2,11 +2,13 @@ import { runAlone } from "../linalg/lockstep.js";
 import type { Context } from "./case.js";
 import type { Workspace } from "./workspace.js";
 
-/** For each row, the first row with the same features and weight. */
-function firstTwins({ exact }: Workspace): Uint32Array {
+type Classes = readonly (readonly number[])[];
+
+/** The rows that have the same features and weight as another, in classes. */
+function identicalRows({ exact }: Workspace): Classes {
   const { vectors, rows, columns } = exact.space;
   // Rows that agree in float64 on their logit and on two arbitrary, well-scaled projections are the same row.
-  const [first, second] = [12.9898, 78.233].map((frequency) => {
+  const projections = [12.9898, 78.233].map((frequency) => {
     const probe = vectors.from(new Float64Array(columns).map((_, column) => Math.sin(frequency * (column + 1) ** 1.5)));
     const image = vectors.take(rows);
     runAlone(exact.space.forward(probe, image));
@@ -14,36 +16,43 @@ function firstTwins({ exact }: Workspace): Uint32Array {
     vectors.release(probe, image);
     return values;
   });
-  const keys = [second, exact.logits.values, exact.weights.values];
-  const seen = new Map<number, number[]>();
-  return new Uint32Array(rows).map((_, row) => {
-    const alike = seen.get(first[row]);
-    const twin = alike?.find((other) => keys.every((key) => key[other] === key[row]));
-    if (!alike) seen.set(first[row], [row]);
-    else if (twin === undefined) alike.push(row);
-    return twin ?? row;
+  const sorted = projections[0].toSorted();
+  const shared = new Set(sorted.filter((value, at) => value === sorted[at + 1]));
+  const keys = [...projections, exact.logits.values, exact.weights.values];
+  const classes = new Map<string, number[]>();
+  projections[0].forEach((value, row) => {
+    if (!shared.has(value)) return;
+    const key = keys.map((values) => values[row]).join();
+    if (!classes.get(key)?.push(row)) classes.set(key, [row]);
   });
+  return [...classes.values()].filter((members) => members.length > 1);
 }
 
 export interface Twins {
-  /** The allowed units, with those that are interchangeable together. */
-  readonly classes: readonly (readonly number[])[];
-  /** The classes of more than one. */
-  readonly repeated: readonly (readonly number[])[];
+  /** The allowed units that are interchangeable with another, in classes. */
+  readonly repeated: Classes;
+  /** How many units are allowed, and how many of them differ. */
+  readonly units: number;
+  readonly distinct: number;
 }
 
-export function twinsOf(context: Context): Twins {
-  const { workspace, question, memo } = context;
+export function twinsOf({ workspace, question: { allowed, grouping }, memo }: Context): Twins {
   return memo.of(twinsOf, () => {
-    const first = question.grouping ? undefined : workspace.memo.of(firstTwins, () => firstTwins(workspace));
-    const byFirst = new Map<number, number[]>();
-    question.allowed.forEach((allowed, unit) => {
-      if (!allowed) return;
-      const members = byFirst.get(first?.[unit] ?? unit);
-      if (members) members.push(unit);
-      else byFirst.set(first?.[unit] ?? unit, [unit]);
-    });
-    const classes = [...byFirst.values()];
-    return { classes, repeated: classes.filter((members) => members.length > 1) };
+    const repeated = (grouping ? [] : workspace.memo.of(identicalRows, () => identicalRows(workspace)))
+      .map((members) => members.filter((row) => allowed[row]))
+      .filter((members) => members.length > 1);
+    const units = allowed.reduce((sum, isAllowed) => sum + isAllowed, 0);
+    return { repeated, units, distinct: repeated.reduce((sum, members) => sum - members.length + 1, units) };
+  });
+}
+
+/** Every allowed unit, with those that are interchangeable together. */
+export function classesOf(context: Context): Classes {
+  return context.memo.of(classesOf, () => {
+    const { repeated } = twinsOf(context);
+    const { allowed } = context.question;
+    const inClass = new Set(repeated.flat());
+    const alone = [...allowed.keys()].filter((unit) => allowed[unit] && !inClass.has(unit));
+    return [...repeated, ...alone.map((unit) => [unit])];
   });
 }

@@ -74,7 +74,7 @@ export class Workspace {
 
   /** How many solvers each thread should run at once: enough to fill the kernels' batches, memory allowing. */
   lanesFor(threads: number): number {
-    const enough = this.layout.design.kind === "dense" ? 64 : 16;
+    const enough = this.layout.design.kind === "dense" ? 64 : 20;
     return Math.max(1, Math.min(enough, Math.floor(this.affordableLanes / threads)));
   }
 

@@ -18,9 +18,7 @@ export function exactVariances(squaredLengths: Float64Array, curvatures: Floats)
  * each of its columns how much curvature it lends, given how loosely its other columns are held.
  */
 export function estimatedVariances(arena: Arena, design: Design, curvatures: Floats): Float64Array {
-  const messages = new Float32Array(
-    design.kind === "dense" ? design.rows * padded(design.columns) : design.byRow.nonZeros,
-  );
+  const messages = new Float32Array(design.kind === "dense" ? design.rows * padded(design.columns) : design.nonZeros);
   const held = new Float64Array(design.columns).fill(1);
   const [variances, shares] = [new Float64Array(design.rows), new Float64Array(design.columns)];
   for (let sweep = 0; sweep < SWEEPS; sweep++) {

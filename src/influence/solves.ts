@@ -2,9 +2,10 @@
 import { ConvergenceError } from "../errors.js";
 import { trainedFit, type Workspace } from "../flip/workspace.js";
 import { type Job, lockstep, type Task } from "../linalg/lockstep.js";
-import { forEachInRow, type Matrix } from "../linalg/matrix.js";
+import type { Matrix } from "../linalg/matrix.js";
 import { Loan, type Vector } from "../linalg/vectors.js";
 import { solveHessian } from "../model/conjugate-gradients.js";
+import { inGivenOrder, placePoint } from "../model/frame.js";
 import { type HessianFloor, mostLength } from "./length-bounds.js";
 
 /**
@@ -23,14 +24,10 @@ const TOLERANCES = { reach: 1e-11, length: 1e-7, bounds: 1e-2 };
 const MOST_STEPS = 20_000;
 
 /** Writes the point in the solver's coordinates, at unit length, and returns the length that it had. */
-function* placePoint(workspace: Workspace, points: Matrix, row: number, out: Vector, loan: Loan): Task<number> {
+function* toSolver(workspace: Workspace, points: Matrix, row: number, out: Vector, loan: Loan): Task<number> {
   const { vectors, columns } = workspace.exact.space;
   const point = loan.take(vectors, columns);
-  forEachInRow(points, row, (column, value) => {
-    point.values[column] = value;
-  });
-  point.values[columns - 1] = 1;
-  for (const [column, centre] of workspace.layout.centres) point.values[column] -= centre;
+  placePoint(workspace.layout.frame, points, row, point.values);
   yield* workspace.transform.backward(point, out);
   const length = vectors.norm(out);
   vectors.scale(out, 1 / length, out);
@@ -38,13 +35,11 @@ function* placePoint(workspace: Workspace, points: Matrix, row: number, out: Vec
 }
 
 /** The most that an unfinished solve has yet to gain, which is rᵀH⁻¹r for its residual r. */
-function mostRemaining({ layout: { basis }, exact }: Workspace, residual: Vector, floor: HessianFloor): number {
+function mostRemaining({ layout: { basis, frame }, exact }: Workspace, residual: Vector, floor: HessianFloor): number {
   if (basis.kind !== "scaling") return Number.POSITIVE_INFINITY;
   const scales = exact.space.vectors.view(basis.transform.at, residual.values.length).values;
-  return mostLength(
-    floor,
-    residual.values.map((value, column) => value / scales[column]),
-  );
+  const unscaled = residual.values.map((value, column) => value / scales[column]);
+  return mostLength(floor, inGivenOrder(frame, unscaled));
 }
 
 function* solveOne(
@@ -57,7 +52,7 @@ function* solveOne(
   const { space } = workspace.exact;
   const { vectors, rows, columns } = space;
   const residual = loan.take(vectors, columns);
-  const scale = yield* placePoint(workspace, solves.points, row, residual, loan);
+  const scale = yield* toSolver(workspace, solves.points, row, residual, loan);
   const solution = { parameters: loan.take(vectors, columns), logits: loan.take(vectors, rows) };
   const solve = yield* solveHessian(space, curvatures, residual, solution, TOLERANCES[solves.want], MOST_STEPS);
   if (!solve.converged) {

@@ -1,8 +1,7 @@
 import { InputError } from "../errors.js";
-import { KERNELS_BASE64 } from "./kernels.generated.js";
+import { type Kernel, kernelsOn } from "./kernels.js";
 
 export type Precision = "f32" | "f64";
-export type Kernel = (...parameters: number[]) => number;
 
 const PAGE_BYTES = 65536;
 const MOST_PAGES = 65536;
@@ -14,23 +13,19 @@ export const bytesOf = (precision: Precision): number => (precision === "f32" ? 
 /** Kernels have no ragged ends: every length is rounded up to this, and the padding holds zeros. */
 export const padded = (length: number): number => Math.ceil(length / 16) * 16;
 
-let compiled: WebAssembly.Module | undefined;
-
 /** One thread's handle on a WebAssembly memory, which other threads may share, and the kernels that work on it. */
 export class Arena {
   private next = 0;
   private end = 0;
   private readonly scratches = new Map<string, { at: number; bytes: number }>();
-
-  private readonly exports: WebAssembly.Exports;
+  private readonly kernels: Readonly<Record<string, Kernel>>;
 
   constructor(readonly memory = new WebAssembly.Memory({ initial: 1, maximum: MOST_PAGES, shared: true })) {
-    compiled ??= new WebAssembly.Module(Uint8Array.from(atob(KERNELS_BASE64), (byte) => byte.charCodeAt(0)));
-    this.exports = new WebAssembly.Instance(compiled, { host: { memory } }).exports;
+    this.kernels = kernelsOn(memory);
   }
 
   kernel(name: string): Kernel {
-    return this.exports[name] as Kernel;
+    return this.kernels[name];
   }
 
   /** The address of zeroed bytes, which last as long as the memory. */

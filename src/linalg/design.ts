@@ -1,33 +1,18 @@
 import { InputError } from "../errors.js";
 import { ARENA_BYTES, type Arena, bytesOf, type Precision, padded } from "./arena.js";
 import { allocateDense, elementsOf, type StoredDense } from "./dense.js";
+import { denseSweep } from "./dense-sweep.js";
 import type { Operator, Task } from "./lockstep.js";
-import { type DenseMatrix, type Floats, isSparse, type Matrix, type SparseMatrix } from "./matrix.js";
-import {
-  allocateSparse,
-  forEachStoredRow,
-  nonZerosOf,
-  type StoredSparse,
-  sparseProduct,
-  transposedProduct,
-} from "./sparse.js";
-import { sweepProducts } from "./sweep.js";
+import { type DenseMatrix, type Floats, isSparse, type Matrix } from "./matrix.js";
+import { forEachStoredRow, nonZerosOf, type StoredSparse, storeSparse } from "./sparse.js";
+import { sparseSweep } from "./sparse-sweep.js";
 import type { Vector, Vectors } from "./vectors.js";
 
 /** For each row and each column: the trained model, the panels and a few solvers. */
 const WORKING_BYTES = 600;
 
-/** Kept both ways, so that each product reads its matrix in order. */
-export interface SparseDesign {
-  readonly kind: "sparse";
-  readonly rows: number;
-  readonly columns: number;
-  readonly byRow: StoredSparse;
-  readonly byColumn: StoredSparse;
-}
-
 /** The features in an arena, with a last column of ones for the intercept. */
-export type Design = StoredDense | SparseDesign;
+export type Design = StoredDense | StoredSparse;
 
 export type LinearMap = (input: Vector, output: Vector) => Task<void>;
 
@@ -41,18 +26,6 @@ export interface BothWays {
 export interface Products extends BothWays {
   /** output = Xᵀ · diag(weights) · X · input. On the way, image = X · input, and `weighted` is overwritten. */
   roundTrip(input: Vector, output: Vector, through: Record<"weights" | "image" | "weighted", Vector>): Task<void>;
-}
-
-export function inTwoLegs({ forward, backward }: BothWays, vectors: Vectors): Products {
-  return {
-    forward,
-    backward,
-    *roundTrip(input, output, { weights, image, weighted }) {
-      yield* forward(input, image);
-      vectors.multiply(weighted, weights, image);
-      yield* backward(weighted, output);
-    },
-  };
 }
 
 export function mapOf(operator: Operator): LinearMap {
@@ -78,39 +51,11 @@ function storeDense(arena: Arena, { shape: [rows, columns], data }: DenseMatrix,
   return stored;
 }
 
-function storeSparse(
-  arena: Arena,
-  { shape: [rows, columns], data, indices, indptr }: SparseMatrix,
-  precision: Precision,
-): SparseDesign {
-  const rowLengths = new Uint32Array(rows).map((_, row) => indptr[row + 1] - indptr[row] + 1);
-  const columnLengths = new Uint32Array(columns + 1);
-  for (let at = 0; at < indptr[rows]; at++) columnLengths[indices[at]]++;
-  columnLengths[columns] = rows;
-  const { matrix: byRow } = allocateSparse(arena, precision, rowLengths, columns + 1);
-  const { matrix: byColumn, starts: columnEnds } = allocateSparse(arena, precision, columnLengths, rows);
-  const [across, down] = [nonZerosOf(arena, byRow), nonZerosOf(arena, byColumn)];
-  forEachStoredRow(arena, byRow, (row, start) => {
-    const end = indptr[row + 1];
-    for (let at = indptr[row], place = start; at <= end; at++, place++) {
-      const column = at < end ? indices[at] : columns;
-      const value = at < end ? data[at] : 1;
-      across.indices[place] = column;
-      across.values[place] = value;
-      down.indices[columnEnds[column]] = row;
-      down.values[columnEnds[column]++] = value;
-    }
-  });
-  return { kind: "sparse", rows, columns: columns + 1, byRow, byColumn };
-}
-
 /** Refuses at once what could be trained on but not searched, which takes a float32 copy and room to work as well. */
 function checkRoom(features: Matrix, precision: Precision): void {
   const [rows, columns] = features.shape;
   const both = bytesOf(precision) + 4;
-  const matrices = isSparse(features)
-    ? 2 * (features.data.length + rows) * (both + 4)
-    : rows * padded(columns + 1) * both;
+  const matrices = isSparse(features) ? (features.data.length + rows) * (both + 4) : rows * padded(columns + 1) * both;
   const bytes = matrices + WORKING_BYTES * (rows + columns);
   if (bytes <= ARENA_BYTES) return;
   throw new InputError(
@@ -120,23 +65,20 @@ function checkRoom(features: Matrix, precision: Precision): void {
   );
 }
 
-export function storeDesign(arena: Arena, features: Matrix): Design {
+/** `places` reorders the columns of sparse features. */
+export function storeDesign(arena: Arena, features: Matrix, places?: Uint32Array): Design {
   const precision = losslessPrecision(features.data);
   checkRoom(features, precision);
-  return isSparse(features) ? storeSparse(arena, features, precision) : storeDense(arena, features, precision);
+  return isSparse(features) ? storeSparse(arena, features, precision, places) : storeDense(arena, features, precision);
 }
 
 /** The multiplications in one product. */
 export function elementCount(design: Design): number {
-  return design.kind === "dense" ? design.rows * design.columns : design.byRow.nonZeros;
+  return design.kind === "dense" ? design.rows * design.columns : design.nonZeros;
 }
 
 export function productsOf(design: Design, vectors: Vectors): Products {
-  if (design.kind === "dense") return sweepProducts(design, vectors);
-  const { arena, precision } = vectors;
-  const forward = mapOf(sparseProduct(arena, design.byRow, precision));
-  const backward = mapOf(transposedProduct(arena, design.byRow, design.byColumn, precision));
-  return inTwoLegs({ forward, backward }, vectors);
+  return design.kind === "dense" ? denseSweep(design, vectors) : sparseSweep(design, vectors);
 }
 
 /** Visits every row as a span of `values`. `indices` is absent where the span holds every column in order. */
@@ -146,8 +88,8 @@ export function forEachDesignRow(
   visit: (row: number, start: number, end: number, values: Floats, indices?: Uint32Array) => void,
 ): void {
   if (design.kind === "sparse") {
-    const { indices, values } = nonZerosOf(arena, design.byRow);
-    forEachStoredRow(arena, design.byRow, (row, start, end) => visit(row, start, end, values, indices));
+    const { indices, values } = nonZerosOf(arena, design);
+    forEachStoredRow(arena, design, (row, start, end) => visit(row, start, end, values, indices));
     return;
   }
   const [values, pitch] = [elementsOf(arena, design), padded(design.columns)];
@@ -175,13 +117,7 @@ export function scaledColumns(arena: Arena, design: Design, scales: Floats): Des
     scaleRows(elementsOf(arena, scaled));
     return scaled;
   }
-  const [byRow, byColumn] = [design.byRow, design.byColumn].map(
-    (matrix): StoredSparse => ({ ...matrix, precision: "f32", values: arena.allocate(4 * matrix.nonZeros) }),
-  );
-  scaleRows(nonZerosOf(arena, byRow).values);
-  const [values, out] = [nonZerosOf(arena, design.byColumn).values, nonZerosOf(arena, byColumn).values];
-  forEachStoredRow(arena, byColumn, (column, start, end) => {
-    for (let at = start; at < end; at++) out[at] = values[at] * scales[column];
-  });
-  return { ...design, byRow, byColumn };
+  const scaled: StoredSparse = { ...design, precision: "f32", values: arena.allocate(4 * design.nonZeros) };
+  scaleRows(nonZerosOf(arena, scaled).values);
+  return scaled;
 }

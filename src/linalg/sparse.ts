@@ -1,10 +1,12 @@
-import { type Arena, bytesOf, type Precision, padded } from "./arena.js";
-import { BatchTable } from "./dense.js";
-import type { Operator } from "./lockstep.js";
+import { type Arena, bytesOf, type Precision } from "./arena.js";
+import type { SparseMatrix } from "./matrix.js";
+
+/** A batch's weights and images for this many rows fit in the cache. */
+export const BLOCK_ROWS = 256;
 
 /**
- * Sparse rows in an arena, stored shortest first: runs of equal length let the processor predict where each ends.
- * Plain data, so threads can share it.
+ * Sparse rows in an arena. Within each block they are stored shortest first: runs of equal length let the processor
+ * predict where each ends. Plain data, so threads can share it.
  */
 export interface StoredSparse {
   readonly kind: "sparse";
@@ -16,34 +18,69 @@ export interface StoredSparse {
   readonly order: number;
   readonly indices: number;
   readonly values: number;
+  /** The address of each block's first position among the non-zeros, and then their count. */
+  readonly blockStarts: number;
 }
 
-/** Makes room for rows of the given lengths. `starts` says where each row's non-zeros go. */
-export function allocateSparse(
+/**
+ * A place for each column, and a last for the intercept, that keeps the common ones together in the cache.
+ * Equally rare ones go in the order that the rows first use them.
+ */
+export function commonestFirst({ shape: [, columns], indices }: SparseMatrix): Uint32Array {
+  const [counts, firstUse] = [new Uint32Array(columns), new Uint32Array(columns)];
+  for (let at = 0; at < indices.length; at++) if (counts[indices[at]]++ === 0) firstUse[indices[at]] = at;
+  const order = [...counts.keys()].sort((a, b) => counts[b] - counts[a] || firstUse[a] - firstUse[b]);
+  const places = new Uint32Array(columns + 1).fill(columns);
+  order.forEach((column, place) => {
+    places[column] = place;
+  });
+  return places;
+}
+
+/** Adds a last column of ones. */
+export function storeSparse(
   arena: Arena,
+  features: SparseMatrix,
   precision: Precision,
-  lengths: Uint32Array,
-  columns: number,
-): { matrix: StoredSparse; starts: Uint32Array } {
-  const rows = lengths.length;
-  const firstOfLength = new Uint32Array(columns + 2);
-  for (const length of lengths) firstOfLength[length + 1]++;
-  for (let length = 0; length <= columns; length++) firstOfLength[length + 1] += firstOfLength[length];
-  const order = arena.allocate(8 * rows);
-  const entries = arena.integers(order, 2 * rows);
-  for (let row = 0; row < rows; row++) {
-    const place = firstOfLength[lengths[row]]++;
-    entries[2 * place] = row;
-    entries[2 * place + 1] = lengths[row];
+  places?: Uint32Array,
+): StoredSparse {
+  const { data, indices, indptr } = features;
+  const [rows, columns] = features.shape;
+  const [nonZeros, blocks] = [indptr[rows] - indptr[0] + rows, Math.ceil(rows / BLOCK_ROWS)];
+  const matrix: StoredSparse = {
+    kind: "sparse",
+    precision,
+    rows,
+    columns: columns + 1,
+    nonZeros,
+    order: arena.allocate(8 * rows),
+    indices: arena.allocate(4 * nonZeros),
+    values: arena.allocate(bytesOf(precision) * nonZeros),
+    blockStarts: arena.allocate(4 * (blocks + 1)),
+  };
+  const [entries, blockStarts] = [
+    arena.integers(matrix.order, 2 * rows),
+    arena.integers(matrix.blockStarts, blocks + 1),
+  ];
+  const stored = nonZerosOf(arena, matrix);
+  const lengthOf = (row: number): number => indptr[row + 1] - indptr[row] + 1;
+  for (let block = 0, entry = 0, place = 0; block < blocks; block++) {
+    blockStarts[block] = place;
+    const first = block * BLOCK_ROWS;
+    const members = Array.from({ length: Math.min(BLOCK_ROWS, rows - first) }, (_, offset) => first + offset);
+    for (const row of members.sort((a, b) => lengthOf(a) - lengthOf(b))) {
+      entries[entry++] = row;
+      entries[entry++] = lengthOf(row);
+      for (let at = indptr[row]; at < indptr[row + 1]; at++) {
+        stored.indices[place] = places ? places[indices[at]] : indices[at];
+        stored.values[place++] = data[at];
+      }
+      stored.indices[place] = columns;
+      stored.values[place++] = 1;
+    }
   }
-  const starts = new Uint32Array(rows);
-  let nonZeros = 0;
-  for (let place = 0; place < rows; place++) {
-    starts[entries[2 * place]] = nonZeros;
-    nonZeros += entries[2 * place + 1];
-  }
-  const [indices, values] = [arena.allocate(4 * nonZeros), arena.allocate(bytesOf(precision) * nonZeros)];
-  return { matrix: { kind: "sparse", precision, rows, columns, nonZeros, order, indices, values }, starts };
+  blockStarts[blocks] = nonZeros;
+  return matrix;
 }
 
 /** Visits each row with the span of its non-zeros. */
@@ -67,67 +104,5 @@ export function nonZerosOf(
   return {
     indices: arena.integers(matrix.indices, matrix.nonZeros),
     values: arena.floats(matrix.precision, matrix.values, matrix.nonZeros),
-  };
-}
-
-const PANEL_BYTES = [16, 32, 64];
-
-/** output = matrix · input */
-export function sparseProduct(arena: Arena, matrix: StoredSparse, precision: Precision): Operator {
-  const table = new BatchTable(arena);
-  const bytes = bytesOf(precision);
-  const [inputs, outputs] = [padded(matrix.columns), padded(matrix.rows)];
-  const kernelFor = (width: number) => arena.kernel(`sparseProduct_${matrix.precision}_${precision}_${width}`);
-  const lone = kernelFor(1);
-  const clear = arena.kernel("clear");
-  const panels = PANEL_BYTES.map((pitch) => ({
-    pitch,
-    width: pitch / bytes,
-    product: kernelFor(pitch / bytes),
-    interleave: arena.kernel(`interleave_${precision}_${pitch / bytes}`),
-    separate: arena.kernel(`separate_${precision}_${pitch / bytes}`),
-  }));
-  const widest = panels[panels.length - 1];
-  const orderEnd = matrix.order + 8 * matrix.rows;
-  return {
-    width: widest.width,
-    run(batch) {
-      if (batch.length === 1) {
-        lone(matrix.order, orderEnd, matrix.indices, matrix.values, batch[0].input.at, batch[0].output.at);
-        return;
-      }
-      const { pitch, width, product, interleave, separate } =
-        panels.find((panel) => panel.width >= batch.length) ?? widest;
-      const input = arena.scratch("panels", (inputs + outputs) * widest.pitch);
-      const output = input + inputs * pitch;
-      table.fill(batch, width);
-      interleave(inputs * bytes, table.at, input);
-      product(matrix.order, orderEnd, matrix.indices, matrix.values, input, output);
-      clear((outputs - matrix.rows) * pitch, output + matrix.rows * pitch);
-      separate(outputs * bytes, table.at, output);
-    },
-  };
-}
-
-/**
- * output = byRowᵀ · input. A lone vector is scattered row by row, since there are usually far fewer columns to keep in
- * the cache than rows. `byColumn` must list rows in `byRow`'s stored order, so that both ways add in the same order.
- */
-export function transposedProduct(
-  arena: Arena,
-  byRow: StoredSparse,
-  byColumn: StoredSparse,
-  precision: Precision,
-): Operator {
-  const batched = sparseProduct(arena, byColumn, precision);
-  const [scatter, clear] = [arena.kernel(`sparseScatter_${byRow.precision}_${precision}`), arena.kernel("clear")];
-  return {
-    width: batched.width,
-    run(batch) {
-      if (batch.length > 1) return batched.run(batch);
-      const [{ input, output }] = batch;
-      clear(output.bytes, output.at);
-      scatter(byRow.order, byRow.order + 8 * byRow.rows, byRow.indices, byRow.values, input.at, output.at);
-    },
   };
 }

@@ -1,7 +1,7 @@
 // A column such as a timestamp, far from 0 and varying little, is all but a copy of the intercept, and rounding
 // drowns what sets it apart. A free intercept absorbs any shift, so solvers get the column less one of its values.
 // That subtraction is exact, since the numbers are so close.
-import { type Floats, forEachInRow, isSparse, type Matrix } from "../linalg/matrix.js";
+import { forEachInRow, isSparse, type Matrix } from "../linalg/matrix.js";
 import type { Problem } from "./problem.js";
 
 /** (column, what was taken from it) */
@@ -34,16 +34,4 @@ export function centred({ features, penalizeIntercept }: Problem): { features: M
     for (let row = 0; row < shape[0]; row++) shifted[placeOf(features, row, column)] -= centre;
   }
   return { features: { ...features, data: shifted }, centres };
-}
-
-/** The same model's coefficients, for the centred features or for the original ones. */
-export function coefficientsFor(
-  features: "centred" | "original",
-  coefficients: Floats,
-  centres: Centres,
-): Float64Array {
-  const moved = Float64Array.from(coefficients);
-  const shift = centres.reduce((sum, [column, centre]) => sum + centre * moved[column], 0);
-  moved[moved.length - 1] += features === "centred" ? shift : -shift;
-  return moved;
 }

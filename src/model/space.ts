@@ -1,5 +1,6 @@
-import { type Design, inTwoLegs, type LinearMap, type Products, productsOf } from "../linalg/design.js";
-import type { Vectors } from "../linalg/vectors.js";
+import { type Design, type LinearMap, type Products, productsOf } from "../linalg/design.js";
+import type { Task } from "../linalg/lockstep.js";
+import type { Vector, Vectors } from "../linalg/vectors.js";
 import { adderOf, type Basis, type Square, transformOf } from "./basis.js";
 
 /** The training rows and the penalty in a basis's coordinates, at one precision. It is all that a solver sees. */
@@ -25,16 +26,29 @@ export function exactSpace(design: Design, basis: Basis, vectors: Vectors, stric
     transformedSpace(design, basis.penalty, vectors, strictness),
     transformOf(basis, vectors),
   ];
-  const chain = (first: LinearMap, second: LinearMap): LinearMap =>
-    function* (input, output) {
-      const between = vectors.takeUncleared(design.columns);
-      try {
-        yield* first(input, between);
-        yield* second(between, output);
-      } finally {
-        vectors.release(between);
-      }
-    };
-  const [forward, backward] = [chain(transform.forward, space.forward), chain(space.backward, transform.backward)];
-  return { ...space, ...inTwoLegs({ forward, backward }, vectors) };
+  function* inOwnCoordinates(use: (between: Vector) => Task<void>): Task<void> {
+    const between = vectors.takeUncleared(design.columns);
+    try {
+      yield* use(between);
+    } finally {
+      vectors.release(between);
+    }
+  }
+  const entering = (input: Vector, product: (transformed: Vector) => Task<void>): Task<void> =>
+    inOwnCoordinates(function* (between) {
+      yield* transform.forward(input, between);
+      yield* product(between);
+    });
+  const leaving = (output: Vector, product: (untransformed: Vector) => Task<void>): Task<void> =>
+    inOwnCoordinates(function* (between) {
+      yield* product(between);
+      yield* transform.backward(between, output);
+    });
+  return {
+    ...space,
+    forward: (input, output) => entering(input, (from) => space.forward(from, output)),
+    backward: (input, output) => leaving(output, (to) => space.backward(input, to)),
+    roundTrip: (input, output, through) =>
+      entering(input, (from) => leaving(output, (to) => space.roundTrip(from, to, through))),
+  };
 }

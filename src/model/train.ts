@@ -1,10 +1,9 @@
 import { Arena } from "../linalg/arena.js";
-import { storeDesign } from "../linalg/design.js";
 import { runAlone, type Task } from "../linalg/lockstep.js";
 import { Loan, Vectors } from "../linalg/vectors.js";
 import { adaptBasis, allocateBasis, toBasis, transformOf } from "./basis.js";
-import { centred, coefficientsFor } from "./centring.js";
 import { converge, FULL_PRECISION, sizeOf } from "./converge.js";
+import { givenCoefficients, storeProblem } from "./frame.js";
 import { objectiveOf } from "./loss.js";
 import { Fit, type Step } from "./newton.js";
 import type { Problem } from "./problem.js";
@@ -19,8 +18,7 @@ const SHORT_REACH = 0.05;
 export function train(problem: Problem): Float64Array {
   const arena = new Arena();
   const vectors = new Vectors(arena, "f64");
-  const { features, centres } = centred(problem);
-  const design = storeDesign(arena, features);
+  const { design, frame } = storeProblem(arena, problem);
   const basis = allocateBasis(arena, design);
   const { weights, penalties } = objectiveOf(problem);
   const transform = transformOf(basis, vectors);
@@ -53,5 +51,5 @@ export function train(problem: Problem): Float64Array {
     runAlone(converge(fit, { goal, isEnough: (step) => sizeOf(step) < goal, between }));
   }
   runAlone(transform.forward(fit.parameters, coefficients));
-  return coefficientsFor("original", coefficients.values, centres);
+  return givenCoefficients(frame, coefficients.values);
 }

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { Arena, padded } from "../../src/linalg/arena.js";
 import { cholesky, gram, invertTransposed, timesUpperTriangle } from "../../src/linalg/cholesky.js";
 import { allocateDense, elementsOf } from "../../src/linalg/dense.js";
-import { inTwoLegs, productsOf, storeDesign } from "../../src/linalg/design.js";
+import { productsOf, storeDesign } from "../../src/linalg/design.js";
 import { lockstep, runAlone } from "../../src/linalg/lockstep.js";
 import { Vectors } from "../../src/linalg/vectors.js";
 import { dense, dot, randomData, randomness, sigmoid, sparse } from "../reference.js";
@@ -11,7 +11,7 @@ import { dense, dot, randomData, randomness, sigmoid, sparse } from "../referenc
 const arena = new Arena();
 const sizes = fc.record({
   seed: fc.nat(1e6),
-  rows: fc.integer({ min: 1, max: 150 }),
+  rows: fc.oneof(fc.integer({ min: 1, max: 150 }), fc.integer({ min: 250, max: 270 })),
   columns: fc.integer({ min: 1, max: 40 }),
   batch: fc.integer({ min: 1, max: 37 }),
 });
@@ -65,32 +65,47 @@ describe.each([
     fc.assert(property, { seed: 1, numRuns: 25 });
   });
 
-  test("a dense round trip equals its two legs exactly, beside products that go one way", () => {
-    const { x, random } = randomData(1, 301, 21);
+  // The wide rows take the prefetching path.
+  test.each([
+    [dense, 21, 0],
+    [sparse, 21, 0.6],
+    [sparse, 4200, 0.99],
+  ])("a %o round trip over %i columns equals its two legs exactly, in any company", (layout, columns, zeros) => {
+    const { x, random } = randomData(1, 301, columns, { zeros });
     const products = productsOf(
-      storeDesign(arena, dense(x.map((row) => row.map(stored === "f32" ? Math.fround : Number)))),
+      storeDesign(arena, layout(x.map((row) => row.map(stored === "f32" ? Math.fround : Number)))),
       vectors,
     );
-    const [input, weights] = [vectors.from(random.vector(22)), vectors.from(random.vector(301))];
-    const [fused, split] = [0, 1].map(() => ({
+    const [input, weights] = [vectors.from(random.vector(columns + 1)), vectors.from(random.vector(301))];
+    const blank = () => ({
       weights,
       image: vectors.take(301),
       weighted: vectors.take(301),
-      output: vectors.take(22),
-    }));
-    const tasks = [
-      products.roundTrip(input, fused.output, fused),
-      inTwoLegs(products, vectors).roundTrip(input, split.output, split),
-    ];
-    runAlone(
-      lockstep(
-        [...tasks, products.backward(weights, vectors.take(22))].map((task) => ({ task })),
-        3,
-      ),
-    );
-    expect(fused.output.values).toEqual(split.output.values);
-    expect(fused.image.values).toEqual(split.image.values);
-    expect(vectors.norm(fused.output)).toBeGreaterThan(0);
+      output: vectors.take(columns + 1),
+    });
+    const split = blank();
+    runAlone(products.forward(input, split.image));
+    vectors.multiply(split.weighted, weights, split.image);
+    runAlone(products.backward(split.weighted, split.output));
+    expect(vectors.norm(split.output)).toBeGreaterThan(0);
+    for (const trips of [1, 2, 6, 15]) {
+      const [oneWay, fused] = [blank(), Array.from({ length: trips }, blank)];
+      const tasks = [
+        products.backward(split.weighted, oneWay.output),
+        products.forward(input, oneWay.image),
+        ...fused.map((trip) => products.roundTrip(input, trip.output, trip)),
+      ];
+      runAlone(
+        lockstep(
+          tasks.map((task) => ({ task })),
+          tasks.length,
+        ),
+      );
+      for (const { output, image } of [oneWay, ...fused]) {
+        expect(largestError(output.values, split.output.values)).toBe(0);
+        expect(largestError(image.values, split.image.values)).toBe(0);
+      }
+    }
   });
 });
 

@@ -15,7 +15,7 @@ interface Visit extends Product {
   readonly weights?: Vector;
 }
 
-export function sweepProducts(matrix: StoredDense, vectors: Vectors): Products {
+export function denseSweep(matrix: StoredDense, vectors: Vectors): Products {
   const { arena, precision } = vectors;
   const [rowProducts, addRows] = ["rowProducts", "addRows"].map((name) =>
     arena.kernel(`${name}_${matrix.precision}_${precision}`),
