@@ -6,9 +6,11 @@ import { type Design, productsOf, scaledColumns } from "../linalg/design.js";
 import { runAlone } from "../linalg/lockstep.js";
 import { Vectors } from "../linalg/vectors.js";
 import { adaptBasis, allocateBasis, type Basis, type Conditioning, type Square, toBasis } from "../model/basis.js";
+import { findDominant } from "../model/dominant.js";
 import { type Frame, storedCoefficients, storeProblem } from "../model/frame.js";
 import { differentiate, objectiveOf } from "../model/loss.js";
 import type { Problem } from "../model/problem.js";
+import { transformedSpace } from "../model/space.js";
 
 /** Where a trained model lies in an arena. It is written once, and then read by every thread. */
 export interface Layout extends Conditioning {
@@ -18,6 +20,8 @@ export interface Layout extends Conditioning {
   /** The rows and the penalty in the basis's coordinates, in float32. */
   readonly roughDesign: Design;
   readonly roughPenalty: Square;
+  /** For solves with those, where the basis only scales. */
+  readonly roughDominant?: { readonly at: number; readonly shrink: number };
   /** What is left of the arena, for all the threads to work in. */
   readonly freeBytes: number;
   /** Addresses of float64 vectors. */
@@ -64,6 +68,12 @@ export function layOut(arena: Arena, problem: Problem, trained: Float64Array): L
     variances: doubles.from(variances).at,
   };
   const roughPenalty = toSingle(singles, doubles, basis.penalty);
+  const roughSpace = transformedSpace(roughDesign, roughPenalty, singles, 1);
+  const dominant =
+    basis.kind === "scaling"
+      ? runAlone(findDominant(roughSpace, singles.from(curvatures), singles.take(design.columns)))
+      : undefined;
+  const roughDominant = dominant && { at: dominant.direction.at, shrink: dominant.shrink };
   const freeBytes = ARENA_BYTES - arena.memory.buffer.byteLength;
-  return { ...conditioning, frame, design, basis, roughDesign, roughPenalty, freeBytes, addresses };
+  return { ...conditioning, frame, design, basis, roughDesign, roughPenalty, roughDominant, freeBytes, addresses };
 }

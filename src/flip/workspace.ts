@@ -58,8 +58,11 @@ export class Workspace {
       exactSpace(design, basis, doubles, delicate ? DELICATE.strictness : strictness),
       (at, length) => doubles.view(at, length),
     );
-    this.rough = trained(transformedSpace(layout.roughDesign, layout.roughPenalty, singles, strictness), (at, length) =>
-      singles.from(doubles.view(at, length).values),
+    const { roughDesign, roughPenalty, roughDominant } = layout;
+    const dominant = roughDominant && { ...roughDominant, direction: singles.view(roughDominant.at, design.columns) };
+    this.rough = trained(
+      { ...transformedSpace(roughDesign, roughPenalty, singles, strictness), dominant },
+      (at, length) => singles.from(doubles.view(at, length).values),
     );
     this.helper = delicate ? undefined : this.rough.space;
     this.transform = transformOf(basis, doubles);

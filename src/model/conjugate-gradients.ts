@@ -27,12 +27,18 @@ export function* solveHessian(
   const { vectors, rows, columns } = space;
   const [search, product] = [vectors.takeUncleared(columns), vectors.takeUncleared(columns)];
   const [searchLogits, weighted] = [vectors.takeUncleared(rows), vectors.takeUncleared(rows)];
-  let [squared, energy, steps] = [vectors.dot(residual, residual), 0, 0];
-  const enough = Math.max(goal * space.strictness, Math.min(goal, 1e-12)) ** 2;
+  const { direction, shrink = 0 } = space.dominant ?? {};
+  const alongDominant = (): number => (direction ? vectors.dot(direction, residual) : 0);
+  let along = alongDominant();
+  const plain = vectors.dot(residual, residual);
+  let [squared, energy, steps] = [plain - shrink * along ** 2, 0, 0];
+  // Lengths are taken in the preconditioner's norm, and must fall by the same factor as they would without it.
+  const enough = Math.max(goal * space.strictness, Math.min(goal, 1e-12)) ** 2 * (squared / plain || 1);
   try {
     vectors.copy(search, residual);
     while (squared > enough && steps < mostSteps) {
       steps++;
+      if (direction) vectors.addScaled(search, search, -shrink * along, direction);
       yield* space.roundTrip(search, product, { weights: curvatures, image: searchLogits, weighted });
       yield* space.addPenalty(search, product);
       const length = squared / vectors.dot(search, product);
@@ -42,6 +48,8 @@ export function* solveHessian(
       vectors.addScaled(solution.logits, solution.logits, length, searchLogits);
       const previous = squared;
       squared = vectors.addScaledSquares(residual, -length, product);
+      along = alongDominant();
+      squared -= shrink * along ** 2;
       vectors.addScaled(search, residual, squared / previous, search);
     }
     return { steps, energy, converged: squared <= enough };

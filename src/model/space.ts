@@ -3,6 +3,12 @@ import type { Task } from "../linalg/lockstep.js";
 import type { Vector, Vectors } from "../linalg/vectors.js";
 import { adderOf, type Basis, type Square, transformOf } from "./basis.js";
 
+/** The preconditioner I − shrink · uuᵀ, for a direction u of unit length. */
+export interface Dominant {
+  readonly direction: Vector;
+  readonly shrink: number;
+}
+
 /** The training rows and the penalty in a basis's coordinates, at one precision. It is all that a solver sees. */
 export interface Space extends Products {
   readonly vectors: Vectors;
@@ -10,6 +16,7 @@ export interface Space extends Products {
   readonly columns: number;
   /** What to multiply a tolerance by, for it to mean here what it would if the Hessian were the identity. */
   readonly strictness: number;
+  readonly dominant?: Dominant;
   /** output += the penalty's Hessian · input */
   readonly addPenalty: LinearMap;
 }
