@@ -63,7 +63,12 @@ export interface PaperExample {
   readonly label: string;
   readonly claim: string;
   /** The one training row of the paper's set: its label, and phrases that it holds. */
-  readonly named: { readonly label: string; readonly phrases: readonly string[]; readonly rule: string };
+  readonly named: {
+    readonly label: string;
+    readonly phrases: readonly string[];
+    readonly rule: string;
+    readonly isQuoted: boolean;
+  };
 }
 
 /** Section 4 and Appendix A.3. */
@@ -78,6 +83,7 @@ export const PAPER_EXAMPLES: Partial<Record<SetName, PaperExample>> = {
     named: {
       label: "0",
       phrases: ["An overstylized pureed melange of sex psychology drugs and philosophy"],
+      isQuoted: true,
       rule: "“Paper's row” says whether that review is in the set.",
     },
   },
@@ -91,8 +97,9 @@ export const PAPER_EXAMPLES: Partial<Record<SetName, PaperExample>> = {
     named: {
       label: "0",
       phrases: ["mood", "memoir"],
+      isQuoted: false,
       rule:
-        "The paper does not quote that essay, so “Paper's row” can only say whether the set holds one " +
+        "The paper does not quote that essay, so “Paper's row” says “perhaps” if the set holds one " +
         "labelled 0 with the words “mood” and “memoir”.",
     },
   },

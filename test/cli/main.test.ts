@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { run } from "./run.js";
 
-const manual = readFileSync(new URL("../../docs/commands.md", import.meta.url), "utf8");
-const COMMANDS = ["demo", "fit", "explain", "audit", "whatif", "rank", "verify", "serve", "worker"];
+const page = (name: string) => readFileSync(new URL(`../../docs/${name}.md`, import.meta.url), "utf8");
+const COMMANDS = ["demo", "fit", "explain", "audit", "whatif", "rank", "verify", "serve", "worker", "reproduce"];
 
 test("the help lists the commands", async () => {
   const { status, stdout } = await run(["--help"]);
@@ -14,6 +14,7 @@ test("the help lists the commands", async () => {
 test.concurrent.each(COMMANDS)("the manual has every flag of %s", async (command) => {
   const { stdout } = await run(["help", command]);
   expect(stdout).toContain(`Usage: flipset ${command}`);
+  const manual = page(command === "reproduce" ? command : "commands");
   const flags = stdout.match(/(?<=^ {2}(-\w, )?)--[\w-]+/gm) ?? [];
   expect(flags.filter((flag) => !new RegExp(`${flag}[ \`]`).test(manual))).toEqual([]);
 });

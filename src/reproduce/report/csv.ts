@@ -21,3 +21,8 @@ export function tableCsv({ columns, rows }: ResultTable): string {
   });
   return stringify([head, ...rows.map((cells) => cells.flatMap((cell, at) => fieldsOf(cell, withPaper[at])))]);
 }
+
+/** The settings, limits and cuts, for those who take only the CSV files. */
+export function notesCsv(notes: readonly string[]): string {
+  return stringify([["note"], ...notes.map((note) => [inertCell(note)])], { quoted: true });
+}

@@ -35,7 +35,10 @@ function answersOf(results: readonly TaskResults[]): Answer[] {
   );
 }
 
-function outcomeLine({ features, method, threshold, status, before, after, k, lowerBound, named }: Answer): string[] {
+function outcomeLine(
+  { features, method, threshold, status, before, after, k, lowerBound, named }: Answer,
+  isQuoted: boolean,
+): string[] {
   const shown = (one: Prediction | null) =>
     one ? `${one.label} (p = ${probability(one.probability, threshold)})` : "–";
   const size = k === null ? "–" : integer(k) + (status === "flipped" && lowerBound === k ? ", smallest" : "");
@@ -46,7 +49,7 @@ function outcomeLine({ features, method, threshold, status, before, after, k, lo
     status,
     size,
     shown(after),
-    k === null ? "–" : named ? `yes, ${named.id}` : "no",
+    k === null ? "–" : named ? `${isQuoted ? "yes" : "perhaps"}, ${named.id}` : "no",
   ];
 }
 
@@ -85,12 +88,12 @@ export function exampleSections(results: readonly TaskResults[]): ExampleSection
       `${paper.claim} ${paper.named.rule}`,
       {
         columns: ["Features", "Method", "Predicted", "Status", "k", "Retrained", "Paper's row"],
-        rows: answers.map(outcomeLine),
+        rows: answers.map((answer) => outcomeLine(answer, paper.named.isQuoted)),
       },
       ...(rows.length === 0
         ? []
         : [
-            `The first ${LISTED_ROWS} rows of each set, and the paper's:`,
+            `The first ${LISTED_ROWS} rows of each set, and any that fits the paper's:`,
             { columns: ["Features", "Listed for", "Id", "Label", "Text"], rows, wordy: true },
           ]),
     ];

@@ -1,4 +1,4 @@
-import { tableCsv } from "./csv.js";
+import { notesCsv, tableCsv } from "./csv.js";
 import { exampleSections } from "./examples.js";
 import { drawingsOf } from "./figures.js";
 import type { TaskResults } from "./load.js";
@@ -17,6 +17,7 @@ export async function writeReport(outputDir: string, results: readonly TaskResul
   const files = new Map([
     ["index.html", pageOf({ notes, tables, drawings, examples })],
     ["tables.md", tablesMarkdown(tables, notes)],
+    ["tables/notes.csv", notesCsv(notes)],
   ]);
   if (examples.length > 0) files.set("examples.md", examplesMarkdown(examples));
   for (const table of tables) files.set(`tables/${table.name}.csv`, tableCsv(table));

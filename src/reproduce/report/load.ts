@@ -12,6 +12,8 @@ import { METHODS, nameOf, TASKS, type Task } from "../tasks.js";
 /** What the tables need of a record. */
 export interface RowResult {
   readonly flipped: boolean;
+  /** The row's true label is the positive one. */
+  readonly positive: boolean;
   /** Of any set that was found, confirmed or not. */
   readonly k: number | null;
   /** How far the probability lies from the threshold. */
@@ -37,6 +39,7 @@ export interface TaskResults {
 const RECORD = z.object({
   model: z.string(),
   method: z.string(),
+  query: z.object({ label: z.string().optional() }),
   status: z.string(),
   k: z.number().nullable(),
   iterations: z.number(),
@@ -52,7 +55,8 @@ function loadRun(files: saved.TaskFiles, facts: saved.Facts, method: Method): Ru
     saved.checkModel(path, model, facts.model);
     if (record.method !== method) throw saved.unusable(path, "came from another method");
     const confidence = Math.abs(before.probability - settings.threshold);
-    return { flipped: status === "flipped", k, confidence, passes: iterations };
+    const positive = record.query.label === settings.positive;
+    return { flipped: status === "flipped", positive, k, confidence, passes: iterations };
   });
   if (rows.length === 0) return undefined;
   const timed = saved.readSaved(files.times(method), saved.TIMES)?.runs.filter(({ from }) => from < rows.length) ?? [];

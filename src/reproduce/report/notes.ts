@@ -1,6 +1,21 @@
+import { percent } from "../../cli/format.js";
 import { counted, integer } from "../../wording.js";
 import { METHODS, nameOf, TASKS } from "../tasks.js";
 import type { TaskResults } from "./load.js";
+
+/** First rows whose share of positives is this far from the training rows' are no fair sample. */
+const LOPSIDED = 0.2;
+
+/** A test file may be sorted by label, as sst2's nearly is. */
+function* lopsidedLimits({ facts, runs, attribution }: TaskResults): Generator<string> {
+  const lists = METHODS.map((method) => runs[method]?.rows ?? []).sort((a, b) => b.length - a.length);
+  for (const count of new Set([...lists.map(({ length }) => length), attribution?.results.length ?? 0])) {
+    if (count === 0 || count === facts.testRows || count > lists[0].length) continue;
+    const share = lists[0].slice(0, count).filter(({ positive }) => positive).length / count;
+    if (Math.abs(share - facts.positiveShare) <= LOPSIDED) continue;
+    yield `Positives are ${percent(share)} of the first ${counted(count, "test row")}, but ${percent(facts.positiveShare)} of the training rows`;
+  }
+}
 
 function* remarksOn({ task, facts, runs, attribution }: TaskResults): Generator<string> {
   const { embedder, inputs, testRows } = facts;
@@ -23,7 +38,8 @@ function* remarksOn({ task, facts, runs, attribution }: TaskResults): Generator<
 export function notesOn(results: readonly TaskResults[]): string[] {
   const tasksOf = new Map<string, string[]>();
   for (const result of results) {
-    for (const remark of remarksOn(result)) tasksOf.set(remark, [...(tasksOf.get(remark) ?? []), nameOf(result.task)]);
+    for (const remark of [...remarksOn(result), ...lopsidedLimits(result)])
+      tasksOf.set(remark, [...(tasksOf.get(remark) ?? []), nameOf(result.task)]);
   }
   const notes = [...tasksOf].map(([remark, names]) => `${remark}: ${names.join(", ")}.`).sort();
   const missing = TASKS.flatMap((task) => {

@@ -1,4 +1,4 @@
-import { type Content, html, Markup, section } from "../../report/html.js";
+import { type Content, html, Markup, section, table } from "../../report/html.js";
 import { STYLE } from "../../report/style.js";
 import { CITATION } from "../paper.js";
 import { type Cell, LEGEND, type ResultTable, wordsOf } from "./cells.js";
@@ -18,7 +18,6 @@ h3 { margin-top: 2rem; }
 .scroll td { padding: .3rem .9rem .3rem 0; border-bottom: 1px solid var(--line); white-space: nowrap; }
 .scroll td:last-child { padding-right: 0; }
 .scroll td:not(.text)::before { content: none; }
-.scroll td.text { min-width: 16rem; white-space: normal; }
 .scroll tr > :first-child { position: sticky; left: 0; background: #fff; }
 .scroll > svg { min-width: 36rem; }
 .paper { color: var(--soft); }
@@ -35,7 +34,8 @@ function cellContent(cell: Cell): Content {
   ];
 }
 
-function grid({ columns, rows }: Pick<ResultTable, "columns" | "rows">, kindOf: (column: number) => string): Markup {
+function grid({ columns, rows }: Pick<ResultTable, "columns" | "rows">, kind: "number" | ""): Markup {
+  const kindOf = (column: number) => (column > 0 ? kind : "");
   const head = columns.map((title, at) => html`<th scope="col" class="${kindOf(at)}">${title}</th>`);
   const body = rows.map(
     (cells) => html`<tr>${cells.map((cell, at) => html`<td class="${kindOf(at)}">${cellContent(cell)}</td>`)}</tr>\n`,
@@ -43,8 +43,8 @@ function grid({ columns, rows }: Pick<ResultTable, "columns" | "rows">, kindOf: 
   return html`<div class="scroll" tabindex="0"><table><thead><tr>${head}</tr></thead>\n<tbody>\n${body}</tbody></table></div>\n`;
 }
 
-function tableContent(table: ResultTable): Markup {
-  return html`<h3>${table.title}</h3>\n<p class="soft">${table.note}</p>\n${grid(table, (at) => (at > 0 ? "number" : ""))}`;
+function tableContent({ title, note, ...cells }: ResultTable): Markup {
+  return html`<h3>${title}</h3>\n<p class="soft">${note}</p>\n${grid(cells, "number")}`;
 }
 
 function drawingContent({ title, caption, svg, panels }: Drawing): Markup {
@@ -54,9 +54,17 @@ function drawingContent({ title, caption, svg, panels }: Drawing): Markup {
   return html`<h3>${title}</h3>\n<p class="soft">${caption}</p>\n<figure>${art}</figure>\n`;
 }
 
+/** A list of texts folds on a phone, as in a report. */
+function listing({ columns, rows, wordy }: Listing): Markup {
+  if (!wordy) return grid({ columns, rows }, "");
+  const kindAt = (at: number) => (at === columns.length - 1 ? "text" : undefined);
+  return table(
+    rows,
+    columns.map((title, at) => ({ title, kind: kindAt(at), cell: (cells: readonly string[]) => cells[at] })),
+  );
+}
+
 function exampleContent({ title, blocks }: ExampleSection): Markup {
-  const listing = (block: Listing) =>
-    grid(block, (at) => (block.wordy && at === block.columns.length - 1 ? "text" : ""));
   return html`<h3>${title}</h3>\n${blocks.map((block) => (typeof block === "string" ? html`<p>${block}</p>\n` : listing(block)))}`;
 }
 

@@ -7,7 +7,7 @@ import type { RowResult } from "./load.js";
 import { correlationOf, flipsOf, shareFlipped, sizesOf } from "./measures.js";
 import { mean, quantile } from "./statistics.js";
 
-export const PANEL = { width: 280, height: 190 };
+export const PANEL = { width: 280, height: 210 };
 
 const MAIN = "#2563a8";
 const BAND_WIDTH = 0.05;
@@ -54,9 +54,9 @@ function axisOfK({ endOfK }: PanelData): Plot.ScaleOptions {
 function draw({ name, rows, testRows }: PanelData, detail: string, options: Plot.PlotOptions): string {
   const { document } = parseHTML("<!doctype html><html><body></body></html>");
   const title = rows.length < testRows ? `${name}, first ${counted(rows.length, "row")}` : name;
-  const heading = { frameAnchor: "top-left", dx: -38 } as const;
+  const heading = { frameAnchor: "top-left", dx: -42 } as const;
   const chart = Plot.plot({
-    ...{ document, ...PANEL, marginTop: 42, marginLeft: 52, marginRight: 14, marginBottom: 38 },
+    ...{ document, ...PANEL, marginTop: 42, marginLeft: 56, marginRight: 14, marginBottom: 50 },
     ariaLabel: `${title}: ${detail}`,
     x: { ...options.x, labelAnchor: "center", labelArrow: "none", labelOffset: 32 },
     y: { ...options.y, labelAnchor: "center", labelArrow: "none", labelOffset: 48, tickSize: 0, grid: true },

@@ -168,9 +168,9 @@ function timesTable(results: Results): ResultTable {
   const threadsOf = ({ runs }: TaskResults) => [...new Set(METHODS.flatMap((method) => runs[method]?.threads ?? []))];
   return {
     name: "table-a4",
-    title: "Table A4: seconds for all the test rows",
+    title: "Table A4: running time in seconds",
     note:
-      "Wall time, summed over resumed runs, on at most that many threads. Ours includes the retraining that confirms each set, " +
+      "Wall time for the test rows, summed over resumed runs, on at most that many threads. Ours includes the retraining that confirms each set, " +
       "but not embedding or fitting. The paper's is for finding the sets, on whole test sets and an Intel Core i9-9920X.",
     columns: ["Task", "Test rows", "Threads", ...METHODS],
     rows: linesOf(results, METHODS, (result) => [
