@@ -31,7 +31,7 @@ const KINDS = [
   {
     name: "confidence",
     title: "k against confidence",
-    caption: "Confirmed flips only. Median, middle half and range of k, in steps of 0.05.",
+    caption: "Confirmed flips only. Median, middle half and range of k for each 0.05 of distance.",
     panel: confidencePanel,
     inPaper: { greedy: " (Figure A.3)", iterative: " (Figures 1b and A.5)", search: "" },
   },
@@ -41,7 +41,7 @@ const KINDS = [
 function inGrid(title: string, caption: string, results: readonly TaskResults[], panels: readonly string[]): string {
   const sets = [...new Set(results.map(({ task }) => task.set))];
   const kinds = FEATURES.filter((kind) => results.some(({ task }) => task.features === kind));
-  const [width, height] = [Math.max(2, kinds.length) * PANEL.width, HEADING_HEIGHT + sets.length * PANEL.height];
+  const [width, height] = [FEATURES.length * PANEL.width, HEADING_HEIGHT + sets.length * PANEL.height];
   const placed = results.map(({ task }, at) => {
     const [x, y] = [kinds.indexOf(task.features) * PANEL.width, HEADING_HEIGHT + sets.indexOf(task.set) * PANEL.height];
     return html`<g transform="translate(${x},${y})">${new Markup(panels[at])}</g>\n`;
