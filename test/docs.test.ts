@@ -20,6 +20,22 @@ test("every link between pages leads to a file, and the README lists every page"
   expect(manual.filter((page) => !read("README.md").includes(`(${page})`))).toEqual([]);
 });
 
+test("the manual's commands run as written, on the bundled example", async () => {
+  const folder = join(cwd, "manual");
+  await run(["demo", "--save", folder]);
+  // The others wait for clients, or need the network; their own tests start them.
+  const finite = /^flipset (fit|explain|audit|whatif|rank|verify) /;
+  const lines = ["commands", "contesting", "rank", "verify"]
+    .flatMap((page) => read(`docs/${page}.md`).replaceAll("\\\n", "").split("\n"))
+    .filter((line) => finite.test(line));
+  expect(lines.length).toBeGreaterThan(10);
+  for (const line of lines) {
+    const [, ...args] = Array.from(line.matchAll(/"([^"]*)"|\S+/g), ([word, quoted]) => quoted ?? word);
+    const { status, stderr } = await run(args, { cwd: folder });
+    expect(status, `${line}\n${stderr}`).toBe(0);
+  }
+});
+
 test("the library's examples run as written", async () => {
   mkdirSync(join(cwd, "node_modules"));
   symlinkSync(root, join(cwd, "node_modules", "flipset"), "junction");
