@@ -9,9 +9,12 @@ export function requireRecord(value: unknown, place: string): void {
     const message = `${place} is a record of format ${fields.format}, and this version reads format 1. Update flipset.`;
     throw new InputError("newer-format", message);
   }
-  if (CORE_FIELDS.filter((name) => name in fields).length > CORE_FIELDS.length / 2) return;
+  // A ranking shares most of a record's fields, but claims no outcome.
+  const isRanking = "by" in fields && !("status" in fields || "after" in fields);
+  if (!isRanking && CORE_FIELDS.filter((name) => name in fields).length > CORE_FIELDS.length / 2) return;
+  const what = isRanking ? "a ranking, not a flipset record: its scores are only estimates" : "not a flipset record";
   throw new InputError(
     "bad-record",
-    `${place} is not a flipset record. Give what explain --json or whatif --json printed, an audit's JSON Lines, or a report.`,
+    `${place} is ${what}. Give what explain --json or whatif --json printed, an audit's JSON Lines, or a report.`,
   );
 }

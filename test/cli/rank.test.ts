@@ -39,6 +39,15 @@ test("takes a row of a file and a seed, and --redact leaves out the content", as
   expect(Object.keys(ranking.rows[0])).toEqual(["row", "id", "label", "score"]);
 });
 
+test("verify says that a ranking is no record, and does not call it refuted", async () => {
+  writeFileSync(join(cwd, "ranking.json"), (await command(TEXT, "--json")).stdout);
+  expect(await run(["verify", "model.flipset", "ranking.json"], { cwd })).toEqual({
+    status: 2,
+    stdout: "",
+    stderr: expect.stringContaining("ranking.json is a ranking, not a flipset record"),
+  });
+});
+
 test("users' text cannot act on a narrow terminal, nor overflow it", async () => {
   writeFileSync(join(cwd, "odd.csv"), `${reviews(20, "r")}x,good,\u001b[2J ${"warm ".repeat(80)},a\n`);
   await run(["fit", "odd.csv", "-o", "odd.flipset"], { cwd });
