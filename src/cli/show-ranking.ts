@@ -1,13 +1,8 @@
 import type { Ranking } from "../api/rank.js";
 import { counted, integer } from "../wording.js";
-import { alignColumns, truncate, widthOf, wrapAtMost } from "./layout.js";
 import { showPredictions, showQuery } from "./show-record.js";
-import { contentOf } from "./show-rows.js";
-import { paragraph, safeText, style, terminalWidth } from "./terminal.js";
-
-/** Below this, text goes under a row's figures and not beside them. */
-const NARROWEST_TEXT = 36;
-const LINES_A_ROW = 4;
+import { contentOf, labelCell, showTable } from "./show-rows.js";
+import { paragraph, safeText, style } from "./terminal.js";
 
 function meaningOf({ by, before, settings }: Ranking): string {
   const way = before.label === settings.positive ? "falls" : "rises";
@@ -35,23 +30,13 @@ function scoreFormat(scores: readonly number[]): (score: number) => string {
   return (score) => score.toFixed(scores.every(Number.isInteger) ? 0 : decimals);
 }
 
-function showTable(rows: Ranking["rows"]): string[] {
+function showScores(rows: Ranking["rows"]): string[] {
   const format = scoreFormat(rows.map(({ score }) => score));
-  const figures = rows.map(({ id, label, score }) => [safeText(id), truncate(safeText(label), 20), format(score), "|"]);
-  // The bar keeps the gap before the text, which `alignColumns` would trim.
-  const [heading, ...cells] = alignColumns([["id", "label", "score", "|"], ...figures], "llrl", terminalWidth()).map(
-    (line) => `  ${line.slice(0, -1)}`,
-  );
-  const contents = rows.map(contentOf);
-  const room = terminalWidth() - widthOf(heading);
-  const beside = room >= NARROWEST_TEXT && contents.every((content) => content.length <= room * (LINES_A_ROW - 1));
-  const indent = " ".repeat(beside ? widthOf(heading) : 4);
-  const lines = contents.flatMap((content, at) => {
-    const details = content ? wrapAtMost(content, terminalWidth() - indent.length, LINES_A_ROW) : [];
-    const first = cells[at] + ((beside && details.shift()) || "");
-    return [first.trimEnd(), ...details.map((line) => indent + line)];
-  });
-  return [style.dim(heading.trimEnd()), ...lines];
+  const lines = rows.map((row) => ({
+    cells: [safeText(row.id), labelCell(row.label), format(row.score)],
+    content: contentOf(row),
+  }));
+  return showTable(["id", "label", "score"], "llr", lines);
 }
 
 /** A ranking for a person to read, as lines for `print`. Its warnings are left to `warn`. */
@@ -69,7 +54,7 @@ export function showRanking(ranking: Ranking, trainingRows: number): string[] {
     "",
     ...paragraph(`The top ${integer(rows.length)} of ${counted(trainingRows, "training row")}, by ${by}:`),
     "",
-    ...showTable(rows),
+    ...showScores(rows),
     "",
     ...legend.flatMap((line) => paragraph(line)).map(style.dim),
   ];

@@ -29,48 +29,66 @@ function figuresOf({ effect, leaveOneOut }: ShownRow, decimals: number): string[
   return [signed, doubtful ? style.yellow(`${fit}?`) : `${fit} `];
 }
 
-function detailsOf(row: ShownRow, reason: string | null | undefined, width: number, lines: number): string[] {
-  const content = contentOf(row);
-  const aside = (text: string) => wrapAtMost(safeText(text), width, Math.ceil(lines / 2)).map(style.dim);
+/** A training row's figures, under a table's headings, and the texts that go with them. */
+export interface TableRow {
+  readonly cells: readonly string[];
+  readonly content: string;
+  /** Dimmed, after the content. */
+  readonly asides?: readonly string[];
+}
+
+function detailsOf({ content, asides = [] }: TableRow, width: number, lines: number): string[] {
   return [
     ...(content ? wrapAtMost(content, width, lines) : []),
-    ...(row.shared?.length ? aside(`shares: ${row.shared.join(", ")}`) : []),
-    ...(reason ? aside(`reason: ${reason}`) : []),
+    ...asides.flatMap((text) => wrapAtMost(safeText(text), width, Math.ceil(lines / 2)).map(style.dim)),
   ];
 }
+
+/** Fits the terminal, with each row's text beside its figures or under them. `align` is as for `alignColumns`. */
+export function showTable(
+  headings: readonly string[],
+  align: string,
+  rows: readonly TableRow[],
+  uncut = false,
+): string[] {
+  // The bar keeps the gap before the text, which `alignColumns` would trim.
+  const barred = [headings, ...rows.map(({ cells }) => cells)].map((cells) => [...cells, "|"]);
+  const [heading, ...figures] = alignColumns(barred, `${align}l`, terminalWidth()).map(
+    (line) => `  ${line.slice(0, -1)}`,
+  );
+  const room = terminalWidth() - widthOf(heading);
+  const beside = room >= NARROWEST_TEXT && rows.every(({ content }) => content.length <= room * (LINES_A_ROW - 1));
+  const most = uncut ? Number.POSITIVE_INFINITY : LINES_A_ROW;
+  const indent = " ".repeat(beside ? widthOf(heading) : 4);
+  const lines = rows.flatMap((row, at) => {
+    const details = detailsOf(row, terminalWidth() - indent.length, most);
+    const first = figures[at] + ((beside && details.shift()) || "");
+    return [first.trimEnd(), ...details.map((line) => indent + line)];
+  });
+  return [style.dim(heading.trimEnd()), ...lines];
+}
+
+export const labelCell = (label: string): string => truncate(safeText(label), 20);
 
 /** Training rows as a table that fits the terminal, with their evidence where they have it. */
 export function showRows(record: FlipRecord, rows: readonly ShownRow[], uncut = false): string[] {
   const changes = new Map(record.changes?.map((change) => [change.row, change]));
   const measured = rows.some((row) => row.effect !== undefined);
   const decimals = decimalsFor(rows);
-  const labelOf = ({ row, label }: ShownRow) => {
-    const to = changes.get(row)?.to;
-    return [label, ...(to ? [to] : [])].map((each) => truncate(safeText(each), 20)).join(" → ");
-  };
-  const [heading, ...cells] = alignColumns(
-    [
-      ["id", "label", ...(measured ? ["effect", "fit "] : []), "|"],
-      ...rows.map((row) => [
-        safeText(row.id),
-        labelOf(row),
-        ...(measured ? (row.effect === undefined ? ["", ""] : figuresOf(row, decimals)) : []),
-        "|",
-      ]),
-    ],
-    measured ? "llrrl" : "lll",
-    terminalWidth(),
-  ).map((line) => `  ${line.slice(0, -1)}`);
-  const room = terminalWidth() - widthOf(heading);
-  const beside = room >= NARROWEST_TEXT && rows.every((row) => contentOf(row).length <= room * (LINES_A_ROW - 1));
-  const most = uncut ? Number.POSITIVE_INFINITY : LINES_A_ROW;
-  const indent = " ".repeat(beside ? widthOf(heading) : 4);
-  const lines = rows.flatMap((row, at) => {
-    const details = detailsOf(row, changes.get(row.row)?.reason, terminalWidth() - indent.length, most);
-    const first = cells[at] + ((beside && details.shift()) || "");
-    return [first.trimEnd(), ...details.map((line) => indent + line)];
+  const lines = rows.map((row) => {
+    const { to, reason } = changes.get(row.row) ?? {};
+    const label = [row.label, ...(to ? [to] : [])].map(labelCell).join(" → ");
+    const figures = row.effect === undefined ? ["", ""] : figuresOf(row, decimals);
+    return {
+      cells: [safeText(row.id), label, ...(measured ? figures : [])],
+      content: contentOf(row),
+      asides: [
+        ...(row.shared?.length ? [`shares: ${row.shared.join(", ")}`] : []),
+        ...(reason ? [`reason: ${reason}`] : []),
+      ],
+    };
   });
-  return [style.dim(heading.trimEnd()), ...lines];
+  return showTable(["id", "label", ...(measured ? ["effect", "fit "] : [])], measured ? "llrr" : "ll", lines, uncut);
 }
 
 /** What the columns of evidence mean. */

@@ -23,8 +23,8 @@ export function figure(draw: (options: ChartOptions) => Chart, caption: Content)
 <figcaption>${caption}</figcaption></figure>\n`;
 }
 
-/** One file that loads nothing and runs nothing, and carries the records that it describes. */
-export function reportDocument(kind: string, title: string, body: Content, records: readonly unknown[]): string {
+/** One file that loads nothing and runs nothing. `style` adds to the usual one, and `after` follows what is shown. */
+export function pageDocument(kind: string, title: string, body: Content, { style = "", after = "" } = {}): string {
   return html`<!doctype html>
 <html lang="en">
 <head>
@@ -32,15 +32,20 @@ export function reportDocument(kind: string, title: string, body: Content, recor
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>${title}</title>
-<style>${new Markup(STYLE)}</style>
+<style>${new Markup(STYLE + style)}</style>
 </head>
 <body>
 <main>
 <p class="kind">flipset · ${kind}</p>
 <h1>${title}</h1>
 ${body}</main>
-${new Markup(embedRecords(records))}
+${new Markup(after)}
 </body>
 </html>
 `.source;
+}
+
+/** A page that carries the records that it describes. */
+export function reportDocument(kind: string, title: string, body: Content, records: readonly unknown[]): string {
+  return pageDocument(kind, title, body, { after: embedRecords(records) });
 }

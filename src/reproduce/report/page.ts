@@ -1,5 +1,5 @@
+import { pageDocument } from "../../report/document.js";
 import { type Content, html, Markup, section, table } from "../../report/html.js";
-import { STYLE } from "../../report/style.js";
 import { CITATION } from "../paper.js";
 import { type Cell, LEGEND, type ResultTable, wordsOf } from "./cells.js";
 import type { ExampleSection, Listing } from "./examples.js";
@@ -75,7 +75,6 @@ export interface Report {
   readonly examples: readonly ExampleSection[];
 }
 
-/** One file that loads nothing and runs nothing. */
 export function pageOf({ notes, tables, drawings, examples }: Report): string {
   const parts = Object.entries({
     Settings: [html`<ul>${notes.map((note) => html`<li>${note}</li>\n`)}</ul>\n`],
@@ -83,23 +82,8 @@ export function pageOf({ notes, tables, drawings, examples }: Report): string {
     Figures: drawings.map(drawingContent),
     Examples: examples.map(exampleContent),
   }).filter(([, contents]) => contents.length > 0);
-  return html`<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>${TITLE}</title>
-<style>${new Markup(STYLE + OWN_STYLE)}</style>
-</head>
-<body>
-<main>
-<p class="kind">flipset · reproduce</p>
-<h1>${TITLE}</h1>
-<p>${CITATION}</p>
+  const body = html`<p>${CITATION}</p>
 <nav>${parts.map(([title]) => html`<a href="#${title}">${title}</a>`)}</nav>
-${parts.map(([title, contents]) => html`<div id="${title}">${section(title, contents)}</div>\n`)}</main>
-</body>
-</html>
-`.source;
+${parts.map(([title, contents]) => html`<div id="${title}">${section(title, contents)}</div>\n`)}`;
+  return pageDocument("reproduce", TITLE, body, { style: OWN_STYLE });
 }
