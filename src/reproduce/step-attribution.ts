@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, truncateSync } from "node:fs";
+import { appendFileSync, existsSync, statSync, truncateSync } from "node:fs";
 import { z } from "zod";
 import { sliceQueries } from "../api/queries.js";
 import { writeFileAtomically } from "../io/write-file.js";
@@ -28,6 +28,19 @@ export function readAttribution(path: string) {
   return { ...header, results, bytes: lines.reduce((sum, line) => sum + line.length, 0) };
 }
 
+/** Two runs that both appended would count rows twice, so the one that finds the file changed gives way. */
+function appenderTo(path: string): (value: unknown) => void {
+  let bytes = statSync(path).size;
+  return (value) => {
+    if (statSync(path, { throwIfNoEntry: false })?.size !== bytes) {
+      throw new Error(`Something else has changed ${path}. Is another run writing to it?`);
+    }
+    const line = Buffer.from(`${JSON.stringify(value)}\n`);
+    appendFileSync(path, line);
+    bytes += line.length;
+  };
+}
+
 /** Figure A.1, on the first test rows. */
 export function attributionStep({ task, files, display, jobs }: Setting, total: number): Step {
   const path = files.attribution;
@@ -48,6 +61,7 @@ export function attributionStep({ task, files, display, jobs }: Setting, total: 
         }
         truncateSync(path, saved.bytes);
       } else await writeFileAtomically(path, `${JSON.stringify({ format: 1, model: model.hash, sizes, seed })}\n`);
+      const append = appenderTo(path);
       if (kept > 0) display.notice(`${label} resumes after ${integer(kept)} of ${counted(total, "row")}.`);
 
       const measureRest = async (onProgress: (progress: { done: number; total: number }) => void) => {
@@ -57,7 +71,7 @@ export function attributionStep({ task, files, display, jobs }: Setting, total: 
           seed,
           jobs,
         })) {
-          appendFileSync(path, `${JSON.stringify(result)}\n`);
+          append(result);
           onProgress({ done: ++done, total });
         }
       };
