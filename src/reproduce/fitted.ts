@@ -3,8 +3,12 @@ import { fit } from "../api/fit.js";
 import type { Model } from "../api/model.js";
 import type { Queries } from "../api/parts.js";
 import { prepareQueries, sliceQueries } from "../api/queries.js";
+import { InputError } from "../errors.js";
 import { readTable } from "../io/read-table.js";
 import { sliceRows } from "../linalg/matrix.js";
+import { cellText, quoted, quotedList } from "../table/cells.js";
+import { columnsOf, findColumn } from "../table/columns.js";
+import { findName } from "../table/labels.js";
 import type { Table } from "../table/table.js";
 import { type Display, showing } from "./job.js";
 import { checkModel, type Facts, save, type TaskFiles } from "./saved.js";
@@ -39,9 +43,25 @@ export interface Step {
   run(fitted: Fitted): Promise<void>;
 }
 
+/** `fit` would refuse these too, but by advising flags that this command lacks. */
+function checkLayout(train: Table, path: string): void {
+  const columns = columnsOf(train);
+  const [, label] = ["text", "label"].map((name) => {
+    const found = findColumn(columns, name);
+    if (found !== undefined) return found;
+    const message = `${path} has no column ${quoted(name)}, only ${quotedList(columns)}. Name its columns id, text and label.`;
+    throw new InputError("missing-column", message);
+  });
+  const labels = [...new Set(train.map((row) => cellText(row[label])))];
+  if (labels.length < 2 || findName("1", labels) !== undefined) return;
+  const message = `${path} has the labels ${quotedList(labels)}. Label its positive rows 1, and the others 0.`;
+  throw new InputError("bad-labels", message);
+}
+
 /** Fits the task's model, and saves what it came from before any result is saved. */
 export async function fitTask({ task, files, source, trainPath, test, saved, display }: Setting): Promise<Fitted> {
   const train = await readTable(trainPath);
+  checkLayout(train, trainPath);
   const { options, testMatrix, embedder } = await source.open();
   const label = `${nameOf(task)}: embedding`;
   const model = await showing(display, label, (onProgress) =>

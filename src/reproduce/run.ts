@@ -41,9 +41,11 @@ function failure(task: Task, steps: readonly string[], error: unknown): Event {
 /** The facts of the results that are there, if they came from the same data and settings. */
 function matchingFacts(files: TaskFiles, source: Source): Facts | undefined {
   const saved = readSaved(files.facts, FACTS);
+  const names = existsSync(files.folder) ? readdirSync(files.folder).filter((name) => !name.startsWith(".")) : [];
+  // A run that failed before its first result leaves only task.json, which must not stand in the way of mended data.
+  if (saved && !saved.metrics && names.length === 1) return undefined;
   if (!saved) {
-    const strays = existsSync(files.folder) && readdirSync(files.folder).some((name) => !name.startsWith("."));
-    if (strays) throw unusable(files.folder, "has files, but no task.json that says what they came from");
+    if (names.length > 0) throw unusable(files.folder, "has files, but no task.json that says what they came from");
     return undefined;
   }
   const changed = Object.keys(source.inputs).find((name) => saved.inputs[name] !== source.inputs[name]);

@@ -38,7 +38,7 @@ function labelKey(text: string): string {
 }
 
 /** The one of `names` that `text` spells. 1, TRUE and Yes are the same answer, unless the names tell them apart. */
-function findName(text: string, names: readonly string[]): string | undefined {
+export function findName(text: string, names: readonly string[]): string | undefined {
   if (names.includes(text)) return text;
   const key = labelKey(text);
   const same = names.find((name) => labelKey(name) === key);

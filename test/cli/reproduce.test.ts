@@ -158,6 +158,28 @@ test("results from other data or settings are refused, and the other tasks go on
   expect(read("results/emotion-counts/greedy.jsonl")).toBe(before);
 });
 
+test("misshapen data is refused in this command's terms, and once mended needs nothing deleted", async () => {
+  const { data, reproduce } = workspace("misshapen");
+  const faults = [
+    ["sst2", "test.csv", /text/, "sentence"],
+    ["emotion", "train.csv", /text/, "sentence"],
+    ["hate", "train.csv", /,1$/gm, ",hateful"],
+  ] as const;
+  for (const [set, file, good, bad] of faults) {
+    writeSet(data, set);
+    writeFileSync(join(data, set, file), readFileSync(join(data, set, file), "utf8").replace(good, bad));
+  }
+  const flags = "--sets sst2,emotion,hate --features counts --methods greedy";
+  const { status, stderr } = await reproduce(flags);
+  expect(status).toBe(2);
+  expect(stderr).toMatch(/emotion-counts .*no column "text".*Name its columns id, text and label/);
+  expect(stderr).toMatch(/hate-counts .*"hateful"\. Label its positive rows 1/);
+  expect(stderr).toMatch(/Skipped sst2 \(attribution\): it is on vectors.*--attribution-features counts/);
+
+  for (const [set] of faults) writeSet(data, set);
+  expect((await reproduce(flags)).steps("failed")).toEqual([]);
+});
+
 test("files that are not ours stay as they are, and our stale ones go", async () => {
   const { data, out, read, reproduce } = workspace("foreign");
   writeSet(data, "emotion");
@@ -188,6 +210,7 @@ test("--download fetches a set first, and one that fails stops no other", async 
   const result = await reproduce(`--download --mirror ${mirror} --sets sst2,emotion --methods greedy --limit 1`);
   expect(result.status).toBe(1);
   expect(result.steps("failed")).toEqual(["emotion download"]);
+  expect(result.stderr).not.toContain("Add --download");
   expect(result.stderr).toMatch(/Skipped sst2-counts \(example\): no test row begins/);
   expect(result.stderr).toMatch(/Skipped sst2-vectors .*no word vectors\. Add --vectors/);
   expect(result.table("table-a1")).toEqual([["sst2", "6,920 (6,920)", "872 (872)", "50% (52%)"]]);

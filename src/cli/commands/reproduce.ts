@@ -138,6 +138,14 @@ async function download({ dataDir, sets }: Job, mirror: string | undefined): Pro
   return failed.map(({ set, reason }) => ({ task: set, steps: ["download"], status: "failed", reason }));
 }
 
+/** Figure A.1 has features of its own, so --features can rule it out unnoticed. */
+function attributionLeftOut({ parts, sets, features, attributionFeatures }: Job): Event[] {
+  const isAsked = parts.includes("attribution") && sets.includes(tasks.ATTRIBUTION_SET);
+  if (!isAsked || attributionFeatures.some((kind) => features.includes(kind))) return [];
+  const reason = `it is on ${attributionFeatures.join(", ")}. Add that to --features, or give --attribution-features ${features[0]}`;
+  return [{ task: tasks.ATTRIBUTION_SET, steps: ["attribution"], status: "skipped", reason }];
+}
+
 /** The run goes on. A failure while running (1) outranks bad input (2). */
 function fail(error: Error): void {
   const status = reportFailure(error);
@@ -196,8 +204,11 @@ async function run(dataDir: string, flags: ReproduceFlags): Promise<void> {
   }
   if (!flags.redraw) makeFolder(job.outputDir);
   const outcomes = flags.download ? (await download(job, flags.mirror)).map(tell) : [];
+  const notFetched = outcomes.map(({ task }) => task);
   const sources = new Sources(job, DISPLAY);
-  for (const task of chosen) for await (const event of runTask(job, task, sources, DISPLAY)) outcomes.push(tell(event));
+  for (const task of chosen.filter(({ set }) => !notFetched.includes(set)))
+    for await (const event of runTask(job, task, sources, DISPLAY)) outcomes.push(tell(event));
+  if (!flags.redraw) outcomes.push(...attributionLeftOut(job).map(tell));
 
   await finish(job, sources, outcomes, flags.json);
 }
