@@ -109,6 +109,27 @@ describe.each([
   });
 });
 
+test("sparse products are the same at addresses past 2 GiB", () => {
+  const { x, random } = randomData(2, 301, 4200, { zeros: 0.99 });
+  const [input, weights] = [random.vector(4201), random.vector(301)];
+  // Pages that are never touched cost no memory.
+  const [low, high] = [0, 2 ** 31].map((skipped) => {
+    const own = new Arena();
+    own.allocate(skipped);
+    const vectors = new Vectors(own, "f64");
+    const products = productsOf(storeDesign(own, sparse(x)), vectors);
+    return [1, 8].flatMap((trips) => {
+      const outputs = Array.from({ length: trips }, () => vectors.take(4201));
+      const through = () => ({ weights: vectors.from(weights), image: vectors.take(301), weighted: vectors.take(301) });
+      const jobs = outputs.map((output) => ({ task: products.roundTrip(vectors.from(input), output, through()) }));
+      runAlone(lockstep(jobs, trips));
+      return [...outputs[trips - 1].values];
+    });
+  });
+  expect(dot(low, low)).toBeGreaterThan(0);
+  expect(largestError(high, low)).toBe(0);
+});
+
 describe.each([
   ["f32", 1e-6],
   ["f64", 1e-14],
