@@ -37,4 +37,10 @@ console.log(`Geometric mean: ${rounded(Math.exp(sum(speeds.map(({ ratio }) => Ma
 const insides = [];
 for (const task of tasks) insides.push({ task: task.name, ...(await lookInside(task)) });
 console.table(insides);
-console.table(kernelRates());
+
+const rates = Array.from({ length: ROUNDS }, () => kernelRates());
+const mediansOf = (kernel: string) =>
+  Object.fromEntries(
+    Object.keys(rates[0][kernel]).map((name) => [name, median(rates.map((all) => all[kernel][name]))]),
+  );
+console.table(Object.fromEntries(Object.keys(rates[0]).map((kernel) => [kernel, mediansOf(kernel)])));

@@ -171,11 +171,15 @@ function timesTable(results: Results): ResultTable {
     title: "Table A4: running time in seconds",
     note:
       "Wall time for the test rows, summed over resumed runs, on at most that many threads. Ours includes the retraining that confirms each set, " +
-      "but not embedding or fitting. The paper's is for finding the sets, on whole test sets and an Intel Core i9-9920X.",
+      "but not embedding or fitting. The paper's is for finding the sets, on an Intel Core i9-9920X, and is shown only beside whole test sets.",
     columns: ["Task", "Test rows", "Threads", ...METHODS],
     rows: linesOf(results, METHODS, (result) => [
       threadsOf(result).join(", ") || "–",
-      ...METHODS.map((method) => figure("seconds", result.runs[method]?.seconds, paperOf(result, method)?.seconds)),
+      ...METHODS.map((method) => {
+        const run = result.runs[method];
+        const comparable = run?.rows.length === result.facts.testRows;
+        return figure("seconds", run?.seconds, comparable ? paperOf(result, method)?.seconds : undefined);
+      }),
     ]),
   };
 }

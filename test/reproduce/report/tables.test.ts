@@ -46,10 +46,15 @@ test.each([
   ["table-a3", ["5 of 10", "80% (78%)", "60% (78%) †"]],
   ["table-a2", ["10", "0.760 (0.79)", "0.700 (0.80) †", "– (0.88)"]],
   ["table-a1", ["6,920 (6,920)", "10 (872) †", "50% (52%)"]],
-  ["table-a4", ["5 of 10", "2, 1", "5.0 (5)", "300 (239) †", "5.0"]],
+  ["table-a4", ["5 of 10", "2, 1", "5.0", "300", "5.0"]],
   ["correlation", ["5 of 10", "1.00", "1.00", "0.90"]],
 ])("%s is as worked by hand", (name, cells) => {
   expect(linesOf(name)).toEqual([cells]);
+});
+
+test("the paper's times stand beside a whole test set", () => {
+  const whole = { ...result, facts: { ...result.facts, testRows: 5 } };
+  expect(linesOf("table-a4", [whole])).toEqual([["5", "2, 1", "5.0 (5)", "300 (239) †", "5.0"]]);
 });
 
 test("the mean of passes that is set beside the paper's leaves word counts out", () => {
