@@ -11,21 +11,22 @@ export class TermTable {
   #starts = new Int32Array(1024);
   #characters = new Uint16Array(8192);
 
-  numberOf(term: string): number {
+  /** The term is `text` from `start` up to `end`. It is copied out only at first sight. */
+  numberOf(text: string, start = 0, end = text.length): number {
     let hash = 0x811c9dc5 | 0;
-    for (let at = 0; at < term.length; at++) hash = Math.imul(hash ^ term.charCodeAt(at), 0x01000193);
+    for (let at = start; at < end; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
     const slots = this.#slots;
     for (let slot = firstSlot(slots, hash); ; slot = (slot + 2) & (slots.length - 1)) {
       const number = slots[slot + 1] - 1;
-      if (number < 0) return this.#add(term, hash, slot);
-      if (slots[slot] === hash && this.#isAt(term, number)) return number;
+      if (number < 0) return this.#add(text.slice(start, end), hash, slot);
+      if (slots[slot] === hash && this.#isAt(text, start, end, number)) return number;
     }
   }
 
-  #isAt(term: string, number: number): boolean {
-    const start = this.#starts[number];
-    if (this.#starts[number + 1] - start !== term.length) return false;
-    for (let at = 0; at < term.length; at++) if (this.#characters[start + at] !== term.charCodeAt(at)) return false;
+  #isAt(text: string, start: number, end: number, number: number): boolean {
+    const shift = this.#starts[number] - start;
+    if (this.#starts[number + 1] !== end + shift) return false;
+    for (let at = start; at < end; at++) if (this.#characters[at + shift] !== text.charCodeAt(at)) return false;
     return true;
   }
 

@@ -49,6 +49,27 @@ export function termsOf(text: string, { tokenizer, ngrams: [fewest, most] }: Ter
   return terms;
 }
 
+const isAsciiWordCode = (code: number): boolean =>
+  (code >= 97 && code <= 122) || (code >= 48 && code <= 57) || code === 95;
+
+/** Visits what `termsOf` gives, each as a span of some text. Plain words are visited with no string made for them. */
+export function forEachTerm(
+  text: string,
+  settings: TermSettings,
+  visit: (text: string, start: number, end: number) => void,
+): void {
+  if (settings.tokenizer !== "sklearn" || settings.ngrams[1] > 1 || NOT_ASCII.test(text)) {
+    for (const term of termsOf(text, settings)) visit(term, 0, term.length);
+    return;
+  }
+  const lower = text.toLowerCase();
+  for (let start = 0, at = 0; at <= lower.length; at++) {
+    if (at < lower.length && isAsciiWordCode(lower.charCodeAt(at))) continue;
+    if (at - start >= 2) visit(lower, start, at);
+    start = at + 1;
+  }
+}
+
 /** Whether scikit-learn's pattern would break this text's words at their marks, or fail to split them. */
 export function needsUnicodeTokenizer(text: string): boolean {
   return NOT_ASCII.test(text) && UNSPACED_OR_MARKED.test(text.normalize("NFC"));

@@ -3,7 +3,7 @@ import type { SparseMatrix } from "../linalg/matrix.js";
 import { integer } from "../wording.js";
 import { grown } from "./sparse-builder.js";
 import { TermTable } from "./term-table.js";
-import { byCodePoint, needsUnicodeTokenizer, type TermSettings, termsOf } from "./tokens.js";
+import { byCodePoint, forEachTerm, needsUnicodeTokenizer, type TermSettings } from "./tokens.js";
 
 export interface WordSettings extends TermSettings {
   readonly kind: "counts" | "tfidf";
@@ -37,7 +37,9 @@ export function fitWords(
   texts: readonly string[],
 ): { recipe: WordRecipe; features: SparseMatrix } {
   const table = new TermTable();
-  const occurrences = findOccurrences(texts, settings, (term) => withinLimit(table.numberOf(term)));
+  const occurrences = findOccurrences(texts, settings, (text, start, end) =>
+    withinLimit(table.numberOf(text, start, end)),
+  );
   const { terms } = table;
   const { rowsWith, totals } = countTerms(occurrences, terms.length);
   const kept = chooseTerms(settings, texts.length, terms, rowsWith, settings.binary ? rowsWith : totals);
@@ -61,7 +63,7 @@ export function applyWords(recipe: WordRecipe, texts: readonly string[]): Sparse
   const columns = columnsByRecipe.get(recipe) ?? indexVocabulary(recipe);
   return toMatrix(
     recipe,
-    findOccurrences(texts, recipe, (term) => columns.get(term) ?? -1),
+    findOccurrences(texts, recipe, (text, start, end) => columns.get(text.slice(start, end)) ?? -1),
   );
 }
 
@@ -96,16 +98,17 @@ function withinLimit(number: number): number {
 function findOccurrences(
   texts: readonly string[],
   settings: TermSettings,
-  numberOf: (term: string) => number,
+  numberOf: (text: string, start: number, end: number) => number,
 ): Occurrences {
   let terms = new Int32Array(1024);
   let size = 0;
   const starts = new Int32Array(texts.length + 1);
+  const add = (text: string, start: number, end: number): void => {
+    if (size === terms.length) terms = grown(terms, (length) => new Int32Array(length));
+    terms[size++] = numberOf(text, start, end);
+  };
   for (let row = 0; row < texts.length; row++) {
-    for (const term of termsOf(texts[row], settings)) {
-      if (size === terms.length) terms = grown(terms, (length) => new Int32Array(length));
-      terms[size++] = numberOf(term);
-    }
+    forEachTerm(texts[row], settings, add);
     starts[row + 1] = size;
   }
   return { terms: terms.subarray(0, size), starts };

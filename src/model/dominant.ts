@@ -8,14 +8,21 @@ const POWER_STEPS = 4;
 /** Shrinking by more would leave float32 too little of a length along the direction. */
 const MOST_SHRINKING = 1e3;
 
-/** The Hessian's top eigenvector, roughly. Any direction gives a valid preconditioner, so it need not be close. */
-export function* findDominant(space: Space, curvatures: Vector, direction: Vector): Task<Dominant | undefined> {
+/**
+ * The Hessian's top eigenvector, roughly, from `direction` or if that is zero from the intercept's. Any direction
+ * gives a valid preconditioner, so it need not be close.
+ */
+export function* findDominant(
+  space: Space,
+  curvatures: Vector,
+  direction: Vector,
+  steps = POWER_STEPS,
+): Task<Dominant | undefined> {
   const { vectors, rows, columns } = space;
   const [product, image, weighted] = [vectors.take(columns), vectors.take(rows), vectors.take(rows)];
-  vectors.clear(direction);
-  direction.values[columns - 1] = 1;
+  if (vectors.maxAbs(direction) === 0) direction.values[columns - 1] = 1;
   let eigenvalue = 1;
-  for (let step = 0; step < POWER_STEPS; step++) {
+  for (let step = 0; step < steps; step++) {
     yield* space.roundTrip(direction, product, { weights: curvatures, image, weighted });
     yield* space.addPenalty(direction, product);
     eigenvalue = vectors.norm(product);

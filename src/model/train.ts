@@ -7,12 +7,16 @@ import { givenCoefficients, storeProblem } from "./frame.js";
 import { objectiveOf } from "./loss.js";
 import { Fit, type Step } from "./newton.js";
 import type { Problem } from "./problem.js";
+import { roughCopyOf } from "./rough-copy.js";
 import { exactSpace } from "./space.js";
 
 /** Whitening again costs about as much as this many solver steps save. */
 const STALE_BASIS_STEPS = 12;
 /** A step that moves no logit this far leaves the curvatures much as they were. */
 const SHORT_REACH = 0.05;
+/** After a step this short, one more is usually enough. */
+const NEAR = 1e-5;
+const LEAST_ROUGH_STRICTNESS = 0.03;
 
 /** The optimal coefficients, to float64 precision. Throws `ConvergenceError` rather than return anything less. */
 export function train(problem: Problem): Float64Array {
@@ -28,12 +32,14 @@ export function train(problem: Problem): Float64Array {
   fit.weights.values.set(weights);
   fit.refresh();
   let basisIsFresh = false;
+  let rough = roughCopyOf(design, basis, vectors);
 
   function* rebase(): Task<void> {
     yield* transform.forward(fit.parameters, coefficients);
     space.strictness = adaptBasis(arena, basis, design, fit.curvatures.values, penalties).strictness;
     fit.parameters.values.set(toBasis(arena, basis, Float64Array.from(coefficients.values)));
     yield* fit.startFrom(fit.parameters);
+    rough?.update(fit);
     basisIsFresh = true;
   }
 
@@ -45,6 +51,13 @@ export function train(problem: Problem): Float64Array {
 
   // The last step is taken after it is measured, and gains at least another digit.
   const goal = 10 * FULL_PRECISION;
+  if (rough) {
+    runAlone(rebase());
+    // Ill-conditioned columns are beyond float32.
+    if (space.strictness > LEAST_ROUGH_STRICTNESS)
+      runAlone(converge(fit, { goal, isEnough: (step) => sizeOf(step) < NEAR, between, helper: rough.space }));
+    [rough, basisIsFresh] = [undefined, false];
+  }
   // An old basis can hide a direction that has since gone flat, so only convergence in a fresh one counts.
   while (!basisIsFresh) {
     runAlone(rebase());

@@ -1,8 +1,9 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { fit } from "../../src/api/fit.js";
 import { featureNames, partsOf } from "../../src/api/model.js";
 import { prepareQueries, prepareQuery } from "../../src/api/queries.js";
-import { wordsOf } from "../../src/features/tokens.js";
+import { forEachTerm, wordsOf } from "../../src/features/tokens.js";
 import type { Matrix, SparseMatrix } from "../../src/linalg/matrix.js";
 import { type Csr, expectClose, expectRefusal, sklearn, textRows } from "./sklearn.js";
 
@@ -17,6 +18,16 @@ test.each(sklearn.words)("$options equals scikit-learn", async ({ options, vocab
   expect(featureNames(model)).toEqual(vocabulary);
   expectMatrix(partsOf(model).problem.features, train);
   expectMatrix((await prepareQueries(model, textRows(sklearn.queries))).features, queries);
+});
+
+test("scanning plain text finds the words that the pattern does", () => {
+  const settings = { tokenizer: "sklearn", ngrams: [1, 1] } as const;
+  const property = fc.property(fc.string({ unit: "binary-ascii", maxLength: 60, size: "max" }), (text) => {
+    const terms: string[] = [];
+    forEachTerm(text, settings, (whole, start, end) => terms.push(whole.slice(start, end)));
+    expect(terms).toEqual(text.toLowerCase().match(/[\p{L}\p{N}_]{2,}/gu) ?? []);
+  });
+  fc.assert(property, { seed: 1, numRuns: 500 });
 });
 
 test("ties at the cap go to the earlier term, whatever the order of the rows", async () => {

@@ -38,6 +38,17 @@ describe.each([dense, sparse])("%o training", (layout) => {
     },
   );
 
+  test.each([1, 1e3, 1e20])("a model large enough for float32 solves is as exact, with a column × %d", (scale) => {
+    const { x: drawn, y } = randomData(1, 9000, 14, { zeros: 0.1 });
+    const x = drawn.map((row) => row.map((value, column) => Math.fround(column === 0 ? value * scale : value)));
+    const theta = trained({ x, y });
+    const residuals = x.map((row, at) => sigmoid(logitAt(theta, row)) - y[at]);
+    for (let column = 0; column < 14; column++) {
+      const slope = x.reduce((sum, row, at) => sum + residuals[at] * row[column], theta[column]);
+      expect(Math.abs(slope) / (column === 0 ? scale : 1)).toBeLessThan(1e-8);
+    }
+  });
+
   test.each(SEEDS)("weight 0 is deletion, weight 2 a repeat, and swapped labels a mirror (seed %i)", (seed) => {
     const data = randomData(seed, 50, 6, { zeros: 0.4 });
     const { x, y } = data;
