@@ -128,12 +128,17 @@ function addRows({ math, storedBytes, loadMatrix }: Layout): string {
         each(members, (member) => advance(`input${member}`, int(UNROLL * bytes))),
     ) +
     eachSum(members, (index, member) => store(target(member), get(sum(index, member)), index * VECTOR_BYTES));
+  // Each row of a strip is a cache miss of its own. In a loop this tight they overlap. The words read may trap, so they stay.
+  const rowAt = (row: string): string => plus(get("strip"), times(get(row), get("stride")));
+  const prefetch = forRange("row", rowAt("first"), rowAt("last"), get("stride"), `(drop ${loadInt(get("row"))})`);
   return forRange(
     "column",
     get("firstColumn"),
     get("lastColumn"),
     int(TILE * columnsPerVector),
-    set("strip", plus(get("matrix"), times(get("column"), int(storedBytes / columnsPerVector)))) + overBatch(tile),
+    set("strip", plus(get("matrix"), times(get("column"), int(storedBytes / columnsPerVector)))) +
+      prefetch +
+      overBatch(tile),
   );
 }
 
