@@ -1,14 +1,13 @@
 import { type Job, lockstep, type Stopwatch, type Task } from "../linalg/lockstep.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { Loan, Vector } from "../linalg/vectors.js";
-import { placePoint } from "../model/frame.js";
 import { differentiate } from "../model/loss.js";
 import type { Fit } from "../model/newton.js";
 import { isPositive, logitOf, sigmoid } from "../model/predict.js";
 import type { Census } from "./census.js";
 import type { Memo } from "./memo.js";
 import { forEachRowOf, type Question } from "./question.js";
-import type { Trained, Workspace } from "./workspace.js";
+import { pointOf, type Trained, type Workspace } from "./workspace.js";
 
 /** What all the queries of a run share. */
 export interface Context {
@@ -46,20 +45,14 @@ export function* openCase(
   stopwatch: Stopwatch | undefined,
 ): Task<Case> {
   const { workspace, question } = context;
-  const { vectors, columns } = workspace.exact.space;
-  const [features, exact] = [loan.take(vectors, columns), loan.take(vectors, columns)];
-  placePoint(workspace.layout.frame, source.queries, source.row, features.values);
-  yield* workspace.transform.backward(features, exact);
-  const largest = vectors.maxAbs(exact);
-  vectors.scale(exact, 1 / largest, exact);
-  const length = vectors.norm(exact);
-  vectors.scale(exact, 1 / length, exact);
-  const rough = loan.take(workspace.rough.space.vectors, columns);
-  vectors.copy(rough, exact);
+  const { features, unit: exact, scale } = yield* pointOf(workspace, source.queries, source.row, loan);
+  const { vectors, columns } = workspace.rough.space;
+  const rough = loan.take(vectors, columns);
+  workspace.exact.space.vectors.copy(rough, exact);
 
   const probability = sigmoid(source.logit);
   const side = isPositive(probability, question.threshold) ? 1 : -1;
-  const [scale, goal] = [largest * length, question.threshold - side * question.margin];
+  const goal = question.threshold - side * question.margin;
   const outOfTime = (): boolean => stopwatch !== undefined && stopwatch.seconds > (question.timeLimit ?? Infinity);
   return {
     ...context,

@@ -4,6 +4,7 @@ import { timesUpperTriangle } from "../linalg/cholesky.js";
 import { allocateDense, elementsOf } from "../linalg/dense.js";
 import { type Design, productsOf, scaledColumns } from "../linalg/design.js";
 import { runAlone } from "../linalg/lockstep.js";
+import type { Floats } from "../linalg/matrix.js";
 import { Vectors } from "../linalg/vectors.js";
 import { adaptBasis, allocateBasis, type Basis, type Conditioning, type Square, toBasis } from "../model/basis.js";
 import { findDominant } from "../model/dominant.js";
@@ -37,6 +38,12 @@ function toSingle(singles: Vectors, doubles: Vectors, square: Square): Square {
   return single;
 }
 
+function dominantOf(singles: Vectors, design: Design, penalty: Square, curvatures: Floats): Layout["roughDominant"] {
+  const space = transformedSpace(design, penalty, singles, 1);
+  const dominant = runAlone(findDominant(space, singles.from(curvatures), singles.take(design.columns)));
+  return dominant && { at: dominant.direction.at, shrink: dominant.shrink };
+}
+
 export function layOut(arena: Arena, problem: Problem, trained: Float64Array): Layout {
   const [singles, doubles] = [new Vectors(arena, "f32"), new Vectors(arena, "f64")];
   const { design, frame } = storeProblem(arena, problem);
@@ -68,12 +75,8 @@ export function layOut(arena: Arena, problem: Problem, trained: Float64Array): L
     variances: doubles.from(variances).at,
   };
   const roughPenalty = toSingle(singles, doubles, basis.penalty);
-  const roughSpace = transformedSpace(roughDesign, roughPenalty, singles, 1);
-  const dominant =
-    basis.kind === "scaling"
-      ? runAlone(findDominant(roughSpace, singles.from(curvatures), singles.take(design.columns)))
-      : undefined;
-  const roughDominant = dominant && { at: dominant.direction.at, shrink: dominant.shrink };
+  const roughDominant =
+    basis.kind === "scaling" ? dominantOf(singles, roughDesign, roughPenalty, curvatures) : undefined;
   const freeBytes = ARENA_BYTES - arena.memory.buffer.byteLength;
   return { ...conditioning, frame, design, basis, roughDesign, roughPenalty, roughDominant, freeBytes, addresses };
 }

@@ -18,9 +18,9 @@ function* explore(explorer: Explorer, incumbent: Incumbent, rounds: Rounds, firs
   const { subject } = explorer;
   const improvable = (): boolean => incumbent.size > 1 && !subject.outOfTime();
   function* startFrom(units: readonly number[]): Task<void> {
-    if (units.length === 0 || !improvable()) return;
+    if (units.length === 0 || !improvable() || !subject.census.allows(units)) return;
     yield* incumbent.visit(units);
-    if (explorer.units === units) yield* rounds.run();
+    yield* rounds.run();
   }
 
   yield* rounds.run();

@@ -1,7 +1,10 @@
 import type { Arena } from "../linalg/arena.js";
 import { type BothWays, elementCount, productsOf } from "../linalg/design.js";
+import type { Task } from "../linalg/lockstep.js";
+import type { Matrix } from "../linalg/matrix.js";
 import { type Loan, type Vector, Vectors } from "../linalg/vectors.js";
 import { transformOf } from "../model/basis.js";
+import { placePoint } from "../model/frame.js";
 import { Fit } from "../model/newton.js";
 import { exactSpace, type Space, transformedSpace } from "../model/space.js";
 import type { Layout } from "./layout.js";
@@ -17,8 +20,7 @@ export interface Trained {
   readonly variances: Vector;
 }
 
-/** Under so weak a penalty, retraining can leave directions too flat for float32 or a loose solve to notice. */
-const DELICATE = { penalty: 1e-9, strictness: 1e-9 };
+const DELICATE_STRICTNESS = 1e-9;
 /** A query in flight holds about this many bytes for each row and each column. */
 const LANE_BYTES = 130;
 
@@ -44,8 +46,7 @@ export class Workspace {
   ) {
     const { design, basis, addresses } = layout;
     const [singles, doubles] = [new Vectors(arena, "f32"), new Vectors(arena, "f64")];
-    const { strictness } = layout;
-    const delicate = layout.weakestPenalty < DELICATE.penalty;
+    const { strictness, delicate } = layout;
     const trained = (space: Space, vectorAt: (address: number, length: number) => Vector): Trained => ({
       space,
       parameters: vectorAt(addresses.parameters, design.columns),
@@ -55,7 +56,7 @@ export class Workspace {
       variances: vectorAt(addresses.variances, design.rows),
     });
     this.exact = trained(
-      exactSpace(design, basis, doubles, delicate ? DELICATE.strictness : strictness),
+      exactSpace(design, basis, doubles, delicate ? DELICATE_STRICTNESS : strictness),
       (at, length) => doubles.view(at, length),
     );
     const { roughDesign, roughPenalty, roughDominant } = layout;
@@ -85,6 +86,27 @@ export class Workspace {
     const { rows, columns } = this.layout.design;
     return this.layout.freeBytes / 4 / (LANE_BYTES * (rows + columns));
   }
+}
+
+export interface Point {
+  /** With a last 1, as the rows are stored. */
+  readonly features: Vector;
+  /** In the solver's coordinates, divided by `scale` to unit length. */
+  readonly unit: Vector;
+  readonly scale: number;
+}
+
+export function* pointOf(workspace: Workspace, points: Matrix, row: number, loan: Loan): Task<Point> {
+  const { vectors, columns } = workspace.exact.space;
+  const [features, unit] = [loan.take(vectors, columns), loan.take(vectors, columns)];
+  placePoint(workspace.layout.frame, points, row, features.values);
+  yield* workspace.transform.backward(features, unit);
+  // In two steps, since the squares of huge values overflow.
+  const largest = vectors.maxAbs(unit);
+  vectors.scale(unit, 1 / largest, unit);
+  const length = vectors.norm(unit);
+  vectors.scale(unit, 1 / length, unit);
+  return { features, unit, scale: largest * length };
 }
 
 /** Puts a fit back at the trained parameters, leaving its weights alone. */

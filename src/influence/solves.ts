@@ -1,11 +1,11 @@
 // Solves against the trained model's Hessian. Every x here has a trailing 1, and H is that of `objectiveOf`.
 import { ConvergenceError } from "../errors.js";
-import { trainedFit, type Workspace } from "../flip/workspace.js";
+import { pointOf, trainedFit, type Workspace } from "../flip/workspace.js";
 import { type Job, lockstep, type Task } from "../linalg/lockstep.js";
 import type { Matrix } from "../linalg/matrix.js";
 import { Loan, type Vector } from "../linalg/vectors.js";
 import { solveHessian } from "../model/conjugate-gradients.js";
-import { inGivenOrder, placePoint } from "../model/frame.js";
+import { inGivenOrder } from "../model/frame.js";
 import { type HessianFloor, mostLength } from "./length-bounds.js";
 
 /**
@@ -22,17 +22,6 @@ export type Solves = { readonly points: Matrix } & (
 /** The error in a length is the square of the residual's. */
 const TOLERANCES = { reach: 1e-11, length: 1e-7, bounds: 1e-2 };
 const MOST_STEPS = 20_000;
-
-/** Writes the point in the solver's coordinates, at unit length, and returns the length that it had. */
-function* toSolver(workspace: Workspace, points: Matrix, row: number, out: Vector, loan: Loan): Task<number> {
-  const { vectors, columns } = workspace.exact.space;
-  const point = loan.take(vectors, columns);
-  placePoint(workspace.layout.frame, points, row, point.values);
-  yield* workspace.transform.backward(point, out);
-  const length = vectors.norm(out);
-  vectors.scale(out, 1 / length, out);
-  return length;
-}
 
 /** The most that an unfinished solve has yet to gain, which is rᵀH⁻¹r for its residual r. */
 function mostRemaining({ layout: { basis, frame }, exact }: Workspace, residual: Vector, floor: HessianFloor): number {
@@ -51,8 +40,7 @@ function* solveOne(
 ): Task<Float64Array> {
   const { space } = workspace.exact;
   const { vectors, rows, columns } = space;
-  const residual = loan.take(vectors, columns);
-  const scale = yield* toSolver(workspace, solves.points, row, residual, loan);
+  const { unit: residual, scale } = yield* pointOf(workspace, solves.points, row, loan);
   const solution = { parameters: loan.take(vectors, columns), logits: loan.take(vectors, rows) };
   const solve = yield* solveHessian(space, curvatures, residual, solution, TOLERANCES[solves.want], MOST_STEPS);
   if (!solve.converged) {

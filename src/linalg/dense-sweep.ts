@@ -56,9 +56,14 @@ export function denseSweep(matrix: StoredDense, vectors: Vectors): Products {
       vectors.clear(output);
       yield visit(input, output, { down: { input, output } });
     },
-    *roundTrip(input, output, { weights, image, weighted }) {
-      vectors.clear(output);
-      yield visit(input, output, { across: { input, output: image }, down: { input: weighted, output }, weights });
+    *roundTrip(input, output, { weights, image }) {
+      const weighted = vectors.takeUncleared(matrix.rows);
+      try {
+        vectors.clear(output);
+        yield visit(input, output, { across: { input, output: image }, down: { input: weighted, output }, weights });
+      } finally {
+        vectors.release(weighted);
+      }
     },
   };
 }

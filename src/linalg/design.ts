@@ -24,8 +24,8 @@ export interface BothWays {
 }
 
 export interface Products extends BothWays {
-  /** output = Xᵀ · diag(weights) · X · input. On the way, image = X · input, and `weighted` is overwritten. */
-  roundTrip(input: Vector, output: Vector, through: Record<"weights" | "image" | "weighted", Vector>): Task<void>;
+  /** output = Xᵀ · diag(weights) · X · input. On the way, image = X · input. */
+  roundTrip(input: Vector, output: Vector, through: Record<"weights" | "image", Vector>): Task<void>;
 }
 
 export function mapOf(operator: Operator): LinearMap {

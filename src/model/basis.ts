@@ -26,6 +26,9 @@ export type Basis =
     }
   | { readonly kind: "scaling"; readonly transform: StoredDiagonal; readonly penalty: StoredDiagonal };
 
+/** As a share of a column's curvature. It bounds how flat a direction can get, as rows leave or saturate. */
+const DELICATE_PENALTY = 1e-9;
+
 const tooLarge = (): Error => new ConvergenceError("The features are too large to train on. Scale them down.");
 
 /** Whitening takes d² memory and d³ time, which pays only while d is modest beside the data. */
@@ -45,8 +48,8 @@ export function allocateBasis(arena: Arena, design: Design): Basis {
 export interface Conditioning {
   /** Whether the Hessian is now the identity. */
   readonly whitened: boolean;
-  /** The penalty's least share of a column's curvature: how flat a direction can get, as rows leave or saturate. */
-  readonly weakestPenalty: number;
+  /** Whether the penalty is so weak that directions can get too flat for float32, or a loose solve, to notice. */
+  readonly delicate: boolean;
   /** A factor for solvers' tolerances. Scaling leaves collinear columns so, and a small residual can then hide a large error. */
   readonly strictness: number;
 }
@@ -63,12 +66,13 @@ export function adaptBasis(
   if (!diagonal.every(Number.isFinite)) throw tooLarge();
   const shares = penalties.map((penalty, column) => penalty / diagonal[column]);
   const weakestPenalty = shares.subarray(0, -1).reduce((least, share) => Math.min(least, share), 1);
+  const delicate = weakestPenalty < DELICATE_PENALTY;
   if (basis.kind === "scaling" || design.kind === "sparse") {
     arena.floats("f64", basis.transform.at, design.columns).set(diagonal.map((entry) => 1 / Math.sqrt(entry)));
     arena.floats("f64", basis.penalty.at, design.columns).set(shares);
     return {
       whitened: false,
-      weakestPenalty,
+      delicate,
       strictness: Math.min(1, Math.max(Math.sqrt(weakestPenalty / 2e-5), 1e-3)),
     };
   }
@@ -86,7 +90,7 @@ export function adaptBasis(
   const lower = elementsOf(arena, basis.factor);
   const isClear = (entry: number, column: number): boolean =>
     lower[column * (padded(design.columns) + 1)] ** 2 > 1e-8 * entry;
-  return { whitened: jitter === 0 && diagonal.every(isClear), weakestPenalty, strictness: 1 };
+  return { whitened: jitter === 0 && diagonal.every(isClear), delicate, strictness: 1 };
 }
 
 /** φ = T⁻¹θ */

@@ -26,7 +26,7 @@ export function* solveHessian(
 ): Task<Solve> {
   const { vectors, rows, columns } = space;
   const [search, product] = [vectors.takeUncleared(columns), vectors.takeUncleared(columns)];
-  const [searchLogits, weighted] = [vectors.takeUncleared(rows), vectors.takeUncleared(rows)];
+  const searchLogits = vectors.takeUncleared(rows);
   const { direction, shrink = 0 } = space.dominant ?? {};
   const alongDominant = (): number => (direction ? vectors.dot(direction, residual) : 0);
   let along = alongDominant();
@@ -39,7 +39,7 @@ export function* solveHessian(
     while (squared > enough && steps < mostSteps) {
       steps++;
       if (direction) vectors.addScaled(search, search, -shrink * along, direction);
-      yield* space.roundTrip(search, product, { weights: curvatures, image: searchLogits, weighted });
+      yield* space.roundTrip(search, product, { weights: curvatures, image: searchLogits });
       yield* space.addPenalty(search, product);
       const length = squared / vectors.dot(search, product);
       if (!(length > 0 && length < 1e30)) break;
@@ -54,7 +54,7 @@ export function* solveHessian(
     }
     return { steps, energy, converged: squared <= enough };
   } finally {
-    vectors.release(search, product, searchLogits, weighted);
+    vectors.release(search, product, searchLogits);
   }
 }
 

@@ -19,16 +19,16 @@ export function* findDominant(
   steps = POWER_STEPS,
 ): Task<Dominant | undefined> {
   const { vectors, rows, columns } = space;
-  const [product, image, weighted] = [vectors.take(columns), vectors.take(rows), vectors.take(rows)];
+  const [product, image] = [vectors.take(columns), vectors.take(rows)];
   if (vectors.maxAbs(direction) === 0) direction.values[columns - 1] = 1;
   let eigenvalue = 1;
   for (let step = 0; step < steps; step++) {
-    yield* space.roundTrip(direction, product, { weights: curvatures, image, weighted });
+    yield* space.roundTrip(direction, product, { weights: curvatures, image });
     yield* space.addPenalty(direction, product);
     eigenvalue = vectors.norm(product);
     vectors.scale(direction, 1 / eigenvalue, product);
   }
-  vectors.release(product, image, weighted);
+  vectors.release(product, image);
   if (!(eigenvalue > 0 && eigenvalue < Number.POSITIVE_INFINITY)) return undefined;
   return { direction, shrink: 1 - 1 / Math.min(Math.max(eigenvalue, 1), MOST_SHRINKING) };
 }

@@ -1,7 +1,7 @@
 import { Arena } from "../linalg/arena.js";
 import { runAlone, type Task } from "../linalg/lockstep.js";
 import { Loan, Vectors } from "../linalg/vectors.js";
-import { adaptBasis, allocateBasis, toBasis, transformOf } from "./basis.js";
+import { adaptBasis, allocateBasis, type Conditioning, toBasis, transformOf } from "./basis.js";
 import { converge, FULL_PRECISION, sizeOf } from "./converge.js";
 import { givenCoefficients, storeProblem } from "./frame.js";
 import { objectiveOf } from "./loss.js";
@@ -16,7 +16,6 @@ const STALE_BASIS_STEPS = 12;
 const SHORT_REACH = 0.05;
 /** After a step this short, one more is usually enough. */
 const NEAR = 1e-5;
-const LEAST_ROUGH_STRICTNESS = 0.03;
 
 /** The optimal coefficients, to float64 precision. Throws `ConvergenceError` rather than return anything less. */
 export function train(problem: Problem): Float64Array {
@@ -34,13 +33,15 @@ export function train(problem: Problem): Float64Array {
   let basisIsFresh = false;
   let rough = roughCopyOf(design, basis, vectors);
 
-  function* rebase(): Task<void> {
+  function* rebase(): Task<Conditioning> {
     yield* transform.forward(fit.parameters, coefficients);
-    space.strictness = adaptBasis(arena, basis, design, fit.curvatures.values, penalties).strictness;
+    const conditioning = adaptBasis(arena, basis, design, fit.curvatures.values, penalties);
+    space.strictness = conditioning.strictness;
     fit.parameters.values.set(toBasis(arena, basis, Float64Array.from(coefficients.values)));
     yield* fit.startFrom(fit.parameters);
     rough?.update(fit);
     basisIsFresh = true;
+    return conditioning;
   }
 
   function* between(step: Step): Task<void> {
@@ -52,9 +53,7 @@ export function train(problem: Problem): Float64Array {
   // The last step is taken after it is measured, and gains at least another digit.
   const goal = 10 * FULL_PRECISION;
   if (rough) {
-    runAlone(rebase());
-    // Ill-conditioned columns are beyond float32.
-    if (space.strictness > LEAST_ROUGH_STRICTNESS)
+    if (!runAlone(rebase()).delicate)
       runAlone(converge(fit, { goal, isEnough: (step) => sizeOf(step) < NEAR, between, helper: rough.space }));
     [rough, basisIsFresh] = [undefined, false];
   }

@@ -120,7 +120,7 @@ test("sparse products are the same at addresses past 2 GiB", () => {
     const products = productsOf(storeDesign(own, sparse(x)), vectors);
     return [1, 8].flatMap((trips) => {
       const outputs = Array.from({ length: trips }, () => vectors.take(4201));
-      const through = () => ({ weights: vectors.from(weights), image: vectors.take(301), weighted: vectors.take(301) });
+      const through = () => ({ weights: vectors.from(weights), image: vectors.take(301) });
       const jobs = outputs.map((output) => ({ task: products.roundTrip(vectors.from(input), output, through()) }));
       runAlone(lockstep(jobs, trips));
       return [...outputs[trips - 1].values];
