@@ -16,6 +16,12 @@ export function flippedByAll(methods: readonly Rows[]): Rows[] {
   return methods.map((rows) => rows.filter((_, at) => methods.every((other) => other[at]?.flipped)));
 }
 
+/** The first method's mean k over the second's. */
+export function sizeRatio(pair: readonly Rows[]): number | null {
+  const [first, second] = pair.map(meanK);
+  return first && second && first / second;
+}
+
 /** How many of the search's sets are larger than a set of another method that flips the same row. */
 export function countLarger(search: Rows, others: readonly Rows[]): number {
   const beats = (rival: RowResult | undefined, { k }: RowResult) => rival?.flipped && Number(rival.k) < Number(k);

@@ -3,34 +3,17 @@ import { RANK_METHODS } from "../../influence/attribution.js";
 import { integer } from "../../wording.js";
 import { MEAN_PASSES, PAPER_SETS, paperFigures } from "../paper.js";
 import { METHODS, nameOf, SETS } from "../tasks.js";
-import { type Cell, figure, type ResultTable } from "./cells.js";
+import { figure, type ResultTable } from "./cells.js";
+import { commonSizesTable, searchBySizeTable, searchTable } from "./comparisons.js";
+import { linesOf, type Results, rowsCell } from "./lines.js";
 import type { RowResult, TaskResults } from "./load.js";
-import { correlationOf, countLarger, flippedByAll, meanK, shareFlipped, shareFound } from "./measures.js";
+import { correlationOf, meanK, shareFlipped, shareFound } from "./measures.js";
 import { mean } from "./statistics.js";
 
-type Results = readonly TaskResults[];
 type PaperMethod = Exclude<Method, "search">;
 
 const paperOf = ({ task }: TaskResults, method: Method) =>
   method === "search" ? undefined : paperFigures(task)?.[method];
-const methodsOf = ({ runs }: TaskResults) => METHODS.filter((method) => runs[method]);
-
-/** "872", "200 of 1,298", or a count for each method where they differ. */
-function rowsCell(counts: readonly (number | undefined)[], total: number): string {
-  const known = [...new Set(counts)].filter((count) => count !== undefined);
-  const listed = (known.length === 1 ? known : counts).map((count) => (count === undefined ? "–" : integer(count)));
-  return listed.join(" / ") + (known.every((count) => count === total) ? "" : ` of ${integer(total)}`);
-}
-
-/** A line for each task that has run any of the methods, starting with its name and its number of test rows. */
-function linesOf(results: Results, methods: readonly Method[], cells: (result: TaskResults) => Cell[]): Cell[][] {
-  return results.flatMap((result) => {
-    const counts = methods.map((method) => result.runs[method]?.rows.length);
-    return counts.some(Boolean)
-      ? [[nameOf(result.task), rowsCell(counts, result.facts.testRows), ...cells(result)]]
-      : [];
-  });
-}
 
 function sizesTable(results: Results): ResultTable {
   return {
@@ -43,46 +26,6 @@ function sizesTable(results: Results): ResultTable {
     rows: linesOf(results, METHODS, (result) =>
       METHODS.map((method) => figure("size", meanK(result.runs[method]?.rows ?? []), paperOf(result, method)?.meanK)),
     ),
-  };
-}
-
-function commonSizesTable(results: Results): ResultTable {
-  const compared = results.filter((result) => methodsOf(result).length > 1);
-  return {
-    name: "table-1-common",
-    title: "Mean k on the rows that all methods flip",
-    note: "Every flip is confirmed by retraining. A method that has not been run is not counted.",
-    columns: ["Task", "Test rows", "All flip", ...METHODS],
-    rows: linesOf(compared, METHODS, (result) => {
-      const ran = methodsOf(result);
-      const common = flippedByAll(ran.map((method) => result.runs[method]?.rows ?? []));
-      const sizes = METHODS.map((method) => figure("size", meanK(common[ran.indexOf(method)] ?? [])));
-      return [figure("count", common[0].length), ...sizes];
-    }),
-  };
-}
-
-function searchTable(results: Results): ResultTable {
-  return {
-    name: "search",
-    title: "The search against the paper's algorithms",
-    note:
-      "“Both” counts the rows that search and iterative both flip. The mean k of each, and their ratio, are on those rows. " +
-      "“Larger” counts the search's sets that are larger than a flipping set of greedy or iterative.",
-    columns: ["Task", "Test rows", "Flipped", "Both", "search", "iterative", "Ratio", "Larger"],
-    rows: linesOf(results, ["search"], ({ runs }) => {
-      const [greedy, iterative, search] = METHODS.map((method) => runs[method]?.rows ?? []);
-      const both = flippedByAll([search, iterative]);
-      const [ours, theirs] = both.map(meanK);
-      return [
-        figure("share", shareFlipped(search)),
-        figure("count", runs.iterative && both[0].length),
-        figure("size", ours),
-        figure("size", theirs),
-        figure("number", ours && theirs && ours / theirs),
-        figure("count", (runs.greedy ?? runs.iterative) && countLarger(search, [greedy, iterative])),
-      ];
-    }),
   };
 }
 
@@ -208,6 +151,7 @@ export function tablesOf(results: Results): ResultTable[] {
     sizesTable(results),
     commonSizesTable(results),
     searchTable(results),
+    searchBySizeTable(results),
     successTable(results, "iterative"),
     passesTable(results),
     correlationTable(results),

@@ -42,6 +42,8 @@ test.each([
   ["table-1-common", ["5 of 10", "2", "235", "154", "32.0"]],
   // The first, third and fourth rows: 165 / 3 and 408 / 3. Greedy beats the second row, and iterative the third.
   ["search", ["5 of 10", "100%", "3", "55.0", "136", "0.40", "2"]],
+  // 4 / 8, 101 / 100 and 60 / 300.
+  ["search-by-size", ["5 of 10", "1", "0.50", "1", "1.01", "1", "0.20"]],
   ["table-2", ["5 of 10", "80% (78%)", "60% (78%) †"]],
   ["table-a3", ["5 of 10", "80% (78%)", "60% (78%) †"]],
   ["table-a2", ["10", "0.760 (0.79)", "0.700 (0.80) †", "– (0.88)"]],
@@ -73,6 +75,7 @@ test("the mean of passes that is set beside the paper's leaves word counts out",
 test("methods are compared only on the rows that each has answered", () => {
   const uneven = { ...result, runs: { iterative: runOf([8]), search: result.runs.search } };
   expect(linesOf("table-1-common", [uneven])).toEqual([["– / 1 / 5 of 10", "1", "–", "8.0", "4.0"]]);
+  expect(linesOf("search-by-size", [uneven])).toEqual([["5 of 10", "1", "0.50", "0", "–", "0", "–"]]);
   const alone = { ...result, runs: { search: result.runs.search } };
   expect(linesOf("search", [alone])).toEqual([["5 of 10", "100%", "–", "–", "–", "–", "–"]]);
 });
