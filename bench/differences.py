@@ -10,9 +10,7 @@
 """
 
 import argparse
-import dataclasses
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -52,17 +50,10 @@ class Estimator:
 
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("task", choices=[name for name in tasks.NAMES if name.endswith("-vectors")])
-    parser.add_argument("--matrices", type=Path, help="a folder with another train.npy and test.npy")
-    parser.add_argument("--l2", type=float)
+    tasks.add_dense_options(parser)
     parser.add_argument("--retrain", type=int, default=0, help="check this many evenly spaced test rows")
     options = parser.parse_args()
-    task = tasks.named(options.task)
-    task = dataclasses.replace(task, l2=options.l2 or task.l2)
-    if options.matrices:
-        folder = options.matrices
-        task = dataclasses.replace(task, train_matrix=folder / "train.npy", test_matrix=folder / "test.npy")
-    return task, options.retrain
+    return tasks.dense_task(options), options.retrain
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """The benchmark tasks: which files and settings each name stands for, as scikit-learn inputs."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -42,3 +42,15 @@ def named(name: str) -> Task:
         return Task(*files, threshold=threshold)
     l2 = 10.0 if corpus in ("emotion", "hate") else 1.0
     return Task(*files, l2, threshold, folder / "train.npy", folder / "test.npy")
+
+
+def add_dense_options(parser) -> None:
+    parser.add_argument("task", choices=[name for name in NAMES if name.endswith("-vectors")])
+    parser.add_argument("--matrices", type=Path, help="a folder with another train.npy and test.npy")
+    parser.add_argument("--l2", type=float)
+
+
+def dense_task(options) -> Task:
+    task = named(options.task)
+    folder = options.matrices or task.train.parent
+    return replace(task, l2=options.l2 or task.l2, train_matrix=folder / "train.npy", test_matrix=folder / "test.npy")
