@@ -41,7 +41,7 @@ export async function importRuntime(): Promise<Runtime> {
     throw new InputError(
       "missing-dependency",
       `Transformer features need ONNX Runtime, which ${state}. Install it beside flipset: ` +
-        `ONNXRUNTIME_NODE_INSTALL=skip npm install ${PACKAGE}`,
+        `ONNXRUNTIME_NODE_INSTALL=skip npm install ${PACKAGE} (in a clone of flipset, add --no-save --save-dev)`,
       { cause },
     );
   }

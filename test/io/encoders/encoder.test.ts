@@ -30,7 +30,7 @@ test("without the runtime, the message says what to install", () => {
   const script = `import("./io/encoders/runtime.js").then((m) => m.importRuntime()).catch((e) => console.log(e.code, e.message))`;
   const { stdout } = spawnSync(process.execPath, ["-e", script], { cwd: join(root, "bare"), encoding: "utf8" });
   expect(stdout).toMatch(
-    /^missing-dependency .*not installed.*ONNXRUNTIME_NODE_INSTALL=skip npm install onnxruntime-node/,
+    /^missing-dependency .*not installed.*ONNXRUNTIME_NODE_INSTALL=skip npm install onnxruntime-node .*clone.*--save-dev/,
   );
 });
 
