@@ -1,0 +1,40 @@
+#!/usr/bin/env python3
+"""Writes train.npy and test.npy beside each set's CSV files: the paper's "BoW", the mean of spaCy's word vectors.
+
+Sets that are missing are skipped, and no file is replaced.
+"""
+
+import argparse
+import csv
+from pathlib import Path
+
+import numpy as np
+import spacy
+
+SETS = ("sst2", "emotion", "hate", "essays", "tweets")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that `flipset reproduce --download` filled")
+    data = parser.parse_args().data
+    tables = [table for name in SETS for part in ("train", "test") if (table := data / name / f"{part}.csv").exists()]
+    if not tables:
+        parser.error(f"{data} holds none of {', '.join(SETS)}. See docs/download.md.")
+    if not spacy.util.is_package("en_core_web_md"):
+        parser.error("the word vectors are not installed. Run: python3 -m spacy download en_core_web_md")
+
+    nlp = spacy.load("en_core_web_md")
+    for table in tables:
+        matrix = table.with_suffix(".npy")
+        if matrix.exists():
+            print(f"Kept {matrix}")
+            continue
+        with table.open(newline="", encoding="utf-8") as file:
+            vectors = [nlp.make_doc(row["text"]).vector for row in csv.DictReader(file)]
+        np.save(matrix, np.array(vectors, dtype=np.float32))
+        print(f"Wrote {matrix}, with release {nlp.meta['version']}")
+
+
+if __name__ == "__main__":
+    main()
