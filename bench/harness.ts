@@ -1,6 +1,6 @@
 // What the benchmarks share: where the data and Python are, the ten tasks, and timing the built command.
 import { execFileSync, spawnSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -12,11 +12,18 @@ export const TASKS = ["sst2", "emotion", "hate", "tweets", "essays"].flatMap((se
   `${set}-vectors`,
 ]);
 
-if (!process.env.FLIPSET_DATA) {
-  console.error("Set FLIPSET_DATA to the folder of data sets. docs/performance.md gives its layout.");
+function stop(problem: string): never {
+  console.error(`${problem} docs/performance.md says how to get the data.`);
   process.exit(2);
 }
-export const DATA = resolve(process.env.FLIPSET_DATA);
+
+const DATA = resolve(process.env.FLIPSET_DATA || stop("Set FLIPSET_DATA to the folder of data sets."));
+
+export function dataFile(set: string, name: string): string {
+  const path = join(DATA, set, name);
+  return existsSync(path) ? path : stop(`There is no file ${path}.`);
+}
+
 export const SCRATCH = mkdtempSync(join(tmpdir(), "flipset-bench-"));
 process.on("exit", () => rmSync(SCRATCH, { recursive: true, force: true }));
 console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.versions.node}\n`);
@@ -55,7 +62,7 @@ export interface Task {
 /** Fits a task with the settings that tasks.py gives it. */
 export function fitTask(name: string): Task {
   const [set, kind] = name.split("-");
-  const file = (base: string): string => join(DATA, set, base);
+  const file = (base: string): string => dataFile(set, base);
   const matrix = (split: string): string[] => (kind === "vectors" ? ["--matrix", file(`${split}.npy`)] : []);
   const l2 = kind === "vectors" && ["emotion", "hate"].includes(set) ? "10" : "1";
   const [model, results, test] = [join(SCRATCH, `${name}.flipset`), join(SCRATCH, `${name}.jsonl`), file("test.csv")];

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { stringify } from "csv-stringify/sync";
 import { encodeNpy } from "../dist/io/npy.js";
 import { readTable } from "../dist/node.js";
-import { DATA, flipset, type Run, readRecords, rounded, SCRATCH } from "./harness.js";
+import { dataFile, flipset, type Run, readRecords, rounded, SCRATCH } from "./harness.js";
 
 const scratch = (name: string): string => join(SCRATCH, name);
 const show = ({ seconds, peakMegabytes }: Run): string => `${rounded(seconds)} s, ${Math.round(peakMegabytes)} MB`;
@@ -17,7 +17,7 @@ function uniform(): number {
 const drawLabel = (logit: number): number => Number(uniform() < 1 / (1 + Math.exp(-logit)));
 
 async function tweets(): Promise<void> {
-  const rows = await readTable(join(DATA, "tweets-large", "train.csv"));
+  const rows = await readTable(dataFile("tweets-large", "train.csv"));
   const sample = rows
     .map((row) => ({ row, key: uniform() }))
     .sort((a, b) => a.key - b.key)
@@ -25,7 +25,7 @@ async function tweets(): Promise<void> {
   const runs = [sample.map(({ row }) => row), [...rows]].map((train) => {
     writeFileSync(scratch("train.csv"), stringify(train, { header: true }));
     flipset("fit", scratch("train.csv"), "-o", scratch("model"));
-    const test = join(DATA, "tweets-large", "test.csv");
+    const test = dataFile("tweets-large", "test.csv");
     const run = flipset("audit", scratch("model"), test, "-o", scratch("results.jsonl"));
     console.log(`tweets-large, ${train.length} rows, whole test file: ${show(run)}`);
     return run;

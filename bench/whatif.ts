@@ -1,16 +1,11 @@
 // Times a what-if through the JSON API on sst2, as the page sends it.
-// Run: npm run build && FLIPSET_DATA=path/to/data npx tsx bench/whatif.ts
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import type { FlipRecord } from "../src/flip/record.js";
 import type { AuditState, PredictionPage } from "../src/server/protocol.js";
+import { COMMAND, fitTask, type Task } from "./harness.js";
 
-const COMMAND = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
 const CASES = 20;
 /** Long enough for the audit to resume between two of a person's clicks. */
 const THINKING_MS = 300;
@@ -55,27 +50,19 @@ async function measure(url: string, task: string) {
   ];
 }
 
-async function benchmark(data: string, kind: "counts" | "vectors") {
-  const input = (part: string) => {
-    const file = join(data, "sst2", part);
-    return [`${file}.csv`, ...(kind === "vectors" ? ["--matrix", `${file}.npy`] : [])];
-  };
-  const folder = mkdtempSync(join(tmpdir(), "flipset-"));
-  const model = join(folder, "sst2.flipset");
-  execFileSync(process.execPath, [COMMAND, "fit", ...input("train"), "-o", model]);
-  const server = spawn(process.execPath, [COMMAND, "serve", model, ...input("test"), "--port", "0"], {
+async function benchmark({ name, model, test, testMatrix }: Task) {
+  const matrix = testMatrix ? ["--matrix", testMatrix] : [];
+  const server = spawn(process.execPath, [COMMAND, "serve", model, test, ...matrix, "--port", "0"], {
     stdio: ["ignore", "pipe", "inherit"],
   });
   try {
     const [greeting] = await Promise.race([once(server.stdout, "data"), once(server, "exit")]);
     if (server.exitCode !== null) throw new Error("flipset serve did not start.");
-    return await measure(/http:\S+/.exec(greeting)?.[0] ?? "", `sst2-${kind}`);
+    return await measure(/http:\S+/.exec(greeting)?.[0] ?? "", name);
   } finally {
     server.kill();
-    rmSync(folder, { recursive: true });
   }
 }
 
-const data = process.env.FLIPSET_DATA;
-if (!data) throw new Error("Set FLIPSET_DATA to the folder that holds sst2/.");
-console.table([...(await benchmark(data, "counts")), ...(await benchmark(data, "vectors"))]);
+const [counts, vectors] = ["sst2-counts", "sst2-vectors"].map(fitTask);
+console.table([...(await benchmark(counts)), ...(await benchmark(vectors))]);
