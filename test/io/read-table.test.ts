@@ -199,14 +199,15 @@ test("rows that straddle the pieces of a long file come through whole", async ()
 });
 
 const data = process.env.FLIPSET_DATA ?? "../shared/data";
-test.skipIf(!existsSync(data)).each([
+test.for<[string, number, number]>([
   ["adult/train.csv", 32561, 15],
   ["german/german.csv", 1000, 21],
   ["titanic/titanic.csv", 891, 12],
   ["sms-spam/SMSSpamCollection", 5574, 2],
   ["essays/test.csv", 1298, 3],
   ["emotion6/train.csv", 16000, 3],
-])("the public set %s reads as it is", async (file, rows, columns) => {
+])("the public set %s reads as it is", async ([file, rows, columns], { skip }) => {
+  skip(!existsSync(join(data, file)));
   const { length, source } = await readTable(join(data, file));
   expect([length, source?.columns.length, source?.warnings]).toEqual([rows, columns, []]);
 });
