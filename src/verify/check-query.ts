@@ -7,7 +7,9 @@ export function queryChecker(tests: Queries | undefined): (query: RecordQuery, f
   const byId = new Map(tests?.records.map((query) => [query.id, query]));
   return (query, findings) => {
     if (!tests) {
-      findings.skip("The query was taken from the record. If it is a row of a test file, --test checks its id, content and label.");
+      findings.skip(
+        "The query was taken from the record. If it is a row of a test file, --test checks its id, content and label.",
+      );
       return;
     }
     const original = byId.get(query.id);

@@ -88,7 +88,7 @@ export function register(program: Command): void {
     .optionsGroup("Options:");
   addExamples(command, [
     "flipset reproduce data -o paper --download --sets sst2 --features counts --limit 50",
-    "flipset reproduce data -o paper --encoder bert-base-uncased --limit essays=200,attribution=200",
+    "flipset reproduce data -o paper --encoder bert-base-uncased",
   ]);
   command.action(run);
 }
