@@ -1,20 +1,52 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { run, temporaryFolder } from "./cli/run.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const read = (page: string) => readFileSync(join(root, page), "utf8");
-const manual = readdirSync(join(root, "docs")).flatMap((name) => (name.endsWith(".md") ? [`docs/${name}`] : []));
+const manual = readdirSync(join(root, "docs"), { recursive: true, encoding: "utf8" })
+  .filter((name) => name.endsWith(".md"))
+  .map((name) => `docs/${name.replaceAll(sep, "/")}`);
 const cwd = temporaryFolder();
 
-test("every link between pages leads to a file, and the README lists every page", () => {
+const proseOf = (page: string) => read(page).replace(/```.*?```/gs, "");
+
+/** The anchors that GitHub gives a page's headings. */
+function anchorsOf(page: string): string[] {
+  return Array.from(proseOf(page).matchAll(/^#+ (.*)/gm), ([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N} _-]/gu, "")
+      .replaceAll(" ", "-"),
+  );
+}
+
+/** A page's commands. Those left out wait for clients, or need the network; their own tests start them. */
+function commandsOf(page: string): string[] {
+  return read(page)
+    .replaceAll("\\\n", "")
+    .split("\n")
+    .filter((line) => /^flipset (fit|explain|audit|whatif|rank|verify) /.test(line) && !line.includes("--queue"));
+}
+
+async function outputOf(line: string, folder: string): Promise<string> {
+  const [, ...args] = Array.from(line.matchAll(/"([^"]*)"|\S+/g), ([word, quoted]) => quoted ?? word);
+  const { status, stdout, stderr } = await run(args, { cwd: folder });
+  expect(status, `${line}\n${stderr}`).toBe(0);
+  return stdout;
+}
+
+test("every link between pages leads to a file and a heading, and the README lists every page", () => {
   const broken = ["README.md", "CONTRIBUTING.md", ...manual].flatMap((page) =>
-    [...read(page).matchAll(/\]\(([\w./-]+)(?:#[^)]*)?\)/g)]
-      .filter(([, target]) => !existsSync(join(root, dirname(page), target)))
-      .map(([, target]) => `${page}: ${target}`),
+    [...proseOf(page).matchAll(/\]\(([\w./-]*)(?:#([^)]*))?\)/g)]
+      .filter(([, path, anchor]) => {
+        const target = path ? join(dirname(page), path) : page;
+        return !existsSync(join(root, target)) || (anchor !== undefined && !anchorsOf(target).includes(anchor));
+      })
+      .map(([link]) => `${page}: ${link}`),
   );
   expect(broken).toEqual([]);
   expect(manual.filter((page) => !read("README.md").includes(`(${page})`))).toEqual([]);
@@ -23,24 +55,42 @@ test("every link between pages leads to a file, and the README lists every page"
 test("the manual's commands run as written, on the bundled example", async () => {
   const folder = join(cwd, "manual");
   await run(["demo", "--save", folder]);
-  // The others wait for clients, or need the network; their own tests start them.
-  const finite = /^flipset (fit|explain|audit|whatif|rank|verify) /;
-  const lines = ["commands", "contesting", "rank", "verify"]
-    .flatMap((page) => read(`docs/${page}.md`).replaceAll("\\\n", "").split("\n"))
-    .filter((line) => finite.test(line));
+  const pages = ["reference/commands", "guide/fitting", "guide/contesting", "guide/auditing", "guide/verifying"];
+  const lines = pages
+    .flatMap((page) => commandsOf(`docs/${page}.md`))
+    .filter((line) => !/--(vectors|encoder) /.test(line));
   expect(lines.length).toBeGreaterThan(10);
-  for (const line of lines) {
-    const [, ...args] = Array.from(line.matchAll(/"([^"]*)"|\S+/g), ([word, quoted]) => quoted ?? word);
-    const { status, stderr } = await run(args, { cwd: folder });
-    expect(status, `${line}\n${stderr}`).toBe(0);
-  }
+  for (const line of lines) await outputOf(line, folder);
+});
+
+test("the method's worked example has the figures that its commands print", async () => {
+  const [, example] = read("docs/method.md").split(/^## /m);
+  const [, table] = example.split(/```(?:csv)?\n/);
+  writeFileSync(join(cwd, "tiny.csv"), table);
+  const outputs: string[] = [];
+  for (const line of commandsOf("docs/method.md")) outputs.push(await outputOf(line, cwd));
+  const [, firstOrder, greedy, withLeverage, search] = outputs;
+  const scoreOf = (id: string, ranking: string) =>
+    Number(ranking.match(new RegExp(`^ +${id} +spam +(\\S+)`, "m"))?.[1]).toFixed(3);
+  const probabilities = (output: string) => output.match(/(?<=P\(spam\) = )\S+/g) ?? [];
+
+  expect(example.match(/\b0\.\d{3}\b/g)).toEqual([
+    probabilities(search)[0],
+    scoreOf("c", firstOrder),
+    scoreOf("b", firstOrder),
+    probabilities(greedy)[1],
+    scoreOf("c", withLeverage),
+    probabilities(search)[1],
+  ]);
+  expect(greedy.match(/(?<=^ +)\w(?= +spam)/gm)).toEqual(["c", "b"]);
+  expect(search.match(/(?<=^ +)\w(?= +spam)/gm)).toEqual(["c"]);
 });
 
 test("the library's examples run as written", async () => {
   mkdirSync(join(cwd, "node_modules"));
   symlinkSync(root, join(cwd, "node_modules", "flipset"), "junction");
   await run(["demo", "--save", "example"], { cwd });
-  const examples = [...(read("README.md") + read("docs/library.md")).matchAll(/```js\n(.*?)```/gs)];
+  const examples = [...(read("README.md") + read("docs/reference/library.md")).matchAll(/```js\n(.*?)```/gs)];
   const outputs = examples.map(([, input]) =>
     execFileSync(process.execPath, ["--input-type=module"], { cwd, input, encoding: "utf8" }),
   );
