@@ -23,7 +23,7 @@ def main() -> None:
     data, model = options.data, options.model
     tables = [table for name in SETS for part in ("train", "test") if (table := data / name / f"{part}.csv").exists()]
     if not tables:
-        parser.error(f"{data} holds none of {', '.join(SETS)}. See docs/download.md.")
+        parser.error(f"{data} holds none of {', '.join(SETS)}. See docs/guide/reproducing.md.")
     if not spacy.util.is_package(model):
         parser.error(f"the word vectors are not installed. Run: python3 -m spacy download {model}")
 

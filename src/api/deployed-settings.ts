@@ -5,7 +5,7 @@ import { isRow, shown } from "./fit-checks.js";
 
 type Label = string | number | boolean;
 
-/** A fitted scikit-learn LogisticRegression, under scikit-learn's names. docs/deployed.md shows how to write it. */
+/** A fitted scikit-learn LogisticRegression, under scikit-learn's names. docs/guide/deployed.md shows how to write it. */
 export interface Deployed {
   /** One a feature, toward `classes[1]`. */
   readonly coef: readonly number[];
@@ -67,7 +67,7 @@ const FIELDS: Record<keyof Deployed, [expected: string, accepts: (value: unknown
 /** Refuses a description that is malformed, or of a model that flipset's objective cannot be. */
 export function checkDeployed(value: unknown, name: string): Deployed {
   const malformed = (fault: string) =>
-    new InputError("bad-value", `${name} ${fault}. Write it with the snippet in docs/deployed.md.`);
+    new InputError("bad-value", `${name} ${fault}. Write it with the snippet in docs/guide/deployed.md.`);
   if (!isRow(value)) throw malformed(`holds ${shown(value)}, not a model's settings`);
   const reason = whyNotReproducible(value);
   if (reason) throw new InputError("not-reproducible", `${name} cannot be reproduced: ${reason}.`);

@@ -6,7 +6,7 @@ import type { CoreParts } from "./parts.js";
 
 export const MODEL_FORMAT = 1;
 
-/** Everything in a model that is not an array. docs/model-file.md describes each field. */
+/** Everything in a model that is not an array. docs/reference/formats.md describes each field. */
 export interface Description {
   readonly format: typeof MODEL_FORMAT;
   readonly shape: readonly [number, number];

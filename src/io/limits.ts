@@ -5,7 +5,7 @@ import { counted } from "../wording.js";
 const MIB = 2 ** 20;
 const GIB = 2 ** 30;
 
-/** Stated in docs/input.md. */
+/** Stated in docs/reference/input.md. */
 export const LIMITS = {
   /** A table, both as saved and once unpacked. */
   tableBytes: 2 * GIB,

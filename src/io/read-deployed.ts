@@ -5,7 +5,7 @@ import { readWholeFile } from "./read-file.js";
 // Under the longest string that Node can hold.
 const MOST_BYTES = 500_000_000;
 
-/** Reads the JSON file that the snippet in docs/deployed.md writes. */
+/** Reads the JSON file that the snippet in docs/guide/deployed.md writes. */
 export async function readDeployed(path: string): Promise<Deployed> {
   const text = new TextDecoder().decode(await readWholeFile(path, MOST_BYTES));
   let json: unknown;
@@ -15,7 +15,7 @@ export async function readDeployed(path: string): Promise<Deployed> {
   } catch (error) {
     throw new InputError(
       "unreadable-file",
-      `${path} is not JSON. A pickle or joblib file cannot be read: export the model with the snippet in docs/deployed.md.`,
+      `${path} is not JSON. A pickle or joblib file cannot be read: export the model with the snippet in docs/guide/deployed.md.`,
       { cause: error },
     );
   }

@@ -91,7 +91,7 @@ export class Sources {
   async #bert(set: SetName): Promise<Source> {
     const { encoder, essayTokens } = this.#job;
     if (encoder === undefined) {
-      return lacking("no encoder. Export bert-base-uncased as docs/embeddings.md shows, and add --encoder DIR");
+      return lacking("no encoder. Export bert-base-uncased as docs/guide/fitting.md shows, and add --encoder DIR");
     }
     this.#encoderIdentity ??= statSync(encoder, { throwIfNoEntry: false })?.isDirectory()
       ? readEncoderFolder(encoder).then(({ fingerprint }) => fingerprint)

@@ -38,7 +38,11 @@ function createApp(session: Session): Hono<Env> {
     .route("/api", apiRoutes(session))
     .route("/", pageFiles())
     .notFound((c) => {
-      throw new Refusal(404, "not-found", `There is no ${c.req.method} ${c.req.path}. docs/api.md lists the routes.`);
+      throw new Refusal(
+        404,
+        "not-found",
+        `There is no ${c.req.method} ${c.req.path}. docs/reference/library.md lists the routes.`,
+      );
     })
     .onError(answerFailure);
 }

@@ -14,7 +14,7 @@ test("the help lists the commands", async () => {
 test.concurrent.each(COMMANDS)("the manual has every flag of %s", async (command) => {
   const { stdout } = await run(["help", command]);
   expect(stdout).toContain(`Usage: flipset ${command}`);
-  const manual = page(command === "reproduce" ? command : "commands");
+  const manual = page("reference/commands");
   const flags = stdout.match(/(?<=^ {2}(-\w, )?)--[\w-]+/gm) ?? [];
   expect(flags.filter((flag) => !new RegExp(`${flag}[ \`]`).test(manual))).toEqual([]);
 });

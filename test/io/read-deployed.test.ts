@@ -25,7 +25,7 @@ function runPython(code: string): string {
   return execFileSync(python as string, ["-"], { input: code, cwd: folder, encoding: "utf8" });
 }
 
-const PIPELINES = `${snippetsOf("deployed.md")}
+const PIPELINES = `${snippetsOf("guide/deployed.md")}
 import os
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -117,7 +117,7 @@ print(json.dumps(answers))`;
     for (const model of models) {
       await saveModel(model, join(folder, "model.flipset"));
       const show = "assert file.zip.testzip() is None\nprint(json.dumps([ids, [*model.coef_[0], *model.intercept_]]))";
-      const [ids, coefficients] = JSON.parse(runPython(snippetsOf("model-file.md") + show));
+      const [ids, coefficients] = JSON.parse(runPython(snippetsOf("reference/formats.md") + show));
       expect(ids).toEqual(partsOf(model).ids);
       expectClose(coefficients, partsOf(model).coefficients, 1e-7);
     }

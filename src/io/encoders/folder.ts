@@ -35,7 +35,7 @@ function findFile(folder: string, paths: readonly string[]): string {
   if (found) return found;
   throw new InputError(
     "unreadable-file",
-    `The encoder's folder ${folder} has no ${paths.join(" or ")}. Export the model as flipset's docs/embeddings.md shows.`,
+    `The encoder's folder ${folder} has no ${paths.join(" or ")}. Export the model as flipset's docs/guide/fitting.md shows.`,
   );
 }
 

@@ -81,7 +81,7 @@ async function saveAll(connection: Connection, folder: string): Promise<string |
     throw new InputError(
       "unreadable-file",
       `${name} has no ${paths.join(" or ")} on ${endpoint.host}. Name an ONNX copy, such as ` +
-        "Xenova/all-MiniLM-L6-v2, or export it to a folder as flipset's docs/embeddings.md shows.",
+        "Xenova/all-MiniLM-L6-v2, or export it to a folder as flipset's docs/guide/fitting.md shows.",
     );
   };
   await saveRequired(["tokenizer.json"]);

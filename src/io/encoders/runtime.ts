@@ -48,7 +48,7 @@ export async function importRuntime(): Promise<Runtime> {
 }
 
 function unusable(path: string, problem: string, cause?: unknown): InputError {
-  const advice = "Use a BERT-family model exported for feature extraction, as flipset's docs/embeddings.md shows.";
+  const advice = "Use a BERT-family model exported for feature extraction, as flipset's docs/guide/fitting.md shows.";
   return new InputError("unreadable-file", `${path} ${problem}. ${advice}`, { cause });
 }
 

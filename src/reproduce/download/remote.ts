@@ -19,7 +19,8 @@ function failure(url: URL, reason: string, cause?: unknown): InputError {
 }
 
 function adviceOn(status: number): string {
-  if (status === 404 || status === 410) return "The copy is not there; see flipset's docs/download.md for other ways";
+  if (status === 404 || status === 410)
+    return "The copy is not there; see flipset's docs/guide/reproducing.md for other ways";
   return status === 429 || status >= 500 ? "Try again later" : "Check that your network allows this address";
 }
 
