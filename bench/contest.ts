@@ -1,5 +1,5 @@
 // Relabelling, proofs and groups on the first 100 test rows, and the paper's methods on two whole test sets.
-import type { FlipRecord } from "../src/flip/record.js";
+import type { FlipRecord } from "../src/record/record.js";
 import { fitTask, median, python, rounded, sum } from "./harness.js";
 
 const FIRST = ["--limit", "100"];

@@ -4,9 +4,9 @@ import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { FlipRecord } from "../src/flip/record.js";
+import type { FlipRecord } from "../src/record/record.js";
 
-export const COMMAND = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
+export const COMMAND = fileURLToPath(new URL("#src/cli/main.js", import.meta.url));
 export const TASKS = ["sst2", "emotion", "hate", "tweets", "essays"].flatMap((set) => [
   `${set}-counts`,
   `${set}-vectors`,

@@ -1,20 +1,20 @@
 // Measures from within one thread: passes over the rows, time in the kernels, and the kernels' own speed.
+
 import { Session } from "node:inspector/promises";
-import { explainPrepared } from "../dist/api/explain.js";
-import { partsOf } from "../dist/api/model.js";
-import { prepareQueries, sliceQueries } from "../dist/api/queries.js";
-import { inquiryOf } from "../dist/api/question.js";
-import { enableFusedArithmetic } from "../dist/cli/fused-arithmetic.js";
-import { answerEach } from "../dist/flip/answer.js";
-import { layOut } from "../dist/flip/layout.js";
-import { Workspace } from "../dist/flip/workspace.js";
-import { Arena } from "../dist/linalg/arena.js";
-import { allocateDense, BATCH_WIDTH, denseProduct, denseRowAdder, elementsOf } from "../dist/linalg/dense.js";
-import type { LinearMap } from "../dist/linalg/design.js";
-import { runAlone } from "../dist/linalg/lockstep.js";
-import { Vectors } from "../dist/linalg/vectors.js";
-import { rowLogit } from "../dist/model/predict.js";
-import { loadModel, readMatrix, readTable } from "../dist/node.js";
+import { explainPrepared } from "#src/api/explain.js";
+import { enableFusedArithmetic } from "#src/cli/fused-arithmetic.js";
+import { Arena } from "#src/linalg/arena.js";
+import { allocateDense, BATCH_WIDTH, denseProduct, denseRowAdder, elementsOf } from "#src/linalg/dense.js";
+import type { LinearMap } from "#src/linalg/design.js";
+import { runAlone } from "#src/linalg/lockstep.js";
+import { Vectors } from "#src/linalg/vectors.js";
+import { rowLogit } from "#src/loss/logistic.js";
+import { loadModel, readMatrix, readTable } from "#src/node.js";
+import { inquiryOf } from "#src/query/inquiry.js";
+import { prepareQueries, sliceQueries } from "#src/query/queries.js";
+import { answerEach } from "#src/search/answer.js";
+import { Workspace } from "#src/solver/optimum.js";
+import { layOut } from "#src/solver/stored-optimum.js";
 import { median, python, rounded, sum, type Task } from "./harness.js";
 
 // As the command does.
@@ -39,7 +39,7 @@ export async function lookInside(task: Task): Promise<Record<string, number>> {
   const model = await loadModel(task.model);
   const matrix = task.testMatrix === undefined ? undefined : await readMatrix(task.testMatrix);
   const queries = await prepareQueries(model, await readTable(task.test), { matrix, limit: PROFILED_QUERIES });
-  const { problem, coefficients } = partsOf(model);
+  const { problem, coefficients } = model;
   const arena = new Arena();
   const workspace = new Workspace(arena, layOut(arena, problem, coefficients));
   const passes = { rough: 0, exact: 0 };
@@ -52,9 +52,9 @@ export async function lookInside(task: Task): Promise<Record<string, number>> {
         return map(input, output);
       };
     const trip = space.roundTrip;
-    const roundTrip: typeof trip = (...parts) => {
+    const roundTrip: typeof trip = (...model) => {
       passes[precision] += 1 / PROFILED_QUERIES;
-      return trip(...parts);
+      return trip(...model);
     };
     Object.assign(space, { forward: counting(space.forward), backward: counting(space.backward), roundTrip });
   }

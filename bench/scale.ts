@@ -2,8 +2,8 @@
 import { appendFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "csv-stringify/sync";
-import { encodeNpy } from "../dist/io/npy.js";
-import { readTable } from "../dist/node.js";
+import { encodeNpy } from "#src/io/npy.js";
+import { readTable } from "#src/node.js";
 import { dataFile, flipset, type Run, readRecords, rounded, SCRATCH } from "./harness.js";
 
 const scratch = (name: string): string => join(SCRATCH, name);

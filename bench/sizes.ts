@@ -1,8 +1,8 @@
 // Set sizes of the three methods on the first rows of each task, with the search's sets retrained by scikit-learn.
 // Arguments: task names. FLIPSET_EXPECTED may name a folder of <task>.csv files with a `search_k` column to compare with.
 import { join } from "node:path";
-import { readTable } from "../dist/node.js";
-import type { FlipRecord } from "../src/flip/record.js";
+import { readTable } from "#src/node.js";
+import type { FlipRecord } from "../src/record/record.js";
 import { fitTask, python, rounded, sum, TASKS } from "./harness.js";
 
 const flips = (record: FlipRecord): boolean => record.status === "flipped";

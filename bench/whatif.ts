@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { FlipRecord } from "../src/flip/record.js";
+import type { FlipRecord } from "../src/record/record.js";
 import type { AuditState, PredictionPage } from "../src/server/protocol.js";
 import { COMMAND, fitTask, type Task } from "./harness.js";
 

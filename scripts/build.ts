@@ -8,5 +8,6 @@ rmSync("dist", { recursive: true, force: true });
 await import("../kernels/build.js");
 execFileSync(process.execPath, [tsc, "--noCheck"], { stdio: "inherit" });
 chmodSync("dist/cli/main.js", 0o755);
+await import("./bundle-zod.js");
 await import("./build-demo-data.js");
 await import("./build-page.js");

@@ -1,11 +1,13 @@
 export { audit } from "./api/audit.js";
 export { explain } from "./api/explain.js";
-export { type FitOptions, fit } from "./api/fit.js";
-export type { Model } from "./api/model.js";
-export type { AuditOptions, ExplainOptions, MatrixInput, Query } from "./api/options.js";
+export { fit } from "./api/fit.js";
 export { type Ranking, type RankMethod, type RankOptions, rank } from "./api/rank.js";
 export { type WhatIfOptions, type WhatIfRecord, whatIf } from "./api/whatif.js";
-export { InputError, type InputErrorCode } from "./errors.js";
-export type { FlipRecord } from "./flip/record.js";
+export { InputError, type InputErrorCode } from "./base/errors.js";
+export type { MatrixInput } from "./features/ready-made.js";
+export type { FitOptions } from "./fit/options.js";
+export type { Model } from "./model/model.js";
+export type { AuditOptions, ExplainOptions, Query } from "./query/options.js";
+export type { FlipRecord } from "./record/record.js";
 export type { Row, Table } from "./table/table.js";
 export { type Verification, type VerifyOptions, verify } from "./verify/verify.js";

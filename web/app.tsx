@@ -1,5 +1,5 @@
+import { counted } from "../src/base/wording.js";
 import type { ModelInfo } from "../src/server/protocol.js";
-import { counted } from "../src/wording.js";
 import { Chart } from "./browse/chart.js";
 import { Home } from "./browse/home.js";
 import { PredictionList } from "./browse/prediction-list.js";

@@ -1,17 +1,17 @@
-import type { FlipRecord } from "../flip/record.js";
+import { checkOptions } from "../base/options.js";
+import { findSets } from "../judge/solver.js";
+import { checkModel, type Model, type Queries } from "../model/model.js";
+import { inquiryOf, settingsOf } from "../query/inquiry.js";
+import { AUDIT_RULES, type AuditOptions } from "../query/options.js";
+import { prepareQueries } from "../query/queries.js";
+import { recordHead, recordOf } from "../query/records.js";
+import type { FlipRecord } from "../record/record.js";
 import type { Table } from "../table/table.js";
-import { findSets } from "./compute.js";
-import type { Model } from "./model.js";
-import type { AuditOptions } from "./options.js";
-import type { Queries } from "./parts.js";
-import { prepareQueries } from "./queries.js";
-import { inquiryOf, settingsOf } from "./question.js";
-import { recordHead, recordOf } from "./records.js";
-import { checkNames } from "./search-options.js";
 
 /** A record for each row, in order. Leaving the loop early stops the work. */
 export async function* audit(model: Model, rows: Table, options: AuditOptions = {}): AsyncGenerator<FlipRecord> {
-  checkNames(options, "audit", ["alternatives", "evidence"]);
+  checkOptions("audit", options, AUDIT_RULES);
+  checkModel(model);
   // Embedding the rows may take minutes, so a bad option must show first.
   settingsOf(model, options);
   const { matrix, limit, signal } = options;

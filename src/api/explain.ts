@@ -1,17 +1,16 @@
-import type { FlipRecord } from "../flip/record.js";
-import { findSets } from "./compute.js";
-import { rowEvidence, rowsForEvidence } from "./evidence.js";
-import type { Model } from "./model.js";
-import type { ExplainOptions, Query } from "./options.js";
-import type { Queries } from "./parts.js";
-import { prepareQuery } from "./queries.js";
-import { excluding, inquiryOf } from "./question.js";
-import { recordHead, recordOf } from "./records.js";
-import { checkNames } from "./search-options.js";
+import { checkOptions } from "../base/options.js";
+import { findSets } from "../judge/solver.js";
+import type { Model, Queries } from "../model/model.js";
+import { rowEvidence, rowsForEvidence } from "../query/evidence.js";
+import { excluding, inquiryOf } from "../query/inquiry.js";
+import { EXPLAIN_RULES, type ExplainOptions, type Query } from "../query/options.js";
+import { prepareQuery } from "../query/queries.js";
+import { recordHead, recordOf } from "../query/records.js";
+import type { FlipRecord } from "../record/record.js";
 
 /** Finds few training rows whose removal flips this prediction, and confirms the flip by retraining. */
 export async function explain(model: Model, query: Query, options: ExplainOptions = {}): Promise<FlipRecord> {
-  checkNames(options, "explain", ["limit", "onProgress"]);
+  checkOptions("explain", options, EXPLAIN_RULES);
   const { matrix, signal } = options;
   return explainPrepared(model, await prepareQuery(model, query, { matrix, signal }), options);
 }

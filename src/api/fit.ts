@@ -1,25 +1,19 @@
-import { InputError } from "../errors.js";
-import { probabilities } from "../model/predict.js";
-import type { Problem } from "../model/problem.js";
-import { train } from "../model/train.js";
+import { InputError } from "../base/errors.js";
+import { balancedWeights, chooseRoles, classTotals, readWeights } from "../fit/columns.js";
+import { compareWithDeployed } from "../fit/deployed.js";
+import { alignDeployed, checkDeployed, checkDeployedWidth, positiveOfDeployed } from "../fit/deployed-settings.js";
+import { fitFeatures } from "../fit/features.js";
+import { bestF1Threshold, metricsOf } from "../fit/metrics.js";
+import { checkFitOptions, type FitOptions } from "../fit/options.js";
+import { probabilities } from "../loss/logistic.js";
+import { type Arrays, arraysOf, MODEL_FORMAT, withHashes } from "../model/manifest.js";
+import { Model } from "../model/model.js";
+import { packCells, packStrings } from "../model/packed-cells.js";
+import type { Problem } from "../solver/problem.js";
+import { train } from "../solver/train.js";
 import { readIds } from "../table/ids.js";
 import { readLabels } from "../table/labels.js";
-import type { Table } from "../table/table.js";
-import { compareWithDeployed } from "./deployed.js";
-import { alignDeployed, checkDeployed, checkDeployedWidth, positiveOfDeployed } from "./deployed-settings.js";
-import { checkTable } from "./fit-checks.js";
-import { fitFeatures } from "./fit-features.js";
-import { checkFitOptions, type FitOptions } from "./fit-options.js";
-import { chooseRoles } from "./fit-roles.js";
-import { balancedWeights, classTotals, readWeights } from "./fit-weights.js";
-import { bestF1Threshold, metricsOf } from "./metrics.js";
-import { createModel, type Model } from "./model.js";
-import { packCells } from "./model-cells.js";
-import { type Arrays, arraysOf, type Description, hashesOf, MODEL_FORMAT } from "./model-content.js";
-import { packStrings } from "./model-strings.js";
-
-export { rebuildProblem } from "./fit-rebuild.js";
-export type { FitOptions };
+import { checkTable, type Table } from "../table/table.js";
 
 /** Trains an L2 logistic regression on the rows. `model.summary` says how they were read. */
 export async function fit(rows: Table, options: FitOptions = {}): Promise<Model> {
@@ -43,8 +37,8 @@ export async function fit(rows: Table, options: FitOptions = {}): Promise<Model>
   const threshold = settings.threshold === "f1" ? bestF1Threshold(scored) : settings.threshold;
   const comparison = deployed && compareWithDeployed(problem, coefficients, threshold, deployed);
 
-  const description: Description = {
-    format: MODEL_FORMAT,
+  const description = {
+    format: MODEL_FORMAT as typeof MODEL_FORMAT,
     shape: features.shape,
     classes,
     settings: { ...settings, threshold },
@@ -65,8 +59,7 @@ export async function fit(rows: Table, options: FitOptions = {}): Promise<Model>
     coefficients,
     deployed_coefficients: deployed?.coefficients,
   };
-  const content = { description, arrays, hashes: await hashesOf(description, arrays) };
-  return createModel(content, options.vectors ?? options.encoder);
+  return Model.of(await withHashes(description, arrays), arrays, options.vectors ?? options.encoder);
 }
 
 function readRows(rows: Table, options: FitOptions) {

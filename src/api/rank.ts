@@ -1,17 +1,25 @@
-import { InputError } from "../errors.js";
-import type { FlipRecord } from "../flip/record.js";
+import {
+  CHECKED_LATER,
+  checkOptions,
+  checkValues,
+  oneOf,
+  option,
+  type Rules,
+  SIGNAL,
+  SWITCH,
+  wholeFrom,
+} from "../base/options.js";
+import { shown } from "../base/wording.js";
+import * as z from "../base/zod.js";
+import type { MatrixInput } from "../features/ready-made.js";
 import { RANK_METHODS, type RankMethod } from "../influence/attribution.js";
-import { flagOf } from "../wording.js";
-import { type RowContent, rowContent } from "./evidence.js";
-import { shown } from "./fit-checks.js";
-import { type Model, partsOf } from "./model.js";
-import type { MatrixInput, Query } from "./options.js";
-import type { Queries } from "./parts.js";
-import { prepareQuery } from "./queries.js";
-import { rankerFor } from "./rank-rows.js";
-import { recordHead } from "./records.js";
-import { checkReviewOptions } from "./review-options.js";
-import { checkValues } from "./search-options.js";
+import { checkModel, type Model, type Queries } from "../model/model.js";
+import { type RowContent, rowContent } from "../query/evidence.js";
+import { EXPLAIN_RULES, type Query, SEARCH_RULES } from "../query/options.js";
+import { prepareQuery } from "../query/queries.js";
+import { rankerFor } from "../query/ranker.js";
+import { recordHead } from "../query/records.js";
+import type { FlipRecord } from "../record/record.js";
 
 export { RANK_METHODS, type RankMethod };
 
@@ -43,7 +51,16 @@ export interface Ranking extends Pick<FlipRecord, "format" | "model" | "query" |
   rows: (RowContent & { score: number })[];
 }
 
-const OPTIONS: (keyof RankOptions)[] = ["by", "top", "queryLabel", "seed", "matrix", "redact", "jobs", "signal"];
+const RULES: Rules<RankOptions> = {
+  by: oneOf(...RANK_METHODS),
+  top: wholeFrom(1),
+  queryLabel: CHECKED_LATER,
+  seed: wholeFrom(0),
+  matrix: EXPLAIN_RULES.matrix,
+  redact: SWITCH,
+  jobs: SEARCH_RULES.jobs,
+  signal: SIGNAL,
+};
 
 /** The options that only some methods read. */
 const READERS: Record<"queryLabel" | "seed", readonly RankMethod[]> = {
@@ -53,30 +70,21 @@ const READERS: Record<"queryLabel" | "seed", readonly RankMethod[]> = {
 
 /** Lists the training rows that an attribution method scores highest for this query. It retrains nothing. */
 export async function rank(model: Model, query: Query, options: RankOptions = {}): Promise<Ranking> {
-  checkReviewOptions(options, "rank", OPTIONS);
-  checkRankValues(model, options);
+  checkRankOptions(model, options);
   const { matrix, signal } = options;
   return rankPrepared(model, await prepareQuery(model, query, { matrix, signal }), options);
 }
 
-export function checkRankValues(model: Model, { by, top, queryLabel, seed, matrix, redact, jobs }: RankOptions): void {
-  const { classes } = partsOf(model);
-  const check = (name: keyof RankOptions, value: unknown, isGood: boolean, expected: string): void => {
-    if (value === undefined || isGood) return;
-    throw new InputError("bad-option", `${flagOf(name)} is ${shown(value)}. It must be ${expected}.`);
-  };
-  const isWhole = (value: unknown, least: number) => Number.isSafeInteger(value) && (value as number) >= least;
-  check("by", by, RANK_METHODS.includes(by as RankMethod), `one of ${RANK_METHODS.join(", ")}`);
-  check("top", top, isWhole(top, 1), "a whole number from 1");
-  check("seed", seed, isWhole(seed, 0), "a whole number from 0");
-  const labels = `one of the model's labels, ${classes.map(shown).join(" or ")}`;
-  check("queryLabel", queryLabel, classes.includes(queryLabel as string), labels);
-  checkValues({ matrix, redact, jobs });
+export function checkRankOptions(model: Model, options: RankOptions): void {
+  checkOptions("rank", options, RULES);
+  checkModel(model);
+  const labels = `one of the model's labels, ${model.classes.map(shown).join(" or ")}`;
+  checkValues(options, { queryLabel: z.enum(model.classes).describe(labels) });
 }
 
 /** The ranking for the first query, under options that have been checked. */
 export async function rankPrepared(model: Model, queries: Queries, options: RankOptions): Promise<Ranking> {
-  const { classes, threshold } = partsOf(model);
+  const { classes, threshold } = model;
   const { by = "prediction", top = 10, seed = 0, redact, jobs, signal } = options;
   const { warnings: queryWarnings = [], ...head } = recordHead(model, queries, 0);
   const { queryLabel = head.before.label } = options;
@@ -86,7 +94,7 @@ export async function rankPrepared(model: Model, queries: Queries, options: Rank
   const reads = (name: keyof typeof READERS): boolean => READERS[name].includes(by);
   const unread = (["queryLabel", "seed"] as const)
     .filter((name) => options[name] !== undefined && !reads(name))
-    .map((name) => `${flagOf(name)} has no effect on --by ${by}. It is for ${READERS[name].join(", ")}.`);
+    .map((name) => `${option(name)} has no effect on ${option("by", by)}. It is for ${READERS[name].join(", ")}.`);
   const warnings = [...queryWarnings, ...unread];
   return {
     ...head,

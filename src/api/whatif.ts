@@ -1,18 +1,18 @@
-import { InputError } from "../errors.js";
-import type { Action, Change, FlipRecord, Prediction } from "../flip/record.js";
-import { isPositive, logitOf, probabilities, rowLogit, sigmoid } from "../model/predict.js";
+import { InputError } from "../base/errors.js";
+import { CHECKED_LATER, checkOptions, option, type Rules, SIGNAL, SWITCH } from "../base/options.js";
+import { isRow } from "../base/wording.js";
+import * as z from "../base/zod.js";
+import type { MatrixInput } from "../features/ready-made.js";
+import { actionsOf, retrain } from "../judge/solver.js";
+import { isPositive, logitOf, probabilities, rowLogit, sigmoid } from "../loss/logistic.js";
+import type { Model, Queries } from "../model/model.js";
+import { rowEvidence, rowsForEvidence } from "../query/evidence.js";
+import { rowsOfIds, settingsOf } from "../query/inquiry.js";
+import { checkTestMatrix, EXPLAIN_RULES, IDS, type Query, SEARCH_RULES } from "../query/options.js";
+import { prepareQueries, prepareQuery } from "../query/queries.js";
+import { predictionOf, recordHead } from "../query/records.js";
+import type { Action, Change, FlipRecord, Prediction } from "../record/record.js";
 import type { Table } from "../table/table.js";
-import { retrain } from "./compute.js";
-import { actionsOf } from "./edits.js";
-import { rowEvidence, rowsForEvidence } from "./evidence.js";
-import { type Model, partsOf } from "./model.js";
-import type { MatrixInput, Query } from "./options.js";
-import type { Queries } from "./parts.js";
-import { prepareQueries, prepareQuery } from "./queries.js";
-import { rowsOfIds, settingsOf } from "./question.js";
-import { predictionOf, recordHead } from "./records.js";
-import { checkReviewOptions } from "./review-options.js";
-import { checkValues } from "./search-options.js";
 
 export interface WhatIfOptions {
   /** Ids of the rows to remove. */
@@ -63,26 +63,27 @@ export interface WhatIfRecord extends FlipRecord {
   others?: OtherDecisions;
 }
 
-const OPTIONS: readonly (keyof WhatIfOptions)[] = [
-  "remove",
-  "relabel",
-  "reasons",
-  "protect",
-  "margin",
-  "test",
-  "testMatrix",
-  "matrix",
-  "evidence",
-  "redact",
-  "signal",
-];
+const RULES: Rules<WhatIfOptions> = {
+  remove: IDS,
+  relabel: IDS,
+  reasons: z.custom(isRow).describe("a plain object of texts, by row id"),
+  protect: IDS,
+  margin: SEARCH_RULES.margin,
+  test: CHECKED_LATER,
+  testMatrix: CHECKED_LATER,
+  matrix: CHECKED_LATER,
+  evidence: EXPLAIN_RULES.evidence,
+  redact: SWITCH,
+  signal: SIGNAL,
+};
 
 /** Logits this close to the threshold's cannot be told from a tie. */
 const TIE = 1e-9;
 
 /** Retrains with the caller's own removals and relabels, and says what becomes of the prediction. */
 export async function whatIf(model: Model, query: Query, options: WhatIfOptions = {}): Promise<WhatIfRecord> {
-  checkReviewOptions(options, "whatIf", OPTIONS);
+  checkOptions("whatIf", options, RULES);
+  checkTestMatrix(options);
   const { test, testMatrix, matrix } = options;
   const queries = await prepareQuery(model, query, { matrix });
   const testQueries = test && (await prepareQueries(model, test, { matrix: testMatrix }));
@@ -95,9 +96,8 @@ export async function whatIfPrepared(
   options: Omit<WhatIfOptions, "test" | "testMatrix" | "matrix"> & { testQueries?: Queries; background?: boolean } = {},
 ): Promise<WhatIfRecord> {
   const { signal, background, redact, evidence, testQueries } = options;
-  const { ids, coefficients: original } = partsOf(model);
+  const { ids, coefficients: original } = model;
   signal?.throwIfAborted();
-  checkValues({ evidence, redact });
   const settings = settingsOf(model, { margin: options.margin, protect: options.protect });
   const { remove, relabel } = chosenRows(model, options);
   const rows = [...remove, ...relabel];
@@ -139,16 +139,16 @@ export async function whatIfPrepared(
 }
 
 function chosenRows(model: Model, options: WhatIfOptions): { remove: number[]; relabel: number[] } {
-  const flagOf = new Map<number, string>();
+  const listOf = new Map<number, string>();
   const [remove, relabel] = (["remove", "relabel", "protect"] as const).map((name) => {
-    const flag = `--${name}`;
-    const rows = rowsOfIds(model, options[name] ?? [], flag);
+    const list = option(name);
+    const rows = rowsOfIds(model, options[name] ?? [], list);
     for (const row of rows) {
-      if (flagOf.has(row)) {
-        const id = JSON.stringify(partsOf(model).ids[row]);
-        throw new InputError("bad-option", `Row ${id} is in both ${flagOf.get(row)} and ${flag}. Keep it in one.`);
+      if (listOf.has(row)) {
+        const id = JSON.stringify(model.ids[row]);
+        throw new InputError("bad-option", `Row ${id} is in both ${listOf.get(row)} and ${list}. Keep it in one.`);
       }
-      flagOf.set(row, flag);
+      listOf.set(row, list);
     }
     return rows;
   });
@@ -156,20 +156,20 @@ function chosenRows(model: Model, options: WhatIfOptions): { remove: number[]; r
 }
 
 function reasonsByRow(model: Model, changed: readonly number[], options: WhatIfOptions): Map<number, string> {
-  const named = new Set([...changed, ...rowsOfIds(model, options.protect ?? [], "--protect")]);
+  const named = new Set([...changed, ...rowsOfIds(model, options.protect ?? [], option("protect"))]);
   const entries = Object.entries(options.reasons ?? {}).map(([id, reason]) => {
     const [row] = rowsOfIds(model, [id], "A reason");
     const subject = `The reason for row ${JSON.stringify(id)}`;
     if (typeof reason !== "string") throw new InputError("bad-option", `${subject} must be a text.`);
     if (named.has(row)) return [row, reason.trim()] as const;
-    const wayOut = "Add the row to --remove or --relabel, or drop the reason.";
+    const wayOut = `Add the row to ${option("remove")} or ${option("relabel")}, or drop the reason.`;
     throw new InputError("bad-option", `${subject} has no change to go with. ${wayOut}`);
   });
   return new Map(entries);
 }
 
 function changesOf(model: Model, remove: number[], relabel: number[], options: WhatIfOptions): Change[] {
-  const { classes, problem } = partsOf(model);
+  const { classes, problem } = model;
   const reasons = reasonsByRow(model, [...remove, ...relabel], options);
   const change = (action: Action) => (row: number) => ({
     row,
@@ -182,7 +182,7 @@ function changesOf(model: Model, remove: number[], relabel: number[], options: W
 }
 
 function otherDecisions(model: Model, tests: Queries, fitted: Float64Array, redact = false): OtherDecisions {
-  const old = probabilities(tests.features, partsOf(model).coefficients);
+  const old = probabilities(tests.features, model.coefficients);
   const fresh = probabilities(tests.features, fitted);
   const changed: ChangedDecision[] = [];
   const correct = { before: 0, after: 0 };

@@ -1,5 +1,5 @@
-import { rowContent } from "../api/evidence.js";
-import type { Model } from "../api/model.js";
+import type { Model } from "../model/model.js";
+import { rowContent } from "../query/evidence.js";
 import type { ShownRow } from "./show-rows.js";
 
 /** Gives a training row as it may be shown: under --redact, only its id and label. */

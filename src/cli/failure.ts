@@ -1,5 +1,5 @@
 import { CommanderError } from "commander";
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
 import { printError } from "./terminal.js";
 
 /** Says what went wrong, once and without a stack trace, and returns the exit status. */

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { SearchOptions } from "../api/options.js";
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
+import type { SearchOptions } from "../query/options.js";
 
 export interface TableFlags {
   matrix?: string;

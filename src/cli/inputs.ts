@@ -1,15 +1,13 @@
-import { handOver } from "../api/matrix-input.js";
-import { type Model, partsOf } from "../api/model.js";
-import type { Query } from "../api/options.js";
-import type { Queries } from "../api/parts.js";
-import { prepareQueries, prepareQuery } from "../api/queries.js";
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
+import { counted } from "../base/wording.js";
+import { handOver } from "../features/ready-made.js";
 import { loadModel } from "../io/model-file.js";
 import { type Matrix, sliceRows } from "../linalg/matrix.js";
-import { columnsOf, findColumn } from "../table/columns.js";
+import type { Model, Queries } from "../model/model.js";
+import type { Query } from "../query/options.js";
+import { prepareQueries, prepareQuery } from "../query/queries.js";
 import { readIds } from "../table/ids.js";
-import type { Table } from "../table/table.js";
-import { counted } from "../wording.js";
+import { columnsOf, findColumn, type Table } from "../table/table.js";
 import type { ModelFlags, QueryFlags, TableFlags } from "./flags.js";
 import { withProgress } from "./progress.js";
 import { warn } from "./terminal.js";
@@ -57,7 +55,7 @@ function parseQueryJson(json: string): Query {
 }
 
 function positionOf(model: Model, table: Table, path: string, id: string): number {
-  const column = findColumn(columnsOf(table), partsOf(model).roles.id ?? "id");
+  const column = findColumn(columnsOf(table), model.roles.id ?? "id");
   const ids = readIds(table, column);
   const position = ids.indexOf(id.trim());
   if (position >= 0) return position;

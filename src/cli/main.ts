@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
 import { Command } from "commander";
+import { type OptionSpelling, spellOptionsAs } from "../base/options.js";
 import { handleClosedPipes, reportFailure } from "./failure.js";
 import { enableFusedArithmetic } from "./fused-arithmetic.js";
 import { printError } from "./terminal.js";
@@ -35,6 +36,11 @@ function withWayOut(message: string, name: string): string {
   return `${mistake.replace(/\.?$/, ".")}${quotes} See flipset ${COMMANDS.has(name) ? `${name} ` : ""}--help.`;
 }
 
+const asFlag: OptionSpelling = (name, value) => {
+  const flag = `--${name.replace(/(?<=[a-z])[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+  return value === undefined ? flag : `${flag} ${value}`;
+};
+
 function createProgram(name: string): Command {
   const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
   return new Command("flipset")
@@ -58,6 +64,7 @@ async function main(args: readonly string[]): Promise<void> {
   await program.parseAsync(args, { from: "user" });
 }
 
+spellOptionsAs(asFlag);
 enableFusedArithmetic();
 handleClosedPipes();
 try {

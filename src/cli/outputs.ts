@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
 import { checkWritable } from "../io/write-file.js";
 
 /** The same for two names of one file, through links too. */

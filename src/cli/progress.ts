@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import type { SingleBar } from "cli-progress";
-import type { Progress } from "../api/options.js";
-import { integer } from "../wording.js";
+import type { Progress } from "../base/options.js";
+import { integer } from "../base/wording.js";
 import { duration } from "./format.js";
 import { notice } from "./terminal.js";
 

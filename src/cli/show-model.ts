@@ -1,5 +1,5 @@
-import type { ModelSummary } from "../api/model.js";
-import { counted, integer } from "../wording.js";
+import { counted, integer } from "../base/wording.js";
+import type { ModelSummary } from "../model/summary.js";
 import { percent, short } from "./format.js";
 import { wrap } from "./layout.js";
 import { safeText, style, terminalWidth } from "./terminal.js";

@@ -1,5 +1,5 @@
 import type { Ranking } from "../api/rank.js";
-import { counted, integer } from "../wording.js";
+import { counted, integer } from "../base/wording.js";
 import { showPredictions, showQuery } from "./show-record.js";
 import { contentOf, labelCell, showTable } from "./show-rows.js";
 import { paragraph, safeText, style } from "./terminal.js";

@@ -1,5 +1,5 @@
-import type { FlipRecord, Prediction } from "../flip/record.js";
-import { counted, GERUNDS, integer } from "../wording.js";
+import { counted, GERUNDS, integer } from "../base/wording.js";
+import type { FlipRecord, Prediction } from "../record/record.js";
 import { probability, short } from "./format.js";
 import { alignColumns, wrapAtMost } from "./layout.js";
 import { contentOf, type ShownRow, showRows } from "./show-rows.js";

@@ -1,5 +1,5 @@
-import type { FlipRecord, RowEvidence } from "../flip/record.js";
-import { DOUBTFUL } from "../wording.js";
+import { DOUBTFUL } from "../base/wording.js";
+import type { FlipRecord, RowEvidence } from "../record/record.js";
 import { alignColumns, truncate, widthOf, wrapAtMost } from "./layout.js";
 import { paragraph, safeText, style, terminalWidth } from "./terminal.js";
 

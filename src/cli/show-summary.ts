@@ -1,5 +1,5 @@
-import { type AuditSummary, CONFIDENT, type FragilePrediction, type HistogramBin } from "../api/summary.js";
-import { counted, integer } from "../wording.js";
+import { counted, integer } from "../base/wording.js";
+import { type AuditSummary, CONFIDENT, type FragilePrediction, type HistogramBin } from "../record/summary.js";
 import { percent, short } from "./format.js";
 import { alignColumns, truncate } from "./layout.js";
 import { contentOf, type ShownRow } from "./show-rows.js";

@@ -1,5 +1,5 @@
-import type { FlipRecord } from "../flip/record.js";
-import { counted } from "../wording.js";
+import { counted } from "../base/wording.js";
+import type { FlipRecord } from "../record/record.js";
 
 const SHOWN = 5;
 

@@ -1,7 +1,7 @@
 import { mkdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
 import { writeFileAtomically } from "../io/write-file.js";
 
 const FILES = ["train.csv", "test.csv", "CREDIT.md"] as const;

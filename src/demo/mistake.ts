@@ -1,10 +1,9 @@
-import { rowEvidence } from "../api/evidence.js";
 import { explainPrepared } from "../api/explain.js";
-import { type Model, partsOf } from "../api/model.js";
-import type { Queries } from "../api/parts.js";
-import { sliceQueries } from "../api/queries.js";
-import type { FlipRecord } from "../flip/record.js";
-import { isPositive, probabilities } from "../model/predict.js";
+import { isPositive, probabilities } from "../loss/logistic.js";
+import type { Model, Queries } from "../model/model.js";
+import { rowEvidence } from "../query/evidence.js";
+import { sliceQueries } from "../query/queries.js";
+import type { FlipRecord } from "../record/record.js";
 
 /** A set of this size can be read on one screen. */
 const READABLE_ROWS = 10;
@@ -17,7 +16,7 @@ export async function contestMistake(
   model: Model,
   heldOut: Queries,
 ): Promise<{ accuracy: number; record: FlipRecord }> {
-  const { coefficients, threshold, classes } = partsOf(model);
+  const { coefficients, threshold, classes } = model;
   const scores = probabilities(heldOut.features, coefficients);
   const predicted = (row: number) => classes[isPositive(scores[row], threshold) ? 1 : 0];
   const mistakes = [...scores.keys()].filter((row) => predicted(row) !== heldOut.records[row].label);

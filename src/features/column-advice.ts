@@ -1,5 +1,6 @@
+import { option } from "../base/options.js";
+import { counted } from "../base/wording.js";
 import { quoted, quotedList } from "../table/cells.js";
-import { counted } from "../wording.js";
 import { categoryOf, spellingKey } from "./column-kinds.js";
 import { type CategoryColumn, type Cells, type NumericColumn, readNumbers, type TableRecipe } from "./columns.js";
 import { MISSING_CATEGORY } from "./recipe.js";
@@ -69,7 +70,7 @@ function categoryWarnings({ name, categories }: CategoryColumn, cells: Cells, la
   const values = cells.column(name).map(categoryOf);
   if (categories.length > cells.rows * ID_LIKE_SHARE) {
     const words = values.reduce((sum, value) => sum + value.split(" ").length, 0);
-    return [idWarning(name, categories.length, cells.rows, words >= 3 * cells.rows ? "--text" : "--id")];
+    return [idWarning(name, categories.length, cells.rows, words >= 3 * cells.rows ? "text" : "id")];
   }
   return categoryAccuracy(values, labels) >= LEAK_ACCURACY ? [leakWarning(name)] : [];
 }
@@ -77,7 +78,7 @@ function categoryWarnings({ name, categories }: CategoryColumn, cells: Cells, la
 function numberWarnings(column: NumericColumn, cells: Cells, labels: Uint8Array): string[] {
   const values = readNumbers(column, cells);
   if (column.kind === "number" && isSerial(column.name, values)) {
-    return [idWarning(column.name, cells.rows, cells.rows, "--id")];
+    return [idWarning(column.name, cells.rows, cells.rows, "id")];
   }
   return cutAccuracy(values, labels) >= LEAK_ACCURACY ? [leakWarning(column.name)] : [];
 }
@@ -136,16 +137,16 @@ function cutAccuracy(values: Float64Array, labels: Uint8Array): number {
   return (1 + widest) / 2;
 }
 
-function idWarning(name: string, distinct: number, rows: number, flag: string): string {
+function idWarning(name: string, distinct: number, rows: number, role: string): string {
   return (
     `Column ${quoted(name)} looks like an id: it has ${counted(distinct, "distinct value")} in ${counted(rows, "row")}. ` +
-    `It is used as a feature. Leave it out with --ignore, or give it to ${flag}.`
+    `It is used as a feature. Leave it out with ${option("ignore")}, or give it to ${option(role)}.`
   );
 }
 
 function leakWarning(name: string): string {
   return (
     `Column ${quoted(name)} gives the label away: alone, it tells the classes apart in 99% of rows or more. ` +
-    "If it is not known when the decision is made, leave it out with --ignore."
+    `If it is not known when the decision is made, leave it out with ${option("ignore")}.`
   );
 }

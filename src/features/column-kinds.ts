@@ -1,4 +1,4 @@
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
 import { cellText, isMissing } from "../table/cells.js";
 import { type DateFormat, detectDateFormat, parseDate } from "../table/dates.js";
 import { detectNumberFormat, type NumberFormat, parseNumber } from "../table/numbers.js";

@@ -1,9 +1,9 @@
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
+import { SparseBuilder } from "../linalg/build-matrix.js";
 import { forEachInRow, type Matrix } from "../linalg/matrix.js";
 import { cellText, quoted } from "../table/cells.js";
 import { type ColumnKind, categoryOf, type NumericKind, numericValue, spellingKey } from "./column-kinds.js";
 import { MISSING_CATEGORY, tableWidth, widthOf } from "./recipe.js";
-import { SparseBuilder } from "./sparse-builder.js";
 import { byCodePoint } from "./tokens.js";
 import { applyWords, fitWords, type WordRecipe, type WordSettings } from "./words.js";
 

@@ -1,4 +1,4 @@
-import { grown } from "./sparse-builder.js";
+import { grown } from "../linalg/build-matrix.js";
 
 /**
  * Numbers terms in order of first sight. A Map's keys lie scattered among the texts, and on a large corpus

@@ -1,5 +1,5 @@
-import { counted } from "../wording.js";
-import { breathe, type Embedded, type EmbedOptions, type Pooling, type TransformerRecipe } from "./embedder.js";
+import { counted } from "../base/wording.js";
+import { breathe, type Embedded, type EmbedOptions, type Pooling, type TransformerRecipe } from "./recipe.js";
 
 export interface Tokenizer {
   /** With the opening and closing tokens. */

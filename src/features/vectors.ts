@@ -1,5 +1,5 @@
-import { counted, integer } from "../wording.js";
-import { breathe, type Embedded, type EmbedOptions } from "./embedder.js";
+import { counted, integer } from "../base/wording.js";
+import { breathe, type Embedded, type EmbedOptions } from "./recipe.js";
 
 export interface WordVectors {
   readonly dimensions: number;

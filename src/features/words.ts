@@ -1,7 +1,8 @@
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
+import { option } from "../base/options.js";
+import { integer } from "../base/wording.js";
+import { grown } from "../linalg/build-matrix.js";
 import type { SparseMatrix } from "../linalg/matrix.js";
-import { integer } from "../wording.js";
-import { grown } from "./sparse-builder.js";
 import { TermTable } from "./term-table.js";
 import { byCodePoint, forEachTerm, needsUnicodeTokenizer, type TermSettings } from "./tokens.js";
 
@@ -74,7 +75,7 @@ export function tokenizerWarnings(settings: WordSettings, texts: readonly string
   if (affected < texts.length * NEEDS_UNICODE_SHARE) return [];
   return [
     `${affected} of ${texts.length} texts are in a script, such as Chinese, Thai or Hindi, that scikit-learn's ` +
-      "word pattern cannot split into words. Use --tokenizer unicode.",
+      `word pattern cannot split into words. Use ${option("tokenizer", "unicode")}.`,
   ];
 }
 
@@ -89,7 +90,7 @@ function withinLimit(number: number): number {
   if (number === MOST_TERMS) {
     throw new InputError(
       "too-large",
-      `The texts have over ${integer(MOST_TERMS)} distinct terms. Use a smaller --ngrams, or fewer rows.`,
+      `The texts have over ${integer(MOST_TERMS)} distinct terms. Use a smaller ${option("ngrams")}, or fewer rows.`,
     );
   }
   return number;

@@ -1,13 +1,13 @@
 // With a trailing 1 on each x, row i's loss has the gradient gᵢ = rᵢxᵢ, where rᵢ = sᵢ(pᵢ − yᵢ), and the query's has
 // g = (p − y)x. Removing row i moves the parameters by about +H⁻¹gᵢ, and so the query's logit by rᵢxᵢᵀH⁻¹x.
 // Taking the row out of H as well divides that by 1 − hᵢ, where hᵢ = sᵢpᵢ(1 − pᵢ)xᵢᵀH⁻¹xᵢ is its leverage.
-import type { Floats } from "../linalg/matrix.js";
-import { objectiveOf } from "../model/loss.js";
-import { rowLogit, sigmoid } from "../model/predict.js";
-import type { Problem } from "../model/problem.js";
+
+import { randomScores } from "../base/random.js";
+import { type Floats, forEachInRow, isSparse, type Matrix } from "../linalg/matrix.js";
+import { rowLogit, sigmoid } from "../loss/logistic.js";
+import { objectiveOf, type Problem } from "../solver/problem.js";
+import { rowSums } from "./length-bounds.js";
 import { type KeyAt, Lengths } from "./lengths.js";
-import { randomScores } from "./random.js";
-import { cosine, squaredDistances, squaredNorms } from "./similarity.js";
 
 export const RANK_METHODS = [
   "prediction",
@@ -163,4 +163,40 @@ export async function scoringOf(method: RankMethod, rows: TrainingRows, query: S
     case "random":
       return { keys: randomScores(query.seed, rows.slopes.length) };
   }
+}
+
+// Scores that need the features alone. Here no row has a trailing 1.
+
+export function denseRow(matrix: Matrix, row: number): Float64Array {
+  const values = new Float64Array(matrix.shape[1]);
+  forEachInRow(matrix, row, (column, value) => {
+    values[column] = value;
+  });
+  return values;
+}
+
+export const squaredNorms = (features: Matrix): Float64Array => rowSums(features, (_, value) => value * value);
+
+export const dotProducts = (features: Matrix, query: Float64Array): Float64Array =>
+  rowSums(features, (column, value) => value * query[column]);
+
+/** Summed from the differences: ‖a‖² − 2a·b + ‖b‖² would lose a small distance between large numbers. */
+export function squaredDistances(features: Matrix, query: Float64Array): Float64Array {
+  const stored = rowSums(features, (column, value) => (value - query[column]) ** 2);
+  if (!isSparse(features)) return stored;
+  const { indices, indptr } = features;
+  const used = Array.from(query.keys()).filter((column) => query[column] !== 0);
+  return stored.map((distance, row) => {
+    let [sum, at] = [distance, indptr[row]];
+    for (const column of used) {
+      while (at < indptr[row + 1] && indices[at] < column) at++;
+      if (at === indptr[row + 1] || indices[at] !== column) sum += query[column] ** 2;
+    }
+    return sum;
+  });
+}
+
+/** From an inner product and both squared lengths. A zero vector is like nothing: its cosine is 0. */
+export function cosine(product: number, first: number, second: number): number {
+  return Math.max(-1, Math.min(1, product / (Math.sqrt(first) * Math.sqrt(second)))) || 0;
 }

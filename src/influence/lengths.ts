@@ -1,8 +1,8 @@
 import type { Floats } from "../linalg/matrix.js";
-import { centred } from "../model/centring.js";
-import type { Problem } from "../model/problem.js";
+import { centred } from "../solver/columns.js";
+import type { Problem } from "../solver/problem.js";
 import { type HessianFloor, hessianFloor, lowerLengths, SLACK, upperLengths } from "./length-bounds.js";
-import { topRows } from "./top-rows.js";
+import { topRows } from "./ranking.js";
 
 /** Answers as `Solves` does, for training rows. */
 export type RowSolver = (rows: readonly number[], floor?: HessianFloor) => Promise<Float64Array[]>;

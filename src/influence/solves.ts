@@ -1,11 +1,13 @@
 // Solves against the trained model's Hessian. Every x here has a trailing 1, and H is that of `objectiveOf`.
-import { ConvergenceError } from "../errors.js";
-import { pointOf, trainedFit, type Workspace } from "../flip/workspace.js";
+
+import { ConvergenceError } from "../base/errors.js";
+import { option } from "../base/options.js";
 import { type Job, lockstep, type Task } from "../linalg/lockstep.js";
 import type { Matrix } from "../linalg/matrix.js";
 import { Loan, type Vector } from "../linalg/vectors.js";
-import { solveHessian } from "../model/conjugate-gradients.js";
-import { inGivenOrder } from "../model/frame.js";
+import { inGivenOrder } from "../solver/columns.js";
+import { solveHessian } from "../solver/conjugate-gradients.js";
+import { pointOf, trainedFit, type Workspace } from "../solver/optimum.js";
 import { type HessianFloor, mostLength } from "./length-bounds.js";
 
 /**
@@ -44,7 +46,9 @@ function* solveOne(
   const solution = { parameters: loan.take(vectors, columns), logits: loan.take(vectors, rows) };
   const solve = yield* solveHessian(space, curvatures, residual, solution, TOLERANCES[solves.want], MOST_STEPS);
   if (!solve.converged) {
-    throw new ConvergenceError("The scores did not converge. Raise --l2, or scale the features to similar sizes.");
+    throw new ConvergenceError(
+      `The scores did not converge. Raise ${option("l2")}, or scale the features to similar sizes.`,
+    );
   }
   // Conjugate gradients approach the length from below.
   const length = solve.energy * scale ** 2;

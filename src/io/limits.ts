@@ -1,6 +1,6 @@
 import { getHeapStatistics } from "node:v8";
-import { InputError } from "../errors.js";
-import { counted } from "../wording.js";
+import { InputError } from "../base/errors.js";
+import { counted } from "../base/wording.js";
 
 const MIB = 2 ** 20;
 const GIB = 2 ** 30;

@@ -1,7 +1,7 @@
-import { isRow } from "../api/fit-checks.js";
-import type { Arrays, Description, Hashes } from "../api/model-content.js";
+import { isRow } from "../base/wording.js";
 import { isEmbedderRecipe, isWordRecipe, tableColumnNames, tableWidth } from "../features/recipe.js";
 import type { WordRecipe } from "../features/words.js";
+import type { Arrays, Manifest } from "../model/manifest.js";
 
 /** What is wrong with a model file, as a phrase that follows its name. */
 export class Damage extends Error {}
@@ -56,7 +56,7 @@ const COLUMN = either(
   objectOf({ name: string, kind: oneOf("category"), categories: listOf(string) }),
 );
 
-const MANIFEST: Record<keyof (Description & Hashes), Check> = {
+const MANIFEST: Record<keyof Manifest, Check> = {
   format: oneOf(1),
   hash: string,
   checksum: string,
@@ -88,10 +88,10 @@ function wrongField(value: Readonly<Record<string, unknown>>, fields: Record<str
   return Object.keys(fields).find((field) => !fields[field](value[field]));
 }
 
-export function checkManifest(json: Readonly<Record<string, unknown>>): Description & Hashes {
+export function checkManifest(json: Readonly<Record<string, unknown>>): Manifest {
   const field = wrongField(json, MANIFEST);
   if (field) throw new Damage(`its manifest has no valid "${field}"`);
-  const manifest = json as unknown as Description & Hashes;
+  const manifest = json as unknown as Manifest;
   const { columns, roles, recipe, classes } = manifest;
   const known = new Set(columns);
   const named = [...Object.values(roles), ...(recipe.kind === "table" ? tableColumnNames(recipe) : [])];
@@ -101,7 +101,7 @@ export function checkManifest(json: Readonly<Record<string, unknown>>): Descript
   return manifest;
 }
 
-function recipeFits({ recipe, shape, roles }: Description): boolean {
+function recipeFits({ recipe, shape, roles }: Manifest): boolean {
   const weighsEachWord = ({ kind, idf, vocabulary }: WordRecipe) =>
     idf?.length === (kind === "tfidf" ? vocabulary.length : undefined);
   if (recipe.kind === "table") {
@@ -115,7 +115,7 @@ function recipeFits({ recipe, shape, roles }: Description): boolean {
 }
 
 /** The arrays' types and shapes are already checked. */
-export function checkArrays({ shape }: Description, arrays: Arrays): void {
+export function checkArrays({ shape }: Manifest, arrays: Arrays): void {
   const { data, indices, indptr, labels, weights, coefficients, deployed_coefficients: deployed } = arrays;
   demand(allFinite(data) && allFinite(coefficients) && (!deployed || allFinite(deployed)), "it holds NaN or infinity");
   demand(!indices || !indptr || isCompressedRows(indices, indptr, shape[1]), "its sparse matrix is broken");

@@ -1,18 +1,10 @@
 import { createHash } from "node:crypto";
-import { isRow, shown } from "../api/fit-checks.js";
-import { typeName } from "../api/hash.js";
-import { createModel, type Model, partsOf } from "../api/model.js";
-import {
-  type Arrays,
-  arrayEntries,
-  type Content,
-  type Description,
-  hashesOf,
-  MODEL_FORMAT,
-} from "../api/model-content.js";
-import { InputError } from "../errors.js";
-import type { Embedder } from "../features/embedder.js";
-import { isEmbedderRecipe, type Recipe } from "../features/recipe.js";
+import { InputError } from "../base/errors.js";
+import { typeName } from "../base/hash.js";
+import { isRow, shown } from "../base/wording.js";
+import { type Embedder, isEmbedderRecipe, type Recipe } from "../features/recipe.js";
+import { type Arrays, arrayEntries, type Manifest, MODEL_FORMAT, withHashes } from "../model/manifest.js";
+import { checkModel, Model } from "../model/model.js";
 import { checkArrays, checkManifest, Damage } from "./model-file-checks.js";
 import { decodeNpy, encodeNpy } from "./npy.js";
 import { readWholeFile } from "./read-file.js";
@@ -48,24 +40,24 @@ const TYPES: Record<keyof Arrays, readonly string[]> = {
 /** Writes one file that holds the training rows, the features and the coefficients. */
 export async function saveModel(model: Model, path: string): Promise<void> {
   const { writeFileAtomically } = await import("./write-file.js");
-  await writeFileAtomically(path, chunksOf(partsOf(model).content));
+  await writeFileAtomically(path, chunksOf(model));
 }
 
 /** Reads a file that `saveModel` wrote. A damaged one, or one of a newer format, is refused. */
 export async function loadModel(path: string, options: LoadModelOptions = {}): Promise<Model> {
-  checkOptions(options);
+  checkLoadOptions(options);
   return modelFromBytes(await readWholeFile(path, MOST_ZIP_BYTES), path, options);
 }
 
 export function modelToBytes(model: Model): Buffer {
-  return Buffer.concat(chunksOf(partsOf(model).content));
+  return Buffer.concat(chunksOf(model));
 }
 
 /** The model keeps views of `bytes`, which must not change afterwards. */
 export async function modelFromBytes(bytes: Uint8Array, name: string, options: LoadModelOptions = {}): Promise<Model> {
   try {
-    const content = await readContent(openZip(bytes), name);
-    return createModel(content, await embedderFor(content.description.recipe, name, options));
+    const { manifest, arrays } = await readContent(openZip(bytes), name);
+    return Model.of(manifest, arrays, await embedderFor(manifest.recipe, name, options));
   } catch (error) {
     if (!(error instanceof Damage || error instanceof ZipError)) throw error;
     const wayOut = "Check the path, or copy or fit the model again.";
@@ -73,11 +65,13 @@ export async function modelFromBytes(bytes: Uint8Array, name: string, options: L
   }
 }
 
-function chunksOf({ description, hashes, arrays }: Content): Uint8Array[] {
-  const { format, ...rest } = description;
-  const shapes = shapesOf(description, arrays);
+function chunksOf(model: Model): Uint8Array[] {
+  checkModel(model);
+  const { manifest, arrays } = model;
+  const { format, hash, checksum, ...rest } = manifest;
+  const shapes = shapesOf(manifest, arrays);
   const entries = [
-    { name: MANIFEST, chunks: [Buffer.from(JSON.stringify({ format, ...hashes, ...rest }))] },
+    { name: MANIFEST, chunks: [Buffer.from(JSON.stringify({ format, hash, checksum, ...rest }))] },
     ...arrayEntries(arrays).map(([name, data]) => ({
       name: `${name}.npy`,
       chunks: encodeNpy(data, shapes[name as keyof Arrays]),
@@ -93,7 +87,7 @@ function chunksOf({ description, hashes, arrays }: Content): Uint8Array[] {
   return zipChunks(entries);
 }
 
-function shapesOf({ shape, columns }: Description, arrays: Arrays): Record<keyof Arrays, readonly number[]> {
+function shapesOf({ shape, columns }: Manifest, arrays: Arrays): Record<keyof Arrays, readonly number[]> {
   const [rows, features] = shape;
   return {
     data: arrays.indptr ? [arrays.data.length] : shape,
@@ -119,14 +113,14 @@ function openZip(bytes: Uint8Array): Zip {
   return zip;
 }
 
-async function readContent(zip: Zip, name: string): Promise<Content> {
-  const { hash, checksum, ...description } = checkManifest(readManifest(zip, name));
-  const arrays = readArrays(zip, description);
-  checkArrays(description, arrays);
-  const hashes = await hashesOf(description, arrays, sha256);
-  if (hashes.hash !== hash) throw new Damage("its rows, features or settings do not match its hash");
-  if (hashes.checksum !== checksum) throw new Damage("its coefficients or summary do not match its checksum");
-  return { description, hashes, arrays };
+async function readContent(zip: Zip, name: string): Promise<Pick<Model, "manifest" | "arrays">> {
+  const manifest = checkManifest(readManifest(zip, name));
+  const arrays = readArrays(zip, manifest);
+  checkArrays(manifest, arrays);
+  const hashes = await withHashes(manifest, arrays, sha256);
+  if (hashes.hash !== manifest.hash) throw new Damage("its rows, features or settings do not match its hash");
+  if (hashes.checksum !== manifest.checksum) throw new Damage("its coefficients or summary do not match its checksum");
+  return { manifest, arrays };
 }
 
 // Web Crypto would copy every block first, which takes longer than hashing it.
@@ -153,7 +147,7 @@ function readManifest(zip: Zip, name: string): Readonly<Record<string, unknown>>
   return json;
 }
 
-function readArrays(zip: Zip, description: Description): Arrays {
+function readArrays(zip: Zip, manifest: Manifest): Arrays {
   const isSparse = zip.has("indptr.npy");
   const absent = [
     ...(isSparse ? [] : ["indices", "indptr"]),
@@ -165,7 +159,7 @@ function readArrays(zip: Zip, description: Description): Arrays {
     return { name, ...orDamage(`${name}.npy is not an array`, () => decodeNpy(bytes, name)) };
   });
   const arrays = Object.fromEntries(decoded.map(({ name, data }) => [name, data])) as Arrays;
-  const shapes = shapesOf(description, arrays);
+  const shapes = shapesOf(manifest, arrays);
   for (const { name, shape, data } of decoded) {
     if (!TYPES[name].includes(typeName(data)) || String(shape) !== String(shapes[name])) {
       throw new Damage(`${name}.npy has the wrong type or shape`);
@@ -199,7 +193,7 @@ async function embedderFor(recipe: Recipe, name: string, options: LoadModelOptio
   return reopenEmbedder(checked, options.vectors ?? options.encoder);
 }
 
-function checkOptions(options: unknown): void {
+function checkLoadOptions(options: unknown): void {
   const takes = "loadModel takes the options vectors and encoder, each a path or a name";
   if (!isRow(options)) throw new InputError("bad-option", `${takes}, but got ${shown(options)}.`);
   for (const [name, value] of Object.entries(options)) {

@@ -1,5 +1,5 @@
-import { checkDeployed, type Deployed } from "../api/deployed-settings.js";
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
+import { checkDeployed, type Deployed } from "../fit/deployed-settings.js";
 import { readWholeFile } from "./read-file.js";
 
 // Under the longest string that Node can hold.

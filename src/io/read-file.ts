@@ -1,6 +1,6 @@
 import { type FileHandle, open } from "node:fs/promises";
-import { shown } from "../api/fit-checks.js";
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
+import { shown } from "../base/wording.js";
 import { sizeText, tooLarge } from "./limits.js";
 
 const MOST_BYTES_A_READ = 1 << 30;

@@ -1,4 +1,4 @@
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
 import type { DenseMatrix, Matrix } from "../linalg/matrix.js";
 import { LIMITS } from "./limits.js";
 import { decodeNpy, isNpy, type NpyArray } from "./npy.js";

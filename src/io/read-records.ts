@@ -1,5 +1,5 @@
 import { constants } from "node:buffer";
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
 import { embeddedBlocks } from "../report/embed.js";
 import { requireRecord } from "../verify/recognise.js";
 import { checkMemory, sizeText, tooLarge } from "./limits.js";

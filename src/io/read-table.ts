@@ -1,5 +1,5 @@
-import { isRow, shown } from "../api/fit-checks.js";
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
+import { isRow, shown } from "../base/wording.js";
 import { quotedList } from "../table/cells.js";
 import type { Table } from "../table/table.js";
 import { LIMITS } from "./limits.js";

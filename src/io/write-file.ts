@@ -1,6 +1,6 @@
 import { access, constants, open, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
 
 const REASONS: Readonly<Record<string, string>> = {
   ENOENT: "its folder does not exist. Create the folder, or choose another path",

@@ -1,5 +1,35 @@
-import { InputError } from "../errors.js";
-import { type Kernel, kernelsOn } from "./kernels.js";
+import { InputError } from "../base/errors.js";
+import { option } from "../base/options.js";
+import { COMMON_KERNELS, DENSE_KERNELS_FASTEST_FIRST } from "./kernels.generated.js";
+
+export type Kernel = (...parameters: number[]) => number;
+type Kernels = Record<string, Kernel>;
+
+const decoded = (base64: string): Uint8Array<ArrayBuffer> =>
+  Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
+
+function instantiate(module: WebAssembly.Module, memory: WebAssembly.Memory): Kernels {
+  return new WebAssembly.Instance(module, { host: { memory } }).exports as Kernels;
+}
+
+/** An engine may lack fused multiply-add, or take its operands in another order. */
+function fastestDenseModule(memory: WebAssembly.Memory): WebAssembly.Module {
+  for (const base64 of DENSE_KERNELS_FASTEST_FIRST) {
+    const bytes = decoded(base64);
+    if (!WebAssembly.validate(bytes)) continue;
+    const module = new WebAssembly.Module(bytes);
+    const { probe_f32, probe_f64 } = instantiate(module, memory);
+    if ([probe_f32, probe_f64].every((addProduct) => addProduct(2, 3, 5) === 17)) return module;
+  }
+  throw new Error("flipset needs WebAssembly with SIMD and shared memory, and this JavaScript engine lacks them.");
+}
+
+let compiled: readonly WebAssembly.Module[] | undefined;
+
+function kernelsOn(memory: WebAssembly.Memory): Kernels {
+  compiled ??= [new WebAssembly.Module(decoded(COMMON_KERNELS)), fastestDenseModule(memory)];
+  return Object.assign({}, ...compiled.map((module) => instantiate(module, memory)));
+}
 
 export type Precision = "f32" | "f64";
 
@@ -64,7 +94,7 @@ export class Arena {
       throw new InputError(
         "too-large",
         "The model and its working space do not fit in the 4 GiB that WebAssembly allows. " +
-          "Use fewer threads (--jobs), rows or columns, or float32 features.",
+          `Use fewer threads (${option("jobs")}), rows or columns, or float32 features.`,
         { cause },
       );
     }

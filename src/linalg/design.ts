@@ -1,4 +1,4 @@
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
 import { ARENA_BYTES, type Arena, bytesOf, type Precision, padded } from "./arena.js";
 import { allocateDense, elementsOf, type StoredDense } from "./dense.js";
 import { denseSweep } from "./dense-sweep.js";

@@ -1,5 +1,4 @@
-import { type Arena, bytesOf, type Precision, padded } from "./arena.js";
-import type { Kernel } from "./kernels.js";
+import { type Arena, bytesOf, type Kernel, type Precision, padded } from "./arena.js";
 import type { Floats } from "./matrix.js";
 
 /** A padded run of floats in an arena. */

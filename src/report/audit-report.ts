@@ -1,10 +1,10 @@
-import { rowContent } from "../api/evidence.js";
-import { type Model, partsOf } from "../api/model.js";
-import { queriesFromRecords } from "../api/queries.js";
-import { type AuditSummary, AuditTally, CONFIDENT, confidenceOf, type FragilePrediction } from "../api/summary.js";
-import { InputError } from "../errors.js";
-import type { FlipRecord } from "../flip/record.js";
-import { counted, GERUNDS } from "../wording.js";
+import { InputError } from "../base/errors.js";
+import { counted, GERUNDS } from "../base/wording.js";
+import type { Model } from "../model/model.js";
+import { rowContent } from "../query/evidence.js";
+import { queriesFromRecords } from "../query/queries.js";
+import type { FlipRecord } from "../record/record.js";
+import { type AuditSummary, AuditTally, CONFIDENT, confidenceOf, type FragilePrediction } from "../record/summary.js";
 import { fragilityChart, histogramChart } from "./charts.js";
 import { checkSection, frozenSection, requireSameModel, settingsSection } from "./closing.js";
 import { figure, type ReportOptions, reportDocument } from "./document.js";
@@ -29,7 +29,6 @@ export async function auditReport(
   source: Iterable<FlipRecord> | AsyncIterable<FlipRecord>,
   options: ReportOptions = {},
 ): Promise<string> {
-  const parts = partsOf(model);
   const records = await gather(model, source, options);
   const tally = new AuditTally();
   for (const record of records) tally.add(record);
@@ -49,9 +48,9 @@ export async function auditReport(
       fragileSection(summary, byId),
       recurringSection(model, summary, options),
     ],
-    checkSection(parts, options, replay),
-    frozenSection(parts),
-    settingsSection(parts, records[0]),
+    checkSection(model, options, replay),
+    frozenSection(model),
+    settingsSection(model, records[0]),
   ];
   return reportDocument("Audit report", titleOf(summary, records[0]), body, records);
 }
@@ -65,7 +64,7 @@ async function gather(
   let characters = 0;
   for await (const record of source) {
     signal?.throwIfAborted();
-    requireSameModel(partsOf(model), record);
+    requireSameModel(model, record);
     records.push(redact ? redacted(record) : record);
     characters += JSON.stringify(record).length;
     if (characters > MOST_CHARACTERS) {

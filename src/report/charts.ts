@@ -1,5 +1,5 @@
 import * as Plot from "@observablehq/plot";
-import { integer } from "../wording.js";
+import { integer } from "../base/wording.js";
 
 /** Charts draw into the document they are given: the browser's, or linkedom's. They take their ink from `color`. */
 export interface ChartOptions {

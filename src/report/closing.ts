@@ -1,9 +1,9 @@
 import { createRequire } from "node:module";
-import type { CoreParts } from "../api/parts.js";
-import { InputError } from "../errors.js";
-import type { FlipRecord, IdList } from "../flip/record.js";
+import { InputError } from "../base/errors.js";
+import { counted, shellWord } from "../base/wording.js";
 import type { Matrix } from "../linalg/matrix.js";
-import { counted, shellWord } from "../wording.js";
+import type { Model } from "../model/model.js";
+import type { FlipRecord, IdList } from "../record/record.js";
 import type { ReportOptions } from "./document.js";
 import { type Content, facts, html, type Markup, section } from "./html.js";
 import { replayScript } from "./replay.js";
@@ -19,8 +19,8 @@ const METHODS = new Map([
 /** Data lines longer than this would fill pages. */
 const LONGEST_PRINTED = 1200;
 
-export function requireSameModel(parts: CoreParts, record: FlipRecord): void {
-  if (record.model === parts.hash) return;
+export function requireSameModel(model: Model, record: FlipRecord): void {
+  if (record.model === model.hash) return;
   const message = `The record for "${record.query.id}" comes from another model (${record.model}). Use that model.`;
   throw new InputError("bad-record", message);
 }
@@ -36,7 +36,7 @@ export interface ReplayCase {
   subject: string;
 }
 
-export function checkSection(parts: CoreParts, options: ReportOptions, replay: ReplayCase | undefined): Markup {
+export function checkSection(model: Model, options: ReportOptions, replay: ReplayCase | undefined): Markup {
   const modelFile = fileName(options.modelPath, "model.flipset");
   const files = [modelFile, fileName(options.reportPath, "report.html")]
     .map((file) => shellWord(file.replace(/^-/, "./-")))
@@ -48,22 +48,22 @@ and confirms or refutes their rows and probabilities. It does not prove lower bo
 <pre class="command">flipset verify ${files}</pre>
 <p class="note"><strong>The model file holds every training row.</strong> Give it to an auditor, never to the person
 who appeals.${options.redact ? " This report leaves out what the training rows say." : html` This report quotes training rows too: write it with <code>--redact</code> before it is passed on.`}</p>\n`,
-    replay && replayBlock(parts, replay, modelFile),
+    replay && replayBlock(model, replay, modelFile),
   );
 }
 
-function replayBlock(parts: CoreParts, { record, query, subject }: ReplayCase, modelFile: string): Markup {
-  const { data, code } = replayScript(parts, record, query, modelFile);
+function replayBlock(model: Model, { record, query, subject }: ReplayCase, modelFile: string): Markup {
+  const { data, code } = replayScript(model, record, query, modelFile);
   const long = data.length > LONGEST_PRINTED;
   const abridged = data.split("\n").map((line) => shorten(line, 80));
   return html`<h3>Without flipset</h3>
-<p class="lead">This repeats ${subject} in scikit-learn, and prints the probability of “${parts.classes[1]}”.
+<p class="lead">This repeats ${subject} in scikit-learn, and prints the probability of “${model.classes[1]}”.
 Keep the tight tolerance: sets land just past the threshold, and the default fit is too rough to tell.</p>
 <pre id="replay" class="${long && "on-screen"}">${data}\n${code}</pre>
 ${long && html`<pre class="on-paper"># Copy the next two lines in full from the HTML file.\n${abridged.join("\n")}\n${code}</pre>\n`}`;
 }
 
-export function frozenSection({ problem }: CoreParts): Markup {
+export function frozenSection({ problem }: Model): Markup {
   const weighted = problem.classWeights.some((weight) => weight !== 1);
   return section(
     "What was held frozen",
@@ -83,8 +83,8 @@ function idList(list: IdList | undefined): Content {
   return html`${counted(list.count, "row")}, listed by hash: <code>${list.hash}</code>`;
 }
 
-export function settingsSection(parts: CoreParts, { settings, method, action, format }: FlipRecord): Markup {
-  const { problem, classes, threshold, hash } = parts;
+export function settingsSection(model: Model, { settings, method, action, format }: FlipRecord): Markup {
+  const { problem, classes, threshold, hash } = model;
   const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
   const [rows, columns] = problem.features.shape;
   const positives = problem.labels.reduce((sum, label) => sum + label, 0);

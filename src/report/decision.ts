@@ -1,5 +1,5 @@
-import type { FlipRecord, Prediction } from "../flip/record.js";
-import { counted, GERUNDS } from "../wording.js";
+import { counted, GERUNDS } from "../base/wording.js";
+import type { FlipRecord, Prediction } from "../record/record.js";
 import { type Content, card, html, type Markup } from "./html.js";
 import { contentOf } from "./rows.js";
 import { isConstrained, number, PARTICIPLES, percent, shorten } from "./words.js";

@@ -1,12 +1,10 @@
-import { probabilityCurve } from "../api/curve.js";
-import { actionsOf } from "../api/edits.js";
-import { rowContent, rowEvidence } from "../api/evidence.js";
-import { type Model, partsOf } from "../api/model.js";
-import type { Queries } from "../api/parts.js";
-import { queriesFromRecords } from "../api/queries.js";
 import type { OtherDecisions } from "../api/whatif.js";
-import type { FlipRecord } from "../flip/record.js";
-import { counted, DOUBTFUL, GERUNDS } from "../wording.js";
+import { counted, DOUBTFUL, GERUNDS } from "../base/wording.js";
+import { actionsOf } from "../judge/solver.js";
+import type { Model, Queries } from "../model/model.js";
+import { probabilityCurve, rowContent, rowEvidence } from "../query/evidence.js";
+import { queriesFromRecords } from "../query/queries.js";
+import type { FlipRecord } from "../record/record.js";
 import { curveChart } from "./charts.js";
 import { checkSection, frozenSection, requireSameModel, settingsSection } from "./closing.js";
 import { boundsOf, decisionSummary, sizeOf, titleOf } from "./decision.js";
@@ -39,24 +37,23 @@ export async function explainReport(
   original: FlipRecord,
   options: ExplainReportOptions = {},
 ): Promise<string> {
-  const parts = partsOf(model);
-  requireSameModel(parts, original);
+  requireSameModel(model, original);
   const record: ReportedRecord = options.redact ? redacted(original) : original;
   const queries = await queriesFromRecords(model, [record.query]);
   const reasons = new Map(options.redact ? [] : Object.entries(options.reasons ?? {}));
   const context = { model, queries, options, reasons };
   const hasSet = record.rows.length > 0;
   const body = [
-    decisionSummary(record, parts.ids.length),
+    decisionSummary(record, model.ids.length),
     hasSet && (await rowsSection(context, record)),
     keptSection(context, record),
     hasSet && (await curveSection(context, record)),
     record.status === "flipped" && section("Is this the smallest set?", boundsOf(record)),
     record.alternatives && alternativesSection(context, record.alternatives),
     record.others && othersSection(record, record.others),
-    checkSection(parts, options, hasSet ? { record, query: queries.features, subject: "the retraining" } : undefined),
-    frozenSection(parts),
-    settingsSection(parts, record),
+    checkSection(model, options, hasSet ? { record, query: queries.features, subject: "the retraining" } : undefined),
+    frozenSection(model),
+    settingsSection(model, record),
   ];
   const kind = record.method === "whatif" ? "What-if report" : "Decision report";
   return reportDocument(kind, titleOf(record), body, [record]);
@@ -112,13 +109,13 @@ ${beyond > 0 && html`<p class="soft">The last ${counted(beyond, "row")} are name
 /** Rows outside the set that the reviewer had something to say about. */
 function keptSection(context: Context, record: FlipRecord): Content {
   const inSet = new Set(record.rows);
-  const { ids } = partsOf(context.model);
+  const { ids } = context.model;
   const rows = [...ids.keys()].filter((row) => context.reasons.get(ids[row]) && !inSet.has(row));
   return rows.length > 0 && section("Rows that the reviewer left as they are", rowTable(listedRows(context, rows)));
 }
 
 async function curveSection({ model, queries, options }: Context, record: FlipRecord): Promise<Markup> {
-  const { threshold, classes } = partsOf(model);
+  const { threshold, classes } = model;
   const points = await probabilityCurve(model, queries, record, options);
   const verb = PARTICIPLES[record.action];
   const caption = `Each dot is a model trained again with that many rows ${verb}, in the order above.

@@ -1,5 +1,5 @@
 import type { OtherDecisions } from "../api/whatif.js";
-import type { FlipRecord } from "../flip/record.js";
+import type { FlipRecord } from "../record/record.js";
 
 export type ReportedRecord = FlipRecord & { others?: OtherDecisions };
 

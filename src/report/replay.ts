@@ -1,7 +1,7 @@
-import { actionsOf, editOf } from "../api/edits.js";
-import type { CoreParts } from "../api/parts.js";
-import type { FlipRecord } from "../flip/record.js";
+import { actionsOf, editOf } from "../judge/solver.js";
 import { forEachInRow, isSparse, type Matrix } from "../linalg/matrix.js";
+import type { Model } from "../model/model.js";
+import type { FlipRecord } from "../record/record.js";
 import { inertJson } from "./embed.js";
 
 export interface Replay {
@@ -11,8 +11,8 @@ export interface Replay {
 }
 
 /** A Python script that repeats the retraining in scikit-learn, from the model file alone. */
-export function replayScript(parts: CoreParts, record: FlipRecord, query: Matrix, modelFile: string): Replay {
-  const { features, l2, penalizeIntercept, classWeights } = parts.problem;
+export function replayScript(model: Model, record: FlipRecord, query: Matrix, modelFile: string): Replay {
+  const { features, l2, penalizeIntercept, classWeights } = model.problem;
   const { remove = [], relabel = [] } = editOf(record.rows, actionsOf(record));
   const sparse = isSparse(features);
   const entries: string[] = [];

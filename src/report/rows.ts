@@ -1,5 +1,5 @@
-import type { Change, RowEvidence } from "../flip/record.js";
-import { DOUBTFUL } from "../wording.js";
+import { DOUBTFUL } from "../base/wording.js";
+import type { Change, RowEvidence } from "../record/record.js";
 import { type Column, type Content, html, type Markup, table } from "./html.js";
 import { percent, points, shorten } from "./words.js";
 

@@ -1,4 +1,4 @@
-import type { FlipRecord } from "../flip/record.js";
+import type { FlipRecord } from "../record/record.js";
 
 export const PARTICIPLES = { remove: "removed", relabel: "relabelled", mixed: "changed" } as const;
 

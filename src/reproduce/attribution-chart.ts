@@ -1,7 +1,7 @@
 import * as Plot from "@observablehq/plot";
 import { parseHTML } from "linkedom";
+import { counted, integer } from "../base/wording.js";
 import { RANK_METHODS, type RankMethod } from "../influence/attribution.js";
-import { counted, integer } from "../wording.js";
 import type { AttributionResult } from "./attribution.js";
 
 const [INFLUENCE, GRADIENT, SIMILARITY, CHANCE] = ["#2563a8", "#c2570c", "#0b7a5c", "#555555"];

@@ -1,18 +1,18 @@
 // The experiment of the paper's Figure A.1: remove each method's top rows, retrain, and see how far the query moves.
 // Every method is as `rank` gives it by default: highest score first, with the query's loss taken for its predicted
 // label. So no true label is needed, and `loss` orders the rows exactly as `prediction` does.
+
 import { cores } from "#threads";
-import { retrain } from "../api/compute.js";
-import { shown } from "../api/fit-checks.js";
-import { type Model, partsOf } from "../api/model.js";
-import type { Progress } from "../api/options.js";
-import type { Queries } from "../api/parts.js";
-import { rankerFor } from "../api/rank-rows.js";
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
+import type { Progress } from "../base/options.js";
+import { seedFor } from "../base/random.js";
+import { shown } from "../base/wording.js";
 import { RANK_METHODS, type RankMethod } from "../influence/attribution.js";
-import { seedFor } from "../influence/random.js";
-import { rowLogit, sigmoid } from "../model/predict.js";
-import { classSizes, type Problem } from "../model/problem.js";
+import { retrain } from "../judge/solver.js";
+import { rowLogit, sigmoid } from "../loss/logistic.js";
+import type { Model, Queries } from "../model/model.js";
+import { rankerFor } from "../query/ranker.js";
+import { classSizes, type Problem } from "../solver/problem.js";
 
 export { RANK_METHODS, type RankMethod };
 
@@ -66,7 +66,7 @@ async function planFor(
   const places: [RankMethod, number[]][] = [];
   for (const method of RANK_METHODS) {
     // Two spare rows stand in for those passed over.
-    const rows = removable(partsOf(model).problem, (await ranker(method, Math.max(...sizes) + 2)).rows);
+    const rows = removable(model.problem, (await ranker(method, Math.max(...sizes) + 2)).rows);
     places.push([method, sizes.map((size) => placeOf(rows.slice(0, size)))]);
   }
   return { index, sets, places };
@@ -84,7 +84,7 @@ export async function* measureAttribution(
   queries: Queries,
   options: AttributionOptions = {},
 ): AsyncGenerator<AttributionResult> {
-  const { problem, coefficients } = partsOf(model);
+  const { problem, coefficients } = model;
   const { sizes = attributionSizes(problem.labels.length), jobs = cores(), signal, onProgress } = options;
   checkSizes(sizes, problem.labels.length);
   const [total, block] = [queries.records.length, QUERIES_A_THREAD * Math.max(1, jobs)];

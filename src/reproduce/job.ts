@@ -1,5 +1,5 @@
-import type { Progress } from "../api/options.js";
-import type { Method } from "../flip/record.js";
+import type { Progress } from "../base/options.js";
+import type { Method } from "../record/record.js";
 import type { Features, Limits, Part, SetName } from "./tasks.js";
 
 /** What one run is asked to do. */

@@ -1,5 +1,5 @@
 import { existsSync, readdirSync } from "node:fs";
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
 import { readTable } from "../io/read-table.js";
 import { type Fitted, fitTask, type Setting, type Step } from "./fitted.js";
 import type { Display, Job, Outcome } from "./job.js";

@@ -2,10 +2,10 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { isWhole, linesOf } from "../audit/results-lines.js";
-import { InputError } from "../errors.js";
-import type { Method } from "../flip/record.js";
+import { InputError } from "../base/errors.js";
 import { writeFileAtomically } from "../io/write-file.js";
+import type { Method } from "../record/record.js";
+import { isWhole, linesOf } from "../results/lines.js";
 import { METHODS, nameOf, type Task } from "./tasks.js";
 
 const format = z.literal(1);

@@ -1,14 +1,14 @@
 import { createHash } from "node:crypto";
 import { existsSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
-import type { FitOptions } from "../api/fit.js";
-import { chunksOf } from "../audit/results-lines.js";
-import { InputError } from "../errors.js";
-import type { Embedder } from "../features/embedder.js";
+import { InputError } from "../base/errors.js";
+import type { Embedder } from "../features/recipe.js";
+import type { FitOptions } from "../fit/options.js";
 import { readEncoderFolder } from "../io/encoders/folder.js";
 import { loadEncoder, loadVectors } from "../io/encoders/index.js";
 import { readMatrix } from "../io/read-matrix.js";
 import type { Matrix } from "../linalg/matrix.js";
+import { chunksOf } from "../results/lines.js";
 import type { Display, Job } from "./job.js";
 import type { Facts } from "./saved.js";
 import { modelSettingsOf, type SetName, type Task } from "./tasks.js";

@@ -1,7 +1,6 @@
-import { metricsOf } from "../api/metrics.js";
-import { partsOf } from "../api/model.js";
-import { InputError } from "../errors.js";
-import { probabilities } from "../model/predict.js";
+import { InputError } from "../base/errors.js";
+import { metricsOf } from "../fit/metrics.js";
+import { probabilities } from "../loss/logistic.js";
 import { placeOf } from "../table/table.js";
 import type { Setting, Step } from "./fitted.js";
 import { save } from "./saved.js";
@@ -20,7 +19,7 @@ export function accuracyStep({ task, files, test, saved }: Setting, limit: numbe
         throw new InputError("bad-labels", `${placeOf(test, unlabelled)} has no usable label. ${wayOut}.`);
       }
       const scored = {
-        probabilities: probabilities(features, partsOf(model).coefficients),
+        probabilities: probabilities(features, model.coefficients),
         labels: Uint8Array.from(records, ({ label }) => Number(label === model.classes[1])),
         weights: new Float64Array(rows).fill(1),
       };

@@ -1,8 +1,8 @@
 import { appendFileSync, existsSync, statSync, truncateSync } from "node:fs";
 import { z } from "zod";
-import { sliceQueries } from "../api/queries.js";
+import { counted, integer } from "../base/wording.js";
 import { writeFileAtomically } from "../io/write-file.js";
-import { counted, integer } from "../wording.js";
+import { sliceQueries } from "../query/queries.js";
 import { attributionSizes, measureAttribution, RANK_METHODS } from "./attribution.js";
 import type { Setting, Step } from "./fitted.js";
 import { showing } from "./job.js";

@@ -1,10 +1,10 @@
 import { availableParallelism } from "node:os";
 import { auditPrepared } from "../api/audit.js";
-import { sliceQueries } from "../api/queries.js";
-import { settingsOf } from "../api/question.js";
-import { journalPathOf, openResults } from "../audit/results.js";
-import type { Method } from "../flip/record.js";
-import { counted, integer } from "../wording.js";
+import { counted, integer } from "../base/wording.js";
+import { settingsOf } from "../query/inquiry.js";
+import { sliceQueries } from "../query/queries.js";
+import type { Method } from "../record/record.js";
+import { journalPathOf, openResults } from "../results/results.js";
 import type { Setting, Step } from "./fitted.js";
 import { showing } from "./job.js";
 import { countLines, readSaved, save, TIMES } from "./saved.js";

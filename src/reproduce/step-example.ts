@@ -1,10 +1,9 @@
 import { auditPrepared } from "../api/audit.js";
-import { type Model, partsOf } from "../api/model.js";
-import type { FlipRecord, Method } from "../flip/record.js";
 import { readTable } from "../io/read-table.js";
+import type { Model } from "../model/model.js";
+import type { FlipRecord, Method } from "../record/record.js";
 import { cellText } from "../table/cells.js";
-import { columnsOf, findColumn } from "../table/columns.js";
-import type { Table } from "../table/table.js";
+import { columnsOf, findColumn, type Table } from "../table/table.js";
 import type { Setting, Step } from "./fitted.js";
 import type { PaperExample } from "./paper.js";
 import { checkModel, EXAMPLE, readSaved, type SavedExample, save } from "./saved.js";
@@ -33,7 +32,7 @@ export function findExample(test: Table, example: PaperExample): number {
 }
 
 function answerOf(model: Model, texts: string[], record: FlipRecord, { named }: PaperExample) {
-  const { problem, classes, ids } = partsOf(model);
+  const { problem, classes, ids } = model;
   const rows = record.rows.map((row) => ({ id: ids[row], label: classes[problem.labels[row]], text: texts[row] }));
   const phrases = named.phrases.map(wordsOf);
   const fits = rows.find(

@@ -1,4 +1,4 @@
-import type { Method } from "../flip/record.js";
+import type { Method } from "../record/record.js";
 
 /** In the paper's order. */
 export const SETS = ["sst2", "essays", "emotion", "hate", "tweets"] as const;

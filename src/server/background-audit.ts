@@ -1,9 +1,8 @@
 import { availableParallelism } from "node:os";
 import { setImmediate } from "node:timers/promises";
 import { auditPrepared } from "../api/audit.js";
-import { type Model, partsOf } from "../api/model.js";
-import type { Queries } from "../api/parts.js";
-import { gatherRows } from "../api/queries-features.js";
+import type { Model, Queries } from "../model/model.js";
+import { gatherRows } from "../query/features.js";
 import type { Predictions } from "./predictions.js";
 import type { Turns } from "./turns.js";
 
@@ -71,7 +70,7 @@ export class BackgroundAudit {
     const { features, records, warnings } = this.#tests;
     const sources = block.map((position) => [features, position] as const);
     const queries = {
-      features: gatherRows(partsOf(this.#model), sources),
+      features: gatherRows(this.#model, sources),
       records: block.map((position) => records[position]),
       warnings: block.map((position) => warnings[position]),
     };

@@ -1,9 +1,8 @@
 import { createHash } from "node:crypto";
-import type { Model } from "../api/model.js";
-import type { Queries } from "../api/parts.js";
-import { prepareQuery, sliceQueries } from "../api/queries.js";
-import { InputError } from "../errors.js";
-import type { RecordQuery } from "../flip/record.js";
+import { InputError } from "../base/errors.js";
+import type { Model, Queries } from "../model/model.js";
+import { prepareQuery, sliceQueries } from "../query/queries.js";
+import type { RecordQuery } from "../record/record.js";
 import type { CaseQuery } from "./protocol.js";
 import { Recent } from "./recent.js";
 

@@ -2,7 +2,7 @@ import type { HttpBindings } from "@hono/node-server";
 import type { Context, MiddlewareHandler } from "hono";
 import { secureHeaders } from "hono/secure-headers";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
 import type { ApiFailure } from "./protocol.js";
 
 export type Env = { Bindings: HttpBindings };

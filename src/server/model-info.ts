@@ -1,32 +1,31 @@
 import { basename } from "node:path";
-import { type ModelParts, partsOf } from "../api/model.js";
-import type { StoredCell } from "../api/parts.js";
+import type { Model } from "../model/model.js";
 import { cellText, isMissing } from "../table/cells.js";
+import type { StoredCell } from "../table/table.js";
 import type { CaseInput, Field, ModelInfo } from "./protocol.js";
 import type { Session } from "./session.js";
 
 const MAX_SUGGESTIONS = 200;
 
 export function modelInfo({ model, modelPath, tests }: Session): ModelInfo {
-  const parts = partsOf(model);
   return {
     hash: model.hash,
     name: modelPath === undefined ? null : basename(modelPath),
     classes: model.classes,
     threshold: model.threshold,
-    trainingRows: parts.problem.labels.length,
+    trainingRows: model.problem.labels.length,
     testRows: tests?.records.length ?? 0,
-    input: inputOf(parts),
+    input: inputOf(model),
     warnings: model.warnings,
   };
 }
 
-function inputOf(parts: ModelParts): CaseInput {
-  const { recipe, problem } = parts;
+function inputOf(model: Model): CaseInput {
+  const { recipe, problem } = model;
   if (recipe.kind === "matrix") return { kind: "matrix", features: problem.features.shape[1] };
   if (recipe.kind !== "table") return { kind: "text" };
   const fields: Field[] = recipe.columns.map(({ name, kind }) => {
-    const cells = parts.columns.get(name) ?? [];
+    const cells = model.columns.get(name) ?? [];
     return { name, kind, examples: kind === "category" ? commonest(cells) : firstValue(cells) };
   });
   if (recipe.text) fields.push({ name: recipe.text.name, kind: "text", examples: [] });

@@ -1,8 +1,7 @@
-import { type Model, partsOf } from "../api/model.js";
-import type { Queries } from "../api/parts.js";
-import { predictionOf } from "../api/records.js";
-import type { FlipRecord, RecordQuery, Status } from "../flip/record.js";
-import { logitOf, rowLogit, sigmoid } from "../model/predict.js";
+import { logitOf, rowLogit, sigmoid } from "../loss/logistic.js";
+import type { Model, Queries } from "../model/model.js";
+import { predictionOf } from "../query/records.js";
+import type { FlipRecord, RecordQuery, Status } from "../record/record.js";
 import { previewOf } from "./cases.js";
 import { matcherFor } from "./matching.js";
 import type { AuditState, PredictionSort, TestPrediction } from "./protocol.js";
@@ -25,7 +24,7 @@ export class Predictions {
   #filtered?: { key: string; keep: Uint8Array };
 
   constructor(model: Model, tests?: Queries) {
-    const { coefficients } = partsOf(model);
+    const { coefficients } = model;
     this.#model = model;
     this.#records = tests?.records ?? [];
     this.#logits = Float64Array.from(this.#records, (_, at) =>
@@ -105,7 +104,7 @@ export class Predictions {
   #ordered(sort: PredictionSort): number[] {
     const all = [...this.#records.keys()];
     if (sort === "file") return all;
-    const threshold = logitOf(partsOf(this.#model).threshold);
+    const threshold = logitOf(this.#model.threshold);
     const confidence = (position: number) => Math.abs(this.#logits[position] - threshold);
     const surerFirst = (a: number, b: number) => confidence(b) - confidence(a) || a - b;
     if (sort === "confident") {

@@ -1,5 +1,5 @@
 // What the JSON API sends and takes. Types only, so that the page can share them.
-import type { Action, FlipRecord, Prediction, RowEvidence, Status } from "../flip/record.js";
+import type { Action, FlipRecord, Prediction, RowEvidence, Status } from "../record/record.js";
 
 export type Cell = string | number | boolean | null;
 

@@ -1,6 +1,6 @@
 import type { Context } from "hono";
 import { z } from "zod";
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
 import { type Env, Refusal } from "./guards.js";
 import type { Cell } from "./protocol.js";
 

@@ -1,5 +1,5 @@
-import { rowsOfIds } from "../api/question.js";
 import { whatIfPrepared } from "../api/whatif.js";
+import { rowsOfIds } from "../query/inquiry.js";
 import { explainReport } from "../report/explain-report.js";
 import type { ReportRequest } from "./requests.js";
 import type { Session } from "./session.js";

@@ -1,8 +1,8 @@
 import { type Context, Hono } from "hono";
 import type { z } from "zod";
-import { rowEvidence } from "../api/evidence.js";
-import { recordHead } from "../api/records.js";
 import { whatIfPrepared } from "../api/whatif.js";
+import { rowEvidence } from "../query/evidence.js";
+import { recordHead } from "../query/records.js";
 import { fingerprintOf, previewOf } from "./cases.js";
 import type { Env } from "./guards.js";
 import { modelInfo } from "./model-info.js";

@@ -3,9 +3,8 @@ import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
-import { type Model, partsOf } from "../api/model.js";
-import type { Queries } from "../api/parts.js";
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
+import type { Model, Queries } from "../model/model.js";
 import { answerFailure, type Env, ownPageOnly, protectiveHeaders, Refusal } from "./guards.js";
 import { pageFiles } from "./page-files.js";
 import { apiRoutes } from "./routes.js";
@@ -28,7 +27,7 @@ export interface RunningServer {
 }
 
 function createApp(session: Session): Hono<Env> {
-  const { hash } = partsOf(session.model);
+  const { hash } = session.model;
   return new Hono<Env>()
     .use(protectiveHeaders, ownPageOnly, async (c, next) => {
       await next();

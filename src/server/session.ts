@@ -1,7 +1,6 @@
 import { explainPrepared } from "../api/explain.js";
-import type { Model } from "../api/model.js";
-import type { Queries } from "../api/parts.js";
-import type { FlipRecord } from "../flip/record.js";
+import type { Model, Queries } from "../model/model.js";
+import type { FlipRecord } from "../record/record.js";
 import { BackgroundAudit } from "./background-audit.js";
 import { Cases, fingerprintOf } from "./cases.js";
 import { Predictions } from "./predictions.js";

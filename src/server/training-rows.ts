@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
-import { rowContent } from "../api/evidence.js";
-import { type Model, partsOf } from "../api/model.js";
-import { rowsOfIds } from "../api/question.js";
+import type { Model } from "../model/model.js";
+import { rowContent } from "../query/evidence.js";
+import { rowsOfIds } from "../query/inquiry.js";
 import { matcherFor } from "./matching.js";
 import type { RowPage } from "./protocol.js";
 
@@ -10,7 +10,7 @@ const ROWS_BETWEEN_PAUSES = 10_000;
 
 /** The rows of these ids, in the order given. */
 export function rowsInOrder(model: Model, given: readonly string[]): number[] {
-  const { ids } = partsOf(model);
+  const { ids } = model;
   return rowsOfIds(model, given, '"ids"').sort((a, b) => given.indexOf(ids[a]) - given.indexOf(ids[b]));
 }
 
@@ -20,7 +20,7 @@ export function rowsById(model: Model, ids: readonly string[]): RowPage {
 }
 
 export async function searchRows(model: Model, search: string, signal: AbortSignal): Promise<RowPage> {
-  const { ids, columns, roles } = partsOf(model);
+  const { ids, columns, roles } = model;
   const searched = [...columns].filter(([name]) => name !== roles.id).map(([, cells]) => cells);
   const matches = matcherFor(search);
   const found: number[] = [];

@@ -1,4 +1,4 @@
-import { counted } from "../wording.js";
+import { counted } from "../base/wording.js";
 
 const MISSING_WORDS = new Set(["", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"]);
 const MAY_COMBINE = /[^\0-\u02ff]/;

@@ -1,7 +1,7 @@
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
+import { option } from "../base/options.js";
 import { isGap, quoted } from "./cells.js";
-import { cellOf } from "./columns.js";
-import { placeOf, type Table } from "./table.js";
+import { cellOf, placeOf, type Table } from "./table.js";
 
 /** How a column writes dates such as 01/02/2024. Plain JSON, so that a recipe can save it. */
 export interface DateFormat {
@@ -97,7 +97,7 @@ export function detectDateFormat(table: Table, column: string, known?: DateForma
   if (dates === 0 || others > dates * MISTAKE_SHARE) return undefined;
   const at = (row: number) =>
     `${placeOf(table, row)}: ${quoted(cellOf(table[row], column))} in column ${quoted(column)}`;
-  const wayOut = "Write dates as 2024-01-31, or leave the column out with --ignore.";
+  const wayOut = `Write dates as 2024-01-31, or leave the column out with ${option("ignore")}.`;
   if (first.other !== undefined) {
     throw new InputError(
       "bad-value",

@@ -1,9 +1,9 @@
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
+import { option } from "../base/options.js";
 import { cellText, quoted } from "./cells.js";
-import { cellOf } from "./columns.js";
-import { placeOf, type Table } from "./table.js";
+import { cellOf, placeOf, type Table } from "./table.js";
 
-const WAY_OUT = "Give each row an id of its own, or name another column with --id.";
+const wayOut = (): string => `Give each row an id of its own, or name another column with ${option("id")}.`;
 
 /** Each row's id, as a string so that "007" stays "007". With no column, its position from 0. */
 export function readIds(table: Table, column?: string): string[] {
@@ -14,14 +14,14 @@ export function readIds(table: Table, column?: string): string[] {
     if (id === "") {
       throw new InputError(
         "bad-id",
-        `${placeOf(table, row)}: the id in column ${quoted(column)} is missing. ${WAY_OUT}`,
+        `${placeOf(table, row)}: the id in column ${quoted(column)} is missing. ${wayOut()}`,
       );
     }
     if (seen.has(id)) {
       const first = placeOf(table, ids.indexOf(id));
       throw new InputError(
         "bad-id",
-        `${placeOf(table, row)}: the id ${quoted(id)} is already used at ${first}. ${WAY_OUT}`,
+        `${placeOf(table, row)}: the id ${quoted(id)} is already used at ${first}. ${wayOut()}`,
       );
     }
     seen.add(id);

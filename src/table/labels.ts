@@ -1,8 +1,8 @@
-import { InputError } from "../errors.js";
-import { counted } from "../wording.js";
+import { InputError } from "../base/errors.js";
+import { option } from "../base/options.js";
+import { counted } from "../base/wording.js";
 import { cellText, isMissing, quoted, quotedList } from "./cells.js";
-import { cellOf } from "./columns.js";
-import { placeOf, type Table } from "./table.js";
+import { cellOf, placeOf, type Table } from "./table.js";
 
 export interface Labels {
   /** 1 for the positive class, else 0. */
@@ -115,7 +115,7 @@ function choosePositive(table: Table, column: string, classes: LabelClass[], pos
     if (name !== undefined) return classes[names.indexOf(name)];
     throw new InputError(
       "bad-labels",
-      `${subject} has no label ${quoted(positive)}. Give --positive one of ${quotedList(names)}.`,
+      `${subject} has no label ${quoted(positive)}. Give ${option("positive")} one of ${quotedList(names)}.`,
     );
   }
   if (classes.length === 2) return classes[1];
@@ -124,7 +124,7 @@ function choosePositive(table: Table, column: string, classes: LabelClass[], pos
   throw new InputError(
     "bad-labels",
     `${subject} has ${counted(classes.length, "label")} (${quotedList(names)}), but the model needs two. ` +
-      `Pick one against the rest with --positive ${quoted(byCount[0].name)}, or mend any that are mistakes: ` +
+      `Pick one against the rest with ${option("positive", quoted(byCount[0].name))}, or mend any that are mistakes: ` +
       `the rarest, ${quoted(rarest.name)}, is at ${placeOf(table, rarest.firstRow)}.`,
   );
 }

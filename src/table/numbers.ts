@@ -1,7 +1,7 @@
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
+import { option } from "../base/options.js";
 import { isGap, quoted } from "./cells.js";
-import { cellOf } from "./columns.js";
-import { placeOf, type Table } from "./table.js";
+import { cellOf, placeOf, type Table } from "./table.js";
 
 export type DecimalMark = "." | ",";
 
@@ -101,7 +101,7 @@ export function detectNumberFormat(table: Table, column: string, known?: NumberF
     throw new InputError(
       "bad-value",
       `${at(other)} is not a number, though nearly all of that column is. ` +
-        "Mend or empty the cell, or leave the column out with --ignore.",
+        `Mend or empty the cell, or leave the column out with ${option("ignore")}.`,
     );
   }
   if ((point === undefined) !== (comma === undefined)) return { decimalMark: point === undefined ? "," : "." };

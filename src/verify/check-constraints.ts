@@ -1,7 +1,7 @@
 import { sha256 } from "@noble/hashes/sha2";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils";
-import type { CoreParts } from "../api/parts.js";
-import type { FlipRecord, IdList } from "../flip/record.js";
+import type { Model } from "../model/model.js";
+import type { FlipRecord, IdList } from "../record/record.js";
 import { canonical, type Findings, quote } from "./findings.js";
 
 type ListName = "protect" | "only" | "exclude";
@@ -11,21 +11,21 @@ export type KnownLists = Partial<Record<ListName, ReadonlySet<number>>>;
 
 /** Checks the settings, and that the set keeps to them. */
 export class ConstraintChecker {
-  readonly #parts: CoreParts;
+  readonly #model: Model;
   readonly #hashes = new WeakMap<ReadonlySet<number>, string>();
   #rowOfId: Map<string, number> | undefined;
 
-  constructor(parts: CoreParts) {
-    this.#parts = parts;
+  constructor(model: Model) {
+    this.#model = model;
   }
 
   rowOf(id: string): number | undefined {
-    this.#rowOfId ??= new Map(this.#parts.ids.map((each, row) => [each, row]));
+    this.#rowOfId ??= new Map(this.#model.ids.map((each, row) => [each, row]));
     return this.#rowOfId.get(id);
   }
 
   check(record: FlipRecord, known: KnownLists, findings: Findings): void {
-    const { classes, threshold, ids } = this.#parts;
+    const { classes, threshold, ids } = this.#model;
     findings.equal("settings.positive", record.settings.positive, classes[1], "the model has");
     findings.equal("settings.threshold", record.settings.threshold, threshold, "the model has");
     for (const name of ["protect", "only", "exclude"] as const) {
@@ -35,7 +35,7 @@ export class ConstraintChecker {
       const why = { protect: "is protected", only: "is not among the allowed rows", exclude: "is in an earlier set" };
       findings.require(false, `settings.${name}`, `row ${quote(ids[barred])} is in the set, but ${why[name]}`);
     }
-    checkGroups(this.#parts, record, findings);
+    checkGroups(this.#model, record, findings);
   }
 
   #rowsOf(name: ListName, list: IdList | undefined, known: ReadonlySet<number> | undefined, findings: Findings) {
@@ -62,18 +62,18 @@ export class ConstraintChecker {
       return new Set(list).size === rows.size && list.every((id) => rows.has(this.rowOf(id) ?? -1));
     }
     if (!this.#hashes.has(rows)) {
-      const ids = this.#parts.ids.filter((_, row) => rows.has(row));
+      const ids = this.#model.ids.filter((_, row) => rows.has(row));
       this.#hashes.set(rows, `sha256:${bytesToHex(sha256(utf8ToBytes(JSON.stringify(ids))))}`);
     }
     return list.count === rows.size && list.hash === this.#hashes.get(rows);
   }
 }
 
-function checkGroups(parts: CoreParts, { groups, settings, rows, status }: FlipRecord, findings: Findings): void {
+function checkGroups(model: Model, { groups, settings, rows, status }: FlipRecord, findings: Findings): void {
   const column = settings.groupBy;
   if (groups && !findings.equal("groups.column", groups.column, column, "settings.groupBy is")) return;
   if (column === undefined) return;
-  const cells = parts.columns.get(column);
+  const cells = model.columns.get(column);
   if (!findings.require(cells !== undefined, "settings.groupBy", `the model has no column ${quote(column)}`)) return;
   findings.require(Boolean(groups) || rows.length === 0, "groups", "a set found by group must name its groups");
   if (!groups || !cells) return;
@@ -85,7 +85,7 @@ function checkGroups(parts: CoreParts, { groups, settings, rows, status }: FlipR
   const values = new Set(rows.map(groupOf));
   const inSet = new Set(rows);
   const left = cells.findIndex((_, row) => !inSet.has(row) && values.has(groupOf(row)));
-  findings.require(left < 0, "groups", `a group is not whole: its row ${quote(parts.ids[left])} is not in the set`);
+  findings.require(left < 0, "groups", `a group is not whole: its row ${quote(model.ids[left])} is not in the set`);
   findings.equal("groups.count", groups.count, values.size, "the groups of its rows number");
   if (groups.values.length > 0) {
     findings.equal("groups.values", groups.values.toSorted(), [...values].sort(), "its rows belong to");

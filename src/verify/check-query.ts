@@ -1,5 +1,5 @@
-import type { Queries } from "../api/parts.js";
-import type { RecordQuery } from "../flip/record.js";
+import type { Queries } from "../model/model.js";
+import type { RecordQuery } from "../record/record.js";
 import { type Findings, quote } from "./findings.js";
 
 /** A record rebuilds its own query, so only the test file can show that it is the case it claims to be. */

@@ -1,6 +1,6 @@
-import type { CoreParts } from "../api/parts.js";
-import type { FlipRecord } from "../flip/record.js";
-import type { Edit } from "../model/problem.js";
+import type { Model } from "../model/model.js";
+import type { FlipRecord } from "../record/record.js";
+import type { Edit } from "../solver/problem.js";
 import { type Findings, quote } from "./findings.js";
 
 const WITH_SET: readonly string[] = ["flipped", "unconfirmed", "unchanged"];
@@ -46,23 +46,23 @@ export function checkConsistency(record: FlipRecord, findings: Findings): void {
 }
 
 /** Checks the rows, their ids and the changes, and returns what they ask for if that can be retrained. */
-export function checkRows(parts: CoreParts, record: FlipRecord, findings: Findings): Edit | undefined {
+export function checkRows(model: Model, record: FlipRecord, findings: Findings): Edit | undefined {
   const { rows, ids } = record;
-  const outside = rows.find((row) => row >= parts.ids.length);
-  const range = `there is no row ${outside}: the model has rows 0 to ${parts.ids.length - 1}`;
+  const outside = rows.find((row) => row >= model.ids.length);
+  const range = `there is no row ${outside}: the model has rows 0 to ${model.ids.length - 1}`;
   if (!findings.require(outside === undefined, "rows", range)) return undefined;
   const seen = new Set<number>();
   const repeated = rows.find((row) => seen.size === seen.add(row).size);
   if (!findings.require(repeated === undefined, "rows", `row ${repeated} is listed twice`)) return undefined;
 
   if (findings.require(ids.length === rows.length, "ids", `there are ${ids.length} ids for ${rows.length} rows`)) {
-    rows.every((row, at) => findings.equal(`ids[${at}]`, ids[at], parts.ids[row], `row ${row} has the id`));
+    rows.every((row, at) => findings.equal(`ids[${at}]`, ids[at], model.ids[row], `row ${row} has the id`));
   }
-  checkEvidence(parts, record, findings);
-  return checkChanges(parts, record, findings);
+  checkEvidence(model, record, findings);
+  return checkChanges(model, record, findings);
 }
 
-function checkChanges(parts: CoreParts, record: FlipRecord, findings: Findings): Edit | undefined {
+function checkChanges(model: Model, record: FlipRecord, findings: Findings): Edit | undefined {
   const { rows, action, changes } = record;
   if (!changes) {
     const needed = rows.length > 0 && (action !== "remove" || record.method === "whatif");
@@ -74,7 +74,7 @@ function checkChanges(parts: CoreParts, record: FlipRecord, findings: Findings):
   if (!findings.require(sameRows, "changes", "they are not about the same rows as `rows`")) return undefined;
 
   changes.every(({ row, action, to }, at) => {
-    const expected = action === "remove" ? null : parts.classes[1 - parts.problem.labels[row]];
+    const expected = action === "remove" ? null : model.classes[1 - model.problem.labels[row]];
     return findings.equal(`changes[${at}].to`, to, expected, `to ${action} row ${row} gives`);
   });
   const [remove, relabel] = ["remove", "relabel"].map((kind) =>
@@ -89,20 +89,20 @@ function checkChanges(parts: CoreParts, record: FlipRecord, findings: Findings):
 }
 
 /** A reader judges a set by what its rows say, so the quoted content must be the model's. */
-function checkEvidence(parts: CoreParts, { evidence, rows }: FlipRecord, findings: Findings): void {
+function checkEvidence(model: Model, { evidence, rows }: FlipRecord, findings: Findings): void {
   if (!evidence?.length) return;
   findings.skip("Each row's effect, leave-one-out probability and shared words were not computed again.");
   const inSet = new Set(rows);
-  const texts = parts.roles.text === undefined ? undefined : parts.columns.get(parts.roles.text);
+  const texts = model.roles.text === undefined ? undefined : model.columns.get(model.roles.text);
   evidence.every(({ row, id, label, text, values }, at) => {
     const matches = (field: string, claimed: unknown, actual: unknown) =>
       findings.equal(`evidence[${at}].${field}`, claimed, actual, `row ${row} has`);
     return (
       findings.require(inSet.has(row), `evidence[${at}].row`, `row ${row} is not in the set`) &&
-      matches("id", id, parts.ids[row]) &&
-      matches("label", label, parts.classes[parts.problem.labels[row]]) &&
+      matches("id", id, model.ids[row]) &&
+      matches("label", label, model.classes[model.problem.labels[row]]) &&
       (text === undefined || matches("text", text, texts && String(texts[row] ?? ""))) &&
-      Object.entries(values ?? {}).every(([name, cell]) => matches("values", cell, parts.columns.get(name)?.[row]))
+      Object.entries(values ?? {}).every(([name, cell]) => matches("values", cell, model.columns.get(name)?.[row]))
     );
   });
 }

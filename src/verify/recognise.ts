@@ -1,4 +1,4 @@
-import { InputError } from "../errors.js";
+import { InputError } from "../base/errors.js";
 
 const CORE_FIELDS = ["format", "model", "query", "status", "before", "rows"];
 

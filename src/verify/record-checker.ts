@@ -1,11 +1,10 @@
-import { rebuildProblem } from "../api/fit.js";
-import { type Model, partsOf } from "../api/model.js";
-import type { CoreParts, Queries } from "../api/parts.js";
-import { queriesFromRecords } from "../api/queries.js";
-import { InputError } from "../errors.js";
-import type { FlipRecord } from "../flip/record.js";
+import { InputError } from "../base/errors.js";
+import { rebuildProblem } from "../judge/rebuilt.js";
 import type { Matrix } from "../linalg/matrix.js";
-import type { Edit } from "../model/problem.js";
+import type { Model, Queries } from "../model/model.js";
+import { queriesFromRecords } from "../query/queries.js";
+import type { FlipRecord } from "../record/record.js";
+import type { Edit } from "../solver/problem.js";
 import { ConstraintChecker, checkSameQuestion, type KnownLists } from "./check-constraints.js";
 import {
   checkDeployed,
@@ -35,7 +34,6 @@ const TEXT_IS_A_CAPTION = "The query's features are ready-made, and nothing show
 /** Checks records against one model. The model's stored coefficients play no part. */
 export class RecordChecker {
   readonly #model: Model;
-  readonly #parts: CoreParts;
   readonly #trainer: Trainer;
   readonly #constraints: ConstraintChecker;
   readonly #checkQuery: ReturnType<typeof queryChecker>;
@@ -46,13 +44,12 @@ export class RecordChecker {
 
   constructor(model: Model, options: PreparedVerifyOptions) {
     this.#model = model;
-    this.#parts = partsOf(model);
-    this.#trainer = new Trainer(this.#parts.problem);
-    this.#constraints = new ConstraintChecker(this.#parts);
+    this.#trainer = new Trainer(this.#model.problem);
+    this.#constraints = new ConstraintChecker(this.#model);
     this.#checkQuery = queryChecker(options.testQueries);
     this.#lists = { protect: this.#rowsOf(options.protect, "--protect"), only: this.#rowsOf(options.only, "--only") };
     this.#rebuildFeatures = options.rebuildFeatures ?? false;
-    this.#isReadyMade = partsOf(model).recipe.kind === "matrix";
+    this.#isReadyMade = model.recipe.kind === "matrix";
   }
 
   async check(record: unknown): Promise<RecordVerdict> {
@@ -75,15 +72,15 @@ export class RecordChecker {
   /** Whether the model file's coefficients decide its training rows as the retrained ones do. */
   storedCoefficientsAgree(): boolean {
     if (!this.#baseline) return true;
-    const design = new Design(this.#parts.problem.features);
-    const stored = design.times(this.#parts.coefficients);
+    const design = new Design(this.#model.problem.features);
+    const stored = design.times(this.#model.coefficients);
     const retrained = design.times(this.#baseline.coefficients);
     return retrained.every((logit, row) => Math.abs(logistic(logit) - logistic(stored[row])) <= TOLERANCE);
   }
 
   async #checkWithAlternatives(record: FlipRecord, findings: Findings): Promise<Retrained | undefined> {
     // Against another model, every further difference would be noise.
-    if (!findings.equal("model", record.model, this.#parts.hash, "this model is")) return undefined;
+    if (!findings.equal("model", record.model, this.#model.hash, "this model is")) return undefined;
     this.#checkQuery(record.query, findings);
     const query = (await this.#queryOf(record, findings))?.features;
     if (!query) return undefined;
@@ -94,7 +91,7 @@ export class RecordChecker {
     for (const [at, alternative] of (record.alternatives ?? []).entries()) {
       const own = new Findings(findings, `alternatives[${at}]`);
       if (!hasRecordShape(alternative, own)) continue;
-      own.equal("model", alternative.model, this.#parts.hash, "this model is");
+      own.equal("model", alternative.model, this.#model.hash, "this model is");
       checkSameQuestion(record, alternative, own);
       this.#checkSet(alternative, query, { ...this.#lists, exclude }, own);
       exclude = new Set([...exclude, ...alternative.rows]);
@@ -107,17 +104,17 @@ export class RecordChecker {
   }
 
   #checkSet(record: FlipRecord, query: Matrix, lists: KnownLists, findings: Findings): Retrained & { edit?: Edit } {
-    const parts = this.#parts;
+    const model = this.#model;
     checkConsistency(record, findings);
-    const edit = checkRows(parts, record, findings);
+    const edit = checkRows(model, record, findings);
     if (edit) this.#constraints.check(record, lists, findings);
-    checkDeployed(parts, record, query, findings);
+    checkDeployed(model, record, query, findings);
 
     this.#baseline ??= this.#trainer.train();
     if (!this.#baseline) throw new InputError("damaged-model", "The model has rows of one class only. Fit it again.");
     const start = answerOf(this.#baseline, query);
-    checkPrediction(parts, "before", record.before, start, findings);
-    const before = predictionFrom(parts, start.probability);
+    checkPrediction(model, "before", record.before, start, findings);
+    const before = predictionFrom(model, start.probability);
     if (!edit || !record.after) return { before };
 
     const solution = record.rows.length === 0 ? this.#baseline : this.#trainer.train(edit);
@@ -126,9 +123,9 @@ export class RecordChecker {
       return { before };
     }
     const end = answerOf(solution, query);
-    checkPrediction(parts, "after", record.after, end, findings);
-    checkOutcome(parts, record, end, findings);
-    return { before, after: predictionFrom(parts, end.probability), edit };
+    checkPrediction(model, "after", record.after, end, findings);
+    checkOutcome(model, record, end, findings);
+    return { before, after: predictionFrom(model, end.probability), edit };
   }
 
   async #queryOf(record: FlipRecord, findings: Findings): Promise<Queries | undefined> {
@@ -148,7 +145,7 @@ export class RecordChecker {
       const solution = new Trainer(problem).train();
       if (!solution) return undefined;
       const answer = answerOf(solution, query);
-      return { survives: flips(this.#parts, record, answer), after: predictionFrom(this.#parts, answer.probability) };
+      return { survives: flips(this.#model, record, answer), after: predictionFrom(this.#model, answer.probability) };
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       findings.skip(`The features could not be rebuilt. ${error.message}`);

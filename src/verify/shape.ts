@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { FlipRecord } from "../flip/record.js";
+import type { FlipRecord } from "../record/record.js";
 import { type Findings, quote } from "./findings.js";
 
 const count = z.int().min(0);

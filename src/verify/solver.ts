@@ -1,6 +1,6 @@
-import { ConvergenceError } from "../errors.js";
+import { ConvergenceError } from "../base/errors.js";
 import type { Matrix } from "../linalg/matrix.js";
-import type { Edit, Problem } from "../model/problem.js";
+import type { Edit, Problem } from "../solver/problem.js";
 import { addScaled, Design, dot, logistic } from "./design.js";
 import { StepSolver } from "./newton-step.js";
 

@@ -1,10 +1,10 @@
-import type { Model } from "../api/model.js";
-import type { MatrixInput, Progress } from "../api/options.js";
-import type { Queries } from "../api/parts.js";
-import { prepareQueries } from "../api/queries.js";
-import { checkReviewOptions } from "../api/review-options.js";
-import { InputError } from "../errors.js";
-import type { Prediction } from "../flip/record.js";
+import { InputError } from "../base/errors.js";
+import { CALLBACK, CHECKED_LATER, checkOptions, type Progress, type Rules, SIGNAL, SWITCH } from "../base/options.js";
+import type { MatrixInput } from "../features/ready-made.js";
+import { checkModel, type Model, type Queries } from "../model/model.js";
+import { checkTestMatrix, IDS } from "../query/options.js";
+import { prepareQueries } from "../query/queries.js";
+import type { Prediction } from "../record/record.js";
 import type { Table } from "../table/table.js";
 import type { Difference } from "./findings.js";
 import { requireRecord } from "./recognise.js";
@@ -54,15 +54,15 @@ export interface Verification {
   warnings: string[];
 }
 
-const OPTIONS: readonly (keyof VerifyOptions)[] = [
-  "test",
-  "testMatrix",
-  "protect",
-  "only",
-  "rebuildFeatures",
-  "signal",
-  "onProgress",
-];
+const RULES: Rules<VerifyOptions> = {
+  test: CHECKED_LATER,
+  testMatrix: CHECKED_LATER,
+  protect: IDS,
+  only: IDS,
+  rebuildFeatures: SWITCH,
+  signal: SIGNAL,
+  onProgress: CALLBACK,
+};
 
 /** Retrains from zero with a solver of its own, and confirms or refutes one record or several. */
 export async function verify(
@@ -70,7 +70,9 @@ export async function verify(
   records: object | Iterable<unknown> | AsyncIterable<unknown>,
   options: VerifyOptions = {},
 ): Promise<Verification> {
-  checkReviewOptions(options, "verify", OPTIONS);
+  checkOptions("verify", options, RULES);
+  checkTestMatrix(options);
+  checkModel(model);
   const { test, testMatrix } = options;
   const testQueries = test && (await prepareQueries(model, test, { matrix: testMatrix }));
   return verifyPrepared(model, await listOf(records), { ...options, testQueries });

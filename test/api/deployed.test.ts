@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
-import type { Deployed } from "../../src/api/deployed.js";
 import { fit } from "../../src/api/fit.js";
-import { partsOf } from "../../src/api/model.js";
+import type { Deployed } from "../../src/fit/deployed-settings.js";
 import { modelFromBytes, modelToBytes } from "../../src/io/model-file.js";
 import { expectClose, expectRefusal, sklearn } from "../features/sklearn.js";
 
@@ -31,17 +30,17 @@ test.each([
     expect(model.summary.deployed?.relativeDistance).toBeLessThan(1e-6);
     expect(model.warnings).toEqual([]);
     expect(model.threshold).toBe(deployed.threshold ? (positive === 0 ? 0.7 : 0.3) : 0.5);
-    const loaded = partsOf(await modelFromBytes(modelToBytes(model), "m"));
-    expectClose(loaded.deployed?.coefficients ?? [], loaded.coefficients, 1e-6);
+    const loaded = await modelFromBytes(modelToBytes(model), "m");
+    expectClose(loaded.arrays.deployed_coefficients ?? [], loaded.coefficients, 1e-6);
   }
 });
 
-test("the deployed class order wins over sort order, and 0 and 1 need --positive", async () => {
+test("the deployed class order wins over sort order, and 0 and 1 need `positive`", async () => {
   const rows = sklearn.rows.map(({ label }) => ({ label: label ? "approve" : "refuse" }));
   const named = deployedWith(plain, { classes: ["refuse", "approve"] });
   expect((await fit(rows, { matrix, deployed: named })).classes).toEqual(["refuse", "approve"]);
   const deployed = deployedWith(plain);
-  await expectRefusal(fit(rows, { matrix, deployed }), "not-reproducible", /--positive/);
+  await expectRefusal(fit(rows, { matrix, deployed }), "not-reproducible", /`positive`/);
   expect((await fit(rows, { matrix, deployed, positive: "approve" })).summary.deployed?.disagreements).toBe(0);
 });
 

@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process";
 import { build } from "vite";
 import { describe, expect, test } from "vitest";
 import { audit, explain, verify } from "../../src/index.js";
-import { expectTrueFlip } from "../flip/checks.js";
 import { dense, modelOf, randomData, sparse } from "../reference.js";
+import { expectTrueFlip } from "../search/checks.js";
 
 const data = randomData(1, 500, 20, { zeros: 0.5 });
 data.groups = data.y.map((_, row) => `author ${row % 97}`);

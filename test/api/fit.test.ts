@@ -1,10 +1,12 @@
 import { describe, expect, test, vi } from "vitest";
-import { type FitOptions, fit, rebuildProblem } from "../../src/api/fit.js";
-import { type Model, onDispose, partsOf } from "../../src/api/model.js";
-import type { MatrixInput } from "../../src/api/options.js";
-import { prepareQuery } from "../../src/api/queries.js";
-import type { InputErrorCode } from "../../src/errors.js";
-import type { Embedder } from "../../src/features/embedder.js";
+import { fit } from "../../src/api/fit.js";
+import type { InputErrorCode } from "../../src/base/errors.js";
+import type { MatrixInput } from "../../src/features/ready-made.js";
+import type { Embedder } from "../../src/features/recipe.js";
+import type { FitOptions } from "../../src/fit/options.js";
+import { rebuildProblem } from "../../src/judge/rebuilt.js";
+import type { Model } from "../../src/model/model.js";
+import { prepareQuery } from "../../src/query/queries.js";
 import type { Table } from "../../src/table/table.js";
 import { expectClose, expectRefusal, sklearn, textRows } from "../features/sklearn.js";
 
@@ -14,7 +16,7 @@ const labels = [{ label: 0 }, { label: 1 }];
 describe.each(sklearn.fits)("$options", ({ options, coefficients, metrics, bestF1 }) => {
   test("gives scikit-learn's coefficients and metrics", async () => {
     const model = await fit(sklearn.rows, options);
-    expectClose(partsOf(model).coefficients, coefficients, 1e-7);
+    expectClose(model.coefficients, coefficients, 1e-7);
     expectClose(Object.values(model.summary.metrics), Object.values(metrics), 1e-12);
   });
 
@@ -34,8 +36,8 @@ test("the summary says what was taken", async () => {
     classes: { negative: { label: "not joy", rows: 2 }, positive: { label: "joy", rows: 1 } },
     features: { kind: "counts", count: 4, sparse: true },
   });
-  expect(partsOf(model).ids).toEqual(["000", "001", "002"]);
-  expect(partsOf(model).columns.get("user")).toEqual([7, 7, 7]);
+  expect(model.ids).toEqual(["000", "001", "002"]);
+  expect(model.columns.get("user")).toEqual([7, 7, 7]);
 });
 
 test("the hash follows the rows and settings, and not the cells' types", async () => {
@@ -61,14 +63,14 @@ test("a model is unmoved by later changes to its input, and cannot be changed", 
   const model = await fit(rows, { matrix: { shape: [2, 1], data } });
   data[0] = 9;
   rows[0].text = "changed";
-  expect([...partsOf(model).problem.features.data]).toEqual([1, 2]);
-  expect(partsOf(model).columns.get("text")).toEqual(["one", "two"]);
+  expect([...model.problem.features.data]).toEqual([1, 2]);
+  expect(model.columns.get("text")).toEqual(["one", "two"]);
   expect(() => Object.assign(model.summary.settings, { l2: 5 })).toThrow(TypeError);
 });
 
 test("a disposed model frees what depends on it once, and says that it is disposed", async () => {
   const [model, free] = [await fit(reviews), vi.fn()];
-  onDispose(model, free);
+  model.onDispose(free);
   model.dispose();
   model.dispose();
   expect(free).toHaveBeenCalledTimes(1);
@@ -93,7 +95,7 @@ test("an embedder makes the features of rows and queries, and its path is no par
     }),
   });
   const model = await fit(reviews, { vectors: lengths("here") });
-  expect([...partsOf(model).problem.features.data]).toEqual([9, 8, 8, 8]);
+  expect([...model.problem.features.data]).toEqual([9, 8, 8, 8]);
   expect([model.summary.notes, model.warnings]).toEqual([["measured"], [expect.stringMatching(/row 2: Too much/)]]);
   expect(await prepareQuery(model, "fun")).toMatchObject({
     features: { data: { 0: 3 } },
@@ -110,7 +112,7 @@ test.each<[Table, FitOptions]>([
   const [model, refitted] = [await fit(rows, options), await fit(edited, options)];
   const [query] = (await prepareQuery(model, rows[0])).records;
   expect(await rebuildProblem(model, { remove: [0, 1], relabel: [4] }, query)).toEqual({
-    problem: partsOf(refitted).problem,
+    problem: refitted.problem,
     query: (await prepareQuery(refitted, rows[0])).features,
   });
 });
@@ -119,19 +121,19 @@ test.each<[unknown, RegExp]>([
   [null, /must be an object/],
   [{ class_weight: "balanced" }, /Did you mean "classWeight"/],
   [{ constructor: 1 }, /no option "constructor"/],
-  [{ l2: 0 }, /--l2 is 0/],
-  [{ l2: "1" }, /--l2 is "1"/],
-  [{ C: Number.NaN }, /--C is NaN/],
+  [{ l2: 0 }, /`l2` is 0/],
+  [{ l2: "1" }, /`l2` is "1"/],
+  [{ C: Number.NaN }, /`C` is NaN/],
   [{ l2: 1, C: 1 }, /cannot go together/],
-  [{ threshold: 1 }, /--threshold is 1/],
+  [{ threshold: 1 }, /`threshold` is 1/],
   [{ features: "bag" }, /"counts" or "tfidf"/],
-  [{ features: "vectors" }, /Add --vectors/],
+  [{ features: "vectors" }, /Add `vectors`/],
   [{ vectors: "glove.txt" }, /loadVectors/],
-  [{ ngrams: [3, 2] }, /--ngrams is \[3, 2\]/],
-  [{ minDf: 1.5 }, /--min-df/],
-  [{ categorical: "text", features: "table", binary: true }, /--binary has no use/],
+  [{ ngrams: [3, 2] }, /`ngrams` is \[3, 2\]/],
+  [{ minDf: 1.5 }, /`minDf`/],
+  [{ categorical: "text", features: "table", binary: true }, /`binary` has no use/],
   [{ matrix: { shape: [4, 1], data: [1, 2, 3, 4] }, features: "tfidf" }, /cannot go together/],
-  [{ label: "text", text: "text" }, /both --label and --text/],
+  [{ label: "text", text: "text" }, /both `label` and `text`/],
 ])("the options %j are refused", (options, message) =>
   expectRefusal(fit(reviews, options as FitOptions), "bad-option", message),
 );
@@ -141,13 +143,13 @@ test.each<[unknown, FitOptions, InputErrorCode, RegExp]>([
   [[reviews[0], null], {}, "bad-value", /Row 1 .* null/],
   [reviews.map((row) => ({ ...row, self: globalThis })), {}, "bad-value", /"self"/],
   [[], {}, "bad-labels", /no rows/],
-  [[{ text: "hi" }], {}, "missing-column", /--label.*"text"/],
+  [[{ text: "hi" }], {}, "missing-column", /`label`.*"text"/],
   [reviews, { text: "body" }, "missing-column", /"body"/],
-  [reviews, { text: "label" }, "bad-option", /"label" is given to --text, so it cannot be the label/],
-  [reviews, { ignore: ["text"], features: "counts" }, "bad-option", /"text" is given to --ignore/],
+  [reviews, { text: "label" }, "bad-option", /"label" is given to `text`, so it cannot be the label/],
+  [reviews, { ignore: ["text"], features: "counts" }, "bad-option", /"text" is given to `ignore`/],
   [[reviews[0], reviews[2]], {}, "bad-labels", /only the label/],
   [labels, {}, "no-features", /no column left/],
-  [labels, { features: "tfidf" }, "missing-column", /--text/],
+  [labels, { features: "tfidf" }, "missing-column", /`text`/],
   [reviews.map((row, w) => ({ ...row, w: 1 - w })), { weight: "w" }, "bad-value", /row 2: .* is -1/],
   [reviews.map((row) => ({ ...row, w: "" })), { weight: "w" }, "bad-value", /row 0: .* is ""/],
   [reviews.map((row) => ({ ...row, w: row.label })), { weight: "w" }, "bad-labels", /No row labelled "0"/],

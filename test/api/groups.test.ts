@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { explain } from "../../src/api/explain.js";
 import { fit } from "../../src/api/fit.js";
-import { groupingOf } from "../../src/api/groups.js";
 import { showVerdict } from "../../src/cli/show-record.js";
+import { groupingOf } from "../../src/query/inquiry.js";
 import { verify } from "../../src/verify/verify.js";
 
 const authors = ["Zoé", "", "Zoé ", null, " Zoe\u0301", " ", "zoé", "Al"];

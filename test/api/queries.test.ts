@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { fit } from "../../src/api/fit.js";
-import type { Query } from "../../src/api/options.js";
-import { prepareQueries, prepareQuery, queriesFromRecords, sliceQueries } from "../../src/api/queries.js";
+import type { Query } from "../../src/query/options.js";
+import { prepareQueries, prepareQuery, queriesFromRecords, sliceQueries } from "../../src/query/queries.js";
 import type { Table } from "../../src/table/table.js";
 import { expectRefusal } from "../features/sklearn.js";
 
@@ -73,12 +73,12 @@ test("records of texts and of ready-made features can be mixed", async () => {
 
 test("queries that do not suit the model are refused", async () => {
   const [words, ready] = [await fitMails(), await fit(mails, { label: "kind", matrix: dense })];
-  await expectRefusal(prepareQuery(ready, "free"), "bad-query", /--matrix/);
+  await expectRefusal(prepareQuery(ready, "free"), "bad-query", /`matrix`/);
   await expectRefusal(prepareQuery(ready, [1, 2, 3]), "bad-matrix", /3 features, but the model has 2/);
   await expectRefusal(prepareQuery(ready, dense), "bad-matrix", /2 rows/);
   await expectRefusal(prepareQueries(ready, mails.slice(1), { matrix: dense }), "bad-matrix", /row for row/);
   await expectRefusal(prepareQuery(words, null as unknown as Query), "bad-query", /null/);
-  await expectRefusal(prepareQueries(words, mails, { limit: -1 }), "bad-option", /--limit/);
+  await expectRefusal(prepareQueries(words, mails, { limit: -1 }), "bad-option", /`limit`/);
   await expectRefusal(queriesFromRecords(words, [{ id: "q" }]), "bad-query", /no text/);
   const both = { id: "q", text: "lunch", features: { data: [1], indices: [0] } };
   await expectRefusal(queriesFromRecords(words, [both]), "bad-query", /both/);
@@ -86,7 +86,7 @@ test("queries that do not suit the model are refused", async () => {
 
 test("a matrix that takes the place of the model's own features draws a warning", async () => {
   const [model, matrix] = [await fitMails(), { shape: [1, 4], data: [0, 1, 0, 0] }];
-  const warned = [[expect.stringContaining("--matrix was used in place")]];
+  const warned = [[expect.stringContaining("`matrix` was used in place")]];
   expect((await prepareQueries(model, mails.slice(1), { matrix })).warnings).toEqual(warned);
   expect((await prepareQuery(model, "free", { matrix })).warnings).toEqual(warned);
   expect((await prepareQuery(model, matrix)).warnings).toEqual([[]]);

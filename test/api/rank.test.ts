@@ -135,18 +135,18 @@ describe("the ranking", () => {
     expect(loss).toMatchObject({ model: model.hash, estimated: true, settings: { queryLabel: loss.before.label } });
     expect(loss.warnings).toBeUndefined();
     expect((await rank(model, query, { seed: 1, queryLabel: "0" })).warnings).toEqual([
-      expect.stringContaining("--query-label has no effect"),
-      expect.stringContaining("--seed has no effect"),
+      expect.stringContaining("`queryLabel` has no effect"),
+      expect.stringContaining("`seed` has no effect"),
     ]);
   });
 
   test.each([
-    [{ by: "constructor" }, /--by is "constructor".*leave-one-out/],
+    [{ by: "constructor" }, /`by` is "constructor".*leave-one-out/],
     [{ method: "loss" }, /no option "method".*by, top/],
-    [{ top: 0 }, /--top is 0/],
-    [{ seed: 0.5 }, /--seed is 0.5/],
-    [{ queryLabel: "spam" }, /--query-label is "spam".*"0" or "1"/],
-    [null, /Give an object/],
+    [{ top: 0 }, /`top` is 0/],
+    [{ seed: 0.5 }, /`seed` is 0.5/],
+    [{ queryLabel: "spam" }, /`queryLabel` is "spam".*"0" or "1"/],
+    [null, /must be an object/],
   ])("refuses %o", async (options, message) => {
     const refusal = rank(await modelOf(data), query, options);
     await expect(refusal).rejects.toMatchObject({ code: "bad-option", message: expect.stringMatching(message) });

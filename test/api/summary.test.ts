@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { AuditTally } from "../../src/api/summary.js";
-import type { FlipRecord } from "../../src/flip/record.js";
+import type { FlipRecord } from "../../src/record/record.js";
+import { AuditTally } from "../../src/record/summary.js";
 
 function recordOf(id: string, probability: number, k: number | null, rest: Partial<FlipRecord> = {}): FlipRecord {
   const rows = [...Array(k ?? 0).keys()];

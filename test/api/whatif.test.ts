@@ -1,10 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { probabilityCurve } from "../../src/api/curve.js";
-import { rowContent, rowEvidence } from "../../src/api/evidence.js";
 import { fit } from "../../src/api/fit.js";
-import type { Model } from "../../src/api/model.js";
-import { prepareQuery } from "../../src/api/queries.js";
 import { whatIf } from "../../src/api/whatif.js";
+import type { Model } from "../../src/model/model.js";
+import { probabilityCurve, rowContent, rowEvidence } from "../../src/query/evidence.js";
+import { prepareQuery } from "../../src/query/queries.js";
 import { mailModel, mailRows, matrixModel, QUERY } from "../verify/examples.js";
 
 const model = await mailModel();
@@ -72,11 +71,11 @@ describe("whatIf", () => {
     [{ remove: ["nobody"] }, /nobody/],
     [{ remove: "m1" }, /list of row ids/],
     [{ removed: ["m1"] }, /no option "removed"/],
-    [{ remove: ["m1"], relabel: ["m1"] }, /both --remove and --relabel/],
-    [{ remove: ["m1"], protect: ["m1"] }, /both --remove and --protect/],
+    [{ remove: ["m1"], relabel: ["m1"] }, /both `remove` and `relabel`/],
+    [{ remove: ["m1"], protect: ["m1"] }, /both `remove` and `protect`/],
     [{ remove: ["m1"], reasons: { m2: "why" } }, /"m2"/],
     [{ remove: [...Array(30).keys()].map((at) => `m${3 * at}`) }, /class|label/],
-    [{ testMatrix: { shape: [1, 1], data: [1] } }, /--test/],
+    [{ testMatrix: { shape: [1, 1], data: [1] } }, /`test`/],
   ])("refuses %j", async (options, message) => {
     const refusal = { name: "InputError", message: expect.stringMatching(message) };
     await expect(whatIf(model, QUERY, options)).rejects.toMatchObject(refusal);

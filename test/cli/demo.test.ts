@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import type { FlipRecord } from "../../src/flip/record.js";
+import type { FlipRecord } from "../../src/record/record.js";
 import { run, temporaryFolder } from "./run.js";
 
 const cwd = temporaryFolder();

@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { FlipRecord } from "../../src/flip/record.js";
+import type { FlipRecord } from "../../src/record/record.js";
 import { run } from "./run.js";
 
 const GOOD = ["warm", "witty", "bright", "moving", "fresh"];

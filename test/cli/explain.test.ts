@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { widthOf } from "../../src/cli/layout.js";
-import type { FlipRecord } from "../../src/flip/record.js";
+import type { FlipRecord } from "../../src/record/record.js";
 import { fitReviews, reviews } from "./example.js";
 import { run, start, temporaryFolder } from "./run.js";
 

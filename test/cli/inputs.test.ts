@@ -2,7 +2,6 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { fit } from "../../src/api/fit.js";
-import { partsOf } from "../../src/api/model.js";
 import { readMatrixFile } from "../../src/cli/inputs.js";
 import { encodeNpy } from "../../src/io/npy.js";
 import { temporaryFolder } from "./run.js";
@@ -13,5 +12,5 @@ test("a matrix read from a file is not copied again", async () => {
   writeFileSync(path, Buffer.concat(encodeNpy(Float32Array.of(-1, 1), [2, 1])));
   const matrix = await readMatrixFile(path);
   const model = await fit([{ label: 0 }, { label: 1 }], { matrix });
-  expect(partsOf(model).problem.features.data).toBe(matrix?.data);
+  expect(model.problem.features.data).toBe(matrix?.data);
 });

@@ -10,8 +10,8 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import type { FlipRecord } from "../../src/flip/record.js";
 import { importRuntime } from "../../src/io/encoders/runtime.js";
+import type { FlipRecord } from "../../src/record/record.js";
 import type { Outcome } from "../../src/reproduce/job.js";
 import { type ResultTable, textOf } from "../../src/reproduce/report/cells.js";
 import { range, sst2File, startMirror } from "../reproduce/download/mirror.js";

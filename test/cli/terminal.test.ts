@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { integer, shellWord } from "../../src/base/wording.js";
 import { duration, percent, probability } from "../../src/cli/format.js";
 import { alignColumns, truncate, widthOf, wrap, wrapAtMost } from "../../src/cli/layout.js";
 import { describeProgress } from "../../src/cli/progress.js";
 import { safeJson, safeText } from "../../src/cli/terminal.js";
-import { integer, shellWord } from "../../src/wording.js";
 
 const HOSTILE = "a\x1b]0;title\x07\x9b2J\u202eb\u2066\r\nc\x7f";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { fit } from "../../src/api/fit.js";
-import { featureNames, partsOf } from "../../src/api/model.js";
-import { prepareQueries, prepareQuery, queriesFromRecords } from "../../src/api/queries.js";
+import { namesOf } from "../../src/features/recipe.js";
+import { prepareQueries, prepareQuery, queriesFromRecords } from "../../src/query/queries.js";
 import type { Row } from "../../src/table/table.js";
 import { expectClose, expectRefusal, sklearn } from "./sklearn.js";
 
@@ -14,14 +14,14 @@ const loans = [
 const fitLoans = () => fit(loans, { ignore: "note" });
 
 test("numbers and categories equal StandardScaler and OneHotEncoder", async () => {
-  const { features } = partsOf(await fit(sklearn.rows, { ignore: ["w"] })).problem;
+  const { features } = (await fit(sklearn.rows, { ignore: ["w"] })).problem;
   expect(features.data).toBeInstanceOf(Float64Array);
   expectClose(features.data, sklearn.features, 1e-12);
 });
 
 test("missing cells are marked and counted, and dates are numbers", async () => {
   const model = await fitLoans();
-  expect(featureNames(model)).toEqual([
+  expect(namesOf(model.recipe)).toEqual([
     "amount",
     "amount=(missing)",
     "opened",
@@ -29,7 +29,7 @@ test("missing cells are marked and counted, and dates are numbers", async () => 
     "town=east",
     "town=west",
   ]);
-  expect([...partsOf(model).problem.features.data.slice(0, 12)]).toEqual([-1, 0, -1, 0, 1, 0, 0, 1, 1, 0, 0, 1]);
+  expect([...model.problem.features.data.slice(0, 12)]).toEqual([-1, 0, -1, 0, 1, 0, 0, 1, 1, 0, 0, 1]);
   expect(model.summary.notes.join()).toContain('2 in "amount", 1 in "town"');
   expect(model.summary.columns).toMatchObject({ features: ["amount", "opened", "town"], unused: ["note"] });
 });
@@ -37,7 +37,7 @@ test("missing cells are marked and counted, and dates are numbers", async () => 
 test("training rows as queries, and their records, give the training features", async () => {
   for (const model of [await fitLoans(), await fit(loans, { features: "table", text: "note" })]) {
     const queries = await prepareQueries(model, loans);
-    expect(queries.features).toEqual(partsOf(model).problem.features);
+    expect(queries.features).toEqual(model.problem.features);
     const records = JSON.parse(JSON.stringify(queries.records));
     expect((await queriesFromRecords(model, records)).features).toEqual(queries.features);
   }
@@ -45,7 +45,7 @@ test("training rows as queries, and their records, give the training features", 
 
 test("a text column or many categories make the matrix sparse", async () => {
   const withText = await fit(loans, { features: "table", text: "note" });
-  expect(featureNames(withText)?.slice(-3)).toEqual(["late", "never", "twice"]);
+  expect(namesOf(withText.recipe)?.slice(-3)).toEqual(["late", "never", "twice"]);
   expect(withText.summary.features.sparse).toBe(true);
   const wide = (count: number) => fit(Array.from({ length: count }, (_, row) => ({ code: `c${row}`, label: row % 2 })));
   expect((await wide(400)).summary.features.sparse).toBe(false);
@@ -61,7 +61,7 @@ test("unseen categories and new gaps draw a warning; a word among numbers and a 
   await expectRefusal(prepareQuery(model, { ...loans[0], amount: "lots" }), "bad-value", /"lots" in column "amount"/);
   await expectRefusal(prepareQuery(model, { ...loans[0], amount: 1e300 }), "bad-value", /too large/);
   await expectRefusal(prepareQuery(model, { amuont: 2, opened: "", town: "east" }), "missing-column", /"amount"/);
-  await expectRefusal(prepareQuery(model, "a text"), "bad-query", /--query/);
+  await expectRefusal(prepareQuery(model, "a text"), "bad-query", /Give a row/);
 });
 
 test("test rows may write their numbers another way than the training rows", async () => {
@@ -76,8 +76,8 @@ test("test rows may write their numbers another way than the training rows", asy
 test("a constant column is all zeros, and codes can be read as categories", async () => {
   const rows = [10, 20, 10].map((code, row) => ({ same: 0.1, code, label: row % 2 }));
   const model = await fit(rows, { categorical: ["code"] });
-  expect(featureNames(model)).toEqual(["same", "code=10", "code=20"]);
-  expect([...partsOf(model).problem.features.data]).toEqual([0, 1, 0, 0, 0, 1, 0, 1, 0]);
+  expect(namesOf(model.recipe)).toEqual(["same", "code=10", "code=20"]);
+  expect([...model.problem.features.data]).toEqual([0, 1, 0, 0, 0, 1, 0, 1, 0]);
 });
 
 test("columns like ids, and columns that give the label away, are named, and no others", async () => {
@@ -101,7 +101,12 @@ test("columns like ids, and columns that give the label away, are named, and no 
 test("__proto__ and constructor are ordinary names", async () => {
   const rows: Row[] = JSON.parse('[{"__proto__":"a","label":0},{"__proto__":"b","constructor":"__proto__","label":1}]');
   const model = await fit(rows);
-  expect(featureNames(model)).toEqual(["__proto__=a", "__proto__=b", "constructor=(missing)", "constructor=__proto__"]);
+  expect(namesOf(model.recipe)).toEqual([
+    "__proto__=a",
+    "__proto__=b",
+    "constructor=(missing)",
+    "constructor=__proto__",
+  ]);
   const { records } = await prepareQueries(model, rows);
   const rebuilt = await queriesFromRecords(model, JSON.parse(JSON.stringify(records)));
   expect([...rebuilt.features.data]).toEqual([1, 0, 1, 0, 0, 1, 0, 1]);
@@ -110,7 +115,7 @@ test("__proto__ and constructor are ordinary names", async () => {
 test("categories that differ only in case or spacing are kept apart, with a warning", async () => {
   const towns = ["Paris", "PARIS", " Paris", "Le Mans", "Le  Mans", "Lyon"];
   const model = await fit(towns.map((town, row) => ({ town, open: row < 3, label: row % 2 })));
-  expect(featureNames(model)?.filter((name) => /paris/i.test(name))).toEqual(["town=PARIS", "town=Paris"]);
+  expect(namesOf(model.recipe)?.filter((name) => /paris/i.test(name))).toEqual(["town=PARIS", "town=Paris"]);
   expect(model.warnings).toEqual([expect.stringMatching(/"town".*"Le {2}Mans", "Le Mans" \(and 1 more.*kept apart/)]);
   const { features, warnings } = await prepareQuery(model, { town: "lyon", open: "TRUE" });
   expect([...features.data]).toEqual([0, 0, 0, 0, 0, 0, 1]);

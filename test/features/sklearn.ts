@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { expect } from "vitest";
-import type { FitOptions } from "../../src/api/fit.js";
-import type { Metrics } from "../../src/api/metrics.js";
-import { InputError, type InputErrorCode } from "../../src/errors.js";
+import { InputError, type InputErrorCode } from "../../src/base/errors.js";
+import type { FitOptions } from "../../src/fit/options.js";
+import type { Metrics } from "../../src/model/summary.js";
 import type { Row } from "../../src/table/table.js";
 
 export interface Csr {

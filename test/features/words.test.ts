@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { fit } from "../../src/api/fit.js";
-import { featureNames, partsOf } from "../../src/api/model.js";
-import { prepareQueries, prepareQuery } from "../../src/api/queries.js";
+import { namesOf } from "../../src/features/recipe.js";
 import { forEachTerm, wordsOf } from "../../src/features/tokens.js";
 import type { Matrix, SparseMatrix } from "../../src/linalg/matrix.js";
+import { prepareQueries, prepareQuery } from "../../src/query/queries.js";
 import { type Csr, expectClose, expectRefusal, sklearn, textRows } from "./sklearn.js";
 
 function expectMatrix(matrix: Matrix, expected: Csr): void {
@@ -15,8 +15,8 @@ function expectMatrix(matrix: Matrix, expected: Csr): void {
 
 test.each(sklearn.words)("$options equals scikit-learn", async ({ options, vocabulary, train, queries }) => {
   const model = await fit(textRows(sklearn.texts), options);
-  expect(featureNames(model)).toEqual(vocabulary);
-  expectMatrix(partsOf(model).problem.features, train);
+  expect(namesOf(model.recipe)).toEqual(vocabulary);
+  expectMatrix(model.problem.features, train);
   expectMatrix((await prepareQueries(model, textRows(sklearn.queries))).features, queries);
 });
 
@@ -33,7 +33,7 @@ test("scanning plain text finds the words that the pattern does", () => {
 test("ties at the cap go to the earlier term, whatever the order of the rows", async () => {
   const texts = ["zz zz yy", "cc bb", "aa xx"];
   for (const order of [texts, texts.toReversed()]) {
-    expect(featureNames(await fit(textRows(order), { maxFeatures: 3 }))).toEqual(["aa", "bb", "zz"]);
+    expect(namesOf((await fit(textRows(order), { maxFeatures: 3 })).recipe)).toEqual(["aa", "bb", "zz"]);
   }
 });
 
@@ -41,7 +41,7 @@ test.each(["sklearn", "unicode"] as const)("%s reads composed and decomposed acc
   const texts = ["crème brûlée", "Việt Nam 한국어"];
   const decomposed = texts.map((text) => text.normalize("NFD"));
   const model = await fit(textRows(decomposed), { tokenizer });
-  expect(featureNames(model)).toContain("brûlée");
+  expect(namesOf(model.recipe)).toContain("brûlée");
   expect(model.hash).toBe((await fit(textRows(texts), { tokenizer })).hash);
   expect(model.warnings).toEqual([]);
   expect(wordsOf(decomposed[0], tokenizer)).toEqual(["crème", "brûlée"]);
@@ -49,9 +49,9 @@ test.each(["sklearn", "unicode"] as const)("%s reads composed and decomposed acc
 
 test("the Unicode tokeniser splits Chinese and keeps Hindi whole, and is advised for them", async () => {
   const rows = textRows(["我喜欢这部电影", "यह फिल्म अच्छी है"]);
-  expect((await fit(rows)).warnings.join()).toMatch(/2 of 2 texts .* --tokenizer unicode/);
+  expect((await fit(rows)).warnings.join()).toMatch(/2 of 2 texts .* `tokenizer: unicode`/);
   const model = await fit(rows, { tokenizer: "unicode" });
-  expect(featureNames(model)).toEqual(expect.arrayContaining(["喜欢", "电影", "फिल्म", "अच्छी"]));
+  expect(namesOf(model.recipe)).toEqual(expect.arrayContaining(["喜欢", "电影", "फिल्म", "अच्छी"]));
   expect(model.warnings).toEqual([]);
 });
 
@@ -69,5 +69,5 @@ test("a query with no known word is answered with a warning", async () => {
 test("texts without words are counted, and a table of them is refused", async () => {
   expect((await fit(textRows(["good", "!", "bad"]))).warnings.join()).toMatch(/1 of 3 training texts \(first: row 1\)/);
   await expectRefusal(fit(textRows(["a !", ""])), "no-features", /"text" has no usable words/);
-  await expectRefusal(fit(textRows(["good", "bad"]), { minDf: 2 }), "no-features", /--min-df 2/);
+  await expectRefusal(fit(textRows(["good", "bad"]), { minDf: 2 }), "no-features", /`minDf: 2`/);
 });

@@ -1,15 +1,14 @@
 import { expect, test } from "vitest";
-import { solveFor } from "../../src/api/compute.js";
-import { partsOf } from "../../src/api/model.js";
 import { TrainingRows } from "../../src/influence/attribution.js";
 import { hessianFloor, lowerLengths, upperLengths } from "../../src/influence/length-bounds.js";
-import { objectiveOf } from "../../src/model/loss.js";
+import { solveFor } from "../../src/judge/solver.js";
+import { objectiveOf } from "../../src/solver/problem.js";
 import { modelOf, randomData, sparse } from "../reference.js";
 import { directScores, highestFirst } from "./direct.js";
 
 async function prepared(data, options = {}) {
   const model = await modelOf(data, { layout: sparse, ...options });
-  const { problem, coefficients } = partsOf(model);
+  const { problem, coefficients } = model;
   const lengths: number[] = directScores(data, data.x[0], options).map(({ length }) => length);
   return { model, problem, lengths, training: new TrainingRows(problem, coefficients) };
 }

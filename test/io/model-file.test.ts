@@ -5,14 +5,15 @@ import { fileURLToPath } from "node:url";
 import fc from "fast-check";
 import { unzipSync, zipSync } from "fflate";
 import { afterAll, expect, test, vi } from "vitest";
-import { type FitOptions, fit } from "../../src/api/fit.js";
-import { createModel, type Model, partsOf } from "../../src/api/model.js";
-import { type Arrays, type Description, hashesOf } from "../../src/api/model-content.js";
-import { packStrings, unpackStrings } from "../../src/api/model-strings.js";
-import { prepareQuery } from "../../src/api/queries.js";
-import { InputError } from "../../src/errors.js";
+import { fit } from "../../src/api/fit.js";
+import { InputError } from "../../src/base/errors.js";
+import type { FitOptions } from "../../src/fit/options.js";
 import { loadModel, modelFromBytes, modelToBytes, saveModel } from "../../src/io/model-file.js";
-import { probabilities } from "../../src/model/predict.js";
+import { probabilities } from "../../src/loss/logistic.js";
+import { type Arrays, type Manifest, withHashes } from "../../src/model/manifest.js";
+import { Model } from "../../src/model/model.js";
+import { packStrings, unpackStrings } from "../../src/model/packed-cells.js";
+import { prepareQuery } from "../../src/query/queries.js";
 import { expectClose, expectRefusal } from "../features/sklearn.js";
 
 const rows = [
@@ -27,8 +28,8 @@ const folder = mkdtempSync(join(tmpdir(), "flipset-"));
 afterAll(() => rmSync(folder, { recursive: true }));
 
 function expectSame(loaded: Model, original: Model): void {
-  expect({ ...loaded }).toEqual({ ...original });
-  expect({ ...partsOf(loaded) }).toEqual({ ...partsOf(original) });
+  expect([loaded.manifest, loaded.arrays]).toEqual([original.manifest, original.arrays]);
+  expect([loaded.manifest, loaded.arrays]).toEqual([original.manifest, original.arrays]);
 }
 
 function rezipped(change: (entries: Record<string, Uint8Array>) => void): Uint8Array {
@@ -53,7 +54,7 @@ test.each<FitOptions>([
   await saveModel(original, path);
   const loaded = await loadModel(path);
   expectSame(loaded, original);
-  expect([...partsOf(loaded).columns]).toEqual(
+  expect([...loaded.columns]).toEqual(
     Object.keys(rows[0]).map((name, at) => [name, rows.map((row) => Object.values(row)[at])]),
   );
   expect(modelToBytes(loaded).equals(readFileSync(path))).toBe(true);
@@ -62,14 +63,13 @@ test.each<FitOptions>([
 test("a file of format 1 still loads, answers, and has the hash that fitting gives today", async () => {
   const old = await loadModel(fileURLToPath(new URL("../fixtures/model-file/format-1.flipset", import.meta.url)));
   expect(old.hash).toBe(model.hash);
-  const answer = async (one: Model) =>
-    probabilities((await prepareQuery(one, rows[2])).features, partsOf(one).coefficients);
+  const answer = async (one: Model) => probabilities((await prepareQuery(one, rows[2])).features, one.coefficients);
   expectClose(await answer(old), await answer(model), 1e-9);
 });
 
 test("arrays are used where they lie", async () => {
   const own = new Uint8Array(bytes);
-  expect(partsOf(await modelFromBytes(own, "m")).problem.features.data.buffer).toBe(own.buffer);
+  expect((await modelFromBytes(own, "m")).problem.features.data.buffer).toBe(own.buffer);
 });
 
 test("the hash is the content's, whatever the zip and whoever computes it", async () => {
@@ -114,24 +114,23 @@ test("changed settings, a newer format, other files and stray options are refuse
   await expectRefusal(modelFromBytes(bytes, "m", { vectors: "v" }), "bad-option", /no use/);
 });
 
-const { content } = partsOf(model);
-test.each<[Partial<Description>, Partial<Arrays>, RegExp]>([
-  [{}, { indices: content.arrays.indices?.map((column) => column + 1) }, /sparse matrix/],
-  [{}, { indptr: content.arrays.indptr?.toReversed() }, /sparse matrix/],
-  [{}, { coefficients: content.arrays.coefficients.with(0, Number.NaN) }, /NaN/],
-  [{}, { data: Float32Array.from(content.arrays.data).with(1, Number.NEGATIVE_INFINITY) }, /infinity/],
+test.each<[Partial<Manifest>, Partial<Arrays>, RegExp]>([
+  [{}, { indices: model.arrays.indices?.map((column) => column + 1) }, /sparse matrix/],
+  [{}, { indptr: model.arrays.indptr?.toReversed() }, /sparse matrix/],
+  [{}, { coefficients: model.arrays.coefficients.with(0, Number.NaN) }, /NaN/],
+  [{}, { data: Float32Array.from(model.arrays.data).with(1, Number.NEGATIVE_INFINITY) }, /infinity/],
   [{}, { labels: Uint8Array.of(1, 1, 1) }, /classes is empty/],
   [{}, { weights: Float64Array.of(1, -1, 1) }, /out of range/],
   [{}, { id_lengths: Int32Array.of(9, 9, 9) }, /ids/],
   [{ recipe: { kind: "table", columns: [] } }, {}, /recipe/],
   [{ roles: { label: "absent" } }, {}, /columns/],
-  [{ settings: { ...content.description.settings, l2: -1 } }, {}, /"settings"/],
+  [{ settings: { ...model.manifest.settings, l2: -1 } }, {}, /"settings"/],
 ])("nonsense is refused even under matching hashes (%#)", async (fields, changed, message) => {
   const [description, arrays] = [
-    { ...content.description, ...fields },
-    { ...content.arrays, ...changed },
+    { ...model.manifest, ...fields },
+    { ...model.arrays, ...changed },
   ];
-  const nonsense = createModel({ description, arrays, hashes: await hashesOf(description, arrays) });
+  const nonsense = Model.of(await withHashes(description, arrays), arrays);
   await expectRefusal(modelFromBytes(modelToBytes(nonsense), "m"), "damaged-model", message);
 });
 

@@ -5,11 +5,10 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { audit } from "../../src/api/audit.js";
 import { fit } from "../../src/api/fit.js";
-import { partsOf } from "../../src/api/model.js";
-import type { FlipRecord } from "../../src/flip/record.js";
 import { saveModel } from "../../src/io/model-file.js";
 import { readDeployed } from "../../src/io/read-deployed.js";
 import { readMatrix } from "../../src/io/read-matrix.js";
+import type { FlipRecord } from "../../src/record/record.js";
 import { expectClose, expectRefusal, sklearn, textRows } from "../features/sklearn.js";
 
 const python = process.env.FLIPSET_PYTHON;
@@ -118,8 +117,8 @@ print(json.dumps(answers))`;
       await saveModel(model, join(folder, "model.flipset"));
       const show = "assert file.zip.testzip() is None\nprint(json.dumps([ids, [*model.coef_[0], *model.intercept_]]))";
       const [ids, coefficients] = JSON.parse(runPython(snippetsOf("reference/formats.md") + show));
-      expect(ids).toEqual(partsOf(model).ids);
-      expectClose(coefficients, partsOf(model).coefficients, 1e-7);
+      expect(ids).toEqual(model.ids);
+      expectClose(coefficients, model.coefficients, 1e-7);
     }
   });
 });

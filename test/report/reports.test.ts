@@ -4,7 +4,7 @@ import { audit } from "../../src/api/audit.js";
 import { explain } from "../../src/api/explain.js";
 import { fit } from "../../src/api/fit.js";
 import { whatIf } from "../../src/api/whatif.js";
-import type { FlipRecord } from "../../src/flip/record.js";
+import type { FlipRecord } from "../../src/record/record.js";
 import { auditReport } from "../../src/report/audit-report.js";
 import { embeddedBlocks } from "../../src/report/embed.js";
 import { explainReport } from "../../src/report/explain-report.js";

@@ -1,6 +1,6 @@
 import { DOMParser } from "linkedom";
 import { expect, test } from "vitest";
-import { prepareQueries, sliceQueries } from "../../src/api/queries.js";
+import { prepareQueries, sliceQueries } from "../../src/query/queries.js";
 import { attributionSizes, measureAttribution, RANK_METHODS } from "../../src/reproduce/attribution.js";
 import { attributionChart } from "../../src/reproduce/attribution-chart.js";
 import { directScores, highestFirst } from "../influence/direct.js";

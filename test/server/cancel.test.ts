@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { explainPrepared } from "../../dist/api/explain.js";
 import { fit } from "../../dist/api/fit.js";
-import type { FlipRecord } from "../../src/flip/record.js";
+import type { FlipRecord } from "../../src/record/record.js";
 import { messages, serve } from "./fixture.js";
 
 vi.mock("../../dist/api/explain.js", { spy: true });

@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { fit } from "../../dist/api/fit.js";
-import type { Model } from "../../dist/api/model.js";
-import type { Queries } from "../../dist/api/parts.js";
-import { prepareQueries } from "../../dist/api/queries.js";
+import type { Model, Queries } from "../../dist/model/model.js";
+import { prepareQueries } from "../../dist/query/queries.js";
 import { startServer } from "../../dist/server/server.js";
 import type { AuditState } from "../../src/server/protocol.js";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { cellText, isMissing } from "../../src/table/cells.js";
-import { columnsOf, findColumn, requireColumn } from "../../src/table/columns.js";
 import { readIds } from "../../src/table/ids.js";
+import { columnsOf, findColumn, requireColumn } from "../../src/table/table.js";
 
 test("a column is found by its loose name or its position", () => {
   const columns = ["Crédit Score", "label", "Label"];
@@ -19,8 +19,8 @@ test("a column is found by its loose name or its position", () => {
 test("a missing column is named beside those that there are", () => {
   const rows = [{ a: 1 }, { b: 2 }];
   expect(columnsOf(rows)).toEqual(["a", "b"]);
-  expect(() => requireColumn(rows, "constructor", "--label")).toThrow(
-    'no column "constructor". Give --label one of "a", "b".',
+  expect(() => requireColumn(rows, "constructor", "label")).toThrow(
+    'no column "constructor". Give `label` one of "a", "b".',
   );
 });
 

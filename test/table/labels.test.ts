@@ -51,7 +51,7 @@ test("spellings that are merged are reported", () => {
   expect(notes).toEqual(['took ">50K.", ">50K" as the one label ">50K"']);
 });
 
-test("--positive picks a class, however it is spelt, or sets one against the rest", () => {
+test("`positive` picks a class, however it is spelt, or sets one against the rest", () => {
   expect(labelsOf([1, 2], "1.0").classes).toEqual(["2", "1"]);
   expect(labelsOf(["joy", "fear", "anger"], "JOY")).toMatchObject({
     labels: Uint8Array.of(1, 0, 0),
@@ -62,7 +62,7 @@ test("--positive picks a class, however it is spelt, or sets one against the res
 test.each([
   [["a", "", "b", "NA"], undefined, /row 1: the label in column "y" is missing, as in 1 later row/],
   [["a", "A"], undefined, /only the label "a"/],
-  [["a", "a", "b", "b", "c"], undefined, /3 labels.*--positive "a".*"c", is at row 4/],
+  [["a", "a", "b", "b", "c"], undefined, /3 labels.*`positive: "a"`.*"c", is at row 4/],
   [["a", "b"], "c", /no label "c"/],
 ])("%j is refused with the way out", (cells, positive, message) => {
   expect(() => labelsOf(cells, positive)).toThrow(message);

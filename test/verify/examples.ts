@@ -1,5 +1,5 @@
 import { fit } from "../../src/api/fit.js";
-import type { Model } from "../../src/api/model.js";
+import type { Model } from "../../src/model/model.js";
 import { seededRandom } from "./random.js";
 
 const WORDS = {

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { ConvergenceError } from "../../src/errors.js";
+import { ConvergenceError } from "../../src/base/errors.js";
 import { forEachInRow, type Matrix } from "../../src/linalg/matrix.js";
-import { probabilities } from "../../src/model/predict.js";
-import type { Problem } from "../../src/model/problem.js";
+import { probabilities } from "../../src/loss/logistic.js";
+import type { Problem } from "../../src/solver/problem.js";
 import { Trainer } from "../../src/verify/solver.js";
 import { seededRandom } from "./random.js";
 

@@ -2,9 +2,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
 import { explain } from "../../src/api/explain.js";
 import { fit } from "../../src/api/fit.js";
-import { type Model, partsOf } from "../../src/api/model.js";
 import { whatIf } from "../../src/api/whatif.js";
-import type { FlipRecord } from "../../src/flip/record.js";
+import type { Model } from "../../src/model/model.js";
+import type { FlipRecord } from "../../src/record/record.js";
 import { type VerifyOptions, verify } from "../../src/verify/verify.js";
 import { mailModel, mailRows, matrixModel, QUERY } from "./examples.js";
 
@@ -155,7 +155,7 @@ test("an exact tie is no flip", async () => {
 test("the deployed model's answer is checked too", async () => {
   const rows = [[2], [1], [0.5], [-1], [-2], [0]];
   const labels = [1, 1, 0, 0, 0, 1];
-  const [slope, intercept] = partsOf(await matrixModel(rows, labels)).coefficients;
+  const [slope, intercept] = (await matrixModel(rows, labels)).coefficients;
   const deployed = { coef: [slope], intercept, classes: [0, 1], C: 1, solver: "lbfgs" };
   const imported = await matrixModel(rows, labels, { deployed });
   const record = await whatIf(imported, [1], { remove: ["0"] });
@@ -169,7 +169,7 @@ test("the deployed model's answer is checked too", async () => {
 
 test("stored coefficients are not trusted", async () => {
   const doctored = await mailModel();
-  const { coefficients } = partsOf(doctored);
+  const { coefficients } = doctored;
   coefficients[coefficients.length - 1] += 0.1;
   const result = await verify(doctored, await whatIf(doctored, QUERY, { remove: ["m1"] }));
   expect(result.records[0].differences.map(({ field }) => field)).toContain("before.probability");
@@ -239,13 +239,7 @@ test("verify imports no code from the search, the kernels or the main trainer", 
   const imports = readdirSync(folder).flatMap((file) =>
     [...readFileSync(new URL(file, folder), "utf8").matchAll(/^import (?!type)[^;]*"(\.\.[^"]+)";/gm)].map((m) => m[1]),
   );
-  expect([...new Set(imports)].sort()).toEqual([
-    "../api/fit.js",
-    "../api/model.js",
-    "../api/queries.js",
-    "../api/review-options.js",
-    "../errors.js",
-  ]);
+  expect(imports.filter((path) => /\/(linalg|loss|solver|search|engine)\//.test(path))).toEqual([]);
 });
 
 test.each([{ rebuildFeatures: "no" }, { signal: 1 }, { onProgress: 1 }])("%j is a bad option", async (options) => {

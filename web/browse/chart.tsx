@@ -1,6 +1,6 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { counted } from "../../src/base/wording.js";
 import type { AuditState, TestPrediction } from "../../src/server/protocol.js";
-import { counted } from "../../src/wording.js";
 import { Label } from "../common/label.js";
 import { toneOf, useModel } from "../lib/model.js";
 import { linkTo } from "../lib/route.js";

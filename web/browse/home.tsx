@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
+import { counted } from "../../src/base/wording.js";
 import type { AuditState } from "../../src/server/protocol.js";
-import { counted } from "../../src/wording.js";
 import { Warnings } from "../common/states.js";
 import { useModel } from "../lib/model.js";
 import { forgetReview, listReviews, type Review, reviewKey } from "../lib/reviews.js";

@@ -1,4 +1,4 @@
-import type { Action } from "../../src/flip/record.js";
+import type { Action } from "../../src/record/record.js";
 import type { CaseQuery, SearchQuestion } from "../../src/server/protocol.js";
 
 export type Choice = Action | "protect";

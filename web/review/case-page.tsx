@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { FlipRecord } from "../../src/flip/record.js";
+import type { FlipRecord } from "../../src/record/record.js";
 import type { CaseInfo, CaseQuery, SearchQuestion } from "../../src/server/protocol.js";
 import { Content } from "../common/content.js";
 import { Label } from "../common/label.js";

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
-import type { FlipRecord } from "../../src/flip/record.js";
+import { counted } from "../../src/base/wording.js";
+import type { FlipRecord } from "../../src/record/record.js";
 import type { SearchQuestion } from "../../src/server/protocol.js";
-import { counted } from "../../src/wording.js";
 import { Label } from "../common/label.js";
 import { Warnings } from "../common/states.js";
 import { useModel } from "../lib/model.js";

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import type { OtherDecisions, WhatIfRecord } from "../../src/api/whatif.js";
-import type { Prediction } from "../../src/flip/record.js";
-import { counted } from "../../src/wording.js";
+import { counted } from "../../src/base/wording.js";
+import type { Prediction } from "../../src/record/record.js";
 import { Label } from "../common/label.js";
 import { Failure, Waiting } from "../common/states.js";
 import { useAnswer } from "../lib/api.js";

@@ -1,6 +1,6 @@
 import { useRef, useState } from "preact/hooks";
+import { counted } from "../../src/base/wording.js";
 import type { RowPage } from "../../src/server/protocol.js";
-import { counted } from "../../src/wording.js";
 import { Failure } from "../common/states.js";
 import { useAnswer } from "../lib/api.js";
 import { RowList } from "./row-list.js";

@@ -1,6 +1,6 @@
 import { useRef, useState } from "preact/hooks";
-import type { FlipRecord } from "../../src/flip/record.js";
-import { counted } from "../../src/wording.js";
+import { counted } from "../../src/base/wording.js";
+import type { FlipRecord } from "../../src/record/record.js";
 import { Failure } from "../common/states.js";
 import { messageOf, send } from "../lib/api.js";
 import { idsMarked, type Mark, type Review } from "../lib/reviews.js";

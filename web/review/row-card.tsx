@@ -1,7 +1,7 @@
 import { useId } from "preact/hooks";
-import type { Action, RowEvidence } from "../../src/flip/record.js";
+import { DOUBTFUL } from "../../src/base/wording.js";
+import type { Action, RowEvidence } from "../../src/record/record.js";
 import type { TrainingRow } from "../../src/server/protocol.js";
-import { DOUBTFUL } from "../../src/wording.js";
 import { Content } from "../common/content.js";
 import { Label } from "../common/label.js";
 import { Waiting } from "../common/states.js";

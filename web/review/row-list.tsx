@@ -1,5 +1,5 @@
 import { useMemo, useState } from "preact/hooks";
-import type { RowEvidence } from "../../src/flip/record.js";
+import type { RowEvidence } from "../../src/record/record.js";
 import type { TrainingRow } from "../../src/server/protocol.js";
 import { Failure, Waiting } from "../common/states.js";
 import { type Call, useAnswer } from "../lib/api.js";

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
-import type { Action } from "../../src/flip/record.js";
+import { counted } from "../../src/base/wording.js";
+import type { Action } from "../../src/record/record.js";
 import type { SearchQuestion } from "../../src/server/protocol.js";
-import { counted } from "../../src/wording.js";
 import { idsMarked } from "../lib/reviews.js";
 import type { Work } from "./use-review.js";
 

@@ -1,16 +1,15 @@
 import type { Command } from "commander";
 import { auditPrepared } from "../../api/audit.js";
-import { type Model, partsOf } from "../../api/model.js";
-import type { SearchOptions } from "../../api/options.js";
-import type { Queries } from "../../api/parts.js";
-import { sliceQueries } from "../../api/queries.js";
-import { settingsOf } from "../../api/question.js";
-import { recordHead } from "../../api/records.js";
-import { AuditTally } from "../../api/summary.js";
-import { journalPathOf, openResults, type Results } from "../../audit/results.js";
-import type { FlipRecord } from "../../flip/record.js";
+import { counted, integer } from "../../base/wording.js";
 import { writeFileAtomically } from "../../io/write-file.js";
-import { counted, integer } from "../../wording.js";
+import type { Model, Queries } from "../../model/model.js";
+import { settingsOf } from "../../query/inquiry.js";
+import type { SearchOptions } from "../../query/options.js";
+import { sliceQueries } from "../../query/queries.js";
+import { recordHead } from "../../query/records.js";
+import type { FlipRecord } from "../../record/record.js";
+import { AuditTally } from "../../record/summary.js";
+import { journalPathOf, openResults, type Results } from "../../results/results.js";
 import { rowDescriber } from "../describe-rows.js";
 import { reportFailure } from "../failure.js";
 import * as flagsOf from "../flags.js";
@@ -55,7 +54,7 @@ export function register(program: Command): void {
 
 async function* recordsOf(model: Model, queries: Queries, options: SearchOptions, queue: string | undefined) {
   if (queue === undefined) return yield* auditPrepared(model, queries, options);
-  const { auditOverQueue } = await import("../../audit/queue/coordinator.js");
+  const { auditOverQueue } = await import("../../queue/coordinator.js");
   yield* auditOverQueue(model, queries, queue, { ...options, onNotice: notice });
 }
 
@@ -119,7 +118,7 @@ async function run(modelPath: string, testPath: string, flags: AuditFlags): Prom
     if (report !== undefined) reported.push(record);
   };
   const deployedAt = (query: number) => recordHead(model, queries, query).deployed?.probability;
-  const plan = { model: partsOf(model).hash, ...question, settings, redact, deployedAt, queries: queries.records };
+  const plan = { model: model.hash, ...question, settings, redact, deployedAt, queries: queries.records };
   const results = await openResults(output, plan, { resume: flags.resume, onKept: take });
   warn(results.warnings);
   if (results.count > 0) notice(`Resuming after ${integer(results.count)} of ${counted(total, "record")}.`);

@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import { type Command, Option } from "commander";
 import { fit } from "../../api/fit.js";
-import { prepareQueries } from "../../api/queries.js";
+import { InputError } from "../../base/errors.js";
+import { integer, shellWord } from "../../base/wording.js";
 import { examplePath, saveExample } from "../../demo/example.js";
 import { contestMistake } from "../../demo/mistake.js";
-import { InputError } from "../../errors.js";
 import { readTable } from "../../io/read-table.js";
-import { integer, shellWord } from "../../wording.js";
+import { prepareQueries } from "../../query/queries.js";
 import { addExamples, parseCount } from "../flags.js";
 import { percent } from "../format.js";
 import { showRecord } from "../show-record.js";

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { explainPrepared } from "../../api/explain.js";
-import { type Model, partsOf } from "../../api/model.js";
-import type { FlipRecord } from "../../flip/record.js";
+import { counted } from "../../base/wording.js";
 import { writeFileAtomically } from "../../io/write-file.js";
-import { counted } from "../../wording.js";
+import type { Model } from "../../model/model.js";
+import type { FlipRecord } from "../../record/record.js";
 import { rowDescriber } from "../describe-rows.js";
 import * as flagsOf from "../flags.js";
 import { openModel, readQuery } from "../inputs.js";
@@ -84,8 +84,7 @@ async function run(modelPath: string, text: string | undefined, flags: ExplainFl
   const options = await flagsOf.searchOptionsOf(flags);
   const model = await openModel(modelPath, flags);
   const queries = await readQuery(model, text, flags);
-  const tooLarge =
-    flags.evidence === undefined && !flags.json && partsOf(model).problem.features.data.length > LARGE_MODEL;
+  const tooLarge = flags.evidence === undefined && !flags.json && model.problem.features.data.length > LARGE_MODEL;
   const evidence = flags.evidence ?? (flags.json || tooLarge ? undefined : flags.all || ROWS_SHOWN);
   const record = await withStatus("Searching…", () =>
     explainPrepared(model, queries, { ...options, alternatives, evidence }),

@@ -1,10 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { type FitOptions, fit } from "../../api/fit.js";
-import { InputError } from "../../errors.js";
-import type { Embedder, Pooling } from "../../features/embedder.js";
+import { fit } from "../../api/fit.js";
+import { InputError } from "../../base/errors.js";
+import type { Embedder, Pooling } from "../../features/recipe.js";
+import type { FitOptions } from "../../fit/options.js";
 import { saveModel } from "../../io/model-file.js";
-import { columnsOf, findColumn } from "../../table/columns.js";
-import type { Table } from "../../table/table.js";
+import { columnsOf, findColumn, type Table } from "../../table/table.js";
 import { addExamples, addTableFlags, collect, parseCount, parseNumber, type TableFlags } from "../flags.js";
 import { readMatrixFile, readTableFile } from "../inputs.js";
 import { checkOutputs } from "../outputs.js";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { checkRankValues, type RankOptions, rankPrepared } from "../../api/rank.js";
+import { checkRankOptions, type RankOptions, rankPrepared } from "../../api/rank.js";
 import * as flagsOf from "../flags.js";
 import { openModel, readQuery } from "../inputs.js";
 import { withStatus } from "../progress.js";
@@ -51,7 +51,7 @@ async function run(modelPath: string, text: string | undefined, flags: RankFlags
   const { by, top, queryLabel, seed, redact, jobs } = flags;
   const options = { by, top, queryLabel, seed, redact, jobs };
   const model = await openModel(modelPath, flags);
-  checkRankValues(model, options);
+  checkRankOptions(model, options);
   const queries = await readQuery(model, text, flags);
   const ranking = await withStatus("Ranking…", () => rankPrepared(model, queries, options));
   warn(ranking.warnings);

@@ -1,14 +1,14 @@
 import { mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
-import { InputError } from "../../errors.js";
-import type { Method } from "../../flip/record.js";
+import { InputError } from "../../base/errors.js";
+import { counted } from "../../base/wording.js";
+import type { Method } from "../../record/record.js";
 import type { Display, Job, Outcome } from "../../reproduce/job.js";
 import { MARK, type ResultTable, textOf } from "../../reproduce/report/cells.js";
 import type { Event } from "../../reproduce/run.js";
 import type { Sources } from "../../reproduce/sources.js";
 import * as tasks from "../../reproduce/tasks.js";
-import { counted } from "../../wording.js";
 import { reportFailure } from "../failure.js";
 import { addExamples } from "../flags.js";
 import { duration } from "../format.js";

@@ -1,7 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
-import type { Model } from "../../api/model.js";
-import type { Queries } from "../../api/parts.js";
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
+import type { Model, Queries } from "../../model/model.js";
 import { addExamples, addModelFlags, addTableFlags, type ModelFlags, type TableFlags } from "../flags.js";
 import { openModel, readTestFile } from "../inputs.js";
 import { notice, print, warn } from "../terminal.js";

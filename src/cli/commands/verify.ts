@@ -1,10 +1,9 @@
 import type { Command } from "commander";
-import { partsOf } from "../../api/model.js";
-import { checkTestMatrix } from "../../api/review-options.js";
-import type { Prediction } from "../../flip/record.js";
+import { counted, integer } from "../../base/wording.js";
 import { type RecordFile, readRecords } from "../../io/read-records.js";
+import { checkTestMatrix } from "../../query/options.js";
+import type { Prediction } from "../../record/record.js";
 import { type RecordVerdict, type Verification, verifyPrepared } from "../../verify/verify.js";
-import { counted, integer } from "../../wording.js";
 import {
   addExamples,
   addModelFlags,
@@ -70,7 +69,7 @@ async function run(modelPath: string, resultsPath: string, flags: VerifyFlags): 
   warn(result.warnings);
   if (flags.json) return printJson(result);
 
-  const { classes, threshold, recipe } = partsOf(model);
+  const { classes, threshold, recipe } = model;
   const describe: Describe = (prediction) =>
     safeText(`${prediction.label}, P(${classes[1]}) = ${probability(prediction.probability, threshold)}`);
   const records = result.records.map((record, at) => ({ ...record, place: file.places[at] }));

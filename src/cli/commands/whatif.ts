@@ -1,11 +1,11 @@
 import type { Command } from "commander";
-import { actionsOf } from "../../api/edits.js";
-import { rowEvidence } from "../../api/evidence.js";
-import { checkTestMatrix } from "../../api/review-options.js";
 import { type OtherDecisions, type WhatIfRecord, whatIfPrepared } from "../../api/whatif.js";
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
+import { counted, integer } from "../../base/wording.js";
 import { writeFileAtomically } from "../../io/write-file.js";
-import { counted, integer } from "../../wording.js";
+import { actionsOf } from "../../judge/solver.js";
+import { rowEvidence } from "../../query/evidence.js";
+import { checkTestMatrix } from "../../query/options.js";
 import {
   addExamples,
   addModelFlags,

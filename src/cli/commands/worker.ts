@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { serveQueue } from "../../audit/queue/serve-queue.js";
-import { counted } from "../../wording.js";
+import { counted } from "../../base/wording.js";
+import { serveQueue } from "../../queue/serve-queue.js";
 import { addExamples, parseCount } from "../flags.js";
 import { notice, warn } from "../terminal.js";
 

@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { InputError } from "../../errors.js";
-import type { Embedder, Pooling, TransformerRecipe } from "../../features/embedder.js";
+import { InputError } from "../../base/errors.js";
+import type { Embedder, Pooling, TransformerRecipe } from "../../features/recipe.js";
 import { embedWithTransformer, type Tokenizer } from "../../features/transformer.js";
 import { DiskCache, defaultCacheFolder } from "./cache.js";
 import { readEncoderFolder } from "./folder.js";

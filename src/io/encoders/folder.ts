@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { createReadStream, existsSync } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
 
 export const GRAPH_PATHS = ["onnx/model.onnx", "model.onnx"];
 

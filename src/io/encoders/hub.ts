@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promise
 import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { type Dispatcher, fetch, type Response } from "undici";
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
 import { baseAddress, networkReason, openDispatcher } from "../http.js";
 import { externalWeightsOf, GRAPH_PATHS } from "./folder.js";
 import { COMMIT } from "./recipe.js";

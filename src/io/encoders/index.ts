@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
-import { isRow, shown } from "../../api/fit-checks.js";
-import { InputError } from "../../errors.js";
-import type { Embedder, EmbedderRecipe } from "../../features/embedder.js";
+import { InputError } from "../../base/errors.js";
+import { isRow, shown } from "../../base/wording.js";
+import type { Embedder, EmbedderRecipe } from "../../features/recipe.js";
 import { checkPath } from "../read-file.js";
 import type { EncoderOptions } from "./encoder.js";
 

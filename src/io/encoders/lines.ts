@@ -1,8 +1,8 @@
 import { createReadStream } from "node:fs";
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { InputError } from "../../errors.js";
-import { integer } from "../../wording.js";
+import { InputError } from "../../base/errors.js";
+import { integer } from "../../base/wording.js";
 
 const CHUNK_BYTES = 1 << 20;
 const NEWLINE = 10;

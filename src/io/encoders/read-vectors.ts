@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
+import { counted, integer } from "../../base/wording.js";
 import type { WordVectors } from "../../features/vectors.js";
-import { counted, integer } from "../../wording.js";
 import { forEachLine } from "./lines.js";
 import { countNumbers, readVectorLine, trimmedEnd } from "./vector-line.js";
 

@@ -1,5 +1,5 @@
-import { InputError } from "../../errors.js";
-import type { EmbedderRecipe } from "../../features/embedder.js";
+import { InputError } from "../../base/errors.js";
+import type { EmbedderRecipe } from "../../features/recipe.js";
 
 export const COMMIT = /^[0-9a-f]{40}$/;
 

@@ -1,5 +1,5 @@
 import { availableParallelism } from "node:os";
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
 import type { Network } from "../../features/transformer.js";
 import type { EncoderFiles } from "./folder.js";
 

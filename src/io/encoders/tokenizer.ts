@@ -1,5 +1,5 @@
 import { Tokenizer as HubTokenizer } from "@huggingface/tokenizers";
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
 import type { Tokenizer } from "../../features/transformer.js";
 import type { EncoderFiles, Json } from "./folder.js";
 

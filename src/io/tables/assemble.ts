@@ -1,9 +1,8 @@
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
+import { counted } from "../../base/wording.js";
 import { cellText, composed, quoted } from "../../table/cells.js";
-import { columnKey } from "../../table/columns.js";
 import { type DecimalMark, markShownBy } from "../../table/numbers.js";
-import type { Row, Table, TableSource } from "../../table/table.js";
-import { counted } from "../../wording.js";
+import { columnKey, type Row, type Table, type TableSource } from "../../table/table.js";
 import { checkMemory } from "../limits.js";
 import { isEmpty, type Remarks } from "./grid.js";
 import type { Body } from "./layout.js";

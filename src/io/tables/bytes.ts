@@ -1,5 +1,5 @@
 import { open } from "node:fs/promises";
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
 import { sizeText, tooLarge } from "../limits.js";
 import { checkPath, readStream, readUpTo } from "../read-file.js";
 

@@ -1,6 +1,6 @@
 import type { CsvError, Options } from "csv-parse/sync";
-import { InputError } from "../../errors.js";
-import { counted } from "../../wording.js";
+import { InputError } from "../../base/errors.js";
+import { counted } from "../../base/wording.js";
 import { LIMITS } from "../limits.js";
 import { describeDelimiter, parseDelimiter, sniffDelimiter } from "./delimiter.js";
 import { Grid, type Remarks } from "./grid.js";

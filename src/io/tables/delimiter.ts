@@ -1,4 +1,4 @@
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
 import { quoted } from "../../table/cells.js";
 import { commonest, isRoleName } from "./header.js";
 import { LINE_END } from "./lines.js";

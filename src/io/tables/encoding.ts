@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
 import { quoted } from "../../table/cells.js";
 import { LIMITS, sizeText, tooLarge } from "../limits.js";
 import { startsWith } from "./bytes.js";

@@ -1,4 +1,4 @@
-import { counted } from "../../wording.js";
+import { counted } from "../../base/wording.js";
 import { checkMemory, checkShape, LIMITS, tooLarge } from "../limits.js";
 
 /** What a reader has to say of a file. Notes are short phrases; warnings are sentences. */

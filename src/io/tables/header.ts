@@ -1,7 +1,7 @@
 import { cellText, isGap } from "../../table/cells.js";
-import { columnKey } from "../../table/columns.js";
 import { parseDate } from "../../table/dates.js";
 import { parseNumber } from "../../table/numbers.js";
+import { columnKey } from "../../table/table.js";
 import { type Grid, isEmpty } from "./grid.js";
 
 type Cells = readonly unknown[];

@@ -1,4 +1,4 @@
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
 import { checkMemory, LIMITS, sizeText, tooLarge } from "../limits.js";
 import { reasonOf } from "./bytes.js";
 

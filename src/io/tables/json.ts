@@ -1,4 +1,4 @@
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
 import { cellText, quoted } from "../../table/cells.js";
 import { reasonOf } from "./bytes.js";
 import type { Remarks } from "./grid.js";

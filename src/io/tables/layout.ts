@@ -1,7 +1,7 @@
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
+import { counted } from "../../base/wording.js";
 import { cellText, isMissing, quoted, quotedList } from "../../table/cells.js";
 import { type DecimalMark, parseNumber } from "../../table/numbers.js";
-import { counted } from "../../wording.js";
 import { type Grid, isEmpty, type Remarks } from "./grid.js";
 import { countFilled, extentOf, findHeader, isSameHeader } from "./header.js";
 

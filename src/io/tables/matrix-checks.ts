@@ -1,6 +1,6 @@
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
+import { counted } from "../../base/wording.js";
 import { type Floats, isSparse, type Matrix } from "../../linalg/matrix.js";
-import { counted } from "../../wording.js";
 import { LIMITS, sizeText, tooLarge } from "../limits.js";
 import type { NpyNumbers } from "../npy.js";
 

@@ -1,4 +1,4 @@
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
 import type { SparseMatrix } from "../../linalg/matrix.js";
 import { quoted, quotedList } from "../../table/cells.js";
 import { LIMITS } from "../limits.js";

@@ -1,6 +1,6 @@
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
+import { counted } from "../../base/wording.js";
 import { cellText } from "../../table/cells.js";
-import { counted } from "../../wording.js";
 import { LIMITS } from "../limits.js";
 import { Grid, type Remarks } from "./grid.js";
 import type { Body } from "./layout.js";

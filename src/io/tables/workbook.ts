@@ -1,8 +1,8 @@
 import { zipSync } from "fflate";
 import readWorkbook from "read-excel-file/universal";
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
 import { quoted, quotedList } from "../../table/cells.js";
-import { findColumn } from "../../table/columns.js";
+import { findColumn } from "../../table/table.js";
 import { checkMemory, checkShape, LIMITS } from "../limits.js";
 import { damaged } from "./bytes.js";
 import { Grid, isEmpty, type Remarks } from "./grid.js";

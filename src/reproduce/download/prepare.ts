@@ -1,11 +1,11 @@
 import { isUtf8 } from "node:buffer";
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
+import { counted, integer } from "../../base/wording.js";
 import { readText } from "../../io/read-table.js";
 import { toUtf8 } from "../../io/tables/encoding.js";
 import { linesOf } from "../../io/tables/lines.js";
 import { unzipSome } from "../../io/tables/zip.js";
 import { cellText, quoted, quotedList } from "../../table/cells.js";
-import { counted, integer } from "../../wording.js";
 import { paperSplit, type Split, shuffled } from "./split.js";
 
 /** One row of a prepared file. Its keys are the file's columns. */

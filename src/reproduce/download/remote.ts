@@ -1,5 +1,5 @@
 import { fetch, type Response } from "undici";
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
 import { networkReason, openDispatcher } from "../../io/http.js";
 import { sizeText } from "../../io/limits.js";
 

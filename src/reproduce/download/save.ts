@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, renameSync, rmSync } from "node:fs";
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { InputError } from "../../errors.js";
+import { InputError } from "../../base/errors.js";
 import { writeFileAtomically } from "../../io/write-file.js";
 
 export const PARTS = ["train", "test"] as const;

@@ -1,5 +1,5 @@
+import { integer } from "../../base/wording.js";
 import { percent } from "../../cli/format.js";
-import { integer } from "../../wording.js";
 
 export type Unit = "count" | "share" | "score" | "size" | "number" | "seconds";
 

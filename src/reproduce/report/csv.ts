@@ -1,5 +1,5 @@
 import { stringify } from "csv-stringify/sync";
-import { inertCell } from "../../audit/results-csv.js";
+import { inertCell } from "../../results/csv.js";
 import type { Cell, ResultTable } from "./cells.js";
 
 const oursOf = (cell: Cell) => (typeof cell === "string" ? cell : cell.value);

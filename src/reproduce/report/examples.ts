@@ -1,7 +1,7 @@
+import { counted, integer } from "../../base/wording.js";
 import { probability } from "../../cli/format.js";
 import { truncate } from "../../cli/layout.js";
-import type { Prediction } from "../../flip/record.js";
-import { counted, integer } from "../../wording.js";
+import type { Prediction } from "../../record/record.js";
 import { PAPER_EXAMPLES } from "../paper.js";
 import type { SavedExample } from "../saved.js";
 import { METHODS, SETS } from "../tasks.js";

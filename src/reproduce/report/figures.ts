@@ -1,6 +1,6 @@
-import type { Method } from "../../flip/record.js";
+import { counted, integer } from "../../base/wording.js";
+import type { Method } from "../../record/record.js";
 import { html, Markup } from "../../report/html.js";
-import { counted, integer } from "../../wording.js";
 import { attributionChart } from "../attribution-chart.js";
 import { FEATURES, METHODS, nameOf } from "../tasks.js";
 import type { TaskResults } from "./load.js";

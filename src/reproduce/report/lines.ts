@@ -1,5 +1,5 @@
-import type { Method } from "../../flip/record.js";
-import { integer } from "../../wording.js";
+import { integer } from "../../base/wording.js";
+import type { Method } from "../../record/record.js";
 import { nameOf } from "../tasks.js";
 import type { Cell } from "./cells.js";
 import type { TaskResults } from "./load.js";

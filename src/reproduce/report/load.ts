@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { z } from "zod";
-import { journalPathOf } from "../../audit/results.js";
-import { InputError } from "../../errors.js";
-import type { Method } from "../../flip/record.js";
-import { counted } from "../../wording.js";
+import { InputError } from "../../base/errors.js";
+import { counted } from "../../base/wording.js";
+import type { Method } from "../../record/record.js";
+import { journalPathOf } from "../../results/results.js";
 import * as saved from "../saved.js";
 import type { Sources } from "../sources.js";
 import { readAttribution } from "../step-attribution.js";

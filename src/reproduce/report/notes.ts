@@ -1,5 +1,5 @@
+import { counted, integer } from "../../base/wording.js";
 import { percent } from "../../cli/format.js";
-import { counted, integer } from "../../wording.js";
 import { METHODS, nameOf, TASKS } from "../tasks.js";
 import type { TaskResults } from "./load.js";
 

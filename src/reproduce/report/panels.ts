@@ -1,8 +1,8 @@
 // The small charts of one task and method. They show bins and quantiles, never single rows, so that they can be shared.
 import * as Plot from "@observablehq/plot";
 import { parseHTML } from "linkedom";
+import { counted, integer } from "../../base/wording.js";
 import { percent } from "../../cli/format.js";
-import { counted, integer } from "../../wording.js";
 import type { RowResult } from "./load.js";
 import { correlationOf, flipsOf, shareFlipped, sizesOf } from "./measures.js";
 import { mean, quantile } from "./statistics.js";

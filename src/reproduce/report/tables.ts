@@ -1,6 +1,6 @@
-import type { Method } from "../../flip/record.js";
+import { integer } from "../../base/wording.js";
 import { RANK_METHODS } from "../../influence/attribution.js";
-import { integer } from "../../wording.js";
+import type { Method } from "../../record/record.js";
 import { MEAN_PASSES, PAPER_SETS, paperFigures } from "../paper.js";
 import { METHODS, nameOf, SETS } from "../tasks.js";
 import { figure, type ResultTable } from "./cells.js";

@@ -1,7 +1,7 @@
 import { mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import type { EmbedOptions } from "../../../src/features/embedder.js";
+import type { EmbedOptions } from "../../../src/features/recipe.js";
 import { embedWithTransformer } from "../../../src/features/transformer.js";
 import { DiskCache } from "../../../src/io/encoders/cache.js";
 import { temporaryFolder } from "../../cli/run.js";

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import type { Embedder } from "../../../src/features/embedder.js";
+import type { Embedder } from "../../../src/features/recipe.js";
 import { defaultCacheFolder } from "../../../src/io/encoders/cache.js";
 import { fetchFromHub } from "../../../src/io/encoders/hub.js";
 import { loadEncoder, parseEmbedderRecipe, reopenEmbedder } from "../../../src/io/encoders/index.js";
@@ -23,7 +23,7 @@ function cosine(a: ArrayLike<number>, b: ArrayLike<number>): number {
 
 test("without the runtime, the message says what to install", () => {
   // A copy outside the checkout cannot find the package, whether or not it is installed here.
-  for (const file of ["errors.js", "io/encoders/runtime.js"]) {
+  for (const file of ["base/errors.js", "io/encoders/runtime.js"]) {
     cpSync(new URL(`../../../dist/${file}`, import.meta.url), join(root, "bare", file));
   }
   writeFileSync(join(root, "bare", "package.json"), '{"type": "module"}');

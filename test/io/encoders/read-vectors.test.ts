@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { InputError } from "../../../src/errors.js";
+import { InputError } from "../../../src/base/errors.js";
 import { loadVectors, parseEmbedderRecipe, reopenEmbedder } from "../../../src/io/encoders/index.js";
 import { readVectors, VECTOR_LIMITS } from "../../../src/io/encoders/read-vectors.js";
 import { numberAt } from "../../../src/io/encoders/vector-line.js";

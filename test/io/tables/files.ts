@@ -6,12 +6,11 @@ import { zipSync } from "fflate";
 import { afterAll, expect } from "vitest";
 import { type ReadTableOptions, readTable } from "../../../src/io/read-table.js";
 import { cellText } from "../../../src/table/cells.js";
-import { requireColumn } from "../../../src/table/columns.js";
 import { detectDateFormat, parseDate } from "../../../src/table/dates.js";
 import { readIds } from "../../../src/table/ids.js";
 import { readLabels } from "../../../src/table/labels.js";
 import { detectNumberFormat, parseNumber } from "../../../src/table/numbers.js";
-import type { Table } from "../../../src/table/table.js";
+import { requireColumn, type Table } from "../../../src/table/table.js";
 
 const folder = mkdtempSync(join(tmpdir(), "flipset-tables-"));
 afterAll(() => rmSync(folder, { recursive: true }));

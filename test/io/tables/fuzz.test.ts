@@ -4,7 +4,7 @@ import { stringify } from "csv-stringify/sync";
 import fc from "fast-check";
 import { unzipSync, zipSync } from "fflate";
 import { expect, test } from "vitest";
-import { InputError } from "../../../src/errors.js";
+import { InputError } from "../../../src/base/errors.js";
 import { readMatrix } from "../../../src/io/read-matrix.js";
 import { readDelimited } from "../../../src/io/tables/delimited.js";
 import { forEachInRow } from "../../../src/linalg/matrix.js";

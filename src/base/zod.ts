@@ -1,0 +1,25 @@
+// The parts of zod in use. The build bundles this file, since loading all of zod would double a command's start-up.
+export type { output, ZodType } from "zod";
+export {
+  array,
+  boolean,
+  coerce,
+  custom,
+  discriminatedUnion,
+  enum,
+  instanceof,
+  int,
+  lazy,
+  literal,
+  looseObject,
+  null,
+  number,
+  object,
+  record,
+  strictObject,
+  string,
+  stringbool,
+  tuple,
+  union,
+  unknown,
+} from "zod";

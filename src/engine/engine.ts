@@ -1,0 +1,147 @@
+import { cores, openPool } from "#threads";
+import { InputError } from "../base/errors.js";
+import type { Finding, Question } from "../goal/question.js";
+import type { Solves } from "../influence/solves.js";
+import { Arena } from "../linalg/arena.js";
+import type { Floats } from "../linalg/matrix.js";
+import type { Block } from "../search/answer.js";
+import { Workspace } from "../solver/optimum.js";
+import type { Edit, Problem } from "../solver/problem.js";
+import { layOut } from "../solver/stored-optimum.js";
+import { inSlices, newControl, nextTurn, type Outcome, type Pool, stop, type Work } from "./work.js";
+
+export interface RunOptions {
+  jobs?: number;
+  /** Leave the calling thread free. */
+  background?: boolean;
+  signal?: AbortSignal;
+}
+
+/** Below this much work in one pass over the queries, starting a thread costs more than it saves. */
+const WORK_PER_THREAD = 2e6;
+
+/** A reader may drop a run without ending it, and its vectors must still go back. */
+const abandoned = new FinalizationRegistry<Generator>((slices) => slices.return(undefined));
+
+/** A model laid out for the kernels, and the threads that work on it. */
+export class Engine {
+  private readonly arena = new Arena();
+  private readonly workspace: Workspace;
+  private pool: Promise<Pool | undefined> | undefined;
+  private closed = false;
+
+  constructor(problem: Problem, coefficients: Float64Array) {
+    this.workspace = new Workspace(this.arena, layOut(this.arena, problem, coefficients));
+  }
+
+  /** A finding for each query, in order. */
+  answer(question: Question, block: Block, options: RunOptions): AsyncGenerator<Finding> {
+    const total = block.logits.length;
+    const threads = this.threadsFor(total, options);
+    return this.run({ kind: "answer", control: newControl(), question, block, threads }, total, threads, options);
+  }
+
+  /** On one thread, unless `jobs` asks for more. */
+  retrain(edits: readonly Edit[], options: RunOptions): Promise<Float64Array[]> {
+    let threads = this.threadsFor(edits.length, { jobs: options.jobs ?? 1 });
+    // Each thread retrains in as many lanes as it would alone, so there must be room for them all.
+    while (this.workspace.lanesFor(threads) < this.workspace.lanesFor(1)) threads--;
+    return this.gather({ kind: "retrain", control: newControl(), edits, threads }, edits.length, options);
+  }
+
+  solve(solves: Solves, options: RunOptions): Promise<Float64Array[]> {
+    const total = solves.points.shape[0];
+    const threads = this.threadsFor(total, options);
+    return this.gather({ kind: "solve", control: newControl(), solves, threads }, total, options);
+  }
+
+  /** Each training row's variance, where the layout has it exactly. */
+  get exactVariances(): Floats | undefined {
+    return this.workspace.layout.whitened ? this.workspace.exact.variances.values : undefined;
+  }
+
+  close(): void {
+    this.closed = true;
+    this.pool?.then((pool) => pool?.close());
+  }
+
+  private threadsFor(total: number, { jobs }: RunOptions): number {
+    const worthwhile = jobs ?? Math.min(cores(), Math.ceil((total * this.workspace.cost) / WORK_PER_THREAD));
+    return Math.max(1, Math.min(worthwhile, total, this.workspace.mostThreads));
+  }
+
+  private async gather(work: Work, total: number, options: RunOptions): Promise<Float64Array[]> {
+    const results: Float64Array[] = [];
+    for await (const value of this.run<Float64Array>(work, total, work.threads, options)) results.push(value);
+    return results;
+  }
+
+  private run<Value>(work: Work, total: number, threads: number, options: RunOptions): AsyncGenerator<Value> {
+    const slices = inSlices(this.workspace, work);
+    const values = this.inOrder<Value>(work, slices, { total, threads }, options);
+    abandoned.register(values, slices);
+    return values;
+  }
+
+  private async *inOrder<Value>(
+    work: Work,
+    slices: Generator<Outcome[], void>,
+    { total, threads }: { total: number; threads: number },
+    options: RunOptions,
+  ): AsyncGenerator<Value> {
+    const { signal, background } = options;
+    const ready = new Map<number, Value>();
+    let failure: { error: unknown } | undefined;
+    let wake = (): void => {};
+    const collect = (outcomes: Outcome[]): void => {
+      for (const { index, value } of outcomes) ready.set(index, value as Value);
+      wake();
+    };
+    const fail = (error: unknown): void => {
+      failure ??= { error };
+      stop(work.control);
+      wake();
+    };
+    const onAbort = (): void => fail(signal?.reason);
+
+    signal?.throwIfAborted();
+    const pool = background || threads > 1 ? await this.poolFor(threads) : undefined;
+    const here = pool && background ? undefined : slices;
+    signal?.addEventListener("abort", onAbort);
+    try {
+      for (let thread = here ? 1 : 0; pool && thread < threads; thread++) pool.run(work, collect).catch(fail);
+      for (let next = 0; next < total; ) {
+        signal?.throwIfAborted();
+        if (this.closed) throw new InputError("disposed-model", "The model was disposed while it was in use.");
+        if (failure) throw failure.error;
+        const value = ready.get(next);
+        if (value !== undefined) {
+          ready.delete(next++);
+          yield value;
+          continue;
+        }
+        const slice = here?.next();
+        if (slice?.value) {
+          collect(slice.value);
+          await nextTurn();
+        } else {
+          await new Promise<void>((resolve) => {
+            wake = resolve;
+          });
+        }
+      }
+    } finally {
+      signal?.removeEventListener("abort", onAbort);
+      stop(work.control);
+      here?.return();
+    }
+  }
+
+  private poolFor(threads: number): Promise<Pool | undefined> {
+    this.pool ??= openPool(
+      { memory: this.arena.memory, layout: this.workspace.layout },
+      Math.max(threads, cores() + 1),
+    );
+    return this.pool;
+  }
+}

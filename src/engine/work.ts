@@ -1,0 +1,81 @@
+// The work that any thread can do on a laid-out model, described as plain data.
+import type { Finding, Question } from "../goal/question.js";
+import { type Solves, solveEach } from "../influence/solves.js";
+import type { Task } from "../linalg/lockstep.js";
+import { answerEach, type Block } from "../search/answer.js";
+import { retrainEach, type Workspace } from "../solver/optimum.js";
+import type { Edit } from "../solver/problem.js";
+
+/** Counters that the threads on one piece of work share. */
+export type Control = Int32Array;
+const [NEXT, STOPPED] = [0, 1];
+
+export function newControl(): Control {
+  // A page that is not cross-origin isolated has no SharedArrayBuffer, and has one thread.
+  return new Int32Array(new (globalThis.SharedArrayBuffer ?? ArrayBuffer)(8));
+}
+
+export const stop = (control: Control): void => void Atomics.store(control, STOPPED, 1);
+
+export type Work =
+  | { kind: "answer"; control: Control; question: Question; block: Block; threads: number }
+  | { kind: "retrain"; control: Control; edits: readonly Edit[]; threads: number }
+  | { kind: "solve"; control: Control; solves: Solves; threads: number };
+
+/** The result for the query, edit or point at `index`. */
+export interface Outcome {
+  readonly index: number;
+  readonly value: Finding | Float64Array;
+}
+
+const SLICE_MS = 8;
+
+/** Threads take one item at a time from the same counter, so none idles while another has a backlog. */
+function* claim(control: Control, total: number): Generator<number> {
+  for (let item = Atomics.add(control, NEXT, 1); item < total; item = Atomics.add(control, NEXT, 1)) yield item;
+}
+
+function* taskOf(workspace: Workspace, work: Work, report: (outcome: Outcome) => void): Task<void> {
+  const { control, threads } = work;
+  const tell = (index: number, value: Outcome["value"]): void => report({ index, value });
+  if (work.kind === "answer") {
+    yield* answerEach(workspace, work.question, work.block, claim(control, work.block.logits.length), tell, threads);
+  } else if (work.kind === "solve") {
+    const total = work.solves.points.shape[0];
+    const lanes = Math.min(workspace.lanesFor(threads), Math.ceil(total / threads));
+    yield* solveEach(workspace, work.solves, claim(control, total), tell, lanes);
+  } else {
+    for (const share of claim(control, threads)) {
+      const edits = work.edits.filter((_, index) => index % threads === share);
+      for (const [at, value] of (yield* retrainEach(workspace, edits)).entries()) tell(share + at * threads, value);
+    }
+  }
+}
+
+/** Does the work a few milliseconds at a time, yielding what each slice finished. */
+export function* inSlices(workspace: Workspace, work: Work): Generator<Outcome[], void> {
+  const finished: Outcome[] = [];
+  const task = taskOf(workspace, work, (outcome) => finished.push(outcome));
+  try {
+    let done = false;
+    while (!done && !Atomics.load(work.control, STOPPED)) {
+      const end = performance.now() + SLICE_MS;
+      do done = task.next().done === true;
+      while (!done && performance.now() < end);
+      yield finished.splice(0);
+    }
+  } finally {
+    task.return();
+  }
+}
+
+/** Lets timers, messages and signals through. */
+export function nextTurn(): Promise<void> {
+  return new Promise((resolve) => (typeof setImmediate === "function" ? setImmediate(resolve) : setTimeout(resolve)));
+}
+
+export interface Pool {
+  /** Resolves once another thread has done its part of the work and reported all of it. */
+  run(work: Work, report: (outcomes: Outcome[]) => void): Promise<void>;
+  close(): void;
+}

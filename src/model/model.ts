@@ -1,0 +1,167 @@
+import { InputError } from "../base/errors.js";
+import { Memo } from "../base/memo.js";
+import { shown } from "../base/wording.js";
+import { type Embedder, type Recipe, tableColumnNames } from "../features/recipe.js";
+import type { Matrix } from "../linalg/matrix.js";
+import type { RecordQuery } from "../record/record.js";
+import type { Problem } from "../solver/problem.js";
+import type { StoredCell } from "../table/table.js";
+import { type Arrays, featuresOf, type Manifest } from "./manifest.js";
+import { unpackCells, unpackStrings } from "./packed-cells.js";
+import type { ModelSummary } from "./summary.js";
+
+/** Cases for a model to decide. The three fields go row for row. */
+export interface Queries {
+  readonly features: Matrix;
+  readonly records: readonly RecordQuery[];
+  readonly warnings: readonly (readonly string[])[];
+}
+
+interface Held {
+  readonly manifest: Manifest;
+  readonly arrays: Arrays;
+  readonly problem: Problem;
+  readonly embedder?: Embedder;
+  readonly memo: Memo;
+  readonly onDispose: (() => void)[];
+}
+
+/** A trained model with its training rows. It never changes. Get one from `fit` or `loadModel`. */
+export class Model {
+  /** "sha256:…" of the training rows, features, weights and settings. Every record names its model by it. */
+  readonly hash: string;
+  /** Negative, then positive. */
+  readonly classes: readonly [string, string];
+  /** A prediction is positive when its probability is above this. */
+  readonly threshold: number;
+  readonly summary: ModelSummary;
+  readonly warnings: readonly string[];
+  #held: Held | undefined;
+
+  private constructor(manifest: Manifest, arrays: Arrays, embedder?: Embedder) {
+    this.hash = manifest.hash;
+    this.classes = manifest.classes;
+    this.threshold = manifest.settings.threshold;
+    this.summary = summaryOf(manifest, arrays);
+    this.warnings = manifest.warnings;
+    const { l2, classWeights, penalizeIntercept } = manifest.settings;
+    const { labels, weights } = arrays;
+    const problem = {
+      features: featuresOf(manifest.shape, arrays),
+      labels,
+      weights,
+      classWeights,
+      l2,
+      penalizeIntercept,
+    };
+    this.#held = { manifest, arrays, problem, embedder, memo: new Memo(), onDispose: [] };
+    freezeDeeply(this);
+  }
+
+  /** @internal A model is what its file holds, so a fitted one and a loaded one cannot differ. */
+  static of(manifest: Manifest, arrays: Arrays, embedder?: Embedder): Model {
+    return new Model(manifest, arrays, embedder);
+  }
+
+  /** Frees the model's memory and ends its threads. The facts above stay readable. */
+  dispose(): void {
+    const callbacks = this.#held?.onDispose ?? [];
+    this.#held = undefined;
+    for (const callback of callbacks) callback();
+  }
+
+  /** @internal */
+  onDispose(callback: () => void): void {
+    this.#alive.onDispose.push(callback);
+  }
+
+  /** @internal */
+  get manifest(): Manifest {
+    return this.#alive.manifest;
+  }
+
+  /** @internal */
+  get arrays(): Arrays {
+    return this.#alive.arrays;
+  }
+
+  /** @internal */
+  get problem(): Problem {
+    return this.#alive.problem;
+  }
+
+  /** @internal For "vectors" and "transformer" features. */
+  get embedder(): Embedder | undefined {
+    return this.#alive.embedder;
+  }
+
+  /** @internal What has been worked out from the model, kept until it is disposed. */
+  get memo(): Memo {
+    return this.#alive.memo;
+  }
+
+  /** @internal */
+  get coefficients(): Float64Array {
+    return this.arrays.coefficients;
+  }
+
+  /** @internal */
+  get recipe(): Recipe {
+    return this.manifest.recipe;
+  }
+
+  /** @internal */
+  get roles(): Manifest["roles"] {
+    return this.manifest.roles;
+  }
+
+  /** @internal Text is decoded when it is first wanted: an audit never reads the training rows' content. */
+  get ids(): readonly string[] {
+    const { ids: bytes, id_lengths: lengths } = this.arrays;
+    return this.memo.of(unpackStrings, () => unpackStrings({ bytes, lengths }));
+  }
+
+  /** @internal The training table, column by column in file order. */
+  get columns(): ReadonlyMap<string, readonly StoredCell[]> {
+    return this.memo.of(unpackCells, () => unpackCells(this.arrays, this.manifest.columns));
+  }
+
+  get #alive(): Held {
+    if (this.#held) return this.#held;
+    throw new InputError("disposed-model", "This model was disposed. Fit or load it again.");
+  }
+}
+
+export function checkModel(model: unknown): void {
+  if (model instanceof Model && model.manifest) return;
+  throw new InputError("bad-value", `Expected a model, but got ${shown(model)}. Await one from fit or loadModel.`);
+}
+
+function summaryOf(manifest: Manifest, arrays: Arrays): ModelSummary {
+  const { shape, classes, roles, recipe, settings } = manifest;
+  const positives = arrays.labels.reduce((sum, label) => sum + label, 0);
+  const features = featureColumns(manifest);
+  const used = new Set([...features, ...Object.values(roles)]);
+  return {
+    rows: shape[0],
+    columns: { ...roles, features, unused: manifest.columns.filter((column) => !used.has(column)) },
+    classes: {
+      negative: { label: classes[0], rows: shape[0] - positives },
+      positive: { label: classes[1], rows: positives },
+    },
+    features: { kind: recipe.kind, count: shape[1], sparse: arrays.indptr !== undefined },
+    settings,
+    ...manifest.summary,
+  };
+}
+
+function featureColumns({ recipe, roles }: Manifest): string[] {
+  if (recipe.kind === "table") return tableColumnNames(recipe);
+  return recipe.kind === "matrix" || roles.text === undefined ? [] : [roles.text];
+}
+
+function freezeDeeply(value: unknown): void {
+  if (typeof value !== "object" || value === null) return;
+  Object.freeze(value);
+  Object.values(value).forEach(freezeDeeply);
+}

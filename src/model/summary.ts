@@ -1,0 +1,52 @@
+export type FeatureKind = "counts" | "tfidf" | "table" | "vectors" | "transformer";
+
+/** On the training rows, each counted by its weight. */
+export interface Metrics {
+  readonly accuracy: number;
+  readonly f1: number;
+  readonly auc: number;
+}
+
+/** How far the retrained model is from the deployed one. Gaps are in probability, over the training rows. */
+export interface DeployedDistance {
+  /** ‖retrained − deployed‖ / ‖retrained‖, over the coefficients and the intercept. */
+  readonly relativeDistance: number;
+  readonly largestCoefficientGap: number;
+  readonly largestProbabilityGap: number;
+  readonly meanProbabilityGap: number;
+  /** Training rows that the two decide differently. */
+  readonly disagreements: number;
+}
+
+/** What `fit` took from the table, and how well the model fits it. */
+export interface ModelSummary {
+  readonly rows: number;
+  readonly columns: {
+    readonly label: string;
+    readonly id?: string;
+    readonly text?: string;
+    readonly weight?: string;
+    /** The columns that the features are made from. */
+    readonly features: readonly string[];
+    /** Kept with the rows, but not used in training. */
+    readonly unused: readonly string[];
+  };
+  readonly classes: {
+    readonly negative: { readonly label: string; readonly rows: number };
+    readonly positive: { readonly label: string; readonly rows: number };
+  };
+  readonly features: { readonly kind: FeatureKind | "matrix"; readonly count: number; readonly sparse: boolean };
+  readonly settings: {
+    readonly l2: number;
+    readonly threshold: number;
+    /** "fixed" is a deployed model's own pair of weights. */
+    readonly classWeight: "none" | "balanced" | "fixed";
+    /** Negative, then positive. */
+    readonly classWeights: readonly [number, number];
+    readonly penalizeIntercept: boolean;
+  };
+  readonly metrics: Metrics;
+  /** How the file and its columns were read: short phrases for a person. */
+  readonly notes: readonly string[];
+  readonly deployed?: DeployedDistance;
+}

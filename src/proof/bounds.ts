@@ -1,0 +1,195 @@
+// Proofs that k units cannot flip a prediction, from how fast the logistic loss's curvature can fall. Norms are in H⁻¹.
+import { applyUnits, type Case, inOwnBatches, marginAt, slopeChanges } from "../goal/contest.js";
+import { forEachRowOf } from "../goal/question.js";
+import type { Task } from "../linalg/lockstep.js";
+import { Loan } from "../linalg/vectors.js";
+import { refineSolution } from "../solver/conjugate-gradients.js";
+import { converge, sizeOf } from "../solver/newton.js";
+import { trainedFit } from "../solver/optimum.js";
+
+/** Room for the trained model's own gradient, and for the error of the solves behind each norm. */
+const RESIDUAL = 1e-7;
+const NORM_SAFETY = 1.01;
+
+/** Upper bounds for a change to the training set. */
+export interface Change {
+  /** Its first-order move of the query toward the goal. */
+  readonly gain: number;
+  /** The length of the gradient that it leaves. */
+  readonly gradient: number;
+  /** The share of the Hessian that it takes away. */
+  readonly leverage: number;
+}
+
+/** The most that retraining can move a query of this length toward the goal; infinite where nothing can be said. */
+export function mostShift({ gain, gradient, leverage }: Change, queryLength: number, longestRow: number): number {
+  const reach = (longestRow * gradient) / (1 - leverage);
+  if (!(leverage < 1 && reach < 1)) return Number.POSITIVE_INFINITY;
+  const leastCurvature = (1 - leverage) * (reach > 1e-12 ? reach / -Math.log1p(-reach) : 1);
+  return (gain + queryLength * gradient) / (2 * leastCurvature);
+}
+
+/** The trained model as one query sees it, in float64. */
+export interface Sensitivity {
+  readonly margin: number;
+  readonly queryLength: number;
+  /** How far a unit of slope taken from each row moves the query toward the goal. */
+  readonly shifts: Float64Array;
+  readonly pulls: Float64Array;
+  readonly curvatures: Float64Array;
+}
+
+export function* sensitivityOf(subject: Case): Task<Sensitivity | undefined> {
+  const { exact } = subject.workspace;
+  const { vectors, rows, columns } = exact.space;
+  const loan = new Loan();
+  try {
+    const fit = trainedFit(exact, loan);
+    const direction = { parameters: loan.take(vectors, columns), logits: loan.take(vectors, rows) };
+    const solve = yield* refineSolution(exact.space, fit.curvatures, subject.query.exact, direction, 1e-9, 5000);
+    if (!solve.converged) return undefined;
+    const pulls = loan.take(vectors, rows);
+    slopeChanges(exact, subject.question, exact.logits, pulls);
+    return {
+      margin: marginAt(subject, subject.logit),
+      queryLength: NORM_SAFETY * Math.sqrt(solve.energy),
+      shifts: Float64Array.from(direction.logits.values, (shift) => -subject.side * shift),
+      pulls: Float64Array.from(pulls.values),
+      curvatures: Float64Array.from(fit.curvatures.values),
+    };
+  } finally {
+    loan.release();
+  }
+}
+
+/** Each row's length. Without whitening it takes a solve a row, so this gives up once the bound could not hold for one row. */
+function* rowLengths(subject: Case, { curvatures, pulls }: Sensitivity): Task<Float64Array | undefined> {
+  const { exact, layout, memo } = subject.workspace;
+  const { space, variances } = exact;
+  const { vectors } = space;
+  if (layout.whitened) {
+    return curvatures.map((curvature, row) => NORM_SAFETY / Math.sqrt(1 / variances.values[row] + curvature));
+  }
+  const lengths = memo.of(rowLengths, () => new Float64Array(space.rows));
+  let [longest, steepest] = [0, 0];
+  function* measure(row: number): Task<void> {
+    const loan = new Loan();
+    try {
+      if (lengths[row] === 0) {
+        const [marker, features] = [loan.take(vectors, space.rows), loan.take(vectors, space.columns)];
+        marker.values[row] = 1;
+        yield* space.backward(marker, features);
+        marker.values.set(curvatures);
+        const solution = { parameters: loan.take(vectors, space.columns), logits: loan.take(vectors, space.rows) };
+        const solve = yield* refineSolution(space, marker, features, solution, 1e-5, 5000);
+        lengths[row] = solve.converged ? NORM_SAFETY * Math.sqrt(solve.energy) : Number.POSITIVE_INFINITY;
+      }
+      longest = Math.max(longest, lengths[row]);
+      steepest = Math.max(
+        steepest,
+        subject.question.allowed[row] && !subject.question.grouping ? Math.abs(pulls[row]) * lengths[row] : 0,
+      );
+    } finally {
+      loan.release();
+    }
+  }
+  const hopeless = (): boolean => !(longest * steepest < 1);
+  function* tasks(): Generator<Task<void>> {
+    for (let row = 0; row < space.rows && !hopeless() && !subject.outOfTime(); row++) yield measure(row);
+  }
+  yield* inOwnBatches(subject, tasks());
+  return hopeless() || lengths.includes(0) ? undefined : lengths;
+}
+
+export interface CurvatureBound {
+  /** No set of fewer units flips the prediction. */
+  readonly lowerBound: number;
+  rulesOut(unit: number): boolean;
+}
+
+export function* curvatureBound(subject: Case, sensitivity: Sensitivity): Task<CurvatureBound> {
+  const lengths = yield* rowLengths(subject, sensitivity);
+  if (!lengths) return { lowerBound: 1, rulesOut: () => false };
+  const { action, allowed, grouping } = subject.question;
+  const { weights, relabelledWeights } = subject.workspace.exact;
+  const { margin, queryLength, shifts, pulls, curvatures } = sensitivity;
+  const byUnit = (of: (row: number) => number): Float64Array =>
+    Float64Array.from(allowed, (isAllowed, unit) => {
+      let sum = 0;
+      if (isAllowed) forEachRowOf(grouping, unit, (row) => (sum += weights.values[row] === 0 ? 0 : of(row)));
+      return Math.max(sum, 0);
+    });
+  const lostShare = (row: number): number =>
+    action === "remove" ? 1 : Math.max(1 - Math.abs(relabelledWeights.values[row] / weights.values[row]), 0);
+  const parts = [
+    byUnit((row) => pulls[row] * shifts[row]),
+    byUnit((row) => Math.abs(pulls[row]) * lengths[row]),
+    byUnit((row) => lostShare(row) * curvatures[row] * lengths[row] ** 2),
+  ];
+  const longestRow = lengths.reduce(
+    (longest, length, row) => (weights.values[row] ? Math.max(longest, length) : longest),
+    0,
+  );
+  const fallsShort = ([gain, gradient, leverage]: number[]): boolean =>
+    mostShift(
+      { gain: gain + queryLength * RESIDUAL, gradient: gradient + RESIDUAL, leverage },
+      queryLength,
+      longestRow,
+    ) < margin;
+
+  const descending = parts.map((part) => part.toSorted().reverse());
+  let [lowerBound, sums] = [1, descending.map((part) => part[0])];
+  while (lowerBound <= allowed.length && fallsShort(sums)) {
+    sums = sums.map((sum, part) => sum + descending[part][lowerBound]);
+    lowerBound++;
+  }
+  return { lowerBound, rulesOut: (unit) => fallsShort(parts.map((part) => part[unit])) };
+}
+
+// Retraining without one row does not depend on the query, so it is done once and summed up in two numbers.
+// With q = DΔz − Δslope for each row, HΔθ = Xᵀq exactly, and so any query's logit moves by Σ qⱼ (xⱼ·H⁻¹x).
+// The changed row's own term is kept, and the rest is at most ‖x‖ √(Σ qⱼ²/Dⱼ) by Cauchy-Schwarz.
+
+const GOAL = 1e-4;
+/** Covers the retraining's remaining error many times over. */
+const SLACK = 50 * GOAL;
+
+interface Effect {
+  readonly own: number;
+  readonly rest: number;
+}
+
+function* effectOf(subject: Case, row: number): Task<Effect> {
+  const { exact, helper } = subject.workspace;
+  const { vectors, rows } = exact.space;
+  const loan = new Loan();
+  try {
+    const [before, after] = [trainedFit(exact, loan), trainedFit(exact, loan)];
+    applyUnits(after, exact, subject.question, [row]);
+    yield* converge(after, { goal: GOAL, isEnough: (step) => sizeOf(step) < GOAL, helper });
+    const terms = loan.take(vectors, rows);
+    vectors.addScaled(terms, after.logits, -1, before.logits);
+    vectors.multiply(terms, terms, before.curvatures);
+    vectors.addScaled(terms, terms, -1, after.slopes);
+    vectors.addScaled(terms, terms, 1, before.slopes);
+    const [q, curvatures] = [terms.values, before.curvatures.values];
+    let squares = 0;
+    for (let other = 0; other < rows; other++)
+      if (other !== row && q[other] !== 0) squares += q[other] ** 2 / curvatures[other];
+    return { own: q[row], rest: Math.sqrt(squares) + SLACK };
+  } finally {
+    loan.release();
+  }
+}
+
+/** Whether changing this row alone provably leaves the prediction as it is. */
+export function* rulesOutRow(subject: Case, { margin, queryLength, shifts }: Sensitivity, row: number): Task<boolean> {
+  const byAction = subject.workspace.memo.of(effectOf, () => ({
+    remove: new Map<number, Effect>(),
+    relabel: new Map<number, Effect>(),
+  }));
+  const known = byAction[subject.question.action];
+  const effect = known.get(row) ?? (yield* effectOf(subject, row));
+  known.set(row, effect);
+  return effect.own * shifts[row] + queryLength * effect.rest < margin;
+}

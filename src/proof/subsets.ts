@@ -1,0 +1,85 @@
+// Sets of units, counting as one those that differ only in which of some identical units they hold.
+
+import type { Context } from "../goal/contest.js";
+import { runAlone } from "../linalg/lockstep.js";
+import type { Workspace } from "../solver/optimum.js";
+
+type Classes = readonly (readonly number[])[];
+
+/** How many sets there are of each size up to `largest`. */
+export function countSubsets(classes: Classes, largest: number): number[] {
+  const counts = Array.from({ length: largest + 1 }, (_, size) => Number(size === 0));
+  for (const { length } of classes) {
+    for (let size = largest; size > 0; size--) {
+      for (let taken = 1; taken <= Math.min(length, size); taken++) counts[size] += counts[size - taken];
+    }
+  }
+  return counts;
+}
+
+/** Every set of this size, those from the earliest classes first. */
+export function* subsets(classes: Classes, size: number, before = classes.length): Generator<number[]> {
+  if (size === 0) return yield [];
+  for (let last = 0, earlier = 0; last < before; earlier += classes[last++].length) {
+    const members = classes[last];
+    for (let taken = Math.max(1, size - earlier); taken <= Math.min(members.length, size); taken++) {
+      for (const units of subsets(classes, size - taken, last)) {
+        for (let member = 0; member < taken; member++) units.push(members[member]);
+        yield units;
+      }
+    }
+  }
+}
+
+/** The rows that have the same features and weight as another, in classes. */
+function identicalRows({ exact }: Workspace): Classes {
+  const { vectors, rows, columns } = exact.space;
+  // Rows that agree in float64 on their logit and on two arbitrary, well-scaled projections are the same row.
+  const projections = [12.9898, 78.233].map((frequency) => {
+    const probe = vectors.from(new Float64Array(columns).map((_, column) => Math.sin(frequency * (column + 1) ** 1.5)));
+    const image = vectors.take(rows);
+    runAlone(exact.space.forward(probe, image));
+    const values = Float64Array.from(image.values);
+    vectors.release(probe, image);
+    return values;
+  });
+  const sorted = projections[0].toSorted();
+  const shared = new Set(sorted.filter((value, at) => value === sorted[at + 1]));
+  const keys = [...projections, exact.logits.values, exact.weights.values];
+  const classes = new Map<string, number[]>();
+  projections[0].forEach((value, row) => {
+    if (!shared.has(value)) return;
+    const key = keys.map((values) => values[row]).join();
+    if (!classes.get(key)?.push(row)) classes.set(key, [row]);
+  });
+  return [...classes.values()].filter((members) => members.length > 1);
+}
+
+export interface Twins {
+  /** The allowed units that are interchangeable with another, in classes. */
+  readonly repeated: Classes;
+  /** How many units are allowed, and how many of them differ. */
+  readonly units: number;
+  readonly distinct: number;
+}
+
+export function twinsOf({ workspace, question: { allowed, grouping }, memo }: Context): Twins {
+  return memo.of(twinsOf, () => {
+    const repeated = (grouping ? [] : workspace.memo.of(identicalRows, () => identicalRows(workspace)))
+      .map((members) => members.filter((row) => allowed[row]))
+      .filter((members) => members.length > 1);
+    const units = allowed.reduce((sum, isAllowed) => sum + isAllowed, 0);
+    return { repeated, units, distinct: repeated.reduce((sum, members) => sum - members.length + 1, units) };
+  });
+}
+
+/** Every allowed unit, with those that are interchangeable together. */
+export function classesOf(context: Context): Classes {
+  return context.memo.of(classesOf, () => {
+    const { repeated } = twinsOf(context);
+    const { allowed } = context.question;
+    const inClass = new Set(repeated.flat());
+    const alone = [...allowed.keys()].filter((unit) => allowed[unit] && !inClass.has(unit));
+    return [...repeated, ...alone.map((unit) => [unit])];
+  });
+}

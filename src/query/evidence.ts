@@ -1,0 +1,158 @@
+import { namesOf } from "../features/recipe.js";
+import { actionsOf, editOf, measureEdits, type RetrainOptions } from "../judge/solver.js";
+import { forEachInRow, isSparse } from "../linalg/matrix.js";
+import { rowLogit, sigmoid } from "../loss/logistic.js";
+import type { Model, Queries } from "../model/model.js";
+import type { Action, FlipRecord, RecordQuery, RowEvidence } from "../record/record.js";
+
+export type RowContent = Pick<RowEvidence, "row" | "id" | "label" | "text" | "values">;
+
+export interface EvidenceOptions extends RetrainOptions {
+  action: Action | ((row: number) => Action);
+  redact?: boolean;
+}
+
+const MOST_SHARED_WORDS = 12;
+
+/** A training row as a person reads it. `values` holds every column but the id, the label and the text. */
+export function rowContent(model: Model, row: number): RowContent {
+  const { ids, classes, problem, columns, roles } = model;
+  const text = roles.text === undefined ? undefined : columns.get(roles.text)?.[row];
+  const values = [...columns]
+    .filter(([name]) => name !== roles.id && name !== roles.label && name !== roles.text)
+    .map(([name, cells]) => [name, cells[row]] as const);
+  return {
+    row,
+    id: ids[row],
+    label: classes[problem.labels[row]],
+    ...(text !== undefined && { text: String(text ?? "") }),
+    ...(values.length > 0 && { values: Object.fromEntries(values) }),
+  };
+}
+
+/** The rows that the `evidence` option asks for: all, or the first few. */
+export function rowsForEvidence(rows: readonly number[], evidence: true | number): readonly number[] {
+  return evidence === true ? rows : rows.slice(0, evidence);
+}
+
+/** What a reviewer needs to doubt each row. Costs one retraining a removed row, and two a relabelled one. */
+export async function rowEvidence(
+  model: Model,
+  queries: Queries,
+  rows: readonly number[],
+  options: EvidenceOptions,
+): Promise<RowEvidence[]> {
+  const { problem, coefficients } = model;
+  const { action } = options;
+  const queryProbability = (fitted: Float64Array) => sigmoid(rowLogit(queries.features, 0, fitted));
+  const before = queryProbability(coefficients);
+  const effectOf = (fitted: Float64Array) => queryProbability(fitted) - before;
+
+  const removals = rows.map((row) => ({ remove: [row] }));
+  const readRemoval = (fitted: Float64Array, at: number) => {
+    const logit = rowLogit(problem.features, rows[at], fitted);
+    return { effect: effectOf(fitted), leaveOneOut: sigmoid(problem.labels[rows[at]] === 1 ? logit : -logit) };
+  };
+  const without = await measureEdits(model, removals, readRemoval, options);
+
+  const relabelled = rows.filter((row) => (typeof action === "string" ? action : action(row)) === "relabel");
+  const relabels = relabelled.map((row) => ({ relabel: [row] }));
+  const effects = await measureEdits(model, relabels, effectOf, options);
+  const relabelEffects = new Map(relabelled.map((row, at) => [row, effects[at]]));
+
+  const sharedWith = options.redact ? undefined : sharedFinder(model, queries);
+  return rows.map((row, at) => {
+    const content = rowContent(model, row);
+    const { text, values, ...identity } = content;
+    const effect = (relabelEffects.has(row) ? relabelEffects.get(row) : without[at]?.effect) ?? null;
+    const figures = { ...identity, effect, leaveOneOut: without[at]?.leaveOneOut ?? null };
+    return sharedWith ? { ...figures, ...content, shared: sharedWith(content) } : figures;
+  });
+}
+
+/** Gives the columns whose value a row shares with the query, then the words. */
+function sharedFinder(model: Model, queries: Queries): (content: RowContent) => string[] {
+  const query = queries.records[0];
+  const sharedWords = modelWordFinder(model, queries) ?? plainWordFinder(queryText(model, query));
+  const queryCells = new Map(Object.entries(query.values ?? {}));
+  return (content) => {
+    const columns = Object.entries(content.values ?? {})
+      .filter(([name, cell]) => isSameValue(cell, queryCells.get(name)))
+      .map(([name]) => name);
+    return [...new Set([...columns, ...sharedWords(content).slice(0, MOST_SHARED_WORDS)])];
+  };
+}
+
+/** Where the features are words, these are the model's own, the most weighty first. */
+function modelWordFinder(model: Model, queries: Queries): ((content: RowContent) => string[]) | undefined {
+  const { problem, coefficients } = model;
+  const { text, values, features } = queries.records[0];
+  if (text === undefined || values || features || !isSparse(problem.features)) return undefined;
+  const names = namesOf(model.recipe);
+  if (!names) return undefined;
+  const weightOf = new Map<number, number>();
+  forEachInRow(queries.features, 0, (column, value) => {
+    if (value !== 0) weightOf.set(column, Math.abs(value * coefficients[column]));
+  });
+  return ({ row }) => {
+    const found: { name: string; weight: number }[] = [];
+    forEachInRow(problem.features, row, (column, value) => {
+      const weight = weightOf.get(column);
+      if (value !== 0 && weight !== undefined) found.push({ name: names[column], weight });
+    });
+    return found.sort((a, b) => b.weight - a.weight).map(({ name }) => name);
+  };
+}
+
+/** Embeddings have no words of their own. Longer words come first, as they tend to say more. */
+function plainWordFinder(text: string): (content: RowContent) => string[] {
+  const queryWords = wordsOf(text);
+  return (content) =>
+    [...wordsOf(content.text ?? "")].filter((word) => queryWords.has(word)).sort((a, b) => b.length - a.length);
+}
+
+function queryText(model: Model, query: RecordQuery): string {
+  const column = model.roles.text;
+  return query.text ?? String(Object.entries(query.values ?? {}).find(([name]) => name === column)?.[1] ?? "");
+}
+
+function wordsOf(text: string): Set<string> {
+  const lowered = text.normalize("NFC").toLowerCase();
+  return new Set(lowered.match(/[\p{L}\p{M}\p{N}_]{2,}/gu));
+}
+
+/** A training cell is stored as its file wrote it, such as " 40.0", while a query's number is a number. */
+function isSameValue(stored: unknown, asked: unknown): boolean {
+  const text = String(stored ?? "").trim();
+  return text !== "" && (typeof asked === "number" ? Number(text) === asked : text === String(asked ?? "").trim());
+}
+
+export interface CurvePoint {
+  k: number;
+  probability: number;
+}
+
+export interface CurveOptions extends RetrainOptions {
+  /** The most retrainings to spend. A larger set is sampled evenly. Default 24. */
+  points?: number;
+}
+
+/** The retrained probability after the record's first k changes, from none to all. No point is an estimate. */
+export async function probabilityCurve(
+  model: Model,
+  queries: Queries,
+  record: Pick<FlipRecord, "rows" | "action" | "changes">,
+  options: CurveOptions = {},
+): Promise<CurvePoint[]> {
+  const { rows } = record;
+  const count = Math.min(rows.length, options.points ?? 24);
+  const sizes = Array.from({ length: count }, (_, at) => Math.round(((at + 1) * rows.length) / count));
+  const actionOf = actionsOf(record);
+  const edits = sizes.map((k) => editOf(rows.slice(0, k), actionOf));
+  const probabilityAt = (coefficients: Float64Array) => sigmoid(rowLogit(queries.features, 0, coefficients));
+  const retrained = await measureEdits(model, edits, probabilityAt, options);
+  return [
+    { k: 0, probability: probabilityAt(model.coefficients) },
+    ...retrained.flatMap((probability, at) => (probability === null ? [] : [{ k: sizes[at], probability }])),
+  ];
+}

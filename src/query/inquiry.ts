@@ -1,0 +1,122 @@
+import { sha256 } from "@noble/hashes/sha2";
+import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils";
+import { InputError } from "../base/errors.js";
+import { option } from "../base/options.js";
+import { type Grouping, type Question, rowsOf } from "../goal/question.js";
+import type { Model } from "../model/model.js";
+import type { IdList, Settings } from "../record/record.js";
+import { cellText, quoted, quotedList } from "../table/cells.js";
+import { findColumn } from "../table/table.js";
+import { checkSearchOptions, type SearchOptions } from "./options.js";
+
+const LONGEST_LISTED = 100;
+
+/** One question, as the search takes it and as a record states it. */
+export interface Inquiry {
+  readonly question: Question;
+  readonly settings: Settings;
+  readonly groups?: NamedGrouping;
+  readonly redact: boolean;
+}
+
+const rowsById = new WeakMap<readonly string[], Map<string, number>>();
+
+/** The rows with these ids, in the order given and each once. */
+export function rowsOfIds(model: Model, ids: readonly string[], optionName: string): number[] {
+  const known = model.ids;
+  const rowOf = rowsById.get(known) ?? new Map(known.map((id, row) => [id, row]));
+  rowsById.set(known, rowOf);
+  const rows = ids.map((id) => rowOf.get(id) ?? rowOf.get(cellText(id).trim()) ?? -1);
+  const unknown = ids.filter((_, at) => rows[at] < 0);
+  if (unknown.length === 0) return [...new Set(rows)];
+  const message = `${optionName} names ${quotedList(unknown, 5)}, but no training row has such an id.`;
+  throw new InputError("bad-id", `${message} The first ids are ${quotedList(known.slice(0, 3))}.`);
+}
+
+export function idListOf(model: Model, rows: readonly number[]): IdList {
+  const { ids } = model;
+  const list = rows.toSorted((a, b) => a - b).map((row) => ids[row]);
+  if (list.length <= LONGEST_LISTED) return list;
+  return { count: list.length, hash: `sha256:${bytesToHex(sha256(utf8ToBytes(JSON.stringify(list))))}` };
+}
+
+export function settingsOf(model: Model, options: SearchOptions): Settings {
+  checkSearchOptions(options);
+  const { classes, threshold } = model;
+  const { margin = 0, maxK, timeLimit, moveParameters, prove, protect, only, groupBy } = options;
+  return {
+    positive: classes[1],
+    threshold,
+    margin,
+    ...(maxK !== undefined && { maxK }),
+    ...(timeLimit !== undefined && { timeLimit }),
+    ...(moveParameters && { moveParameters }),
+    ...(prove && { prove }),
+    ...(protect && protect.length > 0 && { protect: idListOf(model, rowsOfIds(model, protect, option("protect"))) }),
+    ...(only && { only: idListOf(model, rowsOfIds(model, only, option("only"))) }),
+    ...(groupBy !== undefined && { groupBy: groupColumn(model, groupBy) }),
+  };
+}
+
+export function inquiryOf(model: Model, options: SearchOptions): Inquiry {
+  const settings = settingsOf(model, options);
+  const { threshold, margin, maxK, timeLimit, moveParameters, prove, groupBy } = settings;
+  const { weights } = model.problem;
+  const free = new Uint8Array(weights.length).fill(options.only ? 0 : 1);
+  if (options.only) for (const row of rowsOfIds(model, options.only, option("only"))) free[row] = 1;
+  if (options.protect) for (const row of rowsOfIds(model, options.protect, option("protect"))) free[row] = 0;
+
+  const groups = groupBy === undefined ? undefined : groupingOf(model, groupBy);
+  const grouping = groups && { starts: groups.starts, rows: groups.rows };
+  // A row of no weight changes nothing, so no smallest set holds one.
+  const allowed = groups
+    ? Uint8Array.from(groups.values, (_, group) => {
+        const rows = rowsOf(grouping, [group]);
+        return Number(
+          rows.every((row) => free[row]) && rows.some((row) => weights[row] > 0) && rows.length <= (maxK ?? Infinity),
+        );
+      })
+    : free.map((isFree, row) => (weights[row] > 0 ? isFree : 0));
+  const { method = "search", action = "remove", redact = false } = options;
+  const question = { method, action, threshold, margin, grouping, allowed, maxK, timeLimit, moveParameters, prove };
+  return { question, settings, groups, redact };
+}
+
+/** The same question, with these units ruled out. */
+export function excluding(model: Model, inquiry: Inquiry, units: readonly number[]): Inquiry {
+  const allowed = inquiry.question.allowed.slice();
+  for (const unit of units) allowed[unit] = 0;
+  const exclude = idListOf(model, rowsOf(inquiry.groups, units));
+  return { ...inquiry, question: { ...inquiry.question, allowed }, settings: { ...inquiry.settings, exclude } };
+}
+
+export interface NamedGrouping extends Grouping {
+  readonly column: string;
+  /** In order of first appearance, without the spaces around them. Empty cells form one group. */
+  readonly values: readonly string[];
+}
+
+export function groupColumn(model: Model, name: string): string {
+  const names = [...model.columns.keys()];
+  const column = findColumn(names, name);
+  if (column !== undefined) return column;
+  const message = `${option("groupBy")} names ${quoted(name)}, but the training rows have the columns ${quotedList(names)}.`;
+  throw new InputError("missing-column", message);
+}
+
+export function groupingOf(model: Model, column: string): NamedGrouping {
+  const cells = model.columns.get(column) ?? [];
+  const members = new Map<string, number[]>();
+  cells.forEach((cell, row) => {
+    const value = cellText(cell).trim();
+    const rows = members.get(value);
+    if (rows) rows.push(row);
+    else members.set(value, [row]);
+  });
+  const groups = [...members.values()];
+  const starts = new Uint32Array(groups.length + 1);
+  groups.forEach((rows, group) => {
+    starts[group + 1] = starts[group] + rows.length;
+  });
+  return { column, values: [...members.keys()], starts, rows: Uint32Array.from(groups.flat()) };
+}

@@ -1,0 +1,116 @@
+import {
+  badOption,
+  CALLBACK,
+  checkValues,
+  oneOf,
+  option,
+  type Progress,
+  type Rules,
+  SIGNAL,
+  SWITCH,
+  wholeFrom,
+} from "../base/options.js";
+import * as z from "../base/zod.js";
+import type { MatrixInput } from "../features/ready-made.js";
+import type { Action, Method } from "../record/record.js";
+import type { Row } from "../table/table.js";
+
+/** A text, a row, or for a model fitted on a matrix, one row of features. */
+export type Query = string | Row | MatrixInput | ArrayLike<number>;
+
+export interface SearchOptions {
+  /** Default "search". */
+  method?: Method;
+  /** For "iterative": also move the parameters on each pass, as the paper prints it. */
+  moveParameters?: boolean;
+  /** A set counts only if it carries the probability this far past the threshold. */
+  margin?: number;
+  /** The most rows a set may have. */
+  maxK?: number;
+  /** Seconds a query. Only under it may results vary between runs. */
+  timeLimit?: number;
+  /** Default "remove". */
+  action?: Action;
+  /** Ids of rows that no set may hold. */
+  protect?: readonly string[];
+  /** Ids of the only rows that a set may hold. */
+  only?: readonly string[];
+  /** Change whole groups of rows that share this column's value, and as few groups as possible. */
+  groupBy?: string;
+  /** Spend time on raising `lowerBound`. */
+  prove?: boolean;
+  /** Leave the training rows' content out of the record. */
+  redact?: boolean;
+  /** Threads to use. Default: all cores. */
+  jobs?: number;
+  signal?: AbortSignal;
+}
+
+export interface ExplainOptions extends SearchOptions {
+  /** Ready-made features for a query given as a row: a matrix of one row. */
+  matrix?: MatrixInput;
+  /** Look for up to this many further sets, none sharing a row with another. */
+  alternatives?: number;
+  /** Add `evidence` for every row of the set, or for this many of the first. */
+  evidence?: boolean | number;
+}
+
+export interface AuditOptions extends SearchOptions {
+  /** Ready-made features, row for row with the test rows. */
+  matrix?: MatrixInput;
+  /** Audit only the first rows. */
+  limit?: number;
+  onProgress?: (progress: Progress) => void;
+}
+
+export const IDS = z.array(z.unknown()).describe("a list of row ids");
+
+export const SEARCH_RULES: Rules<SearchOptions> = {
+  method: oneOf("search", "greedy", "iterative"),
+  moveParameters: SWITCH,
+  margin: z.number().min(0).lt(1).describe("a probability from 0 to under 1"),
+  maxK: wholeFrom(1),
+  timeLimit: z.number().positive().describe("a number of seconds above 0"),
+  action: oneOf("remove", "relabel"),
+  protect: IDS,
+  only: IDS,
+  groupBy: z.string().describe("a column's name"),
+  prove: SWITCH,
+  redact: SWITCH,
+  jobs: wholeFrom(1),
+  signal: SIGNAL,
+};
+
+export const EXPLAIN_RULES: Rules<ExplainOptions> = {
+  ...SEARCH_RULES,
+  matrix: z.custom((value) => typeof value === "object").describe("a matrix"),
+  alternatives: wholeFrom(0),
+  evidence: z.union([SWITCH, wholeFrom(0)]).describe("true, false or a number of rows"),
+};
+
+export const AUDIT_RULES: Rules<AuditOptions> = {
+  ...SEARCH_RULES,
+  matrix: EXPLAIN_RULES.matrix,
+  limit: wholeFrom(0),
+  onProgress: CALLBACK,
+};
+
+export function checkSearchOptions(options: SearchOptions): void {
+  checkValues(options, EXPLAIN_RULES);
+  const { method = "search" } = options;
+  if (options.prove && method !== "search") {
+    throw badOption(
+      `${option("prove")} is part of ${option("method", "search")}, but the method is ${method}. Leave one out.`,
+    );
+  }
+  if (options.moveParameters && method !== "iterative") {
+    throw badOption(
+      `${option("moveParameters")} changes only ${option("method", "iterative")}, but the method is ${method}.`,
+    );
+  }
+}
+
+export function checkTestMatrix({ test, testMatrix }: { test?: unknown; testMatrix?: unknown }): void {
+  if (testMatrix === undefined || test !== undefined) return;
+  throw badOption(`${option("testMatrix")} holds the features of a test file. Name that file with ${option("test")}.`);
+}

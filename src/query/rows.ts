@@ -1,0 +1,127 @@
+import { InputError } from "../base/errors.js";
+import { shown } from "../base/wording.js";
+import { type ColumnKind, inFormatOf, numericValue } from "../features/column-kinds.js";
+import { textsOf } from "../features/columns.js";
+import { tableColumnNames } from "../features/recipe.js";
+import type { Model } from "../model/model.js";
+import type { RecordQuery } from "../record/record.js";
+import { cellText, isMissing, quotedList } from "../table/cells.js";
+import { readIds } from "../table/ids.js";
+import { matchLabel } from "../table/labels.js";
+import { columnsOf, findColumn, type StoredCell, storedColumn, type Table } from "../table/table.js";
+
+export interface ReadRows {
+  readonly records: RecordQuery[];
+  readonly warnings: string[][];
+  readonly hasIds: boolean;
+}
+
+/** The table's column for a training column. */
+type Locate = (name: string | undefined) => string | undefined;
+
+/** Takes from each row what the model needs. With ready-made features, that is only its id, label and caption. */
+export function recordsOfRows(model: Model, table: Table, hasMatrix: boolean): ReadRows {
+  const columns = columnsOf(table);
+  const locate = locatorFor(model, table, columns);
+  const { roles, recipe } = model;
+  const orNamed = (role: "id" | "label" | "text") => locate(roles[role]) ?? unclaimed(model, columns, role);
+  const idColumn = orNamed("id");
+  const records: RecordQuery[] = readIds(table, idColumn).map((id) => ({ id }));
+  const warnings: string[][] = records.map(() => []);
+
+  if (hasMatrix) {
+    // A model that can read text must not show one that its answer does not come from.
+    addTexts(records, table, recipe.kind === "matrix" ? orNamed("text") : undefined);
+  } else if (recipe.kind === "table") {
+    const absent = absentColumns(model, table, columns, tableColumnNames(recipe), locate);
+    for (const list of absent.length > 0 ? warnings : [])
+      list.push(`Not given, so taken as missing: ${quotedList(absent)}.`);
+    addTexts(records, table, locate(recipe.text?.name));
+    const cells = recipe.columns.map((column) => plainCells(table, column, locate(column.name)));
+    records.forEach((record, row) => {
+      record.values = Object.fromEntries(recipe.columns.map(({ name }, at) => [name, cells[at][row]]));
+    });
+  } else {
+    const column = orNamed("text");
+    if (column === undefined) throw lacks(table, columns, [roles.text as string]);
+    addTexts(records, table, column);
+  }
+  addLabels({ records, warnings }, table, orNamed("label"), model.classes);
+  return { records, warnings, hasIds: idColumn !== undefined };
+}
+
+function locatorFor({ manifest, roles }: Model, table: Table, columns: readonly string[]): Locate {
+  const trained = manifest.columns;
+  if (table.source?.hasHeader === false) {
+    const layouts = [trained, trained.filter((name) => name !== roles.label), [roles.text]];
+    const layout = layouts.find((names) => names.length === columns.length) ?? [];
+    return (name) => (name === undefined ? undefined : columns[layout.indexOf(name)]);
+  }
+  const exact = new Set(columns);
+  return (name) => {
+    if (name === undefined || exact.has(name)) return name;
+    // "2" was a position in a training file without a header. It says nothing about a table that has one.
+    const found = /^\d+$/.test(name) ? undefined : findColumn(columns, name);
+    return found !== undefined && trained.includes(found) ? undefined : found;
+  };
+}
+
+/** A column called "id", "label" or "text", unless the model knows that name as something else. */
+function unclaimed({ manifest }: Model, columns: readonly string[], role: string): string | undefined {
+  return findColumn(manifest.columns, role) === undefined ? findColumn(columns, role) : undefined;
+}
+
+/** Rows given as values may leave a cell out. A file may not, and nor may a row with a name that looks mistyped. */
+function absentColumns(model: Model, table: Table, columns: string[], needed: string[], locate: Locate): string[] {
+  const absent = needed.filter((name) => locate(name) === undefined);
+  if (absent.length === 0) return absent;
+  const known = new Set([...model.manifest.columns, "id", "label"].map(locate));
+  const hasStrangers = columns.some((column) => !known.has(column));
+  if (table.source || hasStrangers || absent.length === needed.length) throw lacks(table, columns, absent);
+  return absent;
+}
+
+function lacks(table: Table, columns: readonly string[], names: readonly string[]): InputError {
+  return new InputError(
+    "missing-column",
+    `${table.source?.name ?? "The query"} has no column ${quotedList(names)}, which the model was trained on. ` +
+      `It has ${quotedList(columns, 20) || "none"}. Use the training table's names.`,
+  );
+}
+
+/** Numbers as numbers and dates in ISO form, so that a record reads the same whichever way its file wrote them. */
+function plainCells(table: Table, trained: ColumnKind, column: string | undefined): StoredCell[] {
+  if (column === undefined) return table.map(() => null);
+  const cells = storedColumn(table, column);
+  if (trained.kind === "category") return cells.map((cell) => (typeof cell === "string" ? cell.trim() : cell));
+  const kind = inFormatOf(table, column, trained);
+  return cells.map((cell) => {
+    const value = numericValue(kind, cell);
+    if (value === undefined) return cell;
+    if (Number.isNaN(value)) return null;
+    return kind.kind === "date" ? cellText(new Date(value)) : value;
+  });
+}
+
+function addTexts(records: RecordQuery[], table: Table, column: string | undefined): void {
+  if (column === undefined) return;
+  textsOf(storedColumn(table, column)).forEach((text, row) => {
+    records[row].text = text;
+  });
+}
+
+function addLabels(
+  { records, warnings }: Omit<ReadRows, "hasIds">,
+  table: Table,
+  column: string | undefined,
+  classes: readonly [string, string],
+): void {
+  if (column === undefined) return;
+  storedColumn(table, column).forEach((cell, row) => {
+    const label = matchLabel(cell, classes);
+    if (label !== undefined) records[row].label = label;
+    else if (!isMissing(cell)) {
+      warnings[row].push(`The label ${shown(cell)} is not one of ${shown(classes)}, so the row counts as unlabelled.`);
+    }
+  });
+}

@@ -1,0 +1,157 @@
+import type { FlipRecord, Prediction } from "./record.js";
+
+/** A prediction and the number of rows that flip it. */
+export interface FragilePrediction {
+  id: string;
+  text?: string;
+  label: string;
+  /** The probability of the predicted label. */
+  confidence: number;
+  k: number;
+}
+
+/** How many flipping sets have `from` to `to` rows, both included. */
+export interface HistogramBin {
+  from: number;
+  to: number;
+  count: number;
+}
+
+export interface RecurringRow {
+  row: number;
+  id: string;
+  /** How many flipping sets hold the row. */
+  sets: number;
+}
+
+/** Every figure about k is over the confirmed flips only, and is null when there is none. */
+export interface AuditSummary {
+  total: number;
+  /** Records by status. A status that never occurs is left out. */
+  statuses: Record<string, number>;
+  flipped: number;
+  /** From 0 to 1. */
+  shareFlipped: number;
+  medianK: number | null;
+  meanK: number | null;
+  /** Sets whose lower bound equals their size. */
+  provedSmallest: number;
+  histogram: HistogramBin[];
+  /** Over the `labelled` test rows; null when there is none. */
+  accuracy: number | null;
+  labelled: number;
+  /** Predictions with a confidence of 0.9 or more that rest on the fewest rows, ten at most. */
+  confident: FragilePrediction[];
+  /** The predictions that rest on the fewest rows, whatever their confidence, ten at most. */
+  fragile: FragilePrediction[];
+  /** The rows that are in most sets, and in two at least, ten at most. */
+  recurring: RecurringRow[];
+}
+
+export const CONFIDENT = 0.9;
+const LISTED = 10;
+
+/** The probability of the predicted label. */
+export function confidenceOf(prediction: Prediction, positive: string): number {
+  return prediction.label === positive ? prediction.probability : 1 - prediction.probability;
+}
+
+/** Sums up an audit record by record, without keeping the records. */
+export class AuditTally {
+  readonly #statuses = new Map<string, number>();
+  readonly #sizes = new Map<number, number>();
+  readonly #rows = new Map<number, RecurringRow>();
+  readonly #confident: FragilePrediction[] = [];
+  readonly #fragile: FragilePrediction[] = [];
+  #labelled = 0;
+  #correct = 0;
+  #provedSmallest = 0;
+
+  add(record: FlipRecord): void {
+    increment(this.#statuses, record.status);
+    if (record.query.label !== undefined) {
+      this.#labelled++;
+      if (record.query.label === record.before.label) this.#correct++;
+    }
+    if (record.status !== "flipped" || record.k === null) return;
+
+    increment(this.#sizes, record.k);
+    if (record.lowerBound === record.k) this.#provedSmallest++;
+    record.rows.forEach((row, at) => {
+      const seen = this.#rows.get(row);
+      if (seen) seen.sets++;
+      else this.#rows.set(row, { row, id: record.ids[at], sets: 1 });
+    });
+
+    const { id, text } = record.query;
+    const confidence = confidenceOf(record.before, record.settings.positive);
+    const entry = { id, ...(text !== undefined && { text }), label: record.before.label, confidence, k: record.k };
+    keepMostFragile(this.#fragile, entry);
+    if (confidence >= CONFIDENT) keepMostFragile(this.#confident, entry);
+  }
+
+  summary(): AuditSummary {
+    const sizes = [...this.#sizes].sort(([a], [b]) => a - b);
+    const total = sum(this.#statuses.values());
+    const flipped = sum(this.#sizes.values());
+    return {
+      total,
+      statuses: Object.fromEntries(this.#statuses),
+      flipped,
+      shareFlipped: total === 0 ? 0 : flipped / total,
+      medianK: flipped === 0 ? null : (sizeAt(sizes, (flipped - 1) >> 1) + sizeAt(sizes, flipped >> 1)) / 2,
+      meanK: flipped === 0 ? null : sum(sizes.map(([k, count]) => k * count)) / flipped,
+      provedSmallest: this.#provedSmallest,
+      histogram: histogramOf(sizes),
+      accuracy: this.#labelled === 0 ? null : this.#correct / this.#labelled,
+      labelled: this.#labelled,
+      confident: this.#confident.map((entry) => ({ ...entry })),
+      fragile: this.#fragile.map((entry) => ({ ...entry })),
+      recurring: [...this.#rows.values()]
+        .filter(({ sets }) => sets > 1)
+        .sort((a, b) => b.sets - a.sets || a.row - b.row)
+        .slice(0, LISTED)
+        .map((entry) => ({ ...entry })),
+    };
+  }
+}
+
+type SizeCounts = readonly (readonly [k: number, count: number])[];
+
+function increment<Key>(counts: Map<Key, number>, key: Key): void {
+  counts.set(key, (counts.get(key) ?? 0) + 1);
+}
+
+function sum(values: Iterable<number>): number {
+  let total = 0;
+  for (const value of values) total += value;
+  return total;
+}
+
+function keepMostFragile(list: FragilePrediction[], entry: FragilePrediction): void {
+  list.push(entry);
+  list.sort((a, b) => a.k - b.k || b.confidence - a.confidence);
+  if (list.length > LISTED) list.pop();
+}
+
+function sizeAt(sizes: SizeCounts, rank: number): number {
+  let passed = 0;
+  let at = 0;
+  while (passed + sizes[at][1] <= rank) passed += sizes[at++][1];
+  return sizes[at][0];
+}
+
+/** Sizes span orders of magnitude, so bins end at 1, 2, 5, 10, 20, 50 and so on. */
+function histogramOf(sizes: SizeCounts): HistogramBin[] {
+  const bins: HistogramBin[] = [];
+  let to = 0;
+  for (const [k, count] of sizes) {
+    while (k > to) {
+      const from = to + 1;
+      to = [1, 2, 5][bins.length % 3] * 10 ** Math.floor(bins.length / 3);
+      bins.push({ from, to, count: 0 });
+    }
+    bins[bins.length - 1].count += count;
+  }
+  return bins;
+}

@@ -1,0 +1,56 @@
+import { createReadStream } from "node:fs";
+import { parse } from "csv-parse";
+import { stringify } from "csv-stringify/sync";
+import type { FlipRecord } from "../record/record.js";
+
+type Cell = string | number | null | undefined;
+
+const json = (value: unknown) => (value === undefined ? undefined : JSON.stringify(value));
+
+/** Lists are JSON, since an id may hold any separator. Later releases may add columns at the end. */
+const COLUMNS: Readonly<Record<string, (record: FlipRecord) => Cell>> = {
+  id: ({ query }) => query.id,
+  text: ({ query }) => query.text,
+  label: ({ query }) => query.label,
+  status: ({ status }) => status,
+  k: ({ k }) => k,
+  lower_bound: ({ lowerBound }) => lowerBound,
+  before_label: ({ before }) => before.label,
+  before_probability: ({ before }) => before.probability,
+  after_label: ({ after }) => after?.label,
+  after_probability: ({ after }) => after?.probability,
+  ids: ({ ids }) => json(ids),
+  rows: ({ rows }) => json(rows),
+  groups: ({ groups }) => json(groups?.values),
+  deployed_label: ({ deployed }) => deployed?.label,
+  deployed_probability: ({ deployed }) => deployed?.probability,
+  reason: ({ reason }) => reason,
+  warnings: ({ warnings }) => warnings?.join(" "),
+  method: ({ method }) => method,
+  action: ({ action }) => action,
+  settings: ({ settings }) => json(settings),
+  model: ({ model }) => model,
+};
+
+/** A spreadsheet runs a cell that starts like a formula. A plain number, such as the label -1, is left as it is. */
+export function inertCell(cell: Cell): string {
+  const text = String(cell ?? "");
+  return /^(?:[\t\r]|\s*[=+\-@＝＋－＠])/.test(text) && !/^[+-]\d+(\.\d+)?$/.test(text) ? `'${text}` : text;
+}
+
+// A spreadsheet set to another delimiter would start a new cell, and maybe a formula, at a bare semicolon or tab.
+const line = (cells: string[]) => Buffer.from(stringify([cells], { quoted_match: /[;\t\r]/ }));
+
+export function* csvLines(records: Iterable<FlipRecord>): Generator<Uint8Array> {
+  yield line(Object.keys(COLUMNS));
+  const readers = Object.values(COLUMNS);
+  for (const record of records) yield line(readers.map((read) => inertCell(read(record))));
+}
+
+/** The whole rows of a table that `csvLines` wrote, by column name. */
+export function readCsvRows(path: string): AsyncIterable<Partial<Record<string, string>>> {
+  const parser = parse({ columns: true, bom: true, skip_records_with_error: true });
+  return createReadStream(path)
+    .on("error", (error) => parser.destroy(error))
+    .pipe(parser);
+}

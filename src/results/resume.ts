@@ -1,0 +1,119 @@
+import { isDeepStrictEqual } from "node:util";
+import { InputError } from "../base/errors.js";
+import type { FlipRecord, RecordQuery } from "../record/record.js";
+import { isWhole, linesOf } from "./lines.js";
+
+/** What every record of one audit has in common, and its queries in order. */
+export interface AuditPlan extends Pick<FlipRecord, "model" | "method" | "action" | "settings"> {
+  readonly queries: readonly RecordQuery[];
+  readonly redact?: boolean;
+  /** The deployed model's probability for a query, if there is one. The model's hash leaves its coefficients out. */
+  readonly deployedAt?: (query: number) => number | undefined;
+}
+
+type Question = Omit<AuditPlan, "queries" | "redact" | "deployedAt">;
+
+export interface Kept {
+  count: number;
+  bytes: number;
+  warnings: string[];
+}
+
+const ROUNDING = 1e-12;
+
+/** As it would come back from a file: no undefined fields, and no negative zero. */
+const asJson = <T>(value: T): T => JSON.parse(JSON.stringify(value));
+
+function refusal(path: string, why: string): InputError {
+  const wayOut = "Give the command that started it, or choose another -o";
+  return new InputError("cannot-resume", `Cannot resume ${path}: ${why}. ${wayOut}.`);
+}
+
+function checkQuestion(path: string, found: Question, plan: AuditPlan): void {
+  if (found.model !== plan.model) throw refusal(path, "it came from another model");
+  const flatten = ({ method, action, settings }: Question) => new Map(Object.entries({ method, action, ...settings }));
+  const [was, now] = [flatten(found), flatten(plan)];
+  const shown = (value: unknown) => JSON.stringify(value)?.slice(0, 80) ?? "not set";
+  for (const name of new Set([...was.keys(), ...now.keys()])) {
+    if (isDeepStrictEqual(was.get(name), now.get(name))) continue;
+    const change = `${name} was ${shown(was.get(name))}, and is now ${shown(now.get(name))}`;
+    throw refusal(path, `it came from other settings (${change})`);
+  }
+}
+
+function checkQuery(path: string, at: number, plan: AuditPlan, matches: (query: RecordQuery) => boolean): void {
+  if (at >= plan.queries.length) {
+    throw refusal(path, `it has more than the ${plan.queries.length} records of this test file and --limit`);
+  }
+  if (matches(plan.queries[at])) return;
+  throw refusal(
+    path,
+    `it came from another test file (record ${at + 1} is not this file's row "${plan.queries[at].id}")`,
+  );
+}
+
+function checkDeployed(path: string, at: number, plan: AuditPlan, found: number | undefined): void {
+  const expected = plan.deployedAt?.(at);
+  if (found === expected || Math.abs(Number(found) - Number(expected)) <= ROUNDING) return;
+  throw refusal(path, "it came from a model fitted with another --deployed");
+}
+
+/** Redaction leaves a mark only on the names of groups. */
+function checkRedaction(path: string, { groups }: FlipRecord, { redact = false }: AuditPlan): void {
+  if (!groups?.count || (groups.values.length === 0) === redact) return;
+  throw refusal(path, `it came from other settings (it was made ${redact ? "without" : "with"} --redact)`);
+}
+
+function parseRecord(line: Buffer): FlipRecord | undefined {
+  try {
+    const record: FlipRecord = JSON.parse(line.toString());
+    const whole = record.query && record.settings && record.before && record.status;
+    return record.format === 1 && whole && Array.isArray(record.rows) && Array.isArray(record.ids) ? record : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * Passes on the whole records at the start of a JSON Lines file, and changes nothing. A record states its model,
+ * settings and query, so each is checked against the plan: what is kept is what a fresh run would have written.
+ */
+export function keptRecords(path: string, plan: AuditPlan, onRecord: (record: FlipRecord) => void): Kept {
+  const kept: Kept = { count: 0, bytes: 0, warnings: [] };
+  const expected = { ...plan, settings: asJson(plan.settings) };
+  for (const line of linesOf(path)) {
+    const record = isWhole(line) ? parseRecord(line) : undefined;
+    if (!record) {
+      const torn = !isWhole(line) && '{"format":1,'.startsWith(line.subarray(0, 12).toString());
+      if (!torn && kept.count === 0) throw refusal(path, "it does not hold an audit's records");
+      if (!torn) kept.warnings.push(`${path}, line ${kept.count + 1} is damaged, so the audit goes on from there.`);
+      break;
+    }
+    checkQuestion(path, record, expected);
+    checkQuery(path, kept.count, plan, (query) => isDeepStrictEqual(record.query, asJson(query)));
+    checkDeployed(path, kept.count, plan, record.deployed?.probability);
+    checkRedaction(path, record, plan);
+    onRecord(record);
+    kept.count++;
+    kept.bytes += line.length;
+  }
+  return kept;
+}
+
+/** A flat table cannot be turned back into records, but it must not be replaced by another audit's. */
+export async function checkFinishedCsv(path: string, plan: AuditPlan): Promise<void> {
+  const { inertCell, readCsvRows } = await import("./csv.js");
+  const expected = { ...plan, settings: asJson(plan.settings) };
+  let at = 0;
+  for await (const row of readCsvRows(path)) {
+    let question: Question;
+    try {
+      question = { ...row, settings: JSON.parse(row.settings ?? "") } as Question;
+    } catch {
+      throw refusal(path, "it does not hold an audit's records");
+    }
+    checkQuestion(path, question, expected);
+    checkQuery(path, at, plan, ({ id, text }) => row.id === inertCell(id) && row.text === inertCell(text));
+    checkDeployed(path, at++, plan, row.deployed_probability ? Number(row.deployed_probability) : undefined);
+  }
+}

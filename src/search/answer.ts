@@ -1,0 +1,72 @@
+import { Memo } from "../base/memo.js";
+import { confirm } from "../goal/confirm.js";
+import { type Case, type Context, openCase } from "../goal/contest.js";
+import { Census, type Finding, noSet, type Question, rowsOf } from "../goal/question.js";
+import { type Job, lockstep, Stopwatch, type Task } from "../linalg/lockstep.js";
+import type { Matrix } from "../linalg/matrix.js";
+import { Loan } from "../linalg/vectors.js";
+import type { Workspace } from "../solver/optimum.js";
+import { estimateSet, PAPER_TOLERANCE } from "./paper.js";
+import { search } from "./search.js";
+
+/** Queries, with the trained model's logit for each. */
+export interface Block {
+  readonly queries: Matrix;
+  readonly logits: Float64Array;
+}
+
+function* byPaper(subject: Case): Task<Finding> {
+  const { method, moveParameters, maxK = Infinity, grouping } = subject.question;
+  const options = { iterate: method === "iterative", tolerance: PAPER_TOLERANCE, moveParameters };
+  const { last: units, passes } = yield* estimateSet(subject, options);
+  if (units.length === 0) return noSet("not-found", "By the paper's estimate, no set reaches the threshold.", passes);
+  const size = rowsOf(grouping, units).length;
+  if (size > maxK)
+    return noSet("not-found", `The paper's estimate needs ${size} rows, and the limit is ${maxK}.`, passes);
+  if (!subject.census.allows(units))
+    return noSet("not-found", "The paper's estimate would leave only one class.", passes);
+  const { flipped, logit } = yield* confirm(subject, units);
+  return { status: flipped ? "flipped" : "unconfirmed", units, logit, lowerBound: 1, iterations: passes };
+}
+
+function* answer(context: Context, block: Block, row: number, stopwatch: Stopwatch | undefined): Task<Finding> {
+  const loan = new Loan();
+  try {
+    const subject = yield* openCase(
+      context,
+      { queries: block.queries, row, logit: block.logits[row] },
+      loan,
+      stopwatch,
+    );
+    if (subject.goal <= 0 || subject.goal >= 1) {
+      return noSet("impossible", "The threshold and the margin ask for a probability outside 0 to 1.");
+    }
+    return yield* context.question.method === "search" ? search(subject) : byPaper(subject);
+  } finally {
+    loan.release();
+  }
+}
+
+/** Answers the block's `rows` in lockstep, reporting each as it ends. A row's answer depends on no other. */
+export function answerEach(
+  workspace: Workspace,
+  question: Question,
+  block: Block,
+  rows: Iterable<number>,
+  report: (row: number, finding: Finding) => void,
+  threads = 1,
+): Task<void> {
+  const lanes = workspace.lanesFor(threads);
+  const census = Census.of(question, workspace.exact.weights.values);
+  const context = { workspace, question, census, memo: new Memo(), lanes };
+  function* task(row: number, stopwatch: Stopwatch | undefined): Task<void> {
+    report(row, yield* answer(context, block, row, stopwatch));
+  }
+  function* jobs(): Generator<Job> {
+    for (const row of rows) {
+      const stopwatch = question.timeLimit === undefined ? undefined : new Stopwatch();
+      yield { task: task(row, stopwatch), stopwatch };
+    }
+  }
+  return lockstep(jobs(), Math.min(lanes, Math.ceil(block.logits.length / threads)));
+}

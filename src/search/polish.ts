@@ -1,0 +1,90 @@
+import { byScore, highest } from "../influence/ranking.js";
+import type { Task } from "../linalg/lockstep.js";
+import type { Incumbent } from "./explorer.js";
+import type { Explorer } from "./solver-explorer.js";
+
+/** How many outsiders to try in each member's place. */
+const SUBSTITUTES = 2;
+/** How many of the weakest members, and of the strongest outsiders, make up a set's edge. */
+const EDGE = 3;
+/** As a share of the weakest member's gain. */
+const SLIVER = 0.25;
+
+/**
+ * Puts units back one at a time, then tries swaps, with no trust in the gains beyond their order.
+ * Gives up after `tries` retrainings in a row without a smaller set.
+ */
+export function* polish(explorer: Explorer, incumbent: Incumbent, tries: number): Task<void> {
+  const { subject } = explorer;
+  let left = tries;
+
+  function* attempt(units: readonly number[]): Task<boolean> {
+    if (left <= 0 || subject.outOfTime()) return false;
+    const smaller = yield* incumbent.visit(units);
+    left = smaller ? tries : left - 1;
+    return smaller;
+  }
+
+  function* shorten(units: readonly number[]): Task<boolean> {
+    const weakestFirst = byScore(units, explorer.gains.values).reverse();
+    const swaps: number[][] = [];
+    for (const returned of weakestFirst.slice(0, left)) {
+      const rest = units.filter((unit) => unit !== returned);
+      if (yield* attempt(rest)) return true;
+      const weakest = byScore(rest, explorer.gains.values).at(-1);
+      const outsiders = highest(explorer.gains.values, subject.question.allowed, units.length + SUBSTITUTES);
+      for (const substitute of outsiders.filter((unit) => !units.includes(unit)).slice(0, SUBSTITUTES)) {
+        swaps.push(rest.map((unit) => (unit === weakest ? substitute : unit)));
+      }
+    }
+    for (const swap of swaps) if (yield* attempt(swap)) return true;
+    return false;
+  }
+
+  while (left > 0 && incumbent.units && incumbent.size > 1 && (yield* shorten(incumbent.units)));
+}
+
+/**
+ * Where one unit fewer missed by a sliver, tries single swaps at the edge of that set. The gains there
+ * are nearly equal, and what they leave out, how rows act on each other, can close the gap.
+ */
+export function* closeNearMiss(explorer: Explorer, incumbent: Incumbent): Task<void> {
+  const { gains, subject } = explorer;
+  const miss = incumbent.misses.get(incumbent.size - 1);
+  if (!miss || subject.outOfTime()) return;
+  const marginal = gains.values[byScore(miss.units, gains.values)[miss.units.length - 1]];
+  if (!(miss.margin < SLIVER * marginal)) return;
+  if (explorer.units !== miss.units && (yield* incumbent.visit(miss.units))) return;
+  const members = new Set(miss.units);
+  const outsiders = highest(gains.values, subject.question.allowed, members.size + EDGE).filter(
+    (unit) => !members.has(unit),
+  );
+  const swaps = byScore(miss.units, gains.values)
+    .slice(-EDGE)
+    .flatMap((out) =>
+      outsiders
+        .slice(0, EDGE)
+        .map((into) => ({ out, into, margin: explorer.margin + gains.values[out] - gains.values[into] })),
+    )
+    .filter(({ margin }) => margin < SLIVER * marginal)
+    .sort((a, b) => a.margin - b.margin);
+  for (const { out, into } of swaps.slice(0, EDGE + 1)) {
+    const units = miss.units.map((unit) => (unit === out ? into : unit));
+    if (yield* incumbent.visit(units)) return;
+  }
+}
+
+/** Starts over, adding the best unit after each retraining. It follows a chain of rows that only matter in turn. */
+export function* stepwise(explorer: Explorer, incumbent: Incumbent): Task<boolean> {
+  const { subject } = explorer;
+  const census = subject.census.copy();
+  yield* explorer.restart();
+  while (explorer.units.length + 1 < incumbent.size && !subject.outOfTime()) {
+    const { units, gains } = explorer;
+    const candidates = highest(gains.values, subject.question.allowed, units.length + EDGE);
+    const next = candidates.find((unit) => !units.includes(unit) && census.admit(unit));
+    if (next === undefined) return false;
+    if (yield* incumbent.visit([...units, next])) return true;
+  }
+  return false;
+}

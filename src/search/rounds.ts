@@ -1,0 +1,141 @@
+// The heart of the search: score every unit at the retrained model, take the shortest prefix that should flip, retrain.
+
+import { descending } from "../influence/ranking.js";
+import type { Task } from "../linalg/lockstep.js";
+import type { Vector } from "../linalg/vectors.js";
+import type { Incumbent } from "./explorer.js";
+import type { Explorer } from "./solver-explorer.js";
+
+const MOST_ROUNDS = 200;
+/** Rounds in a row without a smaller set, once there is one. */
+const PATIENCE = 6;
+
+interface Proposal {
+  readonly units: number[];
+  /** The margin that the gains promise. */
+  readonly margin: number;
+  /** The gain of its last unit. */
+  readonly marginal: number;
+}
+
+interface Sample {
+  readonly size: number;
+  readonly margin: number;
+}
+
+export class Rounds {
+  /** Set once the gains have promised a flip and missed by more than a unit's worth. */
+  wary = false;
+  /** Set once the set has grown far past `maxK` without a flip. */
+  overLimit = false;
+  private readonly ranking: Vector;
+  private flip: Sample | undefined;
+  private miss: Sample | undefined;
+
+  constructor(
+    private readonly explorer: Explorer,
+    private readonly incumbent: Incumbent,
+    /** Multiplies each unit's gain when ranking. */
+    private readonly preference?: Vector,
+  ) {
+    this.ranking = explorer.subject.loan.take(explorer.fit.space.vectors, explorer.gains.values.length);
+  }
+
+  /** Goes on from wherever the explorer stands, until no smaller set is in sight. */
+  *run(): Task<void> {
+    const { explorer, incumbent } = this;
+    const seen = new Set([fingerprint(explorer.units)]);
+    this.flip = explorer.margin < 0 ? { size: explorer.units.length, margin: explorer.margin } : undefined;
+    this.miss = undefined;
+    for (let [round, idle] = [0, 0]; round < MOST_ROUNDS && idle < PATIENCE; round++) {
+      if (incumbent.size === 1 || explorer.subject.outOfTime()) return;
+      this.rank(round > 0 && this.wary && !this.preference ? 0.5 : 0);
+      const proposal = incumbent.units ? this.shrink() : this.grow(round);
+      if (!proposal || seen.has(fingerprint(proposal.units))) return;
+      seen.add(fingerprint(proposal.units));
+      const shrinking = incumbent.units !== undefined;
+      const flipped = yield* incumbent.visit(proposal.units);
+      this[flipped ? "flip" : "miss"] = { size: proposal.units.length, margin: explorer.margin };
+      if (shrinking && !flipped && explorer.margin - proposal.margin > proposal.marginal) this.wary = true;
+      idle = shrinking && !flipped ? idle + 1 : 0;
+    }
+  }
+
+  /** Keeping part of the last ranking damps the swings between sets on ill-conditioned problems. */
+  private rank(kept: number): void {
+    const { vectors } = this.explorer.fit.space;
+    const { gains } = this.explorer;
+    if (kept === 0) vectors.clear(this.ranking);
+    else vectors.scale(this.ranking, kept, this.ranking);
+    vectors.addScaled(this.ranking, this.ranking, (1 - kept) / vectors.sumAbs(gains), gains);
+    if (this.preference) vectors.multiply(this.ranking, this.ranking, this.preference);
+  }
+
+  /** Until a flip is known the set must grow, but not so fast that it leaves its own estimates behind. */
+  private grow(round: number): Proposal | undefined {
+    const { units, margin, subject } = this.explorer;
+    const { maxK = Number.POSITIVE_INFINITY } = subject.question;
+    // The rounds overshoot and come back, so a set somewhat over the limit may still end under it.
+    this.overLimit = units.length > 4 * maxK + 16;
+    if (this.overLimit) return undefined;
+    const least = Math.max(units.length + 1, round < 3 ? 0 : Math.ceil(1.1 * units.length));
+    const most = units.length === 0 ? Number.POSITIVE_INFINITY : 3 * units.length;
+    const aim = round < 2 ? margin / 2 : 0;
+    let proposal = this.prefix(least, most, aim);
+    if (proposal.margin >= aim && proposal.units.length < most) {
+      // No prefix suffices. Taking every helpful unit at once can end at twice the size.
+      proposal = this.prefix(0, Math.max(2 * units.length, 8), Number.NEGATIVE_INFINITY);
+    }
+    return proposal.units.length > 0 ? proposal : undefined;
+  }
+
+  private shrink(): Proposal | undefined {
+    const { margin } = this.explorer;
+    const most = this.incumbent.size - 1;
+    const proposal = this.prefix(1, most, 0);
+    if (proposal.units.length === 0) return undefined;
+    const between = this.wary ? this.interpolate() : undefined;
+    if (between !== undefined && (margin >= 0 || proposal.units.length < between)) {
+      return this.prefix(between, between, 0);
+    }
+    const hopeless = proposal.margin > proposal.marginal && proposal.margin > 0.7 * margin;
+    const stuck = margin > 0 && proposal.margin > 0.9 * margin;
+    return hopeless || stuck ? undefined : proposal;
+  }
+
+  /** The size at which a line through the last miss and the last flip reaches the goal. */
+  private interpolate(): number | undefined {
+    const { flip, miss } = this;
+    if (!flip || !miss || miss.size >= flip.size - 1) return undefined;
+    const share = miss.margin / (miss.margin - flip.margin);
+    return Math.min(Math.ceil(miss.size + share * (flip.size - miss.size)) || miss.size, this.incumbent.size - 1);
+  }
+
+  /** The shortest prefix of the ranking, of `least` to `most` units, that promises a margin under `aim`. */
+  private prefix(least: number, most: number, aim: number): Proposal {
+    const { gains, subject, units: present } = this.explorer;
+    const census = subject.census.copy();
+    const units: number[] = [];
+    let margin = present.reduce((sum, unit) => sum + gains.values[unit], this.explorer.margin);
+    let marginal = 0;
+    const expected = Math.min(most, Math.max(least, 2 * present.length + 32));
+    for (const unit of descending(this.ranking.values, subject.question.allowed, expected)) {
+      if (!census.admit(unit)) continue;
+      units.push(unit);
+      marginal = gains.values[unit];
+      margin -= marginal;
+      if (units.length >= most || (units.length >= least && margin < aim)) break;
+    }
+    return { units, margin, marginal };
+  }
+}
+
+/** The same for any order of the same units. A collision only ends the rounds early. */
+function fingerprint(units: readonly number[]): number {
+  let sum = 0;
+  for (const unit of units) {
+    const mixed = Math.imul(unit + 1, 0x9e3779b1);
+    sum += Math.imul(mixed ^ (mixed >>> 15), 0x85ebca6b) >>> 0;
+  }
+  return sum;
+}

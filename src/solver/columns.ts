@@ -1,0 +1,87 @@
+// Solvers see the columns centred and reordered. This is the way there, and back.
+import type { Arena } from "../linalg/arena.js";
+import { type Design, storeDesign } from "../linalg/design.js";
+import { type Floats, forEachInRow, isSparse, type Matrix } from "../linalg/matrix.js";
+import { commonestFirst } from "../linalg/sparse.js";
+import type { Problem } from "./problem.js";
+
+/** Plain data, so threads can share it. */
+export interface Frame {
+  readonly centres: Centres;
+  /** Where each column is stored. The intercept stays last. */
+  readonly places: Uint32Array;
+}
+
+export function storeProblem(arena: Arena, problem: Problem): { design: Design; frame: Frame } {
+  const { features, centres } = centred(problem);
+  const places = isSparse(features)
+    ? commonestFirst(features)
+    : new Uint32Array(features.shape[1] + 1).map((_, column) => column);
+  return { design: storeDesign(arena, features, places), frame: { centres, places } };
+}
+
+/** Writes a row of features, with its last 1, into a vector of zeros. */
+export function placePoint({ centres, places }: Frame, points: Matrix, row: number, out: Floats): void {
+  forEachInRow(points, row, (column, value) => {
+    out[places[column]] = value;
+  });
+  out[out.length - 1] = 1;
+  for (const [column, centre] of centres) out[places[column]] -= centre;
+}
+
+export const inGivenOrder = ({ places }: Frame, stored: Floats): Float64Array =>
+  new Float64Array(places.length).map((_, column) => stored[places[column]]);
+
+const interceptShift = ({ centres }: Frame, coefficients: Floats): number =>
+  centres.reduce((sum, [column, centre]) => sum + centre * coefficients[column], 0);
+
+export function storedCoefficients(frame: Frame, given: Floats): Float64Array {
+  const stored = new Float64Array(given.length);
+  frame.places.forEach((place, column) => {
+    stored[place] = given[column];
+  });
+  stored[stored.length - 1] += interceptShift(frame, given);
+  return stored;
+}
+
+export function givenCoefficients(frame: Frame, stored: Floats): Float64Array {
+  const given = inGivenOrder(frame, stored);
+  given[given.length - 1] -= interceptShift(frame, given);
+  return given;
+}
+
+// A column such as a timestamp, far from 0 and varying little, is all but a copy of the intercept, and rounding
+// drowns what sets it apart. A free intercept absorbs any shift, so solvers get the column less one of its values.
+// That subtraction is exact, since the numbers are so close.
+
+/** (column, what was taken from it) */
+export type Centres = readonly (readonly [number, number])[];
+
+const FAR = 100;
+
+/** Where a row keeps a column's value, or −1 if it has none. */
+function placeOf(features: Matrix, row: number, column: number): number {
+  if (!isSparse(features)) return row * features.shape[1] + column;
+  const start = features.indptr[row];
+  const offset = features.indices.subarray(start, features.indptr[row + 1]).indexOf(column);
+  return offset < 0 ? -1 : start + offset;
+}
+
+export function centred({ features, penalizeIntercept }: Problem): { features: Matrix; centres: Centres } {
+  const { data, shape } = features;
+  const staysNear = ([column, centre]: readonly [number, number]): boolean => {
+    for (let row = 1; row < shape[0]; row++) {
+      if (!(FAR * Math.abs(data[placeOf(features, row, column)] - centre) < Math.abs(centre))) return false;
+    }
+    return true;
+  };
+  const firstRow: [number, number][] = [];
+  if (!penalizeIntercept) forEachInRow(features, 0, (column, value) => firstRow.push([column, value]));
+  const centres = firstRow.filter((entry) => Math.abs(entry[1]) > FAR && staysNear(entry));
+  if (centres.length === 0) return { features, centres };
+  const shifted = data.slice();
+  for (const [column, centre] of centres) {
+    for (let row = 0; row < shape[0]; row++) shifted[placeOf(features, row, column)] -= centre;
+  }
+  return { features: { ...features, data: shifted }, centres };
+}

@@ -1,0 +1,129 @@
+// Solvers work in coordinates φ with θ = Tφ, where T brings the Hessian close to the identity.
+// Conjugate gradients then need few steps, and float32 suffices even for badly scaled columns.
+import { ConvergenceError } from "../base/errors.js";
+import { type Arena, padded } from "../linalg/arena.js";
+import { cholesky, gram, invertTransposed } from "../linalg/cholesky.js";
+import { allocateDense, denseProduct, denseRowAdder, elementsOf, type StoredDense } from "../linalg/dense.js";
+import { type BothWays, columnSquares, type Design, type LinearMap, mapOf } from "../linalg/design.js";
+import type { Floats } from "../linalg/matrix.js";
+import type { Vectors } from "../linalg/vectors.js";
+
+export interface StoredDiagonal {
+  readonly kind: "diagonal";
+  readonly at: number;
+  readonly columns: number;
+}
+
+export type Square = StoredDense | StoredDiagonal;
+
+/** `penalty` is the penalty's Hessian in the new coordinates. */
+export type Basis =
+  | {
+      readonly kind: "whitening";
+      readonly transform: StoredDense;
+      readonly penalty: StoredDense;
+      readonly factor: StoredDense;
+    }
+  | { readonly kind: "scaling"; readonly transform: StoredDiagonal; readonly penalty: StoredDiagonal };
+
+/** As a share of a column's curvature. It bounds how flat a direction can get, as rows leave or saturate. */
+const DELICATE_PENALTY = 1e-9;
+
+const tooLarge = (): Error => new ConvergenceError("The features are too large to train on. Scale them down.");
+
+/** Whitening takes d² memory and d³ time, which pays only while d is modest beside the data. */
+function worthWhitening({ kind, rows, columns }: Design): boolean {
+  return kind === "dense" && columns <= Math.min(4100, Math.max(2 * rows, 512));
+}
+
+export function allocateBasis(arena: Arena, design: Design): Basis {
+  const { columns } = design;
+  const square = (): StoredDense => allocateDense(arena, "f64", columns, columns);
+  const diagonal = (): StoredDiagonal => ({ kind: "diagonal", at: arena.allocate(8 * padded(columns)), columns });
+  return worthWhitening(design)
+    ? { kind: "whitening", transform: square(), penalty: square(), factor: square() }
+    : { kind: "scaling", transform: diagonal(), penalty: diagonal() };
+}
+
+export interface Conditioning {
+  /** Whether the Hessian is now the identity. */
+  readonly whitened: boolean;
+  /** Whether the penalty is so weak that directions can get too flat for float32, or a loose solve, to notice. */
+  readonly delicate: boolean;
+  /** A factor for solvers' tolerances. Scaling leaves collinear columns so, and a small residual can then hide a large error. */
+  readonly strictness: number;
+}
+
+/** Sets the basis from the Hessian XᵀDX + diag(penalties). */
+export function adaptBasis(
+  arena: Arena,
+  basis: Basis,
+  design: Design,
+  curvatures: Floats,
+  penalties: Float64Array,
+): Conditioning {
+  const diagonal = columnSquares(arena, design, curvatures).map((squares, column) => squares + penalties[column]);
+  if (!diagonal.every(Number.isFinite)) throw tooLarge();
+  const shares = penalties.map((penalty, column) => penalty / diagonal[column]);
+  const weakestPenalty = shares.subarray(0, -1).reduce((least, share) => Math.min(least, share), 1);
+  const delicate = weakestPenalty < DELICATE_PENALTY;
+  if (basis.kind === "scaling" || design.kind === "sparse") {
+    arena.floats("f64", basis.transform.at, design.columns).set(diagonal.map((entry) => 1 / Math.sqrt(entry)));
+    arena.floats("f64", basis.penalty.at, design.columns).set(shares);
+    return {
+      whitened: false,
+      delicate,
+      strictness: Math.min(1, Math.max(Math.sqrt(weakestPenalty / 2e-5), 1e-3)),
+    };
+  }
+  const hessian = basis.penalty;
+  gram(arena, hessian, design, curvatures);
+  const elements = elementsOf(arena, hessian);
+  penalties.forEach((penalty, column) => {
+    elements[column * (padded(design.columns) + 1)] += penalty;
+  });
+  // Large collinear columns drown the penalty in rounding. Jitter changes only the basis, never the objective.
+  const jitter = [0, 1e-12, 1e-9, 1e-6].find((amount) => cholesky(arena, basis.factor, hessian, amount));
+  if (jitter === undefined) throw tooLarge();
+  invertTransposed(arena, basis.transform, basis.factor);
+  gram(arena, basis.penalty, basis.transform, penalties);
+  const lower = elementsOf(arena, basis.factor);
+  const isClear = (entry: number, column: number): boolean =>
+    lower[column * (padded(design.columns) + 1)] ** 2 > 1e-8 * entry;
+  return { whitened: jitter === 0 && diagonal.every(isClear), delicate, strictness: 1 };
+}
+
+/** φ = T⁻¹θ */
+export function toBasis(arena: Arena, basis: Basis, coefficients: Float64Array): Float64Array {
+  if (basis.kind === "scaling") {
+    const scales = arena.floats("f64", basis.transform.at, coefficients.length);
+    return coefficients.map((coefficient, column) => coefficient / scales[column]);
+  }
+  const [lower, pitch] = [elementsOf(arena, basis.factor), padded(coefficients.length)];
+  const parameters = new Float64Array(coefficients.length);
+  coefficients.forEach((coefficient, row) => {
+    for (let column = 0; column <= row; column++) parameters[column] += lower[row * pitch + column] * coefficient;
+  });
+  return parameters;
+}
+
+/** output += squareᵀ · input */
+export function adderOf(square: Square, vectors: Vectors): LinearMap {
+  if (square.kind === "dense") return mapOf(denseRowAdder(vectors.arena, square, vectors.precision));
+  const diagonal = vectors.view(square.at, square.columns);
+  // biome-ignore lint/correctness/useYield: a diagonal is applied at once, behind the interface of a batched product.
+  return function* (input, output) {
+    vectors.addProduct(output, diagonal, input);
+  };
+}
+
+/** T and Tᵀ. */
+export function transformOf({ transform }: Basis, vectors: Vectors): BothWays {
+  const add = adderOf(transform, vectors);
+  const backward: LinearMap = (input, output) => {
+    vectors.clear(output);
+    return add(input, output);
+  };
+  if (transform.kind === "diagonal") return { forward: backward, backward };
+  return { forward: mapOf(denseProduct(vectors.arena, transform, vectors.precision)), backward };
+}
