@@ -1,5 +1,8 @@
+import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
+  // Tests import src/, so paper/ must too: with dist/ beside it, each class would exist twice.
+  resolve: { alias: { "#src": fileURLToPath(new URL("src", import.meta.url)) } },
   test: { include: ["test/**/*.test.ts"], testTimeout: 120_000, hookTimeout: 120_000 },
 });

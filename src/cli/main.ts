@@ -56,7 +56,8 @@ async function main(args: readonly string[]): Promise<void> {
   const program = createProgram(name);
   if (COMMANDS.has(name)) {
     // Only the chosen command is loaded, which keeps start-up short.
-    const command: { register(program: Command): void } = await import(`./commands/${name}.js`);
+    const file = name === "reproduce" ? "../paper/command.js" : `./commands/${name}.js`;
+    const command: { register(program: Command): void } = await import(file);
     command.register(program);
   } else {
     for (const [listed, summary] of COMMANDS) program.command(listed).summary(summary);
