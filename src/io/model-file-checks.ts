@@ -1,4 +1,4 @@
-import { isRow } from "../base/wording.js";
+import * as z from "../base/zod.js";
 import { isEmbedderRecipe, isWordRecipe, tableColumnNames, tableWidth } from "../features/recipe.js";
 import type { WordRecipe } from "../features/words.js";
 import type { Arrays, Manifest } from "../model/manifest.js";
@@ -7,91 +7,86 @@ import type { Arrays, Manifest } from "../model/manifest.js";
 export class Damage extends Error {}
 
 // The hashes catch accidents. These checks keep a file whose hashes were made to fit from reaching the solver.
-// They are written out because loading a schema library would take longer than loading the model.
 
-type Check = (value: unknown) => boolean;
+const POSITIVE = z.number().positive();
+const COUNT = z.int().positive();
+const STRINGS = z.array(z.string());
+const pairOf = (item: z.ZodType) => z.tuple([item, item]);
 
-const string: Check = (value) => typeof value === "string";
-const boolean: Check = (value) => typeof value === "boolean";
-const finite: Check = Number.isFinite;
-const positive: Check = (value) => finite(value) && (value as number) > 0;
-const count: Check = (value) => Number.isSafeInteger(value) && positive(value);
-const oneOf =
-  (...choices: unknown[]): Check =>
-  (value) =>
-    choices.includes(value);
-const either =
-  (...checks: Check[]): Check =>
-  (value) =>
-    checks.some((check) => check(value));
-const optional = (check: Check) => either(oneOf(undefined), check);
-const listOf =
-  (check: Check): Check =>
-  (value) =>
-    Array.isArray(value) && value.every(check);
-const pairOf =
-  (check: Check): Check =>
-  (value) =>
-    listOf(check)(value) && (value as unknown[]).length === 2;
-const objectOf =
-  (fields: Record<string, Check>): Check =>
-  (value) =>
-    isRow(value) && wrongField(value, fields) === undefined;
-
-const WORDS = objectOf({
-  kind: oneOf("counts", "tfidf"),
-  tokenizer: oneOf("sklearn", "unicode"),
-  ngrams: pairOf(count),
-  minDf: positive,
-  maxFeatures: either(oneOf(null), count),
-  binary: boolean,
-  vocabulary: listOf(string),
-  idf: optional(listOf(positive)),
+const WORDS = z.object({
+  kind: z.enum(["counts", "tfidf"]),
+  tokenizer: z.enum(["sklearn", "unicode"]),
+  ngrams: pairOf(COUNT),
+  minDf: POSITIVE,
+  maxFeatures: COUNT.nullable(),
+  binary: z.boolean(),
+  vocabulary: STRINGS,
+  idf: z.array(POSITIVE).optional(),
 });
 
-const NUMERIC = { name: string, mean: finite, scale: positive, flagsMissing: boolean };
-const COLUMN = either(
-  objectOf({ ...NUMERIC, kind: oneOf("number"), format: objectOf({ decimalMark: oneOf(".", ",") }) }),
-  objectOf({ ...NUMERIC, kind: oneOf("date"), format: objectOf({ order: oneOf("ymd", "dmy", "mdy") }) }),
-  objectOf({ name: string, kind: oneOf("category"), categories: listOf(string) }),
-);
+const NUMERIC = z.object({ name: z.string(), mean: z.number(), scale: POSITIVE, flagsMissing: z.boolean() });
+const COLUMN = z.discriminatedUnion("kind", [
+  NUMERIC.extend({ kind: z.literal("number"), format: z.object({ decimalMark: z.enum([".", ","]) }) }),
+  NUMERIC.extend({ kind: z.literal("date"), format: z.object({ order: z.enum(["ymd", "dmy", "mdy"]) }) }),
+  z.object({ kind: z.literal("category"), name: z.string(), categories: STRINGS }),
+]);
 
-const MANIFEST: Record<keyof Manifest, Check> = {
-  format: oneOf(1),
-  hash: string,
-  checksum: string,
-  shape: pairOf(count),
-  classes: pairOf(string),
-  settings: objectOf({
-    l2: positive,
-    threshold: (value) => positive(value) && (value as number) < 1,
-    classWeight: oneOf("none", "balanced", "fixed"),
-    classWeights: pairOf(positive),
-    penalizeIntercept: boolean,
+const EMBEDDER = z.object({
+  source: z.string().min(1),
+  fingerprint: z.string().regex(/^sha256:[0-9a-f]{64}$/),
+  dimensions: COUNT,
+});
+
+const RECIPE = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("matrix") }),
+  WORDS,
+  z.object({
+    kind: z.literal("table"),
+    columns: z.array(COLUMN),
+    text: z.object({ name: z.string(), words: WORDS }).optional(),
   }),
-  columns: listOf(string),
-  roles: objectOf({ label: string, id: optional(string), text: optional(string), weight: optional(string) }),
-  recipe: either(
-    objectOf({ kind: oneOf("matrix", "vectors", "transformer") }),
-    WORDS,
-    objectOf({
-      kind: oneOf("table"),
-      columns: listOf(COLUMN),
-      text: optional(objectOf({ name: string, words: WORDS })),
-    }),
-  ),
-  summary: objectOf({ metrics: objectOf({ accuracy: finite, f1: finite, auc: finite }), notes: listOf(string) }),
-  warnings: listOf(string),
-};
+  EMBEDDER.extend({ kind: z.literal("vectors") }),
+  EMBEDDER.extend({
+    kind: z.literal("transformer"),
+    pooling: z.enum(["mean", "first"]),
+    maxTokens: COUNT,
+    revision: z
+      .string()
+      .regex(/^[0-9a-f]{40}$/)
+      .optional(),
+  }),
+]);
 
-function wrongField(value: Readonly<Record<string, unknown>>, fields: Record<string, Check>): string | undefined {
-  return Object.keys(fields).find((field) => !fields[field](value[field]));
-}
+const MANIFEST = z.object({
+  format: z.literal(1),
+  hash: z.string(),
+  checksum: z.string(),
+  shape: pairOf(COUNT),
+  classes: pairOf(z.string()),
+  settings: z.object({
+    l2: POSITIVE,
+    threshold: POSITIVE.lt(1),
+    classWeight: z.enum(["none", "balanced", "fixed"]),
+    classWeights: pairOf(POSITIVE),
+    penalizeIntercept: z.boolean(),
+  }),
+  columns: STRINGS,
+  roles: z.object({
+    label: z.string(),
+    id: z.string().optional(),
+    text: z.string().optional(),
+    weight: z.string().optional(),
+  }),
+  recipe: RECIPE,
+  summary: z.object({ metrics: z.object({ accuracy: z.number(), f1: z.number(), auc: z.number() }), notes: STRINGS }),
+  warnings: STRINGS,
+} satisfies Record<keyof Manifest, z.ZodType>);
 
-export function checkManifest(json: Readonly<Record<string, unknown>>): Manifest {
-  const field = wrongField(json, MANIFEST);
-  if (field) throw new Damage(`its manifest has no valid "${field}"`);
-  const manifest = json as unknown as Manifest;
+export function checkManifest(json: object): Manifest {
+  const { error } = MANIFEST.safeParse(json);
+  if (error) throw new Damage(`its manifest has no valid "${String(error.issues[0].path[0])}"`);
+  // Not the parsed copy, which lacks the fields that the schema does not name: the hashes cover those too.
+  const manifest = json as Manifest;
   const { columns, roles, recipe, classes } = manifest;
   const known = new Set(columns);
   const named = [...Object.values(roles), ...(recipe.kind === "table" ? tableColumnNames(recipe) : [])];

@@ -1,13 +1,17 @@
 import { createHash } from "node:crypto";
 import { InputError } from "../base/errors.js";
 import { typeName } from "../base/hash.js";
-import { isRow, shown } from "../base/wording.js";
+import { badOption, checkOptions, option, type Rules } from "../base/options.js";
+import { isRow } from "../base/wording.js";
+import * as z from "../base/zod.js";
 import { type Embedder, isEmbedderRecipe, type Recipe } from "../features/recipe.js";
 import { type Arrays, arrayEntries, type Manifest, MODEL_FORMAT, withHashes } from "../model/manifest.js";
 import { checkModel, Model } from "../model/model.js";
+import { reopenEmbedder, SOURCE_OPTION } from "./encoders/index.js";
 import { checkArrays, checkManifest, Damage } from "./model-file-checks.js";
 import { decodeNpy, encodeNpy } from "./npy.js";
 import { readWholeFile } from "./read-file.js";
+import { writeFileAtomically } from "./write-file.js";
 import { listZip, ZipError, type ZippedFile } from "./zip-read.js";
 import { byteLengthOf, MOST_ZIP_BYTES, zipChunks } from "./zip-write.js";
 
@@ -16,6 +20,11 @@ export interface LoadModelOptions {
   vectors?: string;
   encoder?: string;
 }
+
+const LOAD_RULES: Rules<LoadModelOptions> = {
+  vectors: z.string().describe("a file's path"),
+  encoder: z.string().describe("an encoder's name or folder"),
+};
 
 type Zip = ReadonlyMap<string, ZippedFile>;
 
@@ -39,13 +48,12 @@ const TYPES: Record<keyof Arrays, readonly string[]> = {
 
 /** Writes one file that holds the training rows, the features and the coefficients. */
 export async function saveModel(model: Model, path: string): Promise<void> {
-  const { writeFileAtomically } = await import("./write-file.js");
   await writeFileAtomically(path, chunksOf(model));
 }
 
 /** Reads a file that `saveModel` wrote. A damaged one, or one of a newer format, is refused. */
 export async function loadModel(path: string, options: LoadModelOptions = {}): Promise<Model> {
-  checkLoadOptions(options);
+  checkOptions("loadModel", options, LOAD_RULES);
   return modelFromBytes(await readWholeFile(path, MOST_ZIP_BYTES), path, options);
 }
 
@@ -57,7 +65,7 @@ export function modelToBytes(model: Model): Buffer {
 export async function modelFromBytes(bytes: Uint8Array, name: string, options: LoadModelOptions = {}): Promise<Model> {
   try {
     const { manifest, arrays } = await readContent(openZip(bytes), name);
-    return Model.of(manifest, arrays, await embedderFor(manifest.recipe, name, options));
+    return Model.of(manifest, arrays, embedderFor(manifest.recipe, name, options));
   } catch (error) {
     if (!(error instanceof Damage || error instanceof ZipError)) throw error;
     const wayOut = "Check the path, or copy or fit the model again.";
@@ -134,7 +142,7 @@ function entryOf(zip: Zip, entry: string): Uint8Array {
   return new Uint8Array(content.buffer, content.byteOffset, content.length);
 }
 
-function readManifest(zip: Zip, name: string): Readonly<Record<string, unknown>> {
+function readManifest(zip: Zip, name: string): object {
   const bytes = entryOf(zip, MANIFEST);
   const json: unknown = orDamage("its manifest is not JSON", () => JSON.parse(new TextDecoder().decode(bytes)));
   if (!isRow(json)) throw new Damage("its manifest is not an object");
@@ -176,28 +184,11 @@ function orDamage<T>(fault: string, read: () => T): T {
   }
 }
 
-async function embedderFor(recipe: Recipe, name: string, options: LoadModelOptions): Promise<Embedder | undefined> {
-  for (const [option, kind] of [
-    ["vectors", "vectors"],
-    ["encoder", "transformer"],
-  ] as const) {
-    if (options[option] === undefined || recipe.kind === kind) continue;
-    throw new InputError(
-      "bad-option",
-      `--${option} has no use with ${name}, whose features are "${recipe.kind}". Leave it out.`,
-    );
+function embedderFor(recipe: Recipe, name: string, options: LoadModelOptions): Embedder | undefined {
+  const own = isEmbedderRecipe(recipe) ? SOURCE_OPTION[recipe.kind] : undefined;
+  const stray = Object.values(SOURCE_OPTION).find((other) => other !== own && options[other] !== undefined);
+  if (stray) {
+    throw badOption(`${option(stray)} has no use with ${name}, whose features are "${recipe.kind}". Leave it out.`);
   }
-  if (!isEmbedderRecipe(recipe)) return undefined;
-  const { parseEmbedderRecipe, reopenEmbedder } = await import("./encoders/index.js");
-  const checked = orDamage("its embedding recipe is not valid", () => parseEmbedderRecipe(recipe));
-  return reopenEmbedder(checked, options.vectors ?? options.encoder);
-}
-
-function checkLoadOptions(options: unknown): void {
-  const takes = "loadModel takes the options vectors and encoder, each a path or a name";
-  if (!isRow(options)) throw new InputError("bad-option", `${takes}, but got ${shown(options)}.`);
-  for (const [name, value] of Object.entries(options)) {
-    if (value === undefined || ((name === "vectors" || name === "encoder") && typeof value === "string")) continue;
-    throw new InputError("bad-option", `${takes}, but got ${shown(value)} as ${shown(name)}.`);
-  }
+  return isEmbedderRecipe(recipe) ? reopenEmbedder(recipe, options.vectors ?? options.encoder) : undefined;
 }

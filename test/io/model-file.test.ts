@@ -9,6 +9,7 @@ import { fit } from "../../src/api/fit.js";
 import { InputError } from "../../src/base/errors.js";
 import type { FitOptions } from "../../src/fit/options.js";
 import { loadModel, modelFromBytes, modelToBytes, saveModel } from "../../src/io/model-file.js";
+import { checkManifest } from "../../src/io/model-file-checks.js";
 import { probabilities } from "../../src/loss/logistic.js";
 import { type Arrays, type Manifest, withHashes } from "../../src/model/manifest.js";
 import { Model } from "../../src/model/model.js";
@@ -133,6 +134,17 @@ test.each<[Partial<Manifest>, Partial<Arrays>, RegExp]>([
   const nonsense = Model.of(await withHashes(description, arrays), arrays);
   await expectRefusal(modelFromBytes(modelToBytes(nonsense), "m"), "damaged-model", message);
 });
+
+test.each([{ kind: "other" }, { dimensions: 0.5 }, { fingerprint: "../x" }, { pooling: "max" }, { revision: "../x" }])(
+  "an encoder's recipe with %o is damaged",
+  (change) => {
+    const fingerprint = `sha256:${"0".repeat(64)}`;
+    const recipe = { kind: "transformer", source: "a/b", fingerprint, dimensions: 2, pooling: "mean", maxTokens: 8 };
+    const manifest = { ...model.manifest, shape: [3, 2], roles: { label: "label", text: "text" }, recipe };
+    expect(checkManifest(manifest)).toBe(manifest);
+    expect(() => checkManifest({ ...manifest, recipe: { ...recipe, ...change } })).toThrow('no valid "recipe"');
+  },
+);
 
 test("fuzz: a damaged file is refused, unless its content is untouched", async () => {
   const edits = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1, maxLength: 4 });

@@ -6,7 +6,8 @@ import { type Dispatcher, fetch, type Response } from "undici";
 import { InputError } from "../../base/errors.js";
 import { baseAddress, networkReason, openDispatcher } from "../http.js";
 import { externalWeightsOf, GRAPH_PATHS } from "./folder.js";
-import { COMMIT } from "./recipe.js";
+
+const COMMIT = /^[0-9a-f]{40}$/;
 
 export interface Download {
   folder: string;

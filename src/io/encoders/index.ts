@@ -1,12 +1,15 @@
 import { resolve } from "node:path";
 import { InputError } from "../../base/errors.js";
+import { option } from "../../base/options.js";
 import { isRow, shown } from "../../base/wording.js";
 import type { Embedder, EmbedderRecipe } from "../../features/recipe.js";
 import { checkPath } from "../read-file.js";
 import type { EncoderOptions } from "./encoder.js";
 
 export type { EncoderOptions } from "./encoder.js";
-export { parseEmbedderRecipe } from "./recipe.js";
+
+/** The option that says where each kind of embedder is. */
+export const SOURCE_OPTION = { vectors: "vectors", transformer: "encoder" } as const;
 
 /** Reads a GloVe, word2vec or fastText text file, which may be gzipped. */
 export async function loadVectors(path: string): Promise<Embedder> {
@@ -42,11 +45,12 @@ async function loadSource(recipe: EmbedderRecipe, override?: string): Promise<Em
 }
 
 async function loadSameContent(recipe: EmbedderRecipe, override?: string): Promise<Embedder> {
-  const [what, flag] = recipe.kind === "vectors" ? ["word vectors", "--vectors"] : ["encoder", "--encoder"];
+  const what = recipe.kind === "vectors" ? "word vectors" : "encoder";
+  const pointer = option(SOURCE_OPTION[recipe.kind]);
   const embedder = await loadSource(recipe, override).catch((error: unknown) => {
     if (override !== undefined || !(error instanceof InputError) || error.code !== "file-not-found") throw error;
     const message = `New text needs the ${what} that the model was fitted with, and ${recipe.source} was not found.`;
-    throw new InputError("file-not-found", `${message} Point to a copy with ${flag}.`, { cause: error });
+    throw new InputError("file-not-found", `${message} Point to a copy with ${pointer}.`, { cause: error });
   });
   if (embedder.recipe.fingerprint === recipe.fingerprint && embedder.recipe.dimensions === recipe.dimensions) {
     return embedder;
@@ -54,7 +58,7 @@ async function loadSameContent(recipe: EmbedderRecipe, override?: string): Promi
   throw new InputError(
     "bad-option",
     `The content of ${override ?? recipe.source} differs from the ${what} that the model was fitted with ` +
-      `(${recipe.source}). Point to the original with ${flag}, or fit the model again.`,
+      `(${recipe.source}). Point to the original with ${pointer}, or fit the model again.`,
   );
 }
 

@@ -5,7 +5,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import type { Embedder } from "../../../src/features/recipe.js";
 import { defaultCacheFolder } from "../../../src/io/encoders/cache.js";
 import { fetchFromHub } from "../../../src/io/encoders/hub.js";
-import { loadEncoder, parseEmbedderRecipe, reopenEmbedder } from "../../../src/io/encoders/index.js";
+import { loadEncoder, reopenEmbedder } from "../../../src/io/encoders/index.js";
 import { temporaryFolder } from "../../cli/run.js";
 
 const NAME = "Xenova/all-MiniLM-L6-v2";
@@ -59,7 +59,7 @@ describe.skipIf(process.env.FLIPSET_TEST_ENCODER !== "1")(`${NAME} (needs FLIPSE
   });
 
   test("a saved recipe reopens by name or from a copy, and refuses another tokenizer", async () => {
-    const recipe = parseEmbedderRecipe(JSON.parse(JSON.stringify(encoder.recipe)));
+    const recipe = JSON.parse(JSON.stringify(encoder.recipe));
     const expected = await encoder.embed(["new text"]);
     const copy = join(root, "copy");
     cpSync(folder, copy, { recursive: true });

@@ -4,7 +4,7 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { InputError } from "../../../src/base/errors.js";
-import { loadVectors, parseEmbedderRecipe, reopenEmbedder } from "../../../src/io/encoders/index.js";
+import { loadVectors, reopenEmbedder } from "../../../src/io/encoders/index.js";
 import { readVectors, VECTOR_LIMITS } from "../../../src/io/encoders/read-vectors.js";
 import { numberAt } from "../../../src/io/encoders/vector-line.js";
 import { temporaryFolder } from "../../cli/run.js";
@@ -124,22 +124,12 @@ test("a saved recipe finds its file again, or a copy, and refuses other content"
   const path = saved(GLOVE);
   const original = await loadVectors(path);
   const expected = await original.embed(["good café"]);
-  const recipe = parseEmbedderRecipe(JSON.parse(JSON.stringify(original.recipe)));
+  const recipe = JSON.parse(JSON.stringify(original.recipe));
   const reopened = reopenEmbedder(recipe);
   renameSync(path, `${path}.moved`);
-  await expect(reopened.embed(["good"])).rejects.toThrow(/was not found.*--vectors/);
+  await expect(reopened.embed(["good"])).rejects.toThrow(/was not found.*`vectors`/);
   expect(await reopenEmbedder(recipe, saved(gzipSync(GLOVE))).embed(["good café"])).toEqual(expected);
   await expect(reopenEmbedder(recipe, saved(GLOVE.replace("7", "8"))).embed(["good"])).rejects.toThrow("differs");
   renameSync(`${path}.moved`, path);
   expect(await reopened.embed(["good café"])).toEqual(expected);
 });
-
-test.each([{ kind: "other" }, { dimensions: 0.5 }, { fingerprint: "../x" }, { pooling: "max" }, { revision: "../x" }])(
-  "a recipe with %o is damaged",
-  (change) => {
-    const fingerprint = `sha256:${"0".repeat(64)}`;
-    const recipe = { kind: "transformer", source: "a/b", fingerprint, dimensions: 2, pooling: "mean", maxTokens: 8 };
-    expect(parseEmbedderRecipe(recipe)).toEqual(recipe);
-    expect(() => parseEmbedderRecipe({ ...recipe, ...change })).toThrow(`"${Object.keys(change)[0]}"`);
-  },
-);
