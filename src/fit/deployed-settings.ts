@@ -1,6 +1,7 @@
 import { InputError } from "../base/errors.js";
-import { option } from "../base/options.js";
+import { option, type Rules } from "../base/options.js";
 import { isRow, shown } from "../base/wording.js";
+import * as z from "../base/zod.js";
 import type { Matrix } from "../linalg/matrix.js";
 import { matchLabel } from "../table/labels.js";
 
@@ -39,31 +40,29 @@ export interface AlignedDeployed {
 }
 
 const SOLVERS = ["lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"];
-const REQUIRED = ["coef", "intercept", "classes", "C", "solver"];
 
-const isPositive = (value: unknown) => Number.isFinite(value) && (value as number) > 0;
-const isLabel = (value: unknown) => ["string", "number", "boolean"].includes(typeof value);
-const isListOf = (value: unknown, accepts: (item: unknown) => boolean): value is unknown[] =>
-  Array.isArray(value) && Array.from(value).every(accepts);
-
-const FIELDS: Record<keyof Deployed, [expected: string, accepts: (value: unknown) => boolean]> = {
-  coef: ["a flat list of numbers", (value) => isListOf(value, Number.isFinite)],
-  intercept: ["a number", Number.isFinite],
-  classes: ["a list of two labels", (value) => isListOf(value, isLabel) && value.length === 2],
-  C: ["a positive number", isPositive],
-  solver: [`one of ${SOLVERS.join(", ")}`, (value) => SOLVERS.includes(value as string)],
-  penalty: ['"l2"', (value) => typeof value === "string"],
-  l1_ratio: ["a number or null", (value) => value === null || Number.isFinite(value)],
-  fit_intercept: ["true or false", (value) => typeof value === "boolean"],
-  intercept_scaling: ["a positive number", isPositive],
-  class_weight: [
-    'null, "balanced" or two positive numbers',
-    (value) => value === null || value === "balanced" || (isListOf(value, isPositive) && value.length === 2),
-  ],
-  threshold: ["a number strictly between 0 and 1", (value) => isPositive(value) && (value as number) < 1],
-  tol: ["a number, 0 or more", (value) => value === 0 || isPositive(value)],
-  converged: ["true or false", (value) => typeof value === "boolean"],
-};
+const POSITIVE = z.number().positive();
+const SETTINGS = z.strictObject({
+  coef: z.array(z.number()).describe("a flat list of numbers"),
+  intercept: z.number().describe("a number"),
+  classes: z
+    .array(z.union([z.string(), z.number(), z.boolean()]))
+    .length(2)
+    .describe("a list of two labels"),
+  C: POSITIVE.describe("a positive number"),
+  solver: z.enum(SOLVERS).describe(`one of ${SOLVERS.join(", ")}`),
+  penalty: z.string().optional().describe('"l2"'),
+  l1_ratio: z.number().nullish().describe("a number or null"),
+  fit_intercept: z.boolean().optional().describe("true or false"),
+  intercept_scaling: POSITIVE.optional().describe("a positive number"),
+  class_weight: z
+    .union([z.literal("balanced"), z.array(POSITIVE).length(2)])
+    .nullish()
+    .describe('null, "balanced" or two positive numbers'),
+  threshold: POSITIVE.lt(1).optional().describe("a number strictly between 0 and 1"),
+  tol: z.number().min(0).optional().describe("a number, 0 or more"),
+  converged: z.boolean().optional().describe("true or false"),
+} satisfies Rules<Deployed>);
 
 /** Refuses a description that is malformed, or of a model that flipset's objective cannot be. */
 export function checkDeployed(value: unknown, name: string): Deployed {
@@ -72,20 +71,19 @@ export function checkDeployed(value: unknown, name: string): Deployed {
   if (!isRow(value)) throw malformed(`holds ${shown(value)}, not a model's settings`);
   const reason = whyNotReproducible(value);
   if (reason) throw new InputError("not-reproducible", `${name} cannot be reproduced: ${reason}.`);
-  const absent = REQUIRED.find((field) => value[field] === undefined);
-  if (absent) throw malformed(`has no "${absent}"`);
-  for (const [field, given] of Object.entries(value)) {
-    if (!Object.hasOwn(FIELDS, field)) throw malformed(`has the unknown field ${shown(field)}`);
-    const [expected, accepts] = FIELDS[field as keyof Deployed];
-    if (given !== undefined && !accepts(given)) throw malformed(`has ${shown(given)} as "${field}", not ${expected}`);
-  }
-  return value as unknown as Deployed;
+  const { data, error } = SETTINGS.safeParse(value);
+  if (data) return data;
+  const [issue] = error.issues;
+  if (issue.code === "unrecognized_keys") throw malformed(`has the unknown field ${shown(issue.keys[0])}`);
+  const field = issue.path[0] as keyof Deployed;
+  if (value[field] === undefined) throw malformed(`has no "${field}"`);
+  throw malformed(`has ${shown(value[field])} as "${field}", not ${SETTINGS.shape[field].description}`);
 }
 
 function whyNotReproducible(model: Partial<Record<keyof Deployed, unknown>>): string | undefined {
   // From scikit-learn 1.8 the penalty is "deprecated", and l1_ratio alone says which it is.
   const byRatio = [undefined, "deprecated", "elasticnet"].includes(model.penalty as string);
-  if (model.penalty === "l1" || (byRatio && isPositive(model.l1_ratio))) {
+  if (model.penalty === "l1" || (byRatio && POSITIVE.safeParse(model.l1_ratio).success)) {
     return "its penalty is L1 or elastic net, and flipset retrains with L2 only. Refit it with an L2 penalty";
   }
   if (model.penalty === null || model.penalty === "none" || model.C === Number.POSITIVE_INFINITY) {
