@@ -11,7 +11,7 @@ import { rowsOfIds, settingsOf } from "../query/inquiry.js";
 import { checkTestMatrix, EXPLAIN_RULES, IDS, type Query, SEARCH_RULES } from "../query/options.js";
 import { prepareQueries, prepareQuery } from "../query/queries.js";
 import { predictionOf, recordHead } from "../query/records.js";
-import type { Action, Change, FlipRecord, Prediction } from "../record/record.js";
+import type { Action, ChangedDecision, OtherDecisions, RowChange, WhatIfRecord } from "../record/record.js";
 import type { Table } from "../table/table.js";
 
 export interface WhatIfOptions {
@@ -36,31 +36,6 @@ export interface WhatIfOptions {
   /** Leave the content of training rows and other cases, and the reasons, out of the record. */
   redact?: boolean;
   signal?: AbortSignal;
-}
-
-export interface ChangedDecision {
-  id: string;
-  text?: string;
-  /** The true label, where the test rows have one. */
-  label?: string;
-  before: Prediction;
-  after: Prediction;
-}
-
-export interface OtherDecisions {
-  tested: number;
-  changed: ChangedDecision[];
-  /** Over the test rows that have a label. */
-  accuracy?: { before: number; after: number };
-}
-
-/** Its status is `flipped` or `unchanged`, and its rows are in the order given: removals, then relabels. */
-export interface WhatIfRecord extends FlipRecord {
-  method: "whatif";
-  after: Prediction;
-  k: number;
-  changes: Change[];
-  others?: OtherDecisions;
 }
 
 const RULES: Rules<WhatIfOptions> = {
@@ -168,7 +143,7 @@ function reasonsByRow(model: Model, changed: readonly number[], options: WhatIfO
   return new Map(entries);
 }
 
-function changesOf(model: Model, remove: number[], relabel: number[], options: WhatIfOptions): Change[] {
+function changesOf(model: Model, remove: number[], relabel: number[], options: WhatIfOptions): RowChange[] {
   const { classes, problem } = model;
   const reasons = reasonsByRow(model, [...remove, ...relabel], options);
   const change = (action: Action) => (row: number) => ({

@@ -1,7 +1,7 @@
 import { constants } from "node:buffer";
 import { InputError } from "../base/errors.js";
+import { requireRecord } from "../record/recognise.js";
 import { embeddedBlocks } from "../report/embed.js";
-import { requireRecord } from "../verify/recognise.js";
 import { checkMemory, sizeText, tooLarge } from "./limits.js";
 import { nameOf, readBytes, reasonOf, startsWith } from "./tables/bytes.js";
 import { transcode } from "./tables/encoding.js";

@@ -1,102 +1,172 @@
+// A record's one schema. Its types say what this version writes, and its checks what a reader must accept.
+import * as z from "../base/zod.js";
+
 export type Method = "search" | "greedy" | "iterative";
-export type Action = "remove" | "relabel";
+export type Action = z.output<typeof action>;
 
 /** `unchanged` comes only from a what-if that leaves the decision as it was. Later releases may add statuses. */
 export type Status = "flipped" | "unconfirmed" | "not-found" | "impossible" | "unchanged";
 
-export interface Prediction {
-  label: string;
+/** Types are taken from plain objects of fields, since declaration files drop the comments inside `z.object`. */
+type Fields<Shape extends Record<string, z.ZodType>> = z.output<ReturnType<typeof z.object<Shape>>>;
+
+/** A field that is read more loosely than it is written, since another release or tool may have made the record. */
+const written = <Value>(read: z.ZodType) => read as z.ZodType<Value>;
+
+/** Written as a value or not at all, but also read as `undefined`. */
+const optional = <Value>(read: z.ZodType<Value>) =>
+  read.optional() as unknown as ReturnType<z.ZodType<Value>["exactOptional"]>;
+
+const unchecked = z.unknown().optional();
+const count = z.int().min(0);
+const action = z.enum(["remove", "relabel"]);
+const cells = z.record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.null()]));
+
+const prediction = {
+  label: z.string(),
   /** Of the positive class. */
-  probability: number;
-}
+  probability: z.number().min(0).max(1),
+};
+export interface Prediction extends Fields<typeof prediction> {}
 
-/** Everything needed to rebuild the query: its `text` or `values`, or its ready-made `features`. */
-export interface RecordQuery {
-  id: string;
-  text?: string;
+const features = { data: z.array(z.number()), indices: optional(z.array(count)) };
+interface Features extends Fields<typeof features> {}
+
+const query = {
+  id: z.string(),
+  text: optional(z.string()),
   /** The cells that the features are made from, by column. */
-  values?: Record<string, string | number | boolean | null>;
+  values: optional(cells),
   /** Every column's value, or with `indices` only the non-zero ones. */
-  features?: { data: number[]; indices?: number[] };
+  features: optional<Features>(z.object(features)),
   /** The true label, where the test file has one. */
-  label?: string;
-}
+  label: optional(z.string()),
+};
+/** Everything needed to rebuild the query: its `text` or `values`, or its ready-made `features`. */
+export interface RecordQuery extends Fields<typeof query> {}
 
+const idList = z.union([z.array(z.string()), z.object({ count, hash: z.string() })]);
 /** Row ids in training order. A long list is given as the SHA-256 of its JSON. */
-export type IdList = string[] | { count: number; hash: string };
+export type IdList = z.output<typeof idList>;
 
-/** The whole question. Bounds hold only under it. Options that were not given are left out. */
-export interface Settings {
-  positive: string;
-  threshold: number;
-  margin: number;
-  maxK?: number;
-  timeLimit?: number;
-  moveParameters?: true;
-  prove?: true;
-  protect?: IdList;
-  only?: IdList;
-  groupBy?: string;
+const settings = {
+  positive: z.string(),
+  threshold: z.number(),
+  margin: z.number().min(0).lt(1),
+  maxK: optional(count),
+  timeLimit: optional(z.number().min(0)),
+  moveParameters: optional(written<true>(z.boolean())),
+  prove: optional(written<true>(z.boolean())),
+  protect: optional(idList),
+  only: optional(idList),
+  groupBy: optional(z.string()),
   /** On an alternative: the rows of the sets before it, which it may not use. */
-  exclude?: IdList;
-}
+  exclude: optional(idList),
+};
+/** The whole question. Bounds hold only under it. Options that were not given are left out. */
+export interface Settings extends Fields<typeof settings> {}
 
-export interface Change {
-  row: number;
-  action: Action;
+const change = {
+  row: count,
+  action,
   /** The new label, or null for a removal. */
-  to: string | null;
-  reason: string | null;
-}
+  to: z.string().nullable(),
+  reason: written<string | null>(z.string().nullish()),
+};
+export interface RowChange extends Fields<typeof change> {}
 
-export interface Groups {
-  column: string;
-  values: string[];
-  count: number;
+const groups = {
+  column: z.string(),
+  values: z.array(z.string()),
+  count,
   /** No fewer groups flip the prediction. */
-  lowerBound: number;
-}
+  lowerBound: count,
+};
+export interface Groups extends Fields<typeof groups> {}
 
-/** What a reviewer wants beside a row. Both probabilities come from retraining. */
-export interface RowEvidence {
-  row: number;
-  id: string;
-  label: string;
+const evidence = {
+  row: count,
+  id: z.string(),
+  label: z.string(),
   /** How far the query's probability moves when this row alone is changed; null if a class would be left empty. */
-  effect: number | null;
+  effect: written<number | null>(unchecked),
   /** The probability of the row's own label under a model trained without it; null likewise. */
-  leaveOneOut: number | null;
+  leaveOneOut: written<number | null>(unchecked),
   /** The row's content, and the words or columns it shares with the query. All left out when redacted. */
-  text?: string;
-  values?: Record<string, string | number | boolean | null>;
-  shared?: string[];
+  text: optional(z.string()),
+  values: optional(cells),
+  shared: optional(written<string[]>(unchecked)),
+};
+/** What a reviewer wants beside a row. Both probabilities come from retraining. */
+export interface RowEvidence extends Fields<typeof evidence> {}
+
+const record = {
+  format: z.literal(1),
+  model: z.string(),
+  query: written<RecordQuery>(z.object(query)),
+  method: written<Method | "whatif">(z.string()),
+  action: z.enum([...action.options, "mixed"]),
+  settings: written<Settings>(z.object(settings)),
+  status: written<Status>(z.string()),
+  before: written<Prediction>(z.object(prediction)),
+  /** Always from retraining, never from an estimate. */
+  after: written<Prediction>(z.object(prediction)).nullable(),
+  k: count.nullable(),
+  /** Proved: no smaller set flips the prediction. */
+  lowerBound: z.int().min(1),
+  /** Positions among the training rows, from 0, most effective first. */
+  rows: z.array(count),
+  ids: z.array(z.string()),
+  iterations: written<number>(count.optional()),
+  /** Why there is no set. */
+  reason: optional(written<string>(z.string().nullable())),
+  warnings: optional(z.array(z.string())),
+  groups: optional(written<Groups>(z.object(groups).nullable())),
+  changes: optional<RowChange[]>(z.array(z.object(change))),
+  evidence: optional<RowEvidence[]>(z.array(z.object(evidence))),
+  // Each is checked as a record of its own, so that one bad alternative hides nothing else.
+  alternatives: optional<object[]>(z.array(z.looseObject({}))),
+  /** For a model imported with `deployed`: the production model's answer, and whether it is the same decision. */
+  deployed: optional<Prediction & { agrees: boolean }>(z.object({ ...prediction, agrees: z.boolean() })),
+};
+export interface FlipRecord extends Fields<typeof record> {
+  alternatives?: FlipRecord[];
 }
 
-export interface FlipRecord {
-  format: 1;
-  model: string;
-  query: RecordQuery;
-  method: Method | "whatif";
-  action: Action | "mixed";
-  settings: Settings;
-  status: Status;
+export const RECORD: z.ZodType = z.object(record);
+
+/** The fields of a record, its query and its settings that the schema does not name, such as "settings.seed". */
+export function unknownFields(given: FlipRecord): string[] {
+  const strangers = (part: object, known: object, prefix = "") =>
+    Object.keys(part).flatMap((key) => (Object.hasOwn(known, key) ? [] : [prefix + key]));
+  return [
+    ...strangers(given, record),
+    ...strangers(given.query, query, "query."),
+    ...strangers(given.settings, settings, "settings."),
+  ];
+}
+
+export interface ChangedDecision {
+  id: string;
+  text?: string;
+  /** The true label, where the test rows have one. */
+  label?: string;
   before: Prediction;
-  /** Always from retraining, never from an estimate. */
-  after: Prediction | null;
-  k: number | null;
-  /** Proved: no smaller set flips the prediction. */
-  lowerBound: number;
-  /** Positions among the training rows, from 0, most effective first. */
-  rows: number[];
-  ids: string[];
-  iterations: number;
-  /** Why there is no set. */
-  reason?: string;
-  warnings?: string[];
-  groups?: Groups;
-  changes?: Change[];
-  evidence?: RowEvidence[];
-  alternatives?: FlipRecord[];
-  /** For a model imported with `deployed`: the production model's answer, and whether it is the same decision. */
-  deployed?: Prediction & { agrees: boolean };
+  after: Prediction;
+}
+
+export interface OtherDecisions {
+  tested: number;
+  changed: ChangedDecision[];
+  /** Over the test rows that have a label. */
+  accuracy?: { before: number; after: number };
+}
+
+/** Its status is `flipped` or `unchanged`, and its rows are in the order given: removals, then relabels. */
+export interface WhatIfRecord extends FlipRecord {
+  method: "whatif";
+  after: Prediction;
+  k: number;
+  changes: RowChange[];
+  others?: OtherDecisions;
 }

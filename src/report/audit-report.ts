@@ -4,12 +4,12 @@ import type { Model } from "../model/model.js";
 import { rowContent } from "../query/evidence.js";
 import { queriesFromRecords } from "../query/queries.js";
 import type { FlipRecord } from "../record/record.js";
+import { redacted } from "../record/redact.js";
 import { type AuditSummary, AuditTally, CONFIDENT, confidenceOf, type FragilePrediction } from "../record/summary.js";
 import { fragilityChart, histogramChart } from "./charts.js";
 import { checkSection, frozenSection, requireSameModel, settingsSection } from "./closing.js";
 import { figure, type ReportOptions, reportDocument } from "./document.js";
 import { type Content, card, html, type Markup, section, table } from "./html.js";
-import { redacted } from "./redact.js";
 import { contentOf, name, rowTable } from "./rows.js";
 import { number, PARTICIPLES, percent } from "./words.js";
 

@@ -1,16 +1,15 @@
-import type { OtherDecisions } from "../api/whatif.js";
 import { counted, DOUBTFUL, GERUNDS } from "../base/wording.js";
 import { actionsOf } from "../judge/solver.js";
 import type { Model, Queries } from "../model/model.js";
 import { probabilityCurve, rowContent, rowEvidence } from "../query/evidence.js";
 import { queriesFromRecords } from "../query/queries.js";
-import type { FlipRecord } from "../record/record.js";
+import type { FlipRecord, OtherDecisions } from "../record/record.js";
+import { type ReportedRecord, redacted } from "../record/redact.js";
 import { curveChart } from "./charts.js";
 import { checkSection, frozenSection, requireSameModel, settingsSection } from "./closing.js";
 import { boundsOf, decisionSummary, sizeOf, titleOf } from "./decision.js";
 import { figure, type ReportOptions, reportDocument } from "./document.js";
 import { type Content, html, type Markup, section, table } from "./html.js";
-import { type ReportedRecord, redacted } from "./redact.js";
 import { contentOf, type ListedRow, name, rowTable } from "./rows.js";
 import { number, PARTICIPLES, percent } from "./words.js";
 

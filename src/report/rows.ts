@@ -1,10 +1,10 @@
 import { DOUBTFUL } from "../base/wording.js";
-import type { Change, RowEvidence } from "../record/record.js";
+import type { RowChange, RowEvidence } from "../record/record.js";
 import { type Column, type Content, html, type Markup, table } from "./html.js";
 import { percent, points, shorten } from "./words.js";
 
 export type ListedRow = Pick<RowEvidence, "row" | "id" | "label"> &
-  Partial<RowEvidence & Pick<Change, "to" | "reason">>;
+  Partial<RowEvidence & Pick<RowChange, "to" | "reason">>;
 
 const LONGEST_TEXT = 1200;
 const MOST_CELLS = 40;

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../base/errors.js";
+import { isRecord } from "../record/recognise.js";
 import type { FlipRecord, RecordQuery } from "../record/record.js";
 import { isWhole, linesOf } from "./lines.js";
 
@@ -66,9 +67,8 @@ function checkRedaction(path: string, { groups }: FlipRecord, { redact = false }
 
 function parseRecord(line: Buffer): FlipRecord | undefined {
   try {
-    const record: FlipRecord = JSON.parse(line.toString());
-    const whole = record.query && record.settings && record.before && record.status;
-    return record.format === 1 && whole && Array.isArray(record.rows) && Array.isArray(record.ids) ? record : undefined;
+    const record: unknown = JSON.parse(line.toString());
+    return isRecord(record) ? record : undefined;
   } catch {
     return undefined;
   }

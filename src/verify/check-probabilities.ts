@@ -1,8 +1,8 @@
 import type { Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import type { FlipRecord, Prediction } from "../record/record.js";
-import { Design, logistic } from "./design.js";
 import { type Findings, quote } from "./findings.js";
+import { logistic, PlainMatrix } from "./plain-matrix.js";
 import type { Answer } from "./solver.js";
 
 export const TOLERANCE = 1e-6;
@@ -71,7 +71,7 @@ export function checkDeployed(model: Model, record: FlipRecord, query: Matrix, f
     findings.require(false, "deployed", "the model was not imported from a deployed one");
     return;
   }
-  const logit = new Design(query).dot(0, coefficients);
+  const logit = new PlainMatrix(query).dot(0, coefficients);
   const answer = { logit, probability: logistic(logit), error: 1e-11 };
   checkPrediction(model, "deployed", deployed, answer, findings, "the deployed model gives");
   findings.equal("deployed.agrees", deployed.agrees, deployed.label === before.label, "its labels give");

@@ -1,3 +1,5 @@
+import { type FlipRecord, RECORD, unknownFields } from "../record/record.js";
+
 /** One way in which a record is untrue or inconsistent. */
 export interface Difference {
   /** Such as "after.probability" or "alternatives[0].rows". */
@@ -46,4 +48,17 @@ export function canonical(value: unknown): string | undefined {
       ? inner
       : Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))),
   );
+}
+
+/** Whether the known fields have the right types. Unknown fields are let through, and named as unchecked. */
+export function hasRecordShape(value: unknown, findings: Findings): value is FlipRecord {
+  const { error } = RECORD.safeParse(value, { reportInput: true });
+  for (const { path, input, message } of error?.issues.slice(0, 5) ?? []) {
+    const field = path.map((key, at) => (typeof key === "number" ? `[${key}]` : `${at ? "." : ""}${String(key)}`));
+    findings.require(false, field.join(""), `the record has ${quote(input)} (${message})`);
+  }
+  if (error) return false;
+
+  for (const field of unknownFields(value as FlipRecord)) findings.skip(`The field ${quote(field)} was not checked.`);
+  return true;
 }

@@ -1,8 +1,8 @@
-import { addScaled, type Design, dot } from "./design.js";
+import { addScaled, dot, type PlainMatrix } from "./plain-matrix.js";
 
 /** H = Σ curvatures[i] · xᵢxᵢᵀ + diag(penalties) */
 export interface Hessian {
-  readonly design: Design;
+  readonly matrix: PlainMatrix;
   readonly curvatures: Float64Array;
   readonly penalties: Float64Array;
 }
@@ -22,7 +22,7 @@ export class StepSolver {
   #passesSinceFactor = 0;
 
   solve(hessian: Hessian, gradient: Float64Array, tolerance: number): { step: Float64Array; solved: boolean } {
-    const price = factorPrice(hessian.design);
+    const price = factorPrice(hessian.matrix);
     const allowed = Math.min(MOST_PASSES, Math.max(price, 4));
     // An old factor is kept for as long as it still works well.
     if (!this.#factor && this.#passesSinceFactor > price) this.#factor = choleskyOf(hessian);
@@ -35,7 +35,7 @@ export class StepSolver {
 }
 
 /** About how many passes over the data cost as much as one factorisation. */
-function factorPrice({ rows, width, stored }: Design): number {
+function factorPrice({ rows, width, stored }: PlainMatrix): number {
   if (width > WIDEST_FACTOR) return Number.POSITIVE_INFINITY;
   return ((stored * stored) / rows / 2 + width ** 3 / 6) / (2 * stored + rows + width);
 }
@@ -66,22 +66,22 @@ function conjugateGradients(
   return { step, solved: size <= goal, passes };
 }
 
-function multiply({ design, curvatures, penalties }: Hessian, vector: Float64Array): Float64Array {
+function multiply({ matrix, curvatures, penalties }: Hessian, vector: Float64Array): Float64Array {
   const product = new Float64Array(vector.length);
   for (let at = 0; at < vector.length; at++) product[at] = penalties[at] * vector[at];
-  for (let row = 0; row < design.rows; row++) {
-    if (curvatures[row] > 0) design.addRow(row, curvatures[row] * design.dot(row, vector), product);
+  for (let row = 0; row < matrix.rows; row++) {
+    if (curvatures[row] > 0) matrix.addRow(row, curvatures[row] * matrix.dot(row, vector), product);
   }
   return product;
 }
 
 /** The diagonal of H after centring the columns, which undoes both their scale and their offset. */
-function diagonalOf({ design, curvatures, penalties }: Hessian): Preconditioner {
-  const last = design.width - 1;
-  const sums = new Float64Array(design.width);
+function diagonalOf({ matrix, curvatures, penalties }: Hessian): Preconditioner {
+  const last = matrix.width - 1;
+  const sums = new Float64Array(matrix.width);
   const squares = penalties.slice();
-  for (let row = 0; row < design.rows; row++) {
-    design.forEach(row, (column, value) => {
+  for (let row = 0; row < matrix.rows; row++) {
+    matrix.forEach(row, (column, value) => {
       sums[column] += curvatures[row] * value;
       squares[column] += curvatures[row] * value * value;
     });
@@ -106,14 +106,14 @@ function choleskyOf(hessian: Hessian): Preconditioner {
   }
 }
 
-function lowerTriangleOf({ design, curvatures, penalties }: Hessian): Float64Array[] {
+function lowerTriangleOf({ matrix, curvatures, penalties }: Hessian): Float64Array[] {
   const lower = Array.from(penalties, (penalty, at) => new Float64Array(at + 1).fill(penalty, at));
-  const columns = new Int32Array(design.width);
-  const values = new Float64Array(design.width);
-  for (let row = 0; row < design.rows; row++) {
+  const columns = new Int32Array(matrix.width);
+  const values = new Float64Array(matrix.width);
+  for (let row = 0; row < matrix.rows; row++) {
     if (curvatures[row] === 0) continue;
     let count = 0;
-    design.forEach(row, (column, value) => {
+    matrix.forEach(row, (column, value) => {
       if (value === 0) return;
       columns[count] = column;
       values[count++] = value;

@@ -1,11 +1,11 @@
 import { InputError } from "../base/errors.js";
+import { option } from "../base/options.js";
 import { rebuildProblem } from "../judge/rebuilt.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { Model, Queries } from "../model/model.js";
 import { queriesFromRecords } from "../query/queries.js";
-import type { FlipRecord } from "../record/record.js";
+import type { FlipRecord, Prediction } from "../record/record.js";
 import type { Edit } from "../solver/problem.js";
-import { ConstraintChecker, checkSameQuestion, type KnownLists } from "./check-constraints.js";
 import {
   checkDeployed,
   checkOutcome,
@@ -14,13 +14,34 @@ import {
   predictionFrom,
   TOLERANCE,
 } from "./check-probabilities.js";
-import { queryChecker } from "./check-query.js";
+import { ConstraintChecker, checkSameQuestion, type KnownLists, queryChecker } from "./check-question.js";
 import { checkConsistency, checkRows, isKnownStatus } from "./check-rows.js";
-import { Design, logistic } from "./design.js";
-import { Findings, quote } from "./findings.js";
-import { hasRecordShape } from "./shape.js";
-import { answerOf, type Solution, Trainer } from "./solver.js";
-import type { PreparedVerifyOptions, RecordVerdict } from "./verify.js";
+import { type Difference, Findings, hasRecordShape, quote } from "./findings.js";
+import { logistic, PlainMatrix } from "./plain-matrix.js";
+import { answerOf, CheckingSolver, type Solution } from "./solver.js";
+
+export interface RecordVerdict {
+  /** The query's id and the record's status; null where the record has none. */
+  id: string | null;
+  status: string | null;
+  /** `unknown`: nothing untrue was found, but this version does not know what the status claims. */
+  verdict: "confirmed" | "refuted" | "unknown";
+  differences: Difference[];
+  /** What the verdict does not cover, in sentences. */
+  notChecked: string[];
+  /** What retraining from zero gave. */
+  before?: Prediction;
+  after?: Prediction;
+  /** For a confirmed flip under `rebuildFeatures`. A flip that does not survive is not thereby refuted. */
+  rebuilt?: { survives: boolean; after: Prediction };
+}
+
+interface CheckerOptions {
+  testQueries?: Queries;
+  protect?: readonly string[];
+  only?: readonly string[];
+  rebuildFeatures?: boolean;
+}
 
 type Retrained = Pick<RecordVerdict, "before" | "after" | "rebuilt">;
 
@@ -34,7 +55,7 @@ const TEXT_IS_A_CAPTION = "The query's features are ready-made, and nothing show
 /** Checks records against one model. The model's stored coefficients play no part. */
 export class RecordChecker {
   readonly #model: Model;
-  readonly #trainer: Trainer;
+  readonly #solver: CheckingSolver;
   readonly #constraints: ConstraintChecker;
   readonly #checkQuery: ReturnType<typeof queryChecker>;
   readonly #lists: KnownLists;
@@ -42,12 +63,15 @@ export class RecordChecker {
   readonly #isReadyMade: boolean;
   #baseline: Solution | undefined;
 
-  constructor(model: Model, options: PreparedVerifyOptions) {
+  constructor(model: Model, options: CheckerOptions) {
     this.#model = model;
-    this.#trainer = new Trainer(this.#model.problem);
+    this.#solver = new CheckingSolver(this.#model.problem);
     this.#constraints = new ConstraintChecker(this.#model);
     this.#checkQuery = queryChecker(options.testQueries);
-    this.#lists = { protect: this.#rowsOf(options.protect, "--protect"), only: this.#rowsOf(options.only, "--only") };
+    this.#lists = {
+      protect: this.#rowsOf(options.protect, option("protect")),
+      only: this.#rowsOf(options.only, option("only")),
+    };
     this.#rebuildFeatures = options.rebuildFeatures ?? false;
     this.#isReadyMade = model.recipe.kind === "matrix";
   }
@@ -72,9 +96,9 @@ export class RecordChecker {
   /** Whether the model file's coefficients decide its training rows as the retrained ones do. */
   storedCoefficientsAgree(): boolean {
     if (!this.#baseline) return true;
-    const design = new Design(this.#model.problem.features);
-    const stored = design.times(this.#model.coefficients);
-    const retrained = design.times(this.#baseline.coefficients);
+    const matrix = new PlainMatrix(this.#model.problem.features);
+    const stored = matrix.times(this.#model.coefficients);
+    const retrained = matrix.times(this.#baseline.coefficients);
     return retrained.every((logit, row) => Math.abs(logistic(logit) - logistic(stored[row])) <= TOLERANCE);
   }
 
@@ -110,14 +134,14 @@ export class RecordChecker {
     if (edit) this.#constraints.check(record, lists, findings);
     checkDeployed(model, record, query, findings);
 
-    this.#baseline ??= this.#trainer.train();
+    this.#baseline ??= this.#solver.train();
     if (!this.#baseline) throw new InputError("damaged-model", "The model has rows of one class only. Fit it again.");
     const start = answerOf(this.#baseline, query);
     checkPrediction(model, "before", record.before, start, findings);
     const before = predictionFrom(model, start.probability);
     if (!edit || !record.after) return { before };
 
-    const solution = record.rows.length === 0 ? this.#baseline : this.#trainer.train(edit);
+    const solution = record.rows.length === 0 ? this.#baseline : this.#solver.train(edit);
     if (!solution) {
       findings.require(false, "rows", "they leave one class without rows, so no model can be trained");
       return { before };
@@ -142,7 +166,7 @@ export class RecordChecker {
     try {
       const { problem, query } = await rebuildProblem(this.#model, edit, record.query);
       if (this.#isReadyMade) findings.skip(NOT_REBUILT);
-      const solution = new Trainer(problem).train();
+      const solution = new CheckingSolver(problem).train();
       if (!solution) return undefined;
       const answer = answerOf(solution, query);
       return { survives: flips(this.#model, record, answer), after: predictionFrom(this.#model, answer.probability) };
@@ -153,13 +177,13 @@ export class RecordChecker {
     }
   }
 
-  #rowsOf(ids: readonly string[] | undefined, flag: string): Set<number> | undefined {
+  #rowsOf(ids: readonly string[] | undefined, list: string): Set<number> | undefined {
     const rows = ids?.map((id) => {
       const row = this.#constraints.rowOf(id) ?? this.#constraints.rowOf(String(id).normalize().trim());
       if (row !== undefined) return row;
       throw new InputError(
         "bad-id",
-        `${flag} names the row ${quote(id)}, which the model does not have. Check the id.`,
+        `${list} names the row ${quote(id)}, which the model does not have. Check the id.`,
       );
     });
     return rows && new Set(rows);

@@ -4,10 +4,9 @@ import type { MatrixInput } from "../features/ready-made.js";
 import { checkModel, type Model, type Queries } from "../model/model.js";
 import { checkTestMatrix, IDS } from "../query/options.js";
 import { prepareQueries } from "../query/queries.js";
-import type { Prediction } from "../record/record.js";
+import { requireRecord } from "../record/recognise.js";
 import type { Table } from "../table/table.js";
-import type { Difference } from "./findings.js";
-import { requireRecord } from "./recognise.js";
+import type { RecordVerdict } from "./record-checker.js";
 
 export interface VerifyOptions {
   /** The rows that the queries came from. Each query must equal the row with its id. */
@@ -24,23 +23,7 @@ export interface VerifyOptions {
   onProgress?: (progress: Progress) => void;
 }
 
-export type PreparedVerifyOptions = Omit<VerifyOptions, "test" | "testMatrix"> & { testQueries?: Queries };
-
-export interface RecordVerdict {
-  /** The query's id and the record's status; null where the record has none. */
-  id: string | null;
-  status: string | null;
-  /** `unknown`: nothing untrue was found, but this version does not know what the status claims. */
-  verdict: "confirmed" | "refuted" | "unknown";
-  differences: Difference[];
-  /** What the verdict does not cover, in sentences. */
-  notChecked: string[];
-  /** What retraining from zero gave. */
-  before?: Prediction;
-  after?: Prediction;
-  /** For a confirmed flip under `rebuildFeatures`. A flip that does not survive is not thereby refuted. */
-  rebuilt?: { survives: boolean; after: Prediction };
-}
+type PreparedVerifyOptions = Omit<VerifyOptions, "test" | "testMatrix"> & { testQueries?: Queries };
 
 export interface Verification {
   /** No record was refuted. */
@@ -86,7 +69,7 @@ export async function verifyPrepared(
   if (records.length === 0) throw new InputError("bad-record", "There is no record to verify. Give at least one.");
   for (const [at, record] of records.entries()) requireRecord(record, `Item ${at}`);
 
-  // Loaded here, so that the main entry does not pay for zod.
+  // Loaded here, so that a program that never verifies does not pay for a second solver and hasher.
   const { RecordChecker } = await import("./record-checker.js");
   const checker = new RecordChecker(model, options);
   const verdicts: RecordVerdict[] = [];

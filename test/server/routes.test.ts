@@ -2,8 +2,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { explain } from "../../dist/api/explain.js";
 import { fit } from "../../dist/api/fit.js";
 import { prepareQueries } from "../../dist/query/queries.js";
-import type { WhatIfRecord } from "../../src/api/whatif.js";
-import type { FlipRecord, RowEvidence } from "../../src/record/record.js";
+import type { FlipRecord, RowEvidence, WhatIfRecord } from "../../src/record/record.js";
 import { embeddedBlocks } from "../../src/report/embed.js";
 import type { CaseInfo, ModelInfo, PredictionPage, RowPage } from "../../src/server/protocol.js";
 import { loans, type Served, serve, textModel } from "./fixture.js";

@@ -3,7 +3,7 @@ import { ConvergenceError } from "../../src/base/errors.js";
 import { forEachInRow, type Matrix } from "../../src/linalg/matrix.js";
 import { probabilities } from "../../src/loss/logistic.js";
 import type { Problem } from "../../src/solver/problem.js";
-import { Trainer } from "../../src/verify/solver.js";
+import { CheckingSolver } from "../../src/verify/solver.js";
 import { seededRandom } from "./random.js";
 
 function dense(rows: number[][]): Matrix {
@@ -41,7 +41,7 @@ function randomRows(seed: number, count: number, cells: (random: () => number) =
 }
 
 function solved(problem: Problem, edit = {}): Float64Array {
-  const solution = new Trainer(problem).train(edit);
+  const solution = new CheckingSolver(problem).train(edit);
   if (!solution) throw new Error("a class is empty");
   return solution.coefficients;
 }
@@ -103,7 +103,7 @@ test("a removal equals deletion, and a relabelled row takes the weight of its ne
 });
 
 test("an edit that empties a class gives no model", () => {
-  expect(new Trainer(problemOf(dense([[0], [1], [2]]), [1, 0, 0])).train({ relabel: [0] })).toBeUndefined();
+  expect(new CheckingSolver(problemOf(dense([[0], [1], [2]]), [1, 0, 0])).train({ relabel: [0] })).toBeUndefined();
 });
 
 test("a problem that overflows is an error, not a result", () => {

@@ -3,6 +3,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { explain } from "../../src/api/explain.js";
 import { fit } from "../../src/api/fit.js";
 import { whatIf } from "../../src/api/whatif.js";
+import { option } from "../../src/base/options.js";
 import type { Model } from "../../src/model/model.js";
 import type { FlipRecord } from "../../src/record/record.js";
 import { type VerifyOptions, verify } from "../../src/verify/verify.js";
@@ -199,10 +200,10 @@ describe("a list given by hash", () => {
     const large = await fit(rows);
     const record = await explain(large, "free notes cash", { [name]: ids });
     expect(record.settings[name]).toHaveProperty("hash");
-    expect((await verdictOf(record, {}, large)).notChecked.join()).toContain(`--${name}`);
+    expect((await verdictOf(record, {}, large)).notChecked.join()).toContain(`Give it with ${option(name)}`);
     const checked = await verdictOf(record, { [name]: ids.toReversed() }, large);
     expect(checked.verdict).toBe("confirmed");
-    expect(checked.notChecked.join()).not.toContain(`--${name}`);
+    expect(checked.notChecked.join()).not.toContain(`Give it with ${option(name)}`);
     expect((await verdictOf(record, { [name]: ids.with(0, "m1499") }, large)).verdict).toBe("refuted");
   });
 

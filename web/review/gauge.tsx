@@ -1,7 +1,6 @@
 import type { ComponentChildren } from "preact";
-import type { OtherDecisions, WhatIfRecord } from "../../src/api/whatif.js";
 import { counted } from "../../src/base/wording.js";
-import type { Prediction } from "../../src/record/record.js";
+import type { OtherDecisions, Prediction, WhatIfRecord } from "../../src/record/record.js";
 import { Label } from "../common/label.js";
 import { Failure, Waiting } from "../common/states.js";
 import { useAnswer } from "../lib/api.js";

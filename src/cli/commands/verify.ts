@@ -3,7 +3,8 @@ import { counted, integer } from "../../base/wording.js";
 import { type RecordFile, readRecords } from "../../io/read-records.js";
 import { checkTestMatrix } from "../../query/options.js";
 import type { Prediction } from "../../record/record.js";
-import { type RecordVerdict, type Verification, verifyPrepared } from "../../verify/verify.js";
+import type { RecordVerdict } from "../../verify/record-checker.js";
+import { type Verification, verifyPrepared } from "../../verify/verify.js";
 import {
   addExamples,
   addModelFlags,

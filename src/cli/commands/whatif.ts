@@ -1,11 +1,12 @@
 import type { Command } from "commander";
-import { type OtherDecisions, type WhatIfRecord, whatIfPrepared } from "../../api/whatif.js";
+import { whatIfPrepared } from "../../api/whatif.js";
 import { InputError } from "../../base/errors.js";
 import { counted, integer } from "../../base/wording.js";
 import { writeFileAtomically } from "../../io/write-file.js";
 import { actionsOf } from "../../judge/solver.js";
 import { rowEvidence } from "../../query/evidence.js";
 import { checkTestMatrix } from "../../query/options.js";
+import type { OtherDecisions, WhatIfRecord } from "../../record/record.js";
 import {
   addExamples,
   addModelFlags,

@@ -1,6 +1,7 @@
 import { InputError } from "../base/errors.js";
+import { type FlipRecord, RECORD } from "./record.js";
 
-const CORE_FIELDS = ["format", "model", "query", "status", "before", "rows"];
+const CORE_FIELDS: (keyof FlipRecord)[] = ["format", "model", "query", "status", "before", "rows"];
 
 /** Tells a record, however untrue, from something else. Only the former can be refuted. */
 export function requireRecord(value: unknown, place: string): void {
@@ -17,4 +18,9 @@ export function requireRecord(value: unknown, place: string): void {
     "bad-record",
     `${place} is ${what}. Give what explain --json or whatif --json printed, an audit's JSON Lines, or a report.`,
   );
+}
+
+/** Whether the known fields have the right types. */
+export function isRecord(value: unknown): value is FlipRecord {
+  return RECORD.safeParse(value).success;
 }

@@ -1,5 +1,4 @@
-import type { OtherDecisions } from "../api/whatif.js";
-import type { FlipRecord } from "../record/record.js";
+import type { FlipRecord, OtherDecisions } from "./record.js";
 
 export type ReportedRecord = FlipRecord & { others?: OtherDecisions };
 

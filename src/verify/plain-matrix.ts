@@ -1,7 +1,7 @@
 import type { Matrix } from "../linalg/matrix.js";
 
 /** Plain float64 loops over a matrix with a trailing column of ones. The search's kernels are not used, on purpose. */
-export class Design {
+export class PlainMatrix {
   readonly rows: number;
   /** The features and the intercept. */
   readonly width: number;

@@ -1,7 +1,8 @@
 import { sha256 } from "@noble/hashes/sha2";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils";
-import type { Model } from "../model/model.js";
-import type { FlipRecord, IdList } from "../record/record.js";
+import { option } from "../base/options.js";
+import type { Model, Queries } from "../model/model.js";
+import type { FlipRecord, IdList, RecordQuery } from "../record/record.js";
 import { canonical, type Findings, quote } from "./findings.js";
 
 type ListName = "protect" | "only" | "exclude";
@@ -41,14 +42,16 @@ export class ConstraintChecker {
   #rowsOf(name: ListName, list: IdList | undefined, known: ReadonlySet<number> | undefined, findings: Findings) {
     const field = `settings.${name}`;
     if (known) {
-      const source = name === "exclude" ? "the rows of the earlier sets" : `the ${known.size} ids given with --${name}`;
+      const source =
+        name === "exclude" ? "the rows of the earlier sets" : `the ${known.size} ids given with ${option(name)}`;
       const same = list ? this.#isListOf(list, known) : known.size === 0 && name !== "only";
       findings.require(same, field, list ? `it does not match ${source}` : `the record leaves out ${source}`);
       return known;
     }
     if (!list) return undefined;
     if (!Array.isArray(list)) {
-      const wayOut = name === "exclude" ? "Verify the record that holds this alternative." : `Give it with --${name}.`;
+      const wayOut =
+        name === "exclude" ? "Verify the record that holds this alternative." : `Give it with ${option(name)}.`;
       findings.skip(`The list ${field} is there only as a hash, so it was not checked. ${wayOut}`);
       return undefined;
     }
@@ -109,4 +112,25 @@ export function checkSameQuestion(first: FlipRecord, alternative: FlipRecord, fi
     alternative.rows.length < first.lowerBound ||
     (alternative.groups?.count ?? 0) < (first.groups?.lowerBound ?? 0);
   findings.require(!undercuts, "k", "it is smaller than the first set's lower bound allows");
+}
+
+/** A record rebuilds its own query, so only the test file can show that it is the case it claims to be. */
+export function queryChecker(tests: Queries | undefined): (query: RecordQuery, findings: Findings) => void {
+  const byId = new Map(tests?.records.map((query) => [query.id, query]));
+  return (query, findings) => {
+    if (!tests) {
+      findings.skip(
+        `The query was taken from the record. If it is a row of a test file, ${option("test")} checks its id, content and label.`,
+      );
+      return;
+    }
+    const original = byId.get(query.id);
+    if (!original) {
+      findings.require(false, "query.id", `the test file has no row ${quote(query.id)}`);
+      return;
+    }
+    for (const field of ["text", "values", "features", "label"] as const) {
+      findings.equal(`query.${field}`, query[field], original[field], "the test file has");
+    }
+  };
 }
