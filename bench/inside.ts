@@ -8,13 +8,13 @@ import { allocateDense, BATCH_WIDTH, denseProduct, denseRowAdder, elementsOf } f
 import type { LinearMap } from "#src/linalg/design.js";
 import { runAlone } from "#src/linalg/lockstep.js";
 import { Vectors } from "#src/linalg/vectors.js";
-import { rowLogit } from "#src/loss/logistic.js";
 import { loadModel, readMatrix, readTable } from "#src/node.js";
 import { inquiryOf } from "#src/query/inquiry.js";
 import { prepareQueries, sliceQueries } from "#src/query/queries.js";
 import { answerEach } from "#src/search/answer.js";
-import { Workspace } from "#src/solver/optimum.js";
-import { layOut } from "#src/solver/stored-optimum.js";
+import { Optimum } from "#src/solver/optimum.js";
+import { rowLogit } from "#src/solver/problem.js";
+import { storeOptimum } from "#src/solver/stored-optimum.js";
 import { median, python, rounded, sum, type Task } from "./harness.js";
 
 // As the command does.
@@ -41,27 +41,31 @@ export async function lookInside(task: Task): Promise<Record<string, number>> {
   const queries = await prepareQueries(model, await readTable(task.test), { matrix, limit: PROFILED_QUERIES });
   const { problem, coefficients } = model;
   const arena = new Arena();
-  const workspace = new Workspace(arena, layOut(arena, problem, coefficients));
+  const optimum = new Optimum(arena, storeOptimum(arena, problem, coefficients));
   const passes = { rough: 0, exact: 0 };
   for (const precision of ["rough", "exact"] as const) {
-    const { space } = workspace[precision];
+    const { operators } = optimum[precision];
     const counting =
       (map: LinearMap): LinearMap =>
       (input, output) => {
         passes[precision] += 0.5 / PROFILED_QUERIES;
         return map(input, output);
       };
-    const trip = space.roundTrip;
-    const roundTrip: typeof trip = (...model) => {
+    const trip = operators.roundTrip;
+    const roundTrip: typeof trip = (...parts) => {
       passes[precision] += 1 / PROFILED_QUERIES;
-      return trip(...model);
+      return trip(...parts);
     };
-    Object.assign(space, { forward: counting(space.forward), backward: counting(space.backward), roundTrip });
+    Object.assign(operators, {
+      forward: counting(operators.forward),
+      backward: counting(operators.backward),
+      roundTrip,
+    });
   }
   const logits = Float64Array.from(queries.records, (_, row) => rowLogit(queries.features, row, coefficients));
   const block = { queries: queries.features, logits };
   const outside = await shareOutsideKernels(() =>
-    runAlone(answerEach(workspace, inquiryOf(model, {}).question, block, logits.keys(), () => {})),
+    runAlone(answerEach(optimum, inquiryOf(model, {}).question, block, logits.keys(), () => {})),
   );
 
   const times: number[] = [];

@@ -7,9 +7,9 @@ import type { Progress } from "#src/base/options.js";
 import { seedFor } from "#src/base/random.js";
 import { shown } from "#src/base/wording.js";
 import { RANK_METHODS, type RankMethod } from "#src/influence/attribution.js";
-import { retrain } from "#src/judge/solver.js";
-import { rowLogit, sigmoid } from "#src/loss/logistic.js";
+import { judgeOf, outcomeOf } from "#src/judge/decisions.js";
 import type { Model, Queries } from "#src/model/model.js";
+import { sliceQueries } from "#src/query/queries.js";
 import { rankerFor } from "#src/query/ranker.js";
 import { classSizes, type Problem } from "#src/solver/problem.js";
 import { cores } from "#threads";
@@ -84,7 +84,7 @@ export async function* measureAttribution(
   queries: Queries,
   options: AttributionOptions = {},
 ): AsyncGenerator<AttributionResult> {
-  const { problem, coefficients } = model;
+  const { problem } = model;
   const { sizes = attributionSizes(problem.labels.length), jobs = cores(), signal, onProgress } = options;
   checkSizes(sizes, problem.labels.length);
   const [total, block] = [queries.records.length, QUERIES_A_THREAD * Math.max(1, jobs)];
@@ -92,13 +92,15 @@ export async function* measureAttribution(
     const plans = [];
     for (let index = start; index < Math.min(start + block, total); index++)
       plans.push(await planFor(model, queries, index, sizes, options));
-    const edits = plans.flatMap(({ sets }) => sets.map((remove) => ({ remove })));
-    const fits = await retrain(model, edits, { jobs, signal });
+    const trials = plans.flatMap(({ index, sets }) =>
+      sets.map((remove) => ({ edit: { remove }, queries: [sliceQueries(queries, index, index + 1)] })),
+    );
+    const outcomes = await judgeOf(model).retrain(trials, { jobs, signal });
     for (const { index, sets, places } of plans) {
-      const probabilityBy = (fitted: Float64Array) => sigmoid(rowLogit(queries.features, index, fitted));
-      const moves = fits
+      const before = outcomeOf(model, queries, index).probabilities[1];
+      const moves = outcomes
         .splice(0, sets.length)
-        .map((fit) => Math.abs(probabilityBy(fit) - probabilityBy(coefficients)));
+        .map((after) => Math.abs((after?.[0].probabilities[1] ?? before) - before));
       const changes = Object.fromEntries(places.map(([method, own]) => [method, own.map((place) => moves[place])]));
       onProgress?.({ done: index + 1, total });
       yield { id: queries.records[index].id, changes: changes as AttributionResult["changes"] };

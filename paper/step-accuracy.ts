@@ -1,6 +1,6 @@
 import { InputError } from "#src/base/errors.js";
 import { metricsOf } from "#src/fit/metrics.js";
-import { probabilities } from "#src/loss/logistic.js";
+import { probabilities } from "#src/solver/problem.js";
 import { placeOf } from "#src/table/table.js";
 import type { Setting, Step } from "./fitted.js";
 import { save } from "./saved.js";
@@ -19,7 +19,7 @@ export function accuracyStep({ task, files, test, saved }: Setting, limit: numbe
         throw new InputError("bad-labels", `${placeOf(test, unlabelled)} has no usable label. ${wayOut}.`);
       }
       const scored = {
-        probabilities: probabilities(features, model.coefficients),
+        probabilities: probabilities(model.problem, features, model.coefficients),
         labels: Uint8Array.from(records, ({ label }) => Number(label === model.classes[1])),
         weights: new Float64Array(rows).fill(1),
       };

@@ -1,5 +1,5 @@
 import { checkOptions } from "../base/options.js";
-import { findSets } from "../judge/solver.js";
+import { judgeOf } from "../judge/decisions.js";
 import { checkModel, type Model, type Queries } from "../model/model.js";
 import { inquiryOf, settingsOf } from "../query/inquiry.js";
 import { AUDIT_RULES, type AuditOptions } from "../query/options.js";
@@ -25,7 +25,7 @@ export async function* auditPrepared(
 ): AsyncGenerator<FlipRecord> {
   const inquiry = inquiryOf(model, options);
   let done = 0;
-  for await (const finding of findSets(model, queries.features, inquiry.question, options)) {
+  for await (const finding of judgeOf(model).findSets(queries, inquiry.question, options)) {
     const record = recordOf(model, recordHead(model, queries, done++), inquiry, finding);
     options.onProgress?.({ done, total: queries.records.length });
     yield record;

@@ -1,5 +1,5 @@
 import { checkOptions } from "../base/options.js";
-import { findSets } from "../judge/solver.js";
+import { judgeOf } from "../judge/decisions.js";
 import type { Model, Queries } from "../model/model.js";
 import { rowEvidence, rowsForEvidence } from "../query/evidence.js";
 import { excluding, inquiryOf } from "../query/inquiry.js";
@@ -26,7 +26,7 @@ export async function explainPrepared(
   let used: number[] = [];
   do {
     const inquiry = records.length === 0 ? first : excluding(model, first, used);
-    for await (const finding of findSets(model, queries.features, inquiry.question, options)) {
+    for await (const finding of judgeOf(model).findSets(queries, inquiry.question, options)) {
       records.push(recordOf(model, recordHead(model, queries, 0), inquiry, finding));
       used = used.concat(finding.units);
     }

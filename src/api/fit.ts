@@ -1,15 +1,14 @@
 import { InputError } from "../base/errors.js";
-import { balancedWeights, chooseRoles, classTotals, readWeights } from "../fit/columns.js";
+import { chooseRoles, readWeights } from "../fit/columns.js";
 import { compareWithDeployed } from "../fit/deployed.js";
 import { alignDeployed, checkDeployed, checkDeployedWidth, positiveOfDeployed } from "../fit/deployed-settings.js";
 import { fitFeatures } from "../fit/features.js";
 import { bestF1Threshold, metricsOf } from "../fit/metrics.js";
 import { checkFitOptions, type FitOptions } from "../fit/options.js";
-import { probabilities } from "../loss/logistic.js";
 import { type Arrays, arraysOf, MODEL_FORMAT, withHashes } from "../model/manifest.js";
 import { Model } from "../model/model.js";
 import { packCells, packStrings } from "../model/packed-cells.js";
-import type { Problem } from "../solver/problem.js";
+import { balancedWeights, classTotals, type Problem, probabilities } from "../solver/problem.js";
 import { train } from "../solver/train.js";
 import { readIds } from "../table/ids.js";
 import { readLabels } from "../table/labels.js";
@@ -31,9 +30,9 @@ export async function fit(rows: Table, options: FitOptions = {}): Promise<Model>
   options.signal?.throwIfAborted();
 
   const { l2, classWeights, penalizeIntercept } = settings;
-  const problem: Problem = { features, labels, weights, classWeights, l2, penalizeIntercept };
+  const problem: Problem = { loss: "logistic", features, labels, weights, classWeights, l2, penalizeIntercept };
   const coefficients = train(problem);
-  const scored = { probabilities: probabilities(features, coefficients), labels, weights };
+  const scored = { probabilities: probabilities(problem, features, coefficients), labels, weights };
   const threshold = settings.threshold === "f1" ? bestF1Threshold(scored) : settings.threshold;
   const comparison = deployed && compareWithDeployed(problem, coefficients, threshold, deployed);
 

@@ -1,16 +1,16 @@
 import { InputError } from "../base/errors.js";
-import { CHECKED_LATER, checkOptions, option, type Rules, SIGNAL, SWITCH } from "../base/options.js";
+import { badOption, CHECKED_LATER, checkOptions, option, type Rules, SIGNAL, SWITCH } from "../base/options.js";
 import { isRow } from "../base/wording.js";
 import * as z from "../base/zod.js";
 import type { MatrixInput } from "../features/ready-made.js";
-import { actionsOf, retrain } from "../judge/solver.js";
-import { isPositive, logitOf, probabilities, rowLogit, sigmoid } from "../loss/logistic.js";
+import { judgeOf, marginFrom, outcomeOf } from "../judge/decisions.js";
+import type { Outcome } from "../judge/judge.js";
 import type { Model, Queries } from "../model/model.js";
 import { rowEvidence, rowsForEvidence } from "../query/evidence.js";
 import { rowsOfIds, settingsOf } from "../query/inquiry.js";
 import { checkTestMatrix, EXPLAIN_RULES, IDS, type Query, SEARCH_RULES } from "../query/options.js";
 import { prepareQueries, prepareQuery } from "../query/queries.js";
-import { predictionOf, recordHead } from "../query/records.js";
+import { actionsOf, predictionOf, recordHead } from "../query/records.js";
 import type { Action, ChangedDecision, OtherDecisions, RowChange, WhatIfRecord } from "../record/record.js";
 import type { Table } from "../table/table.js";
 
@@ -71,19 +71,19 @@ export async function whatIfPrepared(
   options: Omit<WhatIfOptions, "test" | "testMatrix" | "matrix"> & { testQueries?: Queries; background?: boolean } = {},
 ): Promise<WhatIfRecord> {
   const { signal, background, redact, evidence, testQueries } = options;
-  const { ids, coefficients: original } = model;
+  const { ids } = model;
   signal?.throwIfAborted();
   const settings = settingsOf(model, { margin: options.margin, protect: options.protect });
   const { remove, relabel } = chosenRows(model, options);
   const rows = [...remove, ...relabel];
   const changes = changesOf(model, remove, relabel, options);
-  const [fitted] = rows.length === 0 ? [original] : await retrain(model, [{ remove, relabel }], { signal, background });
+  const trial = { edit: { remove, relabel }, queries: testQueries ? [queries, testQueries] : [queries] };
+  const [outcomes] = await judgeOf(model).retrain([trial], { signal, background });
+  if (!outcomes) throw badOption("These changes leave only one class, and a model needs both. Keep a row of each.");
 
   const head = recordHead(model, queries, 0);
-  const logit = rowLogit(queries.features, 0, fitted);
-  const after = predictionOf(model, sigmoid(logit));
-  const toward = isPositive(head.before.probability, settings.threshold) ? -1 : 1;
-  const flipped = toward * (logit - logitOf(settings.threshold + toward * settings.margin)) > TIE;
+  const after = predictionOf(model, outcomes[0]);
+  const flipped = marginFrom(model, outcomeOf(model, queries, 0), settings.margin)(outcomes[0]) < -TIE;
   const record: WhatIfRecord = {
     ...head,
     method: "whatif",
@@ -109,7 +109,7 @@ export async function whatIfPrepared(
     const first = rowsForEvidence(rows, evidence);
     record.evidence = await rowEvidence(model, queries, first, { action, redact, signal, background });
   }
-  if (testQueries) record.others = otherDecisions(model, testQueries, fitted, redact);
+  if (testQueries) record.others = otherDecisions(model, testQueries, outcomes.slice(1), redact);
   return record;
 }
 
@@ -156,14 +156,12 @@ function changesOf(model: Model, remove: number[], relabel: number[], options: W
   return [...remove.map(change("remove")), ...relabel.map(change("relabel"))];
 }
 
-function otherDecisions(model: Model, tests: Queries, fitted: Float64Array, redact = false): OtherDecisions {
-  const old = probabilities(tests.features, model.coefficients);
-  const fresh = probabilities(tests.features, fitted);
+function otherDecisions(model: Model, tests: Queries, fresh: readonly Outcome[], redact = false): OtherDecisions {
   const changed: ChangedDecision[] = [];
   const correct = { before: 0, after: 0 };
   let labelled = 0;
   tests.records.forEach(({ id, text, label }, at) => {
-    const [before, after] = [predictionOf(model, old[at]), predictionOf(model, fresh[at])];
+    const [before, after] = [predictionOf(model, outcomeOf(model, tests, at)), predictionOf(model, fresh[at])];
     if (label !== undefined) labelled++;
     if (label === before.label) correct.before++;
     if (label === after.label) correct.after++;

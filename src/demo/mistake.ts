@@ -1,9 +1,10 @@
 import { explainPrepared } from "../api/explain.js";
-import { isPositive, probabilities } from "../loss/logistic.js";
+import { isPositive } from "../goal/goal.js";
 import type { Model, Queries } from "../model/model.js";
 import { rowEvidence } from "../query/evidence.js";
 import { sliceQueries } from "../query/queries.js";
 import type { FlipRecord } from "../record/record.js";
+import { probabilities } from "../solver/problem.js";
 
 /** A set of this size can be read on one screen. */
 const READABLE_ROWS = 10;
@@ -17,7 +18,7 @@ export async function contestMistake(
   heldOut: Queries,
 ): Promise<{ accuracy: number; record: FlipRecord }> {
   const { coefficients, threshold, classes } = model;
-  const scores = probabilities(heldOut.features, coefficients);
+  const scores = probabilities(model.problem, heldOut.features, coefficients);
   const predicted = (row: number) => classes[isPositive(scores[row], threshold) ? 1 : 0];
   const mistakes = [...scores.keys()].filter((row) => predicted(row) !== heldOut.records[row].label);
   const falseAlarms = mistakes.filter((row) => predicted(row) === classes[1]).sort((a, b) => scores[b] - scores[a]);

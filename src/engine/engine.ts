@@ -5,10 +5,10 @@ import type { Solves } from "../influence/solves.js";
 import { Arena } from "../linalg/arena.js";
 import type { Floats } from "../linalg/matrix.js";
 import type { Block } from "../search/answer.js";
-import { Workspace } from "../solver/optimum.js";
+import { Optimum } from "../solver/optimum.js";
 import type { Edit, Problem } from "../solver/problem.js";
-import { layOut } from "../solver/stored-optimum.js";
-import { inSlices, newControl, nextTurn, type Outcome, type Pool, stop, type Work } from "./work.js";
+import { storeOptimum } from "../solver/stored-optimum.js";
+import { type Finished, inSlices, newControl, nextTurn, type Pool, stop, type Work } from "./work.js";
 
 export interface RunOptions {
   jobs?: number;
@@ -26,12 +26,12 @@ const abandoned = new FinalizationRegistry<Generator>((slices) => slices.return(
 /** A model laid out for the kernels, and the threads that work on it. */
 export class Engine {
   private readonly arena = new Arena();
-  private readonly workspace: Workspace;
+  private readonly optimum: Optimum;
   private pool: Promise<Pool | undefined> | undefined;
   private closed = false;
 
   constructor(problem: Problem, coefficients: Float64Array) {
-    this.workspace = new Workspace(this.arena, layOut(this.arena, problem, coefficients));
+    this.optimum = new Optimum(this.arena, storeOptimum(this.arena, problem, coefficients));
   }
 
   /** A finding for each query, in order. */
@@ -45,7 +45,7 @@ export class Engine {
   retrain(edits: readonly Edit[], options: RunOptions): Promise<Float64Array[]> {
     let threads = this.threadsFor(edits.length, { jobs: options.jobs ?? 1 });
     // Each thread retrains in as many lanes as it would alone, so there must be room for them all.
-    while (this.workspace.lanesFor(threads) < this.workspace.lanesFor(1)) threads--;
+    while (this.optimum.lanesFor(threads) < this.optimum.lanesFor(1)) threads--;
     return this.gather({ kind: "retrain", control: newControl(), edits, threads }, edits.length, options);
   }
 
@@ -55,9 +55,9 @@ export class Engine {
     return this.gather({ kind: "solve", control: newControl(), solves, threads }, total, options);
   }
 
-  /** Each training row's variance, where the layout has it exactly. */
+  /** Each training row's variance, where it is known exactly. */
   get exactVariances(): Floats | undefined {
-    return this.workspace.layout.whitened ? this.workspace.exact.variances.values : undefined;
+    return this.optimum.stored.whitened ? this.optimum.exact.variances.values : undefined;
   }
 
   close(): void {
@@ -66,8 +66,8 @@ export class Engine {
   }
 
   private threadsFor(total: number, { jobs }: RunOptions): number {
-    const worthwhile = jobs ?? Math.min(cores(), Math.ceil((total * this.workspace.cost) / WORK_PER_THREAD));
-    return Math.max(1, Math.min(worthwhile, total, this.workspace.mostThreads));
+    const worthwhile = jobs ?? Math.min(cores(), Math.ceil((total * this.optimum.cost) / WORK_PER_THREAD));
+    return Math.max(1, Math.min(worthwhile, total, this.optimum.mostThreads));
   }
 
   private async gather(work: Work, total: number, options: RunOptions): Promise<Float64Array[]> {
@@ -77,7 +77,7 @@ export class Engine {
   }
 
   private run<Value>(work: Work, total: number, threads: number, options: RunOptions): AsyncGenerator<Value> {
-    const slices = inSlices(this.workspace, work);
+    const slices = inSlices(this.optimum, work);
     const values = this.inOrder<Value>(work, slices, { total, threads }, options);
     abandoned.register(values, slices);
     return values;
@@ -85,7 +85,7 @@ export class Engine {
 
   private async *inOrder<Value>(
     work: Work,
-    slices: Generator<Outcome[], void>,
+    slices: Generator<Finished[], void>,
     { total, threads }: { total: number; threads: number },
     options: RunOptions,
   ): AsyncGenerator<Value> {
@@ -93,8 +93,8 @@ export class Engine {
     const ready = new Map<number, Value>();
     let failure: { error: unknown } | undefined;
     let wake = (): void => {};
-    const collect = (outcomes: Outcome[]): void => {
-      for (const { index, value } of outcomes) ready.set(index, value as Value);
+    const collect = (finished: Finished[]): void => {
+      for (const { index, value } of finished) ready.set(index, value as Value);
       wake();
     };
     const fail = (error: unknown): void => {
@@ -138,10 +138,7 @@ export class Engine {
   }
 
   private poolFor(threads: number): Promise<Pool | undefined> {
-    this.pool ??= openPool(
-      { memory: this.arena.memory, layout: this.workspace.layout },
-      Math.max(threads, cores() + 1),
-    );
+    this.pool ??= openPool({ memory: this.arena.memory, stored: this.optimum.stored }, Math.max(threads, cores() + 1));
     return this.pool;
   }
 }

@@ -1,5 +1,12 @@
-// Stands in for threads.ts outside Node, where all work runs on the calling thread.
-import type * as threads from "../threads/pool.js";
+// What "#threads" gives outside Node, where all work runs on the calling thread. In Node it is threads/pool.ts.
+import type { StoredOptimum } from "../solver/stored-optimum.js";
+import type { Pool } from "./work.js";
 
-export const cores: typeof threads.cores = () => 1;
-export const openPool: typeof threads.openPool = async () => undefined;
+/** What every thread is given. */
+export interface Shared {
+  readonly memory: WebAssembly.Memory;
+  readonly stored: StoredOptimum;
+}
+
+export const cores = (): number => 1;
+export const openPool = async (_shared: Shared, _threads: number): Promise<Pool | undefined> => undefined;

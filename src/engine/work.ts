@@ -1,9 +1,9 @@
-// The work that any thread can do on a laid-out model, described as plain data.
+// The work that any thread can do on a stored optimum, described as plain data.
 import type { Finding, Question } from "../goal/question.js";
 import { type Solves, solveEach } from "../influence/solves.js";
 import type { Task } from "../linalg/lockstep.js";
 import { answerEach, type Block } from "../search/answer.js";
-import { retrainEach, type Workspace } from "../solver/optimum.js";
+import { type Optimum, retrainEach } from "../solver/optimum.js";
 import type { Edit } from "../solver/problem.js";
 
 /** Counters that the threads on one piece of work share. */
@@ -23,7 +23,7 @@ export type Work =
   | { kind: "solve"; control: Control; solves: Solves; threads: number };
 
 /** The result for the query, edit or point at `index`. */
-export interface Outcome {
+export interface Finished {
   readonly index: number;
   readonly value: Finding | Float64Array;
 }
@@ -35,27 +35,27 @@ function* claim(control: Control, total: number): Generator<number> {
   for (let item = Atomics.add(control, NEXT, 1); item < total; item = Atomics.add(control, NEXT, 1)) yield item;
 }
 
-function* taskOf(workspace: Workspace, work: Work, report: (outcome: Outcome) => void): Task<void> {
+function* taskOf(optimum: Optimum, work: Work, report: (item: Finished) => void): Task<void> {
   const { control, threads } = work;
-  const tell = (index: number, value: Outcome["value"]): void => report({ index, value });
+  const tell = (index: number, value: Finished["value"]): void => report({ index, value });
   if (work.kind === "answer") {
-    yield* answerEach(workspace, work.question, work.block, claim(control, work.block.logits.length), tell, threads);
+    yield* answerEach(optimum, work.question, work.block, claim(control, work.block.logits.length), tell, threads);
   } else if (work.kind === "solve") {
     const total = work.solves.points.shape[0];
-    const lanes = Math.min(workspace.lanesFor(threads), Math.ceil(total / threads));
-    yield* solveEach(workspace, work.solves, claim(control, total), tell, lanes);
+    const lanes = Math.min(optimum.lanesFor(threads), Math.ceil(total / threads));
+    yield* solveEach(optimum, work.solves, claim(control, total), tell, lanes);
   } else {
     for (const share of claim(control, threads)) {
       const edits = work.edits.filter((_, index) => index % threads === share);
-      for (const [at, value] of (yield* retrainEach(workspace, edits)).entries()) tell(share + at * threads, value);
+      for (const [at, value] of (yield* retrainEach(optimum, edits)).entries()) tell(share + at * threads, value);
     }
   }
 }
 
 /** Does the work a few milliseconds at a time, yielding what each slice finished. */
-export function* inSlices(workspace: Workspace, work: Work): Generator<Outcome[], void> {
-  const finished: Outcome[] = [];
-  const task = taskOf(workspace, work, (outcome) => finished.push(outcome));
+export function* inSlices(optimum: Optimum, work: Work): Generator<Finished[], void> {
+  const finished: Finished[] = [];
+  const task = taskOf(optimum, work, (item) => finished.push(item));
   try {
     let done = false;
     while (!done && !Atomics.load(work.control, STOPPED)) {
@@ -76,6 +76,6 @@ export function nextTurn(): Promise<void> {
 
 export interface Pool {
   /** Resolves once another thread has done its part of the work and reported all of it. */
-  run(work: Work, report: (outcomes: Outcome[]) => void): Promise<void>;
+  run(work: Work, report: (finished: Finished[]) => void): Promise<void>;
   close(): void;
 }

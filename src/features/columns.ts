@@ -1,7 +1,10 @@
 import { InputError } from "../base/errors.js";
+import { shown } from "../base/wording.js";
 import { SparseBuilder } from "../linalg/build-matrix.js";
 import { forEachInRow, type Matrix } from "../linalg/matrix.js";
+import type { RecordQuery } from "../record/record.js";
 import { cellText, quoted } from "../table/cells.js";
+import { storedCell } from "../table/table.js";
 import { type ColumnKind, categoryOf, type NumericKind, numericValue, spellingKey } from "./column-kinds.js";
 import { MISSING_CATEGORY, tableWidth, widthOf } from "./recipe.js";
 import { byCodePoint } from "./tokens.js";
@@ -178,4 +181,15 @@ function encodeCategories({ name, categories }: CategoryColumn, values: readonly
     const hint = alike === undefined ? "" : ` Did you mean ${quoted(alike)}?`;
     warn?.(row, `${quoted(name)} ${fault}, so it counts as none of the known categories.${hint}`);
   };
+}
+
+/** Queries as records hold them. */
+export function cellsOfRecords(
+  recipe: TableRecipe,
+  records: readonly RecordQuery[],
+  placeOf = (row: number) => `Query ${shown(records[row].id)}`,
+): Cells {
+  const cellOf = (record: RecordQuery, name: string) =>
+    name === recipe.text?.name ? (record.text ?? null) : storedCell(record.values ?? {}, name);
+  return { rows: records.length, column: (name) => records.map((record) => cellOf(record, name)), placeOf };
 }

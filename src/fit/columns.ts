@@ -90,20 +90,3 @@ export function readWeights(table: Table, column: string | undefined): Float64Ar
       `A weight must be a number from 0 to ${LARGEST_WEIGHT.toExponential()}.`,
   );
 }
-
-/** Each class's total weight, which must not be zero. */
-export function classTotals(labels: Uint8Array, weights: Float64Array, classes: readonly [string, string]) {
-  const totals: [number, number] = [0, 0];
-  for (let row = 0; row < labels.length; row++) totals[labels[row]] += weights[row];
-  const empty = totals.indexOf(0);
-  if (empty === -1) return totals;
-  throw new InputError(
-    "bad-labels",
-    `No row labelled ${shown(classes[empty])} has a weight above 0. The model needs rows of both classes.`,
-  );
-}
-
-/** As scikit-learn does it: the two classes weigh the same, and the total weight is unchanged. */
-export function balancedWeights([negative, positive]: readonly [number, number]): [number, number] {
-  return [(negative + positive) / (2 * negative), (negative + positive) / (2 * positive)];
-}

@@ -1,9 +1,9 @@
 import { InputError } from "../base/errors.js";
 import { option } from "../base/options.js";
+import { isPositive } from "../goal/goal.js";
 import { forEachInRow } from "../linalg/matrix.js";
-import { isPositive, probabilities } from "../loss/logistic.js";
 import type { DeployedDistance } from "../model/summary.js";
-import type { Problem } from "../solver/problem.js";
+import { LOSSES, type Problem, probabilities, rowLogit } from "../solver/problem.js";
 import type { AlignedDeployed } from "./deployed-settings.js";
 
 // Gaps in probability, over the training rows.
@@ -39,8 +39,8 @@ export function compareWithDeployed(
 }
 
 function distanceBetween(problem: Problem, ours: Float64Array, theirs: Float64Array, threshold: number) {
-  const retrained = probabilities(problem.features, ours);
-  const deployed = probabilities(problem.features, theirs);
+  const retrained = probabilities(problem, problem.features, ours);
+  const deployed = probabilities(problem, problem.features, theirs);
   const gaps = retrained.map((probability, row) => Math.abs(probability - deployed[row]));
   const differences = ours.map((value, at) => value - theirs[at]);
   const differs = (row: number) => isPositive(retrained[row], threshold) !== isPositive(deployed[row], threshold);
@@ -70,8 +70,10 @@ function gradientAt(problem: Problem, coefficients: Float64Array): Float64Array 
   const { features, labels, weights, classWeights, l2 } = problem;
   const intercept = features.shape[1];
   const gradient = coefficients.map((value, at) => (at < intercept || problem.penalizeIntercept ? l2 * value : 0));
-  probabilities(features, coefficients).forEach((probability, row) => {
-    const residual = weights[row] * classWeights[labels[row]] * (probability - labels[row]);
+  const loss = LOSSES[problem.loss];
+  labels.forEach((label, row) => {
+    const example = loss.exampleOf(label, weights[row] * classWeights[label]);
+    const residual = loss.derivativesAt(rowLogit(features, row, coefficients), example).slope;
     forEachInRow(features, row, (column, value) => {
       gradient[column] += residual * value;
     });

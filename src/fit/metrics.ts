@@ -1,4 +1,4 @@
-import { isPositive } from "../loss/logistic.js";
+import { isPositive } from "../goal/goal.js";
 import type { Metrics } from "../model/summary.js";
 
 export interface Scored {

@@ -1,8 +1,14 @@
 import type { Task } from "../linalg/lockstep.js";
-import { Loan, type Vector } from "../linalg/vectors.js";
+import { BorrowedVectors, type Vector } from "../linalg/vectors.js";
 import { refineSolution } from "../solver/conjugate-gradients.js";
 import { converge, Fit, type Step } from "../solver/newton.js";
-import { applyUnits, type Case, marginAt } from "./contest.js";
+import { applyUnits, type Contest } from "./contest.js";
+
+/** A set that retraining has confirmed, with the query's logit afterwards. */
+export interface Flip {
+  readonly units: readonly number[];
+  readonly logit: number;
+}
 
 export interface Verdict {
   readonly flipped: boolean;
@@ -27,39 +33,42 @@ export interface Start {
  * Retrains in float64 with these units changed. The prediction has flipped only if its logit is past the goal
  * by more than the solver's remaining error. With `flipsOnly` it stops as soon as a flip is ruled out.
  */
-export function* confirm(subject: Case, units: readonly number[], start?: Start, flipsOnly = false): Task<Verdict> {
-  const { exact, helper } = subject.workspace;
-  const { vectors } = exact.space;
-  const loan = new Loan();
+export function* confirm(contest: Contest, units: readonly number[], start?: Start, flipsOnly = false): Task<Verdict> {
+  const { exact, helper } = contest.optimum;
+  const { vectors } = exact.operators;
+  const borrowed = new BorrowedVectors();
   try {
-    const fit = new Fit(exact.space, loan);
+    const fit = new Fit(exact.operators, borrowed);
     yield* fit.startFrom(start?.parameters ?? exact.parameters);
-    applyUnits(fit, exact, subject.question, units);
+    applyUnits(fit, exact, contest.question, units);
     // The query's length in H⁻¹ means little until the curvatures have settled.
     if (!start) yield* converge(fit, { goal: 0.1, isEnough: () => true, helper });
-    const queryLength = Math.max(start?.queryLength || (yield* lengthInInverseHessian(subject, fit, loan)), 1);
+    const queryLength = Math.max(start?.queryLength || (yield* lengthInInverseHessian(contest, fit, borrowed)), 1);
 
-    const logit = (): number => vectors.dot(subject.query.exact, fit.parameters);
-    const rounding = ROUNDING * (vectors.norm(fit.parameters) + 1 / subject.scale);
+    const logit = (): number => vectors.dot(contest.query.exact, fit.parameters);
+    const rounding = ROUNDING * (vectors.norm(fit.parameters) + 1 / contest.scale);
     const errorOf = (step: Step): number => SAFETY * queryLength * step.decrement + rounding;
     const isEnough = (step: Step): boolean => {
-      const [margin, error] = [marginAt(subject, logit()), errorOf(step)];
+      const [margin, error] = [contest.goal.margin(logit()), errorOf(step)];
       if (flipsOnly && margin > 2 * error) return true;
-      return Math.abs(margin) > error && (error - rounding) * subject.scale < LOGIT_ERROR;
+      return Math.abs(margin) > error && (error - rounding) * contest.scale < LOGIT_ERROR;
     };
-    const goal = LOGIT_ERROR / (SAFETY * queryLength * subject.scale);
+    const goal = LOGIT_ERROR / (SAFETY * queryLength * contest.scale);
     const last = yield* converge(fit, { goal, isEnough, helper });
-    return { flipped: marginAt(subject, logit()) < -errorOf(last), logit: logit() * subject.scale };
+    return { flipped: contest.goal.margin(logit()) < -errorOf(last), logit: logit() * contest.scale };
   } finally {
-    loan.release();
+    borrowed.release();
   }
 }
 
-function* lengthInInverseHessian(subject: Case, fit: Fit, loan: Loan): Task<number> {
-  const { space } = subject.workspace.rough;
-  const { vectors } = space;
-  const curvatures = loan.take(vectors, space.rows);
+function* lengthInInverseHessian(contest: Contest, fit: Fit, borrowed: BorrowedVectors): Task<number> {
+  const { operators } = contest.optimum.rough;
+  const { vectors } = operators;
+  const curvatures = borrowed.take(vectors, operators.rows);
   vectors.copy(curvatures, fit.curvatures);
-  const direction = { parameters: loan.take(vectors, space.columns), logits: loan.take(vectors, space.rows) };
-  return Math.sqrt((yield* refineSolution(space, curvatures, subject.query.rough, direction, 0.05, 1000)).energy);
+  const direction = {
+    parameters: borrowed.take(vectors, operators.columns),
+    logits: borrowed.take(vectors, operators.rows),
+  };
+  return Math.sqrt((yield* refineSolution(operators, curvatures, contest.query.rough, direction, 0.05, 1000)).energy);
 }

@@ -1,5 +1,7 @@
 import type { Floats } from "../linalg/matrix.js";
+import type { Loss } from "../loss/loss.js";
 import type { Action, Method, Status } from "../record/record.js";
+import type { DecisionRule } from "./goal.js";
 
 /** Rows by group: group g holds `rows` from `starts[g]` up to `starts[g + 1]`. */
 export interface Grouping {
@@ -8,11 +10,9 @@ export interface Grouping {
 }
 
 /** What to ask of each query, as plain data. A set is made of units: rows, or with `grouping`, groups of rows. */
-export interface Question {
+export interface Question extends DecisionRule {
   readonly method: Method;
   readonly action: Action;
-  readonly threshold: number;
-  readonly margin: number;
   readonly grouping?: Grouping;
   /** 1 for each unit that a set may hold. */
   readonly allowed: Uint8Array;
@@ -51,52 +51,46 @@ export function rowsOf(grouping: Grouping | undefined, units: readonly number[])
   return rows;
 }
 
-/** Counts the rows left in each class as units join a set. A model needs both classes, so no set may empty one. */
-export class Census {
+/** Counts the rows left in each class as units join a set. A model needs every class, so no set may empty one. */
+export class ClassCounts {
   private constructor(
-    private readonly question: Question,
-    private readonly weights: Floats,
-    private negatives: number,
-    private positives: number,
+    private readonly question: Pick<Question, "action" | "grouping">,
+    /** A row's class, or −1 if it has no weight. */
+    private readonly classOf: (row: number) => number,
+    private readonly sizes: number[],
   ) {}
 
-  static of(question: Question, signedWeights: Floats): Census {
-    const census = new Census(question, signedWeights, 0, 0);
-    for (const weight of signedWeights) {
-      if (weight > 0) census.positives++;
-      else if (weight < 0) census.negatives++;
-    }
-    return census;
+  static of(question: Question, loss: Loss, examples: Floats): ClassCounts {
+    const classOf = (row: number): number => (examples[row] === 0 ? -1 : loss.labelOf(examples[row]));
+    const sizes = [0, 0];
+    for (let row = 0; row < examples.length; row++) if (classOf(row) >= 0) sizes[classOf(row)]++;
+    return new ClassCounts(question, classOf, sizes);
   }
 
-  copy(): Census {
-    return new Census(this.question, this.weights, this.negatives, this.positives);
+  copy(): ClassCounts {
+    return new ClassCounts(this.question, this.classOf, [...this.sizes]);
   }
 
   /** Counts the unit in, unless that would empty a class. */
   admit(unit: number): boolean {
     this.count(unit, 1);
-    if (this.hasBoth) return true;
+    if (!this.sizes.includes(0)) return true;
     this.count(unit, -1);
     return false;
   }
 
   allows(units: readonly number[]): boolean {
-    const census = this.copy();
-    for (const unit of units) census.count(unit, 1);
-    return census.hasBoth;
-  }
-
-  private get hasBoth(): boolean {
-    return this.negatives > 0 && this.positives > 0;
+    const counts = this.copy();
+    for (const unit of units) counts.count(unit, 1);
+    return !counts.sizes.includes(0);
   }
 
   private count(unit: number, times: number): void {
-    const moved = this.question.action === "relabel" ? times : 0;
     forEachRowOf(this.question.grouping, unit, (row) => {
-      if (this.weights[row] === 0) return;
-      this.positives += this.weights[row] > 0 ? -times : moved;
-      this.negatives += this.weights[row] < 0 ? -times : moved;
+      const own = this.classOf(row);
+      if (own < 0) return;
+      this.sizes[own] -= times;
+      if (this.question.action === "relabel") this.sizes[1 - own] += times;
     });
   }
 }

@@ -1,11 +1,11 @@
-// With a trailing 1 on each x, row i's loss has the gradient gᵢ = rᵢxᵢ, where rᵢ = sᵢ(pᵢ − yᵢ), and the query's has
-// g = (p − y)x. Removing row i moves the parameters by about +H⁻¹gᵢ, and so the query's logit by rᵢxᵢᵀH⁻¹x.
-// Taking the row out of H as well divides that by 1 − hᵢ, where hᵢ = sᵢpᵢ(1 − pᵢ)xᵢᵀH⁻¹xᵢ is its leverage.
+// With a trailing 1 on each x, row i's loss has the gradient gᵢ = rᵢxᵢ, where rᵢ is its slope. Removing the row moves the
+// parameters by about +H⁻¹gᵢ, and so the query's logit by rᵢxᵢᵀH⁻¹x. Taking the row out of H as well divides that by
+// 1 − hᵢ, where its leverage hᵢ is its curvature times xᵢᵀH⁻¹xᵢ.
 
 import { randomScores } from "../base/random.js";
 import { type Floats, forEachInRow, isSparse, type Matrix } from "../linalg/matrix.js";
-import { rowLogit, sigmoid } from "../loss/logistic.js";
-import { objectiveOf, type Problem } from "../solver/problem.js";
+import type { Loss } from "../loss/loss.js";
+import { objectiveOf, type Problem, rowLogit } from "../solver/problem.js";
 import { rowSums } from "./length-bounds.js";
 import { type KeyAt, Lengths } from "./lengths.js";
 
@@ -27,14 +27,12 @@ export type RankMethod = (typeof RANK_METHODS)[number];
 /** A leverage is under 1, but may round to it. */
 const LEAST_SHARE = 1e-14;
 
-/** p − y, without the cancellation. */
-const residualOf = (logit: number, positive: boolean): number => (positive ? -sigmoid(-logit) : sigmoid(logit));
-
 /** What the methods need of the training rows, whatever the query. */
 export class TrainingRows {
-  /** pᵢ − yᵢ */
+  readonly loss: Loss;
+  /** Each row's slope at a weight of 1. */
   readonly residuals: Float64Array;
-  /** rᵢ and sᵢpᵢ(1 − pᵢ) at the solver's scale of the weights, which cancels against H's. */
+  /** At the solver's scale of the weights, which cancels against H's. */
   readonly slopes: Float64Array;
   readonly curvatures: Float64Array;
   private readonly penalties: Float64Array;
@@ -45,11 +43,14 @@ export class TrainingRows {
     readonly problem: Problem,
     coefficients: Float64Array,
   ) {
-    const { weights, penalties } = objectiveOf(problem);
-    const logits = weights.map((_, row) => rowLogit(problem.features, row, coefficients));
-    this.residuals = logits.map((logit, row) => residualOf(logit, problem.labels[row] === 1));
-    this.slopes = weights.map((weight, row) => Math.abs(weight) * this.residuals[row]);
-    this.curvatures = logits.map((logit, row) => Math.abs(weights[row]) * sigmoid(logit) * sigmoid(-logit));
+    const { loss, examples, penalties } = objectiveOf(problem);
+    const logits = examples.map((_, row) => rowLogit(problem.features, row, coefficients));
+    this.loss = loss;
+    this.residuals = logits.map(
+      (logit, row) => loss.derivativesAt(logit, loss.exampleOf(problem.labels[row], 1)).slope,
+    );
+    this.slopes = logits.map((logit, row) => loss.derivativesAt(logit, examples[row]).slope);
+    this.curvatures = logits.map((logit, row) => loss.derivativesAt(logit, examples[row]).curvature);
     this.penalties = penalties;
   }
 
@@ -74,7 +75,7 @@ export class TrainingRows {
   }
 }
 
-export interface Subject {
+export interface RankedQuery {
   /** Without the trailing 1. */
   readonly features: Float64Array;
   readonly logit: number;
@@ -94,36 +95,30 @@ export interface Subject {
  */
 export type Scoring = ({ keys: Float64Array } | { keyAt: KeyAt }) & { scoreOf?: (key: number) => number };
 
-/** sigmoid(logit + shift) − sigmoid(logit), without the cancellation. */
-function probabilityShift(logit: number, shift: number): number {
-  if (shift < 0) return -probabilityShift(-logit, -shift);
-  return -Math.expm1(-shift) * sigmoid(logit + shift) * sigmoid(-logit);
-}
-
-async function byInfluence(method: RankMethod, rows: TrainingRows, query: Subject): Promise<Scoring> {
-  const { slopes, curvatures } = rows;
+async function byInfluence(method: RankMethod, rows: TrainingRows, query: RankedQuery): Promise<Scoring> {
+  const { loss, slopes, curvatures } = rows;
   const { logit } = query;
   const reach = await query.reach();
   const [toFlip, toLoss] = [query.predictedPositive ? -1 : 1, query.labelledPositive ? -1 : 1];
   const shifts = (toward: number) => slopes.map((slope, row) => toward * slope * reach[row]);
   switch (method) {
     case "prediction":
-      return { keys: shifts(toFlip), scoreOf: (shift) => shift * sigmoid(logit) * sigmoid(-logit) };
+      return { keys: shifts(toFlip), scoreOf: (shift) => shift * loss.probabilitySlope(logit) };
     case "loss":
-      return { keys: shifts(toLoss), scoreOf: (shift) => shift * sigmoid(toLoss * logit) };
+      return { keys: shifts(toLoss), scoreOf: (shift) => shift * loss.probability(toLoss * logit) };
     case "relative":
       return { keyAt: (row, length) => cosine(toLoss * rows.signOf(row) * reach[row], length, reach[slopes.length]) };
     default: {
       const plain = shifts(toFlip);
       return {
         keyAt: (row, length) => plain[row] / Math.max(1 - (curvatures[row] * length || 0), LEAST_SHARE),
-        scoreOf: (shift) => probabilityShift(toFlip * logit, shift),
+        scoreOf: (shift) => loss.probabilityShift(toFlip * logit, shift),
       };
     }
   }
 }
 
-function byProducts(method: RankMethod, rows: TrainingRows, query: Subject): Scoring {
+function byProducts(method: RankMethod, rows: TrainingRows, query: RankedQuery): Scoring {
   const products = query.products();
   const squared = query.features.reduce((sum, value) => sum + value * value, 0);
   const toLoss = query.labelledPositive ? -1 : 1;
@@ -131,7 +126,7 @@ function byProducts(method: RankMethod, rows: TrainingRows, query: Subject): Sco
     case "gradient-dot":
       return {
         keys: products.map((product, row) => toLoss * rows.weightOf(row) * rows.residuals[row] * (product + 1)),
-        scoreOf: (key) => key * sigmoid(toLoss * query.logit),
+        scoreOf: (key) => key * rows.loss.probability(toLoss * query.logit),
       };
     case "gradient-cosine":
       return {
@@ -146,7 +141,7 @@ function byProducts(method: RankMethod, rows: TrainingRows, query: Subject): Sco
   }
 }
 
-export async function scoringOf(method: RankMethod, rows: TrainingRows, query: Subject): Promise<Scoring> {
+export async function scoringOf(method: RankMethod, rows: TrainingRows, query: RankedQuery): Promise<Scoring> {
   switch (method) {
     case "prediction":
     case "leave-one-out":
@@ -175,13 +170,13 @@ export function denseRow(matrix: Matrix, row: number): Float64Array {
   return values;
 }
 
-export const squaredNorms = (features: Matrix): Float64Array => rowSums(features, (_, value) => value * value);
+const squaredNorms = (features: Matrix): Float64Array => rowSums(features, (_, value) => value * value);
 
 export const dotProducts = (features: Matrix, query: Float64Array): Float64Array =>
   rowSums(features, (column, value) => value * query[column]);
 
 /** Summed from the differences: ‖a‖² − 2a·b + ‖b‖² would lose a small distance between large numbers. */
-export function squaredDistances(features: Matrix, query: Float64Array): Float64Array {
+function squaredDistances(features: Matrix, query: Float64Array): Float64Array {
   const stored = rowSums(features, (column, value) => (value - query[column]) ** 2);
   if (!isSparse(features)) return stored;
   const { indices, indptr } = features;
@@ -197,6 +192,6 @@ export function squaredDistances(features: Matrix, query: Float64Array): Float64
 }
 
 /** From an inner product and both squared lengths. A zero vector is like nothing: its cosine is 0. */
-export function cosine(product: number, first: number, second: number): number {
+function cosine(product: number, first: number, second: number): number {
   return Math.max(-1, Math.min(1, product / (Math.sqrt(first) * Math.sqrt(second)))) || 0;
 }

@@ -4,10 +4,10 @@ import { ConvergenceError } from "../base/errors.js";
 import { option } from "../base/options.js";
 import { type Job, lockstep, type Task } from "../linalg/lockstep.js";
 import type { Matrix } from "../linalg/matrix.js";
-import { Loan, type Vector } from "../linalg/vectors.js";
+import { BorrowedVectors, type Vector } from "../linalg/vectors.js";
 import { inGivenOrder } from "../solver/columns.js";
 import { solveHessian } from "../solver/conjugate-gradients.js";
-import { pointOf, trainedFit, type Workspace } from "../solver/optimum.js";
+import { type Optimum, pointOf, trainedFit } from "../solver/optimum.js";
 import { type HessianFloor, mostLength } from "./length-bounds.js";
 
 /**
@@ -26,25 +26,29 @@ const TOLERANCES = { reach: 1e-11, length: 1e-7, bounds: 1e-2 };
 const MOST_STEPS = 20_000;
 
 /** The most that an unfinished solve has yet to gain, which is rᵀH⁻¹r for its residual r. */
-function mostRemaining({ layout: { basis, frame }, exact }: Workspace, residual: Vector, floor: HessianFloor): number {
-  if (basis.kind !== "scaling") return Number.POSITIVE_INFINITY;
-  const scales = exact.space.vectors.view(basis.transform.at, residual.values.length).values;
+function mostRemaining(
+  { stored: { coordinates, columnMap }, exact }: Optimum,
+  residual: Vector,
+  floor: HessianFloor,
+): number {
+  if (coordinates.kind !== "scaling") return Number.POSITIVE_INFINITY;
+  const scales = exact.operators.vectors.view(coordinates.transform.at, residual.values.length).values;
   const unscaled = residual.values.map((value, column) => value / scales[column]);
-  return mostLength(floor, inGivenOrder(frame, unscaled));
+  return mostLength(floor, inGivenOrder(columnMap, unscaled));
 }
 
 function* solveOne(
-  workspace: Workspace,
+  optimum: Optimum,
   curvatures: Vector,
   solves: Solves,
   row: number,
-  loan: Loan,
+  borrowed: BorrowedVectors,
 ): Task<Float64Array> {
-  const { space } = workspace.exact;
-  const { vectors, rows, columns } = space;
-  const { unit: residual, scale } = yield* pointOf(workspace, solves.points, row, loan);
-  const solution = { parameters: loan.take(vectors, columns), logits: loan.take(vectors, rows) };
-  const solve = yield* solveHessian(space, curvatures, residual, solution, TOLERANCES[solves.want], MOST_STEPS);
+  const { operators } = optimum.exact;
+  const { vectors, rows, columns } = operators;
+  const { unit: residual, scale } = yield* pointOf(optimum, solves.points, row, borrowed);
+  const solution = { parameters: borrowed.take(vectors, columns), logits: borrowed.take(vectors, rows) };
+  const solve = yield* solveHessian(operators, curvatures, residual, solution, TOLERANCES[solves.want], MOST_STEPS);
   if (!solve.converged) {
     throw new ConvergenceError(
       `The scores did not converge. Raise ${option("l2")}, or scale the features to similar sizes.`,
@@ -54,7 +58,7 @@ function* solveOne(
   const length = solve.energy * scale ** 2;
   if (solves.want === "length") return Float64Array.of(length, length);
   if (solves.want === "bounds")
-    return Float64Array.of(length, length + mostRemaining(workspace, residual, solves.floor) * scale ** 2);
+    return Float64Array.of(length, length + mostRemaining(optimum, residual, solves.floor) * scale ** 2);
   vectors.scale(solution.logits, scale, solution.logits);
   const reach = new Float64Array(rows + 1);
   reach.set(solution.logits.values);
@@ -64,26 +68,26 @@ function* solveOne(
 
 /** Solves in lockstep for the points that `claimed` names. */
 export function* solveEach(
-  workspace: Workspace,
+  optimum: Optimum,
   solves: Solves,
   claimed: Iterable<number>,
   report: (index: number, value: Float64Array) => void,
   lanes: number,
 ): Task<void> {
-  const shared = new Loan();
+  const shared = new BorrowedVectors();
   function* solve(curvatures: Vector, row: number): Task<void> {
-    const loan = new Loan();
+    const borrowed = new BorrowedVectors();
     try {
-      report(row, yield* solveOne(workspace, curvatures, solves, row, loan));
+      report(row, yield* solveOne(optimum, curvatures, solves, row, borrowed));
     } finally {
-      loan.release();
+      borrowed.release();
     }
   }
   function* jobs(curvatures: Vector): Generator<Job> {
     for (const row of claimed) yield { task: solve(curvatures, row) };
   }
   try {
-    yield* lockstep(jobs(trainedFit(workspace.exact, shared).curvatures), lanes);
+    yield* lockstep(jobs(trainedFit(optimum.exact, shared).curvatures), lanes);
   } finally {
     shared.release();
   }

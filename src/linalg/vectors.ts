@@ -128,14 +128,14 @@ export class Vectors {
     return this.kernels.addScaledSquares(out.bytes, out.at, a.at, factor);
   }
 
-  /** slopes = s(p − y) and curvatures = sp(1 − p), from weights that are +s where y = 1 and −s where y = 0. */
-  logistic(slopes: Vector, curvatures: Vector, logits: Vector, signedWeights: Vector): void {
-    this.kernels.logistic(logits.bytes, slopes.at, curvatures.at, logits.at, signedWeights.at);
+  /** The logistic loss's derivatives, fused. loss/logistic.ts has their definition. */
+  logistic(slopes: Vector, curvatures: Vector, logits: Vector, examples: Vector): void {
+    this.kernels.logistic(logits.bytes, slopes.at, curvatures.at, logits.at, examples.at);
   }
 }
 
 /** Borrows vectors for one piece of work, and gives them all back at once. */
-export class Loan {
+export class BorrowedVectors {
   private readonly taken: [Vectors, Vector][] = [];
 
   take(vectors: Vectors, length: number): Vector {

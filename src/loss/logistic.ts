@@ -1,29 +1,61 @@
-import { forEachInRow, type Matrix } from "../linalg/matrix.js";
+// With p = σ(z), a row of weight s and label y of 0 or 1 has the loss s [log(1 + exp(z)) − yz], the slope s(p − y) and
+// the curvature sp(1 − p). Its example is +s where y = 1, and −s where y = 0.
+import type { Loss } from "./loss.js";
 
-export function sigmoid(logit: number): number {
+function sigmoid(logit: number): number {
   // exp overflows just past 709, so it only ever sees a non-positive argument.
   const small = Math.exp(-Math.abs(logit));
   return (logit >= 0 ? 1 : small) / (1 + small);
 }
 
-export function logitOf(probability: number): number {
-  return Math.log(probability) - Math.log1p(-probability);
+function probabilityShift(logit: number, shift: number): number {
+  if (shift < 0) return -probabilityShift(-logit, -shift);
+  return -Math.expm1(-shift) * sigmoid(logit + shift) * sigmoid(-logit);
 }
 
-/** The one place that decides. A probability equal to the threshold is negative. */
-export function isPositive(probability: number, threshold: number): boolean {
-  return probability > threshold;
+/** Working from the smaller of p and 1 − p keeps both exact when the other rounds to 1. */
+function derivativesAt(logit: number, example: number): { slope: number; curvature: number } {
+  const small = Math.exp(-Math.abs(logit));
+  return {
+    slope: (-example * (logit * example < 0 ? 1 : small)) / (1 + small),
+    curvature: (Math.abs(example) * small) / ((1 + small) * (1 + small)),
+  };
 }
 
-export function rowLogit(features: Matrix, row: number, coefficients: Float64Array): number {
-  let logit = 0;
-  forEachInRow(features, row, (column, value) => {
-    logit += value * coefficients[column];
-  });
-  return logit + coefficients[features.shape[1]];
+/** Solves error = σ(−fit − give · error), where `fit` is the logit toward the row's own label. */
+function shareKeptOnReturn(logit: number, example: number, variance: number): number {
+  const [fit, give] = [Math.sign(example) * logit, Math.abs(example) * variance];
+  const present = 1 / (1 + Math.exp(Math.min(fit, 40)));
+  let error = present / (1 + give * present * (1 - present));
+  if (give < 0.3) return error / present;
+  let [low, high] = [0, present];
+  for (let halving = 0; halving < 12; halving++) {
+    if (error * (1 + Math.exp(Math.min(fit + give * error, 40))) > 1) high = error;
+    else low = error;
+    error = (low + high) / 2;
+  }
+  return error / present;
 }
 
-/** Each row's probability of the positive class. */
-export function probabilities(features: Matrix, coefficients: Float64Array): Float64Array {
-  return Float64Array.from({ length: features.shape[0] }, (_, row) => sigmoid(rowLogit(features, row, coefficients)));
+/** The curvature falls by at most exp(−|Δz|). */
+function leastCurvature(reach: number): number {
+  if (!(reach < 1)) return 0;
+  return reach > 1e-12 ? reach / -Math.log1p(-reach) : 1;
 }
+
+export const logistic: Loss = {
+  probability: sigmoid,
+  logitOf: (probability) => Math.log(probability) - Math.log1p(-probability),
+  probabilitySlope: (logit) => sigmoid(logit) * sigmoid(-logit),
+  probabilityShift,
+  exampleOf: (label, weight) => (label ? weight : -weight),
+  labelOf: (example) => Number(example > 0),
+  weightOf: Math.abs,
+  derivativesAt,
+  differentiate: (vectors, out, logits, examples) => vectors.logistic(out.slopes, out.curvatures, logits, examples),
+  timesCurvature: (vectors, out, curvatures, shifts) => vectors.multiply(out, curvatures, shifts),
+  curvatureAlong: (vectors, curvatures, shifts) => vectors.weightedSquares(curvatures, shifts),
+  hessianProduct: (rows, weights, input, output, image) => rows.roundTrip(input, output, { weights, image }),
+  shareKeptOnReturn,
+  leastCurvature,
+};

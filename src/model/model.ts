@@ -46,7 +46,8 @@ export class Model {
     this.warnings = manifest.warnings;
     const { l2, classWeights, penalizeIntercept } = manifest.settings;
     const { labels, weights } = arrays;
-    const problem = {
+    const problem: Problem = {
+      loss: "logistic",
       features: featuresOf(manifest.shape, arrays),
       labels,
       weights,

@@ -1,8 +1,11 @@
-// Proofs that k units cannot flip a prediction, from how fast the logistic loss's curvature can fall. Norms are in H⁻¹.
-import { applyUnits, type Case, inOwnBatches, marginAt, slopeChanges } from "../goal/contest.js";
+// Proofs that k units cannot flip a prediction, from how fast the loss's curvature can fall. Norms are in H⁻¹.
+
+import { applyUnits, type Contest, inOwnBatches } from "../goal/contest.js";
 import { forEachRowOf } from "../goal/question.js";
+import { pullsAt } from "../influence/gains.js";
 import type { Task } from "../linalg/lockstep.js";
-import { Loan } from "../linalg/vectors.js";
+import { BorrowedVectors } from "../linalg/vectors.js";
+import type { Loss } from "../loss/loss.js";
 import { refineSolution } from "../solver/conjugate-gradients.js";
 import { converge, sizeOf } from "../solver/newton.js";
 import { trainedFit } from "../solver/optimum.js";
@@ -12,7 +15,7 @@ const RESIDUAL = 1e-7;
 const NORM_SAFETY = 1.01;
 
 /** Upper bounds for a change to the training set. */
-export interface Change {
+export interface ChangeBounds {
   /** Its first-order move of the query toward the goal. */
   readonly gain: number;
   /** The length of the gradient that it leaves. */
@@ -22,11 +25,12 @@ export interface Change {
 }
 
 /** The most that retraining can move a query of this length toward the goal; infinite where nothing can be said. */
-export function mostShift({ gain, gradient, leverage }: Change, queryLength: number, longestRow: number): number {
-  const reach = (longestRow * gradient) / (1 - leverage);
-  if (!(leverage < 1 && reach < 1)) return Number.POSITIVE_INFINITY;
-  const leastCurvature = (1 - leverage) * (reach > 1e-12 ? reach / -Math.log1p(-reach) : 1);
-  return (gain + queryLength * gradient) / (2 * leastCurvature);
+export function mostShift(loss: Loss, change: ChangeBounds, queryLength: number, longestRow: number): number {
+  const { gain, gradient, leverage } = change;
+  const leastCurvature = (1 - leverage) * loss.leastCurvature((longestRow * gradient) / (1 - leverage));
+  return leverage < 1 && leastCurvature > 0
+    ? (gain + queryLength * gradient) / (2 * leastCurvature)
+    : Number.POSITIVE_INFINITY;
 }
 
 /** The trained model as one query sees it, in float64. */
@@ -39,65 +43,68 @@ export interface Sensitivity {
   readonly curvatures: Float64Array;
 }
 
-export function* sensitivityOf(subject: Case): Task<Sensitivity | undefined> {
-  const { exact } = subject.workspace;
-  const { vectors, rows, columns } = exact.space;
-  const loan = new Loan();
+export function* sensitivityOf(contest: Contest): Task<Sensitivity | undefined> {
+  const { exact } = contest.optimum;
+  const { vectors, rows, columns } = exact.operators;
+  const borrowed = new BorrowedVectors();
   try {
-    const fit = trainedFit(exact, loan);
-    const direction = { parameters: loan.take(vectors, columns), logits: loan.take(vectors, rows) };
-    const solve = yield* refineSolution(exact.space, fit.curvatures, subject.query.exact, direction, 1e-9, 5000);
+    const fit = trainedFit(exact, borrowed);
+    const direction = { parameters: borrowed.take(vectors, columns), logits: borrowed.take(vectors, rows) };
+    const solve = yield* refineSolution(exact.operators, fit.curvatures, contest.query.exact, direction, 1e-9, 5000);
     if (!solve.converged) return undefined;
-    const pulls = loan.take(vectors, rows);
-    slopeChanges(exact, subject.question, exact.logits, pulls);
+    const pulls = borrowed.take(vectors, rows);
+    pullsAt(exact, contest.question, exact.logits, pulls);
     return {
-      margin: marginAt(subject, subject.logit),
+      margin: contest.goal.margin(contest.logit),
       queryLength: NORM_SAFETY * Math.sqrt(solve.energy),
-      shifts: Float64Array.from(direction.logits.values, (shift) => -subject.side * shift),
+      shifts: Float64Array.from(direction.logits.values, (shift) => contest.goal.toward * shift),
       pulls: Float64Array.from(pulls.values),
       curvatures: Float64Array.from(fit.curvatures.values),
     };
   } finally {
-    loan.release();
+    borrowed.release();
   }
 }
 
 /** Each row's length. Without whitening it takes a solve a row, so this gives up once the bound could not hold for one row. */
-function* rowLengths(subject: Case, { curvatures, pulls }: Sensitivity): Task<Float64Array | undefined> {
-  const { exact, layout, memo } = subject.workspace;
-  const { space, variances } = exact;
-  const { vectors } = space;
-  if (layout.whitened) {
+function* rowLengths(contest: Contest, { curvatures, pulls }: Sensitivity): Task<Float64Array | undefined> {
+  const { exact, stored, memo } = contest.optimum;
+  const { operators, variances } = exact;
+  const { vectors } = operators;
+  if (stored.whitened) {
     return curvatures.map((curvature, row) => NORM_SAFETY / Math.sqrt(1 / variances.values[row] + curvature));
   }
-  const lengths = memo.of(rowLengths, () => new Float64Array(space.rows));
+  const lengths = memo.of(rowLengths, () => new Float64Array(operators.rows));
   let [longest, steepest] = [0, 0];
   function* measure(row: number): Task<void> {
-    const loan = new Loan();
+    const borrowed = new BorrowedVectors();
     try {
       if (lengths[row] === 0) {
-        const [marker, features] = [loan.take(vectors, space.rows), loan.take(vectors, space.columns)];
+        const [marker, features] = [borrowed.take(vectors, operators.rows), borrowed.take(vectors, operators.columns)];
         marker.values[row] = 1;
-        yield* space.backward(marker, features);
+        yield* operators.backward(marker, features);
         marker.values.set(curvatures);
-        const solution = { parameters: loan.take(vectors, space.columns), logits: loan.take(vectors, space.rows) };
-        const solve = yield* refineSolution(space, marker, features, solution, 1e-5, 5000);
+        const solution = {
+          parameters: borrowed.take(vectors, operators.columns),
+          logits: borrowed.take(vectors, operators.rows),
+        };
+        const solve = yield* refineSolution(operators, marker, features, solution, 1e-5, 5000);
         lengths[row] = solve.converged ? NORM_SAFETY * Math.sqrt(solve.energy) : Number.POSITIVE_INFINITY;
       }
       longest = Math.max(longest, lengths[row]);
       steepest = Math.max(
         steepest,
-        subject.question.allowed[row] && !subject.question.grouping ? Math.abs(pulls[row]) * lengths[row] : 0,
+        contest.question.allowed[row] && !contest.question.grouping ? Math.abs(pulls[row]) * lengths[row] : 0,
       );
     } finally {
-      loan.release();
+      borrowed.release();
     }
   }
   const hopeless = (): boolean => !(longest * steepest < 1);
   function* tasks(): Generator<Task<void>> {
-    for (let row = 0; row < space.rows && !hopeless() && !subject.outOfTime(); row++) yield measure(row);
+    for (let row = 0; row < operators.rows && !hopeless() && !contest.outOfTime(); row++) yield measure(row);
   }
-  yield* inOwnBatches(subject, tasks());
+  yield* inOwnBatches(contest, tasks());
   return hopeless() || lengths.includes(0) ? undefined : lengths;
 }
 
@@ -107,31 +114,38 @@ export interface CurvatureBound {
   rulesOut(unit: number): boolean;
 }
 
-export function* curvatureBound(subject: Case, sensitivity: Sensitivity): Task<CurvatureBound> {
-  const lengths = yield* rowLengths(subject, sensitivity);
+export function* curvatureBound(contest: Contest, sensitivity: Sensitivity): Task<CurvatureBound> {
+  const lengths = yield* rowLengths(contest, sensitivity);
   if (!lengths) return { lowerBound: 1, rulesOut: () => false };
-  const { action, allowed, grouping } = subject.question;
-  const { weights, relabelledWeights } = subject.workspace.exact;
+  const { action, allowed, grouping } = contest.question;
+  const {
+    examples,
+    relabelledExamples,
+    operators: { loss },
+  } = contest.optimum.exact;
   const { margin, queryLength, shifts, pulls, curvatures } = sensitivity;
   const byUnit = (of: (row: number) => number): Float64Array =>
     Float64Array.from(allowed, (isAllowed, unit) => {
       let sum = 0;
-      if (isAllowed) forEachRowOf(grouping, unit, (row) => (sum += weights.values[row] === 0 ? 0 : of(row)));
+      if (isAllowed) forEachRowOf(grouping, unit, (row) => (sum += examples.values[row] === 0 ? 0 : of(row)));
       return Math.max(sum, 0);
     });
   const lostShare = (row: number): number =>
-    action === "remove" ? 1 : Math.max(1 - Math.abs(relabelledWeights.values[row] / weights.values[row]), 0);
+    action === "remove"
+      ? 1
+      : Math.max(1 - loss.weightOf(relabelledExamples.values[row]) / loss.weightOf(examples.values[row]), 0);
   const parts = [
     byUnit((row) => pulls[row] * shifts[row]),
     byUnit((row) => Math.abs(pulls[row]) * lengths[row]),
     byUnit((row) => lostShare(row) * curvatures[row] * lengths[row] ** 2),
   ];
   const longestRow = lengths.reduce(
-    (longest, length, row) => (weights.values[row] ? Math.max(longest, length) : longest),
+    (longest, length, row) => (examples.values[row] ? Math.max(longest, length) : longest),
     0,
   );
   const fallsShort = ([gain, gradient, leverage]: number[]): boolean =>
     mostShift(
+      loss,
       { gain: gain + queryLength * RESIDUAL, gradient: gradient + RESIDUAL, leverage },
       queryLength,
       longestRow,
@@ -159,15 +173,15 @@ interface Effect {
   readonly rest: number;
 }
 
-function* effectOf(subject: Case, row: number): Task<Effect> {
-  const { exact, helper } = subject.workspace;
-  const { vectors, rows } = exact.space;
-  const loan = new Loan();
+function* effectOf(contest: Contest, row: number): Task<Effect> {
+  const { exact, helper } = contest.optimum;
+  const { vectors, rows } = exact.operators;
+  const borrowed = new BorrowedVectors();
   try {
-    const [before, after] = [trainedFit(exact, loan), trainedFit(exact, loan)];
-    applyUnits(after, exact, subject.question, [row]);
+    const [before, after] = [trainedFit(exact, borrowed), trainedFit(exact, borrowed)];
+    applyUnits(after, exact, contest.question, [row]);
     yield* converge(after, { goal: GOAL, isEnough: (step) => sizeOf(step) < GOAL, helper });
-    const terms = loan.take(vectors, rows);
+    const terms = borrowed.take(vectors, rows);
     vectors.addScaled(terms, after.logits, -1, before.logits);
     vectors.multiply(terms, terms, before.curvatures);
     vectors.addScaled(terms, terms, -1, after.slopes);
@@ -178,18 +192,22 @@ function* effectOf(subject: Case, row: number): Task<Effect> {
       if (other !== row && q[other] !== 0) squares += q[other] ** 2 / curvatures[other];
     return { own: q[row], rest: Math.sqrt(squares) + SLACK };
   } finally {
-    loan.release();
+    borrowed.release();
   }
 }
 
 /** Whether changing this row alone provably leaves the prediction as it is. */
-export function* rulesOutRow(subject: Case, { margin, queryLength, shifts }: Sensitivity, row: number): Task<boolean> {
-  const byAction = subject.workspace.memo.of(effectOf, () => ({
+export function* rulesOutRow(
+  contest: Contest,
+  { margin, queryLength, shifts }: Sensitivity,
+  row: number,
+): Task<boolean> {
+  const byAction = contest.optimum.memo.of(effectOf, () => ({
     remove: new Map<number, Effect>(),
     relabel: new Map<number, Effect>(),
   }));
-  const known = byAction[subject.question.action];
-  const effect = known.get(row) ?? (yield* effectOf(subject, row));
+  const known = byAction[contest.question.action];
+  const effect = known.get(row) ?? (yield* effectOf(contest, row));
   known.set(row, effect);
   return effect.own * shifts[row] + queryLength * effect.rest < margin;
 }

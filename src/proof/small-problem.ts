@@ -1,69 +1,75 @@
 // With a few dozen rows and a handful of columns, a call into the kernels costs more than the arithmetic.
 // Enumeration there rules sets out with a direct Newton's method, and leaves only the doubtful ones to be retrained.
 
-import { type Case, marginAt } from "../goal/contest.js";
+import type { Contest } from "../goal/contest.js";
 import { rowsOf } from "../goal/question.js";
 import type { LinearMap } from "../linalg/design.js";
 import { runAlone } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
-import type { Workspace } from "../solver/optimum.js";
+import type { Loss } from "../loss/loss.js";
+import type { Optimum } from "../solver/optimum.js";
 import { mostShift } from "./bounds.js";
 
 const MOST_STEPS = 20;
 const ROUNDING = 1e-9;
 
 /** A map's matrix in row order, one column at a time. */
-function matrixOf({ exact: { space } }: Workspace, map: LinearMap, rows: number): Float64Array {
-  const matrix = new Float64Array(rows * space.columns);
-  for (let column = 0; column < space.columns; column++) {
-    const [input, output] = [space.vectors.take(space.columns), space.vectors.take(rows)];
+function matrixOf({ exact: { operators } }: Optimum, map: LinearMap, rows: number): Float64Array {
+  const matrix = new Float64Array(rows * operators.columns);
+  for (let column = 0; column < operators.columns; column++) {
+    const [input, output] = [operators.vectors.take(operators.columns), operators.vectors.take(rows)];
     input.values[column] = 1;
     runAlone(map(input, output));
-    for (let row = 0; row < rows; row++) matrix[row * space.columns + column] = output.values[row];
-    space.vectors.release(input, output);
+    for (let row = 0; row < rows; row++) matrix[row * operators.columns + column] = output.values[row];
+    operators.vectors.release(input, output);
   }
   return matrix;
 }
 
 export class SmallProblem {
+  private readonly loss: Loss;
   private readonly size: number;
   private readonly rows: Float64Array;
   private readonly penalty: Float64Array;
-  private readonly weights: Float64Array;
+  private readonly examples: Float64Array;
   private readonly parameters: Float64Array;
   private readonly gradient: Float64Array;
   /** The Hessian's lower triangle, and then in its place the Cholesky factor L. */
   private readonly factor: Float64Array;
   private readonly scratch: Float64Array;
 
-  constructor(workspace: Workspace) {
-    const { space } = workspace.exact;
-    this.size = space.columns;
-    this.rows = matrixOf(workspace, space.forward, space.rows);
-    this.penalty = matrixOf(workspace, space.addPenalty, space.columns);
-    this.weights = new Float64Array(space.rows);
+  constructor(optimum: Optimum) {
+    const { operators } = optimum.exact;
+    this.loss = operators.loss;
+    this.size = operators.columns;
+    this.rows = matrixOf(optimum, operators.forward, operators.rows);
+    this.penalty = matrixOf(optimum, operators.addPenalty, operators.columns);
+    this.examples = new Float64Array(operators.rows);
     this.factor = new Float64Array(this.size ** 2);
     [this.parameters, this.gradient, this.scratch] = [0, 1, 2].map(() => new Float64Array(this.size));
   }
 
   /** Whether changing these units provably leaves the prediction as it is. */
-  rulesOut(subject: Case, units: readonly number[]): boolean {
-    const { gradient, parameters, scratch, weights } = this;
-    const { question, workspace } = subject;
-    const query = subject.query.exact.values;
-    for (let row = 0; row < weights.length; row++) weights[row] = workspace.exact.weights.values[row];
+  rulesOut(contest: Contest, units: readonly number[]): boolean {
+    const { gradient, parameters, scratch, examples } = this;
+    const { question, optimum } = contest;
+    const query = contest.query.exact.values;
+    for (let row = 0; row < examples.length; row++) examples[row] = optimum.exact.examples.values[row];
     for (const row of rowsOf(question.grouping, units)) {
-      weights[row] = question.action === "remove" ? 0 : workspace.exact.relabelledWeights.values[row];
+      examples[row] = question.action === "remove" ? 0 : optimum.exact.relabelledExamples.values[row];
     }
-    for (let column = 0; column < this.size; column++) parameters[column] = workspace.exact.parameters.values[column];
+    for (let column = 0; column < this.size; column++) parameters[column] = optimum.exact.parameters.values[column];
     for (let step = 0; step < MOST_STEPS; step++) {
       this.differentiate();
       if (!this.factorise()) return false;
       const length = this.whiten(gradient, 0, gradient);
       const queryLength = this.whiten(query, 0, scratch);
-      const change = { gain: subject.side * this.dot(scratch, 0, gradient), gradient: length, leverage: 0 };
-      const margin = marginAt(subject, this.dot(query, 0, parameters)) - ROUNDING;
-      if (mostShift(change, queryLength, 0) < margin && mostShift(change, queryLength, this.longestRow()) < margin)
+      const change = { gain: -contest.goal.toward * this.dot(scratch, 0, gradient), gradient: length, leverage: 0 };
+      const margin = contest.goal.margin(this.dot(query, 0, parameters)) - ROUNDING;
+      if (
+        mostShift(this.loss, change, queryLength, 0) < margin &&
+        mostShift(this.loss, change, queryLength, this.longestRow()) < margin
+      )
         return true;
       if (length < 1e-6) return false;
       this.advance();
@@ -78,16 +84,12 @@ export class SmallProblem {
   }
 
   private differentiate(): void {
-    const { size, rows, weights, gradient, factor, penalty, parameters } = this;
+    const { loss, size, rows, examples, gradient, factor, penalty, parameters } = this;
     for (let at = 0; at < factor.length; at++) factor[at] = penalty[at];
     for (let column = 0; column < size; column++) gradient[column] = this.dot(penalty, column * size, parameters);
-    for (let row = 0, start = 0; row < weights.length; row++, start += size) {
-      const weight = weights[row];
-      if (weight === 0) continue;
-      const logit = this.dot(rows, start, parameters);
-      const small = Math.exp(-Math.abs(logit));
-      const slope = (-weight * (logit * weight < 0 ? 1 : small)) / (1 + small);
-      const curvature = (Math.abs(weight) * small) / ((1 + small) * (1 + small));
+    for (let row = 0, start = 0; row < examples.length; row++, start += size) {
+      if (examples[row] === 0) continue;
+      const { slope, curvature } = loss.derivativesAt(this.dot(rows, start, parameters), examples[row]);
       for (let i = 0; i < size; i++) {
         gradient[i] += slope * rows[start + i];
         const scaled = curvature * rows[start + i];
@@ -124,8 +126,8 @@ export class SmallProblem {
 
   private longestRow(): number {
     let longest = 0;
-    for (let row = 0; row < this.weights.length; row++) {
-      if (this.weights[row] !== 0) longest = Math.max(longest, this.whiten(this.rows, row * this.size, this.scratch));
+    for (let row = 0; row < this.examples.length; row++) {
+      if (this.examples[row] !== 0) longest = Math.max(longest, this.whiten(this.rows, row * this.size, this.scratch));
     }
     return longest;
   }

@@ -1,8 +1,8 @@
 // Sets of units, counting as one those that differ only in which of some identical units they hold.
 
-import type { Context } from "../goal/contest.js";
+import type { ContestRun } from "../goal/contest.js";
 import { runAlone } from "../linalg/lockstep.js";
-import type { Workspace } from "../solver/optimum.js";
+import type { Optimum } from "../solver/optimum.js";
 
 type Classes = readonly (readonly number[])[];
 
@@ -32,20 +32,20 @@ export function* subsets(classes: Classes, size: number, before = classes.length
 }
 
 /** The rows that have the same features and weight as another, in classes. */
-function identicalRows({ exact }: Workspace): Classes {
-  const { vectors, rows, columns } = exact.space;
+function identicalRows({ exact }: Optimum): Classes {
+  const { vectors, rows, columns } = exact.operators;
   // Rows that agree in float64 on their logit and on two arbitrary, well-scaled projections are the same row.
   const projections = [12.9898, 78.233].map((frequency) => {
     const probe = vectors.from(new Float64Array(columns).map((_, column) => Math.sin(frequency * (column + 1) ** 1.5)));
     const image = vectors.take(rows);
-    runAlone(exact.space.forward(probe, image));
+    runAlone(exact.operators.forward(probe, image));
     const values = Float64Array.from(image.values);
     vectors.release(probe, image);
     return values;
   });
   const sorted = projections[0].toSorted();
   const shared = new Set(sorted.filter((value, at) => value === sorted[at + 1]));
-  const keys = [...projections, exact.logits.values, exact.weights.values];
+  const keys = [...projections, exact.logits.values, exact.examples.values];
   const classes = new Map<string, number[]>();
   projections[0].forEach((value, row) => {
     if (!shared.has(value)) return;
@@ -63,9 +63,9 @@ export interface Twins {
   readonly distinct: number;
 }
 
-export function twinsOf({ workspace, question: { allowed, grouping }, memo }: Context): Twins {
+export function twinsOf({ optimum, question: { allowed, grouping }, memo }: ContestRun): Twins {
   return memo.of(twinsOf, () => {
-    const repeated = (grouping ? [] : workspace.memo.of(identicalRows, () => identicalRows(workspace)))
+    const repeated = (grouping ? [] : optimum.memo.of(identicalRows, () => identicalRows(optimum)))
       .map((members) => members.filter((row) => allowed[row]))
       .filter((members) => members.length > 1);
     const units = allowed.reduce((sum, isAllowed) => sum + isAllowed, 0);
@@ -74,10 +74,10 @@ export function twinsOf({ workspace, question: { allowed, grouping }, memo }: Co
 }
 
 /** Every allowed unit, with those that are interchangeable together. */
-export function classesOf(context: Context): Classes {
-  return context.memo.of(classesOf, () => {
-    const { repeated } = twinsOf(context);
-    const { allowed } = context.question;
+export function classesOf(run: ContestRun): Classes {
+  return run.memo.of(classesOf, () => {
+    const { repeated } = twinsOf(run);
+    const { allowed } = run.question;
     const inClass = new Set(repeated.flat());
     const alone = [...allowed.keys()].filter((unit) => allowed[unit] && !inClass.has(unit));
     return [...repeated, ...alone.map((unit) => [unit])];

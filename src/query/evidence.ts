@@ -1,13 +1,15 @@
+import type { RunOptions } from "../engine/engine.js";
 import { namesOf } from "../features/recipe.js";
-import { actionsOf, editOf, measureEdits, type RetrainOptions } from "../judge/solver.js";
+import { judgeOf, outcomeOf } from "../judge/decisions.js";
+import type { Trial } from "../judge/judge.js";
 import { forEachInRow, isSparse } from "../linalg/matrix.js";
-import { rowLogit, sigmoid } from "../loss/logistic.js";
 import type { Model, Queries } from "../model/model.js";
 import type { Action, FlipRecord, RecordQuery, RowEvidence } from "../record/record.js";
+import { actionsOf, editOf } from "./records.js";
 
 export type RowContent = Pick<RowEvidence, "row" | "id" | "label" | "text" | "values">;
 
-export interface EvidenceOptions extends RetrainOptions {
+export interface EvidenceOptions extends RunOptions {
   action: Action | ((row: number) => Action);
   redact?: boolean;
 }
@@ -42,30 +44,25 @@ export async function rowEvidence(
   rows: readonly number[],
   options: EvidenceOptions,
 ): Promise<RowEvidence[]> {
-  const { problem, coefficients } = model;
-  const { action } = options;
-  const queryProbability = (fitted: Float64Array) => sigmoid(rowLogit(queries.features, 0, fitted));
-  const before = queryProbability(coefficients);
-  const effectOf = (fitted: Float64Array) => queryProbability(fitted) - before;
-
-  const removals = rows.map((row) => ({ remove: [row] }));
-  const readRemoval = (fitted: Float64Array, at: number) => {
-    const logit = rowLogit(problem.features, rows[at], fitted);
-    return { effect: effectOf(fitted), leaveOneOut: sigmoid(problem.labels[rows[at]] === 1 ? logit : -logit) };
-  };
-  const without = await measureEdits(model, removals, readRemoval, options);
-
+  const { action, signal, background } = options;
+  const before = outcomeOf(model, queries, 0).probabilities[1];
+  const retrain = (trials: Trial[]) => judgeOf(model).retrain(trials, { signal, background });
+  const without = await retrain(rows.map((row) => ({ edit: { remove: [row] }, queries: [queries], rows: [row] })));
   const relabelled = rows.filter((row) => (typeof action === "string" ? action : action(row)) === "relabel");
-  const relabels = relabelled.map((row) => ({ relabel: [row] }));
-  const effects = await measureEdits(model, relabels, effectOf, options);
-  const relabelEffects = new Map(relabelled.map((row, at) => [row, effects[at]]));
+  const relabels = await retrain(relabelled.map((row) => ({ edit: { relabel: [row] }, queries: [queries] })));
+  const afterRelabel = new Map(relabelled.map((row, at) => [row, relabels[at]]));
 
   const sharedWith = options.redact ? undefined : sharedFinder(model, queries);
   return rows.map((row, at) => {
     const content = rowContent(model, row);
     const { text, values, ...identity } = content;
-    const effect = (relabelEffects.has(row) ? relabelEffects.get(row) : without[at]?.effect) ?? null;
-    const figures = { ...identity, effect, leaveOneOut: without[at]?.leaveOneOut ?? null };
+    const changed = afterRelabel.has(row) ? afterRelabel.get(row) : without[at];
+    const effect = changed ? changed[0].probabilities[1] - before : null;
+    const figures = {
+      ...identity,
+      effect,
+      leaveOneOut: without[at]?.[1].probabilities[model.problem.labels[row]] ?? null,
+    };
     return sharedWith ? { ...figures, ...content, shared: sharedWith(content) } : figures;
   });
 }
@@ -132,7 +129,7 @@ export interface CurvePoint {
   probability: number;
 }
 
-export interface CurveOptions extends RetrainOptions {
+export interface CurveOptions extends RunOptions {
   /** The most retrainings to spend. A larger set is sampled evenly. Default 24. */
   points?: number;
 }
@@ -148,11 +145,9 @@ export async function probabilityCurve(
   const count = Math.min(rows.length, options.points ?? 24);
   const sizes = Array.from({ length: count }, (_, at) => Math.round(((at + 1) * rows.length) / count));
   const actionOf = actionsOf(record);
-  const edits = sizes.map((k) => editOf(rows.slice(0, k), actionOf));
-  const probabilityAt = (coefficients: Float64Array) => sigmoid(rowLogit(queries.features, 0, coefficients));
-  const retrained = await measureEdits(model, edits, probabilityAt, options);
-  return [
-    { k: 0, probability: probabilityAt(model.coefficients) },
-    ...retrained.flatMap((probability, at) => (probability === null ? [] : [{ k: sizes[at], probability }])),
-  ];
+  const trials = [0, ...sizes].map((k) => ({ edit: editOf(rows.slice(0, k), actionOf), queries: [queries] }));
+  const retrained = await judgeOf(model).retrain(trials, { signal: options.signal, background: options.background });
+  return [0, ...sizes].flatMap((k, at) =>
+    retrained[at] ? [{ k, probability: retrained[at][0].probabilities[1] }] : [],
+  );
 }

@@ -1,7 +1,6 @@
 import { InputError } from "../base/errors.js";
 import type { Progress } from "../base/options.js";
-import { shown } from "../base/wording.js";
-import { applyTable, type Cells, type TableRecipe } from "../features/columns.js";
+import { applyTable, cellsOfRecords } from "../features/columns.js";
 import { type MatrixInput, toMatrix } from "../features/ready-made.js";
 import { type Embedder, isWordRecipe } from "../features/recipe.js";
 import { applyWords } from "../features/words.js";
@@ -9,7 +8,6 @@ import { inLayoutOf, SparseBuilder } from "../linalg/build-matrix.js";
 import { forEachInRow, isSparse, type Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import type { RecordQuery } from "../record/record.js";
-import { storedCell } from "../table/table.js";
 
 export interface Featurised {
   readonly features: Matrix;
@@ -37,16 +35,6 @@ export async function featurise(
   const features = applyWords(recipe, texts);
   const { indptr } = features;
   return { features, warnings: texts.map((_, row) => (indptr[row] === indptr[row + 1] ? [NO_KNOWN_WORD] : [])) };
-}
-
-export function cellsOfRecords(
-  recipe: TableRecipe,
-  records: readonly RecordQuery[],
-  placeOf = (row: number) => `Query ${shown(records[row].id)}`,
-): Cells {
-  const cellOf = (record: RecordQuery, name: string) =>
-    name === recipe.text?.name ? (record.text ?? null) : storedCell(record.values ?? {}, name);
-  return { rows: records.length, column: (name) => records.map((record) => cellOf(record, name)), placeOf };
 }
 
 /** Ready-made query features, checked against the model's and laid out like them. */

@@ -4,17 +4,17 @@ import type { RunOptions } from "../engine/engine.js";
 import {
   denseRow,
   dotProducts,
+  type RankedQuery,
   type RankMethod,
-  type Subject,
   scoringOf,
   TrainingRows,
 } from "../influence/attribution.js";
 import type { RowSolver } from "../influence/lengths.js";
 import { topRows } from "../influence/ranking.js";
-import { exactVariancesOf, solveFor } from "../judge/solver.js";
+import { engineOf, outcomeAt } from "../judge/solver.js";
 import { sliceRows } from "../linalg/matrix.js";
-import { isPositive, rowLogit, sigmoid } from "../loss/logistic.js";
 import type { Model, Queries } from "../model/model.js";
+import { rowLogit } from "../solver/problem.js";
 import { gatherRows } from "./features.js";
 
 export interface RankerOptions extends RunOptions {
@@ -36,25 +36,27 @@ function rowSolver(model: Model, options: RunOptions): RowSolver {
       const sources = rows.slice(start, start + BLOCK_ROWS).map((row) => [model.problem.features, row] as const);
       const points = gatherRows(model, sources);
       const solves = floor ? ({ want: "bounds", points, floor } as const) : ({ want: "length", points } as const);
-      results.push(...(await solveFor(model, solves, options)));
+      results.push(...(await engineOf(model).solve(solves, options)));
     }
     return results;
   };
 }
 
-function subjectOf(model: Model, queries: Queries, index: number, options: RankerOptions): Subject {
-  const { problem, coefficients, threshold } = model;
+function rankedQueryOf(model: Model, queries: Queries, index: number, options: RankerOptions): RankedQuery {
+  const { problem, coefficients } = model;
   const points = sliceRows(queries.features, index, index + 1);
   const [features, logit] = [denseRow(points, 0), rowLogit(points, 0, coefficients)];
   if (!(Math.abs(logit) < 1e100 && features.every((value) => Math.abs(value) < 1e100))) {
     const id = shown(queries.records[index].id);
     throw new InputError("bad-query", `The features of query ${id} are so large that scores overflow. Check them.`);
   }
-  const predictedPositive = isPositive(sigmoid(logit), threshold);
+  const predictedPositive = outcomeAt(model, logit).label === 1;
   const { labelledPositive = predictedPositive, seed } = options;
   let solved: Promise<Float64Array> | undefined;
   const reach = () => {
-    solved ??= solveFor(model, { want: "reach", points }, options).then(([result]) => result);
+    solved ??= engineOf(model)
+      .solve({ want: "reach", points }, options)
+      .then(([result]) => result);
     return solved;
   };
   let multiplied: Float64Array | undefined;
@@ -67,15 +69,15 @@ function subjectOf(model: Model, queries: Queries, index: number, options: Ranke
 
 /** Ranks for one of the queries. Its methods share their products, and all queries share what is learnt of the rows. */
 export function rankerFor(model: Model, queries: Queries, index: number, options: RankerOptions): Ranker {
-  const subject = subjectOf(model, queries, index, options);
+  const query = rankedQueryOf(model, queries, index, options);
   return async (method, count) => {
     options.signal?.throwIfAborted();
     const training = model.memo.of(TrainingRows, () => new TrainingRows(model.problem, model.coefficients));
-    const scoring = await scoringOf(method, training, subject);
+    const scoring = await scoringOf(method, training, query);
     const { rows, keys } =
       "keys" in scoring
         ? { rows: topRows(scoring.keys, count), keys: scoring.keys }
-        : await training.lengths(exactVariancesOf(model)).top(scoring.keyAt, count, rowSolver(model, options));
+        : await training.lengths(engineOf(model).exactVariances).top(scoring.keyAt, count, rowSolver(model, options));
     const { scoreOf = (key) => key } = scoring;
     // Adding 0 turns −0 into 0.
     return { rows, scores: rows.map((row) => scoreOf(keys[row]) + 0) };

@@ -1,30 +1,30 @@
 import { type Finding, rowsOf } from "../goal/question.js";
-import { isPositive, rowLogit, sigmoid } from "../loss/logistic.js";
+import { outcomeOf } from "../judge/decisions.js";
+import type { Outcome } from "../judge/judge.js";
+import { outcomeAt } from "../judge/solver.js";
 import type { Model, Queries } from "../model/model.js";
-import type { FlipRecord, Prediction } from "../record/record.js";
+import type { Action, FlipRecord, Prediction } from "../record/record.js";
+import { type Edit, rowLogit } from "../solver/problem.js";
 import type { Inquiry } from "./inquiry.js";
 
 type RecordHead = Pick<FlipRecord, "format" | "model" | "query" | "before" | "warnings" | "deployed">;
 
-export function predictionOf(model: Model, probability: number): Prediction {
-  const { classes, threshold } = model;
-  return { label: classes[Number(isPositive(probability, threshold))], probability };
+export function predictionOf(model: Model, { label, probabilities }: Outcome): Prediction {
+  return { label: model.classes[label], probability: probabilities[1] };
 }
 
 /** What a record says of its query before any row is changed. */
 export function recordHead(model: Model, queries: Queries, index: number): RecordHead {
-  const { hash, coefficients } = model;
   const deployed = model.arrays.deployed_coefficients;
-  const predict = (by: Float64Array): Prediction => predictionOf(model, sigmoid(rowLogit(queries.features, index, by)));
-  const before = predict(coefficients);
-  const production = deployed && predict(deployed);
+  const before = predictionOf(model, outcomeOf(model, queries, index));
+  const production = deployed && predictionOf(model, outcomeAt(model, rowLogit(queries.features, index, deployed)));
   const warnings = [...queries.warnings[index]];
   if (production && production.label !== before.label) {
     warnings.push("The deployed model decides this query the other way, so the set does not contest its decision.");
   }
   return {
     format: 1,
-    model: hash,
+    model: model.hash,
     query: queries.records[index],
     before,
     ...(warnings.length > 0 && { warnings }),
@@ -61,7 +61,7 @@ export function recordOf(model: Model, head: RecordHead, inquiry: Inquiry, findi
     settings: structuredClone(inquiry.settings),
     status,
     before,
-    after: logit === undefined ? null : predictionOf(model, sigmoid(logit)),
+    after: logit === undefined ? null : predictionOf(model, outcomeAt(model, logit)),
     k: logit === undefined ? null : rows.length,
     lowerBound: fewestRows(inquiry, finding.lowerBound),
     rows,
@@ -83,4 +83,17 @@ export function recordOf(model: Model, head: RecordHead, inquiry: Inquiry, findi
     }));
   }
   return record;
+}
+
+/** What a record does to each of its rows. */
+export function actionsOf(record: Pick<FlipRecord, "action" | "changes">): (row: number) => Action {
+  const changes = new Map(record.changes?.map(({ row, action }) => [row, action]));
+  return (row) => changes.get(row) ?? (record.action === "relabel" ? "relabel" : "remove");
+}
+
+export function editOf(rows: readonly number[], actionOf: (row: number) => Action): Edit {
+  return {
+    remove: rows.filter((row) => actionOf(row) === "remove"),
+    relabel: rows.filter((row) => actionOf(row) === "relabel"),
+  };
 }

@@ -1,8 +1,8 @@
 import { counted, DOUBTFUL, GERUNDS } from "../base/wording.js";
-import { actionsOf } from "../judge/solver.js";
 import type { Model, Queries } from "../model/model.js";
 import { probabilityCurve, rowContent, rowEvidence } from "../query/evidence.js";
 import { queriesFromRecords } from "../query/queries.js";
+import { actionsOf } from "../query/records.js";
 import type { FlipRecord, OtherDecisions } from "../record/record.js";
 import { type ReportedRecord, redacted } from "../record/redact.js";
 import { curveChart } from "./charts.js";

@@ -1,6 +1,6 @@
-import { actionsOf, editOf } from "../judge/solver.js";
 import { forEachInRow, isSparse, type Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
+import { actionsOf, editOf } from "../query/records.js";
 import type { FlipRecord } from "../record/record.js";
 import { inertJson } from "./embed.js";
 

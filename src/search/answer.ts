@@ -1,11 +1,11 @@
 import { Memo } from "../base/memo.js";
 import { confirm } from "../goal/confirm.js";
-import { type Case, type Context, openCase } from "../goal/contest.js";
-import { Census, type Finding, noSet, type Question, rowsOf } from "../goal/question.js";
+import { type Contest, type ContestRun, openContest } from "../goal/contest.js";
+import { ClassCounts, type Finding, noSet, type Question, rowsOf } from "../goal/question.js";
 import { type Job, lockstep, Stopwatch, type Task } from "../linalg/lockstep.js";
 import type { Matrix } from "../linalg/matrix.js";
-import { Loan } from "../linalg/vectors.js";
-import type { Workspace } from "../solver/optimum.js";
+import { BorrowedVectors } from "../linalg/vectors.js";
+import type { Optimum } from "../solver/optimum.js";
 import { estimateSet, PAPER_TOLERANCE } from "./paper.js";
 import { search } from "./search.js";
 
@@ -15,52 +15,52 @@ export interface Block {
   readonly logits: Float64Array;
 }
 
-function* byPaper(subject: Case): Task<Finding> {
-  const { method, moveParameters, maxK = Infinity, grouping } = subject.question;
+function* byPaper(contest: Contest): Task<Finding> {
+  const { method, moveParameters, maxK = Infinity, grouping } = contest.question;
   const options = { iterate: method === "iterative", tolerance: PAPER_TOLERANCE, moveParameters };
-  const { last: units, passes } = yield* estimateSet(subject, options);
+  const { last: units, passes } = yield* estimateSet(contest, options);
   if (units.length === 0) return noSet("not-found", "By the paper's estimate, no set reaches the threshold.", passes);
   const size = rowsOf(grouping, units).length;
   if (size > maxK)
     return noSet("not-found", `The paper's estimate needs ${size} rows, and the limit is ${maxK}.`, passes);
-  if (!subject.census.allows(units))
+  if (!contest.classCounts.allows(units))
     return noSet("not-found", "The paper's estimate would leave only one class.", passes);
-  const { flipped, logit } = yield* confirm(subject, units);
+  const { flipped, logit } = yield* confirm(contest, units);
   return { status: flipped ? "flipped" : "unconfirmed", units, logit, lowerBound: 1, iterations: passes };
 }
 
-function* answer(context: Context, block: Block, row: number, stopwatch: Stopwatch | undefined): Task<Finding> {
-  const loan = new Loan();
+function* answer(run: ContestRun, block: Block, row: number, stopwatch: Stopwatch | undefined): Task<Finding> {
+  const borrowed = new BorrowedVectors();
   try {
-    const subject = yield* openCase(
-      context,
+    const contest = yield* openContest(
+      run,
       { queries: block.queries, row, logit: block.logits[row] },
-      loan,
+      borrowed,
       stopwatch,
     );
-    if (subject.goal <= 0 || subject.goal >= 1) {
+    if (!contest.goal.reachable) {
       return noSet("impossible", "The threshold and the margin ask for a probability outside 0 to 1.");
     }
-    return yield* context.question.method === "search" ? search(subject) : byPaper(subject);
+    return yield* run.question.method === "search" ? search(contest) : byPaper(contest);
   } finally {
-    loan.release();
+    borrowed.release();
   }
 }
 
 /** Answers the block's `rows` in lockstep, reporting each as it ends. A row's answer depends on no other. */
 export function answerEach(
-  workspace: Workspace,
+  optimum: Optimum,
   question: Question,
   block: Block,
   rows: Iterable<number>,
   report: (row: number, finding: Finding) => void,
   threads = 1,
 ): Task<void> {
-  const lanes = workspace.lanesFor(threads);
-  const census = Census.of(question, workspace.exact.weights.values);
-  const context = { workspace, question, census, memo: new Memo(), lanes };
+  const lanes = optimum.lanesFor(threads);
+  const classCounts = ClassCounts.of(question, optimum.exact.operators.loss, optimum.exact.examples.values);
+  const run = { optimum, question, classCounts, memo: new Memo(), lanes };
   function* task(row: number, stopwatch: Stopwatch | undefined): Task<void> {
-    report(row, yield* answer(context, block, row, stopwatch));
+    report(row, yield* answer(run, block, row, stopwatch));
   }
   function* jobs(): Generator<Job> {
     for (const row of rows) {

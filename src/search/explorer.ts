@@ -1,30 +1,49 @@
-import { ConvergenceError } from "../base/errors.js";
-import { confirm, type Start, type Verdict } from "../goal/confirm.js";
+import type { Flip } from "../goal/confirm.js";
+import type { ClassCounts, Question } from "../goal/question.js";
 import type { Task } from "../linalg/lockstep.js";
-import type { Vector } from "../linalg/vectors.js";
-import type { Explorer } from "./solver-explorer.js";
+import type { Vector, Vectors } from "../linalg/vectors.js";
 
-export interface Flip {
+/** Which sets may be tried, and for how long. */
+export interface Limits {
+  readonly question: Pick<Question, "allowed" | "maxK">;
+  readonly classCounts: ClassCounts;
+  outOfTime(): boolean;
+}
+
+/** Retrains for a set as strictly as the judge can. Gives the flip, if it is one. */
+export type Confirmation = () => Task<Flip | undefined>;
+
+/** A model that follows the search from set to set. It is all that the rounds and the polish know of one. */
+export interface Explorer {
+  readonly limits: Limits;
+  /** The set where it stands, and the distance from there to the goal. */
   readonly units: readonly number[];
-  readonly logit: number;
+  margin: number;
+  /** How far each unit moves the query toward the goal: by joining the set, or if it is in it, by staying. */
+  readonly gains: Vector;
+  readonly vectors: Vectors;
+  /** Zeros, one for each unit, that last as long as the explorer. */
+  perUnit(): Vector;
+  /** Goes back to the trained model. */
+  restart(): Task<void>;
+  /** Retrains with these units changed, closely enough to tell which side of the goal the query is on. */
+  moveTo(units: readonly number[]): Task<void>;
+  /** For `units`, or by default for the present set. One for the present set lapses when the next is asked for. */
+  confirmation(units?: readonly number[]): Confirmation;
 }
 
 /**
- * The smallest set so far. Float64 retraining is dear, so at first a set that flips in float32 is taken on trust,
+ * The smallest set so far. Confirming is dear, so at first a set that flips for the explorer is taken on trust,
  * and only the last is confirmed. If that fails, every later set is confirmed on the spot.
  */
 export class Incumbent {
   confirmed: Flip | undefined;
-  private trusted: { units: readonly number[]; start: Start } | undefined;
+  private trusted: { units: readonly number[]; confirm: Confirmation } | undefined;
   private strict = false;
   /** The set of each size that came closest without flipping. */
   readonly misses = new Map<number, { units: readonly number[]; margin: number }>();
-  private readonly parameters: Vector;
 
-  constructor(private readonly explorer: Explorer) {
-    const { vectors, columns } = explorer.fit.space;
-    this.parameters = explorer.subject.loan.take(vectors, columns);
-  }
+  constructor(private readonly explorer: Explorer) {}
 
   get units(): readonly number[] | undefined {
     return (this.trusted ?? this.confirmed)?.units;
@@ -37,14 +56,13 @@ export class Incumbent {
   /** Moves the explorer to a set, and keeps the set if it flips and is the smallest yet. */
   *visit(units: readonly number[]): Task<boolean> {
     const { explorer } = this;
-    if (!explorer.subject.census.allows(units)) return false;
+    if (!explorer.limits.classCounts.allows(units)) return false;
     yield* explorer.moveTo(units);
     if (explorer.margin >= 0 && explorer.margin < (this.misses.get(units.length)?.margin ?? Number.POSITIVE_INFINITY)) {
       this.misses.set(units.length, { units, margin: explorer.margin });
     }
     if (!(explorer.margin < 0) || units.length >= this.size) return false;
-    explorer.fit.space.vectors.copy(this.parameters, explorer.fit.parameters);
-    this.trusted = { units, start: { parameters: this.parameters, queryLength: explorer.queryLength } };
+    this.trusted = { units, confirm: explorer.confirmation() };
     if (!this.strict || (yield* this.settle())) return true;
     explorer.margin = 0;
     return false;
@@ -54,24 +72,16 @@ export class Incumbent {
   *settle(): Task<boolean> {
     const { trusted } = this;
     this.trusted = undefined;
-    const held = !trusted || (yield* this.test(trusted.units, trusted.start));
+    const held = !trusted || (yield* this.test(trusted.units, trusted.confirm));
     this.strict ||= !held;
     return held;
   }
 
-  /** Retrains in float64, and keeps the set if it flips and is the smallest yet. */
-  *test(units: readonly number[], start?: Start): Task<boolean> {
-    if (!this.explorer.subject.census.allows(units)) return false;
-    let verdict: Verdict;
-    try {
-      verdict = yield* confirm(this.explorer.subject, units, start, true);
-    } catch (error) {
-      // Such a set is no result, but another may be.
-      if (error instanceof ConvergenceError) return false;
-      throw error;
-    }
-    if (verdict.flipped && units.length < this.size)
-      [this.confirmed, this.trusted] = [{ units, logit: verdict.logit }, undefined];
-    return verdict.flipped;
+  /** Confirms a set, and keeps it if it flips and is the smallest yet. */
+  *test(units: readonly number[], confirm = this.explorer.confirmation(units)): Task<boolean> {
+    if (!this.explorer.limits.classCounts.allows(units)) return false;
+    const flip = yield* confirm();
+    if (flip && units.length < this.size) [this.confirmed, this.trusted] = [flip, undefined];
+    return flip !== undefined;
   }
 }

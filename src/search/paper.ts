@@ -1,10 +1,11 @@
 // Algorithms 1 and 2 of Yang, Jain and Wallace (2023). Both only estimate; their caller retrains.
 
-import { applyUnits, type Case, slopeChanges, sumByUnit } from "../goal/contest.js";
+import { applyUnits, type Contest } from "../goal/contest.js";
 import { rowsOf } from "../goal/question.js";
+import { borrowGains, pullsAt, rowGains, sumByUnit } from "../influence/gains.js";
 import { byScore, descending } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
-import { Loan, type Vector } from "../linalg/vectors.js";
+import { BorrowedVectors, type Vector } from "../linalg/vectors.js";
 import { type Direction, refineSolution } from "../solver/conjugate-gradients.js";
 import type { Fit } from "../solver/newton.js";
 import { trainedFit } from "../solver/optimum.js";
@@ -25,11 +26,6 @@ export interface PaperOptions {
   readonly moveParameters?: boolean;
 }
 
-/** The scaled logit shift that a straight line in probability needs to reach the goal. */
-export function linearDistance({ probability, goal, scale }: Case): number {
-  return Math.abs(probability - goal) / (probability * (1 - probability)) / scale;
-}
-
 function shortestPrefix(order: Iterable<number>, gains: Vector, needed: number): number[] {
   const prefix: number[] = [];
   let sum = 0;
@@ -41,36 +37,38 @@ function shortestPrefix(order: Iterable<number>, gains: Vector, needed: number):
   return [];
 }
 
-export function* estimateSet(subject: Case, options: PaperOptions): Task<Estimate> {
-  const { question, workspace } = subject;
-  const { space } = workspace.rough;
-  const { vectors } = space;
-  const loan = new Loan();
+export function* estimateSet(contest: Contest, options: PaperOptions): Task<Estimate> {
+  const { question, optimum } = contest;
+  const { operators } = optimum.rough;
+  const { vectors } = operators;
+  const borrowed = new BorrowedVectors();
   try {
-    const fit = trainedFit(workspace.rough, loan);
-    const direction = { parameters: loan.take(vectors, space.columns), logits: loan.take(vectors, space.rows) };
-    const [pulls, rowGains] = [loan.take(vectors, space.rows), loan.take(vectors, space.rows)];
-    const gains = question.grouping ? loan.take(vectors, question.allowed.length) : rowGains;
-    const needed = linearDistance(subject);
+    const fit = trainedFit(optimum.rough, borrowed);
+    const direction = {
+      parameters: borrowed.take(vectors, operators.columns),
+      logits: borrowed.take(vectors, operators.rows),
+    };
+    const pulls = borrowed.take(vectors, operators.rows);
+    const scores = borrowGains(question, operators, borrowed);
+    const [gains, needed] = [scores.ofUnits, contest.goal.linearMargin];
 
     function* score(): Task<void> {
-      yield* refineSolution(space, fit.curvatures, subject.query.rough, direction, options.tolerance, MOST_STEPS);
-      vectors.multiply(rowGains, pulls, direction.logits);
-      vectors.scale(rowGains, -subject.side, rowGains);
-      sumByUnit(question, gains, rowGains);
+      yield* refineSolution(operators, fit.curvatures, contest.query.rough, direction, options.tolerance, MOST_STEPS);
+      rowGains(vectors, scores.ofRows, pulls, direction.logits, contest.goal);
+      sumByUnit(question, scores);
     }
 
-    slopeChanges(subject.workspace.rough, subject.question, fit.logits, pulls);
+    pullsAt(contest.optimum.rough, contest.question, fit.logits, pulls);
     yield* score();
     const reachable = vectors.sumAbs(gains) > needed;
     const first = reachable ? shortestPrefix(descending(gains.values, question.allowed, 256), gains, needed) : [];
     let [last, passes] = [first, 1];
-    while (options.iterate && last.length > 0 && !subject.outOfTime()) {
-      if (options.moveParameters) yield* moveParameters(subject, fit, pulls, last, options.tolerance);
-      applyUnits(fit, workspace.rough, question, last);
+    while (options.iterate && last.length > 0 && !contest.outOfTime()) {
+      if (options.moveParameters) yield* moveParameters(contest, fit, pulls, last, options.tolerance);
+      applyUnits(fit, optimum.rough, question, last);
       // The paper's Hessian is a mean over the rows that remain.
-      const remaining = space.rows - (question.action === "remove" ? rowsOf(question.grouping, last).length : 0);
-      vectors.scale(fit.curvatures, space.rows / Math.max(remaining, 1), fit.curvatures);
+      const remaining = operators.rows - (question.action === "remove" ? rowsOf(question.grouping, last).length : 0);
+      vectors.scale(fit.curvatures, operators.rows / Math.max(remaining, 1), fit.curvatures);
       yield* score();
       passes++;
       const shorter = shortestPrefix(byScore(last, gains.values), gains, needed);
@@ -79,30 +77,33 @@ export function* estimateSet(subject: Case, options: PaperOptions): Task<Estimat
     }
     return { first, last, passes };
   } finally {
-    loan.release();
+    borrowed.release();
   }
 }
 
 /** Line 18 as printed: the trained parameters plus the set's estimated effect. Later slopes are taken there. */
 function* moveParameters(
-  subject: Case,
+  contest: Contest,
   fit: Fit,
   pulls: Vector,
   units: readonly number[],
   tolerance: number,
 ): Task<void> {
-  const { space, logits } = subject.workspace.rough;
-  const { vectors } = space;
-  const loan = new Loan();
+  const { operators, logits } = contest.optimum.rough;
+  const { vectors } = operators;
+  const borrowed = new BorrowedVectors();
   try {
-    const [setPulls, gradient] = [loan.take(vectors, space.rows), loan.take(vectors, space.columns)];
-    for (const row of rowsOf(subject.question.grouping, units)) setPulls.values[row] = pulls.values[row];
-    yield* space.backward(setPulls, gradient);
-    const move: Direction = { parameters: loan.take(vectors, space.columns), logits: loan.take(vectors, space.rows) };
-    yield* refineSolution(space, fit.curvatures, gradient, move, tolerance, MOST_STEPS);
+    const [setPulls, gradient] = [borrowed.take(vectors, operators.rows), borrowed.take(vectors, operators.columns)];
+    for (const row of rowsOf(contest.question.grouping, units)) setPulls.values[row] = pulls.values[row];
+    yield* operators.backward(setPulls, gradient);
+    const move: Direction = {
+      parameters: borrowed.take(vectors, operators.columns),
+      logits: borrowed.take(vectors, operators.rows),
+    };
+    yield* refineSolution(operators, fit.curvatures, gradient, move, tolerance, MOST_STEPS);
     vectors.addScaled(fit.logits, logits, 1, move.logits);
-    slopeChanges(subject.workspace.rough, subject.question, fit.logits, pulls);
+    pullsAt(contest.optimum.rough, contest.question, fit.logits, pulls);
   } finally {
-    loan.release();
+    borrowed.release();
   }
 }

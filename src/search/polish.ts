@@ -1,7 +1,6 @@
 import { byScore, highest } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
-import type { Incumbent } from "./explorer.js";
-import type { Explorer } from "./solver-explorer.js";
+import type { Explorer, Incumbent } from "./explorer.js";
 
 /** How many outsiders to try in each member's place. */
 const SUBSTITUTES = 2;
@@ -15,11 +14,11 @@ const SLIVER = 0.25;
  * Gives up after `tries` retrainings in a row without a smaller set.
  */
 export function* polish(explorer: Explorer, incumbent: Incumbent, tries: number): Task<void> {
-  const { subject } = explorer;
+  const { limits } = explorer;
   let left = tries;
 
   function* attempt(units: readonly number[]): Task<boolean> {
-    if (left <= 0 || subject.outOfTime()) return false;
+    if (left <= 0 || limits.outOfTime()) return false;
     const smaller = yield* incumbent.visit(units);
     left = smaller ? tries : left - 1;
     return smaller;
@@ -32,7 +31,7 @@ export function* polish(explorer: Explorer, incumbent: Incumbent, tries: number)
       const rest = units.filter((unit) => unit !== returned);
       if (yield* attempt(rest)) return true;
       const weakest = byScore(rest, explorer.gains.values).at(-1);
-      const outsiders = highest(explorer.gains.values, subject.question.allowed, units.length + SUBSTITUTES);
+      const outsiders = highest(explorer.gains.values, limits.question.allowed, units.length + SUBSTITUTES);
       for (const substitute of outsiders.filter((unit) => !units.includes(unit)).slice(0, SUBSTITUTES)) {
         swaps.push(rest.map((unit) => (unit === weakest ? substitute : unit)));
       }
@@ -49,14 +48,14 @@ export function* polish(explorer: Explorer, incumbent: Incumbent, tries: number)
  * are nearly equal, and what they leave out, how rows act on each other, can close the gap.
  */
 export function* closeNearMiss(explorer: Explorer, incumbent: Incumbent): Task<void> {
-  const { gains, subject } = explorer;
+  const { gains, limits } = explorer;
   const miss = incumbent.misses.get(incumbent.size - 1);
-  if (!miss || subject.outOfTime()) return;
+  if (!miss || limits.outOfTime()) return;
   const marginal = gains.values[byScore(miss.units, gains.values)[miss.units.length - 1]];
   if (!(miss.margin < SLIVER * marginal)) return;
   if (explorer.units !== miss.units && (yield* incumbent.visit(miss.units))) return;
   const members = new Set(miss.units);
-  const outsiders = highest(gains.values, subject.question.allowed, members.size + EDGE).filter(
+  const outsiders = highest(gains.values, limits.question.allowed, members.size + EDGE).filter(
     (unit) => !members.has(unit),
   );
   const swaps = byScore(miss.units, gains.values)
@@ -76,13 +75,13 @@ export function* closeNearMiss(explorer: Explorer, incumbent: Incumbent): Task<v
 
 /** Starts over, adding the best unit after each retraining. It follows a chain of rows that only matter in turn. */
 export function* stepwise(explorer: Explorer, incumbent: Incumbent): Task<boolean> {
-  const { subject } = explorer;
-  const census = subject.census.copy();
+  const { limits } = explorer;
+  const classCounts = limits.classCounts.copy();
   yield* explorer.restart();
-  while (explorer.units.length + 1 < incumbent.size && !subject.outOfTime()) {
+  while (explorer.units.length + 1 < incumbent.size && !limits.outOfTime()) {
     const { units, gains } = explorer;
-    const candidates = highest(gains.values, subject.question.allowed, units.length + EDGE);
-    const next = candidates.find((unit) => !units.includes(unit) && census.admit(unit));
+    const candidates = highest(gains.values, limits.question.allowed, units.length + EDGE);
+    const next = candidates.find((unit) => !units.includes(unit) && classCounts.admit(unit));
     if (next === undefined) return false;
     if (yield* incumbent.visit([...units, next])) return true;
   }

@@ -3,8 +3,7 @@
 import { descending } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
-import type { Incumbent } from "./explorer.js";
-import type { Explorer } from "./solver-explorer.js";
+import type { Explorer, Incumbent } from "./explorer.js";
 
 const MOST_ROUNDS = 200;
 /** Rounds in a row without a smaller set, once there is one. */
@@ -38,7 +37,7 @@ export class Rounds {
     /** Multiplies each unit's gain when ranking. */
     private readonly preference?: Vector,
   ) {
-    this.ranking = explorer.subject.loan.take(explorer.fit.space.vectors, explorer.gains.values.length);
+    this.ranking = explorer.perUnit();
   }
 
   /** Goes on from wherever the explorer stands, until no smaller set is in sight. */
@@ -48,7 +47,7 @@ export class Rounds {
     this.flip = explorer.margin < 0 ? { size: explorer.units.length, margin: explorer.margin } : undefined;
     this.miss = undefined;
     for (let [round, idle] = [0, 0]; round < MOST_ROUNDS && idle < PATIENCE; round++) {
-      if (incumbent.size === 1 || explorer.subject.outOfTime()) return;
+      if (incumbent.size === 1 || explorer.limits.outOfTime()) return;
       this.rank(round > 0 && this.wary && !this.preference ? 0.5 : 0);
       const proposal = incumbent.units ? this.shrink() : this.grow(round);
       if (!proposal || seen.has(fingerprint(proposal.units))) return;
@@ -63,8 +62,7 @@ export class Rounds {
 
   /** Keeping part of the last ranking damps the swings between sets on ill-conditioned problems. */
   private rank(kept: number): void {
-    const { vectors } = this.explorer.fit.space;
-    const { gains } = this.explorer;
+    const { gains, vectors } = this.explorer;
     if (kept === 0) vectors.clear(this.ranking);
     else vectors.scale(this.ranking, kept, this.ranking);
     vectors.addScaled(this.ranking, this.ranking, (1 - kept) / vectors.sumAbs(gains), gains);
@@ -73,8 +71,8 @@ export class Rounds {
 
   /** Until a flip is known the set must grow, but not so fast that it leaves its own estimates behind. */
   private grow(round: number): Proposal | undefined {
-    const { units, margin, subject } = this.explorer;
-    const { maxK = Number.POSITIVE_INFINITY } = subject.question;
+    const { units, margin, limits } = this.explorer;
+    const { maxK = Number.POSITIVE_INFINITY } = limits.question;
     // The rounds overshoot and come back, so a set somewhat over the limit may still end under it.
     this.overLimit = units.length > 4 * maxK + 16;
     if (this.overLimit) return undefined;
@@ -113,14 +111,14 @@ export class Rounds {
 
   /** The shortest prefix of the ranking, of `least` to `most` units, that promises a margin under `aim`. */
   private prefix(least: number, most: number, aim: number): Proposal {
-    const { gains, subject, units: present } = this.explorer;
-    const census = subject.census.copy();
+    const { gains, limits, units: present } = this.explorer;
+    const classCounts = limits.classCounts.copy();
     const units: number[] = [];
     let margin = present.reduce((sum, unit) => sum + gains.values[unit], this.explorer.margin);
     let marginal = 0;
     const expected = Math.min(most, Math.max(least, 2 * present.length + 32));
-    for (const unit of descending(this.ranking.values, subject.question.allowed, expected)) {
-      if (!census.admit(unit)) continue;
+    for (const unit of descending(this.ranking.values, limits.question.allowed, expected)) {
+      if (!classCounts.admit(unit)) continue;
       units.push(unit);
       marginal = gains.values[unit];
       margin -= marginal;

@@ -1,24 +1,25 @@
-import type { Case } from "../goal/contest.js";
+import type { Flip } from "../goal/confirm.js";
+import type { Contest } from "../goal/contest.js";
 import { type Finding, noSet, rowsOf } from "../goal/question.js";
 import { byScore } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
-import { type Flip, Incumbent } from "./explorer.js";
+import { Incumbent } from "./explorer.js";
 import { closeNearMiss, polish, stepwise } from "./polish.js";
 import { prove } from "./prove.js";
 import { Rounds } from "./rounds.js";
-import { Explorer } from "./solver-explorer.js";
+import { SolverExplorer } from "./solver-explorer.js";
 import { maskedTwins, predictedClass, smallerPaperSets } from "./starts.js";
 
 /** The polish pays on small problems, where tries are cheap, and wherever the gains have proved unreliable. */
 const POLISH_WORK = 5e5;
 const WARY_TRIES = 3;
 
-function* explore(explorer: Explorer, incumbent: Incumbent, rounds: Rounds, firstGains: Vector): Task<void> {
-  const { subject } = explorer;
-  const improvable = (): boolean => incumbent.size > 1 && !subject.outOfTime();
+function* explore(explorer: SolverExplorer, incumbent: Incumbent, rounds: Rounds, firstGains: Vector): Task<void> {
+  const { contest } = explorer;
+  const improvable = (): boolean => incumbent.size > 1 && !contest.outOfTime();
   function* startFrom(units: readonly number[]): Task<void> {
-    if (units.length === 0 || !improvable() || !subject.census.allows(units)) return;
+    if (units.length === 0 || !improvable() || !contest.classCounts.allows(units)) return;
     yield* incumbent.visit(units);
     yield* rounds.run();
   }
@@ -32,46 +33,45 @@ function* explore(explorer: Explorer, incumbent: Incumbent, rounds: Rounds, firs
   }
   if (improvable()) for (const units of maskedTwins(explorer, firstGains, incumbent.size)) yield* startFrom(units);
   if (!incumbent.units && !rounds.overLimit && improvable()) {
-    const units = yield* predictedClass(subject);
+    const units = yield* predictedClass(contest);
     if (units.length > 0 && (yield* incumbent.visit(units))) yield* rounds.run();
   }
   yield* closeNearMiss(explorer, incumbent);
-  const affordable = Math.floor(POLISH_WORK / subject.workspace.cost);
+  const affordable = Math.floor(POLISH_WORK / contest.optimum.cost);
   if (improvable() && incumbent.size <= 2 * affordable && (yield* stepwise(explorer, incumbent))) yield* rounds.run();
   yield* polish(explorer, incumbent, Math.max(affordable, rounds.wary ? WARY_TRIES : 0));
 }
 
 /** The smallest set that the search can confirm. It leaves each unit's gain at the trained model in `firstGains`. */
-function* findFlip(explorer: Explorer, firstGains: Vector, preference?: Vector): Task<Flip | undefined> {
+function* findFlip(explorer: SolverExplorer, firstGains: Vector, preference?: Vector): Task<Flip | undefined> {
   const incumbent = new Incumbent(explorer);
   const rounds = new Rounds(explorer, incumbent, preference);
   do {
     yield* explorer.restart();
-    explorer.fit.space.vectors.copy(firstGains, explorer.gains);
+    explorer.vectors.copy(firstGains, explorer.gains);
     yield* preference ? rounds.run() : explore(explorer, incumbent, rounds, firstGains);
   } while (!(yield* incumbent.settle()));
   return incumbent.confirmed;
 }
 
 /** Our own method: see docs/method.md. Only a set that float64 retraining has confirmed is returned. */
-export function* search(subject: Case): Task<Finding> {
-  const { maxK = Number.POSITIVE_INFINITY, grouping, allowed } = subject.question;
-  const explorer = new Explorer(subject);
-  const perUnit = (): Vector => subject.loan.take(explorer.fit.space.vectors, allowed.length);
+export function* search(contest: Contest): Task<Finding> {
+  const { maxK = Number.POSITIVE_INFINITY, grouping, allowed } = contest.question;
+  const explorer = new SolverExplorer(contest);
   const rowCount = (flip: Flip): number => rowsOf(grouping, flip.units).length;
   const withinLimit = (flip: Flip | undefined): Flip | undefined => (flip && rowCount(flip) <= maxK ? flip : undefined);
 
-  const firstGains = perUnit();
+  const firstGains = explorer.perUnit();
   const found = yield* findFlip(explorer, firstGains);
   let flip = withinLimit(found);
   if (found && !flip && grouping) {
     // The fewest groups hold too many rows, but more and smaller ones may not.
-    const perRow = perUnit();
+    const perRow = explorer.perUnit();
     perRow.values.set(Array.from(allowed, (_, group) => 1 / (grouping.starts[group + 1] - grouping.starts[group])));
     flip = withinLimit(yield* findFlip(explorer, firstGains, perRow));
   }
 
-  const proof = yield* prove(subject, firstGains, flip?.units.length ?? Number.POSITIVE_INFINITY);
+  const proof = yield* prove(contest, firstGains, flip?.units.length ?? Number.POSITIVE_INFINITY);
   const { lowerBound } = proof;
   flip = proof.flip ?? flip;
   if (flip) {
@@ -82,7 +82,7 @@ export function* search(subject: Case): Task<Finding> {
   if (proof.exhausted) return noSet("impossible", "Every allowed set was ruled out.", explorer.moves, lowerBound);
   const reason = rows
     ? `The smallest set found has ${rows} rows, and the limit is ${maxK}.`
-    : subject.outOfTime()
+    : contest.outOfTime()
       ? "The time limit passed before a set was found."
       : `The search found no allowed set${Number.isFinite(maxK) ? ` within the limit of ${maxK}` : ""} that flips the prediction.`;
   return noSet("not-found", reason, explorer.moves, lowerBound);

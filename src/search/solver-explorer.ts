@@ -1,10 +1,14 @@
-import { applyUnits, type Case, marginAt, slopeChanges, sumByUnit } from "../goal/contest.js";
+import { ConvergenceError } from "../base/errors.js";
+import { confirm } from "../goal/confirm.js";
+import { applyUnits, type Contest } from "../goal/contest.js";
 import { forEachRowOf } from "../goal/question.js";
+import { borrowGains, type Gains, pullsAt, rowGains, sumByUnit } from "../influence/gains.js";
 import type { Task } from "../linalg/lockstep.js";
-import type { Vector } from "../linalg/vectors.js";
+import type { Vector, Vectors } from "../linalg/vectors.js";
 import { type Direction, refineSolution } from "../solver/conjugate-gradients.js";
 import type { Fit } from "../solver/newton.js";
 import { rewind, trainedFit } from "../solver/optimum.js";
+import type { Confirmation, Explorer, Limits } from "./explorer.js";
 
 /** How closely to solve for H⁻¹x. Near the goal, the order of nearly equal rows decides the set. */
 const AIM = { far: 0.1, near: 0.01, nearWithin: 0.25 };
@@ -16,64 +20,89 @@ const DOUBT = { step: 0.01, correction: 0.3 };
 const MOST_SOLVER_STEPS = 200;
 const MOST_NEWTON_STEPS = 40;
 
-/** A float32 model that follows the search from set to set, and says what each unit is worth where it stands. */
-export class Explorer {
-  readonly fit: Fit;
-  /** v = H⁻¹x at the present model. H is symmetric, so this one solve scores every row. */
-  readonly direction: Direction;
-  /** How far each unit moves the query toward the goal: by joining the set, or if it is in it, by staying. */
+/** Explores with the built-in solver in float32, and confirms in float64. */
+export class SolverExplorer implements Explorer {
+  readonly limits: Limits;
+  readonly vectors: Vectors;
   readonly gains: Vector;
   units: readonly number[] = [];
   margin = 0;
   /** The trained model's. */
   readonly firstMargin: number;
+  /** v = H⁻¹x at the present model. */
+  readonly direction: Direction;
   moves = 0;
-  private readonly rowGains: Vector;
+  private readonly fit: Fit;
+  private readonly scores: Gains;
+  /** Where the set that waits for confirmation left the parameters. */
+  private readonly held: Vector;
 
-  constructor(readonly subject: Case) {
-    const { loan, question, workspace } = subject;
-    const { vectors, rows, columns } = workspace.rough.space;
-    this.fit = trainedFit(workspace.rough, loan);
-    this.direction = { parameters: loan.take(vectors, columns), logits: loan.take(vectors, rows) };
-    this.rowGains = loan.take(vectors, rows);
-    this.gains = question.grouping ? loan.take(vectors, question.allowed.length) : this.rowGains;
-    this.firstMargin = Math.max(marginAt(subject, subject.logit), 0);
+  constructor(readonly contest: Contest) {
+    const { borrowed, question, optimum } = contest;
+    const { vectors, rows, columns } = optimum.rough.operators;
+    this.limits = contest;
+    this.vectors = vectors;
+    this.fit = trainedFit(optimum.rough, borrowed);
+    this.direction = { parameters: borrowed.take(vectors, columns), logits: borrowed.take(vectors, rows) };
+    this.scores = borrowGains(question, optimum.rough.operators, borrowed);
+    this.gains = this.scores.ofUnits;
+    this.held = borrowed.take(vectors, columns);
+    this.firstMargin = Math.max(contest.goal.margin(contest.logit), 0);
+  }
+
+  perUnit(): Vector {
+    return this.contest.borrowed.take(this.vectors, this.gains.values.length);
+  }
+
+  confirmation(given?: readonly number[]): Confirmation {
+    const { contest } = this;
+    const units = given ?? this.units;
+    const start = given ? undefined : { parameters: this.held, queryLength: this.queryLength };
+    if (start) this.vectors.copy(this.held, this.fit.parameters);
+    return function* () {
+      try {
+        const { flipped, logit } = yield* confirm(contest, units, start, true);
+        return flipped ? { units, logit } : undefined;
+      } catch (error) {
+        // Such a set is no result, but another may be.
+        if (error instanceof ConvergenceError) return undefined;
+        throw error;
+      }
+    };
   }
 
   /** √(xᵀH⁻¹x): the most that the query's logit moves for a unit move of the parameters in the Hessian's norm. */
-  get queryLength(): number {
-    return Math.sqrt(this.fit.space.vectors.dot(this.subject.query.rough, this.direction.parameters));
+  private get queryLength(): number {
+    return Math.sqrt(this.vectors.dot(this.contest.query.rough, this.direction.parameters));
   }
 
-  /** Goes back to the trained model. */
   *restart(): Task<void> {
-    const { rough } = this.subject.workspace;
+    const { rough } = this.contest.optimum;
     this.units = [];
     this.margin = this.firstMargin;
-    applyUnits(this.fit, rough, this.subject.question, []);
+    applyUnits(this.fit, rough, this.contest.question, []);
     rewind(this.fit, rough);
-    rough.space.vectors.clear(this.direction.parameters);
-    rough.space.vectors.clear(this.direction.logits);
+    rough.operators.vectors.clear(this.direction.parameters);
+    rough.operators.vectors.clear(this.direction.logits);
     yield* this.aim(AIM.far);
     this.score();
   }
 
-  /** Retrains with these units changed, just closely enough to tell which side of the goal the query is on. */
   *moveTo(units: readonly number[]): Task<void> {
-    const { fit, subject } = this;
+    const { fit, contest } = this;
     this.units = units;
     this.moves++;
-    applyUnits(fit, subject.workspace.rough, subject.question, units);
+    applyUnits(fit, contest.optimum.rough, contest.question, units);
     let aimed = false;
     for (let count = 1; count <= MOST_NEWTON_STEPS; count++) {
       const { decrement, reach } = yield* fit.step({ tolerance: () => NEWTON_TOLERANCE, mostSteps: MOST_SOLVER_STEPS });
       const settled = reach < (decrement < 1 ? 4 : 2);
       if (!settled && count < MOST_NEWTON_STEPS) continue;
-      const far = marginAt(subject, this.logit) > AIM.nearWithin * this.firstMargin;
+      const far = contest.goal.margin(this.logit) > AIM.nearWithin * this.firstMargin;
       if (!aimed) yield* this.aim(far ? AIM.far : AIM.near);
       aimed = true;
       const correction = yield* this.remainingShift();
-      this.margin = marginAt(subject, this.logit + correction);
+      this.margin = contest.goal.margin(this.logit + correction);
       const doubt = DOUBT.step * this.queryLength * decrement + DOUBT.correction * Math.abs(correction);
       if (doubt < Math.abs(this.margin) || decrement < 1e-4) break;
     }
@@ -81,23 +110,23 @@ export class Explorer {
   }
 
   private get logit(): number {
-    return this.fit.space.vectors.dot(this.subject.query.rough, this.fit.parameters);
+    return this.vectors.dot(this.contest.query.rough, this.fit.parameters);
   }
 
   private *aim(tolerance: number): Task<void> {
-    const { space, curvatures } = this.fit;
-    const { query, workspace } = this.subject;
-    const goal = workspace.layout.whitened ? WHITENED_AIM * tolerance : tolerance;
-    yield* refineSolution(space, curvatures, query.rough, this.direction, goal, MOST_SOLVER_STEPS);
+    const { operators, curvatures } = this.fit;
+    const { query, optimum } = this.contest;
+    const goal = optimum.stored.whitened ? WHITENED_AIM * tolerance : tolerance;
+    yield* refineSolution(operators, curvatures, query.rough, this.direction, goal, MOST_SOLVER_STEPS);
   }
 
   /** What one more Newton step would add to the query's logit, −v·gradient, which needs no pass over the rows. */
   private *remainingShift(): Task<number> {
-    const { space, slopes, parameters } = this.fit;
-    const { vectors } = space;
-    const penalty = vectors.take(space.columns);
+    const { operators, slopes, parameters } = this.fit;
+    const { vectors } = operators;
+    const penalty = vectors.take(operators.columns);
     try {
-      yield* space.addPenalty(parameters, penalty);
+      yield* operators.addPenalty(parameters, penalty);
       return -vectors.dot(slopes, this.direction.logits) - vectors.dot(penalty, this.direction.parameters);
     } finally {
       vectors.release(penalty);
@@ -105,46 +134,25 @@ export class Explorer {
   }
 
   private score(): void {
-    const { fit, rowGains, subject } = this;
-    const { vectors } = fit.space;
-    slopeChanges(subject.workspace.rough, subject.question, fit.logits, rowGains);
-    vectors.multiply(rowGains, rowGains, this.direction.logits);
-    vectors.scale(rowGains, -subject.side, rowGains);
-    if (subject.question.action === "remove") this.correctForLeverage();
-    sumByUnit(subject.question, this.gains, rowGains);
+    const { contest, fit, scores } = this;
+    pullsAt(contest.optimum.rough, contest.question, fit.logits, scores.ofRows);
+    rowGains(this.vectors, scores.ofRows, scores.ofRows, this.direction.logits, contest.goal);
+    if (contest.question.action === "remove") this.correctForLeverage(scores.ofRows);
+    sumByUnit(contest.question, scores);
   }
 
-  private correctForLeverage(): void {
-    const { fit, rowGains, subject } = this;
-    const { vectors, rows } = fit.space;
-    const { variances, weights } = subject.workspace.rough;
+  private correctForLeverage(gains: Vector): void {
+    const { contest, fit, vectors } = this;
+    const { loss, rows } = fit.operators;
+    const { variances, examples } = contest.optimum.rough;
     // A kept row has already pulled the model toward itself, which hides a share h of its effect.
     const hidden = vectors.takeUncleared(rows);
-    vectors.multiply(hidden, fit.curvatures, variances);
-    vectors.addProduct(rowGains, rowGains, hidden);
+    loss.timesCurvature(vectors, hidden, fit.curvatures, variances);
+    vectors.addProduct(gains, gains, hidden);
     vectors.release(hidden);
     const discount = (row: number): void => {
-      const weight = weights.values[row];
-      const logit = Math.sign(weight) * fit.logits.values[row];
-      rowGains.values[row] *= shareKeptOnReturn(logit, Math.abs(weight) * variances.values[row]);
+      gains.values[row] *= loss.shareKeptOnReturn(fit.logits.values[row], examples.values[row], variances.values[row]);
     };
-    for (const unit of this.units) forEachRowOf(subject.question.grouping, unit, discount);
+    for (const unit of this.units) forEachRowOf(contest.question.grouping, unit, discount);
   }
-}
-
-/**
- * A removed row that returns moves its own logit toward its label by `give` times its error, and so shrinks that error.
- * Solves error = σ(−logit − give · error), and returns it as a share of the present error.
- */
-function shareKeptOnReturn(logit: number, give: number): number {
-  const present = 1 / (1 + Math.exp(Math.min(logit, 40)));
-  let error = present / (1 + give * present * (1 - present));
-  if (give < 0.3) return error / present;
-  let [low, high] = [0, present];
-  for (let halving = 0; halving < 12; halving++) {
-    if (error * (1 + Math.exp(Math.min(logit + give * error, 40))) > 1) high = error;
-    else low = error;
-    error = (low + high) / 2;
-  }
-  return error / present;
 }

@@ -1,51 +1,56 @@
 // Other sets for the rounds to start from, for what the gains at the trained model cannot see.
 
-import { type Case, slopeChanges, sumByUnit } from "../goal/contest.js";
+import type { Contest } from "../goal/contest.js";
+import { borrowGains, pullsAt, rowGains, sumByUnit } from "../influence/gains.js";
 import { highest } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
-import { Loan, type Vector } from "../linalg/vectors.js";
+import { BorrowedVectors, type Vector } from "../linalg/vectors.js";
 import { twinsOf } from "../proof/subsets.js";
-import { estimateSet, linearDistance, PAPER_TOLERANCE } from "./paper.js";
-import type { Explorer } from "./solver-explorer.js";
+import { estimateSet, PAPER_TOLERANCE } from "./paper.js";
+import type { SolverExplorer } from "./solver-explorer.js";
 
 /** Every allowed unit of the predicted class, least like the query last, and as many as leave the class a row. */
-export function* predictedClass(subject: Case): Task<number[]> {
-  const { question, workspace, side } = subject;
-  const { space, weights } = workspace.exact;
-  const { vectors } = space;
-  const loan = new Loan();
+export function* predictedClass(contest: Contest): Task<number[]> {
+  const { question, optimum, goal } = contest;
+  const { operators, examples } = optimum.exact;
+  const { loss, vectors } = operators;
+  const borrowed = new BorrowedVectors();
   try {
-    const [perRow, centre] = [loan.take(vectors, space.rows), loan.take(vectors, space.columns)];
-    const scores = question.grouping ? loan.take(vectors, question.allowed.length) : perRow;
-    perRow.values.set(weights.values.map((weight) => Math.max(-side * weight, 0)));
+    const scores = borrowGains(question, operators, borrowed);
+    const [perRow, centre] = [scores.ofRows, borrowed.take(vectors, operators.columns)];
+    const support = examples.values.map(
+      (example) => (loss.labelOf(example) === goal.decided ? 1 : -1) * loss.weightOf(example),
+    );
+    perRow.values.set(support.map((weight) => Math.max(-weight, 0)));
     const total = vectors.sumAbs(perRow);
-    yield* workspace.raw.backward(perRow, centre);
-    vectors.addScaled(centre, subject.features, -1 / total, centre);
-    perRow.values.set(weights.values.map((weight) => side * weight));
-    sumByUnit(question, scores, perRow);
-    const members = question.allowed.map((allowed, unit) => allowed && Number(scores.values[unit] > 0));
+    yield* optimum.raw.backward(perRow, centre);
+    vectors.addScaled(centre, contest.features, -1 / total, centre);
+    perRow.values.set(support);
+    sumByUnit(question, scores);
+    const members = question.allowed.map((allowed, unit) => allowed && Number(scores.ofUnits.values[unit] > 0));
     // With μ the other class's mean, the row with the least xᵢ·(x − μ) pulls the query least toward its own class.
-    yield* workspace.raw.forward(centre, perRow);
-    sumByUnit(question, scores, perRow);
-    const census = subject.census.copy();
-    return highest(scores.values, members, members.length, Number.NEGATIVE_INFINITY).filter((unit) =>
-      census.admit(unit),
+    yield* optimum.raw.forward(centre, perRow);
+    sumByUnit(question, scores);
+    const classCounts = contest.classCounts.copy();
+    return highest(scores.ofUnits.values, members, members.length, Number.NEGATIVE_INFINITY).filter((unit) =>
+      classCounts.admit(unit),
     );
   } finally {
-    loan.release();
+    borrowed.release();
   }
 }
 
 /** Identical rows of high leverage hide each other: each seems to matter little while the rest remain. */
-export function maskedTwins(explorer: Explorer, firstGains: Vector, size: number): (readonly number[])[] {
-  const { subject } = explorer;
-  if (subject.question.action !== "remove") return [];
-  const { logits, weights, variances } = subject.workspace.rough;
+export function maskedTwins(explorer: SolverExplorer, firstGains: Vector, size: number): (readonly number[])[] {
+  const { contest } = explorer;
+  if (contest.question.action !== "remove") return [];
+  const { logits, examples, variances, operators } = contest.optimum.rough;
   const worthwhile = explorer.firstMargin / size;
-  const promising = twinsOf(subject).repeated.flatMap((members) => {
+  const promising = twinsOf(contest).repeated.flatMap((members) => {
     const row = members[0];
     if (members.length >= size || !(firstGains.values[row] > 0)) return [];
-    const odds = (Math.abs(weights.values[row]) * variances.values[row]) / (2 + 2 * Math.cosh(logits.values[row]));
+    const odds =
+      operators.loss.derivativesAt(logits.values[row], examples.values[row]).curvature * variances.values[row];
     const leverage = (members.length * odds) / (1 + odds);
     const gain = firstGains.values[row] / (1 + odds) / Math.max(1 - leverage, 0.01);
     return leverage > 0.5 && gain > worthwhile ? [{ members, gain }] : [];
@@ -57,30 +62,32 @@ export function maskedTwins(explorer: Explorer, firstGains: Vector, size: number
 }
 
 /** The paper's two sets, where they have fewer than `size` units. */
-export function* smallerPaperSets(explorer: Explorer, firstGains: Vector, size: number): Task<(readonly number[])[]> {
-  const { subject } = explorer;
+export function* smallerPaperSets(
+  explorer: SolverExplorer,
+  firstGains: Vector,
+  size: number,
+): Task<(readonly number[])[]> {
+  const { contest } = explorer;
   if (Number.isFinite(size) && !paperMayWin(explorer, firstGains, size)) return [];
-  const draft = yield* estimateSet(subject, { iterate: true, tolerance: 0.02 });
+  const draft = yield* estimateSet(contest, { iterate: true, tolerance: 0.02 });
   if (draft.last.length === 0 || draft.last.length > 1.05 * size) return [];
-  const { first, last } = yield* estimateSet(subject, { iterate: true, tolerance: PAPER_TOLERANCE });
+  const { first, last } = yield* estimateSet(contest, { iterate: true, tolerance: PAPER_TOLERANCE });
   return [...new Set([last, first])].filter((units) => units.length > 0 && units.length < size);
 }
 
 /** Whether so few units come anywhere near the paper's bar, by the trained model's Hessian or the explorer's. */
-function paperMayWin(explorer: Explorer, firstGains: Vector, size: number): boolean {
-  const { question, workspace, side } = explorer.subject;
-  const { space, logits } = workspace.rough;
-  const { vectors } = space;
-  const loan = new Loan();
-  const rowGains = loan.take(vectors, space.rows);
-  const gains = question.grouping ? loan.take(vectors, question.allowed.length) : rowGains;
-  slopeChanges(workspace.rough, question, logits, rowGains);
-  vectors.multiply(rowGains, rowGains, explorer.direction.logits);
-  vectors.scale(rowGains, -side, rowGains);
-  sumByUnit(question, gains, rowGains);
+function paperMayWin(explorer: SolverExplorer, firstGains: Vector, size: number): boolean {
+  const { question, optimum, goal } = explorer.contest;
+  const { operators, logits } = optimum.rough;
+  const { vectors } = operators;
+  const borrowed = new BorrowedVectors();
+  const gains = borrowGains(question, operators, borrowed);
+  pullsAt(optimum.rough, question, logits, gains.ofRows);
+  rowGains(vectors, gains.ofRows, gains.ofRows, explorer.direction.logits, goal);
+  sumByUnit(question, gains);
   const best = ({ values }: Vector): number =>
     highest(values, question.allowed, size - 1).reduce((sum, unit) => sum + values[unit], 0);
-  const most = Math.max(best(gains), best(firstGains));
-  loan.release();
-  return most > 0.7 * linearDistance(explorer.subject);
+  const most = Math.max(best(gains.ofUnits), best(firstGains));
+  borrowed.release();
+  return most > 0.7 * goal.linearMargin;
 }

@@ -1,4 +1,5 @@
-import { logitOf, rowLogit, sigmoid } from "../loss/logistic.js";
+import { marginFrom, outcomeOf } from "../judge/decisions.js";
+import type { Outcome } from "../judge/judge.js";
 import type { Model, Queries } from "../model/model.js";
 import { predictionOf } from "../query/records.js";
 import type { FlipRecord, RecordQuery, Status } from "../record/record.js";
@@ -15,7 +16,8 @@ const NO_SET = 2 ** 31 - 1;
 export class Predictions {
   readonly #model: Model;
   readonly #records: readonly RecordQuery[];
-  readonly #logits: Float64Array;
+  readonly #outcomes: readonly Outcome[];
+  readonly #margins: Float64Array;
   readonly #sizes: Int32Array;
   readonly #statuses: (Status | undefined)[];
   readonly #audited: number[] = [];
@@ -24,12 +26,10 @@ export class Predictions {
   #filtered?: { key: string; keep: Uint8Array };
 
   constructor(model: Model, tests?: Queries) {
-    const { coefficients } = model;
     this.#model = model;
     this.#records = tests?.records ?? [];
-    this.#logits = Float64Array.from(this.#records, (_, at) =>
-      tests ? rowLogit(tests.features, at, coefficients) : 0,
-    );
+    this.#outcomes = tests?.records.map((_, at) => outcomeOf(model, tests, at)) ?? [];
+    this.#margins = Float64Array.from(this.#outcomes, (outcome) => marginFrom(model, outcome)(outcome));
     this.#sizes = new Int32Array(this.#records.length);
     this.#statuses = this.#records.map(() => undefined);
     this.#wrong = [...this.#records.keys()].filter((at) => {
@@ -88,7 +88,7 @@ export class Predictions {
   }
 
   #before(position: number) {
-    return predictionOf(this.#model, sigmoid(this.#logits[position]));
+    return predictionOf(this.#model, this.#outcomes[position]);
   }
 
   #passing(search: string, wrongOnly: boolean): Uint8Array {
@@ -104,9 +104,7 @@ export class Predictions {
   #ordered(sort: PredictionSort): number[] {
     const all = [...this.#records.keys()];
     if (sort === "file") return all;
-    const threshold = logitOf(this.#model.threshold);
-    const confidence = (position: number) => Math.abs(this.#logits[position] - threshold);
-    const surerFirst = (a: number, b: number) => confidence(b) - confidence(a) || a - b;
+    const surerFirst = (a: number, b: number) => this.#margins[b] - this.#margins[a] || a - b;
     if (sort === "confident") {
       this.#byConfidence ??= all.sort(surerFirst);
       return this.#byConfidence;

@@ -17,7 +17,7 @@ export interface StoredDiagonal {
 export type Square = StoredDense | StoredDiagonal;
 
 /** `penalty` is the penalty's Hessian in the new coordinates. */
-export type Basis =
+export type Coordinates =
   | {
       readonly kind: "whitening";
       readonly transform: StoredDense;
@@ -36,7 +36,7 @@ function worthWhitening({ kind, rows, columns }: Design): boolean {
   return kind === "dense" && columns <= Math.min(4100, Math.max(2 * rows, 512));
 }
 
-export function allocateBasis(arena: Arena, design: Design): Basis {
+export function allocateCoordinates(arena: Arena, design: Design): Coordinates {
   const { columns } = design;
   const square = (): StoredDense => allocateDense(arena, "f64", columns, columns);
   const diagonal = (): StoredDiagonal => ({ kind: "diagonal", at: arena.allocate(8 * padded(columns)), columns });
@@ -54,10 +54,10 @@ export interface Conditioning {
   readonly strictness: number;
 }
 
-/** Sets the basis from the Hessian XᵀDX + diag(penalties). */
-export function adaptBasis(
+/** Sets the coordinates from the Hessian XᵀDX + diag(penalties). */
+export function adaptCoordinates(
   arena: Arena,
-  basis: Basis,
+  coordinates: Coordinates,
   design: Design,
   curvatures: Floats,
   penalties: Float64Array,
@@ -67,39 +67,39 @@ export function adaptBasis(
   const shares = penalties.map((penalty, column) => penalty / diagonal[column]);
   const weakestPenalty = shares.subarray(0, -1).reduce((least, share) => Math.min(least, share), 1);
   const delicate = weakestPenalty < DELICATE_PENALTY;
-  if (basis.kind === "scaling" || design.kind === "sparse") {
-    arena.floats("f64", basis.transform.at, design.columns).set(diagonal.map((entry) => 1 / Math.sqrt(entry)));
-    arena.floats("f64", basis.penalty.at, design.columns).set(shares);
+  if (coordinates.kind === "scaling" || design.kind === "sparse") {
+    arena.floats("f64", coordinates.transform.at, design.columns).set(diagonal.map((entry) => 1 / Math.sqrt(entry)));
+    arena.floats("f64", coordinates.penalty.at, design.columns).set(shares);
     return {
       whitened: false,
       delicate,
       strictness: Math.min(1, Math.max(Math.sqrt(weakestPenalty / 2e-5), 1e-3)),
     };
   }
-  const hessian = basis.penalty;
+  const hessian = coordinates.penalty;
   gram(arena, hessian, design, curvatures);
   const elements = elementsOf(arena, hessian);
   penalties.forEach((penalty, column) => {
     elements[column * (padded(design.columns) + 1)] += penalty;
   });
-  // Large collinear columns drown the penalty in rounding. Jitter changes only the basis, never the objective.
-  const jitter = [0, 1e-12, 1e-9, 1e-6].find((amount) => cholesky(arena, basis.factor, hessian, amount));
+  // Large collinear columns drown the penalty in rounding. Jitter changes only the coordinates, never the objective.
+  const jitter = [0, 1e-12, 1e-9, 1e-6].find((amount) => cholesky(arena, coordinates.factor, hessian, amount));
   if (jitter === undefined) throw tooLarge();
-  invertTransposed(arena, basis.transform, basis.factor);
-  gram(arena, basis.penalty, basis.transform, penalties);
-  const lower = elementsOf(arena, basis.factor);
+  invertTransposed(arena, coordinates.transform, coordinates.factor);
+  gram(arena, coordinates.penalty, coordinates.transform, penalties);
+  const lower = elementsOf(arena, coordinates.factor);
   const isClear = (entry: number, column: number): boolean =>
     lower[column * (padded(design.columns) + 1)] ** 2 > 1e-8 * entry;
   return { whitened: jitter === 0 && diagonal.every(isClear), delicate, strictness: 1 };
 }
 
 /** φ = T⁻¹θ */
-export function toBasis(arena: Arena, basis: Basis, coefficients: Float64Array): Float64Array {
-  if (basis.kind === "scaling") {
-    const scales = arena.floats("f64", basis.transform.at, coefficients.length);
+export function toCoordinates(arena: Arena, coordinates: Coordinates, coefficients: Float64Array): Float64Array {
+  if (coordinates.kind === "scaling") {
+    const scales = arena.floats("f64", coordinates.transform.at, coefficients.length);
     return coefficients.map((coefficient, column) => coefficient / scales[column]);
   }
-  const [lower, pitch] = [elementsOf(arena, basis.factor), padded(coefficients.length)];
+  const [lower, pitch] = [elementsOf(arena, coordinates.factor), padded(coefficients.length)];
   const parameters = new Float64Array(coefficients.length);
   coefficients.forEach((coefficient, row) => {
     for (let column = 0; column <= row; column++) parameters[column] += lower[row * pitch + column] * coefficient;
@@ -118,7 +118,7 @@ export function adderOf(square: Square, vectors: Vectors): LinearMap {
 }
 
 /** T and Tᵀ. */
-export function transformOf({ transform }: Basis, vectors: Vectors): BothWays {
+export function transformOf({ transform }: Coordinates, vectors: Vectors): BothWays {
   const add = adderOf(transform, vectors);
   const backward: LinearMap = (input, output) => {
     vectors.clear(output);

@@ -1,10 +1,10 @@
 import { ConvergenceError } from "../base/errors.js";
 import { option } from "../base/options.js";
 import type { Task } from "../linalg/lockstep.js";
-import type { Loan, Vector } from "../linalg/vectors.js";
+import type { BorrowedVectors, Vector } from "../linalg/vectors.js";
+import type { Derivatives } from "../loss/loss.js";
 import { type Direction, type Solve, solveHessian } from "./conjugate-gradients.js";
-import type { Space } from "./operators.js";
-import { type Derivatives, differentiate } from "./problem.js";
+import type { Operators } from "./operators.js";
 
 export interface Step {
   /** The Newton decrement: the distance to the optimum before this step, in the Hessian's norm. */
@@ -18,46 +18,46 @@ export interface Accuracy {
   /** How closely to solve for the step, given the gradient's length. */
   tolerance(gradientLength: number): number;
   readonly mostSteps: number;
-  /** A cheaper space in the same coordinates to solve in. The gradient and the step stay in the fit's own. */
-  readonly helper?: Space;
+  /** Cheaper operators in the same coordinates to solve in. The gradient and the step stay in the fit's own. */
+  readonly helper?: Operators;
 }
 
-/** Parameters on their way to the optimum under some row weights, by Newton's method. */
+/** Parameters on their way to the optimum for some examples, by Newton's method. */
 export class Fit implements Derivatives {
   readonly parameters: Vector;
-  readonly weights: Vector;
+  readonly examples: Vector;
   readonly logits: Vector;
   readonly slopes: Vector;
   readonly curvatures: Vector;
 
   constructor(
-    readonly space: Space,
-    loan: Loan,
+    readonly operators: Operators,
+    borrowed: BorrowedVectors,
   ) {
-    const perRow = (): Vector => loan.take(space.vectors, space.rows);
-    this.parameters = loan.take(space.vectors, space.columns);
-    [this.weights, this.logits, this.slopes, this.curvatures] = [perRow(), perRow(), perRow(), perRow()];
+    const perRow = (): Vector => borrowed.take(operators.vectors, operators.rows);
+    this.parameters = borrowed.take(operators.vectors, operators.columns);
+    [this.examples, this.logits, this.slopes, this.curvatures] = [perRow(), perRow(), perRow(), perRow()];
   }
 
-  /** Call after changing the weights or the logits. */
+  /** Call after changing the examples or the logits. */
   refresh(): void {
-    differentiate(this.space.vectors, this, this.logits, this.weights);
+    this.operators.loss.differentiate(this.operators.vectors, this, this.logits, this.examples);
   }
 
   *startFrom(parameters: Vector): Task<void> {
-    this.space.vectors.copy(this.parameters, parameters);
-    yield* this.space.forward(this.parameters, this.logits);
+    this.operators.vectors.copy(this.parameters, parameters);
+    yield* this.operators.forward(this.parameters, this.logits);
     this.refresh();
   }
 
   *step(accuracy: Accuracy): Task<Step> {
-    const { space } = this;
-    const { vectors } = space;
-    const downhill = vectors.takeUncleared(space.columns);
-    const move = { parameters: vectors.take(space.columns), logits: vectors.take(space.rows) };
+    const { operators } = this;
+    const { vectors } = operators;
+    const downhill = vectors.takeUncleared(operators.columns);
+    const move = { parameters: vectors.take(operators.columns), logits: vectors.take(operators.rows) };
     try {
-      yield* space.backward(this.slopes, downhill);
-      yield* space.addPenalty(this.parameters, downhill);
+      yield* operators.backward(this.slopes, downhill);
+      yield* operators.addPenalty(this.parameters, downhill);
       const length = vectors.norm(downhill);
       if (length === 0) return { decrement: 0, reach: 0, solve: { steps: 0, energy: 0, converged: true } };
       // Solving at unit length keeps float32 clear of underflow.
@@ -79,7 +79,7 @@ export class Fit implements Derivatives {
     tolerance: number,
     { helper, mostSteps }: Accuracy,
   ): Task<Solve> {
-    if (!helper) return yield* solveHessian(this.space, this.curvatures, downhill, move, tolerance, mostSteps);
+    if (!helper) return yield* solveHessian(this.operators, this.curvatures, downhill, move, tolerance, mostSteps);
     const { vectors, rows, columns } = helper;
     const [curvatures, residual] = [vectors.takeUncleared(rows), vectors.takeUncleared(columns)];
     const rough = { parameters: vectors.take(columns), logits: vectors.take(rows) };
@@ -88,7 +88,7 @@ export class Fit implements Derivatives {
       vectors.copy(residual, downhill);
       const solve = yield* solveHessian(helper, curvatures, residual, rough, tolerance, mostSteps);
       vectors.copy(move.parameters, rough.parameters);
-      yield* this.space.forward(move.parameters, move.logits);
+      yield* this.operators.forward(move.parameters, move.logits);
       return solve;
     } finally {
       vectors.release(curvatures, residual, rough.parameters, rough.logits);
@@ -96,7 +96,7 @@ export class Fit implements Derivatives {
   }
 
   private advance(move: Direction, descent: number, reach: number): void {
-    const { vectors } = this.space;
+    const { vectors } = this.operators;
     const length = reach < 0.1 ? 1 : this.searchLine(move.logits, descent, reach);
     vectors.addScaled(this.parameters, this.parameters, length, move.parameters);
     vectors.addScaled(this.logits, this.logits, length, move.logits);
@@ -108,17 +108,17 @@ export class Fit implements Derivatives {
    * the objective's slope, which stays accurate long after differences of the objective are lost in rounding.
    */
   private searchLine(shifts: Vector, descent: number, reach: number): number {
-    const { vectors, rows } = this.space;
+    const { loss, vectors, rows } = this.operators;
     const startSlope = vectors.dot(this.slopes, shifts);
     // For a Newton step the descent equals the curvature, of which this part is the penalty's.
-    const penalty = Math.max(descent - vectors.weightedSquares(this.curvatures, shifts), 0);
+    const penalty = Math.max(descent - loss.curvatureAlong(vectors, this.curvatures, shifts), 0);
     const logits = vectors.takeUncleared(rows);
     let [low, high, length] = [0, Number.POSITIVE_INFINITY, Math.min(1, 64 / reach)];
     for (let attempt = 0; ; attempt++) {
       vectors.addScaled(logits, this.logits, length, shifts);
-      differentiate(vectors, this, logits, this.weights);
+      loss.differentiate(vectors, this, logits, this.examples);
       const slope = vectors.dot(this.slopes, shifts) - startSlope - descent + length * penalty;
-      const correction = -slope / (vectors.weightedSquares(this.curvatures, shifts) + penalty);
+      const correction = -slope / (loss.curvatureAlong(vectors, this.curvatures, shifts) + penalty);
       // Past a sharp bend the slope is small though the objective has risen, hence the second test.
       if ((Math.abs(slope) <= 0.1 * descent && correction >= -0.25 * length) || attempt === 40) break;
       if (slope < 0) low = length;
@@ -144,7 +144,7 @@ export interface Convergence {
   readonly goal: number;
   /** Whether to stop after this step. Asked only once the quadratic model holds. */
   isEnough(step: Step): boolean;
-  readonly helper?: Space;
+  readonly helper?: Operators;
   /** Runs before each further step. */
   between?(step: Step): Task<void>;
 }

@@ -1,7 +1,8 @@
 import { type Design, type LinearMap, type Products, productsOf } from "../linalg/design.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector, Vectors } from "../linalg/vectors.js";
-import { adderOf, type Basis, type Square, transformOf } from "./coordinates.js";
+import type { Loss } from "../loss/loss.js";
+import { adderOf, type Coordinates, type Square, transformOf } from "./coordinates.js";
 
 /** The preconditioner I − shrink · uuᵀ, for a direction u of unit length. */
 export interface Dominant {
@@ -9,8 +10,9 @@ export interface Dominant {
   readonly shrink: number;
 }
 
-/** The training rows and the penalty in a basis's coordinates, at one precision. It is all that a solver sees. */
-export interface Space extends Products {
+/** The training rows, the loss and the penalty in the solver's coordinates, at one precision. It is all that a solver sees. */
+export interface Operators extends Products {
+  readonly loss: Loss;
   readonly vectors: Vectors;
   readonly rows: number;
   readonly columns: number;
@@ -21,17 +23,37 @@ export interface Space extends Products {
   readonly addPenalty: LinearMap;
 }
 
-/** Over a copy of the rows that is already in the basis's coordinates. */
-export function transformedSpace(design: Design, penalty: Square, vectors: Vectors, strictness: number): Space {
+/** Over a copy of the rows that is already in the solver's coordinates. */
+export function transformedOperators(
+  loss: Loss,
+  design: Design,
+  penalty: Square,
+  vectors: Vectors,
+  strictness: number,
+): Operators {
   const { rows, columns } = design;
-  return { vectors, rows, columns, strictness, ...productsOf(design, vectors), addPenalty: adderOf(penalty, vectors) };
+  return {
+    loss,
+    vectors,
+    rows,
+    columns,
+    strictness,
+    ...productsOf(design, vectors),
+    addPenalty: adderOf(penalty, vectors),
+  };
 }
 
 /** Over the rows exactly as they were given. */
-export function exactSpace(design: Design, basis: Basis, vectors: Vectors, strictness: number): Space {
-  const [space, transform] = [
-    transformedSpace(design, basis.penalty, vectors, strictness),
-    transformOf(basis, vectors),
+export function exactOperators(
+  loss: Loss,
+  design: Design,
+  coordinates: Coordinates,
+  vectors: Vectors,
+  strictness: number,
+): Operators {
+  const [operators, transform] = [
+    transformedOperators(loss, design, coordinates.penalty, vectors, strictness),
+    transformOf(coordinates, vectors),
   ];
   function* inOwnCoordinates(use: (between: Vector) => Task<void>): Task<void> {
     const between = vectors.takeUncleared(design.columns);
@@ -52,10 +74,10 @@ export function exactSpace(design: Design, basis: Basis, vectors: Vectors, stric
       yield* transform.backward(between, output);
     });
   return {
-    ...space,
-    forward: (input, output) => entering(input, (from) => space.forward(from, output)),
-    backward: (input, output) => leaving(output, (to) => space.backward(input, to)),
+    ...operators,
+    forward: (input, output) => entering(input, (from) => operators.forward(from, output)),
+    backward: (input, output) => leaving(output, (to) => operators.backward(input, to)),
     roundTrip: (input, output, through) =>
-      entering(input, (from) => leaving(output, (to) => space.roundTrip(from, to, through))),
+      entering(input, (from) => leaving(output, (to) => operators.roundTrip(from, to, through))),
   };
 }

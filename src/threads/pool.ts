@@ -2,13 +2,8 @@ import { once } from "node:events";
 import { availableParallelism } from "node:os";
 import { MessageChannel } from "node:worker_threads";
 import { ConvergenceError, InputError, type InputErrorCode } from "../base/errors.js";
+import type { Shared } from "../engine/one-thread.js";
 import type { Pool } from "../engine/work.js";
-import type { Layout } from "../solver/stored-optimum.js";
-
-export interface Shared {
-  readonly memory: WebAssembly.Memory;
-  readonly layout: Layout;
-}
 
 /** An error loses its class between threads, so ours travel as data. */
 export interface Failure {

@@ -1,19 +1,20 @@
 import type { MessagePort } from "node:worker_threads";
 import { Piscina } from "piscina";
 import { ConvergenceError, InputError } from "../base/errors.js";
+import type { Shared } from "../engine/one-thread.js";
 import { inSlices, nextTurn, type Work } from "../engine/work.js";
 import { Arena } from "../linalg/arena.js";
-import { Workspace } from "../solver/optimum.js";
-import type { Failure, Shared } from "./pool.js";
+import { Optimum } from "../solver/optimum.js";
+import type { Failure } from "./pool.js";
 
-const { memory, layout }: Shared = Piscina.workerData;
-let workspace: Workspace | undefined;
+const { memory, stored }: Shared = Piscina.workerData;
+let optimum: Optimum | undefined;
 
 export default async function run({ work, port }: { work: Work; port: MessagePort }): Promise<Failure | undefined> {
   try {
-    workspace ??= new Workspace(new Arena(memory), layout);
-    for (const outcomes of inSlices(workspace, work)) {
-      if (outcomes.length > 0) port.postMessage(outcomes);
+    optimum ??= new Optimum(new Arena(memory), stored);
+    for (const finished of inSlices(optimum, work)) {
+      if (finished.length > 0) port.postMessage(finished);
       await nextTurn();
     }
     return undefined;

@@ -164,7 +164,11 @@ export class RecordChecker {
 
   async #rebuilt(record: FlipRecord, edit: Edit, findings: Findings): Promise<RecordVerdict["rebuilt"]> {
     try {
-      const { problem, query } = await rebuildProblem(this.#model, edit, record.query);
+      const { problem, query } = rebuildProblem(
+        this.#model,
+        edit,
+        await queriesFromRecords(this.#model, [record.query]),
+      );
       if (this.#isReadyMade) findings.skip(NOT_REBUILT);
       const solution = new CheckingSolver(problem).train();
       if (!solution) return undefined;

@@ -110,8 +110,8 @@ test.each<[Table, FitOptions]>([
 ])("rebuilding equals fitting the edited table (%#)", async (rows, options) => {
   const edited = rows.with(4, { ...rows[4], label: 1 - Number(rows[4].label) }).slice(2);
   const [model, refitted] = [await fit(rows, options), await fit(edited, options)];
-  const [query] = (await prepareQuery(model, rows[0])).records;
-  expect(await rebuildProblem(model, { remove: [0, 1], relabel: [4] }, query)).toEqual({
+  const query = await prepareQuery(model, rows[0]);
+  expect(rebuildProblem(model, { remove: [0, 1], relabel: [4] }, query)).toEqual({
     problem: refitted.problem,
     query: (await prepareQuery(refitted, rows[0])).features,
   });

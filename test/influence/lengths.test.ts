@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { TrainingRows } from "../../src/influence/attribution.js";
 import { hessianFloor, lowerLengths, upperLengths } from "../../src/influence/length-bounds.js";
-import { solveFor } from "../../src/judge/solver.js";
+import { engineOf } from "../../src/judge/solver.js";
 import { objectiveOf } from "../../src/solver/problem.js";
 import { modelOf, randomData, sparse } from "../reference.js";
 import { directScores, highestFirst } from "./direct.js";
@@ -22,7 +22,7 @@ test.each([1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12])("every bound holds the true l
   const floor = hessianFloor(problem.features, training.curvatures, penalties[0]);
   const lower = lowerLengths(problem.features, training.curvatures, penalties);
   const upper = upperLengths(problem.features, training.curvatures, floor);
-  const loose = await solveFor(model, { want: "bounds", points: problem.features, floor }, { jobs: 1 });
+  const loose = await engineOf(model).solve({ want: "bounds", points: problem.features, floor }, { jobs: 1 });
   for (const [row, length] of lengths.entries()) {
     expect(Math.max(lower[row], loose[row][0])).toBeLessThanOrEqual(length * (1 + 1e-9));
     expect(Math.min(upper[row], loose[row][1])).toBeGreaterThanOrEqual(length * (1 - 1e-9));
@@ -38,7 +38,7 @@ test("only rows that could lead are solved for, and none a second time", async (
   const solve = (rows, floor) => {
     const want = floor ? "bounds" : "length";
     solved[want] += rows.length;
-    return solveFor(model, { want, floor, points: sparse(rows.map((row) => data.x[row])) }, { jobs: 1 });
+    return engineOf(model).solve({ want, floor, points: sparse(rows.map((row) => data.x[row])) }, { jobs: 1 });
   };
   const top = async () => (await training.lengths(undefined).top(keyAt, 5, solve)).rows;
   const best = highestFirst(lengths.map((length, row) => keyAt(row, length))).slice(0, 5);

@@ -10,11 +10,11 @@ import { InputError } from "../../src/base/errors.js";
 import type { FitOptions } from "../../src/fit/options.js";
 import { loadModel, modelFromBytes, modelToBytes, saveModel } from "../../src/io/model-file.js";
 import { checkManifest } from "../../src/io/model-file-checks.js";
-import { probabilities } from "../../src/loss/logistic.js";
 import { type Arrays, type Manifest, withHashes } from "../../src/model/manifest.js";
 import { Model } from "../../src/model/model.js";
 import { packStrings, unpackStrings } from "../../src/model/packed-cells.js";
 import { prepareQuery } from "../../src/query/queries.js";
+import { probabilities } from "../../src/solver/problem.js";
 import { expectClose, expectRefusal } from "../features/sklearn.js";
 
 const rows = [
@@ -64,7 +64,8 @@ test.each<FitOptions>([
 test("a file of format 1 still loads, answers, and has the hash that fitting gives today", async () => {
   const old = await loadModel(fileURLToPath(new URL("../fixtures/model-file/format-1.flipset", import.meta.url)));
   expect(old.hash).toBe(model.hash);
-  const answer = async (one: Model) => probabilities((await prepareQuery(one, rows[2])).features, one.coefficients);
+  const answer = async (one: Model) =>
+    probabilities(one.problem, (await prepareQuery(one, rows[2])).features, one.coefficients);
   expectClose(await answer(old), await answer(model), 1e-9);
 });
 

@@ -1,26 +1,34 @@
 import { describe, expect, test } from "vitest";
 import { Memo } from "../../src/base/memo.js";
-import { openCase } from "../../src/goal/contest.js";
-import { Census } from "../../src/goal/question.js";
+import { openContest } from "../../src/goal/contest.js";
+import { ClassCounts } from "../../src/goal/question.js";
 import { explain } from "../../src/index.js";
 import { highest } from "../../src/influence/ranking.js";
 import { Arena } from "../../src/linalg/arena.js";
 import { runAlone } from "../../src/linalg/lockstep.js";
-import { Loan } from "../../src/linalg/vectors.js";
+import { BorrowedVectors } from "../../src/linalg/vectors.js";
+import { logistic } from "../../src/loss/logistic.js";
 import { curvatureBound, rulesOutRow, sensitivityOf } from "../../src/proof/bounds.js";
 import { countSubsets, subsets } from "../../src/proof/subsets.js";
-import { Workspace } from "../../src/solver/optimum.js";
-import { layOut } from "../../src/solver/stored-optimum.js";
+import { Optimum } from "../../src/solver/optimum.js";
+import { storeOptimum } from "../../src/solver/stored-optimum.js";
 import { dense, edited, logitAt, modelOf, randomData, randomness, referenceFit, sparse } from "../reference.js";
 
 async function caseOf(data, query, action, options) {
   const { problem, coefficients } = await modelOf(data, options);
   const arena = new Arena();
-  const workspace = new Workspace(arena, layOut(arena, problem, coefficients));
+  const optimum = new Optimum(arena, storeOptimum(arena, problem, coefficients));
   const question = { method: "search", action, threshold: 0.5, margin: 0, allowed: Uint8Array.from(data.y).fill(1) };
-  const census = Census.of(question, workspace.exact.weights.values);
+  const classCounts = ClassCounts.of(question, logistic, optimum.exact.examples.values);
   const source = { queries: dense([query]), row: 0, logit: logitAt(coefficients, query) };
-  return runAlone(openCase({ workspace, question, census, memo: new Memo(), lanes: 8 }, source, new Loan(), undefined));
+  return runAlone(
+    openContest(
+      { optimum, question, classCounts, memo: new Memo(), lanes: 8 },
+      source,
+      new BorrowedVectors(),
+      undefined,
+    ),
+  );
 }
 
 describe.each([dense, sparse].flatMap((layout) => ["remove", "relabel"].map((action) => [layout, action])))(
@@ -29,29 +37,29 @@ describe.each([dense, sparse].flatMap((layout) => ["remove", "relabel"].map((act
     test("a row's influence is the slope of the retrained logit", async () => {
       const data = randomData(1, 60, 4, { zeros: 0.3 });
       const query = data.draw();
-      const subject = await caseOf(data, query, action, { layout });
-      const { pulls, shifts } = runAlone(sensitivityOf(subject));
+      const contest = await caseOf(data, query, action, { layout });
+      const { pulls, shifts } = runAlone(sensitivityOf(contest));
       const logitAfter = (share) => {
         const weights = [...data.y.map((_, row) => (row === 7 ? 1 - share : 1)), action === "relabel" ? share : 0];
         return logitAt(referenceFit({ x: [...data.x, data.x[7]], y: [...data.y, 1 - data.y[7]], weights }), query);
       };
       const slope = (logitAfter(1e-4) - logitAfter(-1e-4)) / 2e-4;
-      expect(-subject.side * subject.scale * pulls[7] * shifts[7]).toBeCloseTo(slope, 7);
+      expect(contest.goal.toward * contest.scale * pulls[7] * shifts[7]).toBeCloseTo(slope, 7);
     });
 
     test("each screen rules a row out at a margin well past its effect, and never at one within it", async () => {
       const data = randomData(2, 150, 3, { zeros: 0.3 });
       const query = data.draw();
-      const subject = await caseOf(data, query, action, { layout });
-      const sensitivity = runAlone(sensitivityOf(subject));
+      const contest = await caseOf(data, query, action, { layout });
+      const sensitivity = runAlone(sensitivityOf(contest));
       const theta = referenceFit(data);
       for (let row = 0; row < 40; row++) {
         const shift = logitAt(referenceFit(edited(data, [row], action), {}, theta), query) - logitAt(theta, query);
         const screens = (margin) => [
-          runAlone(curvatureBound(subject, { ...sensitivity, margin })).rulesOut(row),
-          runAlone(rulesOutRow(subject, { ...sensitivity, margin }, row)),
+          runAlone(curvatureBound(contest, { ...sensitivity, margin })).rulesOut(row),
+          runAlone(rulesOutRow(contest, { ...sensitivity, margin }, row)),
         ];
-        expect(screens((-subject.side * shift) / subject.scale)).toEqual([false, false]);
+        expect(screens((contest.goal.toward * shift) / contest.scale)).toEqual([false, false]);
         expect(screens(1)).toEqual([true, true]);
       }
     });
@@ -59,8 +67,8 @@ describe.each([dense, sparse].flatMap((layout) => ["remove", "relabel"].map((act
     test("on many rows the curvature bound reaches past enumeration, and stays under the set found", async () => {
       const data = randomData(4, 1500, 2);
       const query = [0.6, -0.6];
-      const subject = await caseOf(data, query, action, { layout });
-      const { lowerBound } = runAlone(curvatureBound(subject, runAlone(sensitivityOf(subject))));
+      const contest = await caseOf(data, query, action, { layout });
+      const { lowerBound } = runAlone(curvatureBound(contest, runAlone(sensitivityOf(contest))));
       expect(lowerBound).toBeGreaterThan(3);
       const record = await explain(await modelOf(data, { layout }), query, { action, prove: true });
       expect(record.lowerBound).toBeGreaterThanOrEqual(lowerBound);

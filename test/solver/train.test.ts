@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { ConvergenceError } from "../../src/base/errors.js";
-import { retrain } from "../../src/judge/solver.js";
+import { engineOf } from "../../src/judge/solver.js";
 import { train } from "../../src/solver/train.js";
 import fixture from "../fixtures/retraining.json" with { type: "json" };
 import { dense, edited, logitAt, modelOf, randomData, referenceFit, sigmoid, sparse } from "../reference.js";
@@ -17,6 +17,7 @@ function expectSameLogits(x, actual, expected, tolerance = 1e-9) {
 describe.each([dense, sparse])("%o training", (layout) => {
   const trained = ({ x, y, weights = y.map(() => 1) }, { l2 = 1, penalizeIntercept = false } = {}) =>
     train({
+      loss: "logistic",
       features: layout(x),
       labels: Uint8Array.from(y),
       weights: Float64Array.from(weights),
@@ -29,7 +30,7 @@ describe.each([dense, sparse])("%o training", (layout) => {
     "equals scikit-learn with $options, before and after removing rows",
     async ({ options, before, after }) => {
       const model = await modelOf(fixture, { layout, ...options });
-      const [retrained] = await retrain(model, [{ remove: fixture.removed }]);
+      const [retrained] = await engineOf(model).retrain([{ remove: fixture.removed }], {});
       for (const [row, x] of fixture.x.slice(0, 5).entries()) {
         expect(sigmoid(logitAt(model.coefficients, x))).toBeCloseTo(before[row], 9);
         expect(sigmoid(logitAt(retrained, x))).toBeCloseTo(after[row], 7);
@@ -100,7 +101,7 @@ describe.each([dense, sparse])("%o training", (layout) => {
 test("dense features too wide to whiten agree with sparse ones", async () => {
   const data = randomData(1, 30, 600, { zeros: 0.8 });
   const [wide, thin] = await Promise.all(
-    [dense, sparse].map(async (layout) => retrain(await modelOf(data, { layout }), [{ relabel: [1, 2] }])),
+    [dense, sparse].map(async (layout) => engineOf(await modelOf(data, { layout })).retrain([{ relabel: [1, 2] }], {})),
   );
   expectSameLogits(data.x, wide[0], thin[0], 1e-6);
 });

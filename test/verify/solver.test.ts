@@ -1,8 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { ConvergenceError } from "../../src/base/errors.js";
 import { forEachInRow, type Matrix } from "../../src/linalg/matrix.js";
-import { probabilities } from "../../src/loss/logistic.js";
-import type { Problem } from "../../src/solver/problem.js";
+import { type Problem, probabilities } from "../../src/solver/problem.js";
 import { CheckingSolver } from "../../src/verify/solver.js";
 import { seededRandom } from "./random.js";
 

@@ -3,9 +3,9 @@ import { whatIfPrepared } from "../../api/whatif.js";
 import { InputError } from "../../base/errors.js";
 import { counted, integer } from "../../base/wording.js";
 import { writeFileAtomically } from "../../io/write-file.js";
-import { actionsOf } from "../../judge/solver.js";
 import { rowEvidence } from "../../query/evidence.js";
 import { checkTestMatrix } from "../../query/options.js";
+import { actionsOf } from "../../query/records.js";
 import type { OtherDecisions, WhatIfRecord } from "../../record/record.js";
 import {
   addExamples,
