@@ -37,7 +37,10 @@ export default {
     forbid(
       "verify-has-its-own-solver",
       { path: within(["verify"]) },
-      { path: within(["linalg", "loss", "solver", "goal", "influence", "proof", "search", "engine"]), dependencyTypesNot: ["type-only"] },
+      {
+        path: within(["linalg", "loss", "solver", "goal", "influence", "proof", "search", "engine"]),
+        dependencyTypesNot: ["type-only"],
+      },
     ),
   ],
   options: {

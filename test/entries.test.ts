@@ -1,3 +1,6 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { expect, test, vi } from "vitest";
 import * as main from "../src/index.js";
 import * as node from "../src/node.js";
@@ -36,4 +39,15 @@ test.each(Object.entries(functions))("%s refuses a missing or wrongly typed firs
       await expect(start(call, value, ...others)).rejects.toBeInstanceOf(InputError);
     }
   }
+});
+
+test("the library names no command-line flag", () => {
+  const source = fileURLToPath(new URL("../src", import.meta.url));
+  const library = readdirSync(source, { recursive: true, encoding: "utf8" }).filter(
+    (file) => /(?<!generated)\.ts$/.test(file) && !/^(cli|server|queue|results|report)\b/.test(file),
+  );
+  expect(library.length).toBeGreaterThan(50);
+  // npm's own flags are named where a package is missing.
+  const flag = /[ "`(]--(?!no-save|save-dev)[a-z$]/;
+  expect(library.filter((file) => flag.test(readFileSync(join(source, file), "utf8")))).toEqual([]);
 });

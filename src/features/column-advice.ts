@@ -1,9 +1,8 @@
 import { option } from "../base/options.js";
 import { counted } from "../base/wording.js";
 import { quoted, quotedList } from "../table/cells.js";
-import { categoryOf, spellingKey } from "./column-kinds.js";
+import { categoryOf, MISSING_CATEGORY, spellingKey } from "./column-kinds.js";
 import { type CategoryColumn, type Cells, type NumericColumn, readNumbers, type TableRecipe } from "./columns.js";
-import { MISSING_CATEGORY } from "./recipe.js";
 
 // With fewer rows, honest columns are all distinct or split the classes by chance.
 const FEWEST_ROWS = 20;

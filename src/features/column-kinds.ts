@@ -3,7 +3,6 @@ import { cellText, isMissing } from "../table/cells.js";
 import { type DateFormat, detectDateFormat, parseDate } from "../table/dates.js";
 import { detectNumberFormat, type NumberFormat, parseNumber } from "../table/numbers.js";
 import type { Table } from "../table/table.js";
-import { MISSING_CATEGORY } from "./recipe.js";
 
 export type NumericKind =
   | { readonly name: string; readonly kind: "number"; readonly format: NumberFormat }
@@ -44,3 +43,5 @@ export function categoryOf(cell: unknown): string {
 export function spellingKey(category: string): string {
   return category.toLowerCase().replace(/\s+/g, " ");
 }
+
+export const MISSING_CATEGORY = "";

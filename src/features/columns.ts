@@ -5,8 +5,14 @@ import { forEachInRow, type Matrix } from "../linalg/matrix.js";
 import type { RecordQuery } from "../record/record.js";
 import { cellText, quoted } from "../table/cells.js";
 import { storedCell } from "../table/table.js";
-import { type ColumnKind, categoryOf, type NumericKind, numericValue, spellingKey } from "./column-kinds.js";
-import { MISSING_CATEGORY, tableWidth, widthOf } from "./recipe.js";
+import {
+  type ColumnKind,
+  categoryOf,
+  MISSING_CATEGORY,
+  type NumericKind,
+  numericValue,
+  spellingKey,
+} from "./column-kinds.js";
 import { byCodePoint } from "./tokens.js";
 import { applyWords, fitWords, type WordRecipe, type WordSettings } from "./words.js";
 
@@ -192,4 +198,26 @@ export function cellsOfRecords(
   const cellOf = (record: RecordQuery, name: string) =>
     name === recipe.text?.name ? (record.text ?? null) : storedCell(record.values ?? {}, name);
   return { rows: records.length, column: (name) => records.map((record) => cellOf(record, name)), placeOf };
+}
+
+export function tableColumnNames({ columns, text }: TableRecipe): string[] {
+  return [...columns, ...(text ? [text] : [])].map(({ name }) => name);
+}
+
+export function tableFeatureNames({ columns, text }: TableRecipe): string[] {
+  return [...columns.flatMap(featureNamesOf), ...(text?.words.vocabulary ?? [])];
+}
+
+export function tableWidth({ columns, text }: TableRecipe): number {
+  return columns.reduce((sum, column) => sum + widthOf(column), text?.words.vocabulary.length ?? 0);
+}
+
+function featureNamesOf(column: ColumnRecipe): string[] {
+  const named = (category: string) => `${column.name}=${category === MISSING_CATEGORY ? "(missing)" : category}`;
+  if (column.kind === "category") return column.categories.map(named);
+  return column.flagsMissing ? [column.name, named(MISSING_CATEGORY)] : [column.name];
+}
+
+export function widthOf(column: ColumnRecipe): number {
+  return column.kind === "category" ? column.categories.length : 1 + Number(column.flagsMissing);
 }

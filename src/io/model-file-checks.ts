@@ -1,5 +1,6 @@
 import * as z from "../base/zod.js";
-import { isEmbedderRecipe, isWordRecipe, tableColumnNames, tableWidth } from "../features/recipe.js";
+import { tableColumnNames, tableWidth } from "../features/columns.js";
+import { isEmbedderRecipe, isWordRecipe } from "../features/recipe.js";
 import type { WordRecipe } from "../features/words.js";
 import type { Arrays, Manifest } from "../model/manifest.js";
 

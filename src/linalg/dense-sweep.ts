@@ -1,9 +1,9 @@
 // Both products of a dense matrix in one reading of it. Memory is the limit, so while a strip of rows is in the
 // cache it serves every waiting product, whichever way that goes, and both halves of a Hessian product.
+
 import { bytesOf, padded } from "./arena.js";
 import { BATCH_WIDTH, BatchTable, type StoredDense, strideOf, stripHeight } from "./dense.js";
-import type { Products } from "./design.js";
-import type { Operator, Product } from "./lockstep.js";
+import type { Operator, Product, Products } from "./lockstep.js";
 import type { Vector, Vectors } from "./vectors.js";
 
 type Leg = Pick<Product, "input" | "output">;

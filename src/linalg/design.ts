@@ -2,37 +2,17 @@ import { InputError } from "../base/errors.js";
 import { ARENA_BYTES, type Arena, bytesOf, type Precision, padded } from "./arena.js";
 import { allocateDense, elementsOf, type StoredDense } from "./dense.js";
 import { denseSweep } from "./dense-sweep.js";
-import type { Operator, Task } from "./lockstep.js";
+import type { Products } from "./lockstep.js";
 import { type DenseMatrix, type Floats, isSparse, type Matrix } from "./matrix.js";
 import { forEachStoredRow, nonZerosOf, type StoredSparse, storeSparse } from "./sparse.js";
 import { sparseSweep } from "./sparse-sweep.js";
-import type { Vector, Vectors } from "./vectors.js";
+import type { Vectors } from "./vectors.js";
 
 /** For each row and each column: the trained model, the panels and a few solvers. */
 const WORKING_BYTES = 600;
 
 /** The features in an arena, with a last column of ones for the intercept. */
 export type Design = StoredDense | StoredSparse;
-
-export type LinearMap = (input: Vector, output: Vector) => Task<void>;
-
-export interface BothWays {
-  /** output = X · input */
-  readonly forward: LinearMap;
-  /** output = Xᵀ · input */
-  readonly backward: LinearMap;
-}
-
-export interface Products extends BothWays {
-  /** output = Xᵀ · diag(weights) · X · input. On the way, image = X · input. */
-  roundTrip(input: Vector, output: Vector, through: Record<"weights" | "image", Vector>): Task<void>;
-}
-
-export function mapOf(operator: Operator): LinearMap {
-  return function* (input, output) {
-    yield { operator, input, output };
-  };
-}
 
 /** Counts and embeddings fit in float32 with no loss, which halves the memory they take. */
 function losslessPrecision(data: Floats): Precision {

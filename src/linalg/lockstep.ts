@@ -18,6 +18,26 @@ export interface Product {
 /** Work that yields the products it needs, or nothing to let other work run. */
 export type Task<Result> = Generator<Product | undefined, Result, void>;
 
+export type LinearMap = (input: Vector, output: Vector) => Task<void>;
+
+export interface BothWays {
+  /** output = X · input */
+  readonly forward: LinearMap;
+  /** output = Xᵀ · input */
+  readonly backward: LinearMap;
+}
+
+export interface Products extends BothWays {
+  /** output = Xᵀ · diag(weights) · X · input. On the way, image = X · input. */
+  roundTrip(input: Vector, output: Vector, through: Record<"weights" | "image", Vector>): Task<void>;
+}
+
+export function mapOf(operator: Operator): LinearMap {
+  return function* (input, output) {
+    yield { operator, input, output };
+  };
+}
+
 /** The time spent on one task, counting only its share of each batch. */
 export class Stopwatch {
   private banked = 0;

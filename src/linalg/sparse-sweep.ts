@@ -1,8 +1,8 @@
 // Both products of a sparse matrix in one reading of it. Rows pass by in order, so only the columns are reached at
 // random, and the few that most rows use stay in the cache however many rows there are.
+
 import { bytesOf, padded } from "./arena.js";
-import type { Products } from "./design.js";
-import type { Operator, Product, Task } from "./lockstep.js";
+import type { Operator, Product, Products, Task } from "./lockstep.js";
 import { BLOCK_ROWS, type StoredSparse } from "./sparse.js";
 import type { Vector, Vectors } from "./vectors.js";
 

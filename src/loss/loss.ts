@@ -1,5 +1,4 @@
-import type { Products } from "../linalg/design.js";
-import type { Task } from "../linalg/lockstep.js";
+import type { Products, Task } from "../linalg/lockstep.js";
 import type { Vector, Vectors } from "../linalg/vectors.js";
 
 /** The first and second derivatives of each row's weighted loss in its logit. */

@@ -1,7 +1,8 @@
 import { InputError } from "../base/errors.js";
 import { Memo } from "../base/memo.js";
 import { shown } from "../base/wording.js";
-import { type Embedder, type Recipe, tableColumnNames } from "../features/recipe.js";
+import { tableColumnNames } from "../features/columns.js";
+import type { Embedder, Recipe } from "../features/recipe.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { RecordQuery } from "../record/record.js";
 import type { Problem } from "../solver/problem.js";

@@ -3,8 +3,7 @@
 
 import type { Contest } from "../goal/contest.js";
 import { rowsOf } from "../goal/question.js";
-import type { LinearMap } from "../linalg/design.js";
-import { runAlone } from "../linalg/lockstep.js";
+import { type LinearMap, runAlone } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
 import type { Loss } from "../loss/loss.js";
 import type { Optimum } from "../solver/optimum.js";

@@ -1,8 +1,7 @@
 import { InputError } from "../base/errors.js";
 import { shown } from "../base/wording.js";
 import { type ColumnKind, inFormatOf, numericValue } from "../features/column-kinds.js";
-import { textsOf } from "../features/columns.js";
-import { tableColumnNames } from "../features/recipe.js";
+import { tableColumnNames, textsOf } from "../features/columns.js";
 import type { Model } from "../model/model.js";
 import type { RecordQuery } from "../record/record.js";
 import { cellText, isMissing, quotedList } from "../table/cells.js";

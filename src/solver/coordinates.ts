@@ -1,10 +1,12 @@
 // Solvers work in coordinates φ with θ = Tφ, where T brings the Hessian close to the identity.
 // Conjugate gradients then need few steps, and float32 suffices even for badly scaled columns.
+
 import { ConvergenceError } from "../base/errors.js";
 import { type Arena, padded } from "../linalg/arena.js";
 import { cholesky, gram, invertTransposed } from "../linalg/cholesky.js";
 import { allocateDense, denseProduct, denseRowAdder, elementsOf, type StoredDense } from "../linalg/dense.js";
-import { type BothWays, columnSquares, type Design, type LinearMap, mapOf } from "../linalg/design.js";
+import { columnSquares, type Design } from "../linalg/design.js";
+import { type BothWays, type LinearMap, mapOf } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
 import type { Vectors } from "../linalg/vectors.js";
 

@@ -1,5 +1,5 @@
-import { type Design, type LinearMap, type Products, productsOf } from "../linalg/design.js";
-import type { Task } from "../linalg/lockstep.js";
+import { type Design, productsOf } from "../linalg/design.js";
+import type { LinearMap, Products, Task } from "../linalg/lockstep.js";
 import type { Vector, Vectors } from "../linalg/vectors.js";
 import type { Loss } from "../loss/loss.js";
 import { adderOf, type Coordinates, type Square, transformOf } from "./coordinates.js";

@@ -1,7 +1,7 @@
 import { Memo } from "../base/memo.js";
 import type { Arena } from "../linalg/arena.js";
-import { type BothWays, elementCount, productsOf } from "../linalg/design.js";
-import { lockstep, type Task } from "../linalg/lockstep.js";
+import { elementCount, productsOf } from "../linalg/design.js";
+import { type BothWays, lockstep, type Task } from "../linalg/lockstep.js";
 import type { Matrix } from "../linalg/matrix.js";
 import { BorrowedVectors, type Vector, Vectors } from "../linalg/vectors.js";
 import { givenCoefficients, placePoint } from "./columns.js";

@@ -17,7 +17,7 @@ const WORK_PER_THREAD = 8;
 export const cores = (): number => availableParallelism();
 
 /** Threads start on demand, and while idle do not keep the process alive. */
-export async function openPool(shared: Shared, threads: number): Promise<Pool | undefined> {
+export async function openPool(shared: Shared, threads: number): Promise<Pool> {
   const { Piscina } = await import("piscina");
   const piscina = new Piscina({
     filename: new URL("./worker.js", import.meta.url).href,
