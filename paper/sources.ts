@@ -5,7 +5,7 @@ import { InputError } from "#src/base/errors.js";
 import type { Embedder } from "#src/features/recipe.js";
 import type { FitOptions } from "#src/fit/options.js";
 import { readEncoderFolder } from "#src/io/encoders/folder.js";
-import { loadEncoder, loadVectors } from "#src/io/encoders/index.js";
+import { loadEncoder, loadVectors } from "#src/io/encoders/load.js";
 import { readMatrix } from "#src/io/read-matrix.js";
 import type { Matrix } from "#src/linalg/matrix.js";
 import { chunksOf } from "#src/results/lines.js";

@@ -1,4 +1,4 @@
-export { loadEncoder, loadVectors } from "./io/encoders/index.js";
+export { loadEncoder, loadVectors } from "./io/encoders/load.js";
 export { loadModel, saveModel } from "./io/model-file.js";
 export { readDeployed } from "./io/read-deployed.js";
 export { readMatrix } from "./io/read-matrix.js";

@@ -1,10 +1,10 @@
 import { isUtf8 } from "node:buffer";
 import { InputError } from "#src/base/errors.js";
 import { counted, integer } from "#src/base/wording.js";
+import { toUtf8 } from "#src/io/encoding.js";
 import { readText } from "#src/io/read-table.js";
-import { toUtf8 } from "#src/io/tables/encoding.js";
-import { linesOf } from "#src/io/tables/lines.js";
-import { unzipSome } from "#src/io/tables/zip.js";
+import { linesOf } from "#src/io/tables/delimited.js";
+import { unzipSome } from "#src/io/zip.js";
 import { cellText, quoted, quotedList } from "#src/table/cells.js";
 import { paperSplit, type Split, shuffled } from "./split.js";
 
@@ -110,7 +110,7 @@ const LOWEST_HIGH_SCORE = 18;
 
 /** Line by line, because a quote that is never closed would take in the essays after it. */
 async function readEssays(bytes: Buffer, path: string): Promise<Example[]> {
-  const text = await toUtf8(bytes, path, isUtf8(bytes) ? "utf-8" : "windows-1252", noRemarks());
+  const text = await toUtf8(bytes, path, { encoding: isUtf8(bytes) ? "utf-8" : "windows-1252" });
   const [header = [], ...rows] = [...linesOf(text, path)].filter(Boolean).map((line) => line.split("\t"));
   const [id, essay, score] = ["essay_id", "essay", "domain1_score"].map((column) => {
     if (header.includes(column)) return header.indexOf(column);

@@ -1,6 +1,8 @@
-import { readFile } from "node:fs/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { InputError } from "../base/errors.js";
+import { toUtf8 } from "../io/encoding.js";
+import { LIMITS } from "../io/limits.js";
+import { readWholeFile } from "../io/read-file.js";
 import type { SearchOptions } from "../query/options.js";
 
 export interface TableFlags {
@@ -52,14 +54,13 @@ export function collect(value: string, earlier: readonly string[] = []): string[
 }
 
 async function readIdFile(path: string, flag: string): Promise<string[]> {
-  const bytes = await readFile(path).catch((cause: NodeJS.ErrnoException) => {
-    const missing = cause.code === "ENOENT";
-    const message = `${flag} @${path}: ${missing ? "there is no such file" : cause.message}. Name a file with one id a line.`;
-    throw new InputError(missing ? "file-not-found" : "unreadable-file", message, { cause });
+  const bytes = await readWholeFile(path, LIMITS.tableBytes).catch((cause: InputError) => {
+    const fault = cause.code === "file-not-found" ? "there is no such file." : cause.message;
+    throw new InputError(cause.code, `${flag} @${path}: ${fault} Name a file with one id a line.`, { cause });
   });
-  // PowerShell's ">" writes UTF-16.
-  const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8";
-  return new TextDecoder(encoding).decode(bytes).split(/[\r\n]+/);
+  // A wrong guess at the encoding needs no warning: it gives ids that the model refuses.
+  const text = await toUtf8(bytes, path, { remarks: { notes: [], warnings: [] } });
+  return text.toString().split(/[\r\n]+/);
 }
 
 /** IDS: comma-separated, or @FILE with one a line. Takes one value, or those that `collect` gathered. */

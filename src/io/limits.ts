@@ -1,5 +1,6 @@
 import { getHeapStatistics } from "node:v8";
 import { InputError } from "../base/errors.js";
+import { option } from "../base/options.js";
 import { counted } from "../base/wording.js";
 
 const MIB = 2 ** 20;
@@ -34,9 +35,10 @@ export function tooLarge(place: string, found: string, wayOut = "Use a sample of
 
 export function checkShape(name: string, rows: number, columns: number): void {
   if (rows > LIMITS.rows) throw tooLarge(name, `has more than ${counted(LIMITS.rows, "row")}`);
-  const asMatrix = "Save the features as .npy or .npz, and pass them with --matrix.";
-  if (columns > LIMITS.columns) throw tooLarge(name, `has more than ${counted(LIMITS.columns, "column")}`, asMatrix);
-  if (rows * columns > LIMITS.cells) throw tooLarge(name, `has more than ${counted(LIMITS.cells, "cell")}`, asMatrix);
+  if (columns <= LIMITS.columns && rows * columns <= LIMITS.cells) return;
+  const most = columns > LIMITS.columns ? counted(LIMITS.columns, "column") : counted(LIMITS.cells, "cell");
+  const asMatrix = `Save the features as .npy or .npz, and pass them with ${option("matrix")}.`;
+  throw tooLarge(name, `has more than ${most}`, asMatrix);
 }
 
 /** V8 ends the process when its heap is full, so stop while there is still room to say why. */

@@ -7,13 +7,12 @@ import * as z from "../base/zod.js";
 import { type Embedder, isEmbedderRecipe, type Recipe } from "../features/recipe.js";
 import { type Arrays, arrayEntries, type Manifest, MODEL_FORMAT, withHashes } from "../model/manifest.js";
 import { checkModel, Model } from "../model/model.js";
-import { reopenEmbedder, SOURCE_OPTION } from "./encoders/index.js";
+import { reopenEmbedder, SOURCE_OPTION } from "./encoders/load.js";
 import { checkArrays, checkManifest, Damage } from "./model-file-checks.js";
 import { decodeNpy, encodeNpy } from "./npy.js";
 import { readWholeFile } from "./read-file.js";
 import { writeFileAtomically } from "./write-file.js";
-import { listZip, ZipError, type ZippedFile } from "./zip-read.js";
-import { byteLengthOf, MOST_ZIP_BYTES, zipChunks } from "./zip-write.js";
+import { byteLengthOf, listZip, MOST_ZIP_BYTES, ZipError, type ZippedFile, zipChunks } from "./zip.js";
 
 /** Where the word vectors or the encoder are now, if they have moved since the model was fitted. */
 export interface LoadModelOptions {

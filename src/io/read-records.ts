@@ -1,11 +1,12 @@
 import { constants } from "node:buffer";
 import { InputError } from "../base/errors.js";
+import { option } from "../base/options.js";
 import { requireRecord } from "../record/recognise.js";
 import { embeddedBlocks } from "../report/embed.js";
+import { toUtf8 } from "./encoding.js";
+import { JsonScanner } from "./json-scanner.js";
 import { checkMemory, sizeText, tooLarge } from "./limits.js";
-import { nameOf, readBytes, reasonOf, startsWith } from "./tables/bytes.js";
-import { transcode } from "./tables/encoding.js";
-import { Scanner } from "./tables/json-values.js";
+import { nameOf, readInput, reasonOf, startsWith } from "./read-file.js";
 
 export interface RecordFile {
   readonly kind: "json" | "lines" | "report";
@@ -23,8 +24,10 @@ const RECORDS_BETWEEN_CHECKS = 64;
 /** Reads one record or a list as JSON, JSON Lines, or the records in an HTML report. "-" is standard input. */
 export async function readRecords(path: string): Promise<RecordFile> {
   const name = nameOf(path);
-  const bytes = await asUtf8((await readBytes(path, MOST_BYTES, WAY_OUT)).bytes, name);
-  const file = parse(bytes, name);
+  const { bytes } = await readInput(path, MOST_BYTES, WAY_OUT);
+  if (startsWith(bytes, "PK"))
+    throw notRecords(name, "It may be a model, which goes first: flipset verify MODEL RESULTS.");
+  const file = parse(await toUtf8(bytes, name), name);
   if (file.records.length === 0)
     throw new InputError("bad-record", `${name} holds no record, so there is nothing to verify.`);
   for (const [at, record] of file.records.entries()) {
@@ -33,10 +36,8 @@ export async function readRecords(path: string): Promise<RecordFile> {
   return file;
 }
 
-async function asUtf8(bytes: Buffer, name: string): Promise<Buffer> {
-  // PowerShell's ">" writes UTF-16.
-  if (startsWith(bytes, "\xff\xfe")) return transcode(bytes.subarray(2), "utf-16le", name);
-  return startsWith(bytes, "\xef\xbb\xbf") ? bytes.subarray(3) : bytes;
+function notRecords(name: string, advice: string): InputError {
+  return new InputError("bad-record", `${name} is not JSON, JSON Lines or a flipset report. ${advice}`);
 }
 
 function parse(bytes: Buffer, name: string): RecordFile {
@@ -45,10 +46,7 @@ function parse(bytes: Buffer, name: string): RecordFile {
   const first = String.fromCharCode(bytes[start]);
   if (first === "<") return parseReport(bytes, name);
   if (first !== "{" && first !== "[") {
-    const advice = startsWith(bytes, "PK")
-      ? "It may be a model, which goes first: flipset verify MODEL RESULTS."
-      : "A CSV table holds too little to verify: write the audit to a .jsonl file.";
-    throw new InputError("bad-record", `${name} is not JSON, JSON Lines or a flipset report. ${advice}`);
+    throw notRecords(name, "A CSV table holds too little to verify: write the audit to a .jsonl file.");
   }
   const lineEnd = bytes.indexOf(NEWLINE, start);
   const inLines = first === "{" && lineEnd >= 0 && isJson(textOf(bytes.subarray(start, lineEnd), name));
@@ -79,14 +77,14 @@ function parseReport(page: Buffer, name: string): RecordFile {
 }
 
 function parseDocument(kind: RecordFile["kind"], bytes: Buffer, name: string): RecordFile {
-  const isList = new Scanner(bytes).peek() === OPEN_LIST;
+  const isList = new JsonScanner(bytes).peek() === OPEN_LIST;
   const records = isList ? parseList(bytes, name) : [parseJson(textOf(bytes, name), name)];
   return { kind, records, places: records.map((_, at) => `record ${at + 1}`) };
 }
 
 /** Item by item, so that V8's longest string is no limit, and as strictly as `JSON.parse`. */
 function parseList(bytes: Buffer, name: string): unknown[] {
-  const scanner = new Scanner(bytes);
+  const scanner = new JsonScanner(bytes);
   const records: unknown[] = [];
   const passMark = (mark: string) => {
     const from = scanner.at;
@@ -118,7 +116,11 @@ function checkRoom(records: readonly unknown[], name: string): void {
 function textOf(bytes: Buffer, name: string): string {
   const most = constants.MAX_STRING_LENGTH;
   if (bytes.length <= most) return bytes.toString();
-  throw tooLarge(name, `holds a single value of over ${sizeText(most)}`, "Write the record again with --redact.");
+  throw tooLarge(
+    name,
+    `holds a single value of over ${sizeText(most)}`,
+    `Write the record again with ${option("redact")}.`,
+  );
 }
 
 function isJson(text: string): boolean {

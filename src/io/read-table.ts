@@ -1,14 +1,17 @@
 import { InputError } from "../base/errors.js";
-import { isRow, shown } from "../base/wording.js";
+import { checkOptions, option, type Rules, SWITCH } from "../base/options.js";
+import * as z from "../base/zod.js";
 import { quotedList } from "../table/cells.js";
 import type { Table } from "../table/table.js";
+import { toUtf8 } from "./encoding.js";
 import { LIMITS } from "./limits.js";
+import { isNpy } from "./npy.js";
+import { nameOf, readInput, startsWith } from "./read-file.js";
 import { assembleTable, type CellHabits } from "./tables/assemble.js";
-import { nameOf, readBytes, startsWith } from "./tables/bytes.js";
 import { readDelimited } from "./tables/delimited.js";
-import { toUtf8 } from "./tables/encoding.js";
+import { findBody } from "./tables/find-body.js";
 import type { Remarks } from "./tables/grid.js";
-import { findBody } from "./tables/layout.js";
+import { unzipSome, zipNames } from "./zip.js";
 
 /** Each option overrides what would be detected. */
 export interface ReadTableOptions {
@@ -22,16 +25,15 @@ export interface ReadTableOptions {
   header?: boolean;
 }
 
-const OPTION_TYPES = new Map<string, readonly string[]>([
-  ["delimiter", ["string"]],
-  ["encoding", ["string"]],
-  ["sheet", ["string", "number"]],
-  ["header", ["boolean"]],
-]);
+const RULES: Rules<ReadTableOptions> = {
+  delimiter: z.string().describe('a mark such as ";", or "tab"'),
+  encoding: z.string().describe('a name such as "windows-1251"'),
+  sheet: z.union([z.string(), z.number()]).describe("a sheet's name, or its position from 1"),
+  header: SWITCH,
+};
 const TYPED_CELLS: CellHabits = { absent: null, usualMark: "." };
 const NOT_TABLES = [
   ["\xd0\xcf\x11\xe0", "an old Excel file, or one with a password. Save it as xlsx without one, or as CSV"],
-  ["\x93NUMPY", "a NumPy array. Pass it with --matrix, beside a table of labels"],
   ["%PDF-", "a PDF. Save the table as CSV or xlsx"],
   ["SQLite format 3", "an SQLite database. Export the table as CSV"],
   ["ARROW1", "an Arrow or Feather file. Save it as Parquet or CSV"],
@@ -70,7 +72,7 @@ export async function readText(
   options: ReadTableOptions,
   remarks: Remarks,
 ): Promise<Table> {
-  const text = await toUtf8(bytes, name, options.encoding, remarks);
+  const text = await toUtf8(bytes, name, { encoding: options.encoding, remarks });
   blankFence(text, remarks);
   if (isJson(text, name)) {
     const { readJson } = await import("./tables/json.js");
@@ -85,7 +87,6 @@ export async function readText(
 
 /** A workbook, or an archive that holds one table. */
 async function readZip(bytes: Buffer, name: string, options: ReadTableOptions, remarks: Remarks): Promise<Table> {
-  const { unzipSome, zipNames } = await import("./tables/zip.js");
   const entries = zipNames(bytes, name).filter((entry) => !/\/$|^__MACOSX\/|\.DS_Store$/.test(entry));
   if (entries.includes("xl/workbook.xml")) {
     const { readSheet } = await import("./tables/workbook.js");
@@ -98,7 +99,7 @@ async function readZip(bytes: Buffer, name: string, options: ReadTableOptions, r
     return readText(file, name, options, remarks);
   }
   const wayOut = entries.some((entry) => entry.endsWith(".npy"))
-    ? "Give a table here; a matrix goes with --matrix."
+    ? `Give a table here; a matrix goes with ${option("matrix")}.`
     : "Unpack it, or save the table as xlsx or CSV.";
   throw new InputError(
     "unreadable-file",
@@ -106,34 +107,23 @@ async function readZip(bytes: Buffer, name: string, options: ReadTableOptions, r
   );
 }
 
-/** A misspelt option would silently leave the reading to detection. */
-function checkOptions(options: unknown): void {
-  const refuse = (message: string) => new InputError("bad-option", message);
-  if (!isRow(options)) throw refuse(`The options are ${shown(options)}. Give an object.`);
-  for (const [name, value] of Object.entries(options)) {
-    const types = OPTION_TYPES.get(name);
-    if (value === undefined || types?.includes(typeof value)) continue;
-    throw refuse(
-      types
-        ? `The option ${name} is ${shown(value)}. Give a ${types.join(" or a ")}.`
-        : `readTable has no option ${shown(name)}. It takes ${[...OPTION_TYPES.keys()].join(", ")}.`,
-    );
-  }
-}
-
 /**
  * Reads CSV, TSV, JSON, JSON Lines, xlsx or Parquet, gzipped or not. "-" is standard input.
  * The cells of a delimited file stay strings. The table's `source` says how it was read and what was skipped.
  */
 export async function readTable(path: string, options: ReadTableOptions = {}): Promise<Table> {
-  checkOptions(options);
+  checkOptions("readTable", options, RULES);
   const name = nameOf(path);
-  const { bytes, wasGzip } = await readBytes(path, LIMITS.tableBytes);
+  const { bytes, wasGzip } = await readInput(path, LIMITS.tableBytes);
   const remarks: Remarks = { notes: wasGzip ? ["gzip"] : [], warnings: [] };
   if (startsWith(bytes, "PK\x03\x04") || startsWith(bytes, "PK\x05\x06")) return readZip(bytes, name, options, remarks);
   if (startsWith(bytes, "PAR1\x15")) {
     const { readParquet } = await import("./tables/parquet.js");
     return assembleTable(await readParquet(bytes, name, remarks), TYPED_CELLS, remarks);
+  }
+  if (isNpy(bytes)) {
+    const wayOut = `Pass it with ${option("matrix")}, beside a table of labels.`;
+    throw new InputError("unreadable-file", `${name} is a NumPy array. ${wayOut}`);
   }
   const other = NOT_TABLES.find(([signature]) => startsWith(bytes, signature));
   if (other) throw new InputError("unreadable-file", `${name} is ${other[1]}.`);

@@ -1,5 +1,5 @@
-import { access, constants, open, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { access, constants, realpath, stat, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
 import { InputError } from "../base/errors.js";
 
 const REASONS: Readonly<Record<string, string>> = {
@@ -15,34 +15,24 @@ const REASONS: Readonly<Record<string, string>> = {
 
 /** Refuses a path that cannot be written, so that long work is not done for nothing. */
 export async function checkWritable(path: string): Promise<void> {
-  await findTarget(path);
+  await checkedTarget(path);
 }
 
-/** Replaces the file only once the new one is whole and on the disk. */
+/** Replaces the file only once the new one is whole and on the disk. A link is followed, and permissions are kept. */
 export async function writeFileAtomically(
   path: string,
   data: string | Uint8Array | Iterable<Uint8Array>,
 ): Promise<void> {
-  const target = await findTarget(path);
   // A device or a pipe has no old content to keep, and renaming over it would destroy it.
-  if (target.isStream) return writeFile(path, data);
-  const temporary = join(dirname(target.path), `.flipset-${process.pid}-${Math.random().toString(36).slice(2)}.tmp`);
-  try {
-    const file = await open(temporary, "wx", target.mode);
-    try {
-      await writeFile(file, data);
-      await file.sync();
-    } finally {
-      await file.close();
-    }
-    await rename(temporary, target.path);
-  } catch (error) {
-    await rm(temporary, { force: true });
+  if ((await checkedTarget(path)) === "stream") return writeFile(path, data);
+  const { default: writeAtomically } = await import("write-file-atomic");
+  // The library's own write takes one buffer of under 2 GiB, and overlooks a short write to a full disk.
+  await writeAtomically(path, "", { tmpfileCreated: (temporary) => writeFile(temporary, data) }).catch((error) => {
     throw explained(path, error);
-  }
+  });
 }
 
-async function findTarget(path: string): Promise<{ path: string; mode?: number; isStream?: boolean }> {
+async function checkedTarget(path: string): Promise<"file" | "stream"> {
   if (typeof path !== "string" || path === "" || path.includes("\0")) {
     throw new InputError("unwritable-file", "The path to write to is empty or not a text. Give a file name.");
   }
@@ -52,11 +42,9 @@ async function findTarget(path: string): Promise<{ path: string; mode?: number; 
     });
     if (existing?.isDirectory() || path.endsWith("/")) throw Object.assign(new Error(), { code: "EISDIR" });
     if (existing) await access(path, constants.W_OK);
-    if (existing && !existing.isFile()) return { path, isStream: true };
-    const resolved = existing ? await realpath(path) : path;
-    await access(dirname(resolved), constants.W_OK);
-    // A file that its owner made private stays private.
-    return { path: resolved, mode: existing ? existing.mode & 0o777 : undefined };
+    if (existing && !existing.isFile()) return "stream";
+    await access(dirname(existing ? await realpath(path) : path), constants.W_OK);
+    return "file";
   } catch (error) {
     throw explained(path, error);
   }

@@ -3,9 +3,9 @@ import { gzipSync } from "node:zlib";
 import { zipSync } from "fflate";
 import { expect, test } from "vitest";
 import { checkMemory, checkShape, LIMITS } from "../../src/io/limits.js";
+import { readInput } from "../../src/io/read-file.js";
 import { readMatrix } from "../../src/io/read-matrix.js";
 import { readTable } from "../../src/io/read-table.js";
-import { readBytes } from "../../src/io/tables/bytes.js";
 import { read, refusal, save, sheetXml, workbook } from "./tables/files.js";
 
 /** The zip, with its directory claiming that the first entry unpacks to `size` bytes. */
@@ -24,8 +24,8 @@ test.skipIf(process.platform === "win32")("a file past the size limit is refused
 test("gzip is refused by what it unpacks to, over all its members", async () => {
   const member = gzipSync(Buffer.alloc(2 ** 20));
   const path = save(Buffer.concat([member, member, member]));
-  await expect(readBytes(path, 2 ** 21)).rejects.toMatchObject(refusal("too-large", /unpacks to more than 2 MiB/));
-  expect((await readBytes(path, 3 * 2 ** 20)).bytes.length).toBe(3 * 2 ** 20);
+  await expect(readInput(path, 2 ** 21)).rejects.toMatchObject(refusal("too-large", /unpacks to more than 2 MiB/));
+  expect((await readInput(path, 3 * 2 ** 20)).bytes.length).toBe(3 * 2 ** 20);
 });
 
 test("a zip is refused by the size it declares", async () => {
@@ -52,9 +52,9 @@ test("one far-off cell cannot make a sheet huge", async () => {
   await expect(read(workbook({ S: sheetXml([["a"]]) + far }))).rejects.toMatchObject(refusal("too-large", /cells/));
 });
 
-test.each(["a,", '"a",', 'a",'])("too many columns of %j point to --matrix", async (cell) => {
+test.each(["a,", '"a",', 'a",'])("too many columns of %j point to a matrix", async (cell) => {
   await expect(read(cell.repeat(LIMITS.columns + 5))).rejects.toMatchObject(
-    refusal("too-large", /20,000 columns.*--matrix/),
+    refusal("too-large", /20,000 columns.*`matrix`/),
   );
 });
 

@@ -44,6 +44,17 @@ cases = {
 cases = {name: (make_pipeline(*steps).fit(rows[:300], labels), rows[:300], rows[300:]) for name, (rows, *steps) in cases.items()}
 `;
 
+test("UTF-16, as PowerShell writes it, reads as UTF-8 does", async () => {
+  const [path, json] = [
+    join(folder, "utf-16.json"),
+    JSON.stringify({ C: 1, solver: "lbfgs", coef: [0.5], intercept: 0, classes: ["é", "ü"] }),
+  ];
+  writeFileSync(path, json);
+  const expected = await readDeployed(path);
+  writeFileSync(path, `\ufeff${json}`, "utf16le");
+  expect(await readDeployed(path)).toEqual(expected);
+});
+
 test("a file that is not the exported JSON is refused", async () => {
   const path = join(folder, "model.pkl");
   writeFileSync(path, Uint8Array.of(0x80, 4));

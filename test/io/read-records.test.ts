@@ -21,6 +21,7 @@ test.each([
   ["a list", JSON.stringify([record, record], null, 2), 2],
   ["JSON Lines with blank lines", `\ufeff${line}\r\n\r\n${line}\r\n`, 2],
   ["UTF-16", Buffer.from(`\ufeff${line}\r\n`, "utf16le"), 1],
+  ["big-endian UTF-16", Buffer.from(`\ufeff${line}`, "utf16le").swap16(), 1],
   ["gzip", gzipSync(`${line}\n${line}`), 2],
   ["a report", `<!doctype html>${embedRecords([record, record])}</html>`, 2],
 ])("reads %s", async (_, content, count) => {
@@ -47,6 +48,11 @@ test.each([
   [`<!-- ${embedRecords([record])} -->${embedRecords([record])}`, /2 blocks/],
 ])("refuses %j", async (content, message) => {
   await expect(read(content)).rejects.toMatchObject({ code: "bad-record", message: expect.stringMatching(message) });
+});
+
+test("damaged UTF-8 is refused, not guessed at", async () => {
+  const content = Buffer.concat([Buffer.from(`${line}\n`), Buffer.from(line.replace("\u2028", ""), "latin1")]);
+  await expect(read(content)).rejects.toThrow(/line 2: this line is not UTF-8/);
 });
 
 const many = Array(500).fill(record);

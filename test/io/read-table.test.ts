@@ -133,9 +133,22 @@ test("JSON rows may differ in their keys, and are placed by line", async () => {
   expect(Array.from(table.source?.lines ?? [])).toEqual([2, 4]);
 });
 
+test.each([
+  ["Windows-1250", ["Przesyłka dotarła szybko i była dobrze zapakowana", "Nie polecam, sprzęt zepsuł się po miesiącu"]],
+  ["Windows-1250", ["Zboží přišlo včas a je přesně podle popisu", "Nejsem spokojený, protože se to po týdnu rozbilo"]],
+  // chardet's first choice for each of these is another encoding.
+  ["Windows-1252", ["Hà Nam"]],
+  ["Windows-1252", ["Vestfirðir"]],
+  ["Windows-1252", ["Tromsø", "Bodø"]],
+])("%s is guessed, with a warning, for %j", async (encoding, texts) => {
+  const table = await read(iconv.encode(`text\n${texts.join("\n")}\n`, encoding));
+  expect(table.map((row) => row.text)).toEqual(texts);
+  expect(table.source?.warnings.join()).toContain(`read as ${encoding}`);
+});
+
 test("another script's encoding is asked for, then read", async () => {
   const bytes = iconv.encode("text,label\nочень хороший фильм,1\nсовсем плохой фильм,0\n", "windows-1251");
-  await expect(read(bytes)).rejects.toMatchObject(refusal("ambiguous-file", /line 2.*--encoding/));
+  await expect(read(bytes)).rejects.toMatchObject(refusal("ambiguous-file", /line 2.*`encoding: /));
   expect((await read(bytes, { encoding: "windows-1251" }))[0].text).toBe("очень хороший фильм");
 });
 
@@ -150,7 +163,7 @@ test("a workbook with two tables needs --sheet, by name or position", async () =
       ["3", "4"],
     ]),
   });
-  await expect(read(book)).rejects.toMatchObject(refusal("ambiguous-file", /"Train", "Test".*--sheet/));
+  await expect(read(book)).rejects.toMatchObject(refusal("ambiguous-file", /"Train", "Test".*`sheet`/));
   await expect(read(book, { sheet: "Dev" })).rejects.toMatchObject(refusal("bad-option", /no sheet "Dev"/));
   for (const sheet of ["test", 2]) expect(await read(book, { sheet })).toEqual([{ a: "3", b: "4" }]);
 });
@@ -179,7 +192,7 @@ test.each([
     /Parquet.*cut short/,
   ],
   ["old Excel", Buffer.from("d0cf11e0a1b11ae1", "hex"), "unreadable-file", /old Excel/],
-  ["a matrix", readFileSync(fixture("matrix.npy")), "unreadable-file", /--matrix/],
+  ["a matrix", readFileSync(fixture("matrix.npy")), "unreadable-file", /`matrix`/],
   ["other binary data", Buffer.from(Array.from({ length: 256 }, (_, byte) => byte)), "unreadable-file", /not text/],
 ])("%s is refused with its cause", async (_, content, code, message) => {
   await expect(read(content)).rejects.toMatchObject(refusal(code, message));
@@ -189,7 +202,7 @@ test("bad paths and options are named", async () => {
   await expect(readTable(`${save("")}.missing`)).rejects.toMatchObject(refusal("file-not-found", /data\.missing/));
   await expect(readTable(fixture(""))).rejects.toMatchObject(refusal("unreadable-file", /is a folder/));
   await expect(read("a", { encoding: "klingon" })).rejects.toMatchObject(refusal("bad-option", /"klingon"/));
-  await expect(read("a", { delimiter: "" })).rejects.toMatchObject(refusal("bad-option", /--delimiter/));
+  await expect(read("a", { delimiter: "" })).rejects.toMatchObject(refusal("bad-option", /`delimiter`/));
   expect(await read("a b\n1 2\n", { delimiter: "space" })).toEqual([{ a: "1", b: "2" }]);
 });
 
@@ -214,8 +227,8 @@ test.for<[string, number, number]>([
 
 test.each<[unknown, RegExp]>([
   [{ delimeter: ";" }, /no option "delimeter"/],
-  [{ header: "false" }, /header is "false". Give a boolean/],
-  [null, /Give an object/],
+  [{ header: "false" }, /`header` is "false". It must be true or false/],
+  [null, /must be an object/],
 ])("the options %j are refused, not ignored", async (options, message) => {
   await expect(readTable(save(cleanText), options as object)).rejects.toMatchObject(refusal("bad-option", message));
 });

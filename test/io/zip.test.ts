@@ -1,9 +1,7 @@
 import zlib from "node:zlib";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { plainCrc32 } from "../../src/io/zip-format.js";
-import { listZip, ZipError } from "../../src/io/zip-read.js";
-import { zipChunks } from "../../src/io/zip-write.js";
+import { listZip, plainCrc32, ZipError, zipChunks } from "../../src/io/zip.js";
 
 // From Python's zipfile with ZIP64_LIMIT = ZIP_FILECOUNT_LIMIT = 1, and a comment.
 const zip64 = Buffer.from(

@@ -120,7 +120,7 @@ async function loadEmbedders(flags: EmbedderFlags): Promise<{ vectors?: Embedder
     throw new InputError("bad-option", "--pooling, --max-tokens and --cache are for an encoder. Add --encoder NAME.");
   }
   if (vectors === undefined && encoder === undefined) return {};
-  const { loadEncoder, loadVectors } = await import("../../io/encoders/index.js");
+  const { loadEncoder, loadVectors } = await import("../../io/encoders/load.js");
   return {
     vectors: vectors === undefined ? undefined : await loadVectors(vectors),
     encoder:

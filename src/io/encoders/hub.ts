@@ -4,6 +4,7 @@ import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { type Dispatcher, fetch, type Response } from "undici";
 import { InputError } from "../../base/errors.js";
+import { option } from "../../base/options.js";
 import { baseAddress, networkReason, openDispatcher } from "../http.js";
 import { externalWeightsOf, GRAPH_PATHS } from "./folder.js";
 
@@ -106,7 +107,7 @@ function explained(error: unknown, { name, endpoint, cacheFolder }: Connection):
   return new InputError(
     "unreadable-file",
     `Could not download ${name} from ${endpoint.host} (${networkReason(error)}). ` +
-      "Check the connection, HF_ENDPOINT and HTTPS_PROXY, or give --encoder a folder.",
+      `Check the connection, HF_ENDPOINT and HTTPS_PROXY, or give ${option("encoder")} a folder.`,
     { cause: error },
   );
 }
@@ -144,7 +145,7 @@ export async function fetchFromHub(request: HubRequest): Promise<Download> {
   if (/^(1|true|yes|on)$/i.test(process.env.HF_HUB_OFFLINE ?? "")) {
     throw new InputError(
       "unreadable-file",
-      `${request.name} has not been downloaded, and HF_HUB_OFFLINE is set. Unset it, or give --encoder a folder.`,
+      `${request.name} has not been downloaded, and HF_HUB_OFFLINE is set. Unset it, or give ${option("encoder")} a folder.`,
     );
   }
   return download(request, home);

@@ -3,8 +3,7 @@ import { createHash } from "node:crypto";
 import { InputError } from "../../base/errors.js";
 import { counted, integer } from "../../base/wording.js";
 import type { WordVectors } from "../../features/vectors.js";
-import { forEachLine } from "./lines.js";
-import { countNumbers, readVectorLine, trimmedEnd } from "./vector-line.js";
+import { countNumbers, forEachLine, readVectorLine, trimmedEnd } from "./vector-lines.js";
 
 /** The largest well-known table, word2vec's Google News, has 3,000,000 words of 300 numbers. */
 export const VECTOR_LIMITS = {

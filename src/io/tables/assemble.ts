@@ -1,11 +1,11 @@
 import { InputError } from "../../base/errors.js";
+import { option } from "../../base/options.js";
 import { counted } from "../../base/wording.js";
 import { cellText, composed, quoted } from "../../table/cells.js";
 import { type DecimalMark, markShownBy } from "../../table/numbers.js";
 import { columnKey, type Row, type Table, type TableSource } from "../../table/table.js";
 import { checkMemory } from "../limits.js";
-import { isEmpty, type Remarks } from "./grid.js";
-import type { Body } from "./layout.js";
+import { type Body, isEmpty, type Remarks } from "./grid.js";
 
 interface Column {
   name: string;
@@ -110,7 +110,7 @@ export function assembleTable(body: Body, habits: CellHabits, remarks: Remarks):
   if (body.records.length === 0) {
     throw new InputError(
       "unreadable-file",
-      `${body.name} has a header and no rows. Add rows, or pass --no-header if its only line is one.`,
+      `${body.name} has a header and no rows. Add rows, or pass ${option("header", "false")} if its only line is one.`,
     );
   }
   const columns = separateNamesakes(chooseColumns(body, remarks), body, remarks);

@@ -1,14 +1,14 @@
 import type { CsvError, Options } from "csv-parse/sync";
 import { InputError } from "../../base/errors.js";
 import { counted } from "../../base/wording.js";
-import { LIMITS } from "../limits.js";
-import { describeDelimiter, parseDelimiter, sniffDelimiter } from "./delimiter.js";
+import { checkShape, LIMITS, sizeText, tooLarge } from "../limits.js";
+import { describeDelimiter, LINE_END, parseDelimiter, sniffDelimiter } from "./delimiter.js";
 import { Grid, type Remarks } from "./grid.js";
-import { checkLineCount, LINE_END, linesOf, rowTooLong } from "./lines.js";
 
 /** No line holds a line end, so this cuts nothing: a file of one column keeps its commas. */
 const NO_DELIMITER = "\n\0";
-const QUOTE = 34;
+const [LF, CR, QUOTE] = [10, 13, 34];
+const PIECE_BYTES = 2 ** 18;
 
 /** Ways of quoting, from the standard one down. The first that fits the whole file is taken. */
 const QUOTINGS: readonly { options: Options; sign?: string; note?: string }[] = [
@@ -18,7 +18,7 @@ const QUOTINGS: readonly { options: Options; sign?: string; note?: string }[] = 
   { options: { relax_quotes: true }, note: "kept stray quotes as text" },
 ];
 
-interface Text {
+interface DelimitedText {
   readonly bytes: Buffer;
   readonly name: string;
   readonly delimiter: string;
@@ -26,7 +26,7 @@ interface Text {
 }
 
 /** Each line is a row, and quotes are text. */
-function splitLines({ bytes, name, delimiter, firstLine }: Text): Grid {
+function splitLines({ bytes, name, delimiter, firstLine }: DelimitedText): Grid {
   const grid = new Grid(name);
   let line = firstLine;
   for (const text of linesOf(bytes, name)) grid.add(text.split(delimiter, LIMITS.columns + 1), line++);
@@ -50,8 +50,11 @@ function splitTidyLine(line: string, delimiter: string): string[] | undefined {
   return cells;
 }
 
-/** Most files have one tidy row on each line. They are read here, several times as fast as by the full parser. */
-function splitTidyLines({ bytes, name, delimiter, firstLine }: Text): Grid | undefined {
+/**
+ * Most files have one tidy row on each line. csv-parse takes three times as long over those, and twenty times
+ * under a title row, since it builds an error for each row that is not as wide as the first.
+ */
+function splitTidyLines({ bytes, name, delimiter, firstLine }: DelimitedText): Grid | undefined {
   const grid = new Grid(name);
   let line = firstLine;
   for (const text of linesOf(bytes, name)) {
@@ -63,7 +66,7 @@ function splitTidyLines({ bytes, name, delimiter, firstLine }: Text): Grid | und
 }
 
 /** Whether every line has the same number of cells when quotes count for nothing. */
-function everyLineIsARow({ bytes, name, delimiter }: Text): boolean {
+function everyLineIsARow({ bytes, name, delimiter }: DelimitedText): boolean {
   let width: number | undefined;
   for (const line of linesOf(bytes, name)) {
     if (line.trim() === "") continue;
@@ -84,7 +87,7 @@ function swallowsRows(record: readonly string[], delimiter: string): boolean {
 
 type Parsed = { grid: Grid; firstBreak?: number } | { grid?: undefined; failedAt: number };
 
-async function parseQuoted({ bytes, name, delimiter, firstLine }: Text, options: Options): Promise<Parsed> {
+async function parseQuoted({ bytes, name, delimiter, firstLine }: DelimitedText, options: Options): Promise<Parsed> {
   const { parse, CsvError } = await import("csv-parse/sync");
   const grid = new Grid(name);
   let line = firstLine;
@@ -124,7 +127,7 @@ async function parseQuoted({ bytes, name, delimiter, firstLine }: Text, options:
   }
 }
 
-async function readQuoted(text: Text, remarks: Remarks): Promise<Grid> {
+async function readQuoted(text: DelimitedText, remarks: Remarks): Promise<Grid> {
   let failedAt = text.firstLine;
   for (const { options, sign, note } of QUOTINGS) {
     if (sign && !text.bytes.includes(sign)) continue;
@@ -158,16 +161,49 @@ async function readQuoted(text: Text, remarks: Remarks): Promise<Grid> {
 export async function readDelimited(
   whole: Buffer,
   name: string,
-  option: string | undefined,
+  given: string | undefined,
   remarks: Remarks,
 ): Promise<{ grid: Grid; delimiter: string | undefined }> {
   // Excel's way of naming the delimiter.
   const hint = /^"?sep=([^\r\n"])"?(?:\r\n|\n|\r)/i.exec(whole.toString("latin1", 0, 12));
   // Some old programs end a file with Ctrl-Z.
   const bytes = whole.subarray(hint?.[0].length, whole.at(-1) === 26 ? -1 : undefined);
-  const delimiter = option === undefined ? (hint?.[1] ?? sniffDelimiter(bytes)) : parseDelimiter(option);
+  const delimiter = given === undefined ? (hint?.[1] ?? sniffDelimiter(bytes)) : parseDelimiter(given);
   remarks.notes.push(describeDelimiter(delimiter));
   const text = { bytes, name, delimiter: delimiter ?? NO_DELIMITER, firstLine: hint ? 2 : 1 };
   if (!bytes.includes(QUOTE)) checkLineCount(bytes, name);
   return { grid: splitTidyLines(text) ?? (await readQuoted(text, remarks)), delimiter };
+}
+
+/** Just past the first line end at or after `from`. */
+function endOfLine(bytes: Buffer, from: number): number {
+  const last = Math.min(bytes.length, from + LIMITS.rowBytes + 1);
+  let at = from;
+  while (at < last && bytes[at] !== LF && bytes[at] !== CR) at++;
+  return Math.min(bytes.length, at + (bytes[at] === CR && bytes[at + 1] === LF ? 2 : 1));
+}
+
+function rowTooLong(name: string, line: number) {
+  return tooLarge(`${name}, line ${line}:`, `a row is longer than ${sizeText(LIMITS.rowBytes)}`, "Shorten its cells.");
+}
+
+/** UTF-8 text line by line, decoded a piece at a time, so that V8's longest string is no limit. */
+export function* linesOf(bytes: Buffer, name: string): Generator<string> {
+  let linesBefore = 0;
+  for (let start = 0; start < bytes.length; ) {
+    const end = endOfLine(bytes, start + PIECE_BYTES);
+    const lines = bytes.toString("utf8", start, end).split(LINE_END);
+    if (end - start > PIECE_BYTES + LIMITS.rowBytes) throw rowTooLong(name, linesBefore + lines.length);
+    if (lines[lines.length - 1] === "") lines.pop();
+    yield* lines;
+    linesBefore += lines.length;
+    start = end;
+  }
+}
+
+/** Where every line is a row, counting them is a quicker way to a refusal than reading them. */
+function checkLineCount(bytes: Buffer, name: string): void {
+  if (bytes.length <= LIMITS.rows) return;
+  let rows = -1;
+  for (let at = bytes.indexOf(LF); at >= 0; at = bytes.indexOf(LF, at + 1)) checkShape(name, ++rows, 0);
 }

@@ -1,7 +1,9 @@
 import { InputError } from "../../base/errors.js";
+import { option } from "../../base/options.js";
 import { quoted } from "../../table/cells.js";
 import { commonest, isRoleName } from "./header.js";
-import { LINE_END } from "./lines.js";
+
+export const LINE_END = /\r\n|\n|\r/;
 
 // Commas come last: they also turn up in prose and in numbers, so on a tie another mark is the likelier.
 const NAMES = new Map([
@@ -19,13 +21,13 @@ export function describeDelimiter(delimiter: string | undefined): string {
 }
 
 /** The delimiter that an option names: itself, or a word such as "tab". */
-export function parseDelimiter(option: string): string {
+export function parseDelimiter(given: string): string {
   const words = new Map([...NAMES].map(([mark, name]) => [name.slice(0, -1), mark]));
-  const delimiter = words.set("\\t", "\t").set("space", " ").get(option.toLowerCase()) ?? option;
+  const delimiter = words.set("\\t", "\t").set("space", " ").get(given.toLowerCase()) ?? given;
   if (/^[^"\r\n\p{L}\p{N}]{1,4}$/u.test(delimiter)) return delimiter;
   throw new InputError(
     "bad-option",
-    `--delimiter ${quoted(option)} cannot separate cells. Give a mark such as ";", or "tab".`,
+    `${option("delimiter")} ${quoted(given)} cannot separate cells. Give a mark such as ";", or "tab".`,
   );
 }
 

@@ -1,10 +1,21 @@
-import { counted } from "../../base/wording.js";
+import { InputError } from "../../base/errors.js";
+import { counted, isRow } from "../../base/wording.js";
+import { cellText } from "../../table/cells.js";
+import type { Row } from "../../table/table.js";
 import { checkMemory, checkShape, LIMITS, tooLarge } from "../limits.js";
 
 /** What a reader has to say of a file. Notes are short phrases; warnings are sentences. */
 export interface Remarks {
   readonly notes: string[];
   readonly warnings: string[];
+}
+
+/** A table's body, and the names above it if it has any. */
+export interface Body {
+  readonly name: string;
+  readonly header: readonly unknown[] | undefined;
+  readonly records: unknown[][];
+  readonly lines: number[];
 }
 
 const CELLS_BETWEEN_CHECKS = 2 ** 15;
@@ -51,7 +62,55 @@ export class Grid {
   }
 }
 
-export function cellTooLong(name: string, line: number) {
+export function emptyFile(name: string): InputError {
+  return new InputError("unreadable-file", `${name} is empty. Give a file with rows in it.`);
+}
+
+function cellTooLong(name: string, line: number) {
   const found = `a cell has more than ${counted(LIMITS.cellLength, "character")}`;
   return tooLarge(`${name}, line ${line}:`, found, "Shorten it, or look for a quote that is never closed.");
+}
+
+const DEEPEST = 32;
+
+/** Parquet's 64-bit integers arrive as BigInt. One too long for a float is likely an id, and keeps its digits. */
+function narrow(value: bigint): number | string {
+  return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+}
+
+/** Nested objects become columns such as "user.age". Lists stay whole, as their JSON. */
+function flatten(row: Row, put: (column: string, cell: unknown) => void, prefix = "", depth = 0): void {
+  for (const [key, value] of Object.entries(row)) {
+    if (typeof value === "bigint") put(prefix + key, narrow(value));
+    else if (typeof value !== "object" || value === null || value instanceof Date) put(prefix + key, value);
+    else if (isRow(value) && depth < DEEPEST) flatten(value, put, `${prefix}${key}.`, depth + 1);
+    else put(prefix + key, cellText(value));
+  }
+}
+
+/** Gathers rows that name their own cells. A column may first appear in any row. */
+export class RowCollector {
+  readonly grid: Grid;
+  private readonly positions = new Map<string, number>();
+
+  constructor(name: string) {
+    this.grid = new Grid(name);
+  }
+
+  add(row: Row, line: number): void {
+    const record: unknown[] = new Array(this.positions.size).fill(null);
+    flatten(row, (column, cell) => {
+      if (!this.positions.has(column) && this.positions.size <= LIMITS.columns)
+        this.positions.set(column, this.positions.size);
+      record[this.positions.get(column) ?? LIMITS.columns] = cell;
+    });
+    this.grid.add(record, line);
+  }
+
+  body(remarks: Remarks): Body {
+    const { name, records, lines, emptyRows } = this.grid;
+    if (records.length === 0) throw emptyFile(name);
+    if (emptyRows > 0) remarks.notes.push(`skipped ${counted(emptyRows, "empty row")}`);
+    return { name, header: [...this.positions.keys()], records, lines };
+  }
 }

@@ -1,17 +1,18 @@
 import { InputError } from "../../base/errors.js";
+import { isRow } from "../../base/wording.js";
 import { cellText, quoted } from "../../table/cells.js";
-import { reasonOf } from "./bytes.js";
-import type { Remarks } from "./grid.js";
-import { type JsonValue, splitJson } from "./json-values.js";
-import { type Body, findBody } from "./layout.js";
-import { isObject, type JsonObject, RowCollector } from "./row-collector.js";
+import type { Row } from "../../table/table.js";
+import { type JsonValue, splitJson } from "../json-scanner.js";
+import { reasonOf } from "../read-file.js";
+import { findBody } from "./find-body.js";
+import { type Body, type Remarks, RowCollector } from "./grid.js";
 
-function isRowList(value: unknown): value is JsonObject[] {
-  return Array.isArray(value) && value.length > 0 && value.every(isObject);
+function isRowList(value: unknown): value is Row[] {
+  return Array.isArray(value) && value.length > 0 && value.every(isRow);
 }
 
 /** The rows of a document that is one object: pandas' layouts, lists by column, or a list of rows under some key. */
-function unwrap(document: JsonObject, name: string, remarks: Remarks): unknown[] {
+function unwrap(document: Row, name: string, remarks: Remarks): unknown[] {
   const entries = Object.entries(document);
   const { columns, data, schema } = document;
   if (
@@ -22,7 +23,7 @@ function unwrap(document: JsonObject, name: string, remarks: Remarks): unknown[]
     return data.map((cells) => Object.fromEntries(columns.map((column, at) => [cellText(column), cells[at]])));
   }
   // pandas calls an unnamed index "index" in this layout, and it is no more a feature here than in CSV.
-  if (isObject(schema) && schema.pandas_version && isRowList(data) && String(schema.primaryKey) === "index") {
+  if (isRow(schema) && schema.pandas_version && isRowList(data) && String(schema.primaryKey) === "index") {
     return data.map(({ index, ...row }) => ({ "": index, ...row }));
   }
   const lists = entries.filter(([, value]) => isRowList(value));
@@ -42,7 +43,7 @@ function unwrap(document: JsonObject, name: string, remarks: Remarks): unknown[]
   }
   if (entries.length === 0 || !entries.every(([, value]) => typeof value === "object" && value !== null))
     return [document];
-  const parts = entries as [string, JsonObject][];
+  const parts = entries as [string, Row][];
   const innerKeys = [...new Set(parts.flatMap(([, part]) => Object.keys(part)))];
   if (innerKeys.every((key) => /^\d+$/.test(key))) {
     if (new Set(parts.map(([, part]) => Object.keys(part).length)).size > 1) {
@@ -64,7 +65,7 @@ function unwrap(document: JsonObject, name: string, remarks: Remarks): unknown[]
 function* rowValues(bytes: Buffer, name: string, remarks: Remarks): Generator<JsonValue> {
   const values = splitJson(bytes, name);
   const [first, second] = [values.next().value, values.next().value];
-  if (first && !second && !first.isInList && isObject(first.value)) {
+  if (first && !second && !first.isInList && isRow(first.value)) {
     const rows = unwrap(first.value, name, remarks);
     if (rows[0] !== first.value) remarks.notes.push("lines are rows, counted from 1");
     for (const [row, value] of rows.entries()) yield { value, line: row + 1, isInList: true };
@@ -80,13 +81,13 @@ export function readJson(bytes: Buffer, name: string, header: boolean | undefine
   let kind: string | undefined;
   try {
     for (const { value, line } of rowValues(bytes, name, remarks)) {
-      const found = isObject(value) ? "an object" : Array.isArray(value) ? "a list" : "a single value";
+      const found = isRow(value) ? "an object" : Array.isArray(value) ? "a list" : "a single value";
       kind ??= found;
       if (found !== kind) {
         const clash = `${quoted(value)} is ${found}, but the first row is ${kind}`;
         throw new InputError("unreadable-file", `${name}, line ${line}: ${clash}. Write every row the same way.`);
       }
-      if (isObject(value)) rows.add(value, line);
+      if (isRow(value)) rows.add(value, line);
       else
         rows.grid.add(
           [value].flat().map((cell) => (typeof cell === "object" && cell ? cellText(cell) : cell)),

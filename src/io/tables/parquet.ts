@@ -1,9 +1,7 @@
 import { type FileMetaData, parquetMetadataAsync, parquetReadObjects } from "hyparquet";
 import { checkMemory, checkShape, LIMITS, sizeText, tooLarge } from "../limits.js";
-import { damaged } from "./bytes.js";
-import type { Remarks } from "./grid.js";
-import type { Body } from "./layout.js";
-import { RowCollector } from "./row-collector.js";
+import { damaged } from "../read-file.js";
+import { type Body, type Remarks, RowCollector } from "./grid.js";
 
 /** The heap that a cell takes while its group of rows is decoded. */
 const BYTES_PER_CELL = 40;

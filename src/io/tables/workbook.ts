@@ -1,12 +1,13 @@
 import { zipSync } from "fflate";
 import readWorkbook from "read-excel-file/universal";
 import { InputError } from "../../base/errors.js";
+import { option } from "../../base/options.js";
 import { quoted, quotedList } from "../../table/cells.js";
 import { findColumn } from "../../table/table.js";
 import { checkMemory, checkShape, LIMITS } from "../limits.js";
-import { damaged } from "./bytes.js";
-import { Grid, isEmpty, type Remarks } from "./grid.js";
-import { unzipSome } from "./zip.js";
+import { damaged } from "../read-file.js";
+import { unzipSome } from "../zip.js";
+import { emptyFile, Grid, isEmpty, type Remarks } from "./grid.js";
 
 type Sheet = { sheet: string; data: unknown[][] };
 
@@ -60,7 +61,7 @@ function chooseSheet(sheets: Sheet[], name: string, wanted: string | undefined, 
     if (found !== undefined) return sheets[names.indexOf(found)];
     throw new InputError(
       "bad-option",
-      `${name} has no sheet ${quoted(wanted)}. Give --sheet one of ${quotedList(names, 20)}.`,
+      `${name} has no sheet ${quoted(wanted)}. Give ${option("sheet")} one of ${quotedList(names, 20)}.`,
     );
   }
   const isWide = (row: unknown[]) => row.filter((cell) => !isEmpty(cell)).length > 1;
@@ -68,14 +69,16 @@ function chooseSheet(sheets: Sheet[], name: string, wanted: string | undefined, 
   // A cover or a page of notes has no second row with cells side by side.
   const tables = filled.filter(({ data }) => data.filter(isWide).length > 1);
   const candidates = tables.length > 0 ? tables : filled;
-  if (candidates.length === 0)
-    throw new InputError("unreadable-file", `${name} is empty. Give a file with rows in it.`);
+  if (candidates.length === 0) throw emptyFile(name);
   if (candidates.length > 1) {
     const found = quotedList(
       candidates.map(({ sheet }) => sheet),
       20,
     );
-    throw new InputError("ambiguous-file", `${name} has tables on the sheets ${found}. Pick one with --sheet.`);
+    throw new InputError(
+      "ambiguous-file",
+      `${name} has tables on the sheets ${found}. Pick one with ${option("sheet")}.`,
+    );
   }
   const others = filled.filter((sheet) => sheet !== candidates[0]).map(({ sheet }) => sheet);
   if (others.length > 0) remarks.notes.push(`skipped the notes on ${quotedList(others)}`);

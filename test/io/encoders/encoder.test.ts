@@ -5,7 +5,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import type { Embedder } from "../../../src/features/recipe.js";
 import { defaultCacheFolder } from "../../../src/io/encoders/cache.js";
 import { fetchFromHub } from "../../../src/io/encoders/hub.js";
-import { loadEncoder, reopenEmbedder } from "../../../src/io/encoders/index.js";
+import { loadEncoder, reopenEmbedder } from "../../../src/io/encoders/load.js";
 import { temporaryFolder } from "../../cli/run.js";
 
 const NAME = "Xenova/all-MiniLM-L6-v2";

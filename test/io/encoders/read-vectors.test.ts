@@ -4,9 +4,9 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { InputError } from "../../../src/base/errors.js";
-import { loadVectors, reopenEmbedder } from "../../../src/io/encoders/index.js";
+import { loadVectors, reopenEmbedder } from "../../../src/io/encoders/load.js";
 import { readVectors, VECTOR_LIMITS } from "../../../src/io/encoders/read-vectors.js";
-import { numberAt } from "../../../src/io/encoders/vector-line.js";
+import { numberAt } from "../../../src/io/encoders/vector-lines.js";
 import { temporaryFolder } from "../../cli/run.js";
 
 const folder = temporaryFolder();

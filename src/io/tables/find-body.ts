@@ -1,17 +1,10 @@
 import { InputError } from "../../base/errors.js";
+import { option } from "../../base/options.js";
 import { counted } from "../../base/wording.js";
 import { cellText, isMissing, quoted, quotedList } from "../../table/cells.js";
 import { type DecimalMark, parseNumber } from "../../table/numbers.js";
-import { type Grid, isEmpty, type Remarks } from "./grid.js";
+import { type Body, emptyFile, type Grid, isEmpty, type Remarks } from "./grid.js";
 import { countFilled, extentOf, findHeader, isSameHeader } from "./header.js";
-
-/** A table's body, and the names above it if it has any. */
-export interface Body {
-  readonly name: string;
-  readonly header: readonly unknown[] | undefined;
-  readonly records: unknown[][];
-  readonly lines: number[];
-}
 
 const MOST_FOOTER_ROWS = 5;
 const TOTAL = /^(?:(?:grand )?totals?|sum|summe|gesamt|totale|totaal|итого|合计|合計):?$/i;
@@ -95,7 +88,7 @@ function checkWidths({ name, header, records, lines }: Body, remarks: Remarks): 
     throw new InputError(
       "ambiguous-file",
       `${name}, line ${lines[long]} has ${counted(extentOf(records[long]), "cell")}, but ${expected}: ${quoted(extra)} ` +
-        "is left over. Put quotes around any cell that holds the delimiter, or name the right one with --delimiter.",
+        `is left over. Put quotes around any cell that holds the delimiter, or name the right one with ${option("delimiter")}.`,
     );
   }
   const extent = extentOf(model);
@@ -110,7 +103,7 @@ function checkWidths({ name, header, records, lines }: Body, remarks: Remarks): 
 /** Finds the table in a grid, whose rows it takes over, and says what it left out. */
 export function findBody(grid: Grid, headerOption: boolean | undefined, remarks: Remarks): Body {
   const { name, records, lines } = grid;
-  if (records.length === 0) throw new InputError("unreadable-file", `${name} is empty. Give a file with rows in it.`);
+  if (records.length === 0) throw emptyFile(name);
   const { titleRows, hasHeader } = findHeader(grid, headerOption);
   if (titleRows > 0) remarks.notes.push(`skipped ${counted(titleRows, "title row")}`);
   remarks.notes.push(hasHeader ? `header on line ${lines[titleRows]}` : "no header");

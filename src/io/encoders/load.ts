@@ -1,12 +1,18 @@
 import { resolve } from "node:path";
 import { InputError } from "../../base/errors.js";
-import { option } from "../../base/options.js";
+import { badOption, CALLBACK, CHECKED_LATER, checkValues, oneOf, option, type Rules } from "../../base/options.js";
 import { isRow, shown } from "../../base/wording.js";
+import * as z from "../../base/zod.js";
 import type { Embedder, EmbedderRecipe } from "../../features/recipe.js";
 import { checkPath } from "../read-file.js";
 import type { EncoderOptions } from "./encoder.js";
 
-export type { EncoderOptions } from "./encoder.js";
+const ENCODER_RULES: Rules<EncoderOptions> = {
+  pooling: oneOf("mean", "first"),
+  maxTokens: CHECKED_LATER,
+  cache: z.union([z.string(), z.literal(false)]).describe("a folder, or false"),
+  onNotice: CALLBACK,
+};
 
 /** The option that says where each kind of embedder is. */
 export const SOURCE_OPTION = { vectors: "vectors", transformer: "encoder" } as const;
@@ -31,8 +37,8 @@ export async function loadVectors(path: string): Promise<Embedder> {
 /** Loads a BERT-family ONNX model from a folder, or by its name on the Hugging Face hub. */
 export async function loadEncoder(nameOrDir: string, options: EncoderOptions = {}): Promise<Embedder> {
   checkPath(nameOrDir, "an encoder's name or folder");
-  if (!isRow(options as unknown))
-    throw new InputError("bad-option", `The options are ${shown(options)}. Give an object.`);
+  if (!isRow(options as unknown)) throw badOption(`The options are ${shown(options)}. Give an object.`);
+  checkValues(options, ENCODER_RULES);
   const { openEncoder } = await import("./encoder.js");
   return openEncoder(nameOrDir, options);
 }

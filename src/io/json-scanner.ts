@@ -1,6 +1,6 @@
-import { InputError } from "../../base/errors.js";
-import { checkMemory, LIMITS, sizeText, tooLarge } from "../limits.js";
-import { reasonOf } from "./bytes.js";
+import { InputError } from "../base/errors.js";
+import { checkMemory, LIMITS, sizeText, tooLarge } from "./limits.js";
+import { reasonOf } from "./read-file.js";
 
 export interface JsonValue {
   readonly value: unknown;
@@ -22,7 +22,7 @@ function mendNumber(token: string): string {
 }
 
 /** Finds where values start and end without parsing them, so that each can be parsed alone. */
-export class Scanner {
+export class JsonScanner {
   at = 0;
   line = 1;
 
@@ -62,7 +62,7 @@ export class Scanner {
 
 /** Whether the text is one list of rows, and not a list on each line. */
 function isOneList(bytes: Buffer): boolean {
-  const scanner = new Scanner(bytes);
+  const scanner = new JsonScanner(bytes);
   if (scanner.peek() !== OPEN_LIST) return false;
   const start = scanner.at++;
   if (scanner.peek() === OPEN_OBJECT) return true;
@@ -93,7 +93,7 @@ function parseValue(bytes: Buffer, place: string): unknown {
 
 /** The items of a JSON list, or the values of JSON Lines, one at a time. */
 export function* splitJson(bytes: Buffer, name: string): Generator<JsonValue, undefined> {
-  const scanner = new Scanner(bytes);
+  const scanner = new JsonScanner(bytes);
   const isInList = isOneList(bytes);
   const end = isInList ? CLOSE_LIST : undefined;
   if (isInList) {

@@ -1,3 +1,81 @@
+import { createReadStream } from "node:fs";
+import { pipeline, Readable } from "node:stream";
+import { createGunzip } from "node:zlib";
+import { InputError } from "../../base/errors.js";
+import { integer } from "../../base/wording.js";
+import { isGzip, unreadable } from "../read-file.js";
+
+const CHUNK_BYTES = 1 << 20;
+const NEWLINE = 10;
+
+interface LineLimits {
+  readonly lineBytes: number;
+  readonly unpackedBytes: number;
+}
+
+/** Gzip is known by its first bytes. They are looked at in passing, so that a pipe can be read too. */
+async function* unpackedChunks(path: string): AsyncGenerator<Buffer> {
+  const file = createReadStream(path, { highWaterMark: CHUNK_BYTES });
+  try {
+    const rest: AsyncIterableIterator<Buffer> = file[Symbol.asyncIterator]();
+    const first = await rest.next();
+    if (first.done) return;
+    const chunks = (async function* () {
+      yield first.value;
+      yield* rest;
+    })();
+    // The pipeline's failures reach the loop that reads its last stream.
+    yield* isGzip(first.value)
+      ? pipeline(Readable.from(chunks), createGunzip({ chunkSize: CHUNK_BYTES }), () => {})
+      : chunks;
+  } finally {
+    file.destroy();
+  }
+}
+
+/** Streams a plain or gzipped file. Lines are counted from 1. */
+export async function forEachLine(
+  path: string,
+  limits: LineLimits,
+  visit: (line: Buffer, number: number) => void,
+): Promise<void> {
+  let carried: Buffer = Buffer.alloc(0);
+  let [number, size] = [1, 0];
+  const checked = (line: Buffer) => {
+    if (line.length <= limits.lineBytes) return line;
+    const limit = `${integer(limits.lineBytes)} bytes`;
+    throw new InputError(
+      "too-large",
+      `${path}, line ${number} is over ${limit}. Give a text file with one word a line.`,
+    );
+  };
+  try {
+    for await (const chunk of unpackedChunks(path)) {
+      size += chunk.length;
+      if (size > limits.unpackedBytes) {
+        const limit = `${integer(limits.unpackedBytes)} bytes`;
+        throw new InputError("too-large", `${path} unpacks to over ${limit}. Keep only its commonest words.`);
+      }
+      const bytes = Buffer.concat([carried, chunk]);
+      let start = 0;
+      for (let end = bytes.indexOf(NEWLINE); end >= 0; end = bytes.indexOf(NEWLINE, start)) {
+        if (end > start) visit(checked(bytes.subarray(start, end)), number);
+        number++;
+        start = end + 1;
+      }
+      carried = checked(bytes.subarray(start));
+    }
+  } catch (error) {
+    const { code, syscall } = error as NodeJS.ErrnoException;
+    if (code?.startsWith("Z_")) {
+      const message = `${path} is a damaged or unfinished gzip file. Download it again.`;
+      throw new InputError("unreadable-file", message, { cause: error });
+    }
+    throw syscall ? unreadable(path, error) : error;
+  }
+  if (carried.length > 0) visit(carried, number);
+}
+
 // A table can hold a billion numbers, so lines are read from their bytes, without a string for each number.
 
 const [TAB, RETURN, SPACE, MINUS, POINT, ZERO] = [9, 13, 32, 45, 46, 48];
@@ -17,7 +95,7 @@ export function trimmedEnd(line: Buffer, end = line.length): number {
 }
 
 /** Where the field that ends at `end` starts. */
-export function fieldStart(line: Buffer, end: number): number {
+function fieldStart(line: Buffer, end: number): number {
   let at = end;
   while (at > 0 && !isBlank(line[at - 1])) at--;
   return at;
