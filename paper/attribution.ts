@@ -14,8 +14,6 @@ import { rankerFor } from "#src/query/ranker.js";
 import { classSizes, type Problem } from "#src/solver/problem.js";
 import { cores } from "#threads";
 
-export { RANK_METHODS, type RankMethod };
-
 export interface AttributionResult {
   id: string;
   /** The absolute change in probability after retraining without the method's top `sizes[i]` rows. */
@@ -28,7 +26,6 @@ export interface AttributionOptions {
   /** For "random", which draws anew for each query's id. Default 0. */
   seed?: number;
   jobs?: number;
-  signal?: AbortSignal;
   onProgress?: (progress: Progress) => void;
 }
 
@@ -54,10 +51,10 @@ async function planFor(
   queries: Queries,
   index: number,
   sizes: readonly number[],
-  options: AttributionOptions,
+  seed: number,
+  jobs: number,
 ) {
-  const { seed = 0, jobs, signal } = options;
-  const ranker = rankerFor(model, queries, index, { seed: seedFor(seed, queries.records[index].id), jobs, signal });
+  const ranker = rankerFor(model, queries, index, { seed: seedFor(seed, queries.records[index].id), jobs });
   const sets: number[][] = [];
   const placeOf = (rows: number[]): number => {
     const place = sets.findIndex((set) => set.length === rows.length && set.every((row, at) => row === rows[at]));
@@ -85,17 +82,17 @@ export async function* measureAttribution(
   options: AttributionOptions = {},
 ): AsyncGenerator<AttributionResult> {
   const { problem } = model;
-  const { sizes = attributionSizes(problem.labels.length), jobs = cores(), signal, onProgress } = options;
+  const { sizes = attributionSizes(problem.labels.length), seed = 0, jobs = cores(), onProgress } = options;
   checkSizes(sizes, problem.labels.length);
   const [total, block] = [queries.records.length, QUERIES_A_THREAD * Math.max(1, jobs)];
   for (let start = 0; start < total; start += block) {
     const plans = [];
     for (let index = start; index < Math.min(start + block, total); index++)
-      plans.push(await planFor(model, queries, index, sizes, options));
+      plans.push(await planFor(model, queries, index, sizes, seed, jobs));
     const trials = plans.flatMap(({ index, sets }) =>
       sets.map((remove) => ({ edit: { remove }, queries: [sliceQueries(queries, index, index + 1)] })),
     );
-    const outcomes = await judgeOf(model).retrain(trials, { jobs, signal });
+    const outcomes = await judgeOf(model).retrain(trials, { jobs });
     for (const { index, sets, places } of plans) {
       const before = outcomeOf(model, queries, index).probabilities[1];
       const moves = outcomes

@@ -7,35 +7,21 @@ import { reportFailure } from "#src/cli/failure.js";
 import { addExamples } from "#src/cli/flags.js";
 import { duration } from "#src/cli/format.js";
 import { alignColumns } from "#src/cli/layout.js";
-import { startProgress } from "#src/cli/progress.js";
 import { notice, paragraph, print, printJson, safeText, style, terminalWidth, warn } from "#src/cli/terminal.js";
-import type { Method } from "#src/record/record.js";
-import type { Display, Job, Outcome } from "./job.js";
+import { ATTRIBUTION_SET, DEFAULTS, FEATURES, type Job, type Limits, METHODS, PARTS, SETS } from "./experiments.js";
+import type { Inputs } from "./inputs.js";
 import { MARK, type ResultTable, textOf } from "./report/cells.js";
-import type { Event } from "./run.js";
-import type { Sources } from "./sources.js";
-import * as tasks from "./tasks.js";
+import type { Outcome } from "./run.js";
 
-interface ReproduceFlags {
+interface ReproduceFlags extends Partial<Job> {
   output: string;
-  sets?: tasks.SetName[];
-  features?: tasks.Features[];
-  methods?: Method[];
-  parts?: tasks.Part[];
-  attributionFeatures?: tasks.Features[];
-  limit?: tasks.Limits;
-  essayTokens?: number;
-  vectors?: string;
-  encoder?: string;
   download?: boolean;
   mirror?: string;
   redraw?: boolean;
-  jobs?: number;
   json?: boolean;
 }
 
-const DISPLAY: Display = { notice, warn, progress: startProgress };
-const LIMITED: readonly string[] = [...tasks.SETS, "attribution"];
+const LIMITED: readonly string[] = [...SETS, "attribution"];
 
 /** For commander: comma-separated names, which add up when the flag is repeated and come out in their usual order. */
 function someOf(choices: readonly string[]) {
@@ -52,7 +38,7 @@ function parsePositive(text: string): number {
   return Number(text);
 }
 
-function parseLimits(text: string, earlier: tasks.Limits = {}): tasks.Limits {
+function parseLimits(text: string, earlier: Limits = {}): Limits {
   const entries = text.split(",").map((item) => {
     const [, name, rows = ""] = /^(?:(.*)=)?(.*)$/s.exec(item.trim()) ?? [];
     if (name !== undefined && !LIMITED.includes(name)) {
@@ -73,32 +59,24 @@ export function register(program: Command): void {
     .option("--jobs <n>", "threads to use (default: all cores)", parsePositive)
     .option("--json", "print what was done and the tables as JSON, and nothing else")
     .optionsGroup("A part of the whole (lists are comma-separated):")
-    .option("--sets <names>", tasks.SETS.join(", "), someOf(tasks.SETS))
-    .option("--features <kinds>", tasks.FEATURES.join(", "), someOf(tasks.FEATURES))
-    .option("--methods <names>", tasks.METHODS.join(", "), someOf(tasks.METHODS))
-    .option("--parts <names>", "tables (with the figures of k), examples, attribution", someOf(tasks.PARTS))
+    .option("--sets <names>", SETS.join(", "), someOf(SETS))
+    .option("--features <kinds>", FEATURES.join(", "), someOf(FEATURES))
+    .option("--methods <names>", METHODS.join(", "), someOf(METHODS))
+    .option("--parts <names>", "tables (with the figures of k), examples, attribution", someOf(PARTS))
     .option("--limit <n>", "only the first test rows: N for all, SET=N, or attribution=N", parseLimits)
-    .option("--attribution-features <kinds>", "the features of Figure A.1 (default: vectors)", someOf(tasks.FEATURES))
+    .option("--attribution-features <kinds>", "the features of Figure A.1 (default: vectors)", someOf(FEATURES))
     .optionsGroup("Data and features:")
     .option("--download", "first fetch the sets that the data folder lacks")
     .option("--mirror <url>", "with --download: fetch from this copy")
     .option("--vectors <file>", "word vectors, for the sets that have no train.npy and test.npy")
     .option("--encoder <name|dir>", "bert-base-uncased as ONNX; without it, BERT is skipped")
-    .option("--essay-tokens <n>", `the encoder cuts essays here (default: ${tasks.ESSAY_TOKENS})`, parsePositive)
+    .option("--essay-tokens <n>", `the encoder cuts essays here (default: ${DEFAULTS.essayTokens})`, parsePositive)
     .optionsGroup("Options:");
   addExamples(command, [
     "flipset reproduce data -o paper --download --sets sst2 --features counts --limit 50",
     "flipset reproduce data -o paper --encoder bert-base-uncased",
   ]);
   command.action(run);
-}
-
-function jobOf(dataDir: string, flags: ReproduceFlags): Job {
-  const { sets = tasks.SETS, features = tasks.FEATURES, methods = tasks.METHODS, parts = tasks.PARTS } = flags;
-  const { attributionFeatures = ["vectors"], essayTokens = tasks.ESSAY_TOKENS, limit: limits = {} } = flags;
-  const { output: outputDir, vectors, encoder, jobs } = flags;
-  const chosen = { sets, features, methods, parts, attributionFeatures, limits };
-  return { dataDir, outputDir, ...chosen, essayTokens, vectors, encoder, jobs };
 }
 
 function kindOf(path: string): "folder" | "file" | undefined {
@@ -130,20 +108,19 @@ function makeFolder(path: string): void {
   }
 }
 
-async function download({ dataDir, sets }: Job, mirror: string | undefined): Promise<Event[]> {
-  const { downloadSets } = await import("./download/index.js");
-  const failed = (await downloadSets(dataDir, sets, { mirror, onNotice: notice })).filter(
-    (one) => one.status === "failed",
-  );
+async function download({ dataDir, sets }: Job, mirror: string | undefined): Promise<Outcome[]> {
+  const { downloadSets } = await import("./download/download.js");
+  const results = await downloadSets(dataDir, sets, { mirror, onNotice: notice });
+  const failed = results.filter(({ status }) => status === "failed");
   return failed.map(({ set, reason }) => ({ task: set, steps: ["download"], status: "failed", reason }));
 }
 
 /** Figure A.1 has features of its own, so --features can rule it out unnoticed. */
-function attributionLeftOut({ parts, sets, features, attributionFeatures }: Job): Event[] {
-  const isAsked = parts.includes("attribution") && sets.includes(tasks.ATTRIBUTION_SET);
+function attributionLeftOut({ parts, sets, features, attributionFeatures }: Job): Outcome[] {
+  const isAsked = parts.includes("attribution") && sets.includes(ATTRIBUTION_SET);
   if (!isAsked || attributionFeatures.some((kind) => features.includes(kind))) return [];
   const reason = `it is on ${attributionFeatures.join(", ")}. Add that to --features, or give --attribution-features ${features[0]}`;
-  return [{ task: tasks.ATTRIBUTION_SET, steps: ["attribution"], status: "skipped", reason }];
+  return [{ task: ATTRIBUTION_SET, steps: ["attribution"], status: "skipped", reason }];
 }
 
 /** The run goes on. A failure while running (1) outranks bad input (2). */
@@ -152,7 +129,7 @@ function fail(error: Error): void {
   if (process.exitCode !== 1) process.exitCode = status;
 }
 
-function tell({ error, ...outcome }: Event): Outcome {
+function tell({ error, ...outcome }: Outcome): Omit<Outcome, "error"> {
   const { task, steps, status, reason } = outcome;
   const subject = `${task} (${steps.join(", ")})`;
   if (status === "failed") {
@@ -169,9 +146,10 @@ function showTable({ title, columns, rows }: ResultTable): string[] {
 }
 
 /** Rebuilds the tables and figures from all that is saved, and says where they are. */
-async function finish({ outputDir }: Job, sources: Sources, outcomes: Outcome[], json = false): Promise<void> {
-  const { loadResults, writeReport } = await import("./report/index.js");
-  const { results, leftOut } = loadResults(outputDir, sources);
+async function finish({ output: outputDir }: Job, inputs: Inputs, outcomes: Outcome[], json = false): Promise<void> {
+  const { loadResults } = await import("./report/load.js");
+  const { writeReport } = await import("./report/write.js");
+  const { results, leftOut } = loadResults(outputDir, inputs);
   warn(leftOut);
   if (results.length === 0) {
     if (json) printJson({ outcomes, notes: leftOut, tables: [], examples: [], files: [] });
@@ -194,21 +172,21 @@ async function finish({ outputDir }: Job, sources: Sources, outcomes: Outcome[],
 
 async function run(dataDir: string, flags: ReproduceFlags): Promise<void> {
   checkFlags(dataDir, flags);
-  const job = jobOf(dataDir, flags);
+  const job: Job = { ...DEFAULTS, ...flags, dataDir };
   const { runTask, tasksOf } = await import("./run.js");
-  const { Sources } = await import("./sources.js");
+  const { Inputs } = await import("./inputs.js");
   const chosen = flags.redraw ? [] : tasksOf(job);
   if (!flags.redraw && chosen.length === 0) {
     const where = `The examples are on sst2 and essays, and attribution is on sst2 with --attribution-features ${job.attributionFeatures}`;
     throw new InputError("bad-option", `These --parts have no work in these --sets and --features. ${where}.`);
   }
-  if (!flags.redraw) makeFolder(job.outputDir);
+  if (!flags.redraw) makeFolder(job.output);
   const outcomes = flags.download ? (await download(job, flags.mirror)).map(tell) : [];
   const notFetched = outcomes.map(({ task }) => task);
-  const sources = new Sources(job, DISPLAY);
+  const inputs = new Inputs(job);
   for (const task of chosen.filter(({ set }) => !notFetched.includes(set)))
-    for await (const event of runTask(job, task, sources, DISPLAY)) outcomes.push(tell(event));
+    for await (const outcome of runTask(job, task, inputs)) outcomes.push(tell(outcome));
   if (!flags.redraw) outcomes.push(...attributionLeftOut(job).map(tell));
 
-  await finish(job, sources, outcomes, flags.json);
+  await finish(job, inputs, outcomes, flags.json);
 }

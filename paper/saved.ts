@@ -1,12 +1,14 @@
 // The files in DIR/results/<task>/, from which every table and figure is made.
+
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { z } from "zod";
 import { InputError } from "#src/base/errors.js";
+import * as z from "#src/base/zod.js";
+import { RANK_METHODS } from "#src/influence/attribution.js";
 import { writeFileAtomically } from "#src/io/write-file.js";
 import type { Method } from "#src/record/record.js";
-import { isWhole, linesOf } from "#src/results/lines.js";
-import { METHODS, nameOf, type Task } from "./tasks.js";
+import { fileLines, isWhole } from "#src/results/resume.js";
+import { METHODS, nameOf, type Task } from "./experiments.js";
 
 const format = z.literal(1);
 
@@ -35,7 +37,7 @@ export const TIMES = z.object({
 const ROW = z.object({ id: z.string(), label: z.string(), text: z.string() });
 const PREDICTION = z.object({ label: z.string(), probability: z.number() });
 
-export const EXAMPLE = z.object({
+const EXAMPLE = z.object({
   format,
   model: z.string(),
   query: ROW.extend({ row: z.number() }),
@@ -55,9 +57,10 @@ export const EXAMPLE = z.object({
   ),
 });
 
-export type Facts = z.infer<typeof FACTS>;
-export type Times = z.infer<typeof TIMES>;
-export type SavedExample = z.infer<typeof EXAMPLE>;
+const ATTRIBUTION_HEADER = z.object({ format, model: z.string(), sizes: z.array(z.number()).min(1), seed: z.number() });
+
+export type Facts = z.output<typeof FACTS>;
+export type SavedExample = z.output<typeof EXAMPLE>;
 
 export function filesOf(outputDir: string, task: Task) {
   const folder = join(outputDir, "results", nameOf(task));
@@ -93,18 +96,33 @@ export function save(path: string, value: unknown): Promise<void> {
   return writeFileAtomically(path, `${JSON.stringify(value, null, 2)}\n`);
 }
 
-export function checkModel(path: string, found: string, expected: string): void {
-  if (found !== expected) throw unusable(path, "came from another model");
+/** Passes on what was read from `path`, unless it came from another model. */
+export function ofModel<T extends { model: string } | undefined>(model: string, path: string, found: T): T {
+  if (found && found.model !== model) throw unusable(path, "came from another model");
+  return found;
 }
 
 /** A torn last line, which a killed run leaves, is passed over. */
 export function* wholeLines(path: string): Generator<Buffer> {
   if (!existsSync(path)) return;
-  for (const line of linesOf(path)) if (isWhole(line)) yield line;
+  for (const line of fileLines(path)) if (isWhole(line)) yield line;
 }
 
 export function countLines(path: string): number {
   let count = 0;
   for (const _ of wholeLines(path)) count++;
   return count;
+}
+
+export const readExample = (path: string) => readSaved(path, EXAMPLE);
+
+/** The file is a header line, and then a line for each test row, in order. */
+export function readAttribution(path: string) {
+  if (!existsSync(path)) return undefined;
+  const lines = [...wholeLines(path)];
+  const header = parseSaved(path, String(lines[0]), ATTRIBUTION_HEADER);
+  const changes = z.record(z.enum(RANK_METHODS), z.array(z.number()).length(header.sizes.length));
+  const result = z.object({ id: z.string(), changes });
+  const results = lines.slice(1).map((line) => parseSaved(path, String(line), result));
+  return { ...header, results, bytes: lines.reduce((sum, line) => sum + line.length, 0) };
 }

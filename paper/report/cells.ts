@@ -1,5 +1,7 @@
+import { stringify } from "csv-stringify/sync";
 import { integer } from "#src/base/wording.js";
 import { percent } from "#src/cli/format.js";
+import { inertCell } from "#src/results/csv.js";
 
 export type Unit = "count" | "share" | "score" | "size" | "number" | "seconds";
 
@@ -50,7 +52,7 @@ const FORMATS: Record<Unit, readonly [ours: (value: number) => string, paper: (v
   seconds: [tenthsIfSmall, integer],
 };
 
-export function wordsOf({ unit, value, paper, differs }: Figure): { ours: string; paper: string; mark: string } {
+export function formatFigure({ unit, value, paper, differs }: Figure): { ours: string; paper: string; mark: string } {
   const [formatOurs, formatPaper] = FORMATS[unit];
   return {
     ours: value === null ? "–" : formatOurs(value),
@@ -61,6 +63,29 @@ export function wordsOf({ unit, value, paper, differs }: Figure): { ours: string
 
 export function textOf(cell: Cell): string {
   if (typeof cell === "string") return cell;
-  const { ours, paper, mark } = wordsOf(cell);
+  const { ours, paper, mark } = formatFigure(cell);
   return ours + paper + mark;
+}
+
+const isCompared = (cell: Cell) => typeof cell !== "string" && cell.paper !== undefined;
+
+function fieldsOf(cell: Cell, withPaper: boolean) {
+  const fields =
+    typeof cell === "string" ? [inertCell(cell), null, null] : [cell.value, cell.paper, cell.differs?.toString()];
+  return withPaper ? fields : fields.slice(0, 1);
+}
+
+/** Unrounded, with shares from 0 to 1. A column that the paper has too is followed by NAME_paper and NAME_differs. */
+export function tableCsv({ columns, rows }: ResultTable): string {
+  const withPaper = columns.map((_, at) => rows.some((cells) => isCompared(cells[at])));
+  const head = columns.flatMap((title, at) => {
+    const name = title.toLowerCase().replaceAll(",", "").replaceAll(" ", "_");
+    return withPaper[at] ? [name, `${name}_paper`, `${name}_differs`] : [name];
+  });
+  return stringify([head, ...rows.map((cells) => cells.flatMap((cell, at) => fieldsOf(cell, withPaper[at])))]);
+}
+
+/** The settings, limits and cuts, for those who take only the CSV files. */
+export function notesCsv(notes: readonly string[]): string {
+  return stringify([["note"], ...notes.map((note) => [inertCell(note)])], { quoted: true });
 }

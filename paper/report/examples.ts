@@ -2,9 +2,9 @@ import { counted, integer } from "#src/base/wording.js";
 import { probability } from "#src/cli/format.js";
 import { truncate } from "#src/cli/layout.js";
 import type { Prediction } from "#src/record/record.js";
-import { PAPER_EXAMPLES } from "../paper.js";
+import { METHODS, SETS } from "../experiments.js";
+import { PAPER_EXAMPLES } from "../published.js";
 import type { SavedExample } from "../saved.js";
-import { METHODS, SETS } from "../tasks.js";
 import type { TaskResults } from "./load.js";
 
 /** A table of texts, whose last column is the long one if it is `wordy`. */
@@ -42,15 +42,8 @@ function outcomeLine(
   const shown = (one: Prediction | null) =>
     one ? `${one.label} (p = ${probability(one.probability, threshold)})` : "–";
   const size = k === null ? "–" : integer(k) + (status === "flipped" && lowerBound === k ? ", smallest" : "");
-  return [
-    features,
-    method,
-    shown(before),
-    status,
-    size,
-    shown(after),
-    k === null ? "–" : named ? `${isQuoted ? "yes" : "perhaps"}, ${named.id}` : "no",
-  ];
+  const match = named ? `${isQuoted ? "yes" : "perhaps"}, ${named.id}` : "no";
+  return [features, method, shown(before), status, size, shown(after), k === null ? "–" : match];
 }
 
 /** A row that several methods list is shown once. */
@@ -81,7 +74,7 @@ export function exampleSections(results: readonly TaskResults[]): ExampleSection
     const label = query.label === paper.label ? "as in the paper" : `where the paper has ${paper.label}`;
     const cut = own.find(({ example, facts }) => example && facts.embedder?.maxTokens)?.facts.embedder?.maxTokens;
     const rows = rowLines(answers);
-    const blocks = [
+    const blocks: (string | Listing)[] = [
       `“${excerpt(query.text, 200)}”`,
       `This is row ${integer(query.row + 1)} of the ${set} test set, with the id ${query.id}. Its label is ${query.label}, ${label}.` +
         (cut ? ` BERT reads at most ${counted(cut, "token")} of a text.` : ""),
@@ -90,13 +83,11 @@ export function exampleSections(results: readonly TaskResults[]): ExampleSection
         columns: ["Features", "Method", "Predicted", "Status", "k", "Retrained", "Paper's row"],
         rows: answers.map((answer) => outcomeLine(answer, paper.named.isQuoted)),
       },
-      ...(rows.length === 0
-        ? []
-        : [
-            `The first ${LISTED_ROWS} rows of each set, and any that fits the paper's:`,
-            { columns: ["Features", "Listed for", "Id", "Label", "Text"], rows, wordy: true },
-          ]),
     ];
+    if (rows.length > 0) {
+      blocks.push(`The first ${LISTED_ROWS} rows of each set, and any that fits the paper's:`);
+      blocks.push({ columns: ["Features", "Listed for", "Id", "Label", "Text"], rows, wordy: true });
+    }
     return [{ title: paper.title, blocks }];
   });
 }

@@ -1,13 +1,27 @@
 import { existsSync } from "node:fs";
-import { z } from "zod";
 import { InputError } from "#src/base/errors.js";
 import { counted } from "#src/base/wording.js";
+import * as z from "#src/base/zod.js";
 import type { Method } from "#src/record/record.js";
 import { journalPathOf } from "#src/results/results.js";
-import * as saved from "../saved.js";
-import type { Sources } from "../sources.js";
-import { readAttribution } from "../step-attribution.js";
-import { METHODS, nameOf, TASKS, type Task } from "../tasks.js";
+import { METHODS, nameOf, TASKS, type Task } from "../experiments.js";
+import type { Inputs } from "../inputs.js";
+import {
+  countLines,
+  FACTS,
+  type Facts,
+  filesOf,
+  ofModel,
+  parseSaved,
+  readAttribution,
+  readExample,
+  readSaved,
+  type SavedExample,
+  type TaskFiles,
+  TIMES,
+  unusable,
+  wholeLines,
+} from "../saved.js";
 
 /** What the tables need of a record. */
 export interface RowResult {
@@ -22,7 +36,7 @@ export interface RowResult {
 }
 
 /** One method on the first test rows, in order. */
-export interface Run {
+export interface MethodRun {
   readonly rows: readonly RowResult[];
   readonly seconds?: number;
   readonly threads: readonly number[];
@@ -30,11 +44,15 @@ export interface Run {
 
 export interface TaskResults {
   readonly task: Task;
-  readonly facts: saved.Facts;
-  readonly runs: Partial<Record<Method, Run>>;
-  readonly example?: saved.SavedExample;
+  readonly facts: Facts;
+  readonly runs: Partial<Record<Method, MethodRun>>;
+  readonly example?: SavedExample;
   readonly attribution?: ReturnType<typeof readAttribution>;
 }
+
+/** None if the method has not been run. */
+export const rowsOf = ({ runs }: TaskResults, method: Method) => runs[method]?.rows ?? [];
+export const methodsOf = ({ runs }: TaskResults) => METHODS.filter((method) => runs[method]);
 
 const RECORD = z.object({
   model: z.string(),
@@ -48,24 +66,24 @@ const RECORD = z.object({
   settings: z.strictObject({ positive: z.string(), threshold: z.number(), margin: z.literal(0) }),
 });
 
-function loadRun(files: saved.TaskFiles, facts: saved.Facts, method: Method): Run | undefined {
+function loadRun(files: TaskFiles, facts: Facts, method: Method): MethodRun | undefined {
   const path = files.records(method);
-  const rows = Array.from(saved.wholeLines(path), (line) => {
-    const { model, status, k, iterations, before, settings, ...record } = saved.parseSaved(path, String(line), RECORD);
-    saved.checkModel(path, model, facts.model);
-    if (record.method !== method) throw saved.unusable(path, "came from another method");
+  const rows = Array.from(wholeLines(path), (line) => {
+    const record = ofModel(facts.model, path, parseSaved(path, String(line), RECORD));
+    const { status, k, iterations, before, settings } = record;
+    if (record.method !== method) throw unusable(path, "came from another method");
     const confidence = Math.abs(before.probability - settings.threshold);
     const positive = record.query.label === settings.positive;
     return { flipped: status === "flipped", positive, k, confidence, passes: iterations };
   });
   if (rows.length === 0) return undefined;
-  const timed = saved.readSaved(files.times(method), saved.TIMES)?.runs.filter(({ from }) => from < rows.length) ?? [];
+  const timed = readSaved(files.times(method), TIMES)?.runs.filter(({ from }) => from < rows.length) ?? [];
   const seconds = timed[0]?.from === 0 ? timed.reduce((sum, run) => sum + run.seconds, 0) : undefined;
   return { rows, seconds, threads: timed.map(({ threads }) => threads) };
 }
 
 /** Every finished result in the folder, whichever run made it, and a sentence on each that had to be left out. */
-export function loadResults(outputDir: string, sources: Sources): { results: TaskResults[]; leftOut: string[] } {
+export function loadResults(outputDir: string, inputs: Inputs): { results: TaskResults[]; leftOut: string[] } {
   const leftOut: string[] = [];
   const attempt = <T>(what: string, read: () => T): T | undefined => {
     try {
@@ -77,33 +95,26 @@ export function loadResults(outputDir: string, sources: Sources): { results: Tas
   };
 
   const results = TASKS.flatMap((task) => {
-    const [name, files] = [nameOf(task), saved.filesOf(outputDir, task)];
+    const [name, files] = [nameOf(task), filesOf(outputDir, task)];
     const facts = attempt(name, () => {
-      const found = saved.readSaved(files.facts, saved.FACTS);
-      const changed = found && sources.changedFile(task.set, found);
-      if (changed) throw saved.unusable(files.folder, `holds results from another ${changed}`);
+      const found = readSaved(files.facts, FACTS);
+      const changed = found && inputs.changedFile(task.set, found);
+      if (changed) throw unusable(files.folder, `holds results from another ${changed}`);
       return found;
     });
     if (!facts) return [];
-    const ofModel = <T extends { model: string }>(path: string, found: T | undefined) => {
-      if (found) saved.checkModel(path, found.model, facts.model);
-      return found;
-    };
     const runs: TaskResults["runs"] = {};
     for (const method of METHODS) {
       runs[method] = attempt(`${name} (${method})`, () => loadRun(files, facts, method));
       const journal = journalPathOf(files.records(method));
       if (!existsSync(journal)) continue;
-      leftOut.push(
-        `Left out an unfinished run of ${name} (${method}), at ${counted(saved.countLines(journal), "row")}.`,
-      );
+      leftOut.push(`Left out an unfinished run of ${name} (${method}), at ${counted(countLines(journal), "row")}.`);
     }
-    const example = attempt(`${name} (example)`, () =>
-      ofModel(files.example, saved.readSaved(files.example, saved.EXAMPLE)),
-    );
-    const attribution = attempt(`${name} (attribution)`, () =>
-      ofModel(files.attribution, readAttribution(files.attribution)),
-    );
+    const load = <T extends { model: string }>(
+      step: "example" | "attribution",
+      read: (path: string) => T | undefined,
+    ) => attempt(`${name} (${step})`, () => ofModel(facts.model, files[step], read(files[step])));
+    const [example, attribution] = [load("example", readExample), load("attribution", readAttribution)];
     return [{ task, facts, runs, example, attribution: attribution?.results.length ? attribution : undefined }];
   });
   return { results, leftOut };

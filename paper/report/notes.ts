@@ -1,6 +1,6 @@
 import { counted, integer } from "#src/base/wording.js";
 import { percent } from "#src/cli/format.js";
-import { METHODS, nameOf, TASKS } from "../tasks.js";
+import { METHODS, nameOf, TASKS } from "../experiments.js";
 import type { TaskResults } from "./load.js";
 
 /** First rows whose share of positives is this far from the training rows' are no fair sample. */

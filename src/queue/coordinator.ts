@@ -5,11 +5,17 @@ import { settingsOf } from "../query/inquiry.js";
 import type { AuditOptions } from "../query/options.js";
 import { sliceQueries } from "../query/queries.js";
 import type { FlipRecord } from "../record/record.js";
-import { type Address, parseAddress, reasonOf } from "./address.js";
-import { connect, importLibraries, type Notice, unlessAborted } from "./connection.js";
+import {
+  type Address,
+  connect,
+  importLibraries,
+  type Notice,
+  parseAddress,
+  reasonOf,
+  unlessAborted,
+} from "./connection.js";
 import { Dispatcher, type Work } from "./dispatcher.js";
 import { encodeQuestion, type Outcome, PREFIX, type Ticket, VERSION } from "./protocol.js";
-import { beforeDying } from "./signals.js";
 import { blobOf, Store } from "./store.js";
 
 export interface QueueOptions extends AuditOptions {
@@ -20,6 +26,7 @@ export interface QueueOptions extends AuditOptions {
 const OUTAGE_SECONDS = 60;
 const REMINDER_MS = 60_000;
 const CLEAN_UP_MS = 5000;
+const SIGNALS = ["SIGINT", "SIGTERM"] as const;
 
 function workOf(model: Model, queries: Queries, options: QueueOptions): Work {
   const { jobs, signal, matrix, limit, onProgress, onNotice, ...rest } = options;
@@ -59,6 +66,21 @@ function outageWatcher({ shown }: Address, onNotice: Notice, stop: AbortControll
       onNotice("Redis is back.");
     },
   };
+}
+
+/** Holds back death by Ctrl-C or SIGTERM until `cleanUp` has ended. Returns a function that withdraws it. */
+function beforeDying(cleanUp: () => Promise<void>): () => void {
+  const withdraw = () => {
+    for (const name of SIGNALS) process.off(name, onSignal);
+  };
+  function onSignal(name: NodeJS.Signals): void {
+    cleanUp().finally(() => {
+      withdraw();
+      process.kill(process.pid, name);
+    });
+  }
+  for (const name of SIGNALS) process.on(name, onSignal);
+  return withdraw;
 }
 
 function recordsOf(outcome: Outcome): FlipRecord[] {

@@ -3,7 +3,7 @@ import type { Queue } from "bullmq";
 import type { Queries } from "../model/model.js";
 import { sliceQueries } from "../query/queries.js";
 import { encodeQueries, type Outcome, sha256, type Ticket } from "./protocol.js";
-import type { Blob, Store } from "./store.js";
+import type { HashedBlob, Store } from "./store.js";
 
 /** Enough to fill one thread's batches. */
 const BLOCK_QUERIES = 64;
@@ -13,8 +13,8 @@ const POLL_MS = 25;
 const CHECK_MS = 1000;
 
 export interface Work {
-  readonly model: Blob;
-  readonly question: Blob;
+  readonly model: HashedBlob;
+  readonly question: HashedBlob;
   readonly queries: Queries;
 }
 

@@ -18,7 +18,7 @@ export interface Ticket {
 }
 
 /** What the blocks of one audit share. Only blocks with the same question are ever joined. */
-export interface Question {
+export interface SharedQuestion {
   options: Omit<SearchOptions, "jobs" | "signal">;
   /** How the queries' features are stored. */
   isSparse: boolean;
@@ -38,9 +38,9 @@ interface EncodedQueries extends Omit<Queries, "features"> {
   sparse?: { indices: number[]; rowSizes: number[] };
 }
 
-export function encodeQuestion(options: Question["options"], { features }: Queries): string {
+export function encodeQuestion(options: SharedQuestion["options"], { features }: Queries): string {
   const bits = 8 * features.data.BYTES_PER_ELEMENT;
-  return JSON.stringify({ options, isSparse: isSparse(features), bits } satisfies Question);
+  return JSON.stringify({ options, isSparse: isSparse(features), bits } satisfies SharedQuestion);
 }
 
 /** JSON keeps every finite float exactly, and reads the same under any version of Node. */

@@ -4,9 +4,8 @@ import { availableParallelism, hostname } from "node:os";
 import type { Job } from "bullmq";
 import { InputError } from "../base/errors.js";
 import { counted } from "../base/wording.js";
-import { parseAddress, reasonOf } from "./address.js";
-import { connect, importLibraries, type Notice, unlessAborted } from "./connection.js";
-import { Engines } from "./engines.js";
+import { connect, importLibraries, type Notice, parseAddress, reasonOf, unlessAborted } from "./connection.js";
+import { ModelThreads } from "./model-threads.js";
 import { type Outcome, PREFIX, type Ticket, VERSION } from "./protocol.js";
 import { Store } from "./store.js";
 
@@ -28,7 +27,7 @@ const LEAVE_MS = 3000;
 const MOST_DEATHS = 5;
 
 /** Undefined if the block is no longer wanted, or if Redis lost its parts, which its coordinator will send again. */
-async function outcomeOf(job: Job<Ticket>, store: Store, engines: Engines, stop: AbortSignal) {
+async function outcomeOf(job: Job<Ticket>, store: Store, threads: ModelThreads, stop: AbortSignal) {
   const queries = await store.unansweredQueries(job.data.block);
   if (queries === undefined) return undefined;
   if (job.stalledCounter >= MOST_DEATHS) {
@@ -41,7 +40,7 @@ async function outcomeOf(job: Job<Ticket>, store: Store, engines: Engines, stop:
   stop.addEventListener("abort", leave);
   try {
     stop.throwIfAborted();
-    const outcome = await engines.answer(job.data, queries, cancel.signal);
+    const outcome = await threads.answer(job.data, queries, cancel.signal);
     return outcome && "failure" in outcome
       ? { ...outcome, failure: `Worker ${hostname()}: ${outcome.failure}` }
       : outcome;
@@ -69,7 +68,7 @@ export async function serveQueue(url: string, options: WorkerOptions): Promise<v
     onBack: () => onNotice("Redis is back."),
   });
   const store = new Store(redis);
-  const engines = new Engines(store, jobs);
+  const threads = new ModelThreads(store, jobs);
   let lastTrouble = "";
   const report = (error: unknown) => {
     const reason = reasonOf(error, address);
@@ -81,7 +80,7 @@ export async function serveQueue(url: string, options: WorkerOptions): Promise<v
 
   // A job that ends without an outcome is queued again by its coordinator, so leaving needs no more than that.
   const take = async (job: Job<Ticket>) => {
-    const outcome = await outcomeOf(job, store, engines, signal);
+    const outcome = await outcomeOf(job, store, threads, signal);
     if (!outcome) return;
     await store.putOutcome(job.data.block, JSON.stringify(outcome));
     options.onOutcome(outcome);
@@ -110,6 +109,6 @@ export async function serveQueue(url: string, options: WorkerOptions): Promise<v
   const leaving = Promise.all([isConnected && store.withdrawWorker(id, jobs), worker.close(!isConnected)]);
   // Without Redis there is nobody to tell, and the locks run out by themselves.
   await unlessAborted(leaving, AbortSignal.timeout(LEAVE_MS)).catch(() => {});
-  engines.close();
+  threads.close();
   redis.disconnect();
 }

@@ -7,22 +7,23 @@ const KEEP_SECONDS = 3600;
 /** Far below Redis's 512 MB a value, and short enough not to hold up its other clients. */
 const CHUNK_BYTES = 4 << 20;
 const WORKER_SECONDS = 10;
-const WORKERS_KEY = `${PREFIX}:${VERSION}:workers`;
+const NAMESPACE = `${PREFIX}:${VERSION}`;
+const WORKERS_KEY = `${NAMESPACE}:workers`;
 const ANSWER_IF_WANTED = `
   if redis.call("EXISTS", KEYS[1]) == 1 then redis.call("HSET", KEYS[1], "outcome", ARGV[1]) end`;
 
-const blobKey = (hash: string) => `${PREFIX}:${VERSION}:blob:${hash}`;
-const blockKey = (hash: string) => `${PREFIX}:${VERSION}:block:${hash}`;
-const jobKey = (hash: string) => `${PREFIX}:${VERSION}:${hash}`;
+const blobKey = (hash: string) => `${NAMESPACE}:blob:${hash}`;
+const blockKey = (hash: string) => `${NAMESPACE}:block:${hash}`;
+const jobKey = (hash: string) => `${NAMESPACE}:${hash}`;
 
 /** Bytes that are stored under their SHA-256. */
-export interface Blob {
+export interface HashedBlob {
   readonly hash: string;
   readonly size: number;
   readonly chunks: readonly Buffer[];
 }
 
-export function blobOf(bytes: Uint8Array): Blob {
+export function blobOf(bytes: Uint8Array): HashedBlob {
   const hash = createHash("sha256");
   const chunks = Array.from({ length: Math.ceil(bytes.length / CHUNK_BYTES) }, (_, index) => {
     const { buffer, byteOffset, length } = bytes.subarray(index * CHUNK_BYTES, (index + 1) * CHUNK_BYTES);
@@ -52,7 +53,7 @@ export class Store {
   }
 
   /** Renews a blob, and uploads it if Redis does not have all of it. */
-  async keepBlob({ hash, size, chunks }: Blob, signal: AbortSignal): Promise<void> {
+  async keepBlob({ hash, size, chunks }: HashedBlob, signal: AbortSignal): Promise<void> {
     const key = blobKey(hash);
     const [fields] = await repliesOf(this.#redis.multi().hlen(key).expire(key, KEEP_SECONDS));
     if (fields === chunks.length + 1) return;

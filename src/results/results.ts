@@ -2,8 +2,7 @@ import * as fs from "node:fs";
 import { InputError } from "../base/errors.js";
 import { writeFileAtomically } from "../io/write-file.js";
 import type { FlipRecord } from "../record/record.js";
-import { chunksOf, linesOf } from "./lines.js";
-import { type AuditPlan, checkFinishedCsv, type Kept, keptRecords } from "./resume.js";
+import { type AuditPlan, checkFinishedCsv, chunksOf, fileLines, type Kept, keptRecords } from "./resume.js";
 
 export interface ResultsOptions {
   resume?: boolean;
@@ -25,6 +24,8 @@ export interface Results {
   close(): void;
 }
 
+const NOTHING_KEPT: Kept = { count: 0, bytes: 0, warnings: [] };
+
 export const journalPathOf = (path: string) => `${path}.partial`;
 const isCsv = (path: string) => path.toLowerCase().endsWith(".csv");
 const lineOf = (record: FlipRecord) => Buffer.from(`${JSON.stringify(record)}\n`);
@@ -37,7 +38,7 @@ function writeFailure(path: string, cause: unknown): Error {
 }
 
 function* recordsIn(path: string): Generator<FlipRecord> {
-  for (const line of linesOf(path)) yield JSON.parse(line.toString());
+  for (const line of fileLines(path)) yield JSON.parse(line.toString());
 }
 
 /**
@@ -135,10 +136,10 @@ function streamedResults(path: string): Results {
 async function earlierWork(path: string, plan: AuditPlan, { onKept }: ResultsOptions): Promise<Kept> {
   const journal = journalPathOf(path);
   if (statOf(journal)) return keptRecords(journal, plan, onKept);
-  if (!statOf(path)) return { count: 0, bytes: 0, warnings: [] };
+  if (!statOf(path)) return NOTHING_KEPT;
   if (isCsv(path)) {
     await checkFinishedCsv(path, plan);
-    return { count: 0, bytes: 0, warnings: [`${path} has no unfinished audit beside it, so this one starts again.`] };
+    return { ...NOTHING_KEPT, warnings: [`${path} has no unfinished audit beside it, so this one starts again.`] };
   }
   // A finished audit can be carried further, as after --limit. It stays as it is until the longer one is whole.
   const kept = keptRecords(path, plan, onKept);
@@ -153,5 +154,5 @@ export async function openResults(path: string, plan: AuditPlan, options: Result
     const message = `${journalPathOf(path)} holds an unfinished audit. Add --resume to finish it, or delete it to start again.`;
     throw new InputError("cannot-resume", message);
   }
-  return new JournalledResults(path, { count: 0, bytes: 0, warnings: [] });
+  return new JournalledResults(path, NOTHING_KEPT);
 }

@@ -1,8 +1,10 @@
+// Reading back what an earlier run wrote, and checking that it belongs to this audit.
+
+import { closeSync, openSync, readSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../base/errors.js";
 import { isRecord } from "../record/recognise.js";
 import type { FlipRecord, RecordQuery } from "../record/record.js";
-import { isWhole, linesOf } from "./lines.js";
 
 /** What every record of one audit has in common, and its queries in order. */
 export interface AuditPlan extends Pick<FlipRecord, "model" | "method" | "action" | "settings"> {
@@ -12,7 +14,7 @@ export interface AuditPlan extends Pick<FlipRecord, "model" | "method" | "action
   readonly deployedAt?: (query: number) => number | undefined;
 }
 
-type Question = Omit<AuditPlan, "queries" | "redact" | "deployedAt">;
+type AuditTerms = Omit<AuditPlan, "queries" | "redact" | "deployedAt">;
 
 export interface Kept {
   count: number;
@@ -21,6 +23,8 @@ export interface Kept {
 }
 
 const ROUNDING = 1e-12;
+const NEWLINE = 0x0a;
+const CHUNK_BYTES = 1 << 20;
 
 /** As it would come back from a file: no undefined fields, and no negative zero. */
 const asJson = <T>(value: T): T => JSON.parse(JSON.stringify(value));
@@ -30,9 +34,10 @@ function refusal(path: string, why: string): InputError {
   return new InputError("cannot-resume", `Cannot resume ${path}: ${why}. ${wayOut}.`);
 }
 
-function checkQuestion(path: string, found: Question, plan: AuditPlan): void {
+function checkTerms(path: string, found: AuditTerms, plan: AuditPlan): void {
   if (found.model !== plan.model) throw refusal(path, "it came from another model");
-  const flatten = ({ method, action, settings }: Question) => new Map(Object.entries({ method, action, ...settings }));
+  const flatten = ({ method, action, settings }: AuditTerms) =>
+    new Map(Object.entries({ method, action, ...settings }));
   const [was, now] = [flatten(found), flatten(plan)];
   const shown = (value: unknown) => JSON.stringify(value)?.slice(0, 80) ?? "not set";
   for (const name of new Set([...was.keys(), ...now.keys()])) {
@@ -81,7 +86,7 @@ function parseRecord(line: Buffer): FlipRecord | undefined {
 export function keptRecords(path: string, plan: AuditPlan, onRecord: (record: FlipRecord) => void): Kept {
   const kept: Kept = { count: 0, bytes: 0, warnings: [] };
   const expected = { ...plan, settings: asJson(plan.settings) };
-  for (const line of linesOf(path)) {
+  for (const line of fileLines(path)) {
     const record = isWhole(line) ? parseRecord(line) : undefined;
     if (!record) {
       const torn = !isWhole(line) && '{"format":1,'.startsWith(line.subarray(0, 12).toString());
@@ -89,7 +94,7 @@ export function keptRecords(path: string, plan: AuditPlan, onRecord: (record: Fl
       if (!torn) kept.warnings.push(`${path}, line ${kept.count + 1} is damaged, so the audit goes on from there.`);
       break;
     }
-    checkQuestion(path, record, expected);
+    checkTerms(path, record, expected);
     checkQuery(path, kept.count, plan, (query) => isDeepStrictEqual(record.query, asJson(query)));
     checkDeployed(path, kept.count, plan, record.deployed?.probability);
     checkRedaction(path, record, plan);
@@ -106,14 +111,48 @@ export async function checkFinishedCsv(path: string, plan: AuditPlan): Promise<v
   const expected = { ...plan, settings: asJson(plan.settings) };
   let at = 0;
   for await (const row of readCsvRows(path)) {
-    let question: Question;
+    let terms: AuditTerms;
     try {
-      question = { ...row, settings: JSON.parse(row.settings ?? "") } as Question;
+      terms = { ...row, settings: JSON.parse(row.settings ?? "") } as AuditTerms;
     } catch {
       throw refusal(path, "it does not hold an audit's records");
     }
-    checkQuestion(path, question, expected);
+    checkTerms(path, terms, expected);
     checkQuery(path, at, plan, ({ id, text }) => row.id === inertCell(id) && row.text === inertCell(text));
     checkDeployed(path, at++, plan, row.deployed_probability ? Number(row.deployed_probability) : undefined);
   }
+}
+
+/** A file piece by piece. Synchronous, so that it can feed a writer that takes a plain iterable. */
+export function* chunksOf(path: string): Generator<Buffer> {
+  const file = openSync(path, "r");
+  try {
+    for (;;) {
+      const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+      const size = readSync(file, chunk);
+      if (size === 0) return;
+      yield chunk.subarray(0, size);
+    }
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** Each line with its line end, which only the last may lack. */
+export function* fileLines(path: string): Generator<Buffer> {
+  let pieces: Buffer[] = [];
+  for (const chunk of chunksOf(path)) {
+    let start = 0;
+    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
+      yield Buffer.concat([...pieces, chunk.subarray(start, end + 1)]);
+      pieces = [];
+      start = end + 1;
+    }
+    if (start < chunk.length) pieces.push(chunk.subarray(start));
+  }
+  if (pieces.length > 0) yield Buffer.concat(pieces);
+}
+
+export function isWhole(line: Buffer): boolean {
+  return line.at(-1) === NEWLINE;
 }

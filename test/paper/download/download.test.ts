@@ -1,8 +1,8 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { downloadSets } from "../../../paper/download/index.js";
-import { masked } from "../../../paper/download/prepare.js";
+import { downloadSets } from "../../../paper/download/download.js";
+import { masked } from "../../../paper/download/sets.js";
 import { readTable } from "../../../src/io/read-table.js";
 import { temporaryFolder } from "../../cli/run.js";
 import { emotionFile, essayFiles, type Files, hateArchive, range, sst2File, startMirror } from "./mirror.js";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { parse } from "csv-parse/sync";
 import iconv from "iconv-lite";
 import { expect, test } from "vitest";
-import { downloadSets } from "../../../paper/download/index.js";
+import { downloadSets } from "../../../paper/download/download.js";
 import { paperSplit } from "../../../paper/download/split.js";
 import { temporaryFolder } from "../../cli/run.js";
 import { emotionFile, essayFiles, type Files, hateArchive, range, sst2File, startMirror } from "./mirror.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { doublingBins, quantileBands } from "../../../paper/report/panels.js";
+import { doublingBins, quantileBands } from "../../../paper/report/figures.js";
 import { quantile, spearman } from "../../../paper/report/statistics.js";
 
 test("Spearman's correlation has the known values, with ties too", () => {

@@ -1,12 +1,11 @@
 import { expect, test } from "vitest";
-import { figure, type ResultTable, textOf } from "../../../paper/report/cells.js";
-import { tableCsv } from "../../../paper/report/csv.js";
-import type { Run, TaskResults } from "../../../paper/report/load.js";
+import { figure, type ResultTable, tableCsv, textOf } from "../../../paper/report/cells.js";
+import type { MethodRun, TaskResults } from "../../../paper/report/load.js";
 import { notesOn } from "../../../paper/report/notes.js";
 import { tablesOf } from "../../../paper/report/tables.js";
 
 /** A negative size is a set that did not flip, and null is no set. */
-function runOf(sizes: (number | null)[], passes: number[] = [], seconds = 5): Run {
+function runOf(sizes: (number | null)[], passes: number[] = [], seconds = 5): MethodRun {
   const rows = sizes.map((k, at) => ({
     flipped: k !== null && k > 0,
     k: k && Math.abs(k),

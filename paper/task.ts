@@ -1,6 +1,9 @@
+import { existsSync, readdirSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { fit } from "#src/api/fit.js";
 import { InputError } from "#src/base/errors.js";
+import { withProgress } from "#src/cli/progress.js";
+import { warn } from "#src/cli/terminal.js";
 import { readTable } from "#src/io/read-table.js";
 import { sliceRows } from "#src/linalg/matrix.js";
 import type { Model, Queries } from "#src/model/model.js";
@@ -8,24 +11,22 @@ import { prepareQueries, sliceQueries } from "#src/query/queries.js";
 import { cellText, quoted, quotedList } from "#src/table/cells.js";
 import { findName } from "#src/table/labels.js";
 import { columnsOf, findColumn, type Table } from "#src/table/table.js";
-import { type Display, showing } from "./job.js";
-import { checkModel, type Facts, save, type TaskFiles } from "./saved.js";
-import type { Source } from "./sources.js";
-import { modelSettingsOf, nameOf, type Task } from "./tasks.js";
+import { type Job, modelSettingsOf, nameOf, type Task } from "./experiments.js";
+import type { Inputs, TaskInputs } from "./inputs.js";
+import { FACTS, type Facts, filesOf, ofModel, readSaved, save, type TaskFiles, unusable } from "./saved.js";
 
 /** A task before its model is fitted. */
-export interface Setting {
+export interface OpenTask {
+  readonly job: Job;
   readonly task: Task;
   readonly files: TaskFiles;
-  readonly source: Source;
+  readonly inputs: TaskInputs;
   readonly trainPath: string;
   readonly test: Table;
   readonly saved: Facts | undefined;
-  readonly display: Display;
-  readonly jobs: number | undefined;
 }
 
-export interface Fitted {
+export interface FittedTask {
   readonly model: Model;
   readonly facts: Facts;
   /** The first test rows. No later row is embedded. */
@@ -34,11 +35,32 @@ export interface Fitted {
   only(row: number): Promise<Queries>;
 }
 
-/** One piece of a task's work. Whether it is done is known without the model. */
-export interface Step {
-  readonly name: string;
-  isDone(): boolean;
-  run(fitted: Fitted): Promise<void>;
+/** The facts of the results that are there, if they came from the same data and settings. */
+function matchingFacts(files: TaskFiles, { identity }: TaskInputs): Facts | undefined {
+  const saved = readSaved(files.facts, FACTS);
+  const names = existsSync(files.folder) ? readdirSync(files.folder).filter((name) => !name.startsWith(".")) : [];
+  // A run that failed before its first result leaves only task.json, which must not stand in the way of mended data.
+  if (saved && !saved.metrics && names.length === 1) return undefined;
+  if (!saved) {
+    if (names.length > 0) throw unusable(files.folder, "has files, but no task.json that says what they came from");
+    return undefined;
+  }
+  const changed = Object.keys(identity).find((name) => saved.inputs[name] !== identity[name]);
+  if (changed === undefined) return saved;
+  const was = saved.inputs[changed];
+  if (was === undefined) throw unusable(files.folder, `holds results that were made without ${changed}`);
+  const values = typeof was === "number" ? ` (${was}, and now ${identity[changed]})` : "";
+  throw unusable(files.folder, `holds results from another ${changed}${values}`);
+}
+
+export async function openTask(job: Job, task: Task, all: Inputs): Promise<OpenTask> {
+  const files = filesOf(job.output, task);
+  const inputs = await all.of(task);
+  const saved = matchingFacts(files, inputs);
+  const [trainPath, testPath] = [all.path(task.set, "train.csv"), all.path(task.set, "test.csv")];
+  const test = await readTable(testPath);
+  if (test.length === 0) throw new InputError("bad-query", `${testPath} has no rows. Give it some.`);
+  return { job, task, files, inputs, trainPath, test, saved };
 }
 
 /** `fit` would refuse these too, but by advising flags that this command lacks. */
@@ -57,19 +79,24 @@ function checkLayout(train: Table, path: string): void {
 }
 
 /** Fits the task's model, and saves what it came from before any result is saved. */
-export async function fitTask({ task, files, source, trainPath, test, saved, display }: Setting): Promise<Fitted> {
+export async function fitTask({ task, files, inputs, trainPath, test, saved }: OpenTask): Promise<FittedTask> {
   const train = await readTable(trainPath);
   checkLayout(train, trainPath);
-  const { options, testMatrix, embedder } = await source.open();
+  const { options, testMatrix, embedder } = await inputs.open();
   const label = `${nameOf(task)}: embedding`;
-  const model = await showing(display, label, (onProgress) =>
+  const model = await withProgress(label, (onProgress) =>
     fit(train, { label: "label", text: "text", positive: "1", ...modelSettingsOf(task), ...options, onProgress }),
   );
-  display.warn([...model.warnings, ...(test.source?.warnings ?? [])].map((text) => `${nameOf(task)}: ${text}`));
-  if (saved) checkModel(files.folder, saved.model, model.hash);
+  warn([...model.warnings, ...(test.source?.warnings ?? [])].map((text) => `${nameOf(task)}: ${text}`));
   const { rows, classes } = model.summary;
   const sizes = { trainRows: rows, testRows: test.length, positiveShare: classes.positive.rows / rows };
-  const facts: Facts = saved ?? { format: 1, model: model.hash, inputs: source.inputs, embedder, ...sizes };
+  const facts: Facts = ofModel(model.hash, files.folder, saved) ?? {
+    format: 1,
+    model: model.hash,
+    inputs: inputs.identity,
+    embedder,
+    ...sizes,
+  };
 
   // No row is embedded here, but a test matrix of the wrong shape is refused before anything is saved.
   let prepared = await prepareQueries(model, test, { matrix: testMatrix, limit: 0 });
@@ -80,7 +107,7 @@ export async function fitTask({ task, files, source, trainPath, test, saved, dis
     facts,
     async first(limit) {
       if (prepared.records.length < limit) {
-        prepared = await showing(display, label, (onProgress) =>
+        prepared = await withProgress(label, (onProgress) =>
           prepareQueries(model, test, { matrix: testMatrix, limit, onProgress }),
         );
       }

@@ -1,9 +1,14 @@
+// The report as a page, and as Markdown.
+
+import { safeText } from "#src/cli/terminal.js";
 import { pageDocument } from "#src/report/document.js";
-import { type Content, html, Markup, section, table } from "#src/report/html.js";
-import { CITATION } from "../paper.js";
-import { type Cell, LEGEND, type ResultTable, wordsOf } from "./cells.js";
+import { type Column, type Content, html, Markup, section, table } from "#src/report/html.js";
+import { CITATION } from "../published.js";
+import { type Cell, formatFigure, LEGEND, type ResultTable, textOf } from "./cells.js";
 import type { ExampleSection, Listing } from "./examples.js";
 import type { Drawing } from "./figures.js";
+
+type Grid = Pick<ResultTable, "columns" | "rows">;
 
 const TITLE = "The paper, reproduced";
 
@@ -26,7 +31,7 @@ h3 { margin-top: 2rem; }
 
 function cellContent(cell: Cell): Content {
   if (typeof cell === "string") return cell;
-  const { ours, paper, mark } = wordsOf(cell);
+  const { ours, paper, mark } = formatFigure(cell);
   return [
     mark ? html`<span class="flag">${ours}</span>` : ours,
     paper && html`<span class="paper">${paper}</span>`,
@@ -34,7 +39,7 @@ function cellContent(cell: Cell): Content {
   ];
 }
 
-function grid({ columns, rows }: Pick<ResultTable, "columns" | "rows">, kind: "number" | ""): Markup {
+function grid({ columns, rows }: Grid, kind: "number" | ""): Markup {
   const kindOf = (column: number) => (column > 0 ? kind : "");
   const head = columns.map((title, at) => html`<th scope="col" class="${kindOf(at)}">${title}</th>`);
   const body = rows.map(
@@ -57,18 +62,19 @@ function drawingContent({ title, caption, svg, panels }: Drawing): Markup {
 /** A list of texts folds on a phone, as in a report. */
 function listing({ columns, rows, wordy }: Listing): Markup {
   if (!wordy) return grid({ columns, rows }, "");
-  const kindAt = (at: number) => (at === columns.length - 1 ? "text" : undefined);
-  return table(
-    rows,
-    columns.map((title, at) => ({ title, kind: kindAt(at), cell: (cells: readonly string[]) => cells[at] })),
-  );
+  const columnOf = (title: string, at: number): Column<readonly string[]> => ({
+    title,
+    kind: at === columns.length - 1 ? "text" : undefined,
+    cell: (cells) => cells[at],
+  });
+  return table(rows, columns.map(columnOf));
 }
 
 function exampleContent({ title, blocks }: ExampleSection): Markup {
   return html`<h3>${title}</h3>\n${blocks.map((block) => (typeof block === "string" ? html`<p>${block}</p>\n` : listing(block)))}`;
 }
 
-export interface Report {
+interface Report {
   readonly notes: readonly string[];
   readonly tables: readonly ResultTable[];
   readonly drawings: readonly Drawing[];
@@ -86,4 +92,41 @@ export function pageOf({ notes, tables, drawings, examples }: Report): string {
 <nav>${parts.map(([title]) => html`<a href="#${title}">${title}</a>`)}</nav>
 ${parts.map(([title, contents]) => html`<div id="${title}">${section(title, contents)}</div>\n`)}`;
   return pageDocument("reproduce", TITLE, body, { style: OWN_STYLE });
+}
+
+/** One line that is only text: no markup, HTML, link, mention, formula or cell border. */
+function escapeMarkdown(text: string): string {
+  return safeText(text).replace(/[\\`*_[\]<>|~&#!$@]|:(?=\/\/)|(?<=www)\./gi, "\\$&");
+}
+
+function markdownTable({ columns, rows }: Grid, kind: "number" | ""): string {
+  const isNumber = (column: number) => column > 0 && kind === "number";
+  const [head, ...body] = [columns, ...rows].map((cells) => cells.map(textOf).map(escapeMarkdown));
+  const widths = head.map((_, at) => Math.max(3, ...[head, ...body].map((cells) => cells[at].length)));
+  const line = (cells: string[]) =>
+    `| ${cells.map((cell, at) => (isNumber(at) ? cell.padStart(widths[at]) : cell.padEnd(widths[at]))).join(" | ")} |`;
+  const rule = widths.map((width, at) => "-".repeat(width - 1) + (isNumber(at) ? ":" : "-"));
+  return [head, rule, ...body].map(line).join("\n");
+}
+
+const documentOf = (blocks: readonly string[]) => `${blocks.join("\n\n")}\n`;
+
+export function tablesMarkdown(tables: readonly ResultTable[], notes: readonly string[]): string {
+  return documentOf([
+    "# The paper's tables, reproduced",
+    `The paper is ${CITATION}`,
+    LEGEND,
+    notes.map((note) => `- ${escapeMarkdown(note)}`).join("\n"),
+    ...tables.flatMap(({ title, note, ...cells }) => [`## ${title}`, note, markdownTable(cells, "number")]),
+  ]);
+}
+
+export function examplesMarkdown(sections: readonly ExampleSection[]): string {
+  return documentOf([
+    "# The paper's examples, reproduced",
+    ...sections.flatMap(({ title, blocks }) => [
+      `## ${title}`,
+      ...blocks.map((block) => (typeof block === "string" ? escapeMarkdown(block) : markdownTable(block, ""))),
+    ]),
+  ]);
 }

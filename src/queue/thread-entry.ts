@@ -1,12 +1,13 @@
+// What a ModelThread runs.
 import { parentPort, workerData } from "node:worker_threads";
 import { auditPrepared } from "../api/audit.js";
 import { InputError } from "../base/errors.js";
 import { modelFromBytes } from "../io/model-file.js";
 import type { FlipRecord } from "../record/record.js";
-import type { Cancellation, Order, Reply, Setup } from "./engine.js";
-import { decodeQueries, type Outcome, type Question } from "./protocol.js";
+import type { Cancellation, Order, Reply, ThreadSetup } from "./model-threads.js";
+import { decodeQueries, type Outcome, type SharedQuestion } from "./protocol.js";
 
-const { modelBytes, jobs }: Setup = workerData;
+const { modelBytes, jobs }: ThreadSetup = workerData;
 const model = await modelFromBytes(modelBytes, "the queued model");
 /** The orders not yet answered or cancelled, oldest first. */
 const open = new Map<number, Order>();
@@ -19,7 +20,7 @@ function reply({ id }: Order, outcome: Outcome): void {
 /** Blocks of one question run as one audit, which knows how to share the threads and the memory among them. */
 async function answerTogether(orders: readonly Order[]): Promise<void> {
   try {
-    const { options }: Question = JSON.parse(orders[0].question);
+    const { options }: SharedQuestion = JSON.parse(orders[0].question);
     const { queries, sizes } = decodeQueries(orders.map((order) => order.queries));
     let records: FlipRecord[] = [];
     let at = 0;

@@ -1,9 +1,16 @@
 import { createHash } from "node:crypto";
 import { lstatSync, mkdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { z } from "zod";
+import * as z from "#src/base/zod.js";
 import { writeFileAtomically } from "#src/io/write-file.js";
 import { readSaved, save } from "../saved.js";
+import { notesCsv, tableCsv } from "./cells.js";
+import { examplesMarkdown, pageOf, tablesMarkdown } from "./documents.js";
+import { exampleSections } from "./examples.js";
+import { drawingsOf } from "./figures.js";
+import type { TaskResults } from "./load.js";
+import { notesOn } from "./notes.js";
+import { tablesOf } from "./tables.js";
 
 const LEDGER_NAME = ".flipset-outputs.json";
 
@@ -27,10 +34,7 @@ function stateOf(path: string): string {
  * Writes the files, and removes those of an earlier run that no longer have any results behind them.
  * A file that we did not write, or that somebody has edited since, stays as it is and is returned as `blocked`.
  */
-export async function publish(
-  folder: string,
-  files: ReadonlyMap<string, string>,
-): Promise<{ written: string[]; blocked: string[] }> {
+async function publish(folder: string, files: ReadonlyMap<string, string>) {
   const ledgerPath = join(folder, LEDGER_NAME);
   const earlier = new Map(Object.entries(readSaved(ledgerPath, LEDGER)?.files ?? {}));
   const entries = [...new Set([...files.keys(), ...earlier.keys()])].map((name) => {
@@ -57,4 +61,19 @@ export async function publish(
     written: wanted.filter(({ isOurs }) => isOurs).map(({ name }) => name),
     blocked: wanted.filter(({ isOurs }) => !isOurs).map(({ name }) => name),
   };
+}
+
+/** Makes every table and figure anew. Text from the data goes only into examples.md and the page. */
+export async function writeReport(outputDir: string, results: readonly TaskResults[], leftOut: readonly string[]) {
+  const notes = [...notesOn(results), ...leftOut];
+  const [tables, drawings, examples] = [tablesOf(results), drawingsOf(results), exampleSections(results)];
+  const files = new Map([
+    ["index.html", pageOf({ notes, tables, drawings, examples })],
+    ["tables.md", tablesMarkdown(tables, notes)],
+    ["tables/notes.csv", notesCsv(notes)],
+  ]);
+  if (examples.length > 0) files.set("examples.md", examplesMarkdown(examples));
+  for (const table of tables) files.set(`tables/${table.name}.csv`, tableCsv(table));
+  for (const { name, svg } of drawings) files.set(`figures/${name}.svg`, svg);
+  return { notes, tables, examples, ...(await publish(outputDir, files)) };
 }

@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { parseAddress, reasonOf } from "../../src/queue/address.js";
+import { parseAddress, reasonOf } from "../../src/queue/connection.js";
 
 afterEach(() => {
   vi.unstubAllEnvs();

@@ -1,3 +1,4 @@
+// The experiments that there are, and the part of them that one run is asked for.
 import type { Method } from "#src/record/record.js";
 
 /** In the paper's order. */
@@ -20,7 +21,6 @@ export interface Task {
 export type Limits = Partial<Record<SetName | "attribution" | "all", number>>;
 
 export const TASKS: readonly Task[] = SETS.flatMap((set) => FEATURES.map((features) => ({ set, features })));
-export const ESSAY_TOKENS = 128;
 export const ATTRIBUTION_SET: SetName = "sst2";
 
 export const nameOf = ({ set, features }: Task) => `${set}-${features}`;
@@ -29,3 +29,29 @@ export function modelSettingsOf({ set, features }: Task): { l2: number; threshol
   const strong = features === "bert" || (features === "vectors" && (set === "emotion" || set === "hate"));
   return { l2: strong ? 10 : 1, threshold: set === "hate" ? 0.25 : 0.5 };
 }
+
+/** What one run is asked to do, under the names of the command's flags. */
+export interface Job {
+  readonly dataDir: string;
+  readonly output: string;
+  readonly sets: readonly SetName[];
+  readonly features: readonly Features[];
+  readonly methods: readonly Method[];
+  readonly parts: readonly Part[];
+  readonly attributionFeatures: readonly Features[];
+  readonly limit: Limits;
+  readonly essayTokens: number;
+  readonly vectors?: string;
+  readonly encoder?: string;
+  readonly jobs?: number;
+}
+
+export const DEFAULTS = {
+  sets: SETS,
+  features: FEATURES,
+  methods: METHODS,
+  parts: PARTS,
+  attributionFeatures: ["vectors"],
+  limit: {},
+  essayTokens: 128,
+} as const satisfies Partial<Job>;

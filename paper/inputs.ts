@@ -2,40 +2,38 @@ import { createHash } from "node:crypto";
 import { existsSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { InputError } from "#src/base/errors.js";
+import { notice } from "#src/cli/terminal.js";
 import type { Embedder } from "#src/features/recipe.js";
 import type { FitOptions } from "#src/fit/options.js";
 import { readEncoderFolder } from "#src/io/encoders/folder.js";
 import { loadEncoder, loadVectors } from "#src/io/encoders/load.js";
 import { readMatrix } from "#src/io/read-matrix.js";
 import type { Matrix } from "#src/linalg/matrix.js";
-import { chunksOf } from "#src/results/lines.js";
-import type { Display, Job } from "./job.js";
+import { chunksOf } from "#src/results/resume.js";
+import { type Job, modelSettingsOf, type SetName, type Task } from "./experiments.js";
 import type { Facts } from "./saved.js";
-import { modelSettingsOf, type SetName, type Task } from "./tasks.js";
 
 const DATA_FILES = ["train.csv", "test.csv", "train.npy", "test.npy"];
 
-/** Where a task's features come from. */
-export interface Source {
-  /** As far as they are known: with `lacks`, not all are. */
-  readonly inputs: Facts["inputs"];
+/** What a task's model is made from. */
+export interface TaskInputs {
+  /** Fingerprints and settings, as far as they are known: with `lacks`, not all are. */
+  readonly identity: Facts["inputs"];
   /** Why nothing can be computed, and the way out. */
   readonly lacks?: string;
   open(): Promise<{ options: FitOptions; testMatrix?: Matrix; embedder?: Facts["embedder"] }>;
 }
 
 /** A run's files and embedders. Each is fingerprinted once, and loaded only if there is work for it. */
-export class Sources {
+export class Inputs {
   readonly #job: Job;
-  readonly #display: Display;
   readonly #fingerprints = new Map<string, string>();
   readonly #encoders = new Map<number | undefined, Promise<Embedder>>();
   #encoderIdentity: Promise<string> | undefined;
   #vectors: Promise<Embedder> | undefined;
 
-  constructor(job: Job, display: Display) {
+  constructor(job: Job) {
     this.#job = job;
-    this.#display = display;
   }
 
   path(set: SetName, file: string): string {
@@ -50,18 +48,18 @@ export class Sources {
     });
   }
 
-  async of(task: Task): Promise<Source> {
-    const inputs = { ...this.#files(task.set, "train.csv", "test.csv"), ...modelSettingsOf(task) };
-    const source = await this.#features(task);
-    return { ...source, inputs: { ...inputs, ...source.inputs } };
+  async of(task: Task): Promise<TaskInputs> {
+    const common = { ...this.#files(task.set, "train.csv", "test.csv"), ...modelSettingsOf(task) };
+    const own = await this.#features(task);
+    return { ...own, identity: { ...common, ...own.identity } };
   }
 
-  #features({ set, features }: Task): Source | Promise<Source> {
-    if (features === "counts") return { inputs: {}, open: async () => ({ options: { features: "counts" } }) };
+  #features({ set, features }: Task): TaskInputs | Promise<TaskInputs> {
+    if (features === "counts") return { identity: {}, open: async () => ({ options: { features: "counts" } }) };
     return features === "vectors" ? this.#wordVectors(set) : this.#bert(set);
   }
 
-  #wordVectors(set: SetName): Source {
+  #wordVectors(set: SetName): TaskInputs {
     const [train, test] = [this.path(set, "train.npy"), this.path(set, "test.npy")];
     const { vectors } = this.#job;
     if (existsSync(train) !== existsSync(test)) {
@@ -70,25 +68,22 @@ export class Sources {
     }
     if (existsSync(train)) {
       const open = async () => {
-        if (vectors !== undefined)
-          this.#display.notice(`${set} has train.npy and test.npy, so it does not use --vectors.`);
+        if (vectors !== undefined) notice(`${set} has train.npy and test.npy, so it does not use --vectors.`);
         return { options: { matrix: await readMatrix(train) }, testMatrix: await readMatrix(test) };
       };
-      return { inputs: this.#files(set, "train.npy", "test.npy"), open };
+      return { identity: this.#files(set, "train.npy", "test.npy"), open };
     }
     if (vectors === undefined)
       return lacking(`no word vectors. Add --vectors FILE, or put ${train} and test.npy there`);
     const open = async () => {
       this.#vectors ??= loadVectors(vectors);
-      this.#display.notice(
-        `${set} takes its word vectors from ${vectors}. They differ from the paper's and flipset's.`,
-      );
+      notice(`${set} takes its word vectors from ${vectors}. They differ from the paper's and flipset's.`);
       return { options: { vectors: await this.#vectors }, embedder: { name: basename(vectors) } };
     };
-    return { inputs: { "--vectors": this.#fingerprint(vectors) }, open };
+    return { identity: { "--vectors": this.#fingerprint(vectors) }, open };
   }
 
-  async #bert(set: SetName): Promise<Source> {
+  async #bert(set: SetName): Promise<TaskInputs> {
     const { encoder, essayTokens } = this.#job;
     if (encoder === undefined) {
       return lacking("no encoder. Export bert-base-uncased as docs/guide/fitting.md shows, and add --encoder DIR");
@@ -99,21 +94,15 @@ export class Sources {
     const maxTokens = set === "essays" ? essayTokens : undefined;
     const open = async () => {
       const loading =
-        this.#encoders.get(maxTokens) ??
-        loadEncoder(encoder, { pooling: "mean", maxTokens, onNotice: this.#display.notice });
+        this.#encoders.get(maxTokens) ?? loadEncoder(encoder, { pooling: "mean", maxTokens, onNotice: notice });
       this.#encoders.set(maxTokens, loading);
       const loaded = await loading;
       const { recipe } = loaded;
-      const name = basename(recipe.source);
-      return {
-        options: { encoder: loaded },
-        embedder: { name, ...("maxTokens" in recipe && { maxTokens: recipe.maxTokens }) },
-      };
+      const embedder = { name: basename(recipe.source), ...("maxTokens" in recipe && { maxTokens: recipe.maxTokens }) };
+      return { options: { encoder: loaded }, embedder };
     };
-    return {
-      inputs: { "--encoder": await this.#encoderIdentity, ...(maxTokens && { "--essay-tokens": maxTokens }) },
-      open,
-    };
+    const identity = { "--encoder": await this.#encoderIdentity, ...(maxTokens && { "--essay-tokens": maxTokens }) };
+    return { identity, open };
   }
 
   #files(set: SetName, ...files: string[]): Facts["inputs"] {
@@ -136,6 +125,6 @@ export class Sources {
   }
 }
 
-function lacking(lacks: string): Source {
-  return { inputs: {}, lacks, open: () => Promise.reject(new InputError("bad-option", `There is ${lacks}.`)) };
+function lacking(lacks: string): TaskInputs {
+  return { identity: {}, lacks, open: () => Promise.reject(new InputError("bad-option", `There is ${lacks}.`)) };
 }

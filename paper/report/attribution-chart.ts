@@ -2,7 +2,8 @@ import * as Plot from "@observablehq/plot";
 import { parseHTML } from "linkedom";
 import { counted, integer } from "#src/base/wording.js";
 import { RANK_METHODS, type RankMethod } from "#src/influence/attribution.js";
-import type { AttributionResult } from "./attribution.js";
+import type { AttributionResult } from "../attribution.js";
+import { meanChanges } from "./statistics.js";
 
 const [INFLUENCE, GRADIENT, SIMILARITY, CHANCE] = ["#2563a8", "#c2570c", "#0b7a5c", "#555555"];
 
@@ -74,11 +75,8 @@ export function attributionChart(sizes: readonly number[], results: readonly Att
   if (sizes.length === 0 || results.length === 0 || !results.every(fits))
     throw new RangeError("The chart needs a result, and in each a change for every size.");
   const lines = RANK_METHODS.map((method) =>
-    sizes
-      .map((size, at): [number, number] => [
-        size,
-        results.reduce((sum, { changes }) => sum + changes[method][at], 0) / results.length,
-      ])
+    meanChanges(results, method)
+      .map((change, at): [number, number] => [sizes[at], change])
       .sort(([a], [b]) => a - b),
   );
   const ceiling = 1.05 * Math.max(1e-3, ...lines.flat().map(([, change]) => change));

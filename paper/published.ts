@@ -1,5 +1,5 @@
 // What Yang, Jain and Wallace (2023) report. Their "BoW" is the mean of word vectors; they did not try word counts.
-import type { SetName, Task } from "./tasks.js";
+import type { SetName, Task } from "./experiments.js";
 
 export const CITATION =
   "Yang, Jain and Wallace (2023), “How Many and Which Training Points Would Need to be Removed to Flip this Prediction?”";
