@@ -1,4 +1,73 @@
 import { render } from "preact";
-import { App } from "./app.js";
+import { counted } from "../src/base/wording.js";
+import type { ModelInfo } from "../src/server/protocol.js";
+import { Chart } from "./browse/chart.js";
+import { Home } from "./browse/home.js";
+import { PredictionList } from "./browse/prediction-list.js";
+import { Failure, Waiting } from "./common/states.js";
+import { useAnswer, useAudit } from "./lib/api.js";
+import { ModelContext, useModel } from "./lib/model.js";
+import { useRoute } from "./lib/route.js";
+import { CasePage } from "./review/case-page.js";
+
+function App() {
+  const model = useAnswer<ModelInfo>({ path: "model" });
+  if (!model.value) {
+    return (
+      <main class="splash">{model.error ? <Failure answer={model} /> : <Waiting>Opening the model…</Waiting>}</main>
+    );
+  }
+  return (
+    <ModelContext.Provider value={model.value}>
+      <Panes />
+    </ModelContext.Provider>
+  );
+}
+
+function Masthead() {
+  const model = useModel();
+  return (
+    <header class="masthead">
+      <a class="brand" href="#/">
+        <img src="/icon.svg" alt="" width="24" height="24" />
+        flipset
+      </a>
+      <p title={model.hash}>
+        {model.name && <strong>{model.name} · </strong>}
+        trained on {counted(model.trainingRows, "example")}
+      </p>
+      {model.testRows > 0 && (
+        <button type="button" class="small skip" onClick={() => document.querySelector("aside")?.focus()}>
+          Go to the list
+        </button>
+      )}
+      <a class="button small to-overview" href="#/">
+        Overview
+      </a>
+    </header>
+  );
+}
+
+function Panes() {
+  const { testRows } = useModel();
+  const route = useRoute();
+  const audit = useAudit(testRows > 0);
+  const selected = route?.kind === "test" ? route.name : undefined;
+  return (
+    <div data-view={route ? "case" : "home"}>
+      <Masthead />
+      <div class="workspace">
+        <main>{route ? <CasePage key={`${route.kind}/${route.name}`} route={route} /> : <Home audit={audit} />}</main>
+        {testRows > 0 && (
+          <aside aria-label="Test decisions" tabIndex={-1}>
+            <PredictionList audit={audit} selected={selected}>
+              {route && audit.state && <Chart audit={audit.state} selected={selected} height={190} />}
+            </PredictionList>
+          </aside>
+        )}
+      </div>
+    </div>
+  );
+}
 
 render(<App />, document.body.appendChild(document.createElement("div")));

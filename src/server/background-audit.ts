@@ -1,10 +1,50 @@
 import { availableParallelism } from "node:os";
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { auditPrepared } from "../api/audit.js";
 import type { Model, Queries } from "../model/model.js";
 import { gatherRows } from "../query/features.js";
 import type { Predictions } from "./predictions.js";
-import type { Turns } from "./turns.js";
+
+/** A person's requests come in runs, so the audit waits for a pause this long. */
+const PAUSE_MS = 200;
+
+/** Decides who has the threads: a person's requests first, and background work in the pauses. */
+export class Turns {
+  #active = 0;
+  #lastEnd = Number.NEGATIVE_INFINITY;
+  #background?: AbortController;
+
+  async forPerson<Value>(work: () => Promise<Value>): Promise<Value> {
+    this.#active++;
+    this.#background?.abort();
+    try {
+      return await work();
+    } finally {
+      this.#active--;
+      this.#lastEnd = performance.now();
+    }
+  }
+
+  /** Waits for a pause and does the work, unless it has to give way midway. One at a time. */
+  async inPause(work: (signal: AbortSignal) => Promise<void>, stop: AbortSignal): Promise<void> {
+    while (this.#active > 0 || performance.now() - this.#lastEnd < PAUSE_MS) {
+      await sleep(PAUSE_MS / 4, undefined, { signal: stop });
+    }
+    stop.throwIfAborted();
+    const background = new AbortController();
+    const abort = () => background.abort();
+    this.#background = background;
+    stop.addEventListener("abort", abort);
+    try {
+      await work(background.signal);
+    } catch (error) {
+      if (stop.aborted || !background.signal.aborted) throw error;
+    } finally {
+      stop.removeEventListener("abort", abort);
+      this.#background = undefined;
+    }
+  }
+}
 
 /** Blocks are sized to take about this long, so that little is lost when one has to give way. */
 const BLOCK_MS = 500;

@@ -58,3 +58,34 @@ export const protectiveHeaders = secureHeaders({
   strictTransportSecurity: false,
   xFrameOptions: "DENY",
 });
+
+/** Room for the ids of a set of several hundred thousand rows. */
+export const MAX_BODY_BYTES = 8 * 2 ** 20;
+
+/** hono's `bodyLimit` fails on a chunked body, unless its adapter may replace the global `Request` and `Response`. */
+async function readBytes(c: Context<Env>): Promise<Buffer> {
+  const refuse = () =>
+    new Refusal(413, "too-large", `The request is over ${MAX_BODY_BYTES / 2 ** 20} MB. Send less, or use the library.`);
+  if (Number(c.req.header("content-length")) > MAX_BODY_BYTES) throw refuse();
+  const chunks: Buffer[] = [];
+  let size = 0;
+  // Destroying the stream would close the connection before the refusal is sent.
+  for await (const chunk of c.env.incoming.iterator({ destroyOnReturn: false })) {
+    size += chunk.length;
+    if (size > MAX_BODY_BYTES) throw refuse();
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+export async function readJson(c: Context<Env>): Promise<unknown> {
+  if (!/^application\/json\s*(;|$)/i.test(c.req.header("content-type") ?? "")) {
+    throw new Refusal(415, "not-json", 'Send the body as JSON, with the header "Content-Type: application/json".');
+  }
+  const bytes = await readBytes(c);
+  try {
+    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+  } catch (error) {
+    throw new Refusal(400, "not-json", `The body is not JSON in UTF-8: ${(error as Error).message}.`);
+  }
+}

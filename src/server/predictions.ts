@@ -3,14 +3,22 @@ import type { Outcome } from "../judge/judge.js";
 import type { Model, Queries } from "../model/model.js";
 import { predictionOf } from "../query/records.js";
 import type { FlipRecord, RecordQuery, Status } from "../record/record.js";
-import { previewOf } from "./cases.js";
-import { matcherFor } from "./matching.js";
-import type { AuditState, PredictionSort, TestPrediction } from "./protocol.js";
+import type { AuditState, TestPrediction } from "./protocol.js";
 import type { PredictionsRequest } from "./requests.js";
+import { matcherFor } from "./training-rows.js";
 
 const MAX_POINTS = 1500;
 const FEW_ROWS = 5;
 const NO_SET = 2 ** 31 - 1;
+const PREVIEW_LENGTH = 160;
+
+/** One line that tells a case from the others. */
+export function previewOf({ id, text, values = {} }: RecordQuery): string {
+  const cells = Object.entries(values).filter(([, value]) => value !== null && value !== "");
+  const line = text?.trim() || cells.map(([name, value]) => `${name} ${value}`).join(" · ") || `Case ${id}`;
+  const start = line.slice(0, PREVIEW_LENGTH).replace(/\s+/g, " ");
+  return line.length > PREVIEW_LENGTH ? `${start.replace(/\p{Surrogate}$/u, "")}…` : start;
+}
 
 /** The test file's predictions, and what the audit has found of each so far. Only sizes are kept, not sets. */
 export class Predictions {
@@ -101,7 +109,7 @@ export class Predictions {
     return keep;
   }
 
-  #ordered(sort: PredictionSort): number[] {
+  #ordered(sort: PredictionsRequest["sort"]): number[] {
     const all = [...this.#records.keys()];
     if (sort === "file") return all;
     const surerFirst = (a: number, b: number) => this.#margins[b] - this.#margins[a] || a - b;

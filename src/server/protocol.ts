@@ -1,10 +1,5 @@
-// What the JSON API sends and takes. Types only, so that the page can share them.
-import type { Action, FlipRecord, Prediction, RowEvidence, Status } from "../record/record.js";
-
-export type Cell = string | number | boolean | null;
-
-/** A row of the test file by its id, or a new case. */
-export type CaseQuery = { test: string } | { text: string } | { values: Record<string, Cell> } | { features: number[] };
+// What the JSON API answers. Types only, so that the page can share them.
+import type { FlipRecord, Prediction, RowEvidence, Status } from "../record/record.js";
 
 export interface Field {
   name: string;
@@ -36,8 +31,6 @@ export interface TestPrediction {
   k: number | null;
 }
 
-export type PredictionSort = "fragile" | "firm" | "confident" | "file";
-
 export interface PredictionPage {
   matching: number;
   predictions: TestPrediction[];
@@ -62,17 +55,6 @@ export interface CaseInfo extends Pick<FlipRecord, "query" | "before" | "warning
   /** The same for the same id and content. */
   fingerprint: string;
   preview: string;
-}
-
-export interface SearchQuestion {
-  action?: Action;
-  protect?: string[];
-  only?: string[];
-  margin?: number;
-  maxK?: number;
-  timeLimit?: number;
-  groupBy?: string;
-  prove?: boolean;
 }
 
 export type TrainingRow = Pick<RowEvidence, "row" | "id" | "label" | "text" | "values">;

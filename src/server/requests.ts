@@ -1,11 +1,6 @@
-import type { Context } from "hono";
-import { z } from "zod";
 import { InputError } from "../base/errors.js";
-import { type Env, Refusal } from "./guards.js";
-import type { Cell } from "./protocol.js";
+import * as z from "../base/zod.js";
 
-/** Room for the ids of a set of several hundred thousand rows. */
-export const MAX_BODY_BYTES = 8 * 2 ** 20;
 const MAX_ROWS_A_PAGE = 100;
 
 /** zod's own records drop a key named "__proto__", which here is an ordinary column or id. */
@@ -17,7 +12,7 @@ function recordOf<Value>(value: z.ZodType<Value>, what: string) {
   );
 }
 
-const cell: z.ZodType<Cell> = z.union([z.string(), z.number(), z.boolean(), z.null()]);
+const cell = z.union([z.string(), z.number(), z.boolean(), z.null()]);
 const ids = z.array(z.string());
 const action = z.enum(["remove", "relabel"]);
 const reasons = recordOf(z.string().max(10_000), "texts of up to 10,000 characters, by id").optional();
@@ -76,7 +71,9 @@ export const predictionsRequest = z.strictObject({
   limit: z.coerce.number().int().min(1).max(1000).default(50),
 });
 
-export type ReportRequest = z.output<typeof reportRequest>;
+/** A row of the test file by its id, or a new case. */
+export type CaseQuery = z.output<typeof query>;
+export type SearchQuestion = z.output<typeof search>;
 export type PredictionsRequest = z.output<typeof predictionsRequest>;
 
 export function validated<Value>(schema: z.ZodType<Value>, given: unknown): Value {
@@ -84,33 +81,4 @@ export function validated<Value>(schema: z.ZodType<Value>, given: unknown): Valu
   if (result.success) return result.data;
   const [{ path, message }] = result.error.issues;
   throw new InputError("bad-option", `${path.length > 0 ? `"${path.join(".")}"` : "The request"}: ${message}.`);
-}
-
-async function readBytes(c: Context<Env>): Promise<Buffer> {
-  const refuse = () =>
-    new Refusal(413, "too-large", `The request is over ${MAX_BODY_BYTES / 2 ** 20} MB. Send less, or use the library.`);
-  if (Number(c.req.header("content-length")) > MAX_BODY_BYTES) throw refuse();
-  const chunks: Buffer[] = [];
-  let size = 0;
-  // Destroying the stream would close the connection before the refusal is sent.
-  for await (const chunk of c.env.incoming.iterator({ destroyOnReturn: false })) {
-    size += chunk.length;
-    if (size > MAX_BODY_BYTES) throw refuse();
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
-}
-
-export async function readBody<Value>(c: Context<Env>, schema: z.ZodType<Value>): Promise<Value> {
-  if (!/^application\/json\s*(;|$)/i.test(c.req.header("content-type") ?? "")) {
-    throw new Refusal(415, "not-json", 'Send the body as JSON, with the header "Content-Type: application/json".');
-  }
-  const bytes = await readBytes(c);
-  let body: unknown;
-  try {
-    body = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
-  } catch (error) {
-    throw new Refusal(400, "not-json", `The body is not JSON in UTF-8: ${(error as Error).message}.`);
-  }
-  return validated(schema, body);
 }

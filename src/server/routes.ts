@@ -1,16 +1,19 @@
 import { type Context, Hono } from "hono";
-import type { z } from "zod";
 import { whatIfPrepared } from "../api/whatif.js";
+import type * as z from "../base/zod.js";
 import { rowEvidence } from "../query/evidence.js";
+import { rowsOfIds } from "../query/inquiry.js";
 import { recordHead } from "../query/records.js";
-import { fingerprintOf, previewOf } from "./cases.js";
-import type { Env } from "./guards.js";
+import { explainReport } from "../report/explain-report.js";
+import { type Env, readJson } from "./guards.js";
 import { modelInfo } from "./model-info.js";
+import { previewOf } from "./predictions.js";
 import type { AuditState, CaseInfo, PredictionPage } from "./protocol.js";
 import * as requests from "./requests.js";
-import { REPORT_NAME, reviewReport } from "./review-report.js";
-import type { Session } from "./session.js";
+import { fingerprintOf, type Session } from "./session.js";
 import { rowsById, rowsInOrder, searchRows } from "./training-rows.js";
+
+const REPORT_NAME = "flipset-report.html";
 
 /** Aborts when the client cancels or leaves. */
 function signalOf(c: Context<Env>): AbortSignal {
@@ -21,7 +24,7 @@ function signalOf(c: Context<Env>): AbortSignal {
 }
 
 export function apiRoutes(session: Session): Hono<Env> {
-  const { model, tests, cases, predictions, audit, turns } = session;
+  const { model, modelPath, tests, predictions, audit, turns } = session;
   const info = modelInfo(session);
   const api = new Hono<Env>();
 
@@ -32,7 +35,7 @@ export function apiRoutes(session: Session): Hono<Env> {
   ): void {
     api.post(path, async (c) => {
       const signal = signalOf(c);
-      const body = await requests.readBody(c, schema);
+      const body = requests.validated(schema, await readJson(c));
       const result = await turns.forPerson(() => answer(body, signal));
       return result instanceof Response ? result : c.json(result);
     });
@@ -54,7 +57,7 @@ export function apiRoutes(session: Session): Hono<Env> {
   });
 
   post("/predict", requests.predictRequest, async (body): Promise<CaseInfo> => {
-    const { query, before, warnings, deployed } = recordHead(model, await cases.prepare(body.query), 0);
+    const { query, before, warnings, deployed } = recordHead(model, await session.prepare(body.query), 0);
     return { query, before, warnings, deployed, fingerprint: fingerprintOf(query), preview: previewOf(query) };
   });
 
@@ -68,20 +71,27 @@ export function apiRoutes(session: Session): Hono<Env> {
 
   post("/evidence", requests.evidenceRequest, async ({ query, ids, action }, signal) => {
     const options = { action, signal, background: true };
-    return { rows: await rowEvidence(model, await cases.prepare(query), rowsInOrder(model, ids), options) };
+    return { rows: await rowEvidence(model, await session.prepare(query), rowsInOrder(model, ids), options) };
   });
 
   post("/whatif", requests.whatIfRequest, async ({ query, others, ...changes }, signal) => {
     const options = { ...changes, testQueries: others ? tests : undefined, signal, background: true };
-    return whatIfPrepared(model, await cases.prepare(query), options);
+    return whatIfPrepared(model, await session.prepare(query), options);
   });
 
-  post("/report", requests.reportRequest, async (body, signal) => {
+  // The record is computed here, never taken from the client, so a report says only what retraining showed.
+  post("/report", requests.reportRequest, async ({ query, changes, search = {}, reasons = {}, redact }, signal) => {
+    rowsOfIds(model, Object.keys(reasons), '"reasons"');
+    const options = { reasons, signal, background: true };
+    const record = changes
+      ? await whatIfPrepared(model, await session.prepare(query), { ...changes, ...options, testQueries: tests })
+      : await session.search(query, search, signal);
+    const page = await explainReport(model, record, { ...options, redact, modelPath, reportPath: REPORT_NAME });
     const headers = {
       "content-type": "text/html; charset=utf-8",
       "content-disposition": `attachment; filename="${REPORT_NAME}"`,
     };
-    return new Response(await reviewReport(session, body, signal), { headers });
+    return new Response(page, { headers });
   });
 
   return api;

@@ -1,16 +1,19 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
+import { fileURLToPath } from "node:url";
 import { getRequestListener } from "@hono/node-server";
+import { serveStatic } from "@hono/node-server/serve-static";
 import { Hono } from "hono";
 import { InputError } from "../base/errors.js";
 import type { Model, Queries } from "../model/model.js";
 import { answerFailure, type Env, ownPageOnly, protectiveHeaders, Refusal } from "./guards.js";
-import { pageFiles } from "./page-files.js";
 import { apiRoutes } from "./routes.js";
 import { Session } from "./session.js";
 
 const LOOPBACK = "127.0.0.1";
+// The same folder from src/server and from dist/server.
+const PAGE = fileURLToPath(new URL("../../dist/page/", import.meta.url));
 
 export interface ServerOptions {
   /** Tried in turn; 0 stands for any free port. */
@@ -28,6 +31,13 @@ export interface RunningServer {
 
 function createApp(session: Session): Hono<Env> {
   const { hash } = session.model;
+  const pageFile = serveStatic<Env>({
+    root: PAGE,
+    onNotFound(_, c) {
+      const name = c.req.path.slice(1) || "index.html";
+      throw new Refusal(404, "not-found", `The page has no file ${name}. In a checkout, run "npm run build".`);
+    },
+  });
   return new Hono<Env>()
     .use(protectiveHeaders, ownPageOnly, async (c, next) => {
       await next();
@@ -35,7 +45,7 @@ function createApp(session: Session): Hono<Env> {
       c.header("flipset-model", hash);
     })
     .route("/api", apiRoutes(session))
-    .route("/", pageFiles())
+    .on("GET", ["/", "/icon.svg", "/assets/:name{[\\w-]+\\.\\w+}"], pageFile)
     .notFound((c) => {
       throw new Refusal(
         404,

@@ -1,22 +1,43 @@
+import { createHash } from "node:crypto";
 import { explainPrepared } from "../api/explain.js";
+import { InputError } from "../base/errors.js";
 import type { Model, Queries } from "../model/model.js";
+import { prepareQuery, sliceQueries } from "../query/queries.js";
 import type { FlipRecord } from "../record/record.js";
-import { BackgroundAudit } from "./background-audit.js";
-import { Cases, fingerprintOf } from "./cases.js";
+import { BackgroundAudit, Turns } from "./background-audit.js";
 import { Predictions } from "./predictions.js";
-import type { CaseQuery, SearchQuestion } from "./protocol.js";
-import { Recent } from "./recent.js";
-import { Turns } from "./turns.js";
+import type { CaseQuery, SearchQuestion } from "./requests.js";
+
+/** Remembers the last few answers. Only finished ones are shared, so one client's cancelling never fails another. */
+class Recent<Value> {
+  readonly #values = new Map<string, Value>();
+  readonly #capacity: number;
+
+  constructor(capacity: number) {
+    this.#capacity = capacity;
+  }
+
+  async get(key: string, make: () => Promise<Value>): Promise<Value> {
+    const value = this.#values.get(key) ?? (await make());
+    this.#values.delete(key);
+    this.#values.set(key, value);
+    const [oldest] = this.#values.keys();
+    if (this.#values.size > this.#capacity) this.#values.delete(oldest);
+    return value;
+  }
+}
 
 /** What one server knows. It holds nothing of any client's: their marks come with each request. */
 export class Session {
   readonly model: Model;
   readonly modelPath?: string;
   readonly tests?: Queries;
-  readonly cases: Cases;
   readonly predictions: Predictions;
   readonly audit?: BackgroundAudit;
   readonly turns = new Turns();
+  readonly #testPositions: Map<string, number>;
+  // Every tick of a box sends the case again, and embedding it can take longer than the retraining.
+  readonly #typed = new Recent<Queries>(32);
   // A reload or a report asks the same question again.
   readonly #found = new Recent<FlipRecord>(64);
 
@@ -24,14 +45,32 @@ export class Session {
     this.model = model;
     this.modelPath = modelPath;
     this.tests = tests;
-    this.cases = new Cases(model, tests);
+    this.#testPositions = new Map(tests?.records.map(({ id }, position) => [id, position]));
     this.predictions = new Predictions(model, tests);
     this.audit = tests && new BackgroundAudit(model, tests, this.predictions, this.turns);
   }
 
+  /** Turns a request's query into features. */
+  async prepare(query: CaseQuery): Promise<Queries> {
+    if ("test" in query) return this.#testRow(query.test);
+    const given = "text" in query ? query.text : "values" in query ? query.values : query.features;
+    return this.#typed.get(fingerprintOf(query), () => prepareQuery(this.model, given));
+  }
+
   search(query: CaseQuery, question: SearchQuestion, signal: AbortSignal): Promise<FlipRecord> {
     return this.#found.get(fingerprintOf([query, question]), async () =>
-      explainPrepared(this.model, await this.cases.prepare(query), { ...question, signal, background: true }),
+      explainPrepared(this.model, await this.prepare(query), { ...question, signal, background: true }),
     );
   }
+
+  #testRow(id: string): Queries {
+    const position = this.#testPositions.get(id);
+    if (this.tests && position !== undefined) return sliceQueries(this.tests, position, position + 1);
+    const wayOut = this.tests ? "Pick one from the list of decisions." : "Start flipset serve with a test file.";
+    throw new InputError("bad-id", `There is no test row ${JSON.stringify(id)}. ${wayOut}`);
+  }
+}
+
+export function fingerprintOf(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 24);
 }

@@ -2,8 +2,19 @@ import { setImmediate } from "node:timers/promises";
 import type { Model } from "../model/model.js";
 import { rowContent } from "../query/evidence.js";
 import { rowsOfIds } from "../query/inquiry.js";
-import { matcherFor } from "./matching.js";
 import type { RowPage } from "./protocol.js";
+
+/** A row matches if the search is its id, or if its cells hold every word, in any case. */
+export function matcherFor(search: string): (id: string, cells: readonly unknown[]) => boolean {
+  const fold = (text: string) => text.normalize("NFC").toLowerCase();
+  const wanted = search.trim();
+  const words = fold(wanted).split(/\s+/);
+  return (id, cells) => {
+    if (id === wanted) return true;
+    const content = fold(cells.join("\n"));
+    return words.every((word) => content.includes(word));
+  };
+}
 
 const MAX_MATCHES = 100;
 const ROWS_BETWEEN_PAUSES = 10_000;

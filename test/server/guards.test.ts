@@ -1,6 +1,6 @@
 import { type IncomingHttpHeaders, request } from "node:http";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { MAX_BODY_BYTES } from "../../src/server/requests.js";
+import { MAX_BODY_BYTES } from "../../src/server/guards.js";
 import { type Served, serve, textModel } from "./fixture.js";
 
 let server: Served;

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { expect, test } from "vitest";
-import { Turns } from "../../src/server/turns.js";
+import { Turns } from "../../src/server/background-audit.js";
 
 const never = new AbortController().signal;
 

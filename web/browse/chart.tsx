@@ -1,7 +1,7 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
 import type { AuditState, TestPrediction } from "../../src/server/protocol.js";
-import { Label } from "../common/label.js";
+import { Label } from "../common/content.js";
 import { toneOf, useModel } from "../lib/model.js";
 import { linkTo } from "../lib/route.js";
 import { number } from "../lib/words.js";

@@ -2,13 +2,13 @@ import { useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
 import type { AuditState } from "../../src/server/protocol.js";
 import { Warnings } from "../common/states.js";
+import type { Audit } from "../lib/api.js";
 import { useModel } from "../lib/model.js";
 import { forgetReview, listReviews, type Review, reviewKey } from "../lib/reviews.js";
 import { linkTo } from "../lib/route.js";
 import { number } from "../lib/words.js";
 import { Chart } from "./chart.js";
 import { NewCase } from "./new-case.js";
-import type { Audit } from "./use-audit.js";
 
 export function Home({ audit }: { audit: Audit }) {
   const { testRows, warnings, input } = useModel();

@@ -1,9 +1,10 @@
 import { useId, useState } from "preact/hooks";
-import type { CaseInfo, CaseQuery, Field } from "../../src/server/protocol.js";
+import type { CaseInfo, Field } from "../../src/server/protocol.js";
+import type { CaseQuery } from "../../src/server/requests.js";
 import { Failure } from "../common/states.js";
 import { ask, messageOf } from "../lib/api.js";
 import { useModel } from "../lib/model.js";
-import { loadReview, reviewKey, saveReview } from "../lib/reviews.js";
+import { reviewKey, reviewOf, saveReview } from "../lib/reviews.js";
 import { linkTo } from "../lib/route.js";
 
 export function NewCase() {
@@ -37,10 +38,10 @@ function CaseForm({ fields }: { fields?: readonly Field[] }) {
   async function open(query: CaseQuery) {
     setState({ busy: true });
     try {
-      const { fingerprint, preview } = await ask<CaseInfo>({ path: "predict", body: { query } });
-      const key = reviewKey(hash, fingerprint);
-      saveReview(key, loadReview(key) ?? { fingerprint, preview, query, marks: [], search: {}, savedAt: Date.now() });
-      location.hash = linkTo("review", fingerprint);
+      const info = await ask<CaseInfo>({ path: "predict", body: { query } });
+      const key = reviewKey(hash, info.fingerprint);
+      saveReview(key, reviewOf(key, query, info));
+      location.hash = linkTo("review", info.fingerprint);
     } catch (error) {
       setState({ error: messageOf(error) });
     }

@@ -1,16 +1,16 @@
 import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
-import type { AuditState, PredictionPage, PredictionSort, TestPrediction } from "../../src/server/protocol.js";
-import { Label } from "../common/label.js";
+import type { AuditState, PredictionPage, TestPrediction } from "../../src/server/protocol.js";
+import type { PredictionsRequest } from "../../src/server/requests.js";
+import { Label } from "../common/content.js";
 import { Failure, Waiting } from "../common/states.js";
-import { useAnswer } from "../lib/api.js";
+import { type Audit, useAnswer } from "../lib/api.js";
 import { useModel } from "../lib/model.js";
 import { linkTo } from "../lib/route.js";
 import { number, percent } from "../lib/words.js";
-import type { Audit } from "./use-audit.js";
 
 const PAGE_SIZE = 30;
-const SORTS: Record<PredictionSort, string> = {
+const SORTS: Record<PredictionsRequest["sort"], string> = {
   fragile: "Most fragile first",
   firm: "Firmest first",
   confident: "Most confident first",

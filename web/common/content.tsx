@@ -1,12 +1,17 @@
 import { useState } from "preact/hooks";
-import type { Cell } from "../../src/server/protocol.js";
+import type { StoredCell } from "../../src/table/table.js";
+import { toneOf, useModel } from "../lib/model.js";
+
+export function Label({ name }: { name: string }) {
+  return <bdi class={`label ${toneOf(useModel(), name)}`}>{name}</bdi>;
+}
 
 const SHORT_TEXT = 420;
 const FEW_VALUES = 16;
 
 interface ContentProps {
   text?: string;
-  values?: Record<string, Cell>;
+  values?: Record<string, StoredCell>;
   /** Words and columns to highlight. */
   shared?: readonly string[];
 }
@@ -43,7 +48,7 @@ export function Content({ text = "", values = {}, shared = [] }: ContentProps) {
   );
 }
 
-function cellText(value: Cell): string {
+function cellText(value: StoredCell): string {
   return value === null || value === "" ? "(empty)" : String(value);
 }
 

@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import type { ApiFailure } from "../../src/server/protocol.js";
+import type { ApiFailure, AuditState } from "../../src/server/protocol.js";
 
 export interface Call {
   path: string;
@@ -69,4 +69,24 @@ export function useAnswer<T>(call: Call | undefined, { delay = 0, version = 0 } 
     error: current ? last.error : undefined,
     retry: () => setAttempt(attempt + 1),
   };
+}
+
+const POLL_MS = 1000;
+
+export interface Audit {
+  state?: AuditState;
+  error?: string;
+  retry(): void;
+}
+
+/** Follows the background audit until it ends. */
+export function useAudit(enabled: boolean): Audit {
+  const [version, setVersion] = useState(0);
+  const { value, latest, error, retry } = useAnswer<AuditState>(enabled ? { path: "audit" } : undefined, { version });
+  useEffect(() => {
+    if (!value || value.error || value.done === value.total) return;
+    const timer = setTimeout(() => setVersion((before) => before + 1), POLL_MS);
+    return () => clearTimeout(timer);
+  }, [value]);
+  return { state: latest, error, retry };
 }

@@ -1,5 +1,8 @@
+import { useEffect, useState } from "preact/hooks";
 import type { Action } from "../../src/record/record.js";
-import type { CaseQuery, SearchQuestion } from "../../src/server/protocol.js";
+import type { CaseInfo } from "../../src/server/protocol.js";
+import type { CaseQuery, SearchQuestion } from "../../src/server/requests.js";
+import { useModel } from "./model.js";
 
 export type Choice = Action | "protect";
 
@@ -47,6 +50,11 @@ export function loadReview(key: string): Review | undefined {
   }
 }
 
+/** The saved review of a case, or a new one. */
+export function reviewOf(key: string, query: CaseQuery, { fingerprint, preview }: CaseInfo): Review {
+  return loadReview(key) ?? { fingerprint, preview, query, marks: [], search: {}, savedAt: Date.now() };
+}
+
 export function saveReview(key: string, review: Review): void {
   try {
     localStorage.setItem(key, JSON.stringify(review));
@@ -54,10 +62,6 @@ export function saveReview(key: string, review: Review): void {
   } catch {
     unsaved.set(key, review);
   }
-}
-
-export function isUnsaved(key: string): boolean {
-  return unsaved.has(key);
 }
 
 function storedKeys(): string[] {
@@ -85,8 +89,40 @@ export function idsMarked(marks: readonly Mark[], ...choices: Choice[]): string[
   return marks.filter(({ choice }) => choice && choices.includes(choice)).map(({ id }) => id);
 }
 
-export function withMarks(marks: readonly Mark[], changes: readonly (Partial<Mark> & { id: string })[]): Mark[] {
+function withMarks(marks: readonly Mark[], changes: readonly (Partial<Mark> & { id: string })[]): Mark[] {
   const byId = new Map(marks.map((mark) => [mark.id, mark]));
   for (const change of changes) byId.set(change.id, { choice: null, reason: "", ...byId.get(change.id), ...change });
   return [...byId.values()].filter(({ choice, reason }) => choice || reason);
+}
+
+export interface OpenReview {
+  review: Review;
+  /** The browser refused to store it. */
+  unsaved: boolean;
+  update(change: Partial<Review>): void;
+  mark(changes: readonly (Partial<Mark> & { id: string })[]): void;
+}
+
+/** The work on one case, saved at every change and kept in step with other tabs. */
+export function useReview(query: CaseQuery, info: CaseInfo): OpenReview {
+  const key = reviewKey(useModel().hash, info.fingerprint);
+  const [review, setReview] = useState(() => reviewOf(key, query, info));
+  useEffect(() => {
+    const follow = (event: StorageEvent) => event.key === key && setReview((own) => loadReview(key) ?? own);
+    addEventListener("storage", follow);
+    return () => removeEventListener("storage", follow);
+  }, [key]);
+
+  const change = (changeOf: (before: Review) => Partial<Review>) =>
+    setReview((before) => {
+      const after = { ...before, ...changeOf(before), savedAt: Date.now() };
+      saveReview(key, after);
+      return after;
+    });
+  return {
+    review,
+    unsaved: unsaved.has(key),
+    update: (fields) => change(() => fields),
+    mark: (changes) => change(({ marks }) => ({ marks: withMarks(marks, changes) })),
+  };
 }

@@ -1,20 +1,19 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { FlipRecord } from "../../src/record/record.js";
-import type { CaseInfo, CaseQuery, SearchQuestion } from "../../src/server/protocol.js";
-import { Content } from "../common/content.js";
-import { Label } from "../common/label.js";
+import type { CaseInfo } from "../../src/server/protocol.js";
+import type { CaseQuery, SearchQuestion } from "../../src/server/requests.js";
+import { Content, Label } from "../common/content.js";
 import { Failure, Waiting, Warnings } from "../common/states.js";
 import { useAnswer } from "../lib/api.js";
 import { useModel } from "../lib/model.js";
-import { loadReview, reviewKey } from "../lib/reviews.js";
+import { loadReview, reviewKey, useReview } from "../lib/reviews.js";
 import type { Route } from "../lib/route.js";
 import { percent } from "../lib/words.js";
 import { FoundSet } from "./found-set.js";
 import { Gauge } from "./gauge.js";
-import { OtherRows } from "./other-rows.js";
 import { ReportButton } from "./report-button.js";
+import { OtherRows } from "./row-list.js";
 import { SearchAgain } from "./search-again.js";
-import { useReview } from "./use-review.js";
 
 export function CasePage({ route }: { route: Route }) {
   const { hash } = useModel();

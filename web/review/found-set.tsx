@@ -1,18 +1,17 @@
 import { useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
 import type { FlipRecord } from "../../src/record/record.js";
-import type { SearchQuestion } from "../../src/server/protocol.js";
-import { Label } from "../common/label.js";
+import type { SearchQuestion } from "../../src/server/requests.js";
+import { Label } from "../common/content.js";
 import { Warnings } from "../common/states.js";
 import { useModel } from "../lib/model.js";
-import { idsMarked, type Mark } from "../lib/reviews.js";
+import { idsMarked, type Mark, type OpenReview } from "../lib/reviews.js";
 import { number, percent } from "../lib/words.js";
 import { RowList } from "./row-list.js";
-import type { Work } from "./use-review.js";
 
 interface FoundSetProps {
   record: FlipRecord;
-  work: Work;
+  work: OpenReview;
   /** Warnings that are on the page already. */
   known?: readonly string[];
   onSearch(search: SearchQuestion): void;
@@ -90,7 +89,7 @@ function Legend() {
   );
 }
 
-function BulkMarks({ ids, action, work }: { ids: readonly string[]; action: "remove" | "relabel"; work: Work }) {
+function BulkMarks({ ids, action, work }: { ids: readonly string[]; action: "remove" | "relabel"; work: OpenReview }) {
   const [cleared, setCleared] = useState<Mark[]>([]);
   const active = work.review.marks.filter(({ choice }) => choice);
   const kept = new Set(idsMarked(active, "protect"));

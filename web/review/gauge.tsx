@@ -1,19 +1,18 @@
 import type { ComponentChildren } from "preact";
 import { counted } from "../../src/base/wording.js";
 import type { OtherDecisions, Prediction, WhatIfRecord } from "../../src/record/record.js";
-import { Label } from "../common/label.js";
+import { Label } from "../common/content.js";
 import { Failure, Waiting } from "../common/states.js";
 import { useAnswer } from "../lib/api.js";
 import { toneOf, useModel } from "../lib/model.js";
-import { idsMarked } from "../lib/reviews.js";
+import { idsMarked, type OpenReview } from "../lib/reviews.js";
 import { linkTo } from "../lib/route.js";
 import { exactPercent, number, percent, points } from "../lib/words.js";
-import type { Work } from "./use-review.js";
 
 const MOST_LISTED = 50;
 
 interface GaugeProps {
-  work: Work;
+  work: OpenReview;
   before: Prediction;
   children: ComponentChildren;
 }

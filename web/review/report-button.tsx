@@ -3,8 +3,7 @@ import { counted } from "../../src/base/wording.js";
 import type { FlipRecord } from "../../src/record/record.js";
 import { Failure } from "../common/states.js";
 import { messageOf, send } from "../lib/api.js";
-import { idsMarked, type Mark, type Review } from "../lib/reviews.js";
-import type { Work } from "./use-review.js";
+import { idsMarked, type Mark, type OpenReview, type Review } from "../lib/reviews.js";
 
 type Subject = "changes" | "search";
 
@@ -29,7 +28,7 @@ function saveFile(content: Blob, name: string) {
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-export function ReportButton({ work: { review }, found }: { work: Work; found?: FlipRecord }) {
+export function ReportButton({ work: { review }, found }: { work: OpenReview; found?: FlipRecord }) {
   const dialog = useRef<HTMLDialogElement>(null);
   const running = useRef<AbortController | undefined>(undefined);
   const [wanted, setWanted] = useState<Subject>("changes");

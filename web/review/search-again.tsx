@@ -1,16 +1,21 @@
 import { useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
 import type { Action } from "../../src/record/record.js";
-import type { SearchQuestion } from "../../src/server/protocol.js";
-import { idsMarked } from "../lib/reviews.js";
-import type { Work } from "./use-review.js";
+import type { SearchQuestion } from "../../src/server/requests.js";
+import { idsMarked, type OpenReview } from "../lib/reviews.js";
 
 const ACTIONS: [Action, string][] = [
   ["remove", "Examples to remove"],
   ["relabel", "Labels to correct"],
 ];
 
-export function SearchAgain({ work: { review }, onSearch }: { work: Work; onSearch(search: SearchQuestion): void }) {
+export function SearchAgain({
+  work: { review },
+  onSearch,
+}: {
+  work: OpenReview;
+  onSearch(search: SearchQuestion): void;
+}) {
   const [action, setAction] = useState(review.search.action ?? "remove");
   const [onlyMarked, setOnlyMarked] = useState(Boolean(review.search.only));
   const protect = idsMarked(review.marks, "protect");
