@@ -93,4 +93,4 @@ if (!existsSync(cached)) {
   if (!existsSync(cached)) renameSync(fresh, cached);
   rmSync(fresh, { recursive: true, force: true });
 }
-cpSync(cached, join("dist", "demo", "example"), { recursive: true });
+cpSync(cached, join("dist", "cli", "example"), { recursive: true });

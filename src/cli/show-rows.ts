@@ -1,7 +1,7 @@
 import { DOUBTFUL } from "../base/wording.js";
 import type { FlipRecord, RowEvidence } from "../record/record.js";
 import { alignColumns, truncate, widthOf, wrapAtMost } from "./layout.js";
-import { paragraph, safeText, style, terminalWidth } from "./terminal.js";
+import { footnotes, safeText, style, terminalWidth } from "./terminal.js";
 
 export type ShownRow = Pick<RowEvidence, "row" | "id" | "label"> & Partial<RowEvidence>;
 
@@ -100,5 +100,5 @@ export function showLegend(record: FlipRecord): string[] {
       : ["Rows are in order of an estimate of it, so the retrained figures can be slightly out of order."]),
     "fit: how likely its label is to a model trained without it; ? marks doubt.",
   ];
-  return text.flatMap((line) => paragraph(line)).map(style.dim);
+  return footnotes(text);
 }

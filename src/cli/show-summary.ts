@@ -1,8 +1,9 @@
 import { counted, integer } from "../base/wording.js";
+import type { FlipRecord } from "../record/record.js";
 import { type AuditSummary, CONFIDENT, type FragilePrediction, type HistogramBin } from "../record/summary.js";
 import { percent, short } from "./format.js";
-import { alignColumns, truncate } from "./layout.js";
-import { contentOf, type ShownRow } from "./show-rows.js";
+import { alignColumns } from "./layout.js";
+import { contentOf, labelCell, type ShownRow } from "./show-rows.js";
 import { paragraph, safeText, style, terminalWidth } from "./terminal.js";
 
 const LISTED = 5;
@@ -34,7 +35,7 @@ function showFragile(title: string, predictions: readonly FragilePrediction[]): 
     .slice(0, LISTED)
     .map((each) => [
       safeText(each.id),
-      truncate(safeText(each.label), 20),
+      labelCell(each.label),
       percent(each.confidence),
       integer(each.k),
       contentOf(each),
@@ -45,7 +46,7 @@ function showFragile(title: string, predictions: readonly FragilePrediction[]): 
 function showRecurring({ recurring }: AuditSummary, describe: (row: number) => ShownRow): string[] {
   const rows = recurring.slice(0, LISTED).map(({ row, id, sets }) => {
     const content = describe(row);
-    return [safeText(id), truncate(safeText(content.label), 20), integer(sets), contentOf(content)];
+    return [safeText(id), labelCell(content.label), integer(sets), contentOf(content)];
   });
   return section("Training rows that are in most sets", table(["id", "label", "sets", ""], rows, "llrl"));
 }
@@ -77,4 +78,26 @@ export function showSummary(summary: AuditSummary, describe: (row: number) => Sh
     ...fragile,
     ...(summary.recurring.length > 0 ? showRecurring(summary, describe) : []),
   ];
+}
+
+/** Gathers the warnings of many records, so that each is said once and not for every row. */
+export class WarningTally {
+  readonly #seen = new Map<string, { id: string; rows: number }>();
+  #unlisted = 0;
+
+  add({ query, warnings = [] }: FlipRecord): void {
+    for (const warning of warnings) {
+      const seen = this.#seen.get(warning);
+      if (seen) seen.rows++;
+      else if (this.#seen.size < LISTED) this.#seen.set(warning, { id: query.id, rows: 1 });
+      else this.#unlisted++;
+    }
+  }
+
+  messages(): string[] {
+    const listed = [...this.#seen].map(
+      ([warning, { id, rows }]) => `Row "${id}"${rows > 1 ? ` and ${counted(rows - 1, "other")}` : ""}: ${warning}`,
+    );
+    return this.#unlisted === 0 ? listed : [...listed, `The records hold ${counted(this.#unlisted, "more warning")}.`];
+  }
 }

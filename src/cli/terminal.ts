@@ -45,6 +45,10 @@ export function paragraph(text: string, indent = ""): string[] {
   return wrap(text, Math.min(terminalWidth(), 100) - indent.length).map((line) => indent + line);
 }
 
+export function footnotes(notes: readonly string[]): string[] {
+  return notes.flatMap((note) => paragraph(note)).map(style.dim);
+}
+
 /** Writes lines to standard output as they are: pass users' text through `safeText` first. */
 export function print(...lines: readonly (string | readonly string[])[]): void {
   process.stdout.write(`${lines.flat().join("\n")}\n`);

@@ -99,6 +99,7 @@ const evidence = {
 };
 /** What a reviewer wants beside a row. Both probabilities come from retraining. */
 export interface RowEvidence extends Fields<typeof evidence> {}
+export type TrainingRow = Pick<RowEvidence, "row" | "id" | "label" | "text" | "values">;
 
 const record = {
   format: z.literal(1),

@@ -1,4 +1,4 @@
-import type { FlipRecord, OtherDecisions } from "./record.js";
+import type { FlipRecord, OtherDecisions, TrainingRow } from "./record.js";
 
 export type ReportedRecord = FlipRecord & { others?: OtherDecisions };
 
@@ -15,4 +15,9 @@ export function redacted(record: ReportedRecord): ReportedRecord {
     ...(alternatives && { alternatives: alternatives.map(redacted) }),
     ...(others && { others: { ...others, changed: others.changed.map(({ text, ...decision }) => decision) } }),
   };
+}
+
+/** A training row as it may be shown: when redacted, by its id and label alone. */
+export function shownRow(content: TrainingRow, redact: boolean | undefined): TrainingRow {
+  return redact ? { row: content.row, id: content.id, label: content.label } : content;
 }

@@ -4,13 +4,13 @@ import type { Model } from "../model/model.js";
 import { rowContent } from "../query/evidence.js";
 import { queriesFromRecords } from "../query/queries.js";
 import type { FlipRecord } from "../record/record.js";
-import { redacted } from "../record/redact.js";
+import { redacted, shownRow } from "../record/redact.js";
 import { type AuditSummary, AuditTally, CONFIDENT, confidenceOf, type FragilePrediction } from "../record/summary.js";
 import { fragilityChart, histogramChart } from "./charts.js";
-import { checkSection, frozenSection, requireSameModel, settingsSection } from "./closing.js";
+import { closingSections, requireSameModel } from "./closing.js";
 import { figure, type ReportOptions, reportDocument } from "./document.js";
 import { type Content, card, html, type Markup, section, table } from "./html.js";
-import { contentOf, name, rowTable } from "./rows.js";
+import { contentOf, nameCell, rowTable } from "./rows.js";
 import { number, PARTICIPLES, percent } from "./words.js";
 
 const MOST_POINTS = 3000;
@@ -48,9 +48,7 @@ export async function auditReport(
       fragileSection(summary, byId),
       recurringSection(model, summary, options),
     ],
-    checkSection(model, options, replay),
-    frozenSection(model),
-    settingsSection(model, records[0]),
+    closingSections(model, records[0], options, replay),
   ];
   return reportDocument("Audit report", titleOf(summary, records[0]), body, records);
 }
@@ -146,10 +144,10 @@ function fragileSection({ confident, fragile }: AuditSummary, byId: ReadonlyMap<
     const cases = predictions.map((prediction) => ({ ...prediction, query: byId.get(prediction.id)?.query }));
     const isWrong = ({ query, label }: (typeof cases)[number]) => query?.label !== undefined && query.label !== label;
     return table(cases, [
-      { title: "Case", cell: ({ id }) => name(id) },
+      { title: "Case", cell: ({ id }) => nameCell(id) },
       {
         title: "Predicted",
-        cell: (each) => [name(each.label), isWrong(each) && html`<small class="flag">wrong</small>`],
+        cell: (each) => [nameCell(each.label), isWrong(each) && html`<small class="flag">wrong</small>`],
       },
       cases.some(({ query }) => query?.text || query?.values) && {
         title: "Content",
@@ -174,10 +172,7 @@ function recurringSection(model: Model, { recurring, flipped }: AuditSummary, { 
   const title = "The rows that recur in most sets";
   if (recurring.length === 0) return section(title, html`<p>No training row is in more than one set.</p>\n`);
   const sets = new Map(recurring.map(({ row, sets }) => [row, sets]));
-  const rows = recurring.map(({ row }) => {
-    const { text, values, ...identity } = rowContent(model, row);
-    return redact ? identity : { ...identity, text, values };
-  });
+  const rows = recurring.map(({ row }) => shownRow(rowContent(model, row), redact));
   return section(
     title,
     html`<p class="soft lead">A wrong label on one of these training rows bears on many decisions.

@@ -29,14 +29,24 @@ function fileName(path: string | undefined, otherwise: string): string {
   return path?.split(/[\\/]/).at(-1) || otherwise;
 }
 
-export interface ReplayCase {
+interface ReplayCase {
   record: FlipRecord;
   query: Matrix;
   /** Which record it is, as in "the same retraining". */
   subject: string;
 }
 
-export function checkSection(model: Model, options: ReportOptions, replay: ReplayCase | undefined): Markup {
+/** What every report ends with: how to check it, what was held frozen, and the settings. */
+export function closingSections(
+  model: Model,
+  record: FlipRecord,
+  options: ReportOptions,
+  replay?: ReplayCase,
+): Content {
+  return [checkSection(model, options, replay), frozenSection(model), settingsSection(model, record)];
+}
+
+function checkSection(model: Model, options: ReportOptions, replay: ReplayCase | undefined): Markup {
   const modelFile = fileName(options.modelPath, "model.flipset");
   const files = [modelFile, fileName(options.reportPath, "report.html")]
     .map((file) => shellWord(file.replace(/^-/, "./-")))
@@ -63,7 +73,7 @@ Keep the tight tolerance: sets land just past the threshold, and the default fit
 ${long && html`<pre class="on-paper"># Copy the next two lines in full from the HTML file.\n${abridged.join("\n")}\n${code}</pre>\n`}`;
 }
 
-export function frozenSection({ problem }: Model): Markup {
+function frozenSection({ problem }: Model): Markup {
   const weighted = problem.classWeights.some((weight) => weight !== 1);
   return section(
     "What was held frozen",
@@ -83,7 +93,7 @@ function idList(list: IdList | undefined): Content {
   return html`${counted(list.count, "row")}, listed by hash: <code>${list.hash}</code>`;
 }
 
-export function settingsSection(model: Model, { settings, method, action, format }: FlipRecord): Markup {
+function settingsSection(model: Model, { settings, method, action, format }: FlipRecord): Markup {
   const { problem, classes, threshold, hash } = model;
   const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
   const [rows, columns] = problem.features.shape;

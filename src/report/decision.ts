@@ -2,7 +2,7 @@ import { counted, GERUNDS } from "../base/wording.js";
 import type { FlipRecord, Prediction } from "../record/record.js";
 import { type Content, card, html, type Markup } from "./html.js";
 import { contentOf } from "./rows.js";
-import { isConstrained, number, PARTICIPLES, percent, shorten } from "./words.js";
+import { number, PARTICIPLES, percent, shorten } from "./words.js";
 
 export function sizeOf({ rows, groups }: FlipRecord): string {
   const size = counted(rows.length, "training row");
@@ -46,6 +46,10 @@ export function decisionSummary(record: FlipRecord, trainingRows: number): Conte
     html`<p class="note"><strong>A flip set alone shows no error.</strong> Nearly every prediction has one, right or wrong.
 What matters is whether its rows are mislabelled, unfair or beside the point, and only a person who reads them can say.</p>\n`,
   ];
+}
+
+function isConstrained({ settings }: FlipRecord): boolean {
+  return Boolean(settings.protect || settings.only || settings.groupBy !== undefined || settings.margin > 0);
 }
 
 function outcomeOf({ status, before, after, action, rows, settings }: FlipRecord): string {

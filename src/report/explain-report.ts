@@ -4,13 +4,13 @@ import { probabilityCurve, rowContent, rowEvidence } from "../query/evidence.js"
 import { queriesFromRecords } from "../query/queries.js";
 import { actionsOf } from "../query/records.js";
 import type { FlipRecord, OtherDecisions } from "../record/record.js";
-import { type ReportedRecord, redacted } from "../record/redact.js";
+import { type ReportedRecord, redacted, shownRow } from "../record/redact.js";
 import { curveChart } from "./charts.js";
-import { checkSection, frozenSection, requireSameModel, settingsSection } from "./closing.js";
+import { closingSections, requireSameModel } from "./closing.js";
 import { boundsOf, decisionSummary, sizeOf, titleOf } from "./decision.js";
 import { figure, type ReportOptions, reportDocument } from "./document.js";
 import { type Content, html, type Markup, section, table } from "./html.js";
-import { contentOf, type ListedRow, name, rowTable } from "./rows.js";
+import { contentOf, type ListedRow, nameCell, rowTable } from "./rows.js";
 import { number, PARTICIPLES, percent } from "./words.js";
 
 export interface ExplainReportOptions extends ReportOptions {
@@ -42,6 +42,7 @@ export async function explainReport(
   const reasons = new Map(options.redact ? [] : Object.entries(options.reasons ?? {}));
   const context = { model, queries, options, reasons };
   const hasSet = record.rows.length > 0;
+  const replay = hasSet ? { record, query: queries.features, subject: "the retraining" } : undefined;
   const body = [
     decisionSummary(record, model.ids.length),
     hasSet && (await rowsSection(context, record)),
@@ -50,9 +51,7 @@ export async function explainReport(
     record.status === "flipped" && section("Is this the smallest set?", boundsOf(record)),
     record.alternatives && alternativesSection(context, record.alternatives),
     record.others && othersSection(record, record.others),
-    checkSection(model, options, hasSet ? { record, query: queries.features, subject: "the retraining" } : undefined),
-    frozenSection(model),
-    settingsSection(model, record),
+    closingSections(model, record, options, replay),
   ];
   const kind = record.method === "whatif" ? "What-if report" : "Decision report";
   return reportDocument(kind, titleOf(record), body, [record]);
@@ -61,10 +60,9 @@ export async function explainReport(
 function listedRows({ model, options, reasons }: Context, rows: readonly number[], record?: FlipRecord): ListedRow[] {
   const changes = new Map(record?.changes?.map((change) => [change.row, change]));
   return rows.map((row) => {
-    const { text, values, ...identity } = rowContent(model, row);
+    const content = shownRow(rowContent(model, row), options.redact);
     const change = changes.get(row);
-    const content = !options.redact && { text, values };
-    return { ...identity, ...content, to: change?.to, reason: change?.reason ?? reasons.get(identity.id) };
+    return { ...content, to: change?.to, reason: change?.reason ?? reasons.get(content.id) };
   });
 }
 
@@ -151,10 +149,10 @@ function othersSection({ settings }: FlipRecord, { tested, changed, accuracy }: 
     html`<p class="lead">${number(changed.length)} of the ${counted(tested, "case")} in the test file.${scores}</p>\n`,
     shown.length > 0 &&
       table(shown, [
-        { title: "Case", cell: ({ id }) => name(id) },
+        { title: "Case", cell: ({ id }) => nameCell(id) },
         shown.some(({ text }) => text) && { title: "Content", kind: "text", cell: (other) => contentOf(other, 300) },
-        { title: "Now", cell: ({ after }) => name(after.label) },
-        Boolean(accuracy) && { title: "True label", cell: ({ label }) => name(label ?? "–") },
+        { title: "Now", cell: ({ after }) => nameCell(after.label) },
+        Boolean(accuracy) && { title: "True label", cell: ({ label }) => nameCell(label ?? "–") },
         {
           title: "Probability",
           kind: "number",

@@ -9,7 +9,7 @@ export type ListedRow = Pick<RowEvidence, "row" | "id" | "label"> &
 const LONGEST_TEXT = 1200;
 const MOST_CELLS = 40;
 
-export function name(text: string): Markup {
+export function nameCell(text: string): Markup {
   return html`<bdi class="name">${shorten(text, 120)}</bdi>`;
 }
 
@@ -36,13 +36,13 @@ export function rowTable(rows: readonly ListedRow[], ...more: readonly Column<Li
   const readable = rows.some(({ text, values, reason }) => text || values || reason);
   const mixed = rows.some(({ to }) => to) && rows.some(({ to }) => !to);
   const label = ({ label, to }: ListedRow) =>
-    html`${name(label)}${to ? html`<small class="flag">→&nbsp;${name(to)}</small>` : mixed && html`<small class="flag">removed</small>`}`;
+    html`${nameCell(label)}${to ? html`<small class="flag">→&nbsp;${nameCell(to)}</small>` : mixed && html`<small class="flag">removed</small>`}`;
   const content = (row: ListedRow) => [
     contentOf(row),
     row.reason ? html`<p class="reason"><span class="soft">Reason given:</span> <bdi>${row.reason}</bdi></p>` : "",
   ];
   return table(rows, [
-    { title: "Id", cell: ({ id }) => name(id) },
+    { title: "Id", cell: ({ id }) => nameCell(id) },
     { title: "Label", cell: label },
     readable && { title: "Content", kind: "text", cell: content },
     measured && {

@@ -1,5 +1,3 @@
-import type { FlipRecord } from "../record/record.js";
-
 export const PARTICIPLES = { remove: "removed", relabel: "relabelled", mixed: "changed" } as const;
 
 export function number(value: number): string {
@@ -27,8 +25,4 @@ export function points(change: number): string {
 
 export function shorten(text: string, most: number): string {
   return text.length > most ? `${text.slice(0, most).replace(/[\ud800-\udbff]$/, "")}…` : text;
-}
-
-export function isConstrained({ settings }: FlipRecord): boolean {
-  return Boolean(settings.protect || settings.only || settings.groupBy !== undefined || settings.margin > 0);
 }

@@ -1,5 +1,5 @@
 // What the JSON API answers. Types only, so that the page can share them.
-import type { FlipRecord, Prediction, RowEvidence, Status } from "../record/record.js";
+import type { FlipRecord, Prediction, Status, TrainingRow } from "../record/record.js";
 
 export interface Field {
   name: string;
@@ -56,8 +56,6 @@ export interface CaseInfo extends Pick<FlipRecord, "query" | "before" | "warning
   fingerprint: string;
   preview: string;
 }
-
-export type TrainingRow = Pick<RowEvidence, "row" | "id" | "label" | "text" | "values">;
 
 export interface RowPage {
   matching: number;

@@ -1,7 +1,6 @@
 import { useId } from "preact/hooks";
 import { DOUBTFUL } from "../../src/base/wording.js";
-import type { Action, RowEvidence } from "../../src/record/record.js";
-import type { TrainingRow } from "../../src/server/protocol.js";
+import type { Action, RowEvidence, TrainingRow } from "../../src/record/record.js";
 import { Content, Label } from "../common/content.js";
 import { Waiting } from "../common/states.js";
 import { otherLabel, toneOf, useModel } from "../lib/model.js";

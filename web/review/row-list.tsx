@@ -1,7 +1,7 @@
 import { useMemo, useRef, useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
-import type { RowEvidence } from "../../src/record/record.js";
-import type { RowPage, TrainingRow } from "../../src/server/protocol.js";
+import type { RowEvidence, TrainingRow } from "../../src/record/record.js";
+import type { RowPage } from "../../src/server/protocol.js";
 import { Failure, Waiting } from "../common/states.js";
 import { type Call, useAnswer } from "../lib/api.js";
 import type { OpenReview } from "../lib/reviews.js";

@@ -3,25 +3,37 @@ import { auditPrepared } from "../../api/audit.js";
 import { counted, integer } from "../../base/wording.js";
 import { writeFileAtomically } from "../../io/write-file.js";
 import type { Model, Queries } from "../../model/model.js";
+import { rowContent } from "../../query/evidence.js";
 import { settingsOf } from "../../query/inquiry.js";
 import type { SearchOptions } from "../../query/options.js";
 import { sliceQueries } from "../../query/queries.js";
 import { recordHead } from "../../query/records.js";
 import type { FlipRecord } from "../../record/record.js";
+import { shownRow } from "../../record/redact.js";
 import { AuditTally } from "../../record/summary.js";
 import { journalPathOf, openResults, type Results } from "../../results/results.js";
-import { rowDescriber } from "../describe-rows.js";
 import { reportFailure } from "../failure.js";
-import * as flagsOf from "../flags.js";
+import { checkOutputs, openModel, readTestFile } from "../files.js";
+import {
+  addExamples,
+  addModelFlags,
+  addOutputFlags,
+  addSearchFlags,
+  addTableFlags,
+  inputFilesOf,
+  type ModelFlags,
+  type OutputFlags,
+  parseCount,
+  type SearchFlags,
+  searchOptionsOf,
+  type TableFlags,
+} from "../flags.js";
 import { duration } from "../format.js";
-import { openModel, readTestFile } from "../inputs.js";
-import { checkOutputs } from "../outputs.js";
 import { startProgress } from "../progress.js";
-import { showSummary } from "../show-summary.js";
+import { showSummary, WarningTally } from "../show-summary.js";
 import { notice, paragraph, print, printJson, safeText, warn } from "../terminal.js";
-import { WarningTally } from "../warning-tally.js";
 
-interface AuditFlags extends flagsOf.TableFlags, flagsOf.ModelFlags, flagsOf.SearchFlags, flagsOf.OutputFlags {
+interface AuditFlags extends TableFlags, ModelFlags, SearchFlags, OutputFlags {
   output: string;
   limit?: number;
   resume?: boolean;
@@ -37,14 +49,14 @@ export function register(program: Command): void {
     .argument("<model>", "a model file from flipset fit")
     .argument("<test>", 'a table of cases, with or without labels ("-" for standard input)')
     .requiredOption("-o, --output <results>", "the records: JSON Lines, or a flat table if it ends in .csv")
-    .option("--limit <n>", "audit only the first rows", flagsOf.parseCount)
+    .option("--limit <n>", "audit only the first rows", parseCount)
     .option("--resume", "finish an audit that was interrupted")
     .option("--queue <url>", "hand the work to flipset workers, through this Redis");
-  flagsOf.addOutputFlags(command, "the summary");
-  flagsOf.addSearchFlags(command);
-  flagsOf.addTableFlags(command);
-  flagsOf.addModelFlags(command);
-  flagsOf.addExamples(command, [
+  addOutputFlags(command, "the summary");
+  addSearchFlags(command);
+  addTableFlags(command);
+  addModelFlags(command);
+  addExamples(command, [
     "flipset audit model.flipset test.csv -o results.jsonl --report audit.html",
     "flipset audit model.flipset test.csv -o results.jsonl --resume",
     "flipset audit model.flipset test.csv --matrix test.npy -o results.csv",
@@ -101,8 +113,8 @@ async function keepingResults(results: Results, total: number, work: () => Promi
 async function run(modelPath: string, testPath: string, flags: AuditFlags): Promise<void> {
   const { output, report, redact } = flags;
   const outputs = { "-o": output, "--report": report };
-  await checkOutputs(outputs, [modelPath, testPath, ...flagsOf.inputFilesOf(flags)], [journalPathOf(output)]);
-  const options = await flagsOf.searchOptionsOf(flags);
+  await checkOutputs(outputs, [modelPath, testPath, ...inputFilesOf(flags)], [journalPathOf(output)]);
+  const options = await searchOptionsOf(flags);
   const model = await openModel(modelPath, flags);
   const question = { method: options.method ?? "search", action: options.action ?? "remove" };
   const settings = settingsOf(model, options);
@@ -140,5 +152,6 @@ async function run(modelPath: string, testPath: string, flags: AuditFlags): Prom
   if (flags.json) return printJson(tally.summary());
   const wrote = `Wrote ${counted(total, "record")} to ${output}${report ? ` and a report to ${report}` : ""}`;
   const closing = paragraph(safeText(`${wrote}, in ${duration(process.uptime())}.`));
-  print(showSummary(tally.summary(), rowDescriber(model, redact)), "", closing);
+  const describe = (row: number) => shownRow(rowContent(model, row), redact);
+  print(showSummary(tally.summary(), describe), "", closing);
 }

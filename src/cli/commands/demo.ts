@@ -1,12 +1,19 @@
+import { mkdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { type Command, Option } from "commander";
+import { explainPrepared } from "../../api/explain.js";
 import { fit } from "../../api/fit.js";
 import { InputError } from "../../base/errors.js";
 import { integer, shellWord } from "../../base/wording.js";
-import { examplePath, saveExample } from "../../demo/example.js";
-import { contestMistake } from "../../demo/mistake.js";
+import { isPositive } from "../../goal/goal.js";
 import { readTable } from "../../io/read-table.js";
-import { prepareQueries } from "../../query/queries.js";
+import { writeFileAtomically } from "../../io/write-file.js";
+import type { Model, Queries } from "../../model/model.js";
+import { rowEvidence } from "../../query/evidence.js";
+import { prepareQueries, sliceQueries } from "../../query/queries.js";
+import type { FlipRecord } from "../../record/record.js";
+import { probabilities } from "../../solver/problem.js";
 import { addExamples, parseCount } from "../flags.js";
 import { percent } from "../format.js";
 import { showRecord } from "../show-record.js";
@@ -19,6 +26,10 @@ interface DemoFlags {
   port?: number;
   json?: boolean;
 }
+
+const FILES = ["train.csv", "test.csv", "CREDIT.md"] as const;
+/** A set of this size can be read on one screen. */
+const READABLE_ROWS = 10;
 
 export function register(program: Command): void {
   const command = program
@@ -81,4 +92,47 @@ async function run(flags: DemoFlags): Promise<void> {
       "demo --save example   # get the files, to fit, explain and audit",
     ]),
   );
+}
+
+/** The build derives these files, and puts them in dist/cli/example. */
+function examplePath(name: (typeof FILES)[number]): string {
+  return fileURLToPath(new URL(`../example/${name}`, import.meta.url));
+}
+
+/** Copies the example into a folder. Writes nothing if that would replace a different file of the same name. */
+async function saveExample(folder: string): Promise<void> {
+  const copies = await Promise.all(
+    FILES.map(async (name) => ({ path: join(folder, name), content: await readFile(examplePath(name)) })),
+  );
+  for (const { path, content } of copies) {
+    const existing = await readFile(path).catch(() => undefined);
+    if (existing && !existing.equals(content)) {
+      throw new InputError("unwritable-file", `${path} exists, and is not the example's. Choose another folder.`);
+    }
+  }
+  await mkdir(folder, { recursive: true }).catch((cause: NodeJS.ErrnoException) => {
+    const message = `Cannot make the folder "${folder}" (${cause.code}). Choose another.`;
+    throw new InputError("unwritable-file", message, { cause });
+  });
+  for (const { path, content } of copies) await writeFileAtomically(path, content);
+}
+
+/**
+ * Contests the mistake that a person would appeal against: real mail marked as spam.
+ * Of those false alarms, it takes the most confident one whose whole set is short enough to read.
+ */
+async function contestMistake(model: Model, heldOut: Queries): Promise<{ accuracy: number; record: FlipRecord }> {
+  const { coefficients, threshold, classes } = model;
+  const scores = probabilities(model.problem, heldOut.features, coefficients);
+  const predicted = (row: number) => classes[isPositive(scores[row], threshold) ? 1 : 0];
+  const mistakes = [...scores.keys()].filter((row) => predicted(row) !== heldOut.records[row].label);
+  const falseAlarms = mistakes.filter((row) => predicted(row) === classes[1]).sort((a, b) => scores[b] - scores[a]);
+  for (const row of falseAlarms) {
+    const query = sliceQueries(heldOut, row, row + 1);
+    const record = await explainPrepared(model, query);
+    if (record.status !== "flipped" || record.rows.length > READABLE_ROWS) continue;
+    const evidence = await rowEvidence(model, query, record.rows, { action: "remove" });
+    return { accuracy: 1 - mistakes.length / scores.length, record: { ...record, evidence } };
+  }
+  throw new Error(`No false alarm rests on ${READABLE_ROWS} rows or fewer, so the demo has none to show.`);
 }

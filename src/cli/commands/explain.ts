@@ -1,13 +1,25 @@
 import type { Command } from "commander";
 import { explainPrepared } from "../../api/explain.js";
 import { counted } from "../../base/wording.js";
-import { writeFileAtomically } from "../../io/write-file.js";
 import type { Model } from "../../model/model.js";
+import { rowContent } from "../../query/evidence.js";
 import type { FlipRecord } from "../../record/record.js";
-import { rowDescriber } from "../describe-rows.js";
-import * as flagsOf from "../flags.js";
-import { openModel, readQuery } from "../inputs.js";
-import { checkOutputs } from "../outputs.js";
+import { shownRow } from "../../record/redact.js";
+import { checkOutputs, openModel, readQuery, writeReport } from "../files.js";
+import {
+  addExamples,
+  addModelFlags,
+  addOutputFlags,
+  addQueryFlags,
+  addSearchFlags,
+  inputFilesOf,
+  type ModelFlags,
+  type OutputFlags,
+  parseCount,
+  type QueryFlags,
+  type SearchFlags,
+  searchOptionsOf,
+} from "../flags.js";
 import { withStatus } from "../progress.js";
 import { showPredictions, showRecord, showSet, showVerdict } from "../show-record.js";
 import { showLegend } from "../show-rows.js";
@@ -16,7 +28,7 @@ import { notice, paragraph, print, printJson, style, warn } from "../terminal.js
 /** In stored feature values. Past this, evidence for the rows shown would take many seconds longer than the search. */
 const LARGE_MODEL = 2e7;
 
-interface ExplainFlags extends flagsOf.QueryFlags, flagsOf.ModelFlags, flagsOf.SearchFlags, flagsOf.OutputFlags {
+interface ExplainFlags extends QueryFlags, ModelFlags, SearchFlags, OutputFlags {
   alternatives?: number;
   evidence?: boolean | number;
   all?: boolean;
@@ -29,23 +41,17 @@ export function register(program: Command): void {
     .command("explain")
     .description("Find the fewest training rows that flip one prediction, confirm it by retraining, and show them.")
     .argument("<model>", "a model file from flipset fit");
-  flagsOf.addQueryFlags(command);
-  flagsOf
-    .addOutputFlags(command)
+  addQueryFlags(command);
+  addOutputFlags(command)
     .optionsGroup("Output:")
     .option("--all", `show every row of the set in full, not only the first ${ROWS_SHOWN}`)
-    .option(
-      "--evidence [n]",
-      "retrain for the evidence on every row, or the first n; adds it to --json",
-      flagsOf.parseCount,
-    )
+    .option("--evidence [n]", "retrain for the evidence on every row, or the first n; adds it to --json", parseCount)
     .option("--no-evidence", "show rows without it, which is quicker on a large model");
-  flagsOf
-    .addSearchFlags(command)
+  addSearchFlags(command)
     .optionsGroup("The search:")
-    .option("--alternatives <n>", "look for further sets, none sharing a row with another", flagsOf.parseCount);
-  flagsOf.addModelFlags(command);
-  flagsOf.addExamples(command, [
+    .option("--alternatives <n>", "look for further sets, none sharing a row with another", parseCount);
+  addModelFlags(command);
+  addExamples(command, [
     'flipset explain model.flipset "far richer than its plot"',
     "flipset explain model.flipset --from test.csv --row 17 --report appeal.html",
     `flipset explain loans.flipset --query '{"age": 41, "job": "nurse"}'`,
@@ -55,7 +61,7 @@ export function register(program: Command): void {
 }
 
 function show(model: Model, record: FlipRecord, flags: ExplainFlags): string[] {
-  const describe = rowDescriber(model, flags.redact);
+  const describe = (row: number) => shownRow(rowContent(model, row), flags.redact);
   const viewOf = ({ rows, evidence = [] }: FlipRecord) => {
     const shown = flags.all ? rows : rows.slice(0, Math.max(ROWS_SHOWN, evidence.length));
     return { rows: shown.map((row, at) => evidence[at] ?? describe(row)), more: "--all shows them", uncut: flags.all };
@@ -79,9 +85,9 @@ function show(model: Model, record: FlipRecord, flags: ExplainFlags): string[] {
 }
 
 async function run(modelPath: string, text: string | undefined, flags: ExplainFlags): Promise<void> {
-  const { report, redact, alternatives } = flags;
-  await checkOutputs({ "--report": report }, [modelPath, flags.from, ...flagsOf.inputFilesOf(flags)]);
-  const options = await flagsOf.searchOptionsOf(flags);
+  const { report, alternatives } = flags;
+  await checkOutputs({ "--report": report }, [modelPath, flags.from, ...inputFilesOf(flags)]);
+  const options = await searchOptionsOf(flags);
   const model = await openModel(modelPath, flags);
   const queries = await readQuery(model, text, flags);
   const tooLarge = flags.evidence === undefined && !flags.json && model.problem.features.data.length > LARGE_MODEL;
@@ -90,10 +96,7 @@ async function run(modelPath: string, text: string | undefined, flags: ExplainFl
     explainPrepared(model, queries, { ...options, alternatives, evidence }),
   );
   warn(record.warnings);
-  if (report !== undefined) {
-    const { explainReport } = await import("../../report/explain-report.js");
-    await writeFileAtomically(report, await explainReport(model, record, { redact, modelPath, reportPath: report }));
-  }
+  await writeReport(model, record, modelPath, flags);
   if (flags.json) printJson(record);
   else print(show(model, record, flags));
   if (tooLarge && record.k)

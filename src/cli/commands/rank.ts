@@ -1,12 +1,14 @@
 import type { Command } from "commander";
-import { checkRankOptions, type RankOptions, rankPrepared } from "../../api/rank.js";
-import * as flagsOf from "../flags.js";
-import { openModel, readQuery } from "../inputs.js";
+import { checkRankOptions, type Ranking, type RankOptions, rankPrepared } from "../../api/rank.js";
+import { counted, integer } from "../../base/wording.js";
+import { openModel, readQuery } from "../files.js";
+import { addExamples, addModelFlags, addQueryFlags, type ModelFlags, parseCount, type QueryFlags } from "../flags.js";
 import { withStatus } from "../progress.js";
-import { showRanking } from "../show-ranking.js";
-import { print, printJson, warn } from "../terminal.js";
+import { showPredictions, showQuery } from "../show-record.js";
+import { contentOf, labelCell, showTable } from "../show-rows.js";
+import { footnotes, paragraph, print, printJson, safeText, warn } from "../terminal.js";
 
-interface RankFlags extends flagsOf.QueryFlags, flagsOf.ModelFlags, Omit<RankOptions, "matrix" | "signal"> {
+interface RankFlags extends QueryFlags, ModelFlags, Omit<RankOptions, "matrix" | "signal"> {
   json?: boolean;
 }
 
@@ -27,19 +29,18 @@ export function register(program: Command): void {
     .command("rank")
     .description("Rank training rows by an attribution method. Scores are estimates: whatif and explain retrain.")
     .argument("<model>", "a model file from flipset fit");
-  flagsOf
-    .addQueryFlags(command)
+  addQueryFlags(command)
     .optionsGroup("The ranking:")
     .option("--by <method>", "one of the methods below (default: prediction)")
-    .option("--top <n>", "how many rows to list (default: 10)", flagsOf.parseCount)
+    .option("--top <n>", "how many rows to list (default: 10)", parseCount)
     .option("--query-label <label>", "the label to take the query's loss for (default: the prediction)")
-    .option("--seed <n>", "for random (default: 0)", flagsOf.parseCount)
-    .option("--jobs <n>", "threads to use (default: all cores)", flagsOf.parseCount)
+    .option("--seed <n>", "for random (default: 0)", parseCount)
+    .option("--jobs <n>", "threads to use (default: all cores)", parseCount)
     .optionsGroup("Output:")
     .option("--redact", "leave out the content of training rows")
     .option("--json", "print the ranking as JSON, and nothing else");
-  flagsOf.addModelFlags(command).addHelpText("after", METHODS);
-  flagsOf.addExamples(command, [
+  addModelFlags(command).addHelpText("after", METHODS);
+  addExamples(command, [
     'flipset rank model.flipset "far richer than its plot" --by leave-one-out',
     "flipset rank model.flipset --from test.csv --row 17 --by loss --query-label ham",
     'flipset rank model.flipset "dull" --by cosine --top 100 --json',
@@ -57,4 +58,60 @@ async function run(modelPath: string, text: string | undefined, flags: RankFlags
   warn(ranking.warnings);
   if (flags.json) printJson(ranking);
   else print(showRanking(ranking, model.summary.rows));
+}
+
+function meaningOf({ by, before, settings }: Ranking): string {
+  const way = before.label === settings.positive ? "falls" : "rises";
+  const move = `about how far P(${safeText(settings.positive)}) ${way}, toward a flip, without this row`;
+  const loss = `the query's loss as "${safeText(settings.queryLabel ?? "")}"`;
+  return {
+    prediction: `${move}, to first order`,
+    "leave-one-out": `${move}, allowing for its leverage`,
+    loss: `about how far ${loss} rises when this row alone is removed`,
+    relative: `the cosine between the gradients of this row's loss and ${loss}, under the inverse Hessian`,
+    "gradient-dot": `the inner product of the gradients of this row's loss and ${loss}`,
+    "gradient-cosine": `the cosine between the gradients of this row's loss and ${loss}`,
+    euclidean: "minus the squared distance between this row's features and the query's",
+    dot: "the inner product of this row's features and the query's",
+    cosine: "the cosine between this row's features and the query's",
+    random: `a random number, from seed ${settings.seed}`,
+  }[by];
+}
+
+/** One form for the whole column, with three digits for its median. */
+function scoreFormat(scores: readonly number[]): (score: number) => string {
+  const sizes = scores.flatMap((score) => (score ? [Math.abs(score)] : [])).sort((a, b) => a - b);
+  const decimals = Math.max(0, 2 - Math.floor(Math.log10(sizes[sizes.length >> 1] ?? 1)));
+  if (decimals > 7 || sizes[sizes.length - 1] >= 1e9) return (score) => score.toExponential(2);
+  return (score) => score.toFixed(scores.every(Number.isInteger) ? 0 : decimals);
+}
+
+function showScores(rows: Ranking["rows"]): string[] {
+  const format = scoreFormat(rows.map(({ score }) => score));
+  const lines = rows.map((row) => ({
+    cells: [safeText(row.id), labelCell(row.label), format(row.score)],
+    content: contentOf(row),
+  }));
+  return showTable(["id", "label", "score"], "llr", lines);
+}
+
+/** A ranking for a person to read, as lines for `print`. Its warnings are left to `warn`. */
+function showRanking(ranking: Ranking, trainingRows: number): string[] {
+  const { by, rows } = ranking;
+  const legend = [
+    `score: ${meaningOf(ranking)}.`,
+    "Scores are only estimates of what matters: nothing was retrained.",
+    "flipset whatif --remove IDS retrains without rows, and flipset explain finds a set that flips.",
+  ];
+  return [
+    ...showQuery(ranking),
+    "",
+    ...showPredictions({ ...ranking, after: null }),
+    "",
+    ...paragraph(`The top ${integer(rows.length)} of ${counted(trainingRows, "training row")}, by ${by}:`),
+    "",
+    ...showScores(rows),
+    "",
+    ...footnotes(legend),
+  ];
 }

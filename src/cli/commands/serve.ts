@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { InputError } from "../../base/errors.js";
 import type { Model, Queries } from "../../model/model.js";
+import { openModel, readTestFile } from "../files.js";
 import { addExamples, addModelFlags, addTableFlags, type ModelFlags, type TableFlags } from "../flags.js";
-import { openModel, readTestFile } from "../inputs.js";
 import { notice, print, warn } from "../terminal.js";
 
 // Browsers keep saved work by port, so the default is a fixed one.

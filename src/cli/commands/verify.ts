@@ -5,6 +5,7 @@ import { checkTestMatrix } from "../../query/options.js";
 import type { Prediction } from "../../record/record.js";
 import type { RecordVerdict } from "../../verify/record-checker.js";
 import { type Verification, verifyPrepared } from "../../verify/verify.js";
+import { openModel, readTestFile } from "../files.js";
 import {
   addExamples,
   addModelFlags,
@@ -15,7 +16,6 @@ import {
   type TableFlags,
 } from "../flags.js";
 import { probability } from "../format.js";
-import { openModel, readTestFile } from "../inputs.js";
 import { withProgress } from "../progress.js";
 import { paragraph, print, printJson, safeText, style, warn } from "../terminal.js";
 

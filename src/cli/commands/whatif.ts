@@ -2,11 +2,11 @@ import type { Command } from "commander";
 import { whatIfPrepared } from "../../api/whatif.js";
 import { InputError } from "../../base/errors.js";
 import { counted, integer } from "../../base/wording.js";
-import { writeFileAtomically } from "../../io/write-file.js";
 import { rowEvidence } from "../../query/evidence.js";
 import { checkTestMatrix } from "../../query/options.js";
 import { actionsOf } from "../../query/records.js";
 import type { OtherDecisions, WhatIfRecord } from "../../record/record.js";
+import { checkOutputs, openModel, readQuery, readTestFile, writeReport } from "../files.js";
 import {
   addExamples,
   addModelFlags,
@@ -15,28 +15,24 @@ import {
   collect,
   idFilesOf,
   type ModelFlags,
+  type OutputFlags,
   parseNumber,
   type QueryFlags,
   readIdList,
 } from "../flags.js";
 import { percent, probability } from "../format.js";
-import { openModel, readQuery, readTestFile } from "../inputs.js";
-import { alignColumns, truncate } from "../layout.js";
-import { checkOutputs } from "../outputs.js";
+import { alignColumns } from "../layout.js";
 import { showRecord } from "../show-record.js";
-import { showLegend } from "../show-rows.js";
+import { labelCell, showLegend } from "../show-rows.js";
 import { notice, print, printJson, safeText, style, terminalWidth, warn } from "../terminal.js";
 
-interface WhatIfFlags extends ModelFlags, QueryFlags {
+interface WhatIfFlags extends ModelFlags, QueryFlags, OutputFlags {
   remove?: string[];
   relabel?: string[];
   reason?: string[];
   margin?: number;
   test?: string;
   testMatrix?: string;
-  report?: string;
-  redact?: boolean;
-  json?: boolean;
 }
 
 const MOST_SHOWN = 20;
@@ -89,10 +85,8 @@ async function run(modelPath: string, text: string | undefined, flags: WhatIfFla
     const others = record.others ? showOthers(record, record.others) : [];
     print(showRecord(record, { rows, more: "--report shows them" }), "", showLegend(record), others);
   }
-  if (report === undefined) return;
-  const { explainReport } = await import("../../report/explain-report.js");
-  await writeFileAtomically(report, await explainReport(model, record, { redact, modelPath, reportPath: report }));
-  notice(`Wrote the report to ${report}.`);
+  await writeReport(model, record, modelPath, flags);
+  if (report !== undefined) notice(`Wrote the report to ${report}.`);
 }
 
 /** An id may itself hold "=", so each is cut at the first "=" that follows a changed row's id. */
@@ -118,17 +112,16 @@ function showOthers({ settings }: WhatIfRecord, { tested, changed, accuracy }: O
   const headline = ["", `In the test file, ${share} ${changed.length === 1 ? "changes" : "change"}.${scores}`];
   if (changed.length === 0) return headline;
 
-  const label = (name: string) => truncate(safeText(name), 20);
   const rows = changed
     .slice(0, MOST_SHOWN)
     .map(({ id, text, label: truth, before, after }) => [
       `  ${safeText(id)}`,
-      `${label(before.label)} → ${label(after.label)}`,
+      `${labelCell(before.label)} → ${labelCell(after.label)}`,
       [before, after].map((each) => probability(each.probability, settings.threshold)).join(" → "),
       truth === undefined ? "" : truth === after.label ? "now right" : "now wrong",
       safeText(text ?? ""),
     ]);
-  const heading = ["  id", "decision", `P(${label(settings.positive)})`, "", ""];
+  const heading = ["  id", "decision", `P(${labelCell(settings.positive)})`, "", ""];
   const [top, ...lines] = alignColumns([heading, ...rows], "lllll", terminalWidth());
   const hidden = changed.length - rows.length;
   const more = hidden > 0 ? [style.dim(`  … and ${integer(hidden)} more (--json lists all)`)] : [];

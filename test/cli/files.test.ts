@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { fit } from "../../src/api/fit.js";
-import { readMatrixFile } from "../../src/cli/inputs.js";
+import { readMatrixFile } from "../../src/cli/files.js";
 import { encodeNpy } from "../../src/io/npy.js";
 import { temporaryFolder } from "./run.js";
 

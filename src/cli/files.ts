@@ -1,14 +1,18 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
 import { InputError } from "../base/errors.js";
 import { counted } from "../base/wording.js";
 import { handOver } from "../features/ready-made.js";
 import { loadModel } from "../io/model-file.js";
+import { checkWritable, writeFileAtomically } from "../io/write-file.js";
 import { type Matrix, sliceRows } from "../linalg/matrix.js";
 import type { Model, Queries } from "../model/model.js";
 import type { Query } from "../query/options.js";
 import { prepareQueries, prepareQuery } from "../query/queries.js";
+import type { FlipRecord } from "../record/record.js";
 import { readIds } from "../table/ids.js";
 import { columnsOf, findColumn, type Table } from "../table/table.js";
-import type { ModelFlags, QueryFlags, TableFlags } from "./flags.js";
+import type { ModelFlags, OutputFlags, QueryFlags, TableFlags } from "./flags.js";
 import { withProgress } from "./progress.js";
 import { warn } from "./terminal.js";
 
@@ -97,4 +101,49 @@ export async function readQuery(model: Model, text: string | undefined, flags: Q
   const given = query === undefined ? (text ?? matrix) : parseQueryJson(query);
   if (given === undefined) throw new InputError("bad-query", `Which case? Give ${ways}.`);
   return prepareQuery(model, given, given === matrix ? {} : { matrix });
+}
+
+/** The same for two names of one file, through links too. */
+function identityOf(path: string): string {
+  try {
+    const { dev, ino } = statSync(path, { bigint: true });
+    return `${dev}:${ino}`;
+  } catch {
+    return resolve(path);
+  }
+}
+
+/** Before any work: each output, given by its flag, can be written and is neither an input nor another output. */
+export async function checkOutputs(
+  outputs: Readonly<Record<string, string | undefined>>,
+  inputs: readonly (string | undefined)[],
+  workFiles: readonly string[] = [],
+): Promise<void> {
+  const taken = new Map<string, string>();
+  for (const input of inputs) if (input !== undefined) taken.set(identityOf(input), `the input ${input}`);
+  for (const [flag, path] of Object.entries(outputs)) {
+    if (path === undefined) continue;
+    if (path === "" || path === "-") throw new InputError("bad-option", `${flag} needs a file's name, not "${path}".`);
+    const clash = taken.get(identityOf(path));
+    if (clash) throw new InputError("unwritable-file", `${flag} ${path} would replace ${clash}. Choose another name.`);
+    taken.set(identityOf(path), `the file that ${flag} writes`);
+    await checkWritable(path);
+  }
+  for (const path of workFiles) {
+    const clash = taken.get(identityOf(path));
+    if (clash)
+      throw new InputError("unwritable-file", `The work in progress would replace ${clash}. Choose another -o.`);
+  }
+}
+
+/** The report on one record, if --report asks for it. */
+export async function writeReport(
+  model: Model,
+  record: FlipRecord,
+  modelPath: string,
+  { report, redact }: OutputFlags,
+): Promise<void> {
+  if (report === undefined) return;
+  const { explainReport } = await import("../report/explain-report.js");
+  await writeFileAtomically(report, await explainReport(model, record, { redact, modelPath, reportPath: report }));
 }
