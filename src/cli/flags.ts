@@ -55,8 +55,9 @@ export function collect(value: string, earlier: readonly string[] = []): string[
 
 async function readIdFile(path: string, flag: string): Promise<string[]> {
   const bytes = await readWholeFile(path, LIMITS.tableBytes).catch((cause: InputError) => {
-    const fault = cause.code === "file-not-found" ? "there is no such file." : cause.message;
-    throw new InputError(cause.code, `${flag} @${path}: ${fault} Name a file with one id a line.`, { cause });
+    const missing = "there is no such file. Name a file with one id a line.";
+    const fault = cause.code === "file-not-found" ? missing : cause.message;
+    throw new InputError(cause.code, `${flag} @${path}: ${fault}`, { cause });
   });
   // A wrong guess at the encoding needs no warning: it gives ids that the model refuses.
   const text = await toUtf8(bytes, path, { remarks: { notes: [], warnings: [] } });

@@ -25,16 +25,14 @@ interface DelimitedText {
   readonly firstLine: number;
 }
 
-/** Each line is a row, and quotes are text. */
-function splitLines({ bytes, name, delimiter, firstLine }: DelimitedText): Grid {
-  const grid = new Grid(name);
-  let line = firstLine;
-  for (const text of linesOf(bytes, name)) grid.add(text.split(delimiter, LIMITS.columns + 1), line++);
-  return grid;
+/** The cells of a line whose quotes are text. One cell past the limit is enough to refuse it. */
+function splitPlainLine(line: string, delimiter: string): string[] {
+  return line.split(delimiter, LIMITS.columns + 1);
 }
 
 /** The cells of a line whose quotes are all standard and all closed, or else undefined. */
 function splitTidyLine(line: string, delimiter: string): string[] | undefined {
+  if (!line.includes('"')) return splitPlainLine(line, delimiter);
   const cells: string[] = [];
   for (let start = 0; start <= line.length && cells.length <= LIMITS.columns; ) {
     const isQuoted = line[start] === '"';
@@ -50,15 +48,15 @@ function splitTidyLine(line: string, delimiter: string): string[] | undefined {
   return cells;
 }
 
-/**
- * Most files have one tidy row on each line. csv-parse takes three times as long over those, and twenty times
- * under a title row, since it builds an error for each row that is not as wide as the first.
- */
-function splitTidyLines({ bytes, name, delimiter, firstLine }: DelimitedText): Grid | undefined {
+/** One row from each line, or undefined if `split` gives up on any. */
+function splitLines(
+  { bytes, name, delimiter, firstLine }: DelimitedText,
+  split: typeof splitTidyLine,
+): Grid | undefined {
   const grid = new Grid(name);
   let line = firstLine;
   for (const text of linesOf(bytes, name)) {
-    const cells = text.includes('"') ? splitTidyLine(text, delimiter) : text.split(delimiter, LIMITS.columns + 1);
+    const cells = split(text, delimiter);
     if (!cells) return undefined;
     grid.add(cells, line++);
   }
@@ -70,7 +68,7 @@ function everyLineIsARow({ bytes, name, delimiter }: DelimitedText): boolean {
   let width: number | undefined;
   for (const line of linesOf(bytes, name)) {
     if (line.trim() === "") continue;
-    const cells = line.split(delimiter, LIMITS.columns + 1).length;
+    const cells = splitPlainLine(line, delimiter).length;
     if (cells === 1 && width === undefined && delimiter !== NO_DELIMITER) continue;
     width ??= cells;
     if (cells !== width) return false;
@@ -146,9 +144,10 @@ async function readQuoted(text: DelimitedText, remarks: Remarks): Promise<Grid> 
     if (note) remarks.notes.push(note);
     return parsed.grid;
   }
-  if (everyLineIsARow(text)) {
+  const grid = everyLineIsARow(text) && splitLines(text, splitPlainLine);
+  if (grid) {
     remarks.notes.push("kept stray quotes as text");
-    return splitLines(text);
+    return grid;
   }
   throw new InputError(
     "ambiguous-file",
@@ -172,7 +171,9 @@ export async function readDelimited(
   remarks.notes.push(describeDelimiter(delimiter));
   const text = { bytes, name, delimiter: delimiter ?? NO_DELIMITER, firstLine: hint ? 2 : 1 };
   if (!bytes.includes(QUOTE)) checkLineCount(bytes, name);
-  return { grid: splitTidyLines(text) ?? (await readQuoted(text, remarks)), delimiter };
+  // Most files have one tidy row on each line. csv-parse takes three times as long over those, and twenty times
+  // under a title row, since it builds an error for each row that is not as wide as the first.
+  return { grid: splitLines(text, splitTidyLine) ?? (await readQuoted(text, remarks)), delimiter };
 }
 
 /** Just past the first line end at or after `from`. */
