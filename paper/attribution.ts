@@ -6,10 +6,12 @@ import { InputError } from "#src/base/errors.js";
 import type { Progress } from "#src/base/options.js";
 import { seedFor } from "#src/base/random.js";
 import { shown } from "#src/base/wording.js";
+import { figureOf } from "#src/goal/outcome.js";
 import { RANK_METHODS, type RankMethod } from "#src/influence/attribution.js";
-import { judgeOf, outcomeOf } from "#src/judge/decisions.js";
-import type { Model, Queries } from "#src/model/model.js";
-import { sliceQueries } from "#src/query/queries.js";
+import { judgeOf } from "#src/judge/choose.js";
+import { outcomeOf } from "#src/judge/judge.js";
+import type { Model } from "#src/model/model.js";
+import { type Queries, sliceQueries } from "#src/model/queries.js";
 import { rankerFor } from "#src/query/ranker.js";
 import { classSizes, type Problem } from "#src/solver/problem.js";
 import { cores } from "#threads";
@@ -94,10 +96,10 @@ export async function* measureAttribution(
     );
     const outcomes = await judgeOf(model).retrain(trials, { jobs });
     for (const { index, sets, places } of plans) {
-      const before = outcomeOf(model, queries, index).probabilities[1];
+      const before = figureOf(outcomeOf(model, queries, index), 1);
       const moves = outcomes
         .splice(0, sets.length)
-        .map((after) => Math.abs((after?.[0].probabilities[1] ?? before) - before));
+        .map((after) => Math.abs((after ? figureOf(after[0], 1) : before) - before));
       const changes = Object.fromEntries(places.map(([method, own]) => [method, own.map((place) => moves[place])]));
       onProgress?.({ done: index + 1, total });
       yield { id: queries.records[index].id, changes: changes as AttributionResult["changes"] };

@@ -9,9 +9,9 @@ import { metricsOf } from "#src/fit/metrics.js";
 import { readTable } from "#src/io/read-table.js";
 import { writeFileAtomically } from "#src/io/write-file.js";
 import type { Model } from "#src/model/model.js";
+import { sliceQueries } from "#src/model/queries.js";
 import { settingsOf } from "#src/query/inquiry.js";
-import { sliceQueries } from "#src/query/queries.js";
-import type { FlipRecord, Method } from "#src/record/record.js";
+import type { FlipRecord, Method, WithProbabilities } from "#src/record/record.js";
 import { journalPathOf, openResults } from "#src/results/results.js";
 import { probabilities } from "#src/solver/problem.js";
 import { cellText } from "#src/table/cells.js";
@@ -137,7 +137,7 @@ function textsOf(table: Table): string[] {
   return table.map((row) => cellText(row[column]));
 }
 
-function answerOf(model: Model, texts: string[], record: FlipRecord, { named }: PaperExample) {
+function answerOf(model: Model, texts: string[], record: WithProbabilities<FlipRecord>, { named }: PaperExample) {
   const { problem, classes, ids } = model;
   const rows = record.rows.map((row) => ({ id: ids[row], label: classes[problem.labels[row]], text: texts[row] }));
   const phrases = named.phrases.map(wordsOf);
@@ -168,7 +168,7 @@ export function exampleStep({ job: { methods }, task, files, test, trainPath }: 
       const answers = saved?.answers ?? [];
       for (const method of missing(saved)) {
         for await (const record of auditPrepared(model, queries, { method })) {
-          answers.push({ method, ...answerOf(model, texts, record, example) });
+          answers.push({ method, ...answerOf(model, texts, record as WithProbabilities<FlipRecord>, example) });
         }
         await save(files.example, { format: 1, model: model.hash, query, answers } satisfies SavedExample);
       }

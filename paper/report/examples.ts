@@ -1,7 +1,6 @@
 import { counted, integer } from "#src/base/wording.js";
 import { probability } from "#src/cli/format.js";
 import { truncate } from "#src/cli/layout.js";
-import type { Prediction } from "#src/record/record.js";
 import { METHODS, SETS } from "../experiments.js";
 import { PAPER_EXAMPLES } from "../published.js";
 import type { SavedExample } from "../saved.js";
@@ -39,8 +38,7 @@ function outcomeLine(
   { features, method, threshold, status, before, after, k, lowerBound, named }: Answer,
   isQuoted: boolean,
 ): string[] {
-  const shown = (one: Prediction | null) =>
-    one ? `${one.label} (p = ${probability(one.probability, threshold)})` : "–";
+  const shown = (one: Answer["after"]) => (one ? `${one.label} (p = ${probability(one.probability, threshold)})` : "–");
   const size = k === null ? "–" : integer(k) + (status === "flipped" && lowerBound === k ? ", smallest" : "");
   const match = named ? `${isQuoted ? "yes" : "perhaps"}, ${named.id}` : "no";
   return [features, method, shown(before), status, size, shown(after), k === null ? "–" : match];

@@ -1,43 +1,68 @@
 import { checkOptions } from "../base/options.js";
-import { judgeOf } from "../judge/decisions.js";
-import type { Model, Queries } from "../model/model.js";
+import { judged, judgeOf } from "../judge/choose.js";
+import type { FindOptions } from "../judge/judge.js";
+import type { Trainer } from "../judge/trainer.js";
+import type { Model } from "../model/model.js";
+import type { Queries } from "../model/queries.js";
 import { rowEvidence, rowsForEvidence } from "../query/evidence.js";
 import { excluding, inquiryOf } from "../query/inquiry.js";
 import { EXPLAIN_RULES, type ExplainOptions, type Query } from "../query/options.js";
 import { prepareQuery } from "../query/queries.js";
 import { recordHead, recordOf } from "../query/records.js";
-import type { FlipRecord } from "../record/record.js";
+import type { FlipRecord, WithProbabilities } from "../record/record.js";
 
-/** Finds few training rows whose removal flips this prediction, and confirms the flip by retraining. */
-export async function explain(model: Model, query: Query, options: ExplainOptions = {}): Promise<FlipRecord> {
+const DEFAULT_CONTROLS = 5;
+
+/**
+ * Finds few training rows whose removal flips this prediction, and confirms the flip by retraining.
+ * With a trainer or rebuilt features, aborting `signal` during the search gives the best set so far.
+ */
+export function explain(
+  model: Model,
+  query: Query,
+  options: ExplainOptions & { trainer: Trainer },
+): Promise<FlipRecord>;
+export function explain(model: Model, query: Query, options?: ExplainOptions): Promise<WithProbabilities<FlipRecord>>;
+export async function explain(given: Model, query: Query, options: ExplainOptions = {}): Promise<FlipRecord> {
   checkOptions("explain", options, EXPLAIN_RULES);
+  const model = judged(given, options);
+  inquiryOf(model, options);
   const { matrix, signal } = options;
-  return explainPrepared(model, await prepareQuery(model, query, { matrix, signal }), options);
+  const queries = await prepareQuery(model, query, { matrix, signal });
+  return explainPrepared(model, queries, judgeOf(model).costly ? { ...options, stop: signal } : options);
 }
 
 export async function explainPrepared(
   model: Model,
   queries: Queries,
-  options: ExplainOptions & { background?: boolean } = {},
+  options: ExplainOptions & Pick<FindOptions, "background" | "stop"> = {},
 ): Promise<FlipRecord> {
-  const first = inquiryOf(model, options);
-  const { alternatives = 0, evidence } = options;
+  const first = inquiryOf(model, options, DEFAULT_CONTROLS);
+  const { alternatives = 0, evidence, stop } = options;
   const records: FlipRecord[] = [];
   let used: number[] = [];
   do {
     const inquiry = records.length === 0 ? first : excluding(model, first, used);
-    for await (const finding of judgeOf(model).findSets(queries, inquiry.question, options)) {
-      records.push(recordOf(model, recordHead(model, queries, 0), inquiry, finding));
-      used = used.concat(finding.units);
+    for await (const ruling of judgeOf(model).findSets(queries, inquiry.question, {
+      ...options,
+      ...inquiry.settings,
+    })) {
+      records.push(recordOf(model, recordHead(model, queries, 0), inquiry, ruling));
+      used = used.concat(ruling.units);
     }
-  } while (records.length <= alternatives && records[records.length - 1].status === "flipped");
+  } while (!stop?.aborted && records.length <= alternatives && records[records.length - 1].status === "flipped");
 
   const [record, ...others] = records;
   if (alternatives > 0) record.alternatives = others.filter((other) => other.status === "flipped");
-  if (evidence) {
+  if (evidence && !stop?.aborted) {
     for (const each of [record, ...(record.alternatives ?? [])]) {
       const rows = rowsForEvidence(each.rows, evidence);
-      each.evidence = await rowEvidence(model, queries, rows, { ...options, action: first.question.action });
+      each.evidence = await rowEvidence(model, queries, rows, {
+        ...options,
+        signal: stop ?? options.signal,
+        action: first.question.action,
+        changes: each.changes,
+      });
     }
   }
   return record;

@@ -1,11 +1,19 @@
 import { InputError } from "../base/errors.js";
 import { chooseRoles, readWeights } from "../fit/columns.js";
 import { compareWithDeployed } from "../fit/deployed.js";
-import { alignDeployed, checkDeployed, checkDeployedWidth, positiveOfDeployed } from "../fit/deployed-settings.js";
+import {
+  type AlignedDeployed,
+  alignDeployed,
+  checkDeployed,
+  checkDeployedWidth,
+  positiveOfDeployed,
+} from "../fit/deployed-settings.js";
+import { likeliestReading } from "../fit/deployed-stopping.js";
 import { fitFeatures } from "../fit/features.js";
 import { bestF1Threshold, metricsOf } from "../fit/metrics.js";
 import { checkFitOptions, type FitOptions } from "../fit/options.js";
-import { type Arrays, arraysOf, MODEL_FORMAT, withHashes } from "../model/manifest.js";
+import { checkTrainerThreshold, withTrainer } from "../fit/trainer.js";
+import { type Arrays, arraysOf, withHashes } from "../model/manifest.js";
 import { Model } from "../model/model.js";
 import { packCells, packStrings } from "../model/packed-cells.js";
 import { balancedWeights, classTotals, type Problem, probabilities } from "../solver/problem.js";
@@ -14,51 +22,86 @@ import { readIds } from "../table/ids.js";
 import { readLabels } from "../table/labels.js";
 import { checkTable, type Table } from "../table/table.js";
 
-/** Trains an L2 logistic regression on the rows. `model.summary` says how they were read. */
+/** Until the trainer has been run. */
+const UNMEASURED = { accuracy: 0, f1: 0, auc: 0 };
+
+/** Trains an L2 logistic regression on the rows, or with `trainer` the user's own model. `model.summary` says how they were read. */
 export async function fit(rows: Table, options: FitOptions = {}): Promise<Model> {
   checkFitOptions(options);
   options.signal?.throwIfAborted();
-  const { chosen, labels, classes, notes, ids, weights, deployed } = readRows(rows, options);
-  const settings = settingsOf(options, deployed, classTotals(labels, weights, classes));
+  const { chosen, labels, classes, notes, ids, weights, stated } = readRows(rows, options);
+  const totals = classTotals({ labels, weights }, classes);
+  const { trainer } = options;
+  if (trainer) checkTrainerThreshold(options, classes);
   // Packed before anything is awaited, so that the model holds the rows as they were at the call.
   const packedIds = packStrings(ids.length, (row) => ids[row]);
   const cells = packCells(rows, chosen.columns);
 
   const featured = await fitFeatures(rows, chosen, labels, options);
   const { features, recipe } = featured;
-  if (deployed) checkDeployedWidth(deployed, features);
+  if (stated) checkDeployedWidth(stated, features);
   options.signal?.throwIfAborted();
 
-  const { l2, classWeights, penalizeIntercept } = settings;
-  const problem: Problem = { loss: "logistic", features, labels, weights, classWeights, l2, penalizeIntercept };
-  const coefficients = train(problem);
-  const scored = { probabilities: probabilities(problem, features, coefficients), labels, weights };
-  const threshold = settings.threshold === "f1" ? bestF1Threshold(scored) : settings.threshold;
-  const comparison = deployed && compareWithDeployed(problem, coefficients, threshold, deployed);
-
+  const own = trainer ? undefined : trainOwn({ features, labels, weights }, options, stated, totals);
   const description = {
-    format: MODEL_FORMAT as typeof MODEL_FORMAT,
+    format: own ? 1 : 2,
     shape: features.shape,
     classes,
-    settings: { ...settings, threshold },
+    settings: own?.settings ?? {
+      ...settingsOf(options, undefined, totals),
+      threshold: Number(options.threshold ?? 0.5),
+      trainer: true as const,
+    },
     columns: [...chosen.columns],
     roles: chosen.roles,
     recipe,
     summary: {
-      metrics: metricsOf(scored, threshold),
-      notes: [...(rows.source?.notes ?? []), ...notes, ...featured.notes],
-      ...(comparison && { deployed: comparison.distance }),
+      metrics: own?.metrics ?? UNMEASURED,
+      notes: [...(rows.source?.notes ?? []), ...notes, ...featured.notes, ...(own?.deployed?.notes ?? [])],
+      ...(own?.comparison && { deployed: own.comparison.distance }),
     },
-    warnings: [...(rows.source?.warnings ?? []), ...featured.warnings, ...(comparison?.warnings ?? [])],
-  };
+    // Advice on flipset's own features would mislead where they only guide.
+    warnings: [
+      ...(rows.source?.warnings ?? []),
+      ...(own ? featured.warnings : []),
+      ...(own?.comparison?.warnings ?? []),
+    ],
+  } as const;
   const arrays: Arrays = {
     ...arraysOf(features),
     ...{ labels, weights, ids: packedIds.bytes, id_lengths: packedIds.lengths },
     ...cells,
-    coefficients,
-    deployed_coefficients: deployed?.coefficients,
+    coefficients: own?.coefficients,
+    deployed_coefficients: own?.deployed?.coefficients,
   };
-  return Model.of(await withHashes(description, arrays), arrays, options.vectors ?? options.encoder);
+  const model = Model.of(await withHashes(description, arrays), arrays, options.vectors ?? options.encoder);
+  return trainer ? withTrainer(model, trainer, options) : model;
+}
+
+function trainOwn(
+  data: Pick<Problem, "features" | "labels" | "weights">,
+  options: FitOptions,
+  stated: AlignedDeployed | undefined,
+  totals: readonly number[],
+) {
+  const problemOf = (reading?: AlignedDeployed): Problem => {
+    const { l2, classWeights, penalizeIntercept } = settingsOf(options, reading, totals);
+    return { loss: "logistic", ...data, classWeights, l2, penalizeIntercept };
+  };
+  const deployed = stated && likeliestReading(stated, data.labels, problemOf);
+  const settings = settingsOf(options, deployed, totals);
+  const problem = problemOf(deployed);
+  const coefficients = train(problem);
+  const scored = { ...data, probabilities: probabilities(problem, data.features, coefficients) };
+  const threshold = settings.threshold === "f1" ? bestF1Threshold(scored) : settings.threshold;
+  const comparison = deployed && compareWithDeployed(problem, coefficients, threshold, deployed);
+  return {
+    settings: { ...settings, threshold },
+    metrics: metricsOf(scored, threshold),
+    coefficients,
+    deployed,
+    comparison,
+  };
 }
 
 function readRows(rows: Table, options: FitOptions) {
@@ -71,12 +114,12 @@ function readRows(rows: Table, options: FitOptions) {
   const imported = options.deployed && checkDeployed(options.deployed, "The deployed model");
   const asked = options.positive === undefined ? undefined : String(options.positive);
   const positive = asked ?? (imported && positiveOfDeployed(imported, readLabels(rows, label).classes));
-  const { labels, classes, notes } = readLabels(rows, label, positive);
-  const deployed = imported && alignDeployed(imported, classes);
-  return { chosen, labels, classes, notes, ids: readIds(rows, id), weights: readWeights(rows, weight), deployed };
+  const { labels, classes, notes } = readLabels(rows, label, positive, options.trainer !== undefined);
+  const stated = imported && alignDeployed(imported, classes);
+  return { chosen, labels, classes, notes, ids: readIds(rows, id), weights: readWeights(rows, weight), stated };
 }
 
-function settingsOf(options: FitOptions, deployed: ReturnType<typeof readRows>["deployed"], totals: [number, number]) {
+function settingsOf(options: FitOptions, deployed: AlignedDeployed | undefined, totals: readonly number[]) {
   const asked = deployed?.classWeight ?? options.classWeight;
   return {
     l2: deployed?.l2 ?? options.l2 ?? 1 / (options.C ?? 1),

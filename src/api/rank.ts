@@ -1,4 +1,5 @@
 import {
+  badOption,
   CHECKED_LATER,
   checkOptions,
   checkValues,
@@ -13,13 +14,14 @@ import { shown } from "../base/wording.js";
 import * as z from "../base/zod.js";
 import type { MatrixInput } from "../features/ready-made.js";
 import { RANK_METHODS, type RankMethod } from "../influence/attribution.js";
-import { checkModel, type Model, type Queries } from "../model/model.js";
+import { checkModel, type Model } from "../model/model.js";
+import type { Queries } from "../model/queries.js";
 import { type RowContent, rowContent } from "../query/evidence.js";
 import { EXPLAIN_RULES, type Query, SEARCH_RULES } from "../query/options.js";
 import { prepareQuery } from "../query/queries.js";
 import { rankerFor } from "../query/ranker.js";
 import { recordHead } from "../query/records.js";
-import type { FlipRecord } from "../record/record.js";
+import type { FlipRecord, WithProbabilities } from "../record/record.js";
 
 export { RANK_METHODS, type RankMethod };
 
@@ -69,15 +71,23 @@ const READERS: Record<"queryLabel" | "seed", readonly RankMethod[]> = {
 };
 
 /** Lists the training rows that an attribution method scores highest for this query. It retrains nothing. */
-export async function rank(model: Model, query: Query, options: RankOptions = {}): Promise<Ranking> {
+export async function rank(model: Model, query: Query, options: RankOptions = {}): Promise<WithProbabilities<Ranking>> {
   checkRankOptions(model, options);
   const { matrix, signal } = options;
-  return rankPrepared(model, await prepareQuery(model, query, { matrix, signal }), options);
+  return (await rankPrepared(
+    model,
+    await prepareQuery(model, query, { matrix, signal }),
+    options,
+  )) as WithProbabilities<Ranking>;
 }
 
 export function checkRankOptions(model: Model, options: RankOptions): void {
   checkOptions("rank", options, RULES);
   checkModel(model);
+  if (model.summary.trainer)
+    throw badOption(
+      "rank scores rows by the mathematics of flipset's own model, and this one is a trainer's. Use explain.",
+    );
   const labels = `one of the model's labels, ${model.classes.map(shown).join(" or ")}`;
   checkValues(options, { queryLabel: z.enum(model.classes).describe(labels) });
 }

@@ -1,28 +1,23 @@
-import { InputError } from "../base/errors.js";
-import { badOption, CHECKED_LATER, checkOptions, option, type Rules, SIGNAL, SWITCH } from "../base/options.js";
+import { badOption, CHECKED_LATER, checkOptions, type Rules, SIGNAL, SWITCH } from "../base/options.js";
 import { isRow } from "../base/wording.js";
 import * as z from "../base/zod.js";
 import type { MatrixInput } from "../features/ready-made.js";
-import { judgeOf, marginFrom, outcomeOf } from "../judge/decisions.js";
-import type { Outcome } from "../judge/judge.js";
-import type { Model, Queries } from "../model/model.js";
+import { marginOf, type Outcome } from "../goal/outcome.js";
+import { JUDGE_RULES, type JudgeOptions, judged, judgeOf } from "../judge/choose.js";
+import { outcomeOf, positiveOf } from "../judge/judge.js";
+import type { Trainer } from "../judge/trainer.js";
+import type { Model } from "../model/model.js";
+import type { Queries } from "../model/queries.js";
+import { type ChangeOptions, changesOf } from "../query/changes.js";
 import { rowEvidence, rowsForEvidence } from "../query/evidence.js";
-import { rowsOfIds, settingsOf } from "../query/inquiry.js";
+import { settingsOf } from "../query/inquiry.js";
 import { checkTestMatrix, EXPLAIN_RULES, IDS, type Query, SEARCH_RULES } from "../query/options.js";
 import { prepareQueries, prepareQuery } from "../query/queries.js";
-import { actionsOf, predictionOf, recordHead } from "../query/records.js";
-import type { Action, ChangedDecision, OtherDecisions, RowChange, WhatIfRecord } from "../record/record.js";
+import { actionsOf, editOf, newLabelsOf, predictionOf, recordHead, settingsFor } from "../query/records.js";
+import type { ChangedDecision, OtherDecisions, WhatIfRecord, WithProbabilities } from "../record/record.js";
 import type { Table } from "../table/table.js";
 
-export interface WhatIfOptions {
-  /** Ids of the rows to remove. */
-  remove?: readonly string[];
-  /** Ids of the rows to give the other label. */
-  relabel?: readonly string[];
-  /** Why each row is changed, by id. */
-  reasons?: Readonly<Record<string, string>>;
-  /** Ids of rows that must stay as they are. They are noted in the record's settings. */
-  protect?: readonly string[];
+export interface WhatIfOptions extends ChangeOptions, JudgeOptions {
   /** The changes count as a flip only if they carry the probability this far past the threshold. */
   margin?: number;
   /** Other cases: those whose decision changes are listed in `others`. */
@@ -49,19 +44,25 @@ const RULES: Rules<WhatIfOptions> = {
   matrix: CHECKED_LATER,
   evidence: EXPLAIN_RULES.evidence,
   redact: SWITCH,
+  ...JUDGE_RULES,
   signal: SIGNAL,
 };
 
-/** Logits this close to the threshold's cannot be told from a tie. */
-const TIE = 1e-9;
-
 /** Retrains with the caller's own removals and relabels, and says what becomes of the prediction. */
-export async function whatIf(model: Model, query: Query, options: WhatIfOptions = {}): Promise<WhatIfRecord> {
+export function whatIf(
+  model: Model,
+  query: Query,
+  options: WhatIfOptions & { trainer: Trainer },
+): Promise<WhatIfRecord>;
+export function whatIf(model: Model, query: Query, options?: WhatIfOptions): Promise<WithProbabilities<WhatIfRecord>>;
+export async function whatIf(given: Model, query: Query, options: WhatIfOptions = {}): Promise<WhatIfRecord> {
   checkOptions("whatIf", options, RULES);
   checkTestMatrix(options);
-  const { test, testMatrix, matrix } = options;
-  const queries = await prepareQuery(model, query, { matrix });
-  const testQueries = test && (await prepareQueries(model, test, { matrix: testMatrix }));
+  const model = judged(given, options);
+  changesOf(model, options);
+  const { test, testMatrix, matrix, signal } = options;
+  const queries = await prepareQuery(model, query, { matrix, signal });
+  const testQueries = test && (await prepareQueries(model, test, { matrix: testMatrix, signal }));
   return whatIfPrepared(model, queries, { ...options, testQueries });
 }
 
@@ -73,17 +74,27 @@ export async function whatIfPrepared(
   const { signal, background, redact, evidence, testQueries } = options;
   const { ids } = model;
   signal?.throwIfAborted();
-  const settings = settingsOf(model, { margin: options.margin, protect: options.protect });
-  const { remove, relabel } = chosenRows(model, options);
-  const rows = [...remove, ...relabel];
-  const changes = changesOf(model, remove, relabel, options);
-  const trial = { edit: { remove, relabel }, queries: testQueries ? [queries, testQueries] : [queries] };
-  const [outcomes] = await judgeOf(model).retrain([trial], { signal, background });
-  if (!outcomes) throw badOption("These changes leave only one class, and a model needs both. Keep a row of each.");
-
   const head = recordHead(model, queries, 0);
-  const after = predictionOf(model, outcomes[0]);
-  const flipped = marginFrom(model, outcomeOf(model, queries, 0), settings.margin)(outcomes[0]) < -TIE;
+  const settings = settingsFor(
+    model,
+    settingsOf(model, { margin: options.margin, protect: options.protect }),
+    head.before,
+  );
+  const changes = changesOf(model, options);
+  const rows = changes.map(({ row }) => row);
+  const edit = { ...editOf(rows, actionsOf({ action: "mixed", changes })), to: newLabelsOf(model, changes) };
+  const { remove = [], relabel = [] } = edit;
+  const trial = { edit, queries: testQueries ? [queries, testQueries] : [queries] };
+  const [outcomes] = await judgeOf(model).retrain([trial], { signal, background });
+  if (!outcomes) {
+    const fault = model.classes.length > 2 ? "a class with no row" : "only one class, and a model needs both";
+    throw badOption(`These changes leave ${fault}. Keep a row of each.`);
+  }
+
+  const first = outcomeOf(model, queries, 0);
+  const positive = positiveOf(model, first);
+  const after = predictionOf(model, outcomes[0], positive);
+  const flipped = marginOf(settings, first.label, outcomes[0]) < 0;
   const record: WhatIfRecord = {
     ...head,
     method: "whatif",
@@ -106,62 +117,32 @@ export async function whatIfPrepared(
   }
   if (evidence) {
     const action = actionsOf(record);
-    const first = rowsForEvidence(rows, evidence);
-    record.evidence = await rowEvidence(model, queries, first, { action, redact, signal, background });
+    record.evidence = await rowEvidence(model, queries, rowsForEvidence(rows, evidence), {
+      action,
+      changes,
+      redact,
+      signal,
+      background,
+    });
   }
-  if (testQueries) record.others = otherDecisions(model, testQueries, outcomes.slice(1), redact);
+  if (testQueries) record.others = otherDecisions(model, testQueries, outcomes.slice(1), positive, redact);
   return record;
 }
 
-function chosenRows(model: Model, options: WhatIfOptions): { remove: number[]; relabel: number[] } {
-  const listOf = new Map<number, string>();
-  const [remove, relabel] = (["remove", "relabel", "protect"] as const).map((name) => {
-    const list = option(name);
-    const rows = rowsOfIds(model, options[name] ?? [], list);
-    for (const row of rows) {
-      if (listOf.has(row)) {
-        const id = JSON.stringify(model.ids[row]);
-        throw new InputError("bad-option", `Row ${id} is in both ${listOf.get(row)} and ${list}. Keep it in one.`);
-      }
-      listOf.set(row, list);
-    }
-    return rows;
-  });
-  return { remove, relabel };
-}
-
-function reasonsByRow(model: Model, changed: readonly number[], options: WhatIfOptions): Map<number, string> {
-  const named = new Set([...changed, ...rowsOfIds(model, options.protect ?? [], option("protect"))]);
-  const entries = Object.entries(options.reasons ?? {}).map(([id, reason]) => {
-    const [row] = rowsOfIds(model, [id], "A reason");
-    const subject = `The reason for row ${JSON.stringify(id)}`;
-    if (typeof reason !== "string") throw new InputError("bad-option", `${subject} must be a text.`);
-    if (named.has(row)) return [row, reason.trim()] as const;
-    const wayOut = `Add the row to ${option("remove")} or ${option("relabel")}, or drop the reason.`;
-    throw new InputError("bad-option", `${subject} has no change to go with. ${wayOut}`);
-  });
-  return new Map(entries);
-}
-
-function changesOf(model: Model, remove: number[], relabel: number[], options: WhatIfOptions): RowChange[] {
-  const { classes, problem } = model;
-  const reasons = reasonsByRow(model, [...remove, ...relabel], options);
-  const change = (action: Action) => (row: number) => ({
-    row,
-    action,
-    to: action === "relabel" ? classes[1 - problem.labels[row]] : null,
-    // A reason tends to quote the row that it is about.
-    reason: (!options.redact && reasons.get(row)) || null,
-  });
-  return [...remove.map(change("remove")), ...relabel.map(change("relabel"))];
-}
-
-function otherDecisions(model: Model, tests: Queries, fresh: readonly Outcome[], redact = false): OtherDecisions {
+function otherDecisions(
+  model: Model,
+  tests: Queries,
+  fresh: readonly Outcome[],
+  positive: number,
+  redact = false,
+): OtherDecisions {
   const changed: ChangedDecision[] = [];
   const correct = { before: 0, after: 0 };
   let labelled = 0;
   tests.records.forEach(({ id, text, label }, at) => {
-    const [before, after] = [predictionOf(model, outcomeOf(model, tests, at)), predictionOf(model, fresh[at])];
+    const [before, after] = [outcomeOf(model, tests, at), fresh[at]].map((outcome) =>
+      predictionOf(model, outcome, positive),
+    );
     if (label !== undefined) labelled++;
     if (label === before.label) correct.before++;
     if (label === after.label) correct.after++;

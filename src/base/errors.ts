@@ -36,3 +36,8 @@ export class InputError extends Error {
 export class ConvergenceError extends Error {
   override readonly name = "ConvergenceError";
 }
+
+/** The user's trainer failed, or gave an answer that makes no sense. */
+export class TrainerError extends Error {
+  override readonly name = "TrainerError";
+}

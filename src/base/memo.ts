@@ -7,3 +7,19 @@ export class Memo {
     return this.values.get(key) as Value;
   }
 }
+
+/** Remembers the last few answers. Only finished ones are shared, so one caller's cancelling never fails another. */
+export class Recent<Value> {
+  readonly #values = new Map<string, Value>();
+
+  constructor(private readonly capacity: number) {}
+
+  async get(key: string, make: () => Promise<Value>): Promise<Value> {
+    const value = this.#values.get(key) ?? (await make());
+    this.#values.delete(key);
+    this.#values.set(key, value);
+    const [oldest] = this.#values.keys();
+    if (this.#values.size > this.capacity) this.#values.delete(oldest);
+    return value;
+  }
+}

@@ -1,6 +1,7 @@
 import { option } from "../base/options.js";
 import { counted } from "../base/wording.js";
 import { quoted, quotedList } from "../table/cells.js";
+import type { Labels } from "../table/labels.js";
 import { categoryOf, MISSING_CATEGORY, spellingKey } from "./column-kinds.js";
 import { type CategoryColumn, type Cells, type NumericColumn, readNumbers, type TableRecipe } from "./columns.js";
 
@@ -58,14 +59,14 @@ export function spellingWarnings({ columns }: TableRecipe): string[] {
 }
 
 /** Columns that let a model look better than it is. They are only named: leaving one out is the user's choice. */
-export function columnWarnings({ columns }: TableRecipe, cells: Cells, labels: Uint8Array): string[] {
+export function columnWarnings({ columns }: TableRecipe, cells: Cells, labels: Labels["labels"]): string[] {
   if (cells.rows < FEWEST_ROWS) return [];
   return columns.flatMap((column) =>
     column.kind === "category" ? categoryWarnings(column, cells, labels) : numberWarnings(column, cells, labels),
   );
 }
 
-function categoryWarnings({ name, categories }: CategoryColumn, cells: Cells, labels: Uint8Array): string[] {
+function categoryWarnings({ name, categories }: CategoryColumn, cells: Cells, labels: Labels["labels"]): string[] {
   const values = cells.column(name).map(categoryOf);
   if (categories.length > cells.rows * ID_LIKE_SHARE) {
     const words = values.reduce((sum, value) => sum + value.split(" ").length, 0);
@@ -74,7 +75,7 @@ function categoryWarnings({ name, categories }: CategoryColumn, cells: Cells, la
   return categoryAccuracy(values, labels) >= LEAK_ACCURACY ? [leakWarning(name)] : [];
 }
 
-function numberWarnings(column: NumericColumn, cells: Cells, labels: Uint8Array): string[] {
+function numberWarnings(column: NumericColumn, cells: Cells, labels: Labels["labels"]): string[] {
   const values = readNumbers(column, cells);
   if (column.kind === "number" && isSerial(column.name, values)) {
     return [idWarning(column.name, cells.rows, cells.rows, "id")];
@@ -91,13 +92,13 @@ function isSerial(name: string, values: Float64Array): boolean {
   return span < 2 * sorted.length || ID_NAME.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, " "));
 }
 
-function classSizes(labels: Uint8Array): [number, number] {
-  const positives = labels.reduce((sum, label) => sum + label, 0);
+function classSizes(labels: Labels["labels"]): [number, number] {
+  const positives = labels.filter((label) => label === 1).length;
   return [labels.length - positives, positives];
 }
 
 /** How well each row's label follows from the other rows of its category. */
-function categoryAccuracy(values: readonly string[], labels: Uint8Array): number {
+function categoryAccuracy(values: readonly string[], labels: Labels["labels"]): number {
   const sizes = classSizes(labels);
   const tallies = new Map<string, [number, number]>();
   values.forEach((value, row) => {
@@ -116,7 +117,7 @@ function categoryAccuracy(values: readonly string[], labels: Uint8Array): number
 }
 
 /** How well the best single cut splits the classes, with the missing cells on whichever side suits. */
-function cutAccuracy(values: Float64Array, labels: Uint8Array): number {
+function cutAccuracy(values: Float64Array, labels: Labels["labels"]): number {
   const sizes = classSizes(labels);
   const [negatives, positives] = [0, 1].map((label) =>
     values.filter((value, row) => labels[row] === label && !Number.isNaN(value)).sort(),

@@ -2,7 +2,7 @@ import { InputError } from "../base/errors.js";
 import { cellText, isMissing } from "../table/cells.js";
 import { type DateFormat, detectDateFormat, parseDate } from "../table/dates.js";
 import { detectNumberFormat, type NumberFormat, parseNumber } from "../table/numbers.js";
-import type { Table } from "../table/table.js";
+import type { StoredCell, Table } from "../table/table.js";
 
 export type NumericKind =
   | { readonly name: string; readonly kind: "number"; readonly format: NumberFormat }
@@ -45,3 +45,12 @@ export function spellingKey(category: string): string {
 }
 
 export const MISSING_CATEGORY = "";
+
+/** Numbers as numbers and dates in ISO form, so that a cell reads the same whichever way its file wrote it. */
+export function plainCell(column: ColumnKind, cell: StoredCell): StoredCell {
+  if (column.kind === "category") return typeof cell === "string" ? cell.trim() : cell;
+  const value = numericValue(column, cell);
+  if (value === undefined) return cell;
+  if (Number.isNaN(value)) return null;
+  return column.kind === "date" ? cellText(new Date(value)) : value;
+}

@@ -1,7 +1,8 @@
 import { InputError } from "../base/errors.js";
 import { shown } from "../base/wording.js";
 import { SparseBuilder } from "../linalg/build-matrix.js";
-import type { Floats, Matrix, SparseMatrix } from "../linalg/matrix.js";
+import { type Floats, isSparse, type Matrix, type SparseMatrix } from "../linalg/matrix.js";
+import type { RecordQuery } from "../record/record.js";
 
 /** `{ shape, data }` in row order, or SciPy's compressed sparse rows. */
 export interface MatrixInput {
@@ -136,4 +137,16 @@ function sortedAndSummed({ shape, data, indices, indptr }: SparseMatrix): Sparse
   }
   const matrix = builder.finish(shape[1]);
   return { ...matrix, data: narrowest(matrix.data, true) };
+}
+
+/** A row as a record holds it. */
+export function recordedFeatures(matrix: Matrix, row: number): NonNullable<RecordQuery["features"]> {
+  if (!isSparse(matrix)) {
+    return { data: Array.from(matrix.data.subarray(row * matrix.shape[1], (row + 1) * matrix.shape[1])) };
+  }
+  const [start, end] = [matrix.indptr[row], matrix.indptr[row + 1]];
+  return {
+    data: Array.from(matrix.data.subarray(start, end)),
+    indices: Array.from(matrix.indices.subarray(start, end)),
+  };
 }

@@ -1,16 +1,15 @@
 import { InputError } from "../base/errors.js";
 import { option } from "../base/options.js";
 import { isPositive } from "../goal/goal.js";
-import { forEachInRow } from "../linalg/matrix.js";
 import type { DeployedDistance } from "../model/summary.js";
-import { LOSSES, type Problem, probabilities, rowLogit } from "../solver/problem.js";
+import { type Problem, probabilities } from "../solver/problem.js";
 import type { AlignedDeployed } from "./deployed-settings.js";
+import { couldHaveStoppedHere, largestOf, lengthOf } from "./deployed-stopping.js";
 
 // Gaps in probability, over the training rows.
 const NEGLIGIBLE_GAP = 0.005;
 const LARGEST_MEAN_GAP = 0.02;
-// Room for a solver that measures its gradient in float32, or by another norm.
-const TOLERANCE_SLACK = 3;
+const SHARE_LEFT_BY_ORDER = 0.1;
 
 /** Measures the deployed model against the retrained one, and refuses it unless both solve the same problem. */
 export function compareWithDeployed(
@@ -26,16 +25,30 @@ export function compareWithDeployed(
   const gaps =
     `its probabilities differ from the retrained model's by up to ${largest.toPrecision(2)} ` +
     `(${mean.toPrecision(2)} on average), and ${disagreements} of ${problem.labels.length} training rows get the other label`;
-  const stoppedEarly = !deployed.converged || couldHaveStoppedHere(problem, deployed);
-  if (largest > NEGLIGIBLE_GAP && !(stoppedEarly && mean <= LARGEST_MEAN_GAP)) {
-    const cause = stoppedEarly
-      ? "Its solver stopped far from the optimum. Refit it with a larger max_iter, a smaller tol or scaled features, and check that these are its rows"
-      : "Most likely it was trained on other rows, features, weights or settings. Give the table and matrix that it was " +
-        `trained on, in the same order, and any sample_weight with ${option("weight")}`;
-    throw new InputError("not-reproducible", `The deployed model cannot be reproduced: ${gaps}. ${cause}.`);
-  }
+  const cause = largest > NEGLIGIBLE_GAP && whyRefused(problem, coefficients, deployed, distance);
+  if (cause) throw new InputError("not-reproducible", `The deployed model cannot be reproduced: ${gaps}. ${cause}.`);
   const advice = "Sets hold for the retrained model, and each record says whether the deployed one decides alike.";
   return { distance, warnings: [`The deployed model is near the optimum, not at it: ${gaps}. ${advice}`] };
+}
+
+function whyRefused(problem: Problem, ours: Float64Array, deployed: AlignedDeployed, distance: DeployedDistance) {
+  if (differsOnlyInOrder(problem, ours, deployed.coefficients, distance)) {
+    return (
+      "It has the retrained model's coefficients in another order, so the columns are not in the order that it was " +
+      `trained on. Give the matrix that it was trained on with ${option("matrix")}`
+    );
+  }
+  if (deployed.converged && !couldHaveStoppedHere(problem, deployed)) {
+    return (
+      "Its solver's tolerance does not explain that, and the cause is not known. Check that the rows, the columns, " +
+      `their order and the settings are those that it was trained with, and give any sample_weight with ${option("weight")}`
+    );
+  }
+  if (distance.meanProbabilityGap <= LARGEST_MEAN_GAP) return undefined;
+  return (
+    "Its solver may have stopped far from the optimum. Refit it with a larger max_iter, a smaller tol or scaled " +
+    "features, and check that these are its rows"
+  );
 }
 
 function distanceBetween(problem: Problem, ours: Float64Array, theirs: Float64Array, threshold: number) {
@@ -53,39 +66,19 @@ function distanceBetween(problem: Problem, ours: Float64Array, theirs: Float64Ar
   } satisfies DeployedDistance;
 }
 
-/** A loose fit and a fit to other rows can be equally far away. Only the loose one meets its solver's stopping rule. */
-function couldHaveStoppedHere(problem: Problem, { coefficients, solver, tolerance }: AlignedDeployed): boolean {
-  const gradient = gradientAt(problem, coefficients);
-  const allowed = TOLERANCE_SLACK * tolerance;
-  if (solver === "liblinear") {
-    return lengthOf(gradient) <= allowed * lengthOf(gradientAt(problem, new Float64Array(coefficients.length)));
-  }
-  const { labels, weights, classWeights } = problem;
-  return (
-    largestOf(gradient) <= allowed * weights.reduce((sum, weight, row) => sum + weight * classWeights[labels[row]], 0)
-  );
-}
-
-function gradientAt(problem: Problem, coefficients: Float64Array): Float64Array {
-  const { features, labels, weights, classWeights, l2 } = problem;
-  const intercept = features.shape[1];
-  const gradient = coefficients.map((value, at) => (at < intercept || problem.penalizeIntercept ? l2 * value : 0));
-  const loss = LOSSES[problem.loss];
-  labels.forEach((label, row) => {
-    const example = loss.exampleOf(label, weights[row] * classWeights[label]);
-    const residual = loss.derivativesAt(rowLogit(features, row, coefficients), example).slope;
-    forEachInRow(features, row, (column, value) => {
-      gradient[column] += residual * value;
+/** Whether ranking the deployed coefficients as ours are ranked closes nearly all of the gap. */
+function differsOnlyInOrder(problem: Problem, ours: Float64Array, theirs: Float64Array, before: DeployedDistance) {
+  const sorted = theirs.slice(0, -1).sort();
+  const reordered = theirs.slice();
+  [...sorted.keys()]
+    .sort((left, right) => ours[left] - ours[right])
+    .forEach((column, rank) => {
+      reordered[column] = sorted[rank];
     });
-    gradient[intercept] += residual;
-  });
-  return gradient;
-}
-
-function lengthOf(vector: Float64Array): number {
-  return Math.sqrt(vector.reduce((sum, value) => sum + value * value, 0));
-}
-
-function largestOf(vector: Float64Array): number {
-  return vector.reduce((largest, value) => Math.max(largest, Math.abs(value)), 0);
+  const after = distanceBetween(problem, ours, reordered, 0.5);
+  // Any two fits of many coefficients have much the same quantiles, but not the same extremes.
+  return (
+    after.largestCoefficientGap <= SHARE_LEFT_BY_ORDER * before.largestCoefficientGap &&
+    after.meanProbabilityGap <= SHARE_LEFT_BY_ORDER * before.meanProbabilityGap
+  );
 }

@@ -8,6 +8,7 @@ import { checkRowForRow, type MatrixInput, toMatrix } from "../features/ready-ma
 import type { Embedder, Recipe } from "../features/recipe.js";
 import { fitWords, tokenizerWarnings, type WordRecipe } from "../features/words.js";
 import type { Matrix, SparseMatrix } from "../linalg/matrix.js";
+import type { Labels } from "../table/labels.js";
 import { placeOf, storedColumn, type Table } from "../table/table.js";
 import { noColumnFor, type Roles } from "./columns.js";
 import { type FitOptions, featureKindOf, wordSettingsOf } from "./options.js";
@@ -19,9 +20,9 @@ export interface Featured {
   readonly warnings: readonly string[];
 }
 
-export async function fitFeatures(table: Table, roles: Roles, labels: Uint8Array, options: FitOptions) {
+export async function fitFeatures(table: Table, roles: Roles, labels: Labels["labels"], options: FitOptions) {
   const { text } = roles.roles;
-  const kind = featureKindOf(options, text !== undefined);
+  const kind = featureKindOf(options, text !== undefined, roles.others.length > 0);
   if (kind === "matrix") return fromMatrix(table, options.matrix as MatrixInput);
   if (kind === "table") return fromColumns(table, roles, labels, options);
   if (text === undefined) throw noColumnFor("text", table, roles.claims);
@@ -79,7 +80,12 @@ async function fromEmbedder(table: Table, column: string, embedder: Embedder, op
   return { recipe: embedder.recipe, features: embedded.features, notes: embedded.notes, warnings };
 }
 
-function fromColumns(table: Table, { roles, others, categorical }: Roles, labels: Uint8Array, options: FitOptions) {
+function fromColumns(
+  table: Table,
+  { roles, others, categorical }: Roles,
+  labels: Labels["labels"],
+  options: FitOptions,
+) {
   if (others.length === 0 && roles.text === undefined) {
     throw new InputError(
       "no-features",

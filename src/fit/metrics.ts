@@ -1,9 +1,10 @@
 import { isPositive } from "../goal/goal.js";
 import type { Metrics } from "../model/summary.js";
+import type { Labels } from "../table/labels.js";
 
 export interface Scored {
   readonly probabilities: Float64Array;
-  readonly labels: Uint8Array;
+  readonly labels: Labels["labels"];
   readonly weights: Float64Array;
 }
 

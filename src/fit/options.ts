@@ -15,6 +15,7 @@ import type { MatrixInput } from "../features/ready-made.js";
 import type { Embedder } from "../features/recipe.js";
 import type { Tokenizer } from "../features/tokens.js";
 import type { WordSettings } from "../features/words.js";
+import type { Trainer } from "../judge/trainer.js";
 import type { FeatureKind } from "../model/summary.js";
 import type { Deployed } from "./deployed-settings.js";
 
@@ -66,6 +67,9 @@ export interface FitOptions {
   /** A production scikit-learn model to reproduce, as `readDeployed` returns it. */
   deployed?: Deployed;
 
+  /** The user's own training, which then makes the model and judges every flip. It may have any number of classes. */
+  trainer?: Trainer;
+
   /** Called while texts are embedded. */
   onProgress?: (progress: Progress) => void;
   signal?: AbortSignal;
@@ -113,6 +117,7 @@ const RULES: Rules<FitOptions> = {
   classWeight: choice("balanced"),
   penalizeIntercept: SWITCH,
   deployed: z.custom(isRow).describe("what `await readDeployed(path)` returns"),
+  trainer: CALLBACK,
   onProgress: CALLBACK,
   signal: SIGNAL,
 };
@@ -121,6 +126,7 @@ const CONFLICTS: readonly [Name, readonly Name[], string][] = [
   ["l2", ["C"], "C is 1 / l2"],
   ["matrix", ["features", "vectors", "encoder", "categorical", ...WORD_OPTIONS], "the matrix is used as it is"],
   ["vectors", ["encoder"], "a model has one kind of features"],
+  ["trainer", ["l2", "C", "classWeight", "penalizeIntercept", "deployed"], "the trainer has its own settings"],
   ["deployed", ["l2", "C", "classWeight", "penalizeIntercept"], "the deployed model brings its own settings"],
 ];
 
@@ -133,9 +139,11 @@ export function checkFitOptions(options: FitOptions): void {
 }
 
 /** The kind of features that the options ask for. An option that it would not use is refused. */
-export function featureKindOf(options: FitOptions, hasText: boolean): FeatureKind | "matrix" {
+export function featureKindOf(options: FitOptions, hasText: boolean, hasOthers: boolean): FeatureKind | "matrix" {
   if (options.matrix !== undefined) return "matrix";
-  const implied = options.vectors ? "vectors" : options.encoder ? "transformer" : hasText ? "counts" : "table";
+  // A trainer is given the columns that the features are made from, so by default that is all of them.
+  const textAlone = hasText && !(options.trainer && hasOthers);
+  const implied = options.vectors ? "vectors" : options.encoder ? "transformer" : textAlone ? "counts" : "table";
   const kind = options.features ?? implied;
   if (kind === "vectors" && !options.vectors)
     throw badOption(`${option("features", "vectors")} needs word vectors. Add ${option("vectors", "FILE")}.`);

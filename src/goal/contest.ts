@@ -5,7 +5,7 @@ import type { BorrowedVectors, Vector } from "../linalg/vectors.js";
 import type { Fit } from "../solver/newton.js";
 import { type Optimum, pointOf, type Trained } from "../solver/optimum.js";
 import { type Goal, thresholdGoal } from "./goal.js";
-import { type ClassCounts, forEachRowOf, type Question } from "./question.js";
+import { type Changes, type ClassCounts, forEachRowOf, type Question } from "./question.js";
 
 /** What all the queries of a run share. */
 export interface ContestRun {
@@ -58,7 +58,7 @@ export function* openContest(
 }
 
 /** Gives a fit the examples of the training set with these units changed. */
-export function applyUnits(fit: Fit, trained: Trained, question: Question, units: readonly number[]): void {
+export function applyUnits(fit: Fit, trained: Trained, question: Changes, units: readonly number[]): void {
   trained.operators.vectors.copy(fit.examples, trained.examples);
   const [examples, relabelled] = [fit.examples.values, trained.relabelledExamples.values];
   const change = (row: number): void => {

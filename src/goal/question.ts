@@ -23,6 +23,9 @@ export interface Question extends DecisionRule {
   readonly prove?: boolean;
 }
 
+/** What a set does, and to which rows. */
+export type Changes = Pick<Question, "action" | "grouping">;
+
 /** The answer for one query. */
 export interface Finding {
   readonly status: Exclude<Status, "unchanged">;
@@ -53,11 +56,12 @@ export function rowsOf(grouping: Grouping | undefined, units: readonly number[])
 
 /** Counts the rows left in each class as units join a set. A model needs every class, so no set may empty one. */
 export class ClassCounts {
-  private constructor(
-    private readonly question: Pick<Question, "action" | "grouping">,
+  constructor(
+    private readonly question: Changes,
     /** A row's class, or −1 if it has no weight. */
     private readonly classOf: (row: number) => number,
     private readonly sizes: number[],
+    private readonly relabelled = (own: number): number => 1 - own,
   ) {}
 
   static of(question: Question, loss: Loss, examples: Floats): ClassCounts {
@@ -68,7 +72,7 @@ export class ClassCounts {
   }
 
   copy(): ClassCounts {
-    return new ClassCounts(this.question, this.classOf, [...this.sizes]);
+    return new ClassCounts(this.question, this.classOf, [...this.sizes], this.relabelled);
   }
 
   /** Counts the unit in, unless that would empty a class. */
@@ -90,7 +94,7 @@ export class ClassCounts {
       const own = this.classOf(row);
       if (own < 0) return;
       this.sizes[own] -= times;
-      if (this.question.action === "relabel") this.sizes[1 - own] += times;
+      if (this.question.action === "relabel") this.sizes[this.relabelled(own)] += times;
     });
   }
 }

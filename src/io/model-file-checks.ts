@@ -59,17 +59,18 @@ const RECIPE = z.discriminatedUnion("kind", [
 ]);
 
 const MANIFEST = z.object({
-  format: z.literal(1),
+  format: z.literal([1, 2]),
   hash: z.string(),
   checksum: z.string(),
   shape: pairOf(COUNT),
-  classes: pairOf(z.string()),
+  classes: STRINGS.min(2),
   settings: z.object({
     l2: POSITIVE,
     threshold: POSITIVE.lt(1),
     classWeight: z.enum(["none", "balanced", "fixed"]),
     classWeights: pairOf(POSITIVE),
     penalizeIntercept: z.boolean(),
+    trainer: z.literal(true).optional(),
   }),
   columns: STRINGS,
   roles: z.object({
@@ -79,7 +80,17 @@ const MANIFEST = z.object({
     weight: z.string().optional(),
   }),
   recipe: RECIPE,
-  summary: z.object({ metrics: z.object({ accuracy: z.number(), f1: z.number(), auc: z.number() }), notes: STRINGS }),
+  summary: z.object({
+    metrics: z.object({ accuracy: z.number(), f1: z.number(), auc: z.number() }),
+    notes: STRINGS,
+    trainer: z
+      .object({
+        gives: z.enum(["probabilities", "scores"]),
+        repeatable: z.boolean(),
+        classes: z.array(z.object({ label: z.string(), rows: COUNT })),
+      })
+      .optional(),
+  }),
   warnings: STRINGS,
 } satisfies Record<keyof Manifest, z.ZodType>);
 
@@ -88,11 +99,16 @@ export function checkManifest(json: object): Manifest {
   if (error) throw new Damage(`its manifest has no valid "${String(error.issues[0].path[0])}"`);
   // Not the parsed copy, which lacks the fields that the schema does not name: the hashes cover those too.
   const manifest = json as Manifest;
-  const { columns, roles, recipe, classes } = manifest;
+  const { format, columns, roles, recipe, classes, settings, summary } = manifest;
   const known = new Set(columns);
   const named = [...Object.values(roles), ...(recipe.kind === "table" ? tableColumnNames(recipe) : [])];
   demand(known.size === columns.length && named.every((name) => known.has(name)), "its columns do not match");
-  demand(classes[0] !== classes[1], "its two classes are the same");
+  demand(new Set(classes).size === classes.length, "two of its classes are the same");
+  const marks = [settings.trainer, summary.trainer];
+  demand(
+    format === 1 ? classes.length === 2 && !marks.some(Boolean) : marks.every(Boolean),
+    "it does not match its format",
+  );
   demand(recipeFits(manifest), "its feature recipe does not match its features");
   return manifest;
 }
@@ -111,16 +127,22 @@ function recipeFits({ recipe, shape, roles }: Manifest): boolean {
 }
 
 /** The arrays' types and shapes are already checked. */
-export function checkArrays({ shape }: Manifest, arrays: Arrays): void {
+export function checkArrays({ shape, classes }: Manifest, arrays: Arrays): void {
   const { data, indices, indptr, labels, weights, coefficients, deployed_coefficients: deployed } = arrays;
-  demand(allFinite(data) && allFinite(coefficients) && (!deployed || allFinite(deployed)), "it holds NaN or infinity");
+  demand(
+    [data, coefficients, deployed, arrays.probe].every((values) => !values || allFinite(values)),
+    "it holds NaN or infinity",
+  );
   demand(!indices || !indptr || isCompressedRows(indices, indptr, shape[1]), "its sparse matrix is broken");
   demand(
-    labels.every((label, row) => label <= 1 && weights[row] >= 0) && allFinite(weights),
+    labels.every((label, row) => label >= 0 && label < classes.length && weights[row] >= 0) && allFinite(weights),
     "its labels or weights are out of range",
   );
   const hasClass = (label: number) => labels.some((other, row) => other === label && weights[row] > 0);
-  demand(hasClass(0) && hasClass(1), "one of its classes is empty");
+  demand(
+    classes.every((_, label) => hasClass(label)),
+    "one of its classes is empty",
+  );
   demand(addUpTo(arrays.id_lengths, arrays.ids.length), "its ids are cut short");
   demand(addUpTo(arrays.cell_lengths, arrays.cells.length), "its cells are cut short");
 }

@@ -5,7 +5,7 @@ import { badOption, checkOptions, option, type Rules } from "../base/options.js"
 import { isRow } from "../base/wording.js";
 import * as z from "../base/zod.js";
 import { type Embedder, isEmbedderRecipe, type Recipe } from "../features/recipe.js";
-import { type Arrays, arrayEntries, type Manifest, MODEL_FORMAT, withHashes } from "../model/manifest.js";
+import { type Arrays, arrayEntries, type Manifest, NEWEST_FORMAT, withHashes } from "../model/manifest.js";
 import { checkModel, Model } from "../model/model.js";
 import { reopenEmbedder, SOURCE_OPTION } from "./encoders/load.js";
 import { checkArrays, checkManifest, Damage } from "./model-file-checks.js";
@@ -34,7 +34,7 @@ const TYPES: Record<keyof Arrays, readonly string[]> = {
   data: ["float32", "float64"],
   indices: ["int32"],
   indptr: ["int32"],
-  labels: ["uint8"],
+  labels: ["uint8", "int32"],
   weights: ["float64"],
   ids: ["uint8"],
   id_lengths: ["int32"],
@@ -43,6 +43,7 @@ const TYPES: Record<keyof Arrays, readonly string[]> = {
   cell_types: ["uint8"],
   coefficients: ["float64"],
   deployed_coefficients: ["float64"],
+  probe: ["float64"],
 };
 
 /** Writes one file that holds the training rows, the features and the coefficients. */
@@ -109,6 +110,7 @@ function shapesOf({ shape, columns }: Manifest, arrays: Arrays): Record<keyof Ar
     cell_types: [columns.length, rows],
     coefficients: [features + 1],
     deployed_coefficients: [features + 1],
+    probe: [arrays.probe?.length ?? 0],
   };
 }
 
@@ -145,10 +147,17 @@ function readManifest(zip: Zip, name: string): object {
   const bytes = entryOf(zip, MANIFEST);
   const json: unknown = orDamage("its manifest is not JSON", () => JSON.parse(new TextDecoder().decode(bytes)));
   if (!isRow(json)) throw new Damage("its manifest is not an object");
-  if (typeof json.format === "number" && json.format > MODEL_FORMAT) {
+  if (typeof json.format === "number" && json.format > NEWEST_FORMAT) {
     throw new InputError(
       "newer-format",
-      `${name} has model format ${json.format}, which is newer than the ${MODEL_FORMAT} that this flipset reads. Upgrade flipset.`,
+      `${name} has model format ${json.format}, which is newer than the ${NEWEST_FORMAT} that this flipset reads. Upgrade flipset.`,
+    );
+  }
+  // Format 2 has room for other kinds of model, and none may be taken for a trainer's.
+  if (json.format === 2 && isRow(json.settings) && json.settings.trainer === undefined) {
+    throw new InputError(
+      "newer-format",
+      `${name} holds a kind of model that this flipset does not know. Upgrade flipset.`,
     );
   }
   return json;
@@ -157,6 +166,7 @@ function readManifest(zip: Zip, name: string): object {
 function readArrays(zip: Zip, manifest: Manifest): Arrays {
   const isSparse = zip.has("indptr.npy");
   const absent = [
+    manifest.format === 1 ? "probe" : "coefficients",
     ...(isSparse ? [] : ["indices", "indptr"]),
     ...(zip.has("deployed_coefficients.npy") ? [] : ["deployed_coefficients"]),
   ];

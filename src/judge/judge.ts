@@ -1,15 +1,11 @@
+import type { Progress } from "../base/options.js";
 import type { RunOptions } from "../engine/engine.js";
+import { labelOf, type Outcome } from "../goal/outcome.js";
 import type { Finding, Question } from "../goal/question.js";
-import type { Queries } from "../model/model.js";
-import type { Edit } from "../solver/problem.js";
-
-/** What a trained model says of one case. The lists go by class. */
-export interface Outcome {
-  readonly label: number;
-  /** On a scale where differences add up, as logits do. */
-  readonly scores: readonly number[];
-  readonly probabilities: readonly number[];
-}
+import type { Model } from "../model/model.js";
+import type { Queries } from "../model/queries.js";
+import type { FlipRecord, Settings } from "../record/record.js";
+import { type Edit, LOSSES, rowLogit } from "../solver/problem.js";
 
 /** One retraining, and what to ask of the model that it gives. */
 export interface Trial {
@@ -19,10 +15,55 @@ export interface Trial {
   readonly rows?: readonly number[];
 }
 
+/** How a search by an outside judge stands, after each retraining. */
+export interface RetrainingProgress extends Progress {
+  /** The query's id. */
+  query: string;
+  stage: "search" | "controls";
+  /** The ids of the smallest set that has flipped the prediction so far. */
+  best: string[] | null;
+}
+
+export interface FindOptions extends RunOptions {
+  /** The most sets to try, and how many times to run each control. */
+  retrainings?: number;
+  controls?: number;
+  /** Ends the search early, with its best set. */
+  stop?: AbortSignal;
+  onRetraining?: (progress: RetrainingProgress) => void;
+}
+
+/** A finding as a record needs it. */
+export interface Ruling extends Finding, Pick<FlipRecord, "retrainings" | "controls" | "warnings"> {
+  readonly after?: Outcome;
+  /** The new class of each relabelled row. */
+  readonly to?: Edit["to"];
+}
+
 /** Who retrains. Every prediction in a record, before or after, is a judge's. */
 export interface Judge {
+  /** What a record's settings say of this judge. */
+  readonly settings: Pick<Settings, "trainer" | "rebuildFeatures" | "repeats">;
+  /** Whether each retraining is dear, so that none is made unasked. */
+  readonly costly: boolean;
+  /** Adds whatever `outcomeOf` will need. */
+  prepare(queries: Queries, options: RunOptions): Promise<Queries>;
   /** For each trial, an outcome for each of its cases; null where its edit would leave a class with no row. */
   retrain(trials: readonly Trial[], options: RunOptions): Promise<(Outcome[] | null)[]>;
   /** The smallest set that it can confirm for each query, in order. */
-  findSets(queries: Queries, question: Question, options: RunOptions): AsyncGenerator<Finding>;
+  findSets(queries: Queries, question: Question, options: FindOptions): AsyncGenerator<Ruling>;
 }
+
+export function outcomeAt({ problem, threshold }: Model, logit: number): Outcome {
+  const { probability } = LOSSES[problem.loss];
+  const figures = { scores: [0, logit], probabilities: [probability(-logit), probability(logit)] };
+  return { ...figures, label: labelOf(figures, threshold) };
+}
+
+/** What the model says of a query before any row is changed. */
+export function outcomeOf(model: Model, queries: Queries, index: number): Outcome {
+  return queries.outcomes?.[index] ?? outcomeAt(model, rowLogit(queries.features, index, model.coefficients));
+}
+
+/** The class whose figure a record gives: the second of two, and of more the one first decided on. */
+export const positiveOf = (model: Model, first: Outcome): number => (model.classes.length > 2 ? first.label : 1);

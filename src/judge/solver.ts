@@ -1,11 +1,12 @@
 import { InputError } from "../base/errors.js";
 import { Engine, type RunOptions } from "../engine/engine.js";
-import { isPositive } from "../goal/goal.js";
-import type { Finding, Question } from "../goal/question.js";
+import type { Outcome } from "../goal/outcome.js";
+import type { Question } from "../goal/question.js";
 import { type Matrix, sliceRows } from "../linalg/matrix.js";
-import type { Model, Queries } from "../model/model.js";
-import { classSizes, isEmpty, keepsBothClasses, LOSSES, rowLogit } from "../solver/problem.js";
-import type { Judge, Outcome, Trial } from "./judge.js";
+import type { Model } from "../model/model.js";
+import type { Queries } from "../model/queries.js";
+import { classSizes, isEmpty, keepsEveryClass, rowLogit } from "../solver/problem.js";
+import { type Judge, outcomeAt, type Ruling, type Trial } from "./judge.js";
 
 /** Threads run at most this many queries ahead of a reader who has stopped reading. */
 const BLOCK_QUERIES = 4096;
@@ -29,22 +30,23 @@ export function engineOf(model: Model): Engine {
   });
 }
 
-export function outcomeAt({ problem, threshold }: Model, logit: number): Outcome {
-  const { probability } = LOSSES[problem.loss];
-  const probabilities = [probability(-logit), probability(logit)];
-  return { label: Number(isPositive(probabilities[1], threshold)), scores: [0, logit], probabilities };
-}
-
 /** flipset's own solver, with the features and weights frozen. */
 export class SolverJudge implements Judge {
+  readonly settings = {};
+  readonly costly = false;
+
   constructor(private readonly model: Model) {}
+
+  async prepare(queries: Queries): Promise<Queries> {
+    return queries;
+  }
 
   async retrain(trials: readonly Trial[], options: RunOptions): Promise<(Outcome[] | null)[]> {
     const { model } = this;
     const { problem, coefficients } = model;
     const sizes = classSizes(problem);
     const results = trials.map((trial) => (isEmpty(trial.edit) ? this.decide(trial, coefficients) : null));
-    const wanted = [...trials.keys()].filter((at) => !results[at] && keepsBothClasses(problem, sizes, trials[at].edit));
+    const wanted = [...trials.keys()].filter((at) => !results[at] && keepsEveryClass(problem, sizes, trials[at].edit));
     const batchSize = Math.max(
       1,
       Math.min(BATCH_EDITS * (options.jobs ?? 1), Math.floor(BATCH_VALUES / coefficients.length)),
@@ -60,7 +62,7 @@ export class SolverJudge implements Judge {
     return results;
   }
 
-  async *findSets({ features }: Queries, question: Question, options: RunOptions): AsyncGenerator<Finding> {
+  async *findSets({ features }: Queries, question: Question, options: RunOptions): AsyncGenerator<Ruling> {
     const { coefficients } = this.model;
     for (let start = 0; start < features.shape[0]; start += BLOCK_QUERIES) {
       const queries = sliceRows(features, start, Math.min(start + BLOCK_QUERIES, features.shape[0]));
@@ -70,7 +72,9 @@ export class SolverJudge implements Judge {
         const message = `The features of query ${start + overflowing} are so large that its score overflows. Check them.`;
         throw new InputError("bad-query", message);
       }
-      yield* engineOf(this.model).answer(question, { queries, logits }, options);
+      for await (const finding of engineOf(this.model).answer(question, { queries, logits }, options)) {
+        yield finding.logit === undefined ? finding : { ...finding, after: outcomeAt(this.model, finding.logit) };
+      }
     }
   }
 

@@ -67,6 +67,13 @@ export class Arena {
     return this.next - size;
   }
 
+  /** Takes back all that was allocated, for an arena that no other thread shares. */
+  clear(): void {
+    new Uint8Array(this.memory.buffer, PAGE_BYTES, Math.max(this.next - PAGE_BYTES, 0)).fill(0);
+    this.scratches.clear();
+    [this.next, this.end] = [PAGE_BYTES, this.memory.buffer.byteLength];
+  }
+
   /** Named space that is reused, and so holds whatever its last user left. */
   scratch(name: string, bytes: number): number {
     let space = this.scratches.get(name);

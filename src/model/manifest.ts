@@ -1,24 +1,26 @@
 import { blockDigests, hashOfJson, type NumberArray, portableSha256, typeName } from "../base/hash.js";
 import type { Recipe } from "../features/recipe.js";
 import { isSparse, type Matrix } from "../linalg/matrix.js";
+import type { Classes, Labels } from "../table/labels.js";
 import type { ModelSummary } from "./summary.js";
 
-export const MODEL_FORMAT = 1;
+/** A built-in model is format 1. One that needs a trainer is format 2, which older readers refuse. */
+export const NEWEST_FORMAT = 2;
 
 /** Everything in a model that is not an array. docs/reference/formats.md describes each field. */
 export interface Manifest {
-  readonly format: typeof MODEL_FORMAT;
+  readonly format: 1 | 2;
   /** Of what the model was trained from. Equal on every machine, and whatever kind of file the rows came in. */
   readonly hash: string;
   /** Of everything, coefficients included. */
   readonly checksum: string;
   readonly shape: readonly [number, number];
-  readonly classes: readonly [string, string];
+  readonly classes: Classes;
   readonly settings: ModelSummary["settings"];
   readonly columns: readonly string[];
   readonly roles: { readonly label: string; readonly id?: string; readonly text?: string; readonly weight?: string };
   readonly recipe: Recipe;
-  readonly summary: Pick<ModelSummary, "metrics" | "notes" | "deployed">;
+  readonly summary: Pick<ModelSummary, "metrics" | "notes" | "deployed" | "trainer">;
   readonly warnings: readonly string[];
 }
 
@@ -27,19 +29,22 @@ export type Arrays = {
   readonly data: Float32Array | Float64Array;
   readonly indices?: Int32Array;
   readonly indptr?: Int32Array;
-  readonly labels: Uint8Array;
+  readonly labels: Labels["labels"];
   readonly weights: Float64Array;
   readonly ids: Uint8Array;
   readonly id_lengths: Int32Array;
   readonly cells: Uint8Array;
   readonly cell_lengths: Int32Array;
   readonly cell_types: Uint8Array;
-  readonly coefficients: Float64Array;
+  /** A trainer's model has none. */
+  readonly coefficients?: Float64Array;
+  /** What the trainer said of a few training rows, by which a later run can tell whether it repeats itself. */
+  readonly probe?: Float64Array;
   readonly deployed_coefficients?: Float64Array;
 };
 
 // Coefficients may differ between machines, and a cell's type between a CSV file and its JSON twin.
-const OUTSIDE_HASH = new Set(["coefficients", "deployed_coefficients", "cell_types"]);
+const OUTSIDE_HASH = new Set(["coefficients", "deployed_coefficients", "cell_types", "probe"]);
 
 export function arrayEntries(arrays: Arrays): [string, NumberArray][] {
   return Object.entries(arrays).filter(([, data]) => data !== undefined);

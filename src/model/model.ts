@@ -1,22 +1,15 @@
 import { InputError } from "../base/errors.js";
 import { Memo } from "../base/memo.js";
+import { badOption } from "../base/options.js";
 import { shown } from "../base/wording.js";
 import { tableColumnNames } from "../features/columns.js";
 import type { Embedder, Recipe } from "../features/recipe.js";
-import type { Matrix } from "../linalg/matrix.js";
-import type { RecordQuery } from "../record/record.js";
 import type { Problem } from "../solver/problem.js";
+import type { Classes } from "../table/labels.js";
 import type { StoredCell } from "../table/table.js";
 import { type Arrays, featuresOf, type Manifest } from "./manifest.js";
 import { unpackCells, unpackStrings } from "./packed-cells.js";
 import type { ModelSummary } from "./summary.js";
-
-/** Cases for a model to decide. The three fields go row for row. */
-export interface Queries {
-  readonly features: Matrix;
-  readonly records: readonly RecordQuery[];
-  readonly warnings: readonly (readonly string[])[];
-}
 
 interface Held {
   readonly manifest: Manifest;
@@ -31,44 +24,44 @@ interface Held {
 export class Model {
   /** "sha256:…" of the training rows, features, weights and settings. Every record names its model by it. */
   readonly hash: string;
-  /** Negative, then positive. */
-  readonly classes: readonly [string, string];
+  /** Negative, then positive. With a trainer there may be more than two, in sort order. */
+  readonly classes: Classes;
   /** A prediction is positive when its probability is above this. */
   readonly threshold: number;
   readonly summary: ModelSummary;
   readonly warnings: readonly string[];
-  #held: Held | undefined;
+  readonly #shared: { held?: Held };
 
-  private constructor(manifest: Manifest, arrays: Arrays, embedder?: Embedder) {
+  private constructor(manifest: Manifest, arrays: Arrays, shared: { held?: Held }) {
     this.hash = manifest.hash;
     this.classes = manifest.classes;
     this.threshold = manifest.settings.threshold;
     this.summary = summaryOf(manifest, arrays);
     this.warnings = manifest.warnings;
-    const { l2, classWeights, penalizeIntercept } = manifest.settings;
-    const { labels, weights } = arrays;
-    const problem: Problem = {
-      loss: "logistic",
-      features: featuresOf(manifest.shape, arrays),
-      labels,
-      weights,
-      classWeights,
-      l2,
-      penalizeIntercept,
-    };
-    this.#held = { manifest, arrays, problem, embedder, memo: new Memo(), onDispose: [] };
+    this.#shared = shared;
     freezeDeeply(this);
   }
 
   /** @internal A model is what its file holds, so a fitted one and a loaded one cannot differ. */
   static of(manifest: Manifest, arrays: Arrays, embedder?: Embedder): Model {
-    return new Model(manifest, arrays, embedder);
+    const { l2, classWeights, penalizeIntercept } = manifest.settings;
+    const { labels, weights } = arrays;
+    const features = featuresOf(manifest.shape, arrays);
+    const problem: Problem = { loss: "logistic", features, labels, weights, classWeights, l2, penalizeIntercept };
+    return new Model(manifest, arrays, {
+      held: { manifest, arrays, problem, embedder, memo: new Memo(), onDispose: [] },
+    });
+  }
+
+  /** @internal Another handle on the same model, which can be given another judge. */
+  handle(): Model {
+    return new Model(this.manifest, this.arrays, this.#shared);
   }
 
   /** Frees the model's memory and ends its threads. The facts above stay readable. */
   dispose(): void {
-    const callbacks = this.#held?.onDispose ?? [];
-    this.#held = undefined;
+    const callbacks = this.#shared.held?.onDispose ?? [];
+    this.#shared.held = undefined;
     for (const callback of callbacks) callback();
   }
 
@@ -104,7 +97,11 @@ export class Model {
 
   /** @internal */
   get coefficients(): Float64Array {
-    return this.arrays.coefficients;
+    const { coefficients } = this.arrays;
+    if (coefficients) return coefficients;
+    throw badOption(
+      "This needs the coefficients of flipset's own model, and this model is a trainer's. Fit one without it.",
+    );
   }
 
   /** @internal */
@@ -129,7 +126,7 @@ export class Model {
   }
 
   get #alive(): Held {
-    if (this.#held) return this.#held;
+    if (this.#shared.held) return this.#shared.held;
     throw new InputError("disposed-model", "This model was disposed. Fit or load it again.");
   }
 }
@@ -141,15 +138,15 @@ export function checkModel(model: unknown): void {
 
 function summaryOf(manifest: Manifest, arrays: Arrays): ModelSummary {
   const { shape, classes, roles, recipe, settings } = manifest;
-  const positives = arrays.labels.reduce((sum, label) => sum + label, 0);
+  const sized = (of: number) => ({ label: classes[of], rows: arrays.labels.filter((label) => label === of).length });
   const features = featureColumns(manifest);
   const used = new Set([...features, ...Object.values(roles)]);
   return {
     rows: shape[0],
     columns: { ...roles, features, unused: manifest.columns.filter((column) => !used.has(column)) },
     classes: {
-      negative: { label: classes[0], rows: shape[0] - positives },
-      positive: { label: classes[1], rows: positives },
+      negative: sized(0),
+      positive: sized(1),
     },
     features: { kind: recipe.kind, count: shape[1], sparse: arrays.indptr !== undefined },
     settings,

@@ -1,6 +1,6 @@
 export type FeatureKind = "counts" | "tfidf" | "table" | "vectors" | "transformer";
 
-/** On the training rows, each counted by its weight. */
+/** On the training rows, each counted by its weight. Over more than two classes, `f1` and `auc` are means. */
 export interface Metrics {
   readonly accuracy: number;
   readonly f1: number;
@@ -31,6 +31,7 @@ export interface ModelSummary {
     /** Kept with the rows, but not used in training. */
     readonly unused: readonly string[];
   };
+  /** With more than two classes, see `trainer.classes`. */
   readonly classes: {
     readonly negative: { readonly label: string; readonly rows: number };
     readonly positive: { readonly label: string; readonly rows: number };
@@ -44,9 +45,17 @@ export interface ModelSummary {
     /** Negative, then positive. */
     readonly classWeights: readonly [number, number];
     readonly penalizeIntercept: boolean;
+    /** The user's trainer makes the model. Of the settings above, only the threshold then applies. */
+    readonly trainer?: true;
   };
   readonly metrics: Metrics;
   /** How the file and its columns were read: short phrases for a person. */
   readonly notes: readonly string[];
   readonly deployed?: DeployedDistance;
+  readonly trainer?: {
+    readonly gives: "probabilities" | "scores";
+    /** Whether the same rows gave the same answers twice. */
+    readonly repeatable: boolean;
+    readonly classes: readonly { readonly label: string; readonly rows: number }[];
+  };
 }

@@ -1,16 +1,20 @@
 import type { RunOptions } from "../engine/engine.js";
 import { namesOf } from "../features/recipe.js";
-import { judgeOf, outcomeOf } from "../judge/decisions.js";
-import type { Trial } from "../judge/judge.js";
+import { figureOf } from "../goal/outcome.js";
+import { judgeOf } from "../judge/choose.js";
+import { outcomeOf, positiveOf, type Trial } from "../judge/judge.js";
 import { forEachInRow, isSparse } from "../linalg/matrix.js";
-import type { Model, Queries } from "../model/model.js";
-import type { Action, FlipRecord, RecordQuery, RowEvidence } from "../record/record.js";
-import { actionsOf, editOf } from "./records.js";
+import type { Model } from "../model/model.js";
+import type { Queries } from "../model/queries.js";
+import type { Action, FlipRecord, RecordQuery, RowChange, RowEvidence } from "../record/record.js";
+import { actionsOf, editOf, newLabelsOf } from "./records.js";
 
 export type RowContent = Pick<RowEvidence, "row" | "id" | "label" | "text" | "values">;
 
 export interface EvidenceOptions extends RunOptions {
   action: Action | ((row: number) => Action);
+  /** The record's, which name the new labels where there are more than two classes. */
+  changes?: readonly RowChange[];
   redact?: boolean;
 }
 
@@ -45,11 +49,13 @@ export async function rowEvidence(
   options: EvidenceOptions,
 ): Promise<RowEvidence[]> {
   const { action, signal, background } = options;
-  const before = outcomeOf(model, queries, 0).probabilities[1];
+  const first = outcomeOf(model, queries, 0);
+  const positive = positiveOf(model, first);
+  const to = newLabelsOf(model, options.changes);
   const retrain = (trials: Trial[]) => judgeOf(model).retrain(trials, { signal, background });
   const without = await retrain(rows.map((row) => ({ edit: { remove: [row] }, queries: [queries], rows: [row] })));
   const relabelled = rows.filter((row) => (typeof action === "string" ? action : action(row)) === "relabel");
-  const relabels = await retrain(relabelled.map((row) => ({ edit: { relabel: [row] }, queries: [queries] })));
+  const relabels = await retrain(relabelled.map((row) => ({ edit: { relabel: [row], to }, queries: [queries] })));
   const afterRelabel = new Map(relabelled.map((row, at) => [row, relabels[at]]));
 
   const sharedWith = options.redact ? undefined : sharedFinder(model, queries);
@@ -57,11 +63,11 @@ export async function rowEvidence(
     const content = rowContent(model, row);
     const { text, values, ...identity } = content;
     const changed = afterRelabel.has(row) ? afterRelabel.get(row) : without[at];
-    const effect = changed ? changed[0].probabilities[1] - before : null;
+    const effect = changed ? figureOf(changed[0], positive) - figureOf(first, positive) : null;
     const figures = {
       ...identity,
       effect,
-      leaveOneOut: without[at]?.[1].probabilities[model.problem.labels[row]] ?? null,
+      leaveOneOut: without[at]?.[1].probabilities?.[model.problem.labels[row]] ?? null,
     };
     return sharedWith ? { ...figures, ...content, shared: sharedWith(content) } : figures;
   });
@@ -82,9 +88,10 @@ function sharedFinder(model: Model, queries: Queries): (content: RowContent) => 
 
 /** Where the features are words, these are the model's own, the most weighty first. */
 function modelWordFinder(model: Model, queries: Queries): ((content: RowContent) => string[]) | undefined {
-  const { problem, coefficients } = model;
+  const { problem } = model;
+  const { coefficients } = model.arrays;
   const { text, values, features } = queries.records[0];
-  if (text === undefined || values || features || !isSparse(problem.features)) return undefined;
+  if (!coefficients || text === undefined || values || features || !isSparse(problem.features)) return undefined;
   const names = namesOf(model.recipe);
   if (!names) return undefined;
   const weightOf = new Map<number, number>();
@@ -145,9 +152,14 @@ export async function probabilityCurve(
   const count = Math.min(rows.length, options.points ?? 24);
   const sizes = Array.from({ length: count }, (_, at) => Math.round(((at + 1) * rows.length) / count));
   const actionOf = actionsOf(record);
-  const trials = [0, ...sizes].map((k) => ({ edit: editOf(rows.slice(0, k), actionOf), queries: [queries] }));
+  const trials = [0, ...sizes].map((k) => ({
+    edit: { ...editOf(rows.slice(0, k), actionOf), to: newLabelsOf(model, record.changes) },
+    queries: [queries],
+  }));
   const retrained = await judgeOf(model).retrain(trials, { signal: options.signal, background: options.background });
   return [0, ...sizes].flatMap((k, at) =>
-    retrained[at] ? [{ k, probability: retrained[at][0].probabilities[1] }] : [],
+    retrained[at]
+      ? [{ k, probability: figureOf(retrained[at][0], positiveOf(model, outcomeOf(model, queries, 0))) }]
+      : [],
   );
 }

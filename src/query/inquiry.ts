@@ -1,8 +1,9 @@
 import { sha256 } from "@noble/hashes/sha2";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils";
 import { InputError } from "../base/errors.js";
-import { option } from "../base/options.js";
+import { badOption, option } from "../base/options.js";
 import { type Grouping, type Question, rowsOf } from "../goal/question.js";
+import { judgeOf } from "../judge/choose.js";
 import type { Model } from "../model/model.js";
 import type { IdList, Settings } from "../record/record.js";
 import { cellText, quoted, quotedList } from "../table/cells.js";
@@ -48,6 +49,7 @@ export function settingsOf(model: Model, options: SearchOptions): Settings {
     positive: classes[1],
     threshold,
     margin,
+    ...judgeOf(model).settings,
     ...(maxK !== undefined && { maxK }),
     ...(timeLimit !== undefined && { timeLimit }),
     ...(moveParameters && { moveParameters }),
@@ -58,8 +60,31 @@ export function settingsOf(model: Model, options: SearchOptions): Settings {
   };
 }
 
-export function inquiryOf(model: Model, options: SearchOptions): Inquiry {
-  const settings = settingsOf(model, options);
+const DEFAULT_RETRAININGS = 30;
+
+/** What only an outside judge has. Whatever cannot work under the model's judge is refused, before any training. */
+function budgetOf(
+  model: Model,
+  options: SearchOptions,
+  defaultControls: number,
+): Pick<Settings, "retrainings" | "controls"> {
+  const { costly, settings } = judgeOf(model);
+  const { method = "search", prove, retrainings = DEFAULT_RETRAININGS, controls = defaultControls } = options;
+  if (!costly) {
+    const stray = (["retrainings", "controls"] as const).find((name) => options[name] !== undefined);
+    if (!stray || options.rebuildFeatures) return {};
+    throw badOption(`${option(stray)} is for a search with ${option("trainer")} or ${option("rebuildFeatures")}.`);
+  }
+  const unfit = method !== "search" ? option("method", method) : prove && option("prove");
+  if (!unfit) return { retrainings, controls };
+  const judge = option(settings.trainer ? "trainer" : "rebuildFeatures");
+  throw badOption(
+    `${unfit} rests on the mathematics of flipset's own frozen model, so it cannot go with ${judge}. Leave it out.`,
+  );
+}
+
+export function inquiryOf(model: Model, options: SearchOptions, defaultControls = 0): Inquiry {
+  const settings = { ...settingsOf(model, options), ...budgetOf(model, options, defaultControls) };
   const { threshold, margin, maxK, timeLimit, moveParameters, prove, groupBy } = settings;
   const { weights } = model.problem;
   const free = new Uint8Array(weights.length).fill(options.only ? 0 : 1);

@@ -12,13 +12,15 @@ import {
 } from "../base/options.js";
 import * as z from "../base/zod.js";
 import type { MatrixInput } from "../features/ready-made.js";
+import { JUDGE_RULES, type JudgeOptions } from "../judge/choose.js";
+import type { RetrainingProgress } from "../judge/judge.js";
 import type { Action, Method } from "../record/record.js";
 import type { Row } from "../table/table.js";
 
 /** A text, a row, or for a model fitted on a matrix, one row of features. */
 export type Query = string | Row | MatrixInput | ArrayLike<number>;
 
-export interface SearchOptions {
+export interface SearchOptions extends JudgeOptions {
   /** Default "search". */
   method?: Method;
   /** For "iterative": also move the parameters on each pass, as the paper prints it. */
@@ -41,6 +43,12 @@ export interface SearchOptions {
   prove?: boolean;
   /** Leave the training rows' content out of the record. */
   redact?: boolean;
+  /** With a trainer or rebuilt features: the most sets to try for a query. Default 30. */
+  retrainings?: number;
+  /** Likewise: how many times to run each control on luck. Default 5 for `explain`, and 0 for `audit`. */
+  controls?: number;
+  /** Likewise: called after each retraining, with the best set so far. */
+  onRetraining?: (progress: RetrainingProgress) => void;
   /** Threads to use. Default: all cores. */
   jobs?: number;
   signal?: AbortSignal;
@@ -77,6 +85,10 @@ export const SEARCH_RULES: Rules<SearchOptions> = {
   groupBy: z.string().describe("a column's name"),
   prove: SWITCH,
   redact: SWITCH,
+  ...JUDGE_RULES,
+  retrainings: wholeFrom(1),
+  controls: wholeFrom(0),
+  onRetraining: CALLBACK,
   jobs: wholeFrom(1),
   signal: SIGNAL,
 };

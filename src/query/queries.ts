@@ -1,13 +1,15 @@
 import { InputError } from "../base/errors.js";
 import { option, type Progress } from "../base/options.js";
 import { isRow, shown } from "../base/wording.js";
-import { checkRowForRow, isArrayLike, type MatrixInput } from "../features/ready-made.js";
+import type { RunOptions } from "../engine/engine.js";
+import { checkRowForRow, isArrayLike, type MatrixInput, recordedFeatures } from "../features/ready-made.js";
 import { isEmbedderRecipe } from "../features/recipe.js";
+import { judgeOf } from "../judge/choose.js";
 import { type Matrix, sliceRows } from "../linalg/matrix.js";
-import { checkModel, type Model, type Queries } from "../model/model.js";
+import { checkModel, type Model } from "../model/model.js";
+import { featuresOfRecords, featurise, gatherRows, type Queries, readyMade } from "../model/queries.js";
 import type { RecordQuery } from "../record/record.js";
 import { checkTable, placeOf, type Table } from "../table/table.js";
-import { featurise, fromRecordedFeatures, gatherRows, readyMade, recordedFeatures } from "./features.js";
 import type { Query } from "./options.js";
 import { recordsOfRows } from "./rows.js";
 
@@ -23,6 +25,10 @@ const LONE_ID = "query";
 
 export async function prepareQueries(model: Model, rows: Table, options: PrepareOptions = {}): Promise<Queries> {
   checkModel(model);
+  return judgeOf(model).prepare(await readRows(model, rows, options), options);
+}
+
+async function readRows(model: Model, rows: Table, options: PrepareOptions): Promise<Queries> {
   checkTable(rows, "test rows");
   const { limit = Number.POSITIVE_INFINITY } = options;
   if (options.limit !== undefined && !(Number.isSafeInteger(limit) && limit >= 0)) {
@@ -45,6 +51,10 @@ export async function prepareQuery(
   options: Pick<PrepareOptions, "matrix" | "signal"> = {},
 ): Promise<Queries> {
   checkModel(model);
+  return judgeOf(model).prepare(await readQuery(model, query, options), options);
+}
+
+async function readQuery(model: Model, query: Query, options: PrepareOptions): Promise<Queries> {
   const given = featuresIn(query);
   if (given && options.matrix !== undefined) throw bad("The query is already features. Leave the matrix out.");
   const table = [given ? {} : rowOf(model, query, options.matrix !== undefined)];
@@ -58,30 +68,13 @@ export async function prepareQuery(
 }
 
 /** Rebuilds the queries that earlier records answered. */
-export async function queriesFromRecords(model: Model, records: readonly RecordQuery[]): Promise<Queries> {
+export async function queriesFromRecords(
+  model: Model,
+  records: readonly RecordQuery[],
+  options: RunOptions = {},
+): Promise<Queries> {
   for (const record of records) checkRecord(model, record);
-  const unmade = records.filter((record) => record.features === undefined);
-  const made = unmade.length > 0 ? await featurise(model, unmade, {}) : undefined;
-  if (made && unmade.length === records.length) return { features: made.features, records, warnings: made.warnings };
-
-  let next = 0;
-  const rows = records.map((record) =>
-    made && record.features === undefined
-      ? { from: [made.features, next] as const, warnings: made.warnings[next++] }
-      : { from: [fromRecordedFeatures(model, record.features), 0] as const, warnings: [] },
-  );
-  const sources = rows.map((row) => row.from);
-  return { features: gatherRows(model, sources), records, warnings: rows.map((row) => row.warnings) };
-}
-
-export function sliceQueries({ features, records, warnings }: Queries, start: number, end: number): Queries {
-  const last = Math.min(end, records.length);
-  const first = Math.min(start, last);
-  return {
-    features: sliceRows(features, first, last),
-    records: records.slice(first, last),
-    warnings: warnings.slice(first, last),
-  };
+  return judgeOf(model).prepare({ ...(await featuresOfRecords(model, records)), records }, options);
 }
 
 function matrixFor(model: Model, rows: Table, input?: MatrixInput, name = "the table"): Matrix | undefined {

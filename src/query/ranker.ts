@@ -11,11 +11,12 @@ import {
 } from "../influence/attribution.js";
 import type { RowSolver } from "../influence/lengths.js";
 import { topRows } from "../influence/ranking.js";
-import { engineOf, outcomeAt } from "../judge/solver.js";
+import { outcomeAt } from "../judge/judge.js";
+import { engineOf } from "../judge/solver.js";
 import { sliceRows } from "../linalg/matrix.js";
-import type { Model, Queries } from "../model/model.js";
+import type { Model } from "../model/model.js";
+import { gatherRows, type Queries } from "../model/queries.js";
 import { rowLogit } from "../solver/problem.js";
-import { gatherRows } from "./features.js";
 
 export interface RankerOptions extends RunOptions {
   /** Whether the query's loss is taken for the positive class. Default: as predicted. */

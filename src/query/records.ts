@@ -1,22 +1,33 @@
-import { type Finding, rowsOf } from "../goal/question.js";
-import { outcomeOf } from "../judge/decisions.js";
-import type { Outcome } from "../judge/judge.js";
-import { outcomeAt } from "../judge/solver.js";
-import type { Model, Queries } from "../model/model.js";
-import type { Action, FlipRecord, Prediction } from "../record/record.js";
-import { type Edit, rowLogit } from "../solver/problem.js";
+import { figureOf, type Outcome } from "../goal/outcome.js";
+import { rowsOf } from "../goal/question.js";
+import { outcomeAt, outcomeOf, positiveOf, type Ruling } from "../judge/judge.js";
+import type { Model } from "../model/model.js";
+import type { Queries } from "../model/queries.js";
+import type { Action, FlipRecord, Prediction, RowChange, Settings } from "../record/record.js";
+import { type Edit, newLabel, rowLogit } from "../solver/problem.js";
 import type { Inquiry } from "./inquiry.js";
 
 type RecordHead = Pick<FlipRecord, "format" | "model" | "query" | "before" | "warnings" | "deployed">;
 
-export function predictionOf(model: Model, { label, probabilities }: Outcome): Prediction {
-  return { label: model.classes[label], probability: probabilities[1] };
+/** `positive` is the class whose figure it gives. */
+export function predictionOf({ classes }: Model, outcome: Outcome, positive = 1): Prediction {
+  const { label, scores, probabilities } = outcome;
+  const [one, all] = probabilities ? ["probability", "probabilities"] : ["score", "scores"];
+  const byLabel =
+    classes.length > 2 && Object.fromEntries(classes.map((name, at) => [name, (probabilities ?? scores)[at]]));
+  return { label: classes[label], [one]: figureOf(outcome, positive), ...(byLabel && { [all]: byLabel }) };
+}
+
+/** A record's settings. Of more than two classes, the positive one is the one first predicted. */
+export function settingsFor(model: Model, settings: Settings, before: Prediction): Settings {
+  return { ...structuredClone(settings), ...(model.classes.length > 2 && { positive: before.label }) };
 }
 
 /** What a record says of its query before any row is changed. */
 export function recordHead(model: Model, queries: Queries, index: number): RecordHead {
   const deployed = model.arrays.deployed_coefficients;
-  const before = predictionOf(model, outcomeOf(model, queries, index));
+  const first = outcomeOf(model, queries, index);
+  const before = predictionOf(model, first, positiveOf(model, first));
   const production = deployed && predictionOf(model, outcomeAt(model, rowLogit(queries.features, index, deployed)));
   const warnings = [...queries.warnings[index]];
   if (production && production.label !== before.label) {
@@ -46,11 +57,12 @@ function fewestRows({ groups, question }: Inquiry, units: number): number {
   );
 }
 
-export function recordOf(model: Model, head: RecordHead, inquiry: Inquiry, finding: Finding): FlipRecord {
+export function recordOf(model: Model, head: RecordHead, inquiry: Inquiry, ruling: Ruling): FlipRecord {
   const { ids, classes, problem } = model;
   const { format, model: hash, query, before, ...notes } = head;
   const { question, groups } = inquiry;
-  const { status, units, logit, iterations, reason } = finding;
+  const { status, units, after, iterations, retrainings, controls, reason, warnings } = ruling;
+  const settings = settingsFor(model, inquiry.settings, before);
   const rows = rowsOf(groups, units);
   const record: FlipRecord = {
     format,
@@ -58,27 +70,30 @@ export function recordOf(model: Model, head: RecordHead, inquiry: Inquiry, findi
     query,
     method: question.method,
     action: question.action,
-    settings: structuredClone(inquiry.settings),
+    settings,
     status,
     before,
-    after: logit === undefined ? null : predictionOf(model, outcomeAt(model, logit)),
-    k: logit === undefined ? null : rows.length,
-    lowerBound: fewestRows(inquiry, finding.lowerBound),
+    after: after ? predictionOf(model, after, classes.indexOf(settings.positive)) : null,
+    k: after ? rows.length : null,
+    lowerBound: fewestRows(inquiry, ruling.lowerBound),
     rows,
     ids: rows.map((row) => ids[row]),
     iterations,
     ...(reason !== undefined && { reason }),
+    ...(retrainings !== undefined && { retrainings }),
+    ...(controls && { controls }),
     ...notes,
+    ...(warnings && { warnings: [...(notes.warnings ?? []), ...warnings] }),
   };
   if (groups) {
     const values = inquiry.redact ? [] : units.map((group) => groups.values[group]);
-    record.groups = { column: groups.column, values, count: units.length, lowerBound: finding.lowerBound };
+    record.groups = { column: groups.column, values, count: units.length, lowerBound: ruling.lowerBound };
   }
   if (question.action === "relabel") {
     record.changes = rows.map((row) => ({
       row,
       action: "relabel",
-      to: classes[1 - problem.labels[row]],
+      to: classes[newLabel(problem, ruling, row)],
       reason: null,
     }));
   }
@@ -96,4 +111,10 @@ export function editOf(rows: readonly number[], actionOf: (row: number) => Actio
     remove: rows.filter((row) => actionOf(row) === "remove"),
     relabel: rows.filter((row) => actionOf(row) === "relabel"),
   };
+}
+
+/** The class that each relabelled row is given, which must be said only where there are more than two. */
+export function newLabelsOf({ classes }: Model, changes: readonly RowChange[] = []): Edit["to"] {
+  if (classes.length <= 2) return undefined;
+  return Object.fromEntries(changes.flatMap(({ row, to }) => (to === null ? [] : [[row, classes.indexOf(to)]])));
 }

@@ -1,12 +1,12 @@
 import { InputError } from "../base/errors.js";
 import { shown } from "../base/wording.js";
-import { type ColumnKind, inFormatOf, numericValue } from "../features/column-kinds.js";
+import { type ColumnKind, inFormatOf, plainCell } from "../features/column-kinds.js";
 import { tableColumnNames, textsOf } from "../features/columns.js";
 import type { Model } from "../model/model.js";
 import type { RecordQuery } from "../record/record.js";
-import { cellText, isMissing, quotedList } from "../table/cells.js";
+import { isMissing, quotedList } from "../table/cells.js";
 import { readIds } from "../table/ids.js";
-import { matchLabel } from "../table/labels.js";
+import { type Classes, matchLabel } from "../table/labels.js";
 import { columnsOf, findColumn, type StoredCell, storedColumn, type Table } from "../table/table.js";
 
 export interface ReadRows {
@@ -88,18 +88,10 @@ function lacks(table: Table, columns: readonly string[], names: readonly string[
   );
 }
 
-/** Numbers as numbers and dates in ISO form, so that a record reads the same whichever way its file wrote them. */
 function plainCells(table: Table, trained: ColumnKind, column: string | undefined): StoredCell[] {
   if (column === undefined) return table.map(() => null);
-  const cells = storedColumn(table, column);
-  if (trained.kind === "category") return cells.map((cell) => (typeof cell === "string" ? cell.trim() : cell));
-  const kind = inFormatOf(table, column, trained);
-  return cells.map((cell) => {
-    const value = numericValue(kind, cell);
-    if (value === undefined) return cell;
-    if (Number.isNaN(value)) return null;
-    return kind.kind === "date" ? cellText(new Date(value)) : value;
-  });
+  const kind = trained.kind === "category" ? trained : inFormatOf(table, column, trained);
+  return storedColumn(table, column).map((cell) => plainCell(kind, cell));
 }
 
 function addTexts(records: RecordQuery[], table: Table, column: string | undefined): void {
@@ -113,7 +105,7 @@ function addLabels(
   { records, warnings }: Omit<ReadRows, "hasIds">,
   table: Table,
   column: string | undefined,
-  classes: readonly [string, string],
+  classes: Classes,
 ): void {
   if (column === undefined) return;
   storedColumn(table, column).forEach((cell, row) => {

@@ -1,9 +1,9 @@
 import { InputError } from "../base/errors.js";
 import { modelToBytes } from "../io/model-file.js";
-import type { Model, Queries } from "../model/model.js";
+import type { Model } from "../model/model.js";
+import { type Queries, sliceQueries } from "../model/queries.js";
 import { settingsOf } from "../query/inquiry.js";
 import type { AuditOptions } from "../query/options.js";
-import { sliceQueries } from "../query/queries.js";
 import type { FlipRecord } from "../record/record.js";
 import {
   type Address,

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Queue } from "bullmq";
-import type { Queries } from "../model/model.js";
-import { sliceQueries } from "../query/queries.js";
+import { type Queries, sliceQueries } from "../model/queries.js";
 import { encodeQueries, type Outcome, sha256, type Ticket } from "./protocol.js";
 import type { HashedBlob, Store } from "./store.js";
 

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import type { InputErrorCode } from "../base/errors.js";
 import { isSparse } from "../linalg/matrix.js";
-import type { Queries } from "../model/model.js";
+import type { Queries } from "../model/queries.js";
 import type { SearchOptions } from "../query/options.js";
 import type { FlipRecord } from "../record/record.js";
 

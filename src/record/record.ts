@@ -22,10 +22,17 @@ const count = z.int().min(0);
 const action = z.enum(["remove", "relabel"]);
 const cells = z.record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.null()]));
 
+const probability = z.number().min(0).max(1);
+
 const prediction = {
   label: z.string(),
-  /** Of the positive class. */
-  probability: z.number().min(0).max(1),
+  /** Of the positive class. A trainer that has no probabilities gives `score` instead. */
+  probability: optional(probability),
+  /** Of the positive class, on the trainer's own scale. */
+  score: optional(z.number()),
+  /** By label, where there are more than two. */
+  probabilities: optional(z.record(z.string(), probability)),
+  scores: optional(z.record(z.string(), z.number())),
 };
 export interface Prediction extends Fields<typeof prediction> {}
 
@@ -60,6 +67,13 @@ const settings = {
   protect: optional(idList),
   only: optional(idList),
   groupBy: optional(z.string()),
+  /** The judge, if it was not flipset's solver on frozen features: the user's trainer, or the rebuilt pipeline. */
+  trainer: optional(z.literal(true)),
+  rebuildFeatures: optional(z.literal(true)),
+  /** With either: the most sets to try, and the seeds that each was judged by. */
+  retrainings: optional(count),
+  repeats: optional(z.int().min(1)),
+  controls: optional(count),
   /** On an alternative: the rows of the sets before it, which it may not use. */
   exclude: optional(idList),
 };
@@ -101,6 +115,17 @@ const evidence = {
 export interface RowEvidence extends Fields<typeof evidence> {}
 export type TrainingRow = Pick<RowEvidence, "row" | "id" | "label" | "text" | "values">;
 
+const controls = {
+  /** How many times each of the two controls was run. */
+  tried: count,
+  /** Random sets of the same size that flipped the prediction too. */
+  randomFlips: count,
+  /** Times that the flip held with a further random 1% of the rows removed. */
+  held: count,
+};
+/** How much of a flip may be luck. */
+export interface Controls extends Fields<typeof controls> {}
+
 const record = {
   format: z.literal(1),
   model: z.string(),
@@ -119,6 +144,9 @@ const record = {
   rows: z.array(count),
   ids: z.array(z.string()),
   iterations: written<number>(count.optional()),
+  /** With a trainer or rebuilt features: the sets that were tried. */
+  retrainings: optional(count),
+  controls: optional<Controls>(z.object(controls)),
   /** Why there is no set. */
   reason: optional(written<string>(z.string().nullable())),
   warnings: optional(z.array(z.string())),
@@ -171,3 +199,16 @@ export interface WhatIfRecord extends FlipRecord {
   changes: RowChange[];
   others?: OtherDecisions;
 }
+
+/** A result as the built-in model gives it, where every prediction has a probability. */
+export type WithProbabilities<Result> = {
+  [Field in keyof Result]: Field extends "before" | "after" | "deployed"
+    ? Result[Field] & ({ probability: number } | null | undefined)
+    : Result[Field] extends readonly (infer Item)[] | undefined
+      ? Item extends { before?: Prediction }
+        ? WithProbabilities<Item>[] | Extract<Result[Field], undefined>
+        : Result[Field]
+      : Field extends "others"
+        ? WithProbabilities<Result[Field]>
+        : Result[Field];
+};

@@ -5,8 +5,8 @@ export interface FragilePrediction {
   id: string;
   text?: string;
   label: string;
-  /** The probability of the predicted label. */
-  confidence: number;
+  /** The probability of the predicted label; null where a trainer gives only scores. */
+  confidence: number | null;
   k: number;
 }
 
@@ -52,8 +52,9 @@ export const CONFIDENT = 0.9;
 const LISTED = 10;
 
 /** The probability of the predicted label. */
-export function confidenceOf(prediction: Prediction, positive: string): number {
-  return prediction.label === positive ? prediction.probability : 1 - prediction.probability;
+export function confidenceOf(prediction: Prediction, positive: string): number | null {
+  const { label, probability } = prediction;
+  return probability === undefined ? null : label === positive ? probability : 1 - probability;
 }
 
 /** Sums up an audit record by record, without keeping the records. */
@@ -87,7 +88,7 @@ export class AuditTally {
     const confidence = confidenceOf(record.before, record.settings.positive);
     const entry = { id, ...(text !== undefined && { text }), label: record.before.label, confidence, k: record.k };
     keepMostFragile(this.#fragile, entry);
-    if (confidence >= CONFIDENT) keepMostFragile(this.#confident, entry);
+    if ((confidence ?? 0) >= CONFIDENT) keepMostFragile(this.#confident, entry);
   }
 
   summary(): AuditSummary {
@@ -130,7 +131,7 @@ function sum(values: Iterable<number>): number {
 
 function keepMostFragile(list: FragilePrediction[], entry: FragilePrediction): void {
   list.push(entry);
-  list.sort((a, b) => a.k - b.k || b.confidence - a.confidence);
+  list.sort((a, b) => a.k - b.k || (b.confidence ?? 0) - (a.confidence ?? 0));
   if (list.length > LISTED) list.pop();
 }
 

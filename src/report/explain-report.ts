@@ -1,5 +1,6 @@
 import { counted, DOUBTFUL, GERUNDS } from "../base/wording.js";
-import type { Model, Queries } from "../model/model.js";
+import type { Model } from "../model/model.js";
+import type { Queries } from "../model/queries.js";
 import { probabilityCurve, rowContent, rowEvidence } from "../query/evidence.js";
 import { queriesFromRecords } from "../query/queries.js";
 import { actionsOf } from "../query/records.js";

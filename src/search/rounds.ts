@@ -41,12 +41,12 @@ export class Rounds {
   }
 
   /** Goes on from wherever the explorer stands, until no smaller set is in sight. */
-  *run(): Task<void> {
+  *run(mostRounds = MOST_ROUNDS): Task<void> {
     const { explorer, incumbent } = this;
     const seen = new Set([fingerprint(explorer.units)]);
     this.flip = explorer.margin < 0 ? { size: explorer.units.length, margin: explorer.margin } : undefined;
     this.miss = undefined;
-    for (let [round, idle] = [0, 0]; round < MOST_ROUNDS && idle < PATIENCE; round++) {
+    for (let [round, idle] = [0, 0]; round < mostRounds && idle < PATIENCE; round++) {
       if (incumbent.size === 1 || explorer.limits.outOfTime()) return;
       this.rank(round > 0 && this.wary && !this.preference ? 0.5 : 0);
       const proposal = incumbent.units ? this.shrink() : this.grow(round);

@@ -1,8 +1,7 @@
 import { ConvergenceError } from "../base/errors.js";
 import { confirm } from "../goal/confirm.js";
 import { applyUnits, type Contest } from "../goal/contest.js";
-import { forEachRowOf } from "../goal/question.js";
-import { borrowGains, type Gains, pullsAt, rowGains, sumByUnit } from "../influence/gains.js";
+import { borrowGains, type Gains, gainsAt } from "../influence/gains.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector, Vectors } from "../linalg/vectors.js";
 import { type Direction, refineSolution } from "../solver/conjugate-gradients.js";
@@ -85,7 +84,7 @@ export class SolverExplorer implements Explorer {
     rough.operators.vectors.clear(this.direction.parameters);
     rough.operators.vectors.clear(this.direction.logits);
     yield* this.aim(AIM.far);
-    this.score();
+    gainsAt(this.contest, this.fit, this.direction.logits, this.units, this.scores);
   }
 
   *moveTo(units: readonly number[]): Task<void> {
@@ -106,7 +105,7 @@ export class SolverExplorer implements Explorer {
       const doubt = DOUBT.step * this.queryLength * decrement + DOUBT.correction * Math.abs(correction);
       if (doubt < Math.abs(this.margin) || decrement < 1e-4) break;
     }
-    this.score();
+    gainsAt(this.contest, this.fit, this.direction.logits, this.units, this.scores);
   }
 
   private get logit(): number {
@@ -131,28 +130,5 @@ export class SolverExplorer implements Explorer {
     } finally {
       vectors.release(penalty);
     }
-  }
-
-  private score(): void {
-    const { contest, fit, scores } = this;
-    pullsAt(contest.optimum.rough, contest.question, fit.logits, scores.ofRows);
-    rowGains(this.vectors, scores.ofRows, scores.ofRows, this.direction.logits, contest.goal);
-    if (contest.question.action === "remove") this.correctForLeverage(scores.ofRows);
-    sumByUnit(contest.question, scores);
-  }
-
-  private correctForLeverage(gains: Vector): void {
-    const { contest, fit, vectors } = this;
-    const { loss, rows } = fit.operators;
-    const { variances, examples } = contest.optimum.rough;
-    // A kept row has already pulled the model toward itself, which hides a share h of its effect.
-    const hidden = vectors.takeUncleared(rows);
-    loss.timesCurvature(vectors, hidden, fit.curvatures, variances);
-    vectors.addProduct(gains, gains, hidden);
-    vectors.release(hidden);
-    const discount = (row: number): void => {
-      gains.values[row] *= loss.shareKeptOnReturn(fit.logits.values[row], examples.values[row], variances.values[row]);
-    };
-    for (const unit of this.units) forEachRowOf(contest.question.grouping, unit, discount);
   }
 }

@@ -1,8 +1,8 @@
 import { availableParallelism } from "node:os";
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { auditPrepared } from "../api/audit.js";
-import type { Model, Queries } from "../model/model.js";
-import { gatherRows } from "../query/features.js";
+import type { Model } from "../model/model.js";
+import { gatherRows, type Queries } from "../model/queries.js";
 import type { Predictions } from "./predictions.js";
 
 /** A person's requests come in runs, so the audit waits for a pause this long. */

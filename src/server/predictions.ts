@@ -1,6 +1,7 @@
-import { marginFrom, outcomeOf } from "../judge/decisions.js";
-import type { Outcome } from "../judge/judge.js";
-import type { Model, Queries } from "../model/model.js";
+import { marginOf, type Outcome } from "../goal/outcome.js";
+import { outcomeOf } from "../judge/judge.js";
+import type { Model } from "../model/model.js";
+import type { Queries } from "../model/queries.js";
 import { predictionOf } from "../query/records.js";
 import type { FlipRecord, RecordQuery, Status } from "../record/record.js";
 import type { AuditState, TestPrediction } from "./protocol.js";
@@ -37,7 +38,9 @@ export class Predictions {
     this.#model = model;
     this.#records = tests?.records ?? [];
     this.#outcomes = tests?.records.map((_, at) => outcomeOf(model, tests, at)) ?? [];
-    this.#margins = Float64Array.from(this.#outcomes, (outcome) => marginFrom(model, outcome)(outcome));
+    this.#margins = Float64Array.from(this.#outcomes, (outcome) =>
+      marginOf({ threshold: model.threshold, margin: 0 }, outcome.label, outcome),
+    );
     this.#sizes = new Int32Array(this.#records.length);
     this.#statuses = this.#records.map(() => undefined);
     this.#wrong = [...this.#records.keys()].filter((at) => {

@@ -1,31 +1,14 @@
 import { createHash } from "node:crypto";
 import { explainPrepared } from "../api/explain.js";
 import { InputError } from "../base/errors.js";
-import type { Model, Queries } from "../model/model.js";
-import { prepareQuery, sliceQueries } from "../query/queries.js";
+import { Recent } from "../base/memo.js";
+import type { Model } from "../model/model.js";
+import { type Queries, sliceQueries } from "../model/queries.js";
+import { prepareQuery } from "../query/queries.js";
 import type { FlipRecord } from "../record/record.js";
 import { BackgroundAudit, Turns } from "./background-audit.js";
 import { Predictions } from "./predictions.js";
 import type { CaseQuery, SearchQuestion } from "./requests.js";
-
-/** Remembers the last few answers. Only finished ones are shared, so one client's cancelling never fails another. */
-class Recent<Value> {
-  readonly #values = new Map<string, Value>();
-  readonly #capacity: number;
-
-  constructor(capacity: number) {
-    this.#capacity = capacity;
-  }
-
-  async get(key: string, make: () => Promise<Value>): Promise<Value> {
-    const value = this.#values.get(key) ?? (await make());
-    this.#values.delete(key);
-    this.#values.set(key, value);
-    const [oldest] = this.#values.keys();
-    if (this.#values.size > this.#capacity) this.#values.delete(oldest);
-    return value;
-  }
-}
 
 /** What one server knows. It holds nothing of any client's: their marks come with each request. */
 export class Session {

@@ -3,6 +3,7 @@ import { shown } from "../base/wording.js";
 import { forEachInRow, type Matrix } from "../linalg/matrix.js";
 import { logistic } from "../loss/logistic.js";
 import type { Loss } from "../loss/loss.js";
+import type { Labels } from "../table/labels.js";
 
 /** By name, since a problem is plain data that threads share. */
 export const LOSSES = { logistic };
@@ -15,7 +16,7 @@ export interface Problem {
   readonly loss: keyof typeof LOSSES;
   readonly features: Matrix;
   /** 1 for the positive class, else 0. */
-  readonly labels: Uint8Array;
+  readonly labels: Labels["labels"];
   /** Finite and not negative. Each class has a row of positive weight. */
   readonly weights: Float64Array;
   /** Kept apart from `weights`, because a relabelled row takes the weight of its new class. */
@@ -30,42 +31,48 @@ export interface Problem {
 export interface Edit {
   readonly remove?: readonly number[];
   readonly relabel?: readonly number[];
+  /** The new class of each relabelled row. Of two classes, it is the other one. */
+  readonly to?: Readonly<Record<number, number>>;
 }
 
 export const isEmpty = ({ remove = [], relabel = [] }: Edit): boolean => remove.length + relabel.length === 0;
 
+type Rows = Pick<Problem, "labels" | "weights">;
+
+export const newLabel = ({ labels }: Rows, { to }: Pick<Edit, "to">, row: number): number =>
+  to?.[row] ?? 1 - labels[row];
+
 /** The rows of positive weight in each class. */
-export function classSizes({ labels, weights }: Problem): number[] {
-  const sizes = [0, 0];
-  for (let row = 0; row < labels.length; row++) if (weights[row] > 0) sizes[labels[row]]++;
+export function classSizes({ labels, weights }: Rows): number[] {
+  const sizes: number[] = [];
+  for (let row = 0; row < labels.length; row++)
+    if (weights[row] > 0) sizes[labels[row]] = (sizes[labels[row]] ?? 0) + 1;
   return sizes;
 }
 
-export function keepsBothClasses(
-  { labels, weights }: Problem,
-  sizes: number[],
-  { remove = [], relabel = [] }: Edit,
-): boolean {
+export function keepsEveryClass(rows: Rows, sizes: readonly number[], edit: Edit): boolean {
+  const { remove = [], relabel = [] } = edit;
   const left = [...sizes];
-  for (const row of [...remove, ...relabel]) if (weights[row] > 0) left[labels[row]]--;
-  for (const row of relabel) if (weights[row] > 0) left[1 - labels[row]]++;
-  return left[0] > 0 && left[1] > 0;
+  for (const row of [...remove, ...relabel]) if (rows.weights[row] > 0) left[rows.labels[row]]--;
+  for (const row of relabel) if (rows.weights[row] > 0) left[newLabel(rows, edit, row)]++;
+  return !left.includes(0);
 }
 
 /** Each class's total weight, which must not be zero. */
-export function classTotals(labels: Uint8Array, weights: Float64Array, classes: readonly [string, string]) {
-  const totals: [number, number] = [0, 0];
+export function classTotals({ labels, weights }: Rows, classes: readonly string[]): number[] {
+  const totals = classes.map(() => 0);
   for (let row = 0; row < labels.length; row++) totals[labels[row]] += weights[row];
   const empty = totals.indexOf(0);
   if (empty === -1) return totals;
+  const which = classes.length > 2 ? "every class" : "both classes";
   throw new InputError(
     "bad-labels",
-    `No row labelled ${shown(classes[empty])} has a weight above 0. The model needs rows of both classes.`,
+    `No row labelled ${shown(classes[empty])} has a weight above 0. The model needs rows of ${which}.`,
   );
 }
 
 /** As scikit-learn does it: the two classes weigh the same, and the total weight is unchanged. */
-export function balancedWeights([negative, positive]: readonly [number, number]): [number, number] {
+export function balancedWeights([negative, positive]: readonly number[]): [number, number] {
   return [(negative + positive) / (2 * negative), (negative + positive) / (2 * positive)];
 }
 

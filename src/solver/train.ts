@@ -25,9 +25,11 @@ const SHORT_REACH = 0.05;
 /** After a step this short, one more is usually enough. */
 const NEAR = 1e-5;
 
-/** The optimal coefficients, to float64 precision. Throws `ConvergenceError` rather than return anything less. */
-export function train(problem: Problem): Float64Array {
-  const arena = new Arena();
+/**
+ * The optimal coefficients, to float64 precision unless a looser `goal` is given for the last step.
+ * Throws `ConvergenceError` rather than return anything less.
+ */
+export function train(problem: Problem, goal = 10 * FULL_PRECISION, arena = new Arena()): Float64Array {
   const vectors = new Vectors(arena, "f64");
   const { design, columnMap } = storeProblem(arena, problem);
   const coordinates = allocateCoordinates(arena, design);
@@ -59,11 +61,17 @@ export function train(problem: Problem): Float64Array {
   }
 
   // The last step is taken after it is measured, and gains at least another digit.
-  const goal = 10 * FULL_PRECISION;
   if (rough) {
     if (!runAlone(rebase()).delicate)
-      runAlone(converge(fit, { goal, isEnough: (step) => sizeOf(step) < NEAR, between, helper: rough.operators }));
-    [rough, isFresh] = [undefined, false];
+      runAlone(
+        converge(fit, {
+          goal,
+          isEnough: (step) => sizeOf(step) < Math.max(NEAR, goal),
+          between,
+          helper: rough.operators,
+        }),
+      );
+    [rough, isFresh] = [undefined, isFresh && goal > NEAR];
   }
   // Old coordinates can hide a direction that has since gone flat, so only convergence in fresh ones counts.
   while (!isFresh) {

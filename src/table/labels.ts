@@ -4,11 +4,13 @@ import { counted } from "../base/wording.js";
 import { cellText, isMissing, quoted, quotedList } from "./cells.js";
 import { cellOf, placeOf, type Table } from "./table.js";
 
+/** Negative, then positive. Only with a trainer are there more than two, in sort order. */
+export type Classes = readonly [string, string] & readonly string[];
+
 export interface Labels {
-  /** 1 for the positive class, else 0. */
-  labels: Uint8Array;
-  /** Negative, then positive. */
-  classes: [string, string];
+  /** Positions in `classes`. */
+  labels: Uint8Array | Int32Array;
+  classes: Classes;
   notes: string[];
 }
 
@@ -48,9 +50,9 @@ export function findName(text: string, names: readonly string[]): string | undef
 }
 
 /** The class that a test row's label names, or undefined if it is missing or names neither. */
-export function matchLabel(cell: unknown, classes: readonly [string, string]): string | undefined {
+export function matchLabel(cell: unknown, classes: Classes): string | undefined {
   if (isMissing(cell)) return undefined;
-  const isOneAgainstRest = classes[0] === `not ${classes[1]}`;
+  const isOneAgainstRest = classes.length <= 2 && classes[0] === `not ${classes[1]}`;
   return findName(cellText(cell), classes) ?? (isOneAgainstRest ? classes[0] : undefined);
 }
 
@@ -129,16 +131,33 @@ function choosePositive(table: Table, column: string, classes: LabelClass[], pos
   );
 }
 
-/** Two classes from a column. The positive one is `positive`, or else the later in sort order. */
-export function readLabels(table: Table, column: string, positive?: string): Labels {
+function everyClass(column: string, spellings: readonly string[], found: readonly LabelClass[]): Omit<Labels, "notes"> {
+  if (found.length > 20 && found.length > spellings.length / 2) {
+    throw new InputError(
+      "bad-labels",
+      `Column ${quoted(column)} has ${counted(found.length, "label")} in ${counted(spellings.length, "row")}, so it looks ` +
+        `like ids, free text or measurements. Name the column of classes with ${option("label")}.`,
+    );
+  }
+  const classOf = new Map(found.flatMap((group, at) => group.spellings.map((spelling) => [spelling, at] as const)));
+  const labels = Int32Array.from(spellings, (spelling) => classOf.get(spelling) ?? 0);
+  return { labels, classes: found.map(({ name }) => name) as unknown as Classes };
+}
+
+/**
+ * The classes of a column. The positive one is `positive`, or else the later in sort order. More than two stay apart
+ * only with `many`, and no `positive`.
+ */
+export function readLabels(table: Table, column: string, positive?: string, many = false): Labels {
   const spellings = readSpellings(table, column);
   const found = findClasses(spellings);
-  const chosen = choosePositive(table, column, found, positive);
-  const rest = found.filter((other) => other !== chosen).map(({ name }) => name);
-  const negative = rest.length === 1 ? rest[0] : `not ${chosen.name}`;
   const notes = found
     .filter((group) => group.spellings.length > 1)
     .map((group) => `took ${quotedList(group.spellings)} as the one label ${quoted(group.name)}`);
+  if (many && positive === undefined && found.length > 2) return { ...everyClass(column, spellings, found), notes };
+  const chosen = choosePositive(table, column, found, positive);
+  const rest = found.filter((other) => other !== chosen).map(({ name }) => name);
+  const negative = rest.length === 1 ? rest[0] : `not ${chosen.name}`;
   if (rest.length > 1) notes.push(`took ${quotedList(rest)} together as ${quoted(negative)}`);
   const positives = new Set(chosen.spellings);
   const labels = Uint8Array.from(spellings, (spelling) => Number(positives.has(spelling)));

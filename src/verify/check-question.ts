@@ -1,7 +1,8 @@
 import { sha256 } from "@noble/hashes/sha2";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils";
 import { option } from "../base/options.js";
-import type { Model, Queries } from "../model/model.js";
+import type { Model } from "../model/model.js";
+import type { Queries } from "../model/queries.js";
 import type { FlipRecord, IdList, RecordQuery } from "../record/record.js";
 import { canonical, type Findings, quote } from "./findings.js";
 

@@ -1,8 +1,9 @@
 import { InputError } from "../base/errors.js";
 import { option } from "../base/options.js";
-import { rebuildProblem } from "../judge/rebuilt.js";
+import { rebuild } from "../judge/rebuilt.js";
 import type { Matrix } from "../linalg/matrix.js";
-import type { Model, Queries } from "../model/model.js";
+import type { Model } from "../model/model.js";
+import type { Queries } from "../model/queries.js";
 import { queriesFromRecords } from "../query/queries.js";
 import type { FlipRecord, Prediction } from "../record/record.js";
 import type { Edit } from "../solver/problem.js";
@@ -164,10 +165,10 @@ export class RecordChecker {
 
   async #rebuilt(record: FlipRecord, edit: Edit, findings: Findings): Promise<RecordVerdict["rebuilt"]> {
     try {
-      const { problem, query } = rebuildProblem(
-        this.#model,
-        edit,
-        await queriesFromRecords(this.#model, [record.query]),
+      const { problem, featuresOf } = rebuild(this.#model, edit);
+      const query = await featuresOf(
+        [record.query],
+        async () => (await queriesFromRecords(this.#model, [record.query])).features,
       );
       if (this.#isReadyMade) findings.skip(NOT_REBUILT);
       const solution = new CheckingSolver(problem).train();

@@ -1,7 +1,8 @@
 import { InputError } from "../base/errors.js";
 import { CALLBACK, CHECKED_LATER, checkOptions, type Progress, type Rules, SIGNAL, SWITCH } from "../base/options.js";
 import type { MatrixInput } from "../features/ready-made.js";
-import { checkModel, type Model, type Queries } from "../model/model.js";
+import { checkModel, type Model } from "../model/model.js";
+import type { Queries } from "../model/queries.js";
 import { checkTestMatrix, IDS } from "../query/options.js";
 import { prepareQueries } from "../query/queries.js";
 import { requireRecord } from "../record/recognise.js";

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { fit } from "../../src/api/fit.js";
 import type { Deployed } from "../../src/fit/deployed-settings.js";
@@ -51,8 +52,38 @@ test("a gap is accepted, with a warning, only where the solver's stopping explai
   for (const settings of [{ tol: 0.01 }, { converged: false }]) {
     expect((await fitTo(near, settings)).warnings).toEqual([expect.stringMatching(/near the optimum/)]);
   }
-  await expectRefusal(fitTo(near, {}), "not-reproducible", /other rows/);
+  await expectRefusal(fitTo(near, {}), "not-reproducible", /cause is not known/);
   await expectRefusal(fitTo(plain.with(4, 2), { converged: false }), "not-reproducible", /max_iter/);
+});
+
+const older: { weights: number[]; fits: Record<string, { deployed: Deployed; probability: number }> } = JSON.parse(
+  readFileSync(new URL("../fixtures/deployed/sklearn-1.6.json", import.meta.url), "utf8"),
+);
+const weighted = sklearn.rows.map(({ label }, row) => ({ label, w: older.weights[row] }));
+
+test.each(Object.keys(older.fits))("scikit-learn 1.6's weighted %s fit is reproduced", async (name) => {
+  const { deployed: stated, probability } = older.fits[name];
+  for (const deployed of [stated, { ...stated, multi_class: undefined }]) {
+    for (const positive of [1, 0]) {
+      const model = await fit(weighted, { matrix, deployed, positive, weight: "w" });
+      expect(model.summary.deployed?.relativeDistance).toBeLessThan(1e-5);
+      const logit = [...sklearn.features.slice(0, 4), 1].reduce(
+        (sum, value, at) => sum + value * model.coefficients[at],
+        0,
+      );
+      expect(1 / (1 + Math.exp(positive ? -logit : logit))).toBeCloseTo(probability, 5);
+      const notes = model.summary.notes.join();
+      expect([/multinomial/.test(notes), /row counts/.test(notes)]).toEqual([
+        /multinomial/.test(name),
+        /balanced/.test(name),
+      ]);
+    }
+  }
+});
+
+test("a stated multi_class is not overruled", () => {
+  const deployed = { ...older.fits.multinomial.deployed, multi_class: "ovr" };
+  return expectRefusal(fit(weighted, { matrix, deployed, weight: "w" }), "not-reproducible", /cause is not known/);
 });
 
 test.each<[Partial<Deployed>, RegExp]>([
@@ -64,7 +95,12 @@ test.each<[Partial<Deployed>, RegExp]>([
   [{ classes: [0, 1, 2] }, /3 classes/],
   [{ classes: ["cat", "dog"] }, /"cat", "dog"/],
   [{ coef: [1, 2] }, /2 coefficients, but there are 4/],
-  [{ C: 10 }, /other rows, features, weights or settings/],
+  [{ C: 10 }, /cause is not known/],
+  [{ coef: [plain[1], plain[0], plain[2], plain[3]] }, /columns are not in the order/],
+  [{ coef: plain.slice(0, -1).reverse(), converged: false }, /columns are not in the order/],
+  [{ refit: false }, /average over folds/],
+  [{ solver: undefined, converged: true }, /not a LogisticRegression.*`trainer`.*flipset\.fit/],
+  [{ solver: "sag", C: undefined, converged: true }, /not a LogisticRegression/],
 ])("%j cannot be reproduced", (settings, message) =>
   expectRefusal(fit(sklearn.rows, { matrix, deployed: deployedWith(plain, settings) }), "not-reproducible", message),
 );
@@ -74,4 +110,6 @@ test("malformed and conflicting settings are refused", async () => {
   await expectRefusal(fit(sklearn.rows, { matrix, deployed, l2: 1 }), "bad-option", /its own settings/);
   await expectRefusal(fit(sklearn.rows, { matrix, deployed: { ...deployed, C: -1 } }), "bad-value", /-1 as "C"/);
   await expectRefusal(fit(sklearn.rows, { matrix, deployed: {} as Deployed }), "bad-value", /no "coef"/);
+  const withoutChosenC = { ...deployed, C: undefined, intercept_scaling: 1, converged: true } as unknown as Deployed;
+  await expectRefusal(fit(sklearn.rows, { matrix, deployed: withoutChosenC }), "bad-value", /LogisticRegressionCV/);
 });

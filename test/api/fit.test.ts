@@ -4,7 +4,7 @@ import type { InputErrorCode } from "../../src/base/errors.js";
 import type { MatrixInput } from "../../src/features/ready-made.js";
 import type { Embedder } from "../../src/features/recipe.js";
 import type { FitOptions } from "../../src/fit/options.js";
-import { rebuildProblem } from "../../src/judge/rebuilt.js";
+import { rebuild } from "../../src/judge/rebuilt.js";
 import type { Model } from "../../src/model/model.js";
 import { prepareQuery } from "../../src/query/queries.js";
 import type { Table } from "../../src/table/table.js";
@@ -111,10 +111,11 @@ test.each<[Table, FitOptions]>([
   const edited = rows.with(4, { ...rows[4], label: 1 - Number(rows[4].label) }).slice(2);
   const [model, refitted] = [await fit(rows, options), await fit(edited, options)];
   const query = await prepareQuery(model, rows[0]);
-  expect(rebuildProblem(model, { remove: [0, 1], relabel: [4] }, query)).toEqual({
-    problem: refitted.problem,
-    query: (await prepareQuery(refitted, rows[0])).features,
-  });
+  const rebuilt = rebuild(model, { remove: [0, 1], relabel: [4] });
+  expect(rebuilt.problem).toEqual(refitted.problem);
+  expect(await rebuilt.featuresOf(query.records, async () => query.features)).toEqual(
+    (await prepareQuery(refitted, rows[0])).features,
+  );
 });
 
 test.each<[unknown, RegExp]>([

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { fit } from "../../src/api/fit.js";
+import { sliceQueries } from "../../src/model/queries.js";
 import type { Query } from "../../src/query/options.js";
-import { prepareQueries, prepareQuery, queriesFromRecords, sliceQueries } from "../../src/query/queries.js";
+import { prepareQueries, prepareQuery, queriesFromRecords } from "../../src/query/queries.js";
 import type { Table } from "../../src/table/table.js";
 import { expectRefusal } from "../features/sklearn.js";
 

@@ -21,27 +21,37 @@ function snippetsOf(page: string): string {
 }
 
 function runPython(code: string): string {
-  return execFileSync(python as string, ["-"], { input: code, cwd: folder, encoding: "utf8" });
+  return execFileSync(python as string, ["-W", "ignore", "-"], { input: code, cwd: folder, encoding: "utf8" });
 }
 
 const PIPELINES = `${snippetsOf("guide/deployed.md")}
 import os
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 
 random = np.random.default_rng(0)
 numbers = random.normal(size=(305, 6)) * [1, 10, 100, 1, 1, 1]
 labels = np.where(numbers[:, 0] + numbers[:, 1] / 10 + random.normal(size=305) > 0.8, "spam", "ham")
 texts = [" ".join(f"w{word}" for word in random.integers(0, 40, 8) + 12 * (label == "spam")) for label in labels]
 labels = labels[:300]
+# One long text makes the steps of sag and saga short, as in real word counts.
+uneven = [texts[0] + " w1" * 40, *texts[1:]]
+slow = {"C": 0.1, "max_iter": 10000, "random_state": 0}
 cases = {
     "lbfgs": (numbers, StandardScaler(), LogisticRegression(C=0.5, class_weight={"spam": 2})),
     "liblinear": (texts, TfidfVectorizer(), LogisticRegression(solver="liblinear", class_weight="balanced")),
     "unpenalised": (numbers, StandardScaler(), LogisticRegression(C=np.inf)),
+    "sparsified": (texts, TfidfVectorizer(), LogisticRegression()),
+    "cv": (numbers, StandardScaler(), LogisticRegressionCV(Cs=[0.001, 0.3], class_weight="balanced")),
+    "cv-averaged": (numbers, StandardScaler(), LogisticRegressionCV(Cs=2, refit=False)),
+    "sag": (uneven, CountVectorizer(), LogisticRegression(solver="sag", **slow)),
+    "saga": (uneven, CountVectorizer(), LogisticRegression(solver="saga", **slow)),
 }
 cases = {name: (make_pipeline(*steps).fit(rows[:300], labels), rows[:300], rows[300:]) for name, (rows, *steps) in cases.items()}
+cases["sparsified"][0][-1].sparsify()
 `;
 
 test("UTF-16, as PowerShell writes it, reads as UTF-8 does", async () => {
@@ -76,24 +86,31 @@ print(json.dumps(labels.tolist()))`;
     labels = JSON.parse(runPython(PIPELINES + exportAll));
   });
 
-  async function auditImported(name: string): Promise<FlipRecord[]> {
-    const matrixOf = (part: string) => {
-      const stem = join(folder, name, part);
-      return readMatrix(existsSync(`${stem}.npz`) ? `${stem}.npz` : `${stem}.npy`);
-    };
+  function matrixOf(name: string, part: string) {
+    const stem = join(folder, name, part);
+    return readMatrix(existsSync(`${stem}.npz`) ? `${stem}.npz` : `${stem}.npy`);
+  }
+
+  async function fitImported(name: string, given = labels) {
     const deployed = await readDeployed(join(folder, name, "deployed.json"));
-    const model = await fit(
-      labels.map((label) => ({ label })),
-      { matrix: await matrixOf("train"), deployed },
+    return fit(
+      given.map((label) => ({ label })),
+      { matrix: await matrixOf(name, "train"), deployed },
     );
+  }
+
+  async function auditImported(name: string): Promise<FlipRecord[]> {
+    const model = await fitImported(name);
+    await saveModel(model, join(folder, `${name}.flipset`));
     const records: FlipRecord[] = [];
-    for await (const record of audit(model, Array(5).fill({}), { matrix: await matrixOf("test"), jobs: 1 }))
+    for await (const record of audit(model, Array(5).fill({}), { matrix: await matrixOf(name, "test"), jobs: 1 }))
       records.push(record);
     return records;
   }
 
-  test("sets from lbfgs and liblinear pipelines flip when replayed in scikit-learn", async () => {
-    const records = { lbfgs: await auditImported("lbfgs"), liblinear: await auditImported("liblinear") };
+  test("sets from imported pipelines flip when replayed in scikit-learn", async () => {
+    const records: Record<string, FlipRecord[]> = {};
+    for (const name of ["lbfgs", "liblinear", "sparsified", "cv"]) records[name] = await auditImported(name);
     writeFileSync(join(folder, "records.json"), JSON.stringify(records));
     const replayAll = `
 answers = []
@@ -101,20 +118,42 @@ for name, records in json.load(open("records.json")).items():
     pipeline, train, test = cases[name]
     for at, record in enumerate(records):
         query = test[at : at + 1]
-        answers.append([pipeline.predict_proba(query)[0, 1], replay(pipeline, train, labels, query, record)])
+        answers.append([pipeline.predict_proba(query)[0, 1], replay(pipeline, train, query, record, f"{name}.flipset")])
 print(json.dumps(answers))`;
     const answers: [number, number][] = JSON.parse(runPython(PIPELINES + replayAll));
-    expect(answers).toHaveLength(10);
-    [...records.lbfgs, ...records.liblinear].forEach((record, at) => {
-      const [before, after] = answers[at];
-      expect(record.deployed?.probability).toBeCloseTo(before, 12);
-      expect(record.after?.probability).toBeCloseTo(after, 6);
-      expect(after > 0.4).toBe(before <= 0.4);
-    });
+    expect(answers).toHaveLength(20);
+    Object.values(records)
+      .flat()
+      .forEach((record, at) => {
+        const [before, after] = answers[at];
+        expect(record.deployed?.probability).toBeCloseTo(before, 12);
+        expect(record.after?.probability).toBeCloseTo(after, 6);
+        expect(after > 0.4).toBe(before <= 0.4);
+      });
   });
 
   test("a pipeline without a penalty is refused", () =>
     expectRefusal(auditImported("unpenalised"), "not-reproducible", /no penalty/));
+
+  test("a LogisticRegressionCV that averages its folds is refused", () =>
+    expectRefusal(fitImported("cv-averaged"), "not-reproducible", /refit=False/));
+
+  test("the export sends another estimator to the trainer", () => {
+    const exportOther = `
+try:
+    export_for_flipset(make_pipeline(LinearSVC()).fit(numbers[:300], labels), numbers[:300], numbers[300:])
+except TypeError as error:
+    print(error)`;
+    expect(runPython(PIPELINES + exportOther)).toMatch(/flipset\.fit.*--trainer/);
+  });
+
+  test.each(["sag", "saga"])("%s at the default tol is a loose fit, but not to other rows", async (name) => {
+    const model = await fitImported(name);
+    expect(model.summary.deployed?.largestProbabilityGap).toBeGreaterThan(0.005);
+    expect(model.warnings).toEqual([expect.stringMatching(/near the optimum/)]);
+    const changed = labels.map((label, row) => (row < 10 ? labels[row + 10] : label));
+    await expectRefusal(fitImported(name, changed), "not-reproducible", /cause is not known/);
+  });
 
   test("the model file alone rebuilds the model", async () => {
     const models = [

@@ -3,7 +3,8 @@ import { expect, test } from "vitest";
 import { attributionSizes, measureAttribution } from "../../paper/attribution.js";
 import { attributionChart } from "../../paper/report/attribution-chart.js";
 import { RANK_METHODS } from "../../src/influence/attribution.js";
-import { prepareQueries, sliceQueries } from "../../src/query/queries.js";
+import { sliceQueries } from "../../src/model/queries.js";
+import { prepareQueries } from "../../src/query/queries.js";
 import { directScores, highestFirst } from "../influence/direct.js";
 import { dense, edited, logitAt, modelOf, randomData, referenceFit, sigmoid, sparse } from "../reference.js";
 

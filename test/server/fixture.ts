@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { fit } from "../../dist/api/fit.js";
-import type { Model, Queries } from "../../dist/model/model.js";
+import type { Model } from "../../dist/model/model.js";
 import { prepareQueries } from "../../dist/query/queries.js";
 import { startServer } from "../../dist/server/server.js";
+import type { Queries } from "../../src/model/queries.js";
 import type { AuditState } from "../../src/server/protocol.js";
 
 export function seeded(seed: number): () => number {

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { InputError } from "../../base/errors.js";
-import type { Model, Queries } from "../../model/model.js";
+import type { Model } from "../../model/model.js";
+import type { Queries } from "../../model/queries.js";
 import { openModel, readTestFile } from "../files.js";
 import { addExamples, addModelFlags, addTableFlags, type ModelFlags, type TableFlags } from "../flags.js";
 import { notice, print, warn } from "../terminal.js";

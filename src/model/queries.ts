@@ -4,10 +4,31 @@ import { applyTable, cellsOfRecords } from "../features/columns.js";
 import { type MatrixInput, toMatrix } from "../features/ready-made.js";
 import { type Embedder, isWordRecipe } from "../features/recipe.js";
 import { applyWords } from "../features/words.js";
+import type { Outcome } from "../goal/outcome.js";
 import { inLayoutOf, SparseBuilder } from "../linalg/build-matrix.js";
-import { forEachInRow, isSparse, type Matrix } from "../linalg/matrix.js";
-import type { Model } from "../model/model.js";
+import { forEachInRow, type Matrix, sliceRows } from "../linalg/matrix.js";
 import type { RecordQuery } from "../record/record.js";
+import type { Model } from "./model.js";
+
+/** Cases for a model to decide. The fields go row for row. */
+export interface Queries {
+  readonly features: Matrix;
+  readonly records: readonly RecordQuery[];
+  readonly warnings: readonly (readonly string[])[];
+  /** What a trainer's model says of each. A built-in model needs only the features. */
+  readonly outcomes?: readonly Outcome[];
+}
+
+export function sliceQueries({ features, records, warnings, outcomes }: Queries, start: number, end: number): Queries {
+  const last = Math.min(end, records.length);
+  const first = Math.min(start, last);
+  return {
+    features: sliceRows(features, first, last),
+    records: records.slice(first, last),
+    warnings: warnings.slice(first, last),
+    ...(outcomes && { outcomes: outcomes.slice(first, last) }),
+  };
+}
 
 export interface Featurised {
   readonly features: Matrix;
@@ -24,6 +45,16 @@ const NO_KNOWN_WORD = "The model knows no word of this text, so the prediction r
 
 /** Features come from records alone, so that whatever is answered can be rebuilt from its record. */
 export async function featurise(
+  model: Model,
+  records: readonly RecordQuery[],
+  options: FeaturiseOptions,
+): Promise<Featurised> {
+  const made = await applyRecipe(model, records, options);
+  // What flipset's features miss says nothing of what a trainer sees.
+  return model.summary.trainer ? { ...made, warnings: records.map(() => []) } : made;
+}
+
+async function applyRecipe(
   model: Model,
   records: readonly RecordQuery[],
   { onProgress, signal, placeOf }: FeaturiseOptions,
@@ -49,17 +80,6 @@ export function readyMade(model: Model, input: MatrixInput): Matrix {
   );
 }
 
-export function recordedFeatures(matrix: Matrix, row: number): NonNullable<RecordQuery["features"]> {
-  if (!isSparse(matrix)) {
-    return { data: Array.from(matrix.data.subarray(row * matrix.shape[1], (row + 1) * matrix.shape[1])) };
-  }
-  const [start, end] = [matrix.indptr[row], matrix.indptr[row + 1]];
-  return {
-    data: Array.from(matrix.data.subarray(start, end)),
-    indices: Array.from(matrix.indices.subarray(start, end)),
-  };
-}
-
 export function fromRecordedFeatures(model: Model, features: RecordQuery["features"]): Matrix {
   const { data = [], indices } = features ?? {};
   const length = data?.length ?? 0;
@@ -75,4 +95,20 @@ export function gatherRows(model: Model, rows: readonly (readonly [Matrix, numbe
     builder.endRow();
   }
   return inLayoutOf(model.problem.features, builder.finish(model.problem.features.shape[1]));
+}
+
+/** Each from its ready-made features if it has them, and otherwise from its content. */
+export async function featuresOfRecords(model: Model, records: readonly RecordQuery[]): Promise<Featurised> {
+  const unmade = records.filter((record) => record.features === undefined);
+  const made = unmade.length > 0 ? await featurise(model, unmade, {}) : undefined;
+  if (made && unmade.length === records.length) return made;
+
+  let next = 0;
+  const rows = records.map((record) =>
+    made && record.features === undefined
+      ? { from: [made.features, next] as const, warnings: made.warnings[next++] }
+      : { from: [fromRecordedFeatures(model, record.features), 0] as const, warnings: [] },
+  );
+  const sources = rows.map((row) => row.from);
+  return { features: gatherRows(model, sources), warnings: rows.map((row) => row.warnings) };
 }

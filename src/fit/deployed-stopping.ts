@@ -1,0 +1,92 @@
+// Where scikit-learn's solvers stop, and so whether given coefficients can be their answer to a problem.
+
+import { forEachInRow } from "../linalg/matrix.js";
+import { LOSSES, type Problem, rowLogit } from "../solver/problem.js";
+import type { Labels } from "../table/labels.js";
+import { type AlignedDeployed, otherReadings } from "./deployed-settings.js";
+
+// Room for a solver that measures its gradient in float32, or by another norm.
+const TOLERANCE_SLACK = 3;
+// A gradient this many times smaller is no accident, even where a solver gave up short of its tolerance.
+const DECISIVE_RATIO = 100;
+
+/** The settings as stated, unless the coefficients clearly solve the problem of another reading. */
+export function likeliestReading(
+  stated: AlignedDeployed,
+  labels: Labels["labels"],
+  problemOf: (reading: AlignedDeployed) => Problem,
+): AlignedDeployed {
+  const readings = [stated, ...otherReadings(stated, labels)];
+  const misfits = readings.map((reading) => lengthOf(gradientAt(problemOf(reading), reading.coefficients)));
+  const least = Math.min(...misfits);
+  if (!(least < misfits[0])) return stated;
+  const best = readings[misfits.indexOf(least)];
+  const stops = (reading: AlignedDeployed) => couldHaveStoppedHere(problemOf(reading), reading);
+  return DECISIVE_RATIO * least <= misfits[0] || (stops(best) && !stops(stated)) ? best : stated;
+}
+
+/** A loose fit and a fit to other rows can be equally far away. Only the loose one meets its solver's stopping rule. */
+export function couldHaveStoppedHere(problem: Problem, { coefficients, solver, tolerance }: AlignedDeployed): boolean {
+  const gradient = gradientAt(problem, coefficients);
+  const allowed = TOLERANCE_SLACK * tolerance;
+  if (solver === "liblinear") {
+    return lengthOf(gradient) <= allowed * lengthOf(gradientAt(problem, new Float64Array(coefficients.length)));
+  }
+  if (solver === "sag" || solver === "saga") {
+    const change = allowed * largestOf(coefficients.subarray(0, -1));
+    return gradientsPerChange(problem, solver).every((ratio, column) => Math.abs(gradient[column]) <= ratio * change);
+  }
+  const { labels, weights, classWeights } = problem;
+  return (
+    largestOf(gradient) <= allowed * weights.reduce((sum, weight, row) => sum + weight * classWeights[labels[row]], 0)
+  );
+}
+
+/**
+ * sag and saga stop once a pass over the rows changes no coefficient by more than tol times the largest. They ignore
+ * the intercept. A pass moves a coefficient by its gradient times the step size, but hardly past the optimum, which
+ * is the gradient over the curvature away. So its gradient is about its change times (1 / step + curvature), or less.
+ */
+function gradientsPerChange(problem: Problem, solver: "sag" | "saga"): Float64Array {
+  const { features, labels, weights, classWeights, l2 } = problem;
+  const loss = LOSSES[problem.loss];
+  // Their step size assumes the largest curvature that a row of weight 1 can have.
+  const steepest = loss.derivativesAt(0, loss.exampleOf(1, 1)).curvature;
+  const curvatures = new Float64Array(features.shape[1]).fill(l2);
+  let longestRow = 0;
+  labels.forEach((label, row) => {
+    let squares = 1;
+    forEachInRow(features, row, (column, value) => {
+      squares += value * value;
+      curvatures[column] += steepest * weights[row] * classWeights[label] * value * value;
+    });
+    longestRow = Math.max(longestRow, squares);
+  });
+  const smoothness = steepest * longestRow + l2 / labels.length;
+  const inverseStep = solver === "sag" ? smoothness : 2 * smoothness + Math.min(2 * l2, smoothness);
+  return curvatures.map((curvature) => inverseStep + curvature);
+}
+
+function gradientAt(problem: Problem, coefficients: Float64Array): Float64Array {
+  const { features, labels, weights, classWeights, l2 } = problem;
+  const intercept = features.shape[1];
+  const gradient = coefficients.map((value, at) => (at < intercept || problem.penalizeIntercept ? l2 * value : 0));
+  const loss = LOSSES[problem.loss];
+  labels.forEach((label, row) => {
+    const example = loss.exampleOf(label, weights[row] * classWeights[label]);
+    const residual = loss.derivativesAt(rowLogit(features, row, coefficients), example).slope;
+    forEachInRow(features, row, (column, value) => {
+      gradient[column] += residual * value;
+    });
+    gradient[intercept] += residual;
+  });
+  return gradient;
+}
+
+export function lengthOf(vector: Float64Array): number {
+  return Math.sqrt(vector.reduce((sum, value) => sum + value * value, 0));
+}
+
+export function largestOf(vector: Float64Array): number {
+  return vector.reduce((largest, value) => Math.max(largest, Math.abs(value)), 0);
+}

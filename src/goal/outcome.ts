@@ -1,0 +1,51 @@
+// A judge reports what its model says of a case, whatever kind of model that is. These are the goals in those terms.
+
+import { logistic } from "../loss/logistic.js";
+import { type DecisionRule, isPositive } from "./goal.js";
+
+/** What a trained model says of one case. The lists go by class. */
+export interface Outcome {
+  readonly label: number;
+  /** On a scale where differences add up, as logits do. */
+  readonly scores: readonly number[];
+  readonly probabilities?: readonly number[];
+  /** The model named the label itself, so it stands even where the scores tie. */
+  readonly declared?: boolean;
+}
+
+/** Scores this close cannot be told from a tie. */
+const TIE = 1e-9;
+
+/** The class with the highest score, of those that are not `apart`. */
+export function bestClass(scores: readonly number[], apart = -1): number {
+  return scores.reduce((best, score, at) => (at !== apart && (best < 0 || score > scores[best]) ? at : best), -1);
+}
+
+/** Two classes with probabilities are parted by the threshold. Otherwise the highest score wins. */
+export function labelOf({ scores, probabilities }: Omit<Outcome, "label">, threshold: number): number {
+  return probabilities?.length === 2 ? Number(isPositive(probabilities[1], threshold)) : bestClass(scores);
+}
+
+function distance({ threshold, margin }: DecisionRule, first: number, { scores, probabilities }: Outcome): number {
+  if (probabilities?.length === 2) {
+    const toward = first === 1 ? -1 : 1;
+    const wanted = Math.min(Math.max(threshold + toward * margin, 0), 1);
+    return toward * (logistic.logitOf(wanted) - (scores[1] - scores[0]));
+  }
+  const rival = bestClass(scores, first);
+  const next = bestClass(scores, rival);
+  return (probabilities && margin > 0 ? Math.log(probabilities[next] + margin) : scores[next] + margin) - scores[rival];
+}
+
+/** How far an outcome is from undoing the decision for the class `first`. It is negative only for a flip. */
+export function marginOf(rule: DecisionRule, first: number, outcome: Outcome): number {
+  const margin = distance(rule, first, outcome);
+  const changed = outcome.label !== first;
+  if (changed && outcome.declared && rule.margin === 0) return Math.min(margin, -TIE);
+  return changed && margin < -TIE ? margin : Math.max(margin, 0);
+}
+
+/** What a record gives as a case's figure: the probability of this class, or failing that its score. */
+export function figureOf({ scores, probabilities }: Outcome, positive: number): number {
+  return probabilities?.[positive] ?? scores[positive];
+}

@@ -1,0 +1,80 @@
+import type { InputError } from "../base/errors.js";
+import { badOption, CALLBACK, checkValues, option, type Rules, SWITCH, wholeFrom } from "../base/options.js";
+import { checkModel, type Model } from "../model/model.js";
+import type { Judge } from "./judge.js";
+import { OutsideJudge } from "./outside.js";
+import { frozenParts, rebuildingTrainer } from "./rebuilt.js";
+import { SolverJudge } from "./solver.js";
+import type { Trainer } from "./trainer.js";
+import { Trainings } from "./trainings.js";
+
+/** Options that say who retrains. */
+export interface JudgeOptions {
+  /** The user's own training, for a model that was fitted with one. `fit`'s is used if none is given. */
+  trainer?: Trainer;
+  /** For a built-in model: start every retraining from the raw rows, with no feature or class weight frozen. */
+  rebuildFeatures?: boolean;
+  /** With a trainer: judge each set by the mean over this many seeds. Default 1. */
+  repeats?: number;
+}
+
+export const JUDGE_RULES: Rules<JudgeOptions> = { trainer: CALLBACK, rebuildFeatures: SWITCH, repeats: wholeFrom(1) };
+
+const chosen = new WeakMap<Model, { judge: Judge; trainer?: Trainer }>();
+
+/** Makes this the judge of a model that `fit` has just made, with the training that it has already done. */
+export function appoint(model: Model, trainer: Trainer, trainings: Trainings): void {
+  const judge = new OutsideJudge(trainings, { trainer: true, repeats: 1 }, model);
+  model.memo.of(trainer, () => new Map([[1, judge]]));
+  chosen.set(model, { judge, trainer });
+}
+
+function outsideJudge(model: Model, trainer: Trainer, settings: Judge["settings"], fresh: boolean): Judge {
+  const { repeats = 1 } = settings;
+  const byRepeats = fresh ? new Map<number, Judge>() : model.memo.of(trainer, () => new Map<number, Judge>());
+  const judge = byRepeats.get(repeats) ?? new OutsideJudge(new Trainings(model, trainer, repeats), settings, model);
+  byRepeats.set(repeats, judge);
+  return judge;
+}
+
+const needsTrainer = (): InputError =>
+  badOption(
+    `This model was fitted with a trainer, and a model file never runs one. Give it again with ${option("trainer", "COMMAND")}.`,
+  );
+
+/** The same model, under the judge that the options name. A `fresh` judge remembers no earlier training. */
+export function judged(model: Model, options: JudgeOptions, fresh = false): Model {
+  checkModel(model);
+  checkValues(options, JUDGE_RULES);
+  const { trainer = chosen.get(model)?.trainer, rebuildFeatures, repeats = 1 } = options;
+  const handle = model.handle();
+  if (model.summary.trainer) {
+    if (rebuildFeatures)
+      throw badOption(
+        `${option("rebuildFeatures")} is for built-in models. A trainer always starts from the raw rows.`,
+      );
+    if (!trainer) throw needsTrainer();
+    chosen.set(handle, { judge: outsideJudge(model, trainer, { trainer: true, repeats }, fresh), trainer });
+    return handle;
+  }
+  if (trainer) throw badOption(`This is a built-in model, so ${option("trainer")} has no use. Give it to fit first.`);
+  if (options.repeats !== undefined)
+    throw badOption(`${option("repeats")} is for a trainer. A built-in model has no seed.`);
+  if (!rebuildFeatures) return model;
+  if (frozenParts(model).length === 0) {
+    if (model.recipe.kind !== "matrix") return model;
+    throw badOption(
+      `Ready-made features cannot be rebuilt. To judge by the pipeline that made them, fit with ${option("trainer")}.`,
+    );
+  }
+  const rebuilding = model.memo.of(rebuildingTrainer, () => rebuildingTrainer(model));
+  chosen.set(handle, { judge: outsideJudge(model, rebuilding, { rebuildFeatures: true }, fresh) });
+  return handle;
+}
+
+export function judgeOf(model: Model): Judge {
+  const judge = chosen.get(model)?.judge;
+  if (judge) return judge;
+  if (model.summary.trainer) throw needsTrainer();
+  return new SolverJudge(model);
+}

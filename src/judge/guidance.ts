@@ -1,0 +1,84 @@
+import { TrainerError } from "../base/errors.js";
+import { Recent } from "../base/memo.js";
+import { Arena } from "../linalg/arena.js";
+import { sliceRows } from "../linalg/matrix.js";
+import type { Model } from "../model/model.js";
+import type { Queries } from "../model/queries.js";
+import type { Action } from "../record/record.js";
+import { Guide } from "../search/guide.js";
+import { balancedWeights, classTotals, type Problem } from "../solver/problem.js";
+import type { CheckedFeatures } from "./trainer.js";
+import { caseOf, type Retrained, type Trainings } from "./trainings.js";
+
+/** The class that a query must lose, and the one most likely to take it. */
+export interface Rivals {
+  readonly decided: number;
+  readonly rival: number;
+}
+
+/** The guide's problem: the two classes alone, one against the other. */
+function problemFor({ problem }: Model, { decided, rival }: Rivals, features: CheckedFeatures): Problem {
+  const labels = Uint8Array.from(problem.labels, (label) => Number(label === decided));
+  const weights = problem.weights.map((weight, row) => (labels[row] || problem.labels[row] === rival ? weight : 0));
+  const classWeights = features.balanced
+    ? balancedWeights(classTotals({ labels, weights }, ["0", "1"]))
+    : ([1, 1] as const);
+  return {
+    loss: "logistic",
+    features: features.matrix,
+    labels,
+    weights,
+    classWeights,
+    l2: features.l2,
+    penalizeIntercept: false,
+  };
+}
+
+/** Guides for the original model that are kept, each for one pair of classes. */
+const MOST_KEPT = 4;
+
+/** Scores the training rows for a query, by a guide fitted to the features of whichever model was just trained. */
+export class Guidance {
+  /** The original model's features of the training rows, or null if the trainer gives none. */
+  #original: CheckedFeatures | null | undefined;
+  readonly #kept = new Recent<Guide>(MOST_KEPT);
+  /** For the guide of a changed model, which is used once. */
+  #arena: Arena | undefined;
+
+  constructor(private readonly trainings: Trainings) {}
+
+  /** Call it for the original model first. `rows` are those that were changed. */
+  async gains(
+    retrained: Retrained,
+    query: Queries,
+    rivals: Rivals,
+    action: Action,
+    rows: readonly number[],
+  ): Promise<Float32Array> {
+    const { model, cases } = this.trainings;
+    if (this.#original === undefined) this.#original = (await retrained.features(cases)) ?? null;
+    const asked = caseOf(query.records[0]);
+    const given = this.#original && (await retrained.features(rows.length === 0 ? [asked] : [...cases, asked]));
+    if (given && rows.length > 0) {
+      const [matrix, point] = [
+        sliceRows(given.matrix, 0, cases.length),
+        sliceRows(given.matrix, cases.length, cases.length + 1),
+      ];
+      this.#arena ??= new Arena();
+      this.#arena.clear();
+      return new Guide(problemFor(model, rivals, { ...given, matrix }), this.#arena).gains(point, action, rows);
+    }
+    const features = (given && this.#original) || { matrix: model.problem.features, l2: 1, balanced: false };
+    const point = given?.matrix ?? query.features;
+    if (point.shape[1] !== features.matrix.shape[1]) {
+      throw new TrainerError(
+        `The trainer gave ${point.shape[1]} features for the query, but ${features.matrix.shape[1]} for the training rows.`,
+      );
+    }
+    const guide = await this.#kept.get(
+      `${rivals.decided},${rivals.rival},${!given}`,
+      async () => new Guide(problemFor(model, rivals, features)),
+    );
+    return guide.gains(point, action, rows);
+  }
+}

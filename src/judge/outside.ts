@@ -1,0 +1,232 @@
+import { Recent } from "../base/memo.js";
+import { option } from "../base/options.js";
+import { randomScores, seedFor } from "../base/random.js";
+import type { RunOptions } from "../engine/engine.js";
+import { bestClass, marginOf, type Outcome } from "../goal/outcome.js";
+import { ClassCounts, noSet, type Question, rowsOf } from "../goal/question.js";
+import { topRows } from "../influence/ranking.js";
+import type { Model } from "../model/model.js";
+import { type Queries, sliceQueries } from "../model/queries.js";
+import type { Action } from "../record/record.js";
+import { guidedSearch } from "../search/guided.js";
+import { classSizes, type Edit, isEmpty, keepsEveryClass } from "../solver/problem.js";
+import { Guidance } from "./guidance.js";
+import { type FindOptions, type Judge, outcomeOf, type RetrainingProgress, type Ruling, type Trial } from "./judge.js";
+import type { Case } from "./trainer.js";
+import { caseOf, isSameProbe, keyOf, probeOf, type Retrained, type Trainings } from "./trainings.js";
+
+/** Queries whose retrainings are remembered, so that asking again trains nothing twice. */
+const REMEMBERED_QUERIES = 16;
+/** The share of the rows that the second control removes as well. */
+const FURTHER_SHARE = 0.01;
+
+/** What one edit did to one query. Gains are there if a search asked for them. */
+interface Known {
+  readonly outcome: Outcome;
+  readonly gains?: Float32Array;
+}
+
+/** Any training but flipset's own solver. It decides every flip, and flipset's model only guides the choice of rows. */
+export class OutsideJudge implements Judge {
+  readonly costly = true;
+  readonly #guidance: Guidance;
+  readonly #sizes: readonly number[];
+  readonly #known = new Recent<Map<string, Known>>(REMEMBERED_QUERIES);
+  #warnings: string[] | undefined;
+
+  constructor(
+    private readonly trainings: Trainings,
+    readonly settings: Judge["settings"],
+    private readonly model: Model,
+  ) {
+    this.#guidance = new Guidance(trainings);
+    this.#sizes = classSizes(model.problem);
+  }
+
+  async prepare(queries: Queries, { signal }: RunOptions): Promise<Queries> {
+    // The rebuilt pipeline starts out as the built-in model.
+    if (!this.settings.trainer || queries.records.length === 0) return queries;
+    return this.trainings.with({}, signal, async (original) => {
+      this.#warnings ??= await this.#doubtsAbout(original);
+      const warnings = this.#warnings;
+      const outcomes = await original.decide(queries.records.map(caseOf));
+      return { ...queries, outcomes, warnings: queries.warnings.map((own) => [...own, ...warnings]) };
+    });
+  }
+
+  async retrain(trials: readonly Trial[], { signal }: RunOptions): Promise<(Outcome[] | null)[]> {
+    const results: (Outcome[] | null)[] = [];
+    for (const { edit, queries, rows = [] } of trials) {
+      const cases = [
+        ...queries.flatMap(({ records }) => records.map(caseOf)),
+        ...rows.map((row) => this.trainings.cases[row]),
+      ];
+      if (!keepsEveryClass(this.model.problem, this.#sizes, edit)) results.push(null);
+      else if (cases.length === 1) results.push([(await this.#try(cases[0], edit, signal)).outcome]);
+      else results.push(await this.trainings.with(edit, signal, (retrained) => retrained.decide(cases)));
+    }
+    return results;
+  }
+
+  async *findSets(queries: Queries, question: Question, options: FindOptions): AsyncGenerator<Ruling> {
+    for (let at = 0; at < queries.records.length; at++)
+      yield await this.#findSet(sliceQueries(queries, at, at + 1), question, options);
+  }
+
+  async #findSet(query: Queries, question: Question, options: FindOptions): Promise<Ruling> {
+    const { model } = this;
+    const { labels, weights } = model.problem;
+    const { action, grouping, allowed } = question;
+    const { stop, signal = stop, retrainings: budget = 0 } = options;
+    const first = outcomeOf(model, query, 0);
+    if (!Number.isFinite(marginOf(question, first.label, first))) {
+      return {
+        ...noSet("impossible", "The threshold and the margin ask for a probability outside 0 to 1."),
+        retrainings: 0,
+      };
+    }
+    const asked = caseOf(query.records[0]);
+    const [decided, runnerUp] = [first.label, bestClass(first.scores, first.label)];
+    const relabelled = (own: number): number => (own === runnerUp ? decided : runnerUp);
+    const editOf = (rows: readonly number[]): Edit =>
+      action === "remove"
+        ? { remove: rows }
+        : {
+            relabel: rows,
+            ...(model.classes.length > 2 && {
+              to: Object.fromEntries(rows.map((row) => [row, relabelled(labels[row])])),
+            }),
+          };
+    const marginAfter = (outcome: Outcome): number => marginOf(question, decided, outcome);
+    const report = (stage: RetrainingProgress["stage"], done: number, total: number, units?: readonly number[]): void =>
+      options.onRetraining?.({
+        query: asked.id,
+        stage,
+        done,
+        total,
+        best: units ? rowsOf(grouping, units).map((row) => model.ids[row]) : null,
+      });
+
+    const outcomes = new Map<string, Outcome>();
+    report("search", 0, budget);
+    const finding = await guidedSearch({
+      question,
+      budget,
+      stop,
+      classCounts: new ClassCounts(
+        question,
+        (row) => (weights[row] > 0 ? labels[row] : -1),
+        [...this.#sizes],
+        relabelled,
+      ),
+      supporters: allowed.map(
+        (isAllowed, unit) => isAllowed && Number(rowsOf(grouping, [unit]).some((row) => labels[row] === decided)),
+      ),
+      onAttempt: (tried, best) => report("search", tried, budget, best),
+      retrain: async (units) => {
+        const rows = rowsOf(grouping, units);
+        const { outcome, gains } = await this.#try(
+          asked,
+          editOf(rows),
+          signal,
+          (retrained, { scores }) => {
+            const rival = action === "remove" ? bestClass(scores, decided) : runnerUp;
+            return this.#guidance.gains(retrained, query, { decided, rival }, action, rows);
+          },
+          action,
+        );
+        outcomes.set(keyOf(editOf(rows)), outcome);
+        // The model as it was is no flip, however a trainer that is random may answer now.
+        return { margin: marginAfter(units.length === 0 ? first : outcome), gains: gains as Float32Array };
+      },
+    });
+
+    const edit = editOf(rowsOf(grouping, finding.units));
+    const flips = async (changes: Edit): Promise<boolean> =>
+      marginAfter((await this.#try(asked, changes, signal)).outcome) < 0;
+    const isFlip = finding.status === "flipped";
+    const controls = { tried: 0, randomFlips: 0, held: 0 };
+    try {
+      for (const total = isFlip ? (options.controls ?? 0) : 0; controls.tried < total; ) {
+        report("controls", controls.tried, total, finding.units);
+        const [random, further] = this.#controlsOf(
+          edit,
+          editOf,
+          seedFor(controls.tried, JSON.stringify({ ...asked, id: null })),
+        );
+        const [randomFlip, held] = [await flips(random), await flips(further)];
+        controls.randomFlips += Number(randomFlip);
+        controls.held += Number(held);
+        controls.tried++;
+      }
+    } catch (error) {
+      if (!stop?.aborted) throw error;
+    }
+    return {
+      ...finding,
+      retrainings: finding.iterations,
+      ...(isFlip && { after: outcomes.get(keyOf(edit)), to: edit.to, controls }),
+      ...(isFlip &&
+        stop?.aborted && {
+          warnings: ["The work was stopped early. This is the smallest set that had flipped by then."],
+        }),
+    };
+  }
+
+  /** As many random rows changed in the same way; and the set itself, with a few more rows removed at random. */
+  #controlsOf(edit: Edit, editOf: (rows: readonly number[]) => Edit, seed: number): [Edit, Edit] {
+    const { problem } = this.model;
+    const members = new Set([...(edit.remove ?? []), ...(edit.relabel ?? [])]);
+    const draw = (count: number, left: number[], among: (row: number) => boolean, salt: string): number[] => {
+      const order = topRows(randomScores(seedFor(seed, salt), problem.labels.length), problem.labels.length);
+      const drawn: number[] = [];
+      for (const row of order)
+        if (drawn.length < count && among(row) && problem.weights[row] > 0 && --left[problem.labels[row]] > 0)
+          drawn.push(row);
+      return drawn;
+    };
+    const left = [...this.#sizes];
+    for (const row of members) left[problem.labels[row]]--;
+    const further = draw(Math.ceil(FURTHER_SHARE * problem.labels.length), left, (row) => !members.has(row), "further");
+    return [
+      editOf(draw(members.size, [...this.#sizes], () => true, "random")),
+      { ...edit, remove: [...(edit.remove ?? []), ...further] },
+    ];
+  }
+
+  async #try(
+    asked: Case,
+    edit: Edit,
+    signal: AbortSignal | undefined,
+    score?: (retrained: Retrained, outcome: Outcome) => Promise<Float32Array>,
+    action?: Action,
+  ): Promise<Known> {
+    const known = await this.#known.get(JSON.stringify(asked), async () => new Map());
+    // The original model's gains depend on the action, which its edit does not show.
+    const key = isEmpty(edit) ? String(action) : keyOf(edit);
+    const earlier = known.get(key);
+    if (earlier && (earlier.gains || !score)) return earlier;
+    return this.trainings.with(edit, signal, async (retrained) => {
+      const [outcome] = await retrained.decide([asked]);
+      const result = { outcome, gains: await score?.(retrained, outcome) };
+      known.set(key, result);
+      return result;
+    });
+  }
+
+  /** Whether this trainer, on the same rows, is the one that the model was fitted with. */
+  async #doubtsAbout(original: Retrained): Promise<string[]> {
+    const { arrays, summary } = this.model;
+    if (this.trainings.repeats > 1 || !arrays.probe) return [];
+    if (!summary.trainer?.repeatable) return [notRepeatable()];
+    if (isSameProbe(arrays.probe, await probeOf(original, this.trainings.cases))) return [];
+    return [
+      "From the same rows, the trainer now gives other answers than when the model was fitted. " +
+        `Check that it is the same one. If it is random, use ${option("repeats")}.`,
+    ];
+  }
+}
+
+export const notRepeatable = (): string =>
+  "The trainer gave two different models from the same rows, so a flip may be chance, and may not come again. " +
+  `Fix its seed, or judge each set by the mean of several trainings with ${option("repeats")}.`;

@@ -1,0 +1,178 @@
+// The search where every retraining is dear, and may be noisy: the same rounds, and then only the tries that promise most.
+
+import { counted } from "../base/wording.js";
+import { type ClassCounts, type Finding, noSet, type Question, rowsOf } from "../goal/question.js";
+import { byScore, highest } from "../influence/ranking.js";
+import type { Task } from "../linalg/lockstep.js";
+import { countSubsets, subsets } from "../proof/subsets.js";
+import { type Explorer, Incumbent } from "./explorer.js";
+import { GuidedExplorer, type Retrain } from "./guided-explorer.js";
+import { Rounds } from "./rounds.js";
+
+/** A further retraining must be expected to take this share off the set. */
+const WORTH_TRYING = 0.01;
+/** Sizes to weigh up below the best, each this share of the last. */
+const SIZE_STEP = 0.9;
+/** How many members at the edge of a set may give way to the next in line, to make a set that is new. */
+const EDGE = 3;
+
+export interface GuidedSearch {
+  readonly question: Question;
+  readonly classCounts: ClassCounts;
+  /** 1 for each unit that holds the first decision up by its labels alone. */
+  readonly supporters: Uint8Array;
+  readonly retrain: Retrain;
+  /** The most sets to try. */
+  readonly budget: number;
+  /** Ends the search with the best set so far, even in the middle of a retraining. */
+  readonly stop?: AbortSignal;
+  onAttempt(tried: number, best: readonly number[] | undefined): void;
+}
+
+/** The first `size` of these units that leave every class a row. */
+function admitted({ limits }: Explorer, order: readonly number[], size: number): number[] {
+  const counts = limits.classCounts.copy();
+  const units: number[] = [];
+  for (const unit of order) if (units.length < size && counts.admit(unit)) units.push(unit);
+  return units;
+}
+
+/** Where the guide is blind, ever more of the predicted class goes. */
+function* widen(
+  explorer: GuidedExplorer,
+  incumbent: Incumbent,
+  supporters: Uint8Array,
+  spare: () => number,
+): Task<void> {
+  const { limits, gains } = explorer;
+  const most = Math.min(
+    supporters.reduce((sum, one) => sum + one, 0),
+    limits.question.maxK ?? Infinity,
+  );
+  for (let size = explorer.units.length; !incumbent.units && !limits.outOfTime() && size < most; ) {
+    // However few retrainings are left, the last of them goes all the way.
+    size = Math.min(most, Math.ceil(Math.max(size, 1) * Math.max(2, (most / Math.max(size, 1)) ** (1 / spare()))));
+    const units = admitted(explorer, highest(gains.values, supporters, most, Number.NEGATIVE_INFINITY), size);
+    if (units.length > 0 && !explorer.hasTried(units)) yield* incumbent.visit(units);
+  }
+}
+
+/** The top `size` units, or if they have been tried, the nearest set that has not. */
+function untriedSet(explorer: GuidedExplorer, order: readonly number[], size: number): number[] | undefined {
+  for (let skipped = 0; skipped <= Math.min(EDGE, size); skipped++) {
+    const units = admitted(explorer, skipped === 0 ? order : order.toSpliced(size - skipped, 1), size);
+    if (units.length === size && !explorer.hasTried(units)) return units;
+  }
+  return undefined;
+}
+
+/** Tries smaller sets in order of what each is expected to save, its chance of flipping times its gain in log size. */
+function* retry(explorer: GuidedExplorer, incumbent: Incumbent): Task<void> {
+  const { limits, gains } = explorer;
+  const { allowed, maxK = Infinity } = limits.question;
+  while (incumbent.units && incumbent.size > 1 && !limits.outOfTime()) {
+    const top = highest(gains.values, allowed, incumbent.size + EDGE, Number.NEGATIVE_INFINITY);
+    // Where the set's own rows are not the top ones, the guide may be what is wrong.
+    const own = byScore(incumbent.units, gains.values);
+    let best = { units: undefined as number[] | undefined, saving: WORTH_TRYING };
+    for (let size = Math.min(incumbent.size - 1, maxK); size > 0; size = Math.floor(SIZE_STEP * size)) {
+      for (const units of [untriedSet(explorer, top, size), untriedSet(explorer, own, size)]) {
+        if (!units) continue;
+        const { margin, spread } = explorer.forecast(units);
+        // A forecast is never sure: it has heavy tails, and a floor of part of one unit's worth.
+        const doubt = Math.hypot(
+          spread,
+          0.3 * gains.values[units[size - 1]],
+          (0.1 * (incumbent.size - size) * explorer.tried[0].margin) / incumbent.size,
+        );
+        const z = margin / doubt;
+        const saving = (0.5 - z / (2 * Math.sqrt(2 + z * z))) * Math.log(incumbent.size / size);
+        if (saving > best.saving) best = { units, saving };
+      }
+    }
+    if (!best.units) return;
+    yield* incumbent.visit(best.units);
+  }
+}
+
+/** Tries every set of each size in turn, while the budget covers all of a size. Returns the first size not ruled out. */
+function* enumerate(explorer: GuidedExplorer, incumbent: Incumbent, spare: () => number): Task<number> {
+  const { question, classCounts } = explorer.limits;
+  const singles = [...question.allowed.keys()].flatMap((unit) => (question.allowed[unit] ? [[unit]] : []));
+  let size = 1;
+  for (; size < incumbent.size && size <= singles.length; size++) {
+    if (countSubsets(singles, size)[size] > spare() + explorer.tried.length) break;
+    const open = [...subsets(singles, size)].filter(
+      (units) =>
+        classCounts.allows(units) &&
+        rowsOf(question.grouping, units).length <= (question.maxK ?? Infinity) &&
+        !explorer.hasTried(units),
+    );
+    if (open.length > spare()) break;
+    for (const units of open) if (explorer.limits.outOfTime() || (yield* incumbent.visit(units))) return size;
+  }
+  return size;
+}
+
+export async function guidedSearch(search: GuidedSearch): Promise<Finding> {
+  const { question, classCounts, budget, stop } = search;
+  const { grouping, maxK = Infinity, timeLimit = Infinity } = question;
+  const deadline = performance.now() + 1000 * timeLimit;
+  let [tried, lowerBound] = [0, 1];
+  let best: readonly number[] | undefined;
+  const spare = (): number => budget - tried;
+  const outOfTime = (): boolean => spare() <= 0 || performance.now() > deadline;
+  const explorer = new GuidedExplorer({ question, classCounts, outOfTime }, async (units) => {
+    const attempt = await search.retrain(units);
+    if (units.length === 0) return attempt;
+    const fits = rowsOf(grouping, units).length <= maxK;
+    if (attempt.margin < 0 && fits && units.length < (best?.length ?? Infinity)) best = units;
+    search.onAttempt(++tried, best);
+    return attempt;
+  });
+  const incumbent = new Incumbent(explorer);
+  const firstGains = explorer.perUnit();
+
+  function* explore(): Task<void> {
+    yield* explorer.restart();
+    explorer.vectors.copy(firstGains, explorer.gains);
+    const rounds = new Rounds(explorer, incumbent);
+    yield* rounds.run(Math.ceil(budget / 2));
+    if (!incumbent.units) {
+      yield* widen(explorer, incumbent, search.supporters, () => Math.ceil(spare() / 2));
+      yield* rounds.run();
+    }
+    yield* retry(explorer, incumbent);
+    // A set over the limit on rows must not end the enumeration.
+    lowerBound = yield* enumerate(explorer, best === incumbent.units ? incumbent : new Incumbent(explorer), spare);
+  }
+  try {
+    await explorer.run(explore());
+  } catch (error) {
+    if (!stop?.aborted) throw error;
+  }
+
+  if (best)
+    return {
+      status: "flipped",
+      units: byScore(best, firstGains.values),
+      lowerBound: Math.min(lowerBound, best.length),
+      iterations: tried,
+    };
+  if (lowerBound > question.allowed.reduce((sum, one) => sum + one, 0)) {
+    return noSet(
+      "impossible",
+      "Every allowed set was retrained for, and none flips the prediction.",
+      tried,
+      lowerBound,
+    );
+  }
+  const reason = incumbent.units
+    ? `The smallest set found has ${rowsOf(grouping, incumbent.units).length} rows, and the limit is ${maxK}.`
+    : stop?.aborted
+      ? "The search was stopped before a set was found."
+      : performance.now() > deadline
+        ? "The time limit passed before a set was found."
+        : `No allowed set flipped the prediction in ${counted(tried, "retraining")}.`;
+  return noSet("not-found", reason, tried, lowerBound);
+}
