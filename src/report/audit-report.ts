@@ -3,6 +3,7 @@ import { counted, GERUNDS } from "../base/wording.js";
 import type { Model } from "../model/model.js";
 import { rowContent } from "../query/evidence.js";
 import { queriesFromRecords } from "../query/queries.js";
+import { controlsInWords } from "../record/controls.js";
 import type { FlipRecord } from "../record/record.js";
 import { redacted, shownRow } from "../record/redact.js";
 import { type AuditSummary, AuditTally, CONFIDENT, confidenceOf, type FragilePrediction } from "../record/summary.js";
@@ -10,6 +11,7 @@ import { fragilityChart, histogramChart } from "./charts.js";
 import { closingSections, requireSameModel } from "./closing.js";
 import { figure, type ReportOptions, reportDocument } from "./document.js";
 import { type Content, card, html, type Markup, section, table } from "./html.js";
+import { auditEffort, isOutside } from "./judging.js";
 import { contentOf, nameCell, rowTable } from "./rows.js";
 import { number, PARTICIPLES, percent } from "./words.js";
 
@@ -36,11 +38,14 @@ export async function auditReport(
   const flipped = records.filter(({ status }) => status === "flipped");
   const byId = new Map(flipped.map((record) => [record.query.id, record]));
   const example = summary.fragile.length > 0 ? byId.get(summary.fragile[0].id) : undefined;
-  const replay = example && {
-    record: example,
-    query: (await queriesFromRecords(model, [example.query])).features,
-    subject: `the retraining for case ${example.query.id}`,
-  };
+  const replay =
+    example && !isOutside(example.settings)
+      ? {
+          record: example,
+          query: (await queriesFromRecords(model, [example.query])).features,
+          subject: `the retraining for case ${example.query.id}`,
+        }
+      : undefined;
   const body = [
     overview(summary, records),
     flipped.length > 0 && [
@@ -102,6 +107,7 @@ function overview(summary: AuditSummary, records: readonly FlipRecord[]): Conten
 <p>For each prediction, flipset looked for the fewest training rows that change it when they are
 ${PARTICIPLES[records[0].action]}. That number is k, and a small k means a fragile prediction. Every flip was confirmed by
 retraining. Unless a set is proved smallest, a smaller one may exist.${others}</p>\n`,
+    isOutside(records[0].settings) && auditEffort(records),
     disagreeing > 0 &&
       html`<p class="note"><strong>Warning.</strong> The deployed model decides ${counted(disagreeing, "case")} differently
 from the retrained model that this report is about.</p>\n`,
@@ -117,11 +123,11 @@ function chartSections(summary: AuditSummary, flipped: readonly FlipRecord[]): C
   const stride = Math.ceil(flipped.length / MOST_POINTS);
   const points = flipped
     .filter((_, at) => at % stride === 0)
-    .map(({ before, settings, query, rows }) => ({
-      confidence: confidenceOf(before, settings.positive),
-      k: rows.length,
-      wrong: query.label !== undefined && query.label !== before.label,
-    }));
+    .flatMap(({ before, settings, query, rows }) => {
+      const confidence = confidenceOf(before, settings.positive);
+      const wrong = query.label !== undefined && query.label !== before.label;
+      return confidence === null ? [] : { confidence, k: rows.length, wrong };
+    });
   const caption = [
     "Each mark is a prediction. Those at the lower right are confident, yet rest on few rows.",
     points.some(({ wrong }) => wrong) && html` <span class="flag">×</span> marks a wrong prediction.`,
@@ -132,10 +138,11 @@ function chartSections(summary: AuditSummary, flipped: readonly FlipRecord[]): C
       "How many rows it takes",
       figure((chart) => histogramChart(summary.histogram, chart), "Flipped predictions, by the size of their set."),
     ),
-    section(
-      "Set size against confidence",
-      figure((chart) => fragilityChart(points, chart), caption),
-    ),
+    points.length > 0 &&
+      section(
+        "Set size against confidence",
+        figure((chart) => fragilityChart(points, chart), caption),
+      ),
   ];
 }
 
@@ -154,8 +161,19 @@ function fragileSection({ confident, fragile }: AuditSummary, byId: ReadonlyMap<
         kind: "text",
         cell: ({ query }) => query && contentOf(query, 300),
       },
-      { title: "Confidence", kind: "number", cell: ({ confidence }) => percent(confidence, 0.5) },
-      { title: "Rows (k)", kind: "number", cell: ({ k }) => number(k) },
+      cases.some(({ confidence }) => confidence !== null) && {
+        title: "Confidence",
+        kind: "number",
+        cell: ({ confidence }) => confidence !== null && percent(confidence, 0.5),
+      },
+      {
+        title: "Rows (k)",
+        kind: "number",
+        cell: ({ id, k }) => [
+          number(k),
+          controlsInWords(byId.get(id) ?? {}).doubtful && html`<small class="flag">luck or brittle</small>`,
+        ],
+      },
     ]);
   };
   return section(
@@ -177,6 +195,8 @@ function recurringSection(model: Model, { recurring, flipped }: AuditSummary, { 
     title,
     html`<p class="soft lead">A wrong label on one of these training rows bears on many decisions.
 ${redact && "What the rows say is withheld."}</p>\n`,
-    rowTable(rows, { title: "In sets", kind: "number", cell: ({ row }) => `${sets.get(row)} of ${number(flipped)}` }),
+    rowTable(rows, {
+      extra: { title: "In sets", kind: "number", cell: ({ row }) => `${sets.get(row)} of ${number(flipped)}` },
+    }),
   );
 }

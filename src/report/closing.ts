@@ -3,9 +3,10 @@ import { InputError } from "../base/errors.js";
 import { counted, shellWord } from "../base/wording.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
-import type { FlipRecord, IdList } from "../record/record.js";
+import type { FlipRecord, IdList, Settings } from "../record/record.js";
 import type { ReportOptions } from "./document.js";
 import { type Content, facts, html, type Markup, section } from "./html.js";
+import { isOutside, judgeSection } from "./judging.js";
 import { replayScript } from "./replay.js";
 import { number, percent, shorten } from "./words.js";
 
@@ -36,26 +37,43 @@ interface ReplayCase {
   subject: string;
 }
 
-/** What every report ends with: how to check it, what was held frozen, and the settings. */
+/** What every report ends with: how to check it, what retraining meant, and the settings. */
 export function closingSections(
   model: Model,
   record: FlipRecord,
   options: ReportOptions,
   replay?: ReplayCase,
 ): Content {
-  return [checkSection(model, options, replay), frozenSection(model), settingsSection(model, record)];
+  const { settings } = record;
+  return [
+    checkSection(model, settings, options, replay),
+    isOutside(settings) ? judgeSection(model, settings) : frozenSection(model),
+    settingsSection(model, record),
+  ];
 }
 
-function checkSection(model: Model, options: ReportOptions, replay: ReplayCase | undefined): Markup {
+/** What `verify` does under the records' judge, and the flag that it needs. */
+function checkOf({ trainer, rebuildFeatures }: Settings): { does: string; flag: string } {
+  if (trainer) {
+    const does = `has the trainer train again, and confirms or refutes their rows and predictions.
+No file names or runs a program, so put the command that starts the trainer in place of COMMAND.`;
+    return { does, flag: " --trainer COMMAND" };
+  }
+  const does = `${rebuildFeatures ? "rebuilds the features, " : ""}retrains from zero with a separate solver,
+and confirms or refutes their rows and probabilities.`;
+  return { does, flag: rebuildFeatures ? " --rebuild-features" : "" };
+}
+
+function checkSection(model: Model, settings: Settings, options: ReportOptions, replay?: ReplayCase): Markup {
+  const { does, flag } = checkOf(settings);
   const modelFile = fileName(options.modelPath, "model.flipset");
   const files = [modelFile, fileName(options.reportPath, "report.html")]
     .map((file) => shellWord(file.replace(/^-/, "./-")))
     .join(" ");
   return section(
     "Check it yourself",
-    html`<p class="lead">This file carries its own records. The command below retrains from zero with a separate solver,
-and confirms or refutes their rows and probabilities. It does not prove lower bounds again.</p>
-<pre class="command">flipset verify ${files}</pre>
+    html`<p class="lead">This file carries its own records. The command below ${does} It does not prove lower bounds again.</p>
+<pre class="command">flipset verify ${files}${flag}</pre>
 <p class="note"><strong>The model file holds every training row.</strong> Give it to an auditor, never to the person
 who appeals.${options.redact ? " This report leaves out what the training rows say." : html` This report quotes training rows too: write it with <code>--redact</code> before it is passed on.`}</p>\n`,
     replay && replayBlock(model, replay, modelFile),
@@ -93,33 +111,54 @@ function idList(list: IdList | undefined): Content {
   return html`${counted(list.count, "row")}, listed by hash: <code>${list.hash}</code>`;
 }
 
-function settingsSection(model: Model, { settings, method, action, format }: FlipRecord): Markup {
-  const { problem, classes, threshold, hash } = model;
-  const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
-  const [rows, columns] = problem.features.shape;
-  const positives = problem.labels.reduce((sum, label) => sum + label, 0);
-  const classWeights = classes.map((label, at) => `${Number(problem.classWeights[at].toPrecision(6))} for “${label}”`);
+function decisionRule({ classes, threshold, summary: { trainer } }: Model): string {
+  const figure = trainer?.gives === "scores" ? "score" : "probability";
+  const rule =
+    classes.length > 2
+      ? `The label with the highest ${figure}`
+      : `“${classes[1]}” when its ${figure} is above ${figure === "score" ? 0 : percent(threshold)}, else “${classes[0]}”`;
+  return trainer ? `${rule}, unless the trainer names the label itself` : rule;
+}
+
+function modelText({ problem, summary }: Model, { rebuildFeatures }: Settings): string {
+  if (summary.trainer) return `Made by a trainer, which gives ${summary.trainer.gives}`;
+  const features = rebuildFeatures ? "rebuilt features" : counted(problem.features.shape[1], "feature");
   const intercept = problem.penalizeIntercept ? "penalised" : "free";
+  return `Logistic regression on ${features}, l2 = ${problem.l2}, ${intercept} intercept`;
+}
+
+function settingsSection(model: Model, { settings, method, action, format }: FlipRecord): Markup {
+  const { problem, classes, summary, hash } = model;
+  const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
+  const sizes = summary.trainer?.classes ?? [summary.classes.positive, summary.classes.negative];
+  const classWeights = problem.classWeights.map(
+    (weight, at) => `${Number(weight.toPrecision(6))} for “${classes[at]}”`,
+  );
+  const rebalanced = settings.rebuildFeatures && summary.settings.classWeight === "balanced";
+  const weighted = !summary.trainer && problem.classWeights.some((weight) => weight !== 1);
+  const byThreshold = classes.length === 2 && summary.trainer?.gives !== "scores";
+  const margin = byThreshold ? "A flip must pass the threshold by" : "The new label must lead by";
   return section(
     "Settings, hashes and versions",
     facts([
       ["Method", `${METHODS.get(method) ?? method}${settings.moveParameters ? "; parameters moved on each pass" : ""}`],
       ["Change", { remove: "Remove rows", relabel: "Relabel rows", mixed: "Remove and relabel rows" }[action]],
-      ["Decision rule", `“${classes[1]}” when its probability is above ${percent(threshold)}, else “${classes[0]}”`],
-      ["Margin", settings.margin > 0 ? `A flip must pass the threshold by ${settings.margin}` : "None"],
+      ["Decision rule", decisionRule(model)],
+      ["Margin", settings.margin > 0 ? `${margin} ${settings.margin}` : "None"],
       ["Protected rows", idList(settings.protect)],
       ["Only these rows", idList(settings.only)],
       ["Whole groups by", settings.groupBy],
       ["Largest set allowed", settings.maxK !== undefined && counted(settings.maxK, "row")],
       ["Time limit", settings.timeLimit !== undefined && `${settings.timeLimit} s a prediction`],
+      ["Retrainings allowed", settings.retrainings !== undefined && `${number(settings.retrainings)} a prediction`],
       ["Lower bounds", settings.prove ? "Raised with --prove" : undefined],
-      ["Model", `Logistic regression on ${counted(columns, "feature")}, l2 = ${problem.l2}, ${intercept} intercept`],
+      ["Model", modelText(model, settings)],
       [
         "Training rows",
-        `${number(rows)}: ${number(positives)} “${classes[1]}”, ${number(rows - positives)} “${classes[0]}”`,
+        `${number(summary.rows)}: ${sizes.map(({ label, rows }) => `${number(rows)} “${label}”`).join(", ")}`,
       ],
       ["Row weights", problem.weights.some((weight) => weight !== 1) && "As given with the training rows"],
-      ["Class weights", problem.classWeights.some((weight) => weight !== 1) && classWeights.join(", ")],
+      ["Class weights", rebalanced ? "Balanced again at each retraining" : weighted && classWeights.join(", ")],
       ["Model hash", html`<code>${hash}</code>`],
       ["Versions", `flipset ${version}, record format ${format}, Node.js ${process.versions.node}`],
     ]),

@@ -1,8 +1,9 @@
 import { counted, GERUNDS } from "../base/wording.js";
 import type { FlipRecord, Prediction } from "../record/record.js";
-import { type Content, card, html, type Markup } from "./html.js";
-import { contentOf } from "./rows.js";
-import { number, PARTICIPLES, percent, shorten } from "./words.js";
+import { type Column, type Content, card, html, type Markup, table } from "./html.js";
+import { controlsNote, isOutside, retrainingsSpent } from "./judging.js";
+import { contentOf, nameCell } from "./rows.js";
+import { figureText, number, PARTICIPLES, percent, score, shorten } from "./words.js";
 
 export function sizeOf({ rows, groups }: FlipRecord): string {
   const size = counted(rows.length, "training row");
@@ -22,8 +23,13 @@ export function titleOf(record: FlipRecord): string {
 /** The top of the report: the case, the decision before and after, and what that does and does not show. */
 export function decisionSummary(record: FlipRecord, trainingRows: number): Content {
   const { query, before, after, deployed, settings } = record;
-  const shown = (title: string, { label, probability }: Prediction) => {
-    const detail = `${percent(probability, settings.threshold)} probability of “${settings.positive}”`;
+  const shown = (title: string, prediction: Prediction) => {
+    const { label, probability } = prediction;
+    const figure = figureText(prediction, settings.threshold);
+    const detail =
+      probability === undefined
+        ? `Score of ${figure} for “${settings.positive}”`
+        : `${figure} probability of “${settings.positive}”`;
     return card(title, html`<bdi>${label}</bdi>`, detail, label === before.label ? "" : "changed");
   };
   const truth = query.label !== undefined && html` · true label “<bdi>${query.label}</bdi>”`;
@@ -39,7 +45,9 @@ export function decisionSummary(record: FlipRecord, trainingRows: number): Conte
       after && shown("After retraining", after),
       after && card(`Rows ${PARTICIPLES[record.action]}`, number(record.rows.length), share),
     ]}</div>\n`,
-    html`<p>${outcomeOf(record)} ${record.reason}</p>\n`,
+    html`<p>${[outcomeOf(record), record.reason, retrainingsSpent(record)].filter(Boolean).join(" ")}</p>\n`,
+    controlsNote(record),
+    classTable(record),
     [...new Set([...(record.warnings ?? []), disagreement])].map(
       (warning) => warning && html`<p class="note"><strong>Warning.</strong> ${warning}</p>\n`,
     ),
@@ -48,12 +56,39 @@ What matters is whether its rows are mislabelled, unfair or beside the point, an
   ];
 }
 
+/** Every class's figure, where there are more than two. */
+function classTable({ before, after }: FlipRecord): Content {
+  const figuresOf = (prediction: Prediction) => prediction.probabilities ?? prediction.scores;
+  const first = figuresOf(before);
+  if (!first) return undefined;
+  const [name, text] = before.probabilities ? ["Probability", percent] : ["Score", score];
+  const column = (title: string, prediction: Prediction): Column<string> => ({
+    title,
+    kind: "number",
+    cell: (label) => {
+      const figure = text(figuresOf(prediction)?.[label] ?? 0);
+      return label === prediction.label ? html`<b>${figure}</b>` : figure;
+    },
+  });
+  return table(
+    Object.keys(first).sort((a, b) => first[b] - first[a]),
+    [
+      { title: "Label", kind: "text", cell: nameCell },
+      column(after ? `${name} before` : name, before),
+      after !== null && column(`${name} after`, after),
+    ],
+  );
+}
+
 function isConstrained({ settings }: FlipRecord): boolean {
   return Boolean(settings.protect || settings.only || settings.groupBy !== undefined || settings.margin > 0);
 }
 
 function outcomeOf({ status, before, after, action, rows, settings }: FlipRecord): string {
-  const rule = `The model says “${settings.positive}” when the probability is above ${percent(settings.threshold)}.`;
+  // A trainer may decide by a rule of its own.
+  const rule = settings.trainer
+    ? `The trainer’s model says “${before.label}”.`
+    : `The model says “${settings.positive}” when the probability is above ${percent(settings.threshold)}.`;
   if (status === "impossible")
     return `${rule} It is proved that no allowed change to its training rows moves this case across.`;
   if (!after)
@@ -61,7 +96,8 @@ function outcomeOf({ status, before, after, action, rows, settings }: FlipRecord
   if (rows.length === 0) return rule;
   const which = `the ${rows.length === 1 ? "row" : "rows"} below`;
   const answer = after.label === before.label ? `still says “${after.label}”` : `says “${after.label}” instead`;
-  const retrained = `${rule} Trained again with ${which} ${PARTICIPLES[action]}, it ${answer}.`;
+  const how = settings.rebuildFeatures ? "Rebuilt from the raw rows" : "Trained again";
+  const retrained = `${rule} ${how} with ${which} ${PARTICIPLES[action]}, it ${answer}.`;
   if (status === "unconfirmed") return `${retrained} An estimate named this set, and retraining did not confirm it.`;
   return `${retrained} That is the result of real retraining, not an estimate.`;
 }
@@ -75,7 +111,7 @@ export function boundsOf(record: FlipRecord): Markup {
   const advice =
     method === "whatif"
       ? html`These rows were chosen by hand: <code>flipset explain</code> searches for a small set.`
-      : !settings.prove && html`<code>--prove</code> spends time on narrowing that.`;
+      : !settings.prove && !isOutside(settings) && html`<code>--prove</code> spends time on narrowing that.`;
   return html`<p><strong>That is not proved.</strong> These ${counted(size, unit)} flip the decision${floor}.
 So the smallest set has between ${number(least)} and ${counted(size, unit)}.${scope} ${advice}</p>\n`;
 }

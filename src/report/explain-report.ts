@@ -11,8 +11,9 @@ import { closingSections, requireSameModel } from "./closing.js";
 import { boundsOf, decisionSummary, sizeOf, titleOf } from "./decision.js";
 import { figure, type ReportOptions, reportDocument } from "./document.js";
 import { type Content, html, type Markup, section, table } from "./html.js";
+import { controlsNote, isOutside } from "./judging.js";
 import { contentOf, type ListedRow, nameCell, rowTable } from "./rows.js";
-import { number, PARTICIPLES, percent } from "./words.js";
+import { figureText, number, PARTICIPLES, percent, shorten } from "./words.js";
 
 export interface ExplainReportOptions extends ReportOptions {
   /** A reviewer's reasons by id, for rows that the record gives none for, such as protected ones. */
@@ -21,7 +22,8 @@ export interface ExplainReportOptions extends ReportOptions {
 
 interface Context {
   model: Model;
-  queries: Queries;
+  /** Left out under an outside judge, which a report asks for nothing. */
+  queries?: Queries;
   options: ReportOptions;
   reasons: ReadonlyMap<string, string>;
 }
@@ -39,16 +41,16 @@ export async function explainReport(
 ): Promise<string> {
   requireSameModel(model, original);
   const record: ReportedRecord = options.redact ? redacted(original) : original;
-  const queries = await queriesFromRecords(model, [record.query]);
+  const queries = isOutside(record.settings) ? undefined : await queriesFromRecords(model, [record.query]);
   const reasons = new Map(options.redact ? [] : Object.entries(options.reasons ?? {}));
   const context = { model, queries, options, reasons };
   const hasSet = record.rows.length > 0;
-  const replay = hasSet ? { record, query: queries.features, subject: "the retraining" } : undefined;
+  const replay = hasSet && queries ? { record, query: queries.features, subject: "the retraining" } : undefined;
   const body = [
     decisionSummary(record, model.ids.length),
     hasSet && (await rowsSection(context, record)),
     keptSection(context, record),
-    hasSet && (await curveSection(context, record)),
+    hasSet && queries && (await curveSection(context, queries, record)),
     record.status === "flipped" && section("Is this the smallest set?", boundsOf(record)),
     record.alternatives && alternativesSection(context, record.alternatives),
     record.others && othersSection(record, record.others),
@@ -71,35 +73,42 @@ async function rowsSection(context: Context, record: FlipRecord): Promise<Markup
   const { model, queries, options } = context;
   const known = new Map(record.evidence?.map((evidence) => [evidence.row, evidence]));
   const missing = record.rows.slice(0, MOST_MEASURED).filter((row) => !known.has(row));
-  for (const evidence of await rowEvidence(model, queries, missing, { ...options, action: actionsOf(record) })) {
-    known.set(evidence.row, evidence);
-  }
+  const measured = queries ? await rowEvidence(model, queries, missing, { ...options, action: actionsOf(record) }) : [];
+  for (const evidence of measured) known.set(evidence.row, evidence);
   const rows = listedRows(context, record.rows, record).map((row) => ({ ...row, ...known.get(row.row) }));
   const isShown = (row: ListedRow, at: number) => at < MOST_MEASURED || Boolean(row.reason);
   const rest = rows.filter((row, at) => !isShown(row, at));
 
-  const { groups, settings, method, action } = record;
+  const { groups, method, before } = record;
   const ranking = groups
     ? "Group by group."
-    : "In order of estimated effect, so the retrained effects shown can be slightly out of order.";
+    : `In order of estimated effect${known.size > 0 ? ", so the retrained effects shown can be slightly out of order" : ""}.`;
+  const shading = known.size > 0 && html`<mark>Shading</mark> marks what a row shares with the case.`;
+  const scored = before.probability === undefined;
   const order = method === "whatif" ? "In the reviewer’s order." : ranking;
   return section(
     `The ${rows.length === 1 ? "row" : `${number(rows.length)} rows`}`,
     groups?.values.length
       ? html`<p class="lead">Every row whose ${groups.column} is: ${groups.values.map((value) => `“${value}”`).join(", ")}.</p>\n`
       : "",
-    html`<p class="soft lead">${rows.length > 1 && order} <b>Effect</b> is how many percentage points the probability of
-“${settings.positive}” moves when this row alone is ${PARTICIPLES[action]}. <b>Label fit</b> is the probability that a model trained
-without the row gives to the row’s own label: under ${100 * DOUBTFUL}%, the row is flagged as doubtful.
-${options.redact ? "What the rows say is withheld." : html`<mark>Shading</mark> marks what a row shares with the case.`}</p>\n`,
-    rowTable(rows.filter(isShown)),
-    rest.length > 0 && remainder(rest),
+    html`<p class="soft lead">${rows.length > 1 && order} ${known.size > 0 && evidenceKey(record)}
+${options.redact ? "What the rows say is withheld." : shading}</p>\n`,
+    rowTable(rows.filter(isShown), { scored }),
+    rest.length > 0 && remainder(rest, scored),
   );
 }
 
-function remainder(rest: readonly ListedRow[]): Markup {
+function evidenceKey({ before, settings, action }: FlipRecord): Markup {
+  const moves = `“${settings.positive}” moves when this row alone is ${PARTICIPLES[action]}.`;
+  if (before.probability === undefined) return html`<b>Effect</b> is how far the score for ${moves}`;
+  return html`<b>Effect</b> is how many percentage points the probability of
+${moves} <b>Label fit</b> is the probability that a model trained
+without the row gives to the row’s own label: under ${100 * DOUBTFUL}%, the row is flagged as doubtful.`;
+}
+
+function remainder(rest: readonly ListedRow[], scored: boolean): Markup {
   const beyond = rest.length - MOST_LISTED;
-  return html`<details><summary>The other ${counted(rest.length, "row")}</summary>\n${rowTable(rest.slice(0, MOST_LISTED))}
+  return html`<details><summary>The other ${counted(rest.length, "row")}</summary>\n${rowTable(rest.slice(0, MOST_LISTED), { scored })}
 ${beyond > 0 && html`<p class="soft">The last ${counted(beyond, "row")} are named only in the record inside this file.</p>`}</details>
 <p class="soft on-paper">The HTML file lists the other ${counted(rest.length, "row")}.</p>\n`;
 }
@@ -112,7 +121,7 @@ function keptSection(context: Context, record: FlipRecord): Content {
   return rows.length > 0 && section("Rows that the reviewer left as they are", rowTable(listedRows(context, rows)));
 }
 
-async function curveSection({ model, queries, options }: Context, record: FlipRecord): Promise<Markup> {
+async function curveSection({ model, options }: Context, queries: Queries, record: FlipRecord): Promise<Markup> {
   const { threshold, classes } = model;
   const points = await probabilityCurve(model, queries, record, options);
   const verb = PARTICIPLES[record.action];
@@ -132,19 +141,21 @@ function alternativesSection(context: Context, alternatives: readonly FlipRecord
       : `No. ${sets.length === 1 ? "This set flips" : "Each of these sets flips"} the decision too, and no two sets share a row.`;
   const blocks = sets.map((set, at) => {
     const hidden = set.rows.length - MOST_IN_ALTERNATIVE;
-    const after = set.after && percent(set.after.probability, set.settings.threshold);
-    return html`<h3>Set ${at + 2}: ${GERUNDS[set.action].toLowerCase()} ${sizeOf(set)} takes “${set.settings.positive}” to ${after}</h3>
-${rowTable(listedRows(context, set.rows.slice(0, MOST_IN_ALTERNATIVE), set))}
+    const { positive, threshold } = set.settings;
+    const subject = `${set.before.probability === undefined ? "the score for " : ""}“${positive}”`;
+    const after = set.after && figureText(set.after, threshold);
+    return html`<h3>Set ${at + 2}: ${GERUNDS[set.action].toLowerCase()} ${sizeOf(set)} takes ${subject} to ${after}</h3>
+${controlsNote(set)}${rowTable(listedRows(context, set.rows.slice(0, MOST_IN_ALTERNATIVE), set))}
 ${hidden > 0 && html`<p class="soft">And ${number(hidden)} more, named in the record inside this file.</p>`}\n`;
   });
   return section("Is it the only set?", html`<p class="lead">${lead}</p>\n`, blocks);
 }
 
-function othersSection({ settings }: FlipRecord, { tested, changed, accuracy }: OtherDecisions): Markup {
+function othersSection({ settings, before: own }: FlipRecord, { tested, changed, accuracy }: OtherDecisions): Markup {
   const scores = accuracy && ` Accuracy: ${percent(accuracy.before)} before, ${percent(accuracy.after)} after.`;
   const shown = changed.slice(0, MOST_MEASURED);
   const hidden = changed.length - shown.length;
-  const chance = (probability: number) => percent(probability, settings.threshold);
+  const name = own.probability === undefined ? "Score" : "Probability";
   return section(
     "Other decisions that change",
     html`<p class="lead">${number(changed.length)} of the ${counted(tested, "case")} in the test file.${scores}</p>\n`,
@@ -155,9 +166,9 @@ function othersSection({ settings }: FlipRecord, { tested, changed, accuracy }: 
         { title: "Now", cell: ({ after }) => nameCell(after.label) },
         Boolean(accuracy) && { title: "True label", cell: ({ label }) => nameCell(label ?? "–") },
         {
-          title: "Probability",
+          title: settings.trainer ? `${name} of “${shorten(settings.positive, 24)}”` : name,
           kind: "number",
-          cell: ({ before, after }) => `${chance(before.probability)} → ${chance(after.probability)}`,
+          cell: ({ before, after }) => [before, after].map((each) => figureText(each, settings.threshold)).join(" → "),
         },
       ]),
     hidden > 0 && html`<p class="soft">And ${number(hidden)} more, named in the record inside this file.</p>\n`,

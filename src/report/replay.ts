@@ -38,7 +38,7 @@ export function replayScript(model: Model, record: FlipRecord, query: Matrix, mo
     'y = m["labels"].astype(int); y[relabel] = 1 - y[relabel]',
     `w = m["weights"]${balanced ? ` * np.array([${classWeights.join(", ")}])[y]` : ""}; w[remove] = 0`,
     `fit = LogisticRegression(${settings}, tol=1e-12, max_iter=1000)`,
-    `print(fit.fit(X, y, sample_weight=w).predict_proba(x)[0, 1])  # ${record.after?.probability.toFixed(7)}`,
+    `print(fit.fit(X, y, sample_weight=w).predict_proba(x)[0, 1])  # ${record.after?.probability?.toFixed(7)}`,
   ];
   return { data: data.join("\n"), code: code.filter(Boolean).join("\n") };
 }

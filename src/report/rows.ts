@@ -1,7 +1,7 @@
 import { DOUBTFUL } from "../base/wording.js";
 import type { RowChange, RowEvidence } from "../record/record.js";
 import { type Column, type Content, html, type Markup, table } from "./html.js";
-import { percent, points, shorten } from "./words.js";
+import { percent, points, score, shorten } from "./words.js";
 
 export type ListedRow = Pick<RowEvidence, "row" | "id" | "label"> &
   Partial<RowEvidence & Pick<RowChange, "to" | "reason">>;
@@ -31,7 +31,15 @@ export function contentOf(
   ];
 }
 
-export function rowTable(rows: readonly ListedRow[], ...more: readonly Column<ListedRow>[]): Markup {
+interface RowTableOptions {
+  /** Effects are changes of score, and there is no probability for a label to fit. */
+  scored?: boolean;
+  extra?: Column<ListedRow>;
+}
+
+const scoreChange = (change: number): string => `${change > 0 ? "+" : ""}${score(change)}`;
+
+export function rowTable(rows: readonly ListedRow[], { scored, extra }: RowTableOptions = {}): Markup {
   const measured = rows.some(({ effect }) => effect !== undefined);
   const readable = rows.some(({ text, values, reason }) => text || values || reason);
   const mixed = rows.some(({ to }) => to) && rows.some(({ to }) => !to);
@@ -48,10 +56,10 @@ export function rowTable(rows: readonly ListedRow[], ...more: readonly Column<Li
     measured && {
       title: "Effect",
       kind: "number",
-      cell: ({ effect }) => (typeof effect === "number" ? points(effect) : "–"),
+      cell: ({ effect }) => (typeof effect === "number" ? (scored ? scoreChange : points)(effect) : "–"),
     },
-    measured && { title: "Label fit", kind: "number", cell: labelFit },
-    ...more,
+    measured && !scored && { title: "Label fit", kind: "number", cell: labelFit },
+    extra ?? false,
   ]);
 }
 

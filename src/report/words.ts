@@ -1,3 +1,5 @@
+import type { Prediction } from "../record/record.js";
+
 export const PARTICIPLES = { remove: "removed", relabel: "relabelled", mixed: "changed" } as const;
 
 export function number(value: number): string {
@@ -21,6 +23,17 @@ export function points(change: number): string {
   const size = Math.abs(change) * 100;
   if (size < 0.005) return "≈ 0";
   return `${change < 0 ? "−" : "+"}${size.toFixed(size < 1 ? 2 : 1)}`;
+}
+
+/** A trainer's score. It keeps its sign however small it is, since sets land just past 0. */
+export function score(value: number): string {
+  return String(Number(value.toPrecision(Math.abs(value) < 100 ? 3 : 5))).replace(/^-/, "−");
+}
+
+/** A prediction's probability of the positive class, or else its score. */
+export function figureText(prediction: Prediction, threshold: number): string {
+  if (prediction.probability === undefined) return score(prediction.score ?? 0);
+  return percent(prediction.probability, prediction.probabilities ? undefined : threshold);
 }
 
 export function shorten(text: string, most: number): string {

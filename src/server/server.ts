@@ -10,17 +10,15 @@ import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { answerFailure, type Env, ownPageOnly, protectiveHeaders, Refusal } from "./guards.js";
 import { apiRoutes } from "./routes.js";
-import { Session } from "./session.js";
+import { Session, type SessionOptions } from "./session.js";
 
 const LOOPBACK = "127.0.0.1";
 // The same folder from src/server and from dist/server.
 const PAGE = fileURLToPath(new URL("../../dist/page/", import.meta.url));
 
-export interface ServerOptions {
+export interface ServerOptions extends SessionOptions {
   /** Tried in turn; 0 stands for any free port. */
   ports: readonly number[];
-  /** For the page's title and the commands in a report. */
-  modelPath?: string;
 }
 
 export interface RunningServer {
@@ -75,7 +73,7 @@ export async function startServer(
   tests: Queries | undefined,
   options: ServerOptions,
 ): Promise<RunningServer> {
-  const session = new Session(model, tests, options.modelPath);
+  const session = new Session(model, tests, options);
   const server = createServer(getRequestListener(createApp(session).fetch, { overrideGlobalObjects: false }));
   await listen(server, options.ports);
   session.audit?.start();

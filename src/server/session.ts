@@ -2,13 +2,23 @@ import { createHash } from "node:crypto";
 import { explainPrepared } from "../api/explain.js";
 import { InputError } from "../base/errors.js";
 import { Recent } from "../base/memo.js";
+import { judgeOf } from "../judge/choose.js";
 import type { Model } from "../model/model.js";
 import { type Queries, sliceQueries } from "../model/queries.js";
+import { inquiryOf } from "../query/inquiry.js";
 import { prepareQuery } from "../query/queries.js";
 import type { FlipRecord } from "../record/record.js";
 import { BackgroundAudit, Turns } from "./background-audit.js";
 import { Predictions } from "./predictions.js";
 import type { CaseQuery, SearchQuestion } from "./requests.js";
+
+export interface SessionOptions {
+  /** For the page's title and the commands in a report. */
+  modelPath?: string;
+  /** With a trainer or rebuilt features: the most sets that a search tries, and how many times it runs each control. */
+  retrainings?: number;
+  controls?: number;
+}
 
 /** What one server knows. It holds nothing of any client's: their marks come with each request. */
 export class Session {
@@ -18,19 +28,22 @@ export class Session {
   readonly predictions: Predictions;
   readonly audit?: BackgroundAudit;
   readonly turns = new Turns();
+  readonly #budget: Omit<SessionOptions, "modelPath">;
   readonly #testPositions: Map<string, number>;
   // Every tick of a box sends the case again, and embedding it can take longer than the retraining.
   readonly #typed = new Recent<Queries>(32);
   // A reload or a report asks the same question again.
   readonly #found = new Recent<FlipRecord>(64);
 
-  constructor(model: Model, tests: Queries | undefined, modelPath?: string) {
+  constructor(model: Model, tests: Queries | undefined, { modelPath, retrainings, controls }: SessionOptions) {
+    this.#budget = { retrainings, controls };
+    inquiryOf(model, this.#budget);
     this.model = model;
     this.modelPath = modelPath;
     this.tests = tests;
     this.#testPositions = new Map(tests?.records.map(({ id }, position) => [id, position]));
     this.predictions = new Predictions(model, tests);
-    this.audit = tests && new BackgroundAudit(model, tests, this.predictions, this.turns);
+    if (tests && !judgeOf(model).costly) this.audit = new BackgroundAudit(model, tests, this.predictions, this.turns);
   }
 
   /** Turns a request's query into features. */
@@ -42,7 +55,12 @@ export class Session {
 
   search(query: CaseQuery, question: SearchQuestion, signal: AbortSignal): Promise<FlipRecord> {
     return this.#found.get(fingerprintOf([query, question]), async () =>
-      explainPrepared(this.model, await this.prepare(query), { ...question, signal, background: true }),
+      explainPrepared(this.model, await this.prepare(query), {
+        ...question,
+        ...this.#budget,
+        signal,
+        background: true,
+      }),
     );
   }
 
