@@ -6,7 +6,7 @@ const FIRST = ["--limit", "100"];
 const sizes = (records: FlipRecord[]): number[] => records.flatMap(({ k }) => k ?? []);
 const flipped = (records: FlipRecord[]): number => records.filter(({ status }) => status === "flipped").length;
 
-for (const task of ["sst2-counts", "emotion-vectors"].map(fitTask)) {
+for (const task of ["sst2-counts", "emotion-vectors"].map((name) => fitTask(name))) {
   const removal = task.audit(...FIRST).records;
   const { records, results } = task.audit(...FIRST, "--action", "relabel");
   console.log(`${task.name}, relabelling: total k ${sum(sizes(records))} against ${sum(sizes(removal))} removed`);
@@ -26,7 +26,7 @@ console.log(
   `hate-counts by author: ${flipped(grouped)} flipped, median ${authors} authors and ${median(sizes(grouped))} rows`,
 );
 
-for (const task of ["emotion-vectors", "hate-vectors"].map(fitTask)) {
+for (const task of ["emotion-vectors", "hate-vectors"].map((name) => fitTask(name))) {
   for (const method of ["greedy", "iterative"]) {
     const { records } = task.audit("--method", method);
     const found = sizes(records);

@@ -6,7 +6,7 @@ import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { FlipRecord } from "../src/record/record.js";
 
-export const COMMAND = fileURLToPath(new URL("#src/cli/main.js", import.meta.url));
+export const COMMAND = fileURLToPath(import.meta.resolve("#src/cli/main.js"));
 export const TASKS = ["sst2", "emotion", "hate", "tweets", "essays"].flatMap((set) => [
   `${set}-counts`,
   `${set}-vectors`,
@@ -37,9 +37,11 @@ const REPORT_PEAK = `data:text/javascript,import{writeSync}from"node:fs";import{
   if(isMainThread)process.on("exit",()=>writeSync(3,String(process.resourceUsage().maxRSS)))`;
 
 /** Runs the whole command, start-up included. */
-export function flipset(...args: string[]): Run {
+export const flipset = (...args: string[]): Run => runBuild(COMMAND, args);
+
+function runBuild(command: string, args: string[]): Run {
   const started = performance.now();
-  const { status, output } = spawnSync(process.execPath, ["--import", REPORT_PEAK, COMMAND, ...args], {
+  const { status, output } = spawnSync(process.execPath, ["--import", REPORT_PEAK, command, ...args], {
     stdio: ["ignore", "ignore", "pipe", "pipe"],
   });
   if (status !== 0) throw new Error(`flipset ${args.join(" ")} failed: ${output[2]}`);
@@ -60,12 +62,14 @@ export interface Task {
 }
 
 /** Fits a task with the settings that tasks.py gives it. */
-export function fitTask(name: string): Task {
+export function fitTask(name: string, command = COMMAND): Task {
+  const flipset = (...args: string[]): Run => runBuild(command, args);
+  const folder = mkdtempSync(join(SCRATCH, "task-"));
   const [set, kind] = name.split("-");
   const file = (base: string): string => dataFile(set, base);
   const matrix = (split: string): string[] => (kind === "vectors" ? ["--matrix", file(`${split}.npy`)] : []);
   const l2 = kind === "vectors" && ["emotion", "hate"].includes(set) ? "10" : "1";
-  const [model, results, test] = [join(SCRATCH, `${name}.flipset`), join(SCRATCH, `${name}.jsonl`), file("test.csv")];
+  const [model, results, test] = [join(folder, `${name}.flipset`), join(folder, `${name}.jsonl`), file("test.csv")];
   flipset(
     "fit",
     file("train.csv"),

@@ -29,7 +29,7 @@ function compare(task: Task) {
   };
 }
 
-const tasks = (process.argv.length > 2 ? process.argv.slice(2) : DEFAULT_TASKS).map(fitTask);
+const tasks = (process.argv.length > 2 ? process.argv.slice(2) : DEFAULT_TASKS).map((name) => fitTask(name));
 const speeds = tasks.map((task) => ({ task: task.name, ...compare(task) }));
 console.table(speeds);
 console.log(`Geometric mean: ${rounded(Math.exp(sum(speeds.map(({ ratio }) => Math.log(ratio))) / speeds.length))}×\n`);

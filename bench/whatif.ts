@@ -64,5 +64,5 @@ async function benchmark({ name, model, test, testMatrix }: Task) {
   }
 }
 
-const [counts, vectors] = ["sst2-counts", "sst2-vectors"].map(fitTask);
+const [counts, vectors] = ["sst2-counts", "sst2-vectors"].map((name) => fitTask(name));
 console.table([...(await benchmark(counts)), ...(await benchmark(vectors))]);

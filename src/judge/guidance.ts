@@ -66,7 +66,11 @@ export class Guidance {
       ];
       this.#arena ??= new Arena();
       this.#arena.clear();
-      return new Guide(problemFor(model, rivals, { ...given, matrix }), this.#arena).gains(point, action, rows);
+      return new Guide(problemFor(model, rivals, { ...given, matrix }), given.balanced, this.#arena).gains(
+        point,
+        action,
+        rows,
+      );
     }
     const features = (given && this.#original) || { matrix: model.problem.features, l2: 1, balanced: false };
     const point = given?.matrix ?? query.features;
@@ -77,7 +81,7 @@ export class Guidance {
     }
     const guide = await this.#kept.get(
       `${rivals.decided},${rivals.rival},${!given}`,
-      async () => new Guide(problemFor(model, rivals, features)),
+      async () => new Guide(problemFor(model, rivals, features), features.balanced),
     );
     return guide.gains(point, action, rows);
   }

@@ -9,8 +9,9 @@ import type { Matrix } from "../linalg/matrix.js";
 import { BorrowedVectors, type Vector } from "../linalg/vectors.js";
 import type { Action } from "../record/record.js";
 import { refineSolution } from "../solver/conjugate-gradients.js";
+import type { Fit } from "../solver/newton.js";
 import { Optimum, pointOf, trainedFit } from "../solver/optimum.js";
-import type { Problem } from "../solver/problem.js";
+import { balancedWeights, classTotals, type Problem } from "../solver/problem.js";
 import { storeOptimum } from "../solver/stored-optimum.js";
 import { train } from "../solver/train.js";
 
@@ -23,8 +24,12 @@ const MOST_SOLVER_STEPS = 200;
 export class Guide {
   private readonly optimum: Optimum;
 
-  /** The problem's positive class is the one that the query must lose. */
-  constructor(problem: Problem, arena = new Arena()) {
+  /** The problem's positive class is the one that the query must lose. `balanced` says that its class weights follow the rows. */
+  constructor(
+    private readonly problem: Problem,
+    private readonly balanced: boolean,
+    arena = new Arena(),
+  ) {
     const coefficients = train(problem, FIT_GOAL, arena);
     arena.clear();
     this.optimum = new Optimum(arena, storeOptimum(arena, problem, coefficients));
@@ -51,6 +56,7 @@ export class Guide {
     const take = (length: number): Vector => borrowed.take(operators.vectors, length);
     const fit = trainedFit(optimum.rough, borrowed);
     applyUnits(fit, optimum.rough, { action }, rows);
+    const balance = this.balanced ? this.rebalance(fit, action, rows) : undefined;
     for (let count = 0; count < MOST_NEWTON_STEPS && rows.length > 0; count++) {
       const { reach } = yield* fit.step({ tolerance: () => 0.2, mostSteps: MOST_SOLVER_STEPS });
       if (reach < 0.2) break;
@@ -62,6 +68,35 @@ export class Guide {
     yield* refineSolution(operators, fit.curvatures, point, direction, AIM, MOST_SOLVER_STEPS);
     const scores = { ofRows: gains, ofUnits: gains };
     gainsAt({ optimum, question: { action }, goal: { toward: -1 } }, fit, direction.logits, rows, scores);
-    return Float32Array.from(gains.values, (gain) => gain * scale || 0);
+    const sideEffect = balance?.(direction.logits);
+    return Float32Array.from(gains.values, (gain, row) => (gain + (sideEffect?.(row) ?? 0)) * scale || 0);
+  }
+
+  /**
+   * Balances the classes again with `rows` changed. Each change to a row then also reweighs whole classes, which moves
+   * the query by their pulls times `shifts`: the function returned gives that part of a row's gain.
+   */
+  private rebalance(fit: Fit, action: Action, rows: readonly number[]): (shifts: Vector) => (row: number) => number {
+    const { labels, weights, classWeights } = this.problem;
+    const { loss } = fit.operators;
+    const totals = classTotals(this.problem, ["0", "1"]);
+    for (const row of rows) {
+      totals[labels[row]] -= weights[row];
+      if (action === "relabel") totals[1 - labels[row]] += weights[row];
+    }
+    const factors = balancedWeights(totals).map((weight, label) => weight / classWeights[label]);
+    const examples = fit.examples.values;
+    examples.set(examples.map((example) => example * factors[loss.labelOf(example)]));
+    fit.refresh();
+    return (shifts) => {
+      const byClass = [0, 0];
+      for (const [row, example] of examples.entries())
+        byClass[loss.labelOf(example)] += fit.slopes.values[row] * shifts.values[row];
+      const [own, all] = [
+        (label: number) => byClass[label] / totals[label],
+        (byClass[0] + byClass[1]) / (totals[0] + totals[1]),
+      ];
+      return (row) => weights[row] * (own(labels[row]) - (action === "relabel" ? own(1 - labels[row]) : all));
+    };
   }
 }

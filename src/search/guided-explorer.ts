@@ -1,9 +1,10 @@
-import { type Changes, forEachRowOf } from "../goal/question.js";
+import { type Changes, rowsOf } from "../goal/question.js";
 import { Arena } from "../linalg/arena.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
 import { type Vector, Vectors } from "../linalg/vectors.js";
 import type { Confirmation, Explorer, Limits } from "./explorer.js";
+import { Forecast, type Observation } from "./forecast.js";
 
 /** One real retraining. */
 export interface Attempt {
@@ -15,19 +16,20 @@ export interface Attempt {
 
 export type Retrain = (units: readonly number[]) => Promise<Attempt>;
 
-/** Where the margin is expected to end up for a set, and how far it strays from that. */
-export interface Forecast {
-  readonly margin: number;
-  readonly spread: number;
-}
-
 /** The most that the old gains keep of each blend: where the set has not moved, and only the trainer's noise differs. */
 const MEMORY = 0.75;
+/** The unrest from which the gains are blended in full. A smooth model's latest gains are its best. */
+const NOISY = 0.05;
 /** How far the trainer's scale is believed to differ from the guide's, either way. */
 const MOST_RESCALING = 30;
 
 const sumOver = (units: readonly number[], values: Floats): number =>
   units.reduce((sum, unit) => sum + values[unit], 0);
+
+function cosineOf(first: Floats, second: Floats): number {
+  const dot = (a: Floats, b: Floats): number => (a as Float64Array).reduce((sum, value, at) => sum + value * b[at], 0);
+  return dot(first, second) / Math.sqrt(dot(first, first) * dot(second, second)) || 0;
+}
 
 function overlap(first: readonly number[], second: readonly number[]): number {
   const members = new Set(first);
@@ -42,8 +44,14 @@ export class GuidedExplorer implements Explorer {
   units: readonly number[] = [];
   margin = 0;
   /** Every set so far, the empty one first. */
-  readonly tried: { readonly units: readonly number[]; readonly margin: number }[] = [];
+  readonly tried: Observation[] = [];
+  forecast: Forecast | undefined;
   private readonly blend: Float64Array;
+  /** The largest that each gain has been. A removed row can seem worthless, as when its words have left the vocabulary. */
+  private readonly sizes: Float64Array;
+  private latest: Floats = new Float64Array();
+  /** The least that the guide's gains have turned from one model to the next, which only noise can explain. */
+  private unrest = 1;
   private scale = 1;
   private pending: Promise<unknown> | undefined;
 
@@ -53,6 +61,7 @@ export class GuidedExplorer implements Explorer {
   ) {
     this.gains = this.perUnit();
     this.blend = new Float64Array(this.gains.values.length);
+    this.sizes = this.blend.slice();
   }
 
   /** Runs a task that uses this explorer, waiting wherever it retrains. */
@@ -86,32 +95,24 @@ export class GuidedExplorer implements Explorer {
     return this.tried.some((set) => set.units.length === units.length && overlap(set.units, units) === 1);
   }
 
-  /** From the sets tried that are most like this one, each carried over to it by the gains. */
-  forecast(units: readonly number[]): Forecast {
-    const own = sumOver(units, this.gains.values);
-    const votes = this.tried.slice(1).map((set) => ({
-      weight: (overlap(set.units, units) + 0.01) ** 3,
-      margin: set.margin + sumOver(set.units, this.gains.values) - own,
-    }));
-    const mean = (of: (margin: number) => number): number =>
-      votes.reduce((sum, vote) => sum + vote.weight * of(vote.margin), 0) /
-      votes.reduce((sum, vote) => sum + vote.weight, 0);
-    const margin = mean((each) => each);
-    return { margin, spread: Math.sqrt(mean((each) => (each - margin) ** 2)) };
-  }
-
   private learn(units: readonly number[], { margin, gains }: Attempt): void {
     const { blend } = this;
     const { grouping } = this.limits.question;
-    const kept = MEMORY * Math.sqrt(overlap(this.units, units));
-    for (let unit = 0; unit < blend.length; unit++) {
-      blend[unit] *= kept;
-      forEachRowOf(grouping, unit, (row) => (blend[unit] += (1 - kept) * gains[row]));
-    }
-    [this.units, this.margin] = [units, margin];
+    const fresh = blend.map((_, unit) => sumOver(rowsOf(grouping, [unit]), gains));
+    if (this.tried.length > 0) this.unrest = Math.min(this.unrest, 1 - cosineOf(fresh, this.latest));
+    const kept = MEMORY * Math.min(1, this.unrest / NOISY) * Math.sqrt(overlap(this.units, units));
+    blend.set(blend.map((gain, unit) => kept * gain + (1 - kept) * fresh[unit]));
+    [this.units, this.margin, this.latest] = [units, margin, fresh];
     this.tried.push({ units, margin });
     this.rescale();
-    this.gains.values.set(blend.map((gain) => gain * this.scale));
+    const { sizes } = this;
+    sizes.set(sizes.map((size, unit) => Math.max(size, Math.abs(blend[unit]))));
+    this.forecast = new Forecast(
+      this.tried,
+      blend.map((gain) => gain * this.scale),
+      sizes.map((size) => size * this.scale),
+    );
+    this.gains.values.set(this.forecast.correctedGains());
   }
 
   /** The slope of the margins on the gains, as a mean of secants from here. A short secant is mostly noise, and counts less. */

@@ -10,9 +10,9 @@ import { GuidedExplorer, type Retrain } from "./guided-explorer.js";
 import { Rounds } from "./rounds.js";
 
 /** A further retraining must be expected to take this share off the set. */
-const WORTH_TRYING = 0.01;
-/** Sizes to weigh up below the best, each this share of the last. */
-const SIZE_STEP = 0.9;
+const WORTH_TRYING = 0.005;
+/** Sizes are weighed up at gaps below the best that grow by this share. */
+const SIZE_STEP = 0.3;
 /** How many members at the edge of a set may give way to the next in line, to make a set that is new. */
 const EDGE = 3;
 
@@ -75,18 +75,14 @@ function* retry(explorer: GuidedExplorer, incumbent: Incumbent): Task<void> {
     // Where the set's own rows are not the top ones, the guide may be what is wrong.
     const own = byScore(incumbent.units, gains.values);
     let best = { units: undefined as number[] | undefined, saving: WORTH_TRYING };
-    for (let size = Math.min(incumbent.size - 1, maxK); size > 0; size = Math.floor(SIZE_STEP * size)) {
+    for (
+      let size = Math.min(incumbent.size - 1, maxK);
+      size > 0;
+      size -= Math.ceil(SIZE_STEP * (incumbent.size - size))
+    ) {
       for (const units of [untriedSet(explorer, top, size), untriedSet(explorer, own, size)]) {
         if (!units) continue;
-        const { margin, spread } = explorer.forecast(units);
-        // A forecast is never sure: it has heavy tails, and a floor of part of one unit's worth.
-        const doubt = Math.hypot(
-          spread,
-          0.3 * gains.values[units[size - 1]],
-          (0.1 * (incumbent.size - size) * explorer.tried[0].margin) / incumbent.size,
-        );
-        const z = margin / doubt;
-        const saving = (0.5 - z / (2 * Math.sqrt(2 + z * z))) * Math.log(incumbent.size / size);
+        const saving = (explorer.forecast?.chanceOfFlip(units) ?? 0) * Math.log(incumbent.size / size);
         if (saving > best.saving) best = { units, saving };
       }
     }
