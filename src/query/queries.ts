@@ -25,10 +25,11 @@ const LONE_ID = "query";
 
 export async function prepareQueries(model: Model, rows: Table, options: PrepareOptions = {}): Promise<Queries> {
   checkModel(model);
-  return judgeOf(model).prepare(await readRows(model, rows, options), options);
+  return judgeOf(model).prepare(await readQueries(model, rows, options), options);
 }
 
-async function readRows(model: Model, rows: Table, options: PrepareOptions): Promise<Queries> {
+/** The rows as queries that no judge has seen yet, which takes no training. */
+export async function readQueries(model: Model, rows: Table, options: PrepareOptions): Promise<Queries> {
   checkTable(rows, "test rows");
   const { limit = Number.POSITIVE_INFINITY } = options;
   if (options.limit !== undefined && !(Number.isSafeInteger(limit) && limit >= 0)) {
@@ -73,7 +74,7 @@ export async function queriesFromRecords(
   records: readonly RecordQuery[],
   options: RunOptions = {},
 ): Promise<Queries> {
-  for (const record of records) checkRecord(model, record);
+  for (const record of records) checkRecordQuery(model, record);
   return judgeOf(model).prepare({ ...(await featuresOfRecords(model, records)), records }, options);
 }
 
@@ -121,7 +122,7 @@ function rowOf({ recipe, roles }: Model, query: unknown, hasMatrix: boolean): Ta
 }
 
 /** A record must hold what its features are made from, and nothing else that could pass for it. */
-function checkRecord({ recipe }: Model, record: RecordQuery): void {
+export function checkRecordQuery({ recipe }: Model, record: RecordQuery): void {
   if (!isRow(record)) throw bad(`A record's query is ${shown(record)}. It must be an object.`);
   const fault = (what: string) => bad(`Query ${shown(record.id)} ${what}. Check that it is this model's record.`);
   if (record.text !== undefined && typeof record.text !== "string") throw fault("has a text that is not a string");
