@@ -1,5 +1,6 @@
 import type * as rankings from "./api/rank.js";
 import type * as records from "./record/record.js";
+import type * as verdicts from "./verify/verify.js";
 
 export { audit } from "./api/audit.js";
 export { explain } from "./api/explain.js";
@@ -13,10 +14,11 @@ export type { Case, GuideFeatures, Predictions, TrainedModel, Trainer, Training 
 export type { Model } from "./model/model.js";
 export type { AuditOptions, ExplainOptions, Query } from "./query/options.js";
 export type { Row, Table } from "./table/table.js";
-export { type Verification, type VerifyOptions, verify } from "./verify/verify.js";
+export { type VerifyOptions, verify } from "./verify/verify.js";
 
 export type FlipRecord = records.WithProbabilities<records.FlipRecord>;
 export type WhatIfRecord = records.WithProbabilities<records.WhatIfRecord>;
 export type Ranking = records.WithProbabilities<rankings.Ranking>;
+export type Verification = records.WithProbabilities<verdicts.Verification>;
 /** A record whose predictions may have a `score` in place of a `probability`. */
 export type TrainerRecord = records.FlipRecord;

@@ -25,8 +25,25 @@ export function flips(model: Model, record: FlipRecord, answer: Answer): boolean
   return distancePast(model, record, answer.logit) > answer.error;
 }
 
-export function predictionFrom({ classes, threshold }: Model, probability: number): Prediction {
+export function predictionFrom(
+  { classes, threshold }: Model,
+  probability: number,
+): Prediction & { probability: number } {
   return { label: classes[probability > threshold ? 1 : 0], probability };
+}
+
+/** A prediction has the figures that its model gives, and no others. */
+export function checkFigureFields(
+  field: string,
+  claimed: Prediction,
+  given: readonly string[],
+  findings: Findings,
+): void {
+  for (const name of ["probability", "score", "probabilities", "scores"] as const) {
+    const wanted = given.includes(name);
+    const message = wanted ? "the record leaves it out" : "this model gives none";
+    findings.require(wanted === (claimed[name] !== undefined), `${field}.${name}`, message);
+  }
 }
 
 export function checkPrediction(
@@ -37,6 +54,8 @@ export function checkPrediction(
   findings: Findings,
   source = "retraining gives",
 ): void {
+  checkFigureFields(field, claimed, ["probability"], findings);
+  if (claimed.probability === undefined) return;
   const message = `the record has ${claimed.probability}, but ${source} ${answer.probability}`;
   findings.require(Math.abs(claimed.probability - answer.probability) <= TOLERANCE, `${field}.probability`, message);
   // On the threshold itself rounding decides, so there the label need only agree with the record's own probability.

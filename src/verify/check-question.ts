@@ -1,6 +1,7 @@
 import { sha256 } from "@noble/hashes/sha2";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils";
 import { option } from "../base/options.js";
+import { frozenParts } from "../judge/rebuilt.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { FlipRecord, IdList, RecordQuery } from "../record/record.js";
@@ -28,7 +29,9 @@ export class ConstraintChecker {
 
   check(record: FlipRecord, known: KnownLists, findings: Findings): void {
     const { classes, threshold, ids } = this.#model;
-    findings.equal("settings.positive", record.settings.positive, classes[1], "the model has");
+    const [positive, source] =
+      classes.length > 2 ? [record.before.label, "it first predicts"] : [classes[1], "the model has"];
+    findings.equal("settings.positive", record.settings.positive, positive, source);
     findings.equal("settings.threshold", record.settings.threshold, threshold, "the model has");
     for (const name of ["protect", "only", "exclude"] as const) {
       const listed = this.#rowsOf(name, record.settings[name], known[name], findings);
@@ -71,6 +74,28 @@ export class ConstraintChecker {
     }
     return list.count === rows.size && list.hash === this.#hashes.get(rows);
   }
+}
+
+/** Whether the record's judge is one that this model can have. */
+export function checkJudge(model: Model, record: FlipRecord, findings: Findings): boolean {
+  const { trainer, rebuildFeatures, repeats } = record.settings;
+  const fitted = `the model was fitted ${model.summary.trainer ? "with" : "without"} a trainer`;
+  const suits = [
+    findings.require(Boolean(trainer) === Boolean(model.summary.trainer), "settings.trainer", fitted),
+    findings.require(
+      !rebuildFeatures || frozenParts(model).length > 0,
+      "settings.rebuildFeatures",
+      "the model has nothing to rebuild",
+    ),
+    findings.require(repeats === undefined || Boolean(trainer), "settings.repeats", "only a trainer has seeds"),
+  ];
+  if (trainer || rebuildFeatures) {
+    const isPapers = record.method === "greedy" || record.method === "iterative";
+    findings.require(!isPapers, "method", "the paper's methods need flipset's own frozen model");
+  }
+  if (record.controls) findings.skip("The controls were not run again.");
+  if (record.retrainings !== undefined) findings.skip("The number of retrainings was not checked.");
+  return suits.every(Boolean);
 }
 
 function checkGroups(model: Model, { groups, settings, rows, status }: FlipRecord, findings: Findings): void {

@@ -1,4 +1,5 @@
 import type { Model } from "../model/model.js";
+import { newLabelsOf } from "../query/records.js";
 import type { FlipRecord } from "../record/record.js";
 import type { Edit } from "../solver/problem.js";
 import { type Findings, quote } from "./findings.js";
@@ -73,10 +74,21 @@ function checkChanges(model: Model, record: FlipRecord, findings: Findings): Edi
   const sameRows = changes.length === rows.length && rows.every((row) => changed.has(row));
   if (!findings.require(sameRows, "changes", "they are not about the same rows as `rows`")) return undefined;
 
-  changes.every(({ row, action, to }, at) => {
-    const expected = action === "remove" ? null : model.classes[1 - model.problem.labels[row]];
-    return findings.equal(`changes[${at}].to`, to, expected, `to ${action} row ${row} gives`);
+  const { classes, problem } = model;
+  const possible = changes.every(({ row, action, to }, at) => {
+    const others = classes.filter((_, label) => label !== problem.labels[row]);
+    if (action === "relabel" && others.length > 1) {
+      const message = `${quote(to)} is not one of the other labels that row ${row} could have`;
+      return findings.require(to !== null && others.includes(to), `changes[${at}].to`, message);
+    }
+    return findings.equal(
+      `changes[${at}].to`,
+      to,
+      action === "remove" ? null : others[0],
+      `to ${action} row ${row} gives`,
+    );
   });
+  if (!possible && classes.length > 2) return undefined;
   const [remove, relabel] = ["remove", "relabel"].map((kind) =>
     changes.filter((change) => change.action === kind).map(({ row }) => row),
   );
@@ -85,7 +97,7 @@ function checkChanges(model: Model, record: FlipRecord, findings: Findings): Edi
     findings.equal("action", action, actual, "its changes amount to");
   }
   if (changes.some(({ reason }) => reason)) findings.skip("The reasons are the reviewer's own, and were not checked.");
-  return { remove, relabel };
+  return { remove, relabel, to: newLabelsOf(model, changes) };
 }
 
 /** A reader judges a set by what its rows say, so the quoted content must be the model's. */

@@ -11,11 +11,14 @@ export interface Difference {
 export class Findings {
   readonly differences: Difference[];
   readonly notChecked: Set<string>;
+  /** Why retraining could not settle the record. */
+  readonly doubts: Set<string>;
   readonly #prefix: string;
 
   constructor(parent?: Findings, field?: string) {
     this.differences = parent?.differences ?? [];
     this.notChecked = parent?.notChecked ?? new Set();
+    this.doubts = parent?.doubts ?? new Set();
     this.#prefix = parent ? `${parent.#prefix}${field}.` : "";
   }
 
@@ -28,6 +31,10 @@ export class Findings {
   equal(field: string, claimed: unknown, actual: unknown, source: string): boolean {
     if (canonical(claimed) === canonical(actual)) return true;
     return this.require(false, field, `the record has ${quote(claimed)}, but ${source} ${quote(actual)}`);
+  }
+
+  doubt(cause: string): void {
+    this.doubts.add(cause);
   }
 
   skip(what: string): void {

@@ -3,8 +3,8 @@ import { option } from "../base/options.js";
 import { rebuild } from "../judge/rebuilt.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
-import type { Queries } from "../model/queries.js";
-import { queriesFromRecords } from "../query/queries.js";
+import { featuresOfRecords, type Queries } from "../model/queries.js";
+import { checkRecordQuery } from "../query/queries.js";
 import type { FlipRecord, Prediction } from "../record/record.js";
 import type { Edit } from "../solver/problem.js";
 import {
@@ -15,18 +15,21 @@ import {
   predictionFrom,
   TOLERANCE,
 } from "./check-probabilities.js";
-import { ConstraintChecker, checkSameQuestion, type KnownLists, queryChecker } from "./check-question.js";
+import { ConstraintChecker, checkJudge, checkSameQuestion, type KnownLists, queryChecker } from "./check-question.js";
 import { checkConsistency, checkRows, isKnownStatus } from "./check-rows.js";
+import { TrainerChecker } from "./check-trainer.js";
 import { type Difference, Findings, hasRecordShape, quote } from "./findings.js";
 import { logistic, PlainMatrix } from "./plain-matrix.js";
-import { answerOf, CheckingSolver, type Solution } from "./solver.js";
+import { type Answer, answerOf, CheckingSolver, type Solution } from "./solver.js";
 
 export interface RecordVerdict {
   /** The query's id and the record's status; null where the record has none. */
   id: string | null;
   status: string | null;
-  /** `unknown`: nothing untrue was found, but this version does not know what the status claims. */
+  /** `unknown`: nothing untrue was found, but this version does not know what the status claims, or see `cause`. */
   verdict: "confirmed" | "refuted" | "unknown";
+  /** Why retraining could not tell, as when a trainer does not repeat itself. */
+  cause?: string;
   differences: Difference[];
   /** What the verdict does not cover, in sentences. */
   notChecked: string[];
@@ -34,7 +37,7 @@ export interface RecordVerdict {
   before?: Prediction;
   after?: Prediction;
   /** For a confirmed flip under `rebuildFeatures`. A flip that does not survive is not thereby refuted. */
-  rebuilt?: { survives: boolean; after: Prediction };
+  rebuilt?: { survives: boolean; after: Prediction & { probability: number } };
 }
 
 interface CheckerOptions {
@@ -42,6 +45,7 @@ interface CheckerOptions {
   protect?: readonly string[];
   only?: readonly string[];
   rebuildFeatures?: boolean;
+  signal?: AbortSignal;
 }
 
 type Retrained = Pick<RecordVerdict, "before" | "after" | "rebuilt">;
@@ -51,12 +55,14 @@ const QUERY_FAULTS: readonly string[] = ["bad-query", "bad-record", "bad-value",
 
 const NOT_REBUILT =
   "Ready-made features cannot be rebuilt. If they were fitted to the training rows, as TF-IDF and scaling are, refit that pipeline to see whether a flip survives.";
+const ONE_CLASS = "they leave one class without rows, so no model can be trained";
 const TEXT_IS_A_CAPTION = "The query's features are ready-made, and nothing shows that they were made from its text.";
 
 /** Checks records against one model. The model's stored coefficients play no part. */
 export class RecordChecker {
   readonly #model: Model;
   readonly #solver: CheckingSolver;
+  readonly #trainer: TrainerChecker;
   readonly #constraints: ConstraintChecker;
   readonly #checkQuery: ReturnType<typeof queryChecker>;
   readonly #lists: KnownLists;
@@ -67,6 +73,7 @@ export class RecordChecker {
   constructor(model: Model, options: CheckerOptions) {
     this.#model = model;
     this.#solver = new CheckingSolver(this.#model.problem);
+    this.#trainer = new TrainerChecker(model, options.signal);
     this.#constraints = new ConstraintChecker(this.#model);
     this.#checkQuery = queryChecker(options.testQueries);
     this.#lists = {
@@ -81,13 +88,15 @@ export class RecordChecker {
     const findings = new Findings();
     const readable = hasRecordShape(record, findings);
     const retrained = readable && (await this.#checkWithAlternatives(record, findings));
-    const { differences, notChecked } = findings;
+    const { differences, notChecked, doubts } = findings;
+    const refuted = differences.length > 0;
     const known = readable && [record, ...(record.alternatives ?? [])].every(({ status }) => isKnownStatus(status));
     const { query, status } = record as { query?: { id?: unknown }; status?: unknown };
     return {
       id: typeof query?.id === "string" ? query.id : null,
       status: typeof status === "string" ? status : null,
-      verdict: differences.length > 0 ? "refuted" : known ? "confirmed" : "unknown",
+      verdict: refuted ? "refuted" : known && doubts.size === 0 ? "confirmed" : "unknown",
+      ...(!refuted && doubts.size > 0 && { cause: [...doubts].join(" ") }),
       differences,
       notChecked: [...notChecked],
       ...retrained,
@@ -107,10 +116,10 @@ export class RecordChecker {
     // Against another model, every further difference would be noise.
     if (!findings.equal("model", record.model, this.#model.hash, "this model is")) return undefined;
     this.#checkQuery(record.query, findings);
-    const query = (await this.#queryOf(record, findings))?.features;
+    const query = await this.#queryOf(record, findings);
     if (!query) return undefined;
     if (this.#isReadyMade && record.query.text !== undefined) findings.skip(TEXT_IS_A_CAPTION);
-    const { edit, ...retrained } = this.#checkSet(record, query, this.#lists, findings);
+    const { edit, ...retrained } = await this.#checkSet(record, query, this.#lists, findings);
 
     let exclude = new Set(record.rows);
     for (const [at, alternative] of (record.alternatives ?? []).entries()) {
@@ -118,22 +127,29 @@ export class RecordChecker {
       if (!hasRecordShape(alternative, own)) continue;
       own.equal("model", alternative.model, this.#model.hash, "this model is");
       checkSameQuestion(record, alternative, own);
-      this.#checkSet(alternative, query, { ...this.#lists, exclude }, own);
+      await this.#checkSet(alternative, query, { ...this.#lists, exclude }, own);
       exclude = new Set([...exclude, ...alternative.rows]);
     }
 
     if (!this.#rebuildFeatures || !edit || record.status !== "flipped" || findings.differences.length > 0) {
       return retrained;
     }
-    return { ...retrained, rebuilt: await this.#rebuilt(record, edit, findings) };
+    return { ...retrained, rebuilt: await this.#survival(record, edit, query, findings) };
   }
 
-  #checkSet(record: FlipRecord, query: Matrix, lists: KnownLists, findings: Findings): Retrained & { edit?: Edit } {
+  async #checkSet(
+    record: FlipRecord,
+    query: Matrix,
+    lists: KnownLists,
+    findings: Findings,
+  ): Promise<Retrained & { edit?: Edit }> {
     const model = this.#model;
     checkConsistency(record, findings);
     const edit = checkRows(model, record, findings);
     if (edit) this.#constraints.check(record, lists, findings);
     checkDeployed(model, record, query, findings);
+    if (!checkJudge(model, record, findings)) return {};
+    if (record.settings.trainer) return this.#trainer.check(record, edit, findings);
 
     this.#baseline ??= this.#solver.train();
     if (!this.#baseline) throw new InputError("damaged-model", "The model has rows of one class only. Fit it again.");
@@ -142,20 +158,27 @@ export class RecordChecker {
     const before = predictionFrom(model, start.probability);
     if (!edit || !record.after) return { before };
 
-    const solution = record.rows.length === 0 ? this.#baseline : this.#solver.train(edit);
-    if (!solution) {
-      findings.require(false, "rows", "they leave one class without rows, so no model can be trained");
+    const end = record.rows.length === 0 ? start : await this.#answerAfter(record, edit, query);
+    if (typeof end === "string") {
+      findings.require(false, "rows", end);
       return { before };
     }
-    const end = answerOf(solution, query);
     checkPrediction(model, "after", record.after, end, findings);
     checkOutcome(model, record, end, findings);
     return { before, after: predictionFrom(model, end.probability), edit };
   }
 
-  async #queryOf(record: FlipRecord, findings: Findings): Promise<Queries | undefined> {
+  /** The answer under the record's own judge, or why there is none. */
+  async #answerAfter(record: FlipRecord, edit: Edit, query: Matrix): Promise<Answer | string> {
+    if (record.settings.rebuildFeatures) return this.#rebuiltAnswer(record, edit, query);
+    const solution = this.#solver.train(edit);
+    return solution ? answerOf(solution, query) : ONE_CLASS;
+  }
+
+  async #queryOf(record: FlipRecord, findings: Findings): Promise<Matrix | undefined> {
     try {
-      return await queriesFromRecords(this.#model, [record.query]);
+      checkRecordQuery(this.#model, record.query);
+      return (await featuresOfRecords(this.#model, [record.query])).features;
     } catch (error) {
       if (!(error instanceof InputError && QUERY_FAULTS.includes(error.code))) throw error;
       findings.require(false, "query", `it cannot be rebuilt: ${error.message}`);
@@ -163,23 +186,31 @@ export class RecordChecker {
     }
   }
 
-  async #rebuilt(record: FlipRecord, edit: Edit, findings: Findings): Promise<RecordVerdict["rebuilt"]> {
+  async #rebuiltAnswer(record: FlipRecord, edit: Edit, query: Matrix): Promise<Answer | string> {
     try {
       const { problem, featuresOf } = rebuild(this.#model, edit);
-      const query = await featuresOf(
-        [record.query],
-        async () => (await queriesFromRecords(this.#model, [record.query])).features,
-      );
-      if (this.#isReadyMade) findings.skip(NOT_REBUILT);
+      const rebuilt = await featuresOf([record.query], async () => query);
       const solution = new CheckingSolver(problem).train();
-      if (!solution) return undefined;
-      const answer = answerOf(solution, query);
-      return { survives: flips(this.#model, record, answer), after: predictionFrom(this.#model, answer.probability) };
+      return solution ? answerOf(solution, rebuilt) : ONE_CLASS;
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      findings.skip(`The features could not be rebuilt. ${error.message}`);
+      return `The features could not be rebuilt. ${error.message}`;
+    }
+  }
+
+  async #survival(
+    record: FlipRecord,
+    edit: Edit,
+    query: Matrix,
+    findings: Findings,
+  ): Promise<RecordVerdict["rebuilt"]> {
+    const answer = await this.#rebuiltAnswer(record, edit, query);
+    if (typeof answer === "string") {
+      findings.skip(answer);
       return undefined;
     }
+    if (this.#isReadyMade) findings.skip(NOT_REBUILT);
+    return { survives: flips(this.#model, record, answer), after: predictionFrom(this.#model, answer.probability) };
   }
 
   #rowsOf(ids: readonly string[] | undefined, list: string): Set<number> | undefined {

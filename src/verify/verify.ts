@@ -1,11 +1,14 @@
 import { InputError } from "../base/errors.js";
 import { CALLBACK, CHECKED_LATER, checkOptions, type Progress, type Rules, SIGNAL, SWITCH } from "../base/options.js";
 import type { MatrixInput } from "../features/ready-made.js";
+import { judged } from "../judge/choose.js";
+import type { Trainer } from "../judge/trainer.js";
 import { checkModel, type Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { checkTestMatrix, IDS } from "../query/options.js";
-import { prepareQueries } from "../query/queries.js";
+import { readQueries } from "../query/queries.js";
 import { requireRecord } from "../record/recognise.js";
+import type { WithProbabilities } from "../record/record.js";
 import type { Table } from "../table/table.js";
 import type { RecordVerdict } from "./record-checker.js";
 
@@ -20,6 +23,8 @@ export interface VerifyOptions {
   only?: readonly string[];
   /** Also retrain with the features and balanced weights recomputed from the changed rows. */
   rebuildFeatures?: boolean;
+  /** The training that the model was fitted with. `fit`'s is used if none is given. */
+  trainer?: Trainer;
   signal?: AbortSignal;
   onProgress?: (progress: Progress) => void;
 }
@@ -44,29 +49,43 @@ const RULES: Rules<VerifyOptions> = {
   protect: IDS,
   only: IDS,
   rebuildFeatures: SWITCH,
+  trainer: CALLBACK,
   signal: SIGNAL,
   onProgress: CALLBACK,
 };
 
-/** Retrains from zero with a solver of its own, and confirms or refutes one record or several. */
-export async function verify(
+type Records = object | Iterable<unknown> | AsyncIterable<unknown>;
+
+/** Retrains from zero, with a solver of its own or the model's trainer, and confirms or refutes one record or several. */
+export function verify(
   model: Model,
-  records: object | Iterable<unknown> | AsyncIterable<unknown>,
-  options: VerifyOptions = {},
-): Promise<Verification> {
+  records: Records,
+  options: VerifyOptions & { trainer: Trainer },
+): Promise<Verification>;
+export function verify(
+  model: Model,
+  records: Records,
+  options?: VerifyOptions,
+): Promise<WithProbabilities<Verification>>;
+export async function verify(model: Model, records: Records, options: VerifyOptions = {}): Promise<Verification> {
   checkOptions("verify", options, RULES);
   checkTestMatrix(options);
   checkModel(model);
   const { test, testMatrix } = options;
-  const testQueries = test && (await prepareQueries(model, test, { matrix: testMatrix }));
+  const testQueries = test && (await readQueries(model, test, { matrix: testMatrix }));
   return verifyPrepared(model, await listOf(records), { ...options, testQueries });
 }
 
 export async function verifyPrepared(
-  model: Model,
+  given: Model,
   records: readonly unknown[],
   options: PreparedVerifyOptions = {},
 ): Promise<Verification> {
+  // For a built-in model, rebuilding is a further check and not a choice of judge.
+  const model = judged(given, {
+    trainer: options.trainer,
+    rebuildFeatures: given.summary.trainer && options.rebuildFeatures,
+  });
   if (records.length === 0) throw new InputError("bad-record", "There is no record to verify. Give at least one.");
   for (const [at, record] of records.entries()) requireRecord(record, `Item ${at}`);
 
