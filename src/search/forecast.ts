@@ -1,6 +1,6 @@
 // What the retrainings so far say of the next one. A set's margin is taken as the first margin less the sum of its units'
-// gains, with three errors: one in the gains' common scale, one in each unit's own gain, and the trainer's noise.
-// That is a Gaussian process over sets. How large the last two are is not known, so a few guesses are weighed by their fit.
+// gains, with four errors: in the gains' common scale, in carrying them to a distant set, in each unit's own gain, and the
+// trainer's noise. That is a Gaussian process over sets. How large the last two are is not known, so a few guesses are weighed by their fit.
 import type { Floats } from "../linalg/matrix.js";
 
 export interface Observation {
@@ -16,6 +16,9 @@ const DRIFT = 0.1;
 const NOISES = [0.002, 0.008, 0.03, 0.1, 0.3];
 /** The work grows as the cube of this. */
 const MOST_OBSERVATIONS = 40;
+
+export const sumOver = (units: readonly number[], values: Floats): number =>
+  units.reduce((sum, unit) => sum + values[unit], 0);
 
 const dot = (a: readonly number[], b: readonly number[]): number =>
   a.reduce((sum, value, at) => sum + value * b[at], 0);
@@ -49,6 +52,16 @@ function backwardSolve(lower: readonly number[][], b: readonly number[]): number
 /** The normal distribution's, to two decimals. */
 const cumulative = (z: number): number => (1 + Math.tanh(0.8 * z * (1 + 0.044 * z * z))) / 2;
 
+/** A set, by the sums that the covariances need. Distances are sums of sizes, over the units in only one of two sets. */
+interface Placed {
+  readonly gain: number;
+  readonly squares: number;
+  /** From the set where the gains were taken. */
+  readonly drift: number;
+  /** For each set seen: the squared sizes of the units in both, and the distance between the two. */
+  readonly others: readonly { readonly shared: number; readonly distance: number }[];
+}
+
 interface Guess {
   readonly unitError: number;
   readonly noise: number;
@@ -59,8 +72,10 @@ interface Guess {
 }
 
 export class Forecast {
-  private readonly seen: { readonly members: ReadonlySet<number>; readonly gain: number; readonly margin: number }[];
+  private readonly sets: { readonly members: ReadonlySet<number>; readonly size: number }[];
+  private readonly seen: Placed[];
   private readonly guesses: Guess[];
+  private readonly firstMargin: number;
   private readonly range: number;
 
   /** The first observation is of the empty set, and `gains` were taken at the last. `sizes` says how large each has been. */
@@ -70,22 +85,16 @@ export class Forecast {
     private readonly sizes: Floats,
   ) {
     const kept = [observations[0], ...observations.slice(1).slice(1 - MOST_OBSERVATIONS)];
-    this.seen = kept.map(({ units, margin }) => ({ members: new Set(units), gain: this.gainOf(units), margin }));
-    const here = this.seen[this.seen.length - 1].members;
-    const outside = (units: ReadonlySet<number>, others: ReadonlySet<number>): number =>
-      [...units].reduce((sum, unit) => sum + (others.has(unit) ? 0 : sizes[unit]), 0);
-    const distances = this.seen.map(({ members }) => outside(members, here) + outside(here, members));
-    this.range = Math.max(...this.seen.map(({ margin }) => Math.abs(margin)), 1e-6);
-    const shared = kept.map(({ units }) => this.sharedSquares(units));
-    const surprises = this.seen.map(({ gain, margin }) => margin - this.expected(gain));
+    this.firstMargin = kept[0].margin;
+    this.range = Math.max(...kept.map(({ margin }) => Math.abs(margin)), 1e-6);
+    this.sets = kept.map(({ units }) => ({ members: new Set(units), size: sumOver(units, sizes) }));
+    this.seen = kept.map(({ units }) => this.place(units));
+    const surprises = kept.map(({ margin }, at) => margin - (this.firstMargin - this.seen[at].gain));
     this.guesses = UNIT_ERRORS.flatMap((unitError) =>
       NOISES.map((share) => {
         const noise = share * this.range;
-        const lines = this.seen.map(({ gain }, at) => {
-          const line = this.covariances(gain, shared[at], unitError);
-          line[at] += noise ** 2 + (DRIFT * distances[at]) ** 2;
-          return line;
-        });
+        const lines = this.seen.map((set) => this.covariances(set, unitError));
+        for (const [at, line] of lines.entries()) line[at] += noise ** 2;
         const lower = choleskyOf(lines);
         const whitened = forwardSolve(lower, surprises);
         const weight = -dot(whitened, whitened) / 2 - lower.reduce((sum, line, at) => sum + Math.log(line[at]), 0);
@@ -101,10 +110,10 @@ export class Forecast {
   correctedGains(): Float64Array {
     const errors = new Float64Array(this.gains.length);
     let scale = 1;
-    for (const [at, { members, gain }] of this.seen.entries()) {
+    for (const [at, { members }] of this.sets.entries()) {
       const mean = (of: (guess: Guess) => number) =>
         this.guesses.reduce((sum, guess) => sum + guess.weight * guess.pulls[at] * of(guess), 0);
-      scale -= mean(() => SCALE_ERROR ** 2 * gain);
+      scale -= mean(() => SCALE_ERROR ** 2 * this.seen[at].gain);
       const pull = mean(({ unitError }) => unitError ** 2);
       for (const unit of members) errors[unit] -= pull * this.sizes[unit] ** 2;
     }
@@ -112,36 +121,45 @@ export class Forecast {
   }
 
   chanceOfFlip(units: readonly number[]): number {
-    const [gain, shared] = [this.gainOf(units), this.sharedSquares(units)];
-    const squares = units.reduce((sum, unit) => sum + this.sizes[unit] ** 2, 0);
+    const set = this.place(units);
     return this.guesses.reduce((chance, { unitError, noise, lower, pulls, weight }) => {
       if (weight < 1e-3) return chance;
-      const covariances = this.covariances(gain, shared, unitError);
+      const covariances = this.covariances(set, unitError);
       const explained = forwardSolve(lower, covariances);
-      const prior = this.range ** 2 + (SCALE_ERROR * gain) ** 2 + unitError ** 2 * squares;
-      const spread = Math.sqrt(Math.max(prior - dot(explained, explained), 0) + noise ** 2);
-      return chance + weight * cumulative(-(this.expected(gain) + dot(covariances, pulls)) / spread);
+      const variance =
+        this.covariance(set, set, { shared: set.squares, distance: 0 }, unitError) - dot(explained, explained);
+      const margin = this.firstMargin - set.gain + dot(covariances, pulls);
+      return chance + weight * cumulative(-margin / Math.sqrt(Math.max(variance, 0) + noise ** 2));
     }, 0);
   }
 
-  private gainOf(units: readonly number[]): number {
-    return units.reduce((sum, unit) => sum + this.gains[unit], 0);
+  private place(units: readonly number[]): Placed {
+    const { sizes } = this;
+    const squaresOf = (some: readonly number[]): number => some.reduce((sum, unit) => sum + sizes[unit] ** 2, 0);
+    const own = sumOver(units, sizes);
+    const others = this.sets.map(({ members, size }) => {
+      const both = units.filter((unit) => members.has(unit));
+      return { shared: squaresOf(both), distance: Math.max(own + size - 2 * sumOver(both, sizes), 0) };
+    });
+    return {
+      gain: sumOver(units, this.gains),
+      squares: squaresOf(units),
+      drift: others[others.length - 1].distance,
+      others,
+    };
   }
 
-  private expected(gain: number): number {
-    return this.seen[0].margin - gain;
+  private covariances(set: Placed, unitError: number): number[] {
+    return this.seen.map((other, at) => this.covariance(set, other, set.others[at], unitError));
   }
 
-  /** For each set seen, the sum of the squared sizes of the units that it shares with these. */
-  private sharedSquares(units: readonly number[]): number[] {
-    return this.seen.map(({ members }) =>
-      units.reduce((sum, unit) => sum + (members.has(unit) ? this.sizes[unit] ** 2 : 0), 0),
-    );
-  }
-
-  private covariances(gain: number, shared: readonly number[], unitError: number): number[] {
-    return this.seen.map(
-      (other, at) => this.range ** 2 + SCALE_ERROR ** 2 * gain * other.gain + unitError ** 2 * shared[at],
-    );
+  private covariance(
+    first: Placed,
+    second: Placed,
+    { shared, distance }: Placed["others"][number],
+    unitError: number,
+  ): number {
+    const drift = DRIFT ** 2 * first.drift * second.drift * Math.exp(-distance / this.range);
+    return this.range ** 2 + SCALE_ERROR ** 2 * first.gain * second.gain + unitError ** 2 * shared + drift;
   }
 }

@@ -4,7 +4,7 @@ import type { Task } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
 import { type Vector, Vectors } from "../linalg/vectors.js";
 import type { Confirmation, Explorer, Limits } from "./explorer.js";
-import { Forecast, type Observation } from "./forecast.js";
+import { Forecast, type Observation, sumOver } from "./forecast.js";
 
 /** One real retraining. */
 export interface Attempt {
@@ -22,9 +22,6 @@ const MEMORY = 0.75;
 const NOISY = 0.05;
 /** How far the trainer's scale is believed to differ from the guide's, either way. */
 const MOST_RESCALING = 30;
-
-const sumOver = (units: readonly number[], values: Floats): number =>
-  units.reduce((sum, unit) => sum + values[unit], 0);
 
 function cosineOf(first: Floats, second: Floats): number {
   const dot = (a: Floats, b: Floats): number => (a as Float64Array).reduce((sum, value, at) => sum + value * b[at], 0);
