@@ -6,7 +6,7 @@ import { Home } from "./browse/home.js";
 import { PredictionList } from "./browse/prediction-list.js";
 import { Failure, Waiting } from "./common/states.js";
 import { useAnswer, useAudit } from "./lib/api.js";
-import { ModelContext, useModel } from "./lib/model.js";
+import { isCostly, ModelContext, useModel } from "./lib/model.js";
 import { useRoute } from "./lib/route.js";
 import { CasePage } from "./review/case-page.js";
 
@@ -35,6 +35,8 @@ function Masthead() {
       <p title={model.hash}>
         {model.name && <strong>{model.name} · </strong>}
         trained on {counted(model.trainingRows, "example")}
+        {model.judge === "trainer" && " by its own trainer"}
+        {model.judge === "rebuilt" && ", with features rebuilt each time"}
       </p>
       {model.testRows > 0 && (
         <button type="button" class="small skip" onClick={() => document.querySelector("aside")?.focus()}>
@@ -49,19 +51,28 @@ function Masthead() {
 }
 
 function Panes() {
-  const { testRows } = useModel();
+  const model = useModel();
+  const { testRows } = model;
   const route = useRoute();
-  const audit = useAudit(testRows > 0);
+  const audit = useAudit(testRows > 0, !isCostly(model));
   const selected = route?.kind === "test" ? route.name : undefined;
   return (
     <div data-view={route ? "case" : "home"}>
       <Masthead />
       <div class="workspace">
-        <main>{route ? <CasePage key={`${route.kind}/${route.name}`} route={route} /> : <Home audit={audit} />}</main>
+        <main>
+          {route ? (
+            <CasePage key={`${route.kind}/${route.name}`} route={route} onSearched={audit.retry} />
+          ) : (
+            <Home audit={audit} />
+          )}
+        </main>
         {testRows > 0 && (
           <aside aria-label="Test decisions" tabIndex={-1}>
             <PredictionList audit={audit} selected={selected}>
-              {route && audit.state && <Chart audit={audit.state} selected={selected} height={190} />}
+              {route && audit.state && (!isCostly(model) || audit.state.points.length > 0) && (
+                <Chart audit={audit.state} selected={selected} height={190} />
+              )}
             </PredictionList>
           </aside>
         )}

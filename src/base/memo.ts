@@ -16,10 +16,18 @@ export class Recent<Value> {
 
   async get(key: string, make: () => Promise<Value>): Promise<Value> {
     const value = this.#values.get(key) ?? (await make());
+    this.set(key, value);
+    return value;
+  }
+
+  peek(key: string): Value | undefined {
+    return this.#values.get(key);
+  }
+
+  set(key: string, value: Value): void {
     this.#values.delete(key);
     this.#values.set(key, value);
     const [oldest] = this.#values.keys();
     if (this.#values.size > this.capacity) this.#values.delete(oldest);
-    return value;
   }
 }

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { judgeOf } from "../judge/choose.js";
 import type { Model } from "../model/model.js";
 import { cellText, isMissing } from "../table/cells.js";
 import type { StoredCell } from "../table/table.js";
@@ -8,10 +9,13 @@ import type { Session } from "./session.js";
 const MAX_SUGGESTIONS = 200;
 
 export function modelInfo({ model, modelPath, tests }: Session): ModelInfo {
+  const { trainer, rebuildFeatures } = judgeOf(model).settings;
   return {
     hash: model.hash,
     name: modelPath === undefined ? null : basename(modelPath),
     classes: model.classes,
+    judge: trainer ? "trainer" : rebuildFeatures ? "rebuilt" : "solver",
+    gives: model.summary.trainer?.gives ?? "probabilities",
     threshold: model.threshold,
     trainingRows: model.problem.labels.length,
     testRows: tests?.records.length ?? 0,

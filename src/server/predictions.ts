@@ -1,5 +1,5 @@
 import { marginOf, type Outcome } from "../goal/outcome.js";
-import { outcomeOf } from "../judge/judge.js";
+import { outcomeOf, positiveOf } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { predictionOf } from "../query/records.js";
@@ -99,7 +99,8 @@ export class Predictions {
   }
 
   #before(position: number) {
-    return predictionOf(this.#model, this.#outcomes[position]);
+    const outcome = this.#outcomes[position];
+    return predictionOf(this.#model, outcome, positiveOf(this.#model, outcome));
   }
 
   #passing(search: string, wrongOnly: boolean): Uint8Array {

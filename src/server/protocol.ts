@@ -1,4 +1,5 @@
 // What the JSON API answers. Types only, so that the page can share them.
+import type { RetrainingProgress } from "../judge/judge.js";
 import type { FlipRecord, Prediction, Status, TrainingRow } from "../record/record.js";
 
 export interface Field {
@@ -13,7 +14,10 @@ export type CaseInput = { kind: "text" } | { kind: "form"; fields: Field[] } | {
 export interface ModelInfo {
   hash: string;
   name: string | null;
-  classes: readonly [string, string];
+  classes: readonly string[];
+  /** Who retrains. Under any but the solver, nothing is retrained unasked. */
+  judge: "solver" | "trainer" | "rebuilt";
+  gives: "probabilities" | "scores";
   threshold: number;
   trainingRows: number;
   testRows: number;
@@ -55,6 +59,11 @@ export interface CaseInfo extends Pick<FlipRecord, "query" | "before" | "warning
   /** The same for the same id and content. */
   fingerprint: string;
   preview: string;
+}
+
+export interface SearchProgress {
+  /** Null unless that search is running. */
+  progress: RetrainingProgress | null;
 }
 
 export interface RowPage {

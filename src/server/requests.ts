@@ -58,11 +58,13 @@ export const reportRequest = z
   .strictObject({
     query,
     search: search.optional(),
+    found: ids.optional(),
     changes: changes.optional(),
     reasons,
     redact: z.boolean().optional(),
   })
-  .refine((body) => !(body.search && body.changes), 'give "search" or "changes", not both');
+  .refine((body) => !(body.search && body.changes), 'give "search" or "changes", not both')
+  .refine((body) => !(body.found && body.changes), '"found" goes with "search", not with "changes"');
 export const predictionsRequest = z.strictObject({
   sort: z.enum(["fragile", "firm", "confident", "file"]).default("fragile"),
   search: words.default(""),

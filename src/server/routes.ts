@@ -1,5 +1,5 @@
 import { type Context, Hono } from "hono";
-import { whatIfPrepared } from "../api/whatif.js";
+import { badOption } from "../base/options.js";
 import type * as z from "../base/zod.js";
 import { rowEvidence } from "../query/evidence.js";
 import { rowsOfIds } from "../query/inquiry.js";
@@ -8,9 +8,9 @@ import { explainReport } from "../report/explain-report.js";
 import { type Env, readJson } from "./guards.js";
 import { modelInfo } from "./model-info.js";
 import { previewOf } from "./predictions.js";
-import type { AuditState, CaseInfo, PredictionPage } from "./protocol.js";
+import type { AuditState, CaseInfo, PredictionPage, SearchProgress } from "./protocol.js";
 import * as requests from "./requests.js";
-import { fingerprintOf, type Session } from "./session.js";
+import { fingerprintOf, type Session, searchKey } from "./session.js";
 import { rowsById, rowsInOrder, searchRows } from "./training-rows.js";
 
 const REPORT_NAME = "flipset-report.html";
@@ -24,7 +24,7 @@ function signalOf(c: Context<Env>): AbortSignal {
 }
 
 export function apiRoutes(session: Session): Hono<Env> {
-  const { model, modelPath, tests, predictions, audit, turns } = session;
+  const { model, modelPath, predictions, audit, turns, searches } = session;
   const info = modelInfo(session);
   const api = new Hono<Env>();
 
@@ -65,27 +65,46 @@ export function apiRoutes(session: Session): Hono<Env> {
     session.search(query, question, signal),
   );
 
+  post(
+    "/progress",
+    requests.explainRequest,
+    async ({ query, ...question }): Promise<SearchProgress> => ({
+      progress: searches.progress(searchKey(query, question)),
+    }),
+  );
+
+  post("/stop", requests.explainRequest, async ({ query, ...question }) => ({
+    stopped: searches.stop(searchKey(query, question)),
+  }));
+
   post("/rows", requests.rowsRequest, async (body, signal) =>
     "ids" in body ? rowsById(model, body.ids) : searchRows(model, body.search, signal),
   );
 
   post("/evidence", requests.evidenceRequest, async ({ query, ids, action }, signal) => {
+    if (action === "relabel" && model.classes.length > 2) {
+      throw badOption(
+        'With more than two classes, a relabelled row needs its new label. Ask /whatif, with "ID=LABEL".',
+      );
+    }
     const options = { action, signal, background: true };
     return { rows: await rowEvidence(model, await session.prepare(query), rowsInOrder(model, ids), options) };
   });
 
-  post("/whatif", requests.whatIfRequest, async ({ query, others, ...changes }, signal) => {
-    const options = { ...changes, testQueries: others ? tests : undefined, signal, background: true };
-    return whatIfPrepared(model, await session.prepare(query), options);
-  });
+  post("/whatif", requests.whatIfRequest, ({ query, others = false, ...changes }, signal) =>
+    session.whatIf(query, changes, others, signal),
+  );
 
   // The record is computed here, never taken from the client, so a report says only what retraining showed.
-  post("/report", requests.reportRequest, async ({ query, changes, search = {}, reasons = {}, redact }, signal) => {
+  post("/report", requests.reportRequest, async (body, signal) => {
+    const { query, changes, search = {}, found, reasons = {}, redact } = body;
     rowsOfIds(model, Object.keys(reasons), '"reasons"');
     const options = { reasons, signal, background: true };
     const record = changes
-      ? await whatIfPrepared(model, await session.prepare(query), { ...changes, ...options, testQueries: tests })
-      : await session.search(query, search, signal);
+      ? await session.whatIf(query, { ...changes, reasons }, "if cheap", signal)
+      : found && session.costly
+        ? searches.answered(searchKey(query, search), found)
+        : await session.search(query, search, signal);
     const page = await explainReport(model, record, { ...options, redact, modelPath, reportPath: REPORT_NAME });
     const headers = {
       "content-type": "text/html; charset=utf-8",

@@ -67,7 +67,7 @@ async function listen(server: Server, [port, ...others]: readonly number[]): Pro
   }
 }
 
-/** Serves the page and its API on loopback, and audits the test rows meanwhile. */
+/** Serves the page and its API on loopback, and audits the test rows meanwhile unless the judge is costly. */
 export async function startServer(
   model: Model,
   tests: Queries | undefined,

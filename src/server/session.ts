@@ -1,16 +1,20 @@
 import { createHash } from "node:crypto";
 import { explainPrepared } from "../api/explain.js";
+import { whatIfPrepared } from "../api/whatif.js";
 import { InputError } from "../base/errors.js";
 import { Recent } from "../base/memo.js";
 import { judgeOf } from "../judge/choose.js";
+import type { FindOptions } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
 import { type Queries, sliceQueries } from "../model/queries.js";
+import type { ChangeOptions } from "../query/changes.js";
 import { inquiryOf } from "../query/inquiry.js";
 import { prepareQuery } from "../query/queries.js";
-import type { FlipRecord } from "../record/record.js";
+import type { FlipRecord, WhatIfRecord } from "../record/record.js";
 import { BackgroundAudit, Turns } from "./background-audit.js";
 import { Predictions } from "./predictions.js";
 import type { CaseQuery, SearchQuestion } from "./requests.js";
+import { Searches } from "./searches.js";
 
 export interface SessionOptions {
   /** For the page's title and the commands in a report. */
@@ -28,22 +32,27 @@ export class Session {
   readonly predictions: Predictions;
   readonly audit?: BackgroundAudit;
   readonly turns = new Turns();
+  /** A retraining may take minutes, so there is no audit, and `searches` runs the searches. */
+  readonly costly: boolean;
+  readonly searches = new Searches();
   readonly #budget: Omit<SessionOptions, "modelPath">;
   readonly #testPositions: Map<string, number>;
   // Every tick of a box sends the case again, and embedding it can take longer than the retraining.
   readonly #typed = new Recent<Queries>(32);
   // A reload or a report asks the same question again.
   readonly #found = new Recent<FlipRecord>(64);
+  readonly #withOthers = new Recent<WhatIfRecord>(64);
 
   constructor(model: Model, tests: Queries | undefined, { modelPath, retrainings, controls }: SessionOptions) {
     this.#budget = { retrainings, controls };
     inquiryOf(model, this.#budget);
     this.model = model;
+    this.costly = judgeOf(model).costly;
     this.modelPath = modelPath;
     this.tests = tests;
     this.#testPositions = new Map(tests?.records.map(({ id }, position) => [id, position]));
     this.predictions = new Predictions(model, tests);
-    if (tests && !judgeOf(model).costly) this.audit = new BackgroundAudit(model, tests, this.predictions, this.turns);
+    if (tests && !this.costly) this.audit = new BackgroundAudit(model, tests, this.predictions, this.turns);
   }
 
   /** Turns a request's query into features. */
@@ -54,14 +63,39 @@ export class Session {
   }
 
   search(query: CaseQuery, question: SearchQuestion, signal: AbortSignal): Promise<FlipRecord> {
-    return this.#found.get(fingerprintOf([query, question]), async () =>
-      explainPrepared(this.model, await this.prepare(query), {
-        ...question,
-        ...this.#budget,
-        signal,
-        background: true,
-      }),
-    );
+    const key = searchKey(query, question);
+    const explain = async (options: FindOptions) =>
+      explainPrepared(this.model, await this.prepare(query), { ...question, ...this.#budget, ...options });
+    if (!this.costly) return this.#found.get(key, () => explain({ signal, background: true }));
+    const search = async (options: FindOptions) => {
+      const record = await explain(options);
+      // With no audit, the list learns a case's k from the search that the audit would have made.
+      const position =
+        "test" in query && key === searchKey(query, {}) ? this.#testPositions.get(query.test) : undefined;
+      if (position !== undefined && !options.stop?.aborted) this.predictions.add(position, record);
+      return record;
+    };
+    return this.searches.answer(key, search, signal);
+  }
+
+  /** For a report, `others` is "if cheap": the test file's other decisions must not cost it a dear retraining. */
+  async whatIf(
+    query: CaseQuery,
+    changes: ChangeOptions,
+    others: boolean | "if cheap",
+    signal: AbortSignal,
+  ): Promise<WhatIfRecord> {
+    const queries = await this.prepare(query);
+    const retrain = (testQueries?: Queries) =>
+      whatIfPrepared(this.model, queries, { ...changes, testQueries, signal, background: true });
+    if (!this.costly) return retrain(others ? this.tests : undefined);
+    // The judge remembers what each set did to one case, but not to many.
+    const record = await retrain();
+    if (!others || !this.tests) return record;
+    const key = fingerprintOf([query, changes.remove?.toSorted() ?? [], changes.relabel?.toSorted() ?? []]);
+    const wider =
+      others === true ? await this.#withOthers.get(key, () => retrain(this.tests)) : this.#withOthers.peek(key);
+    return wider ? { ...record, others: wider.others } : record;
   }
 
   #testRow(id: string): Queries {
@@ -74,4 +108,9 @@ export class Session {
 
 export function fingerprintOf(value: unknown): string {
   return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 24);
+}
+
+/** The same whether or not the default action is spelt out. */
+export function searchKey(query: CaseQuery, { action = "remove", ...limits }: SearchQuestion): string {
+  return fingerprintOf([query, action, limits]);
 }

@@ -1,8 +1,10 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
-import type { AuditState, TestPrediction } from "../../src/server/protocol.js";
+import type { Prediction } from "../../src/record/record.js";
+import { score } from "../../src/report/words.js";
+import type { AuditState, ModelInfo, TestPrediction } from "../../src/server/protocol.js";
 import { Label } from "../common/content.js";
-import { toneOf, useModel } from "../lib/model.js";
+import { firmnessOf, hasOneChance, toneOf, useModel } from "../lib/model.js";
 import { linkTo } from "../lib/route.js";
 import { number } from "../lib/words.js";
 
@@ -15,17 +17,39 @@ interface Dot {
   prediction: TestPrediction;
 }
 
-function layOut(points: readonly TestPrediction[], width: number, height: number) {
+/** What runs across the chart. `place` and `tick` speak of shares of its width. */
+interface Axis {
+  title: string;
+  place(prediction: Prediction): number;
+  tick(share: number): string;
+}
+
+function axisOf(model: ModelInfo, points: readonly TestPrediction[]): Axis {
+  const tick = (share: number) => `${100 * share}%`;
+  const firmness = (prediction: Prediction) => firmnessOf(model, prediction);
+  if (hasOneChance(model))
+    return { title: `Chance of “${model.classes[1]}”`, place: ({ probability = 0 }) => probability, tick };
+  if (model.gives === "probabilities") return { title: "Chance of the label decided", place: firmness, tick };
+  const widest = 2 ** Math.ceil(Math.log2(Math.max(0, ...points.map(({ before }) => firmness(before))) || 1));
+  return {
+    title: "Lead of its score over the next label’s",
+    place: (prediction) => Math.max(0, firmness(prediction)) / widest,
+    tick: (share) => score(share * widest),
+  };
+}
+
+function layOut(model: ModelInfo, points: readonly TestPrediction[], width: number, height: number) {
+  const axis = axisOf(model, points);
   const top = Math.max(10, ...points.map(({ k }) => k ?? 1)) * 1.15;
   const floor = height - MARGIN.bottom;
-  const x = (probability: number) => MARGIN.left + probability * (width - MARGIN.left - MARGIN.right);
+  const x = (share: number) => MARGIN.left + share * (width - MARGIN.left - MARGIN.right);
   const y = (k: number) => floor - 8 - (Math.log(k) / Math.log(top)) * (floor - 8 - MARGIN.top);
   const steps = top > 2000 ? [1] : [1, 3];
   const ticks = [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((power) => steps.map((step) => step * power));
   const dots = points
-    .map((prediction) => ({ x: x(prediction.before.probability), y: y(prediction.k ?? 1), prediction }))
+    .map((prediction) => ({ x: x(axis.place(prediction.before)), y: y(prediction.k ?? 1), prediction }))
     .sort((a, b) => a.x - b.x);
-  return { x, y, floor, dots, ticks: ticks.filter((tick) => tick <= top) };
+  return { axis, x, y, floor, dots, ticks: ticks.filter((tick) => tick <= top) };
 }
 
 function nearest(dots: readonly Dot[], event: MouseEvent & { currentTarget: Element }): Dot | undefined {
@@ -49,11 +73,12 @@ function useWidth() {
   return { frame, width };
 }
 
-/** Each decision's probability against the size of its set. A point opens by click, or by arrow keys and Enter. */
+/** Each decision's probability or score against the size of its set. A point opens by click, or by arrow keys and Enter. */
 export function Chart({ audit, selected, height }: { audit: AuditState; selected?: string; height: number }) {
   const { frame, width } = useWidth();
   const [pointed, setPointed] = useState<string>();
-  const layout = useMemo(() => layOut(audit.points, width, height), [audit.points, width, height]);
+  const model = useModel();
+  const layout = useMemo(() => layOut(model, audit.points, width, height), [model, audit.points, width, height]);
   const { dots } = layout;
   const [active, chosen] = [pointed, selected].map((id) => dots.find((dot) => dot.prediction.id === id));
   const plot = useMemo(() => <Plot layout={layout} radius={height > 250 ? 4 : 2.6} />, [layout, height]);
@@ -92,7 +117,7 @@ export function Chart({ audit, selected, height }: { audit: AuditState; selected
 
 function Plot({ layout, radius }: { layout: ReturnType<typeof layOut>; radius: number }) {
   const model = useModel();
-  const { x, y, floor, dots, ticks } = layout;
+  const { axis, x, y, floor, dots, ticks } = layout;
   return (
     <g>
       <text y={11}>↑ Training examples needed to flip it</text>
@@ -104,15 +129,17 @@ function Plot({ layout, radius }: { layout: ReturnType<typeof layOut>; radius: n
           </text>
         </g>
       ))}
-      {[0, 25, 50, 75, 100].map((share) => (
-        <text key={share} x={x(share / 100)} y={floor + 15} text-anchor="middle">
-          {share}%
+      {[0, 0.25, 0.5, 0.75, 1].map((share) => (
+        <text key={share} x={x(share)} y={floor + 15} text-anchor="middle">
+          {axis.tick(share)}
         </text>
       ))}
       <text x={x(0.5)} y={floor + 33} text-anchor="middle">
-        Chance of “{model.classes[1]}” →
+        {axis.title} →
       </text>
-      <line class="threshold" x1={x(model.threshold)} x2={x(model.threshold)} y1={MARGIN.top} y2={floor} />
+      {hasOneChance(model) && (
+        <line class="threshold" x1={x(model.threshold)} x2={x(model.threshold)} y1={MARGIN.top} y2={floor} />
+      )}
       {dots.map(({ x, y, prediction: { id, before, label } }) => {
         const wrong = label !== null && label !== before.label;
         return (

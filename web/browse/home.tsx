@@ -3,7 +3,7 @@ import { counted } from "../../src/base/wording.js";
 import type { AuditState } from "../../src/server/protocol.js";
 import { Warnings } from "../common/states.js";
 import type { Audit } from "../lib/api.js";
-import { useModel } from "../lib/model.js";
+import { hasOneChance, isCostly, toneOf, useModel } from "../lib/model.js";
 import { forgetReview, listReviews, type Review, reviewKey } from "../lib/reviews.js";
 import { linkTo } from "../lib/route.js";
 import { number } from "../lib/words.js";
@@ -41,7 +41,18 @@ export function Home({ audit }: { audit: Audit }) {
 }
 
 function Overview({ audit }: { audit: AuditState }) {
-  const { classes } = useModel();
+  const model = useModel();
+  if (isCostly(model) && audit.points.length === 0) {
+    return (
+      <section class="card">
+        <h2>How fragile are the decisions?</h2>
+        <p class="muted">
+          Retraining this model may take a while, so nothing is measured until you ask. Open a decision from the list,
+          and its set will be searched for and charted here.
+        </p>
+      </section>
+    );
+  }
   const soFar = audit.done < audit.total ? ", so far" : "";
   return (
     <section class="card">
@@ -64,13 +75,17 @@ function Overview({ audit }: { audit: AuditState }) {
       </div>
       <Chart audit={audit} height={300} />
       <p class="legend">
-        <span class="key negative">Decided “{classes[0]}”</span>
-        <span class="key positive">Decided “{classes[1]}”</span>
+        {model.classes.map((label) => (
+          <span key={label} class={`key ${toneOf(model, label)}`}>
+            Decided “{label}”
+          </span>
+        ))}
         {audit.wrong !== null && <span class="key hollow">Wrong</span>}
       </p>
       <p class="footnote">
-        Each point is a decision: pick one. The lower it sits, the more fragile it is. Low points near either side
-        deserve a look, as the model is sure of them on little evidence.
+        Each point is a decision: pick one. The lower it sits, the more fragile it is. Low points{" "}
+        {hasOneChance(model) ? "near either side" : "on the right"} deserve a look, as the model is sure of them on
+        little evidence.
         {audit.sampled && ` The chart shows a sample of ${number(audit.points.length)}; the list has them all.`}
       </p>
     </section>

@@ -1,11 +1,12 @@
 import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
+import { score } from "../../src/report/words.js";
 import type { AuditState, PredictionPage, TestPrediction } from "../../src/server/protocol.js";
 import type { PredictionsRequest } from "../../src/server/requests.js";
 import { Label } from "../common/content.js";
 import { Failure, Waiting } from "../common/states.js";
 import { type Audit, useAnswer } from "../lib/api.js";
-import { useModel } from "../lib/model.js";
+import { firmnessOf, isCostly, useModel } from "../lib/model.js";
 import { linkTo } from "../lib/route.js";
 import { number, percent } from "../lib/words.js";
 
@@ -24,7 +25,7 @@ interface ListProps {
 }
 
 export function PredictionList({ audit, selected, children }: ListProps) {
-  const { testRows } = useModel();
+  const model = useModel();
   const [view, setView] = useState({ sort: "fragile", search: "", wrong: false, offset: 0 });
   const list = useRef<HTMLOListElement>(null);
   const asked = new URLSearchParams(Object.entries({ ...view, limit: PAGE_SIZE }).map(([key, to]) => [key, `${to}`]));
@@ -40,9 +41,13 @@ export function PredictionList({ audit, selected, children }: ListProps) {
     <>
       <div class="list-head">
         <h2>
-          Test decisions <span class="muted">{number(testRows)}</span>
+          Test decisions <span class="muted">{number(model.testRows)}</span>
         </h2>
-        {audit.state && <AuditProgress state={audit.state} />}
+        {isCostly(model) ? (
+          <p class="footnote">A decision is searched when you open it.</p>
+        ) : (
+          audit.state && <AuditProgress state={audit.state} />
+        )}
         {children}
         <div class="filters">
           <input
@@ -100,9 +105,10 @@ function AuditProgress({ state: { done, total, error } }: { state: AuditState })
 }
 
 function Item({ prediction, selected }: { prediction: TestPrediction; selected: boolean }) {
-  const { classes } = useModel();
+  const model = useModel();
   const { id, preview, before, label, status, k } = prediction;
-  const likelihood = before.label === classes[1] ? before.probability : 1 - before.probability;
+  const firmness = firmnessOf(model, before);
+  const pending = isCostly(model) ? "" : "waiting";
   return (
     <li>
       <a href={linkTo("test", id)} aria-current={selected}>
@@ -110,13 +116,14 @@ function Item({ prediction, selected }: { prediction: TestPrediction; selected: 
           {preview}
         </span>
         <span class="facts">
-          <Label name={before.label} /> {percent(likelihood)} likely
+          <Label name={before.label} />{" "}
+          {model.gives === "scores" ? `leads by ${score(firmness)}` : `${percent(firmness)} likely`}
           {label !== null && label !== before.label && <span class="flag">wrong</span>}
           <bdi class="preview id">#{id}</bdi>
         </span>
         <span class="size">
           {k !== null && <strong>{number(k)}</strong>}
-          {k !== null ? "to flip" : status === "pending" ? "waiting" : "no set"}
+          {k !== null ? "to flip" : status === "pending" ? pending : "no set"}
         </span>
       </a>
     </li>

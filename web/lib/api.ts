@@ -79,14 +79,24 @@ export interface Audit {
   retry(): void;
 }
 
-/** Follows the background audit until it ends. */
-export function useAudit(enabled: boolean): Audit {
+/** Makes the call again and again, while its answer says that there is more to come. */
+export function usePolling<T>(call: Call | undefined, goesOn: (value: T) => boolean): Answer<T> {
   const [version, setVersion] = useState(0);
-  const { value, latest, error, retry } = useAnswer<AuditState>(enabled ? { path: "audit" } : undefined, { version });
+  const answer = useAnswer<T>(call, { version });
+  const { value } = answer;
   useEffect(() => {
-    if (!value || value.error || value.done === value.total) return;
+    if (!value || !goesOn(value)) return;
     const timer = setTimeout(() => setVersion((before) => before + 1), POLL_MS);
     return () => clearTimeout(timer);
   }, [value]);
+  return answer;
+}
+
+/** Follows the background audit until it ends. Without one, the state changes only when a case is searched. */
+export function useAudit(enabled: boolean, inBackground: boolean): Audit {
+  const { latest, error, retry } = usePolling<AuditState>(
+    enabled ? { path: "audit" } : undefined,
+    (state) => inBackground && !state.error && state.done < state.total,
+  );
   return { state: latest, error, retry };
 }

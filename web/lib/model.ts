@@ -1,6 +1,10 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
+import type { Prediction } from "../../src/record/record.js";
+import { confidenceOf } from "../../src/record/summary.js";
+import { score } from "../../src/report/words.js";
 import type { ModelInfo } from "../../src/server/protocol.js";
+import { percent } from "./words.js";
 
 export const ModelContext = createContext<ModelInfo | undefined>(undefined);
 
@@ -10,11 +14,39 @@ export function useModel(): ModelInfo {
   return model;
 }
 
-export function otherLabel({ classes }: ModelInfo, label: string): string {
-  return label === classes[1] ? classes[0] : classes[1];
+/** A retraining may take minutes, so the page starts none that the person has not asked for. */
+export const isCostly = ({ judge }: ModelInfo): boolean => judge !== "solver";
+
+/** One probability, against a threshold, tells the whole of a decision. */
+export const hasOneChance = ({ classes, gives }: ModelInfo): boolean =>
+  classes.length === 2 && gives === "probabilities";
+
+export function otherLabels({ classes }: ModelInfo, label: string): string[] {
+  return classes.filter((other) => other !== label);
 }
+
+/** Which figure a case's predictions give, as in: the chance of “spam”. `first` is its prediction with no change. */
+export function figureName({ classes, gives }: ModelInfo, first: Prediction): string {
+  return `${gives === "scores" ? "score for" : "chance of"} “${classes.length > 2 ? first.label : classes[1]}”`;
+}
+
+export function figureShown(model: ModelInfo, prediction: Prediction): string {
+  if (prediction.probability === undefined) return score(prediction.score ?? 0);
+  return percent(prediction.probability, hasOneChance(model) ? model.threshold : undefined);
+}
+
+/** How firmly a label was decided: its probability, or by how much its score leads. */
+export function firmnessOf({ classes }: ModelInfo, prediction: Prediction): number {
+  const { label, scores } = prediction;
+  const rivals = Object.entries(scores ?? {}).flatMap(([other, figure]) => (other === label ? [] : figure));
+  const figure = prediction.score ?? 0;
+  const lead = scores ? figure - Math.max(...rivals) : label === classes[1] ? figure : -figure;
+  return confidenceOf(prediction, classes.length > 2 ? label : classes[1]) ?? lead;
+}
+
+const TONES = ["negative", "positive", "third", "fourth", "fifth", "sixth"];
 
 /** The CSS class that gives a label its colour. */
 export function toneOf({ classes }: ModelInfo, label: string): string {
-  return label === classes[1] ? "positive" : "negative";
+  return TONES[Math.max(0, classes.indexOf(label)) % TONES.length];
 }

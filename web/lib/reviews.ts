@@ -11,6 +11,8 @@ export interface Mark {
   id: string;
   choice: Choice | null;
   reason: string;
+  /** The new label, where there are more than two. */
+  to?: string;
 }
 
 /** A person's work on one case. */
@@ -87,6 +89,15 @@ export function listReviews(modelHash: string): Review[] {
 
 export function idsMarked(marks: readonly Mark[], ...choices: Choice[]): string[] {
   return marks.filter(({ choice }) => choice && choices.includes(choice)).map(({ id }) => id);
+}
+
+/** The removals and relabels, as the server takes them. */
+export function changesIn(marks: readonly Mark[]): { remove: string[]; relabel: string[] } {
+  const relabelled = marks.filter(({ choice }) => choice === "relabel");
+  return {
+    remove: idsMarked(marks, "remove"),
+    relabel: relabelled.map(({ id, to }) => (to === undefined ? id : `${id}=${to}`)),
+  };
 }
 
 function withMarks(marks: readonly Mark[], changes: readonly (Partial<Mark> & { id: string })[]): Mark[] {

@@ -5,17 +5,17 @@ import type { CaseQuery, SearchQuestion } from "../../src/server/requests.js";
 import { Content, Label } from "../common/content.js";
 import { Failure, Waiting, Warnings } from "../common/states.js";
 import { useAnswer } from "../lib/api.js";
-import { useModel } from "../lib/model.js";
+import { figureName, figureShown, isCostly, useModel } from "../lib/model.js";
 import { loadReview, reviewKey, useReview } from "../lib/reviews.js";
 import type { Route } from "../lib/route.js";
-import { percent } from "../lib/words.js";
 import { FoundSet } from "./found-set.js";
 import { Gauge } from "./gauge.js";
 import { ReportButton } from "./report-button.js";
 import { OtherRows } from "./row-list.js";
 import { SearchAgain } from "./search-again.js";
+import { Searching } from "./searching.js";
 
-export function CasePage({ route }: { route: Route }) {
+export function CasePage({ route, onSearched }: { route: Route; onSearched(): void }) {
   const { hash } = useModel();
   const [query] = useState(() =>
     route.kind === "test" ? { test: route.name } : loadReview(reviewKey(hash, route.name))?.query,
@@ -26,15 +26,20 @@ export function CasePage({ route }: { route: Route }) {
   if (route.kind === "review" && info.value.fingerprint !== route.name) {
     return <Failure answer={{ error: "This review is of a row in another test file. Serve that file to open it." }} />;
   }
-  return <CaseReview query={query} info={info.value} />;
+  return <CaseReview query={query} info={info.value} onSearched={onSearched} />;
 }
 
-function CaseReview({ query, info }: { query: CaseQuery; info: CaseInfo }) {
+function CaseReview({ query, info, onSearched }: { query: CaseQuery; info: CaseInfo; onSearched(): void }) {
+  const costly = isCostly(useModel());
   const work = useReview(query, info);
   const [stopped, setStopped] = useState(false);
-  const found = useAnswer<FlipRecord>(
-    stopped ? undefined : { path: "explain", body: { query, ...work.review.search } },
-  );
+  const body = { query, ...work.review.search };
+  // A costly search that is stopped still answers, with its best set.
+  const found = useAnswer<FlipRecord>(stopped && !costly ? undefined : { path: "explain", body });
+  const waiting = !found.value && !found.error;
+  useEffect(() => {
+    if (costly && found.value) onSearched();
+  }, [found.value]);
   const top = useRef<HTMLElement>(null);
   const searchAgain = (search: SearchQuestion) => {
     work.update({ search });
@@ -51,9 +56,20 @@ function CaseReview({ query, info }: { query: CaseQuery; info: CaseInfo }) {
       </Gauge>
       {work.unsaved && <Warnings warnings={["This browser would not save your work, so a reload will lose it."]} />}
       <section class="found" ref={top} tabIndex={-1} aria-label="The examples that the decision rests on">
+        {costly && stopped && found.value && (
+          <div class="card actions spread">
+            <p>You stopped the search. If it goes on, the retrainings already done are used again.</p>
+            <button type="button" onClick={() => searchAgain(work.review.search)}>
+              Go on
+            </button>
+          </div>
+        )}
         {found.value && <FoundSet record={found.value} work={work} known={info.warnings} onSearch={searchAgain} />}
         <Failure answer={found} />
-        {!found.value && !found.error && (
+        {waiting && costly && (
+          <Searching key={JSON.stringify(body)} body={body} work={work} onStop={() => setStopped(true)} />
+        )}
+        {waiting && !costly && (
           <div class="card actions spread">
             {stopped ? <p>The search was stopped.</p> : <Waiting>Looking for the examples that it rests on…</Waiting>}
             <button type="button" onClick={() => setStopped(!stopped)}>
@@ -63,7 +79,7 @@ function CaseReview({ query, info }: { query: CaseQuery; info: CaseInfo }) {
         )}
       </section>
       <SearchAgain work={work} onSearch={searchAgain} />
-      {(found.value || found.error || stopped) && <OtherRows work={work} shownAbove={found.value?.ids ?? []} />}
+      {(!waiting || (stopped && !costly)) && <OtherRows work={work} shownAbove={found.value?.ids ?? []} />}
       <p class="footnote">
         Nearly every decision can be flipped by changing enough examples, so a set alone does not show a mistake. What
         counts is whether its examples deserve to be there. Nothing you do here changes the model or its data.
@@ -73,7 +89,7 @@ function CaseReview({ query, info }: { query: CaseQuery; info: CaseInfo }) {
 }
 
 function Decision({ info: { query, before, warnings, deployed }, isTest }: { info: CaseInfo; isTest: boolean }) {
-  const { classes, threshold } = useModel();
+  const model = useModel();
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => heading.current?.focus({ preventScroll: true }), []);
   return (
@@ -83,9 +99,8 @@ function Decision({ info: { query, before, warnings, deployed }, isTest }: { inf
       </h1>
       <Content text={query.text} values={query.values} />
       <p class="verdict">
-        The model says <Label name={before.label} />, and puts the chance of “{classes[1]}” at{" "}
-        <strong>{percent(before.probability, threshold)}</strong>.{" "}
-        {query.label === before.label && "The test file agrees."}
+        The model says <Label name={before.label} />, and puts the {figureName(model, before)} at{" "}
+        <strong>{figureShown(model, before)}</strong>. {query.label === before.label && "The test file agrees."}
         {query.label !== undefined && query.label !== before.label && (
           <>
             That is wrong: the test file says <Label name={query.label} />.

@@ -1,13 +1,21 @@
 import { useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
+import { controlsInWords } from "../../src/record/controls.js";
 import type { FlipRecord } from "../../src/record/record.js";
 import type { SearchQuestion } from "../../src/server/requests.js";
 import { Label } from "../common/content.js";
 import { Warnings } from "../common/states.js";
-import { useModel } from "../lib/model.js";
+import { figureName, figureShown, isCostly, useModel } from "../lib/model.js";
 import { idsMarked, type Mark, type OpenReview } from "../lib/reviews.js";
-import { number, percent } from "../lib/words.js";
-import { RowList } from "./row-list.js";
+import { number } from "../lib/words.js";
+import { Figures } from "./figures.js";
+import { type NewLabels, RowList } from "./row-list.js";
+
+const CHECKS = {
+  solver: "Checked by retraining",
+  trainer: "Checked by the model’s own trainer",
+  rebuilt: "Checked by retraining with rebuilt features",
+};
 
 interface FoundSetProps {
   record: FlipRecord;
@@ -18,7 +26,8 @@ interface FoundSetProps {
 }
 
 export function FoundSet({ record, work, known = [], onSearch }: FoundSetProps) {
-  const { threshold } = useModel();
+  const model = useModel();
+  const costly = isCostly(model);
   const { protect, only } = work.review.search;
   const limits = [
     protect && `leaves out ${counted(protect.length, "protected example")}`,
@@ -37,29 +46,37 @@ export function FoundSet({ record, work, known = [], onSearch }: FoundSetProps) 
     );
   }
   const action = record.action === "relabel" ? "relabel" : "remove";
+  const manyLabels = model.classes.length > 2;
+  const newLabels = new Map(manyLabels ? record.changes?.map(({ to }, at) => [record.ids[at], to ?? undefined]) : []);
+  const controls = controlsInWords(record);
   return (
     <>
       <header class="finding">
         <div>
           <h2>
-            {action === "remove" ? "Without" : "With the other label on"}{" "}
+            {action === "remove" ? "Without" : `With ${manyLabels ? "another" : "the other"} label on`}{" "}
             {k === 1 ? "this one example" : `these ${number(k)} examples`}, it would say <Label name={after.label} />
           </h2>
           <p class="muted">
-            Checked by retraining: the chance goes to {percent(after.probability, threshold)}.{" "}
+            {CHECKS[model.judge]}: the {costly ? figureName(model, record.before) : "chance"} goes to{" "}
+            {figureShown(model, after)}.{" "}
+            {record.retrainings !== undefined && `The search took ${counted(record.retrainings, "retraining")}. `}
             {lowerBound === k
               ? "No smaller set can do it."
               : `A smaller set may exist${lowerBound > 1 ? `, of at least ${number(lowerBound)}` : ""}.`}{" "}
             {limitsNote}
           </p>
         </div>
-        <BulkMarks ids={record.ids} action={action} work={work} />
+        <BulkMarks ids={record.ids} action={action} newLabels={newLabels} work={work} />
       </header>
+      {manyLabels && <Figures before={record.before} now={after} />}
+      {costly && <p class={`controls ${controls.doubtful ? "notice" : "footnote"}`}>{controls.sentences.join(" ")}</p>}
       <Warnings warnings={record.warnings?.filter((warning) => !known.includes(warning))} />
-      <Legend />
+      {!costly && <Legend />}
       <RowList
         ids={record.ids}
         work={work}
+        newLabels={newLabels}
         onSearchWithout={() => onSearch({ action, protect: idsMarked(work.review.marks, "protect") })}
       />
     </>
@@ -89,7 +106,14 @@ function Legend() {
   );
 }
 
-function BulkMarks({ ids, action, work }: { ids: readonly string[]; action: "remove" | "relabel"; work: OpenReview }) {
+interface BulkMarksProps {
+  ids: readonly string[];
+  action: "remove" | "relabel";
+  newLabels: NewLabels;
+  work: OpenReview;
+}
+
+function BulkMarks({ ids, action, newLabels, work }: BulkMarksProps) {
   const [cleared, setCleared] = useState<Mark[]>([]);
   const active = work.review.marks.filter(({ choice }) => choice);
   const kept = new Set(idsMarked(active, "protect"));
@@ -105,7 +129,7 @@ function BulkMarks({ ids, action, work }: { ids: readonly string[]; action: "rem
         type="button"
         class="small"
         disabled={free.length === 0}
-        onClick={() => work.mark(free.map((id) => ({ id, choice: action })))}
+        onClick={() => work.mark(free.map((id) => ({ id, choice: action, to: newLabels.get(id) })))}
       >
         {action === "remove" ? "Remove" : "Relabel"} all{free.length < ids.length && " unprotected"}
       </button>

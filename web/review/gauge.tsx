@@ -1,13 +1,15 @@
 import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
 import type { OtherDecisions, Prediction, WhatIfRecord } from "../../src/record/record.js";
 import { Label } from "../common/content.js";
 import { Failure, Waiting } from "../common/states.js";
 import { useAnswer } from "../lib/api.js";
-import { toneOf, useModel } from "../lib/model.js";
-import { idsMarked, type OpenReview } from "../lib/reviews.js";
+import { figureName, figureShown, hasOneChance, isCostly, toneOf, useModel } from "../lib/model.js";
+import { changesIn, type OpenReview } from "../lib/reviews.js";
 import { linkTo } from "../lib/route.js";
-import { exactPercent, number, percent, points } from "../lib/words.js";
+import { exactPercent, number, points } from "../lib/words.js";
+import { Figures } from "./figures.js";
 
 const MOST_LISTED = 50;
 
@@ -17,39 +19,63 @@ interface GaugeProps {
   children: ComponentChildren;
 }
 
-/** The probability after retraining with the person's marks. A figure shows only while it is the present marks'. */
+/** The decision after retraining with the person's marks. A figure shows only while it is the present marks'. */
 export function Gauge({ work: { review }, before, children }: GaugeProps) {
-  const { testRows } = useModel();
-  const [remove, relabel] = [idsMarked(review.marks, "remove"), idsMarked(review.marks, "relabel")];
+  const model = useModel();
+  const costly = isCostly(model);
+  const { remove, relabel } = changesIn(review.marks);
   const changes = remove.length + relabel.length;
-  const body = { query: review.query, remove, relabel, others: testRows > 0 };
-  const whatIf = useAnswer<WhatIfRecord>(changes > 0 ? { path: "whatif", body } : undefined, { delay: 30 });
+  // A costly judge is asked only for the marks at which a button was pressed.
+  const marks = JSON.stringify([remove, relabel]);
+  const [asked, setAsked] = useState<{ marks: string; others: boolean }>();
+  const wanted = changes > 0 && (!costly || asked?.marks === marks);
+  const body = { query: review.query, remove, relabel, others: costly ? asked?.others : model.testRows > 0 };
+  const whatIf = useAnswer<WhatIfRecord>(wanted ? { path: "whatif", body } : undefined, { delay: 30 });
   const record = whatIf.value;
-  const state = changes === 0 ? "idle" : (record?.status ?? (whatIf.error ? "failed" : "waiting"));
-  const needle = changes === 0 || whatIf.error ? before : (whatIf.latest?.after ?? before);
+  const unasked = changes === 0 ? "idle" : "ready";
+  const state = wanted ? (record?.status ?? (whatIf.error ? "failed" : "waiting")) : unasked;
+  const shown = costly ? record : wanted && !whatIf.error ? whatIf.latest : undefined;
+  const Display = hasOneChance(model) ? Track : Figures;
   return (
     <section class="gauge card" data-state={state} aria-label="What if">
       <div class="gauge-head">
         <div role="status">
           {state === "idle" && (
             <p>
-              <strong>What if?</strong> Remove or relabel an example below, and the model is retrained on the spot.
+              <strong>What if?</strong> Remove or relabel an example below, and{" "}
+              {costly ? "then retrain the model" : "the model is retrained on the spot"}.
+            </p>
+          )}
+          {state === "ready" && (
+            <p>
+              <strong>You have marked {counted(changes, "change")}.</strong> Retraining may take a while.
             </p>
           )}
           {state === "waiting" && <Waiting>Retraining with your {counted(changes, "change")}…</Waiting>}
           {record && <Outcome record={record} />}
           <Failure answer={whatIf} />
         </div>
-        {children}
-      </div>
-      <Track before={before} now={needle} />
-      {testRows > 0 && (
-        <div class="others">
-          {record?.others ? (
-            <Others others={record.others} self={"test" in review.query ? review.query.test : undefined} />
-          ) : (
-            state === "idle" && "You will also see which other decisions change."
+        <div class="gauge-buttons">
+          {costly && (state === "ready" || state === "waiting") && (
+            <button type="button" onClick={() => setAsked(wanted ? undefined : { marks, others: false })}>
+              {wanted ? "Cancel" : "Retrain"}
+            </button>
           )}
+          {children}
+        </div>
+      </div>
+      <Display before={before} now={shown?.after ?? before} />
+      {model.testRows > 0 && (!costly || record) && (
+        <div class="others">
+          {record?.others && (
+            <Others others={record.others} self={"test" in review.query ? review.query.test : undefined} />
+          )}
+          {record && !record.others && (
+            <button type="button" class="link" onClick={() => setAsked({ marks, others: true })}>
+              See which other decisions change (may retrain)
+            </button>
+          )}
+          {state === "idle" && "You will also see which other decisions change."}
         </div>
       )}
     </section>
@@ -57,23 +83,23 @@ export function Gauge({ work: { review }, before, children }: GaugeProps) {
 }
 
 function Outcome({ record: { k, before, after, reason } }: { record: WhatIfRecord }) {
-  const { threshold, classes } = useModel();
-  const move = after.probability - before.probability;
+  const model = useModel();
+  const move = (after.probability ?? 0) - (before.probability ?? 0);
   return (
     <p>
       <strong>
         With your {counted(k, "change")}, it {after.label === before.label ? "still says" : "flips to"}
       </strong>{" "}
-      <Label name={after.label} />. The chance of “{classes[1]}” is now{" "}
-      <strong>{percent(after.probability, threshold)}</strong>, {move > 0 ? "up" : "down"} {points(move)}. {reason}
+      <Label name={after.label} />. The {figureName(model, before)} is now <strong>{figureShown(model, after)}</strong>
+      {model.gives === "probabilities" && `, ${move > 0 ? "up" : "down"} ${points(move)}`}. {reason}
     </p>
   );
 }
 
 function Track({ before, now }: { before: Prediction; now: Prediction }) {
   const model = useModel();
-  const at = (probability: number) => `${100 * probability}%`;
-  const [low, high] = [before.probability, now.probability].sort((a, b) => a - b);
+  const at = (probability = 0) => `${100 * probability}%`;
+  const [low, high] = [before.probability ?? 0, now.probability ?? 0].sort((a, b) => a - b);
   return (
     <div aria-hidden="true">
       <div class="track" style={{ "--threshold": at(model.threshold) }}>

@@ -3,7 +3,8 @@ import { counted } from "../../src/base/wording.js";
 import type { FlipRecord } from "../../src/record/record.js";
 import { Failure } from "../common/states.js";
 import { messageOf, send } from "../lib/api.js";
-import { idsMarked, type Mark, type OpenReview, type Review } from "../lib/reviews.js";
+import { isCostly, useModel } from "../lib/model.js";
+import { changesIn, idsMarked, type Mark, type OpenReview, type Review } from "../lib/reviews.js";
 
 type Subject = "changes" | "search";
 
@@ -15,11 +16,10 @@ function marksIn({ marks, search }: Review, subject: Subject, found?: FlipRecord
   return marks.filter((mark) => mark.choice && (subject === "changes" || isRelevant(mark)));
 }
 
-function requestFor({ query, search }: Review, subject: Subject, marks: readonly Mark[]) {
+function requestFor({ query, search }: Review, subject: Subject, marks: readonly Mark[], found?: FlipRecord) {
   const reasons = Object.fromEntries(marks.filter(({ reason }) => reason.trim()).map(({ id, reason }) => [id, reason]));
-  if (subject === "search") return { query, search, reasons };
-  const [remove, relabel, protect] = (["remove", "relabel", "protect"] as const).map((to) => idsMarked(marks, to));
-  return { query, changes: { remove, relabel, protect }, reasons };
+  if (subject === "search") return { query, search, found: found?.ids, reasons };
+  return { query, changes: { ...changesIn(marks), protect: idsMarked(marks, "protect") }, reasons };
 }
 
 function saveFile(content: Blob, name: string) {
@@ -29,6 +29,7 @@ function saveFile(content: Blob, name: string) {
 }
 
 export function ReportButton({ work: { review }, found }: { work: OpenReview; found?: FlipRecord }) {
+  const costly = isCostly(useModel());
   const dialog = useRef<HTMLDialogElement>(null);
   const running = useRef<AbortController | undefined>(undefined);
   const [wanted, setWanted] = useState<Subject>("changes");
@@ -44,7 +45,8 @@ export function ReportButton({ work: { review }, found }: { work: OpenReview; fo
     const { signal } = running.current;
     setState({ busy: true });
     try {
-      const response = await send({ path: "report", body: { ...requestFor(review, subject, marks), redact } }, signal);
+      const body = { ...requestFor(review, subject, marks, costly ? found : undefined), redact };
+      const response = await send({ path: "report", body }, signal);
       saveFile(await response.blob(), "flipset-report.html");
       dialog.current?.close();
     } catch (error) {
@@ -86,6 +88,7 @@ export function ReportButton({ work: { review }, found }: { work: OpenReview; fo
               {changed > 0
                 ? `The ${counted(changed, "example")} that you removed or relabelled, your reasons, and the outcome.`
                 : "Remove or relabel an example first."}
+              {costly && changed > 0 && " If you have not retrained with them yet, this does."}
             </span>
           </label>
           <label class="option">

@@ -3,14 +3,14 @@ import { DOUBTFUL } from "../../src/base/wording.js";
 import type { Action, RowEvidence, TrainingRow } from "../../src/record/record.js";
 import { Content, Label } from "../common/content.js";
 import { Waiting } from "../common/states.js";
-import { otherLabel, toneOf, useModel } from "../lib/model.js";
+import { otherLabels, toneOf, useModel } from "../lib/model.js";
 import type { Choice, Mark } from "../lib/reviews.js";
 import { percent, points } from "../lib/words.js";
 
 const CHOICES: { choice: Choice | null; name: string; help: string }[] = [
   { choice: null, name: "Leave", help: "Leave it as it is" },
   { choice: "remove", name: "Remove", help: "Retrain without it" },
-  { choice: "relabel", name: "Relabel", help: "Retrain with the other label on it" },
+  { choice: "relabel", name: "Relabel", help: "Retrain with another label on it" },
   { choice: "protect", name: "Protect", help: "It is sound: keep it out of the next search" },
 ];
 const PROMPTS: Record<Choice, string> = {
@@ -21,7 +21,9 @@ const PROMPTS: Record<Choice, string> = {
 
 interface RowCardProps {
   row: TrainingRow;
-  evidence: RowEvidence | "waiting" | "failed";
+  evidence?: RowEvidence | "waiting" | "failed";
+  /** The label that the search gave it, where there are more than two. */
+  newLabel?: string;
   action: Action;
   largestEffect: number;
   mark?: Mark;
@@ -30,18 +32,28 @@ interface RowCardProps {
   onSearchWithout?: () => void;
 }
 
-export function RowCard({ row, evidence, action, largestEffect, mark, onMark, onSearchWithout }: RowCardProps) {
+export function RowCard(props: RowCardProps) {
+  const { row, evidence, newLabel, action, largestEffect, mark, onMark, onSearchWithout } = props;
   const model = useModel();
   const group = useId();
   const chosen = mark?.choice ?? null;
+  const others = otherLabels(model, row.label);
+  const to = mark?.to ?? newLabel ?? others[0];
+  const choose = (choice: Choice | null) =>
+    onMark({ choice, ...(choice === "relabel" && others.length > 1 && { to }) });
   return (
-    <li class="row" data-choice={chosen}>
+    <li class="row" data-choice={chosen} data-plain={!evidence}>
       <div class="row-content">
         <p class="facts">
           <Label name={row.label} />
           {chosen === "relabel" && (
             <>
-              to <Label name={otherLabel(model, row.label)} />
+              to <Label name={to} />
+            </>
+          )}
+          {chosen !== "relabel" && newLabel !== undefined && (
+            <>
+              in the search, <Label name={newLabel} />
             </>
           )}
           <span>
@@ -50,19 +62,34 @@ export function RowCard({ row, evidence, action, largestEffect, mark, onMark, on
         </p>
         <Content text={row.text} values={row.values} shared={typeof evidence === "object" ? evidence.shared : []} />
       </div>
-      <div class="evidence">
-        {evidence === "waiting" && <Waiting>Retraining…</Waiting>}
-        {typeof evidence === "object" && <Evidence evidence={evidence} action={action} largest={largestEffect} />}
-      </div>
+      {evidence && (
+        <div class="evidence">
+          {evidence === "waiting" && <Waiting>Retraining…</Waiting>}
+          {typeof evidence === "object" && <Evidence evidence={evidence} action={action} largest={largestEffect} />}
+        </div>
+      )}
       <div class="row-choice">
         <fieldset class="segments" aria-label={`What to do with example ${row.id}`}>
           {CHOICES.map(({ choice, name, help }) => (
             <label key={name} title={help} data-choice={choice}>
-              <input type="radio" name={group} checked={chosen === choice} onChange={() => onMark({ choice })} />
+              <input type="radio" name={group} checked={chosen === choice} onChange={() => choose(choice)} />
               {name}
             </label>
           ))}
         </fieldset>
+        {chosen === "relabel" && others.length > 1 && (
+          <select
+            aria-label={`New label for example ${row.id}`}
+            value={to}
+            onChange={(event) => onMark({ to: event.currentTarget.value })}
+          >
+            {others.map((label) => (
+              <option key={label} value={label}>
+                {label}
+              </option>
+            ))}
+          </select>
+        )}
         {chosen && (
           <input
             type="text"

@@ -4,6 +4,7 @@ import type { RowEvidence, TrainingRow } from "../../src/record/record.js";
 import type { RowPage } from "../../src/server/protocol.js";
 import { Failure, Waiting } from "../common/states.js";
 import { type Call, useAnswer } from "../lib/api.js";
+import { isCostly, useModel } from "../lib/model.js";
 import type { OpenReview } from "../lib/reviews.js";
 import { number } from "../lib/words.js";
 import { RowCard } from "./row-card.js";
@@ -12,7 +13,11 @@ const PAGE_SIZE = 8;
 /** Bars are drawn against the largest effect in view, but a negligible one must not fill its bar. */
 const LEAST_FULL_BAR = 0.01;
 
+/** The label that a search gave each row, by id, where there are more than two. */
+export type NewLabels = ReadonlyMap<string, string | undefined>;
+
 interface RowListProps {
+  newLabels?: NewLabels;
   ids: readonly string[];
   work: OpenReview;
   onSearchWithout?: () => void;
@@ -31,14 +36,19 @@ function useRows<T extends TrainingRow>(ids: readonly string[], callFor: (ids: s
   return { known, answer };
 }
 
-/** Contents come at once; evidence follows, as it costs a retraining a row. */
-export function RowList({ ids, work, onSearchWithout }: RowListProps) {
+/** Contents come at once; evidence follows, as it costs a retraining a row. A costly judge is asked for none. */
+export function RowList({ ids, work, newLabels, onSearchWithout }: RowListProps) {
+  const costly = isCostly(useModel());
   const { query, marks, search } = work.review;
   const action = search.action ?? "remove";
   const [limit, setLimit] = useState(PAGE_SIZE);
   const shown = ids.slice(0, limit);
   const contents = useRows<TrainingRow>(shown, (ids) => ({ path: "rows", body: { ids } }), "contents");
-  const evidence = useRows<RowEvidence>(shown, (ids) => ({ path: "evidence", body: { query, ids, action } }), action);
+  const evidence = useRows<RowEvidence>(
+    costly ? [] : shown,
+    (ids) => ({ path: "evidence", body: { query, ids, action } }),
+    action,
+  );
   const markOf = new Map(marks.map((mark) => [mark.id, mark]));
   const rows = shown.flatMap((id) => contents.known.get(id) ?? []);
   const largest = Math.max(LEAST_FULL_BAR, ...shown.map((id) => Math.abs(evidence.known.get(id)?.effect ?? 0)));
@@ -49,7 +59,10 @@ export function RowList({ ids, work, onSearchWithout }: RowListProps) {
           <RowCard
             key={row.id}
             row={row}
-            evidence={evidence.known.get(row.id) ?? (evidence.answer.error ? "failed" : "waiting")}
+            evidence={
+              costly ? undefined : (evidence.known.get(row.id) ?? (evidence.answer.error ? "failed" : "waiting"))
+            }
+            newLabel={newLabels?.get(row.id)}
             action={action}
             largestEffect={largest}
             mark={markOf.get(row.id)}
