@@ -1,6 +1,6 @@
 import { checkOptions } from "../base/options.js";
 import { judged, judgeOf } from "../judge/choose.js";
-import type { FindOptions } from "../judge/judge.js";
+import { type FindOptions, passOnFailure } from "../judge/judge.js";
 import type { Trainer } from "../judge/trainer.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
@@ -35,7 +35,7 @@ export async function explain(given: Model, query: Query, options: ExplainOption
 export async function explainPrepared(
   model: Model,
   queries: Queries,
-  options: ExplainOptions & Pick<FindOptions, "background" | "stop"> = {},
+  options: ExplainOptions & Pick<FindOptions, "background" | "stop" | "onFailure"> = {},
 ): Promise<FlipRecord> {
   const first = inquiryOf(model, options, DEFAULT_CONTROLS);
   const { alternatives = 0, evidence, stop } = options;
@@ -54,7 +54,8 @@ export async function explainPrepared(
 
   const [record, ...others] = records;
   if (alternatives > 0) record.alternatives = others.filter((other) => other.status === "flipped");
-  if (evidence && !stop?.aborted) {
+  if (!evidence || stop?.aborted) return record;
+  try {
     for (const each of [record, ...(record.alternatives ?? [])]) {
       const rows = rowsForEvidence(each.rows, evidence);
       each.evidence = await rowEvidence(model, queries, rows, {
@@ -62,8 +63,10 @@ export async function explainPrepared(
         signal: stop ?? options.signal,
         action: first.question.action,
         changes: each.changes,
-      });
+      }).catch(passOnFailure(options));
     }
+  } catch (error) {
+    if (!stop?.aborted) throw error;
   }
   return record;
 }

@@ -30,8 +30,18 @@ export interface FindOptions extends RunOptions {
   controls?: number;
   /** Ends the search early, with its best set. */
   stop?: AbortSignal;
+  /** Hears of a failed retraining before it is thrown. Aborting `stop` here keeps the best set. */
+  onFailure?: (error: unknown) => void;
   onRetraining?: (progress: RetrainingProgress) => void;
 }
+
+/** For a retraining's `catch`. */
+export const passOnFailure =
+  ({ stop, onFailure }: FindOptions) =>
+  (error: unknown): never => {
+    if (!stop?.aborted) onFailure?.(error);
+    throw error;
+  };
 
 /** A finding as a record needs it. */
 export interface Ruling extends Finding, Pick<FlipRecord, "retrainings" | "controls" | "warnings"> {

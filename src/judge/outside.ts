@@ -11,7 +11,15 @@ import type { Action } from "../record/record.js";
 import { guidedSearch } from "../search/guided.js";
 import { classSizes, type Edit, isEmpty, keepsEveryClass } from "../solver/problem.js";
 import { Guidance } from "./guidance.js";
-import { type FindOptions, type Judge, outcomeOf, type RetrainingProgress, type Ruling, type Trial } from "./judge.js";
+import {
+  type FindOptions,
+  type Judge,
+  outcomeOf,
+  passOnFailure,
+  type RetrainingProgress,
+  type Ruling,
+  type Trial,
+} from "./judge.js";
 import type { Case } from "./trainer.js";
 import { caseOf, isSameProbe, keyOf, probeOf, type Retrained, type Trainings } from "./trainings.js";
 
@@ -134,7 +142,7 @@ export class OutsideJudge implements Judge {
             return this.#guidance.gains(retrained, query, { decided, rival }, action, rows);
           },
           action,
-        );
+        ).catch(passOnFailure(options));
         outcomes.set(keyOf(editOf(rows)), outcome);
         // The model as it was is no flip, however a trainer that is random may answer now.
         return { margin: marginAfter(units.length === 0 ? first : outcome), gains: gains as Float32Array };
@@ -143,7 +151,7 @@ export class OutsideJudge implements Judge {
 
     const edit = editOf(rowsOf(grouping, finding.units));
     const flips = async (changes: Edit): Promise<boolean> =>
-      marginAfter((await this.#try(asked, changes, signal)).outcome) < 0;
+      marginAfter((await this.#try(asked, changes, signal).catch(passOnFailure(options))).outcome) < 0;
     const isFlip = finding.status === "flipped";
     const controls = { tried: 0, randomFlips: 0, held: 0 };
     try {
