@@ -14,7 +14,14 @@ const CORE = [
   ["fit", "query"],
   ["api"],
 ];
-const LAYERS = [...CORE, ["verify", "report", "threads"], ["io"], ["results", "queue"], ["server"], ["cli"]];
+const LAYERS = [
+  ...CORE,
+  ["verify", "report", "threads"],
+  ["io"],
+  ["results", "queue"],
+  ["server"],
+  ["cli", "python-bridge"],
+];
 
 const within = (folders) => `^src/(${folders.join("|")})/`;
 const forbid = (name, from, to) => ({ name, severity: "error", from, to });

@@ -2,7 +2,6 @@
 
 import { Session } from "node:inspector/promises";
 import { explainPrepared } from "#src/api/explain.js";
-import { enableFusedArithmetic } from "#src/cli/fused-arithmetic.js";
 import { Arena } from "#src/linalg/arena.js";
 import { allocateDense, BATCH_WIDTH, denseProduct, denseRowAdder, elementsOf } from "#src/linalg/dense.js";
 import { type LinearMap, runAlone } from "#src/linalg/lockstep.js";
@@ -15,6 +14,7 @@ import { answerEach } from "#src/search/answer.js";
 import { Optimum } from "#src/solver/optimum.js";
 import { rowLogit } from "#src/solver/problem.js";
 import { storeOptimum } from "#src/solver/stored-optimum.js";
+import { enableFusedArithmetic } from "#src/threads/fused-arithmetic.js";
 import { median, python, rounded, sum, type Task } from "./harness.js";
 
 // As the command does.

@@ -2,8 +2,8 @@
 import { readFileSync } from "node:fs";
 import { Command } from "commander";
 import { type OptionSpelling, spellOptionsAs } from "../base/options.js";
+import { enableFusedArithmetic } from "../threads/fused-arithmetic.js";
 import { handleClosedPipes, reportFailure } from "./failure.js";
-import { enableFusedArithmetic } from "./fused-arithmetic.js";
 import { printError } from "./terminal.js";
 
 const COMMANDS = new Map([

@@ -74,7 +74,7 @@ export async function rowEvidence(
 }
 
 /** Gives the columns whose value a row shares with the query, then the words. */
-function sharedFinder(model: Model, queries: Queries): (content: RowContent) => string[] {
+export function sharedFinder(model: Model, queries: Queries): (content: RowContent) => string[] {
   const query = queries.records[0];
   const sharedWords = modelWordFinder(model, queries) ?? plainWordFinder(queryText(model, query));
   const queryCells = new Map(Object.entries(query.values ?? {}));

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { enableFusedArithmetic } from "../../src/cli/fused-arithmetic.js";
 import { Arena } from "../../src/linalg/arena.js";
+import { enableFusedArithmetic } from "../../src/threads/fused-arithmetic.js";
 
 // Each test file has a process of its own, so the kernels' tests run once more as the command would run them.
 enableFusedArithmetic();

@@ -1,0 +1,23 @@
+"""Find the fewest training rows whose removal flips a prediction, and prove it by retraining your own estimator.
+
+model = flipset.fit(pipeline, X, y)
+result = model.explain(X_test.iloc[[0]])
+"""
+
+from ._errors import EngineError, FlipsetError, FlipsetWarning, InputError, TrainerError
+from ._model import Model, fit
+from ._results import Prediction, Result, Server, Verification
+
+__all__ = [
+    "EngineError",
+    "FlipsetError",
+    "FlipsetWarning",
+    "InputError",
+    "Model",
+    "Prediction",
+    "Result",
+    "Server",
+    "TrainerError",
+    "Verification",
+    "fit",
+]

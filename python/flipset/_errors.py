@@ -1,0 +1,38 @@
+"""The package's exceptions and its warning."""
+
+import warnings
+from collections.abc import Iterable
+from inspect import currentframe
+
+
+class FlipsetError(Exception):
+    """The base of every error that flipset raises."""
+
+
+class InputError(FlipsetError, ValueError):
+    """A mistake that the caller can mend. `code` names its kind, as in the TypeScript library."""
+
+    def __init__(self, message: str, code: str = "bad-option") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class TrainerError(FlipsetError, RuntimeError):
+    """The estimator failed, or gave an answer that makes no sense. Its own exception is the `__cause__`."""
+
+
+class EngineError(FlipsetError, RuntimeError):
+    """The Node.js engine could not start, or has stopped."""
+
+
+class FlipsetWarning(UserWarning):
+    """A reason to doubt a result."""
+
+
+def warn(messages: Iterable[str]) -> None:
+    """Warns once of each, at the caller's line."""
+    frame, level = currentframe(), 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    for message in dict.fromkeys(messages):
+        warnings.warn(message, FlipsetWarning, stacklevel=level)

@@ -1,0 +1,230 @@
+"""How X looks to the engine, which shows it and may guide the search by it. No estimator is ever trained on this view."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ._engine import Arrays, Json
+from ._errors import InputError
+from ._rows import count_of, printable, snapshot
+
+MOST_ARRAY_COLUMNS = 200
+LARGEST_NUMBER = 1e100
+LARGEST_FEATURE = 1e15
+WORD = re.compile(r"[^\W\d_]{2}")
+
+
+def as_matrix(values: Any) -> Any:
+    """A row of finite float32 numbers for each row, dense or CSR."""
+    if sparse.issparse(values):
+        matrix = sparse.csr_matrix(values, dtype=np.float32)
+        return sparse.csr_matrix((_finite(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
+    with np.errstate(over="ignore"):
+        array = np.asarray(values, dtype=np.float32)
+    return _finite(array.reshape(len(array), -1))
+
+
+def _finite(array: Any) -> Any:
+    if array.size == 0 or max(array.max(), -array.min()) <= LARGEST_FEATURE:
+        return array
+    return np.nan_to_num(array).clip(-LARGEST_FEATURE, LARGEST_FEATURE)
+
+
+def arrays_of(matrix: Any) -> Arrays:
+    if not sparse.issparse(matrix):
+        return {"data": matrix}
+    return {"data": matrix.data, **{name: getattr(matrix, name).astype(np.int32, copy=False) for name in ("indices", "indptr")}}
+
+
+class Names:
+    """Hands out column names that the engine can tell apart, though it sets aside case, accents and spacing."""
+
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+
+    def claim(self, wish: str) -> str:
+        name, copies = wish, 1
+        while (key := re.sub(r"[\u0300-\u036f\u200b\s_-]+", "", unicodedata.normalize("NFKD", name).lower())) in self._taken:
+            copies += 1
+            name = f"{wish} ({copies})"
+        self._taken.add(key)
+        return name
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Literal["number", "category", "text"]
+
+    def cells(self, values: pd.Series) -> list[Any]:
+        if self.kind == "number":
+            numbers = pd.to_numeric(values.astype(object).map(lambda cell: cell if np.isscalar(cell) else None), errors="coerce")
+            return [number if math.isfinite(number) else None for number in numbers.astype(float).tolist()]
+        cells = [_category(cell) for cell in values]
+        return ["" if cell is None else str(cell) for cell in cells] if self.kind == "text" else cells
+
+
+def _category(cell: Any) -> Any:
+    if pd.api.types.is_scalar(cell) and pd.isna(cell):
+        return None
+    if isinstance(cell, np.number | np.bool_):
+        cell = cell.item()
+    return cell if isinstance(cell, int | float) and abs(cell) < 2**53 else str(cell)
+
+
+def _is_number(values: pd.Series) -> bool:
+    values = values.infer_objects()
+    return values.dtype.kind in "iuf" and not (values.astype(float).abs() > LARGEST_NUMBER).any()
+
+
+def _words_per_row(values: pd.Series) -> float:
+    texts = [unicodedata.normalize("NFC", cell) for cell in values.iloc[:1000] if isinstance(cell, str)]
+    return sum(len(text.split()) for text in texts if WORD.search(text)) / min(len(values), 1000)
+
+
+def _array_of(rows: Any) -> Any:
+    if not isinstance(rows, list | tuple):
+        return np.asarray(rows)
+    first = rows[0]
+    is_grid = isinstance(first, list | tuple | np.ndarray) and all(np.shape(row[:0]) and len(row) == len(first) for row in rows)
+    return np.array(rows, dtype=object) if is_grid else np.fromiter(rows, dtype=object, count=len(rows))
+
+
+def frame_of(rows: Any) -> pd.DataFrame | None:
+    """The rows as columns, unless they are better shown as a matrix."""
+    if isinstance(rows, pd.DataFrame):
+        return rows
+    if isinstance(rows, pd.Series):
+        return rows.to_frame("text" if rows.name is None else rows.name)
+    if sparse.issparse(rows):
+        return None
+    array = _array_of(rows)
+    if array.ndim == 1:
+        return pd.DataFrame({"text": pd.Series(list(array), dtype=object)})
+    array = array.reshape(len(array), -1)
+    if array.shape[1] > MOST_ARRAY_COLUMNS and pd.api.types.infer_dtype(array.ravel()) in NUMERIC:
+        return None
+    return pd.DataFrame(array, columns=list(getattr(rows, "columns", [f"x{at}" for at in range(array.shape[1])])))
+
+
+NUMERIC = ("floating", "integer", "mixed-integer-float", "boolean")
+
+
+class Layout:
+    """Turns rows like those of X into cells or ready-made features, and back."""
+
+    def __init__(self, X: Any) -> None:
+        self._X = X
+        self.frame = frame_of(X)
+        self.names = Names()
+        self.columns: list[Column] = []
+        if self.frame is None:
+            return
+        series = [values for _, values in self.frame.items()]
+        words = [_words_per_row(values) for values in series]
+        # The engine takes one column as text: the only one, or else the wordiest.
+        text = int(np.argmax(words)) if words and max(words) > (3 if len(words) > 1 else 0) else None
+        if text is None:
+            self.names.claim("text")
+        for at, values in enumerate(series):
+            name = self.names.claim(printable(values.name) or f"x{at}")
+            self.columns.append(Column(name, "text" if at == text else "number" if _is_number(values) else "category"))
+
+    def cells(self, rows: Any) -> list[tuple[str, list[Any]]]:
+        frame = frame_of(rows)
+        if frame is None or self.frame is None:
+            raise InputError("The query is a matrix, but X was not. Give it in the form of X.", "bad-query")
+        if isinstance(rows, pd.DataFrame) and isinstance(self._X, pd.DataFrame) and not frame.columns.equals(self._X.columns):
+            frame = frame.loc[:, ~frame.columns.duplicated()].reindex(columns=self._X.columns)
+        if frame.shape[1] != len(self.columns):
+            raise InputError(f"The query has {frame.shape[1]} columns, but X has {len(self.columns)}.", "bad-query")
+        return [(column.name, column.cells(values)) for column, (_, values) in zip(self.columns, frame.items(), strict=True)]
+
+    def contents(self, rows: Any) -> list[Json]:
+        """Each row as a record holds a query, but for its id."""
+        if self.frame is None:
+            matrix = sparse.csr_matrix(as_matrix(rows))
+            if matrix.shape[1] != (width := math.prod(np.shape(self._X)[1:])):
+                raise InputError(f"The query has {matrix.shape[1]} columns, but X has {width}.", "bad-query")
+            return [{"features": {"data": row.data.tolist(), "indices": row.indices.tolist()}} for row in matrix]
+        contents: list[Json] = [{} for _ in range(count_of(rows))]
+        for column, (name, cells) in zip(self.columns, self.cells(rows), strict=True):
+            for content, cell in zip(contents, cells, strict=True):
+                if column.kind == "text":
+                    content["text"] = cell
+                else:
+                    content.setdefault("values", {})[name] = cell
+        return contents
+
+    def column_named(self, key: Any) -> str:
+        keys = [] if self.frame is None else list(self.frame.columns)
+        if key in keys:
+            return self.columns[keys.index(key)].name
+        raise InputError(f"`group_by` is {key!r}, but X has the columns {keys}.", "missing-column")
+
+    def batch(self, query: Any, name: str) -> Any:
+        """The query as `predict` takes it. A lone text, a dict or one row of X becomes a batch of one."""
+        X = self._X
+        if isinstance(query, str):
+            if len(self.columns) != 1:
+                raise InputError(f"`{name}` is a text, but X has other columns. Give a row, as in `X.iloc[[0]]`.", "bad-query")
+            return self._like_x([query])
+        if isinstance(X, pd.DataFrame) and isinstance(query, pd.Series | Mapping):
+            if absent := [key for key in X.columns if key not in query]:
+                raise InputError(f"`{name}` has no value for the columns {absent}.", "missing-column")
+            return self._like_x([query[key] for key in X.columns], getattr(query, "name", None))
+        if isinstance(query, Mapping):
+            return [query]
+        query = snapshot(query, name)
+        if count_of(query) > 0 and self._rank(query) == self._rank(X) - 1:
+            return query.reshape(1, -1).tocsr() if sparse.issparse(query) else np.asarray(query)[np.newaxis]
+        return query
+
+    @staticmethod
+    def _rank(rows: Any) -> int:
+        return len(rows.shape if hasattr(rows, "shape") else _array_of(rows).shape)
+
+    def rebuild(self, case: Json) -> Any:
+        """A batch of one, from a case that was typed into the page or that came in a record."""
+        X = self._X
+        if self.frame is not None:
+            return self._like_x([case["text"] if c.kind == "text" else case["values"][c.name] for c in self.columns])
+        shape, features = np.shape(X)[1:], case["features"]
+        row = np.zeros(math.prod(shape), dtype=np.float32)
+        row[features.get("indices", slice(None))] = features["data"]
+        return type(X)(row[np.newaxis], dtype=X.dtype) if sparse.issparse(X) else row.reshape(1, *shape)
+
+    def _like_x(self, cells: list[Any], label: Any = None) -> Any:
+        X = self._X
+        assert self.frame is not None
+        columns = [_typed(cell, values) for cell, (_, values) in zip(cells, self.frame.items(), strict=True)]
+        frame = pd.concat(columns, axis=1).set_axis(self.frame.columns, axis=1).set_axis([0 if label is None else label])
+        if isinstance(X, pd.DataFrame):
+            return frame
+        if isinstance(X, pd.Series):
+            return frame.iloc[:, 0].rename(X.name)
+        array = frame.to_numpy().reshape(1, *_array_of(X[:1]).shape[1:] if self._rank(X) > 1 else ())
+        return array.tolist() if isinstance(X, list | tuple) else array
+
+
+def _typed(cell: Any, like: pd.Series) -> pd.Series:
+    """The cell with its column's dtype, unless that would change its value."""
+    given = pd.Series([np.nan if cell is None else cell])
+    if isinstance(cell, str) and like.dtype.kind not in "fmM":
+        # The page gives every category as text.
+        known = {str(value).lower() if isinstance(value, bool) else str(value): value for value in like if np.isscalar(value)}
+        given = pd.Series([known.get(cell, cell)])
+    if isinstance(like.dtype, pd.CategoricalDtype) and not (given.isna() | given.isin(like.cat.categories)).all():
+        return given
+    try:
+        typed = given.astype(like.dtype)
+    except (TypeError, ValueError):
+        return given
+    return typed if like.dtype.kind not in "iub" or typed.isna().all() or typed.tolist() == given.tolist() else given

@@ -1,0 +1,48 @@
+"""Keeps the user's query objects, so that the estimator predicts on them and not on the engine's copy."""
+
+from collections.abc import Hashable
+from itertools import count
+from typing import Any
+
+import joblib
+
+from ._engine import Json
+from ._layout import Layout
+from ._rows import count_of, index_of, printable, take
+
+
+def _key(value: Any) -> Hashable:
+    """Equal for a case and for its echo from the engine, which may reorder its fields and write 1.0 as 1."""
+    if isinstance(value, dict):
+        return frozenset((name, _key(each)) for name, each in value.items())
+    if isinstance(value, list):
+        return tuple(map(_key, value))
+    return float(value) if isinstance(value, int | float) else str(value)
+
+
+class Queries:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._places: dict[Hashable, tuple[Any, int]] = {}
+
+    def register(self, batch: Any) -> list[Json]:
+        """A case for each row. Its id is its index value, with a count if another query could be mistaken for it."""
+        if count_of(batch) == 0:
+            return []
+        cases: dict[str, Json] = {}
+        for position, (label, content) in enumerate(zip(index_of(batch), self._layout.contents(batch), strict=True)):
+            for copies in count(1):
+                name = printable(label) or "query"
+                case = {"id": name if copies == 1 else f"{name} ({copies})", **content}
+                if case["id"] not in cases and self._claim(case, batch, position):
+                    cases[case["id"]] = case
+                    break
+        return list(cases.values())
+
+    def _claim(self, case: Json, batch: Any, position: int) -> bool:
+        source, at = self._places.setdefault(_key(case), (batch, position))
+        return source is batch or joblib.hash(take(source, [at])) == joblib.hash(take(batch, [position]))
+
+    def find(self, case: Json) -> tuple[Any, int]:
+        """The object that holds this case, and its position there."""
+        return self._places.get(_key(case)) or (self._layout.rebuild(case), 0)

@@ -1,0 +1,127 @@
+"""One estimator, its rows and its engine: what a model and its results share."""
+
+import weakref
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from ._engine import Engine, Json
+from ._errors import InputError, warn
+from ._layout import Layout, arrays_of, as_matrix
+from ._queries import Queries
+from ._rows import Ids, Labels, count_of, index_of, snapshot, take
+from ._trainer import Features, Trainer
+
+LARGEST_WEIGHT = 1e12
+
+
+def engine_options(**options: Any) -> Json:
+    """The options that were given, under the library's names."""
+
+    def camel(name: str) -> str:
+        first, *others = name.split("_")
+        return first + "".join(map(str.title, others))
+
+    return {camel(name): value for name, value in options.items() if value is not None}
+
+
+def _checked_weights(given: Any, rows: int) -> Any:
+    try:
+        weights = np.array(given, dtype=float)
+        if weights.shape == (rows,) and ((weights >= 0) & (weights <= LARGEST_WEIGHT)).all():
+            return weights
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"`sample_weight` must be {rows} numbers from 0 to {LARGEST_WEIGHT:g}, one for each row.", "bad-value")
+
+
+def _is_fitted(estimator: Any) -> bool:
+    try:
+        check_is_fitted(estimator)
+    except (AttributeError, TypeError):
+        return False
+    return True
+
+
+class Session:
+    def __init__(
+        self, estimator: Any, X: Any, y: Any, sample_weight: Any, threshold: float | None, features: Features | None
+    ) -> None:
+        if isinstance(estimator, type) or not hasattr(estimator, "fit"):
+            raise InputError(f"`estimator` is {estimator!r}. Give a classifier, such as `LogisticRegression()`.")
+        if features is not None and not callable(features):
+            raise InputError("`features` must be a function of a fitted estimator and rows.")
+        self.X = snapshot(X, "X")
+        self.labels = Labels(snapshot(y, "y"))
+        if (rows := count_of(self.X)) != len(self.labels.codes):
+            raise InputError(f"`X` has {rows} rows, but `y` has {len(self.labels.codes)}.", "bad-labels")
+        if threshold is not None and not (len(self.labels.classes) == 2 and hasattr(estimator, "predict_proba")):
+            raise InputError("`threshold` needs two classes, and an estimator with `predict_proba`. Leave it out.")
+        weights = None if sample_weight is None else _checked_weights(sample_weight, rows)
+        self.ids = Ids(index_of(self.X))
+        self.layout = Layout(self.X)
+        self.queries = Queries(self.layout)
+        self._threshold = threshold
+        self._deployed = estimator if _is_fitted(estimator) else None
+        self.engine = Engine(Trainer(estimator, self.X, self.labels, weights, self.queries, features, threshold is None))
+        self.close = weakref.finalize(self, self.engine.close)
+        try:
+            self.summary = self._fit(weights)
+        except BaseException:
+            self.close()
+            raise
+
+    def _fit(self, weights: Any) -> Json:
+        layout, labels = self.layout, self.labels
+        roles: dict[str, list[Any]] = {"id": self.ids.names, "label": [labels.names[code] for code in labels.codes]}
+        if weights is not None:
+            roles["weight"] = weights.tolist()
+        names = {role: layout.names.claim(role) for role in roles}
+        options = engine_options(
+            **names,
+            text=next((column.name for column in layout.columns if column.kind == "text"), None),
+            categorical=[column.name for column in layout.columns if column.kind == "category"],
+            positive=labels.names[1] if len(labels.names) == 2 else None,
+            threshold=self._threshold,
+        )
+        columns = [(names[role], cells) for role, cells in roles.items()]
+        if layout.frame is None:
+            matrix = as_matrix(self.X)
+            fitted = self.engine.call("fit", {"columns": columns, "shape": matrix.shape, "options": options}, arrays_of(matrix))
+        else:
+            fitted = self.engine.call("fit", {"columns": columns + layout.cells(self.X), "options": options})
+        warn(fitted["warnings"])
+        if not self.ids.index.is_unique:
+            warn(["The index of X has duplicates, so an id may stand for several rows. Go by `rows`, or reset the index."])
+        return dict(fitted["summary"])
+
+    def cases(self, queries: Any, name: str) -> list[Json]:
+        return self.queries.register(self.layout.batch(queries, name))
+
+    def one_case(self, query: Any) -> Json:
+        batch = self.layout.batch(query, "query")
+        if count_of(batch) != 1:
+            message = f"`query` has {count_of(batch)} rows. Give one, as in `X_test.iloc[[0]]`, or use `audit` for many."
+            raise InputError(message, "bad-query")
+        return self.queries.register(batch)[0]
+
+    def compare_with_deployed(self, record: Json) -> None:
+        """Adds a warning to the record if the estimator, as it was given, decides otherwise than its refit."""
+        if self._deployed is None:
+            return
+        source, position = self.queries.find(record["query"])
+        query = take(source, [position])
+        try:
+            if self._threshold is None:
+                decided = np.ravel(self._deployed.predict(query)).tolist()[0]
+            else:
+                decided = self.labels.classes[int(self._deployed.predict_proba(query)[0][1] > self._threshold)]
+            if decided == (refit := self.labels.value_of(record["before"]["label"])):
+                return
+            fault = f"predicts {decided!r} for query {record['query']['id']!r}, but a refit on X and y predicts {refit!r}"
+        except Exception as error:
+            fault = f"cannot predict the query ({type(error).__name__}: {error})"
+        record.setdefault("warnings", []).append(
+            f"The fitted estimator {fault}. This result is about the refit. Check the rows, the weights and the seed."
+        )
