@@ -5,16 +5,17 @@ import { counted } from "../base/wording.js";
 import { handOver } from "../features/ready-made.js";
 import { loadModel } from "../io/model-file.js";
 import { checkWritable, writeFileAtomically } from "../io/write-file.js";
+import { judgeOf } from "../judge/choose.js";
 import { type Matrix, sliceRows } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { Query } from "../query/options.js";
-import { prepareQueries, prepareQuery } from "../query/queries.js";
+import { prepareQuery, readQueries } from "../query/queries.js";
 import type { FlipRecord } from "../record/record.js";
 import { readIds } from "../table/ids.js";
 import { columnsOf, findColumn, type Table } from "../table/table.js";
 import type { ModelFlags, OutputFlags, QueryFlags, TableFlags } from "./flags.js";
-import { withProgress } from "./progress.js";
+import { withProgress, withStatus } from "./progress.js";
 import { warn } from "./terminal.js";
 
 export function openModel(path: string, flags: ModelFlags = {}): Promise<Model> {
@@ -34,7 +35,17 @@ export async function readMatrixFile(path: string | undefined): Promise<Matrix |
   return handOver(await readMatrix(path));
 }
 
-/** Every row of a test file as a query. Prints the reader's warnings. */
+/** The wait for a trainer's first training. A built-in model has none. */
+function whileTraining<T>({ summary }: Model, work: () => Promise<T>): Promise<T> {
+  return summary.trainer ? withStatus("Training on all the rows…", work) : work();
+}
+
+/** The queries with the judge's first predictions. */
+export function predicted(model: Model, queries: Queries): Promise<Queries> {
+  return whileTraining(model, () => judgeOf(model).prepare(queries, {}));
+}
+
+/** Every row of a test file as a query, not yet `predicted`. Prints the reader's warnings. */
 export async function readTestFile(
   model: Model,
   path: string,
@@ -44,7 +55,7 @@ export async function readTestFile(
   warn(table.source?.warnings);
   const matrix = await readMatrixFile(flags.matrix);
   return withProgress("Embedding", (onProgress) =>
-    prepareQueries(model, table, { matrix, limit: flags.limit, onProgress }),
+    readQueries(model, table, { matrix, limit: flags.limit, onProgress }),
   );
 }
 
@@ -83,8 +94,8 @@ async function readRow(model: Model, path: string, id: string, flags: TableFlags
   // Only this row is featurised, since embedding a whole file can take minutes.
   const source = table.source && { ...table.source, lines: [table.source.lines[position]] };
   const row: Table = Object.defineProperty([table[position]], "source", { value: source });
-  const queries = await prepareQueries(model, row, { matrix: matrix && sliceRows(matrix, position, position + 1) });
-  return { ...queries, records: [{ ...queries.records[0], id: id.trim() }] };
+  const queries = await readQueries(model, row, { matrix: matrix && sliceRows(matrix, position, position + 1) });
+  return predicted(model, { ...queries, records: [{ ...queries.records[0], id: id.trim() }] });
 }
 
 /** The one query that a text, --query, or --from and --row give. */
@@ -101,7 +112,7 @@ export async function readQuery(model: Model, text: string | undefined, flags: Q
   const matrix = await readMatrixFile(flags.matrix);
   const given = query === undefined ? (text ?? matrix) : parseQueryJson(query);
   if (given === undefined) throw new InputError("bad-query", `Which case? Give ${ways}.`);
-  return prepareQuery(model, given, given === matrix ? {} : { matrix });
+  return whileTraining(model, () => prepareQuery(model, given, given === matrix ? {} : { matrix }));
 }
 
 /** The same for two names of one file, through links too. */

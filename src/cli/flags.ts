@@ -31,7 +31,7 @@ export interface OutputFlags {
 }
 
 /** `protect` and `only` are as typed: `searchOptionsOf` turns them into ids. */
-export type SearchFlags = Omit<SearchOptions, "signal">;
+export type SearchFlags = Omit<SearchOptions, "signal" | "trainer" | "onRetraining">;
 
 /** For commander. Ranges are left to the library, which checks them for every caller. */
 export function parseNumber(text: string): number {
@@ -145,7 +145,9 @@ export async function searchOptionsOf(flags: SearchFlags): Promise<SearchOptions
   const { method, moveParameters, margin, maxK, timeLimit, action, groupBy, prove, redact, jobs } = flags;
   const protect = await readIdList(flags.protect, "--protect");
   const only = await readIdList(flags.only, "--only");
-  return { method, moveParameters, margin, maxK, timeLimit, action, protect, only, groupBy, prove, redact, jobs };
+  const { retrainings, controls, rebuildFeatures } = flags;
+  const question = { method, moveParameters, margin, maxK, timeLimit, action, protect, only, groupBy, prove };
+  return { ...question, retrainings, controls, rebuildFeatures, redact, jobs };
 }
 
 /** The files behind @FILE values, which an output must not replace. */

@@ -1,3 +1,5 @@
+import type { Prediction } from "../record/record.js";
+
 /** A share, never rounded to all or none unless it is. */
 export function percent(share: number): string {
   if (share > 0 && share < 0.0005) return "<0.1%";
@@ -14,6 +16,30 @@ export function probability(value: number, threshold = 0.5): string {
     if (Number(text) > 0 && Number(text) < 1 && text !== threshold.toFixed(decimals)) return text;
   }
   return String(value);
+}
+
+/** The figure that a prediction has: a probability, or else a score. */
+export function figureText(
+  { probability: chance, score = 0 }: Pick<Prediction, "probability" | "score">,
+  threshold: number,
+): string {
+  return chance === undefined ? short(score) : probability(chance, threshold);
+}
+
+/** "P(spam)" or "score(spam)". */
+export function figureName({ probability: chance }: Pick<Prediction, "probability">, label: string): string {
+  return `${chance === undefined ? "score" : "P"}(${label})`;
+}
+
+/** "P(spam) = 0.930". Of more than two classes, it gives the figure of each of `labels`. */
+export function figures(prediction: Prediction, labels: readonly string[], threshold: number): string {
+  const { probabilities, scores } = prediction;
+  const stated = (own: Pick<Prediction, "probability" | "score">, label: string) =>
+    `${figureName(own, label)} = ${figureText(own, threshold)}`;
+  if (!probabilities && !scores) return stated(prediction, labels[0]);
+  return [...new Set(labels)]
+    .map((label) => stated({ probability: probabilities?.[label], score: scores?.[label] }, label))
+    .join(", ");
 }
 
 /** To four significant digits, without trailing zeros. */

@@ -1,7 +1,8 @@
 import { createRequire } from "node:module";
 import type { SingleBar } from "cli-progress";
 import type { Progress } from "../base/options.js";
-import { integer } from "../base/wording.js";
+import { counted, integer } from "../base/wording.js";
+import type { RetrainingProgress } from "../judge/judge.js";
 import { duration } from "./format.js";
 import { notice } from "./terminal.js";
 
@@ -10,6 +11,8 @@ const LOG_EVERY_MS = 10_000;
 
 export interface ProgressDisplay {
   update(progress: Progress): void;
+  /** A few words after the count, on the item in hand. */
+  note(text: string): void;
   /** Clears the bar. Safe to call twice. */
   stop(): void;
 }
@@ -26,7 +29,7 @@ function createBar(label: string, describe: () => string): SingleBar {
   const { SingleBar }: typeof import("cli-progress") = createRequire(import.meta.url)("cli-progress");
   const format = (_: unknown, { progress }: { progress: number }) => {
     const columns = process.stderr.columns || 80;
-    const size = Math.max(0, Math.min(30, columns - label.length - 42));
+    const size = Math.max(0, Math.min(30, columns - label.length - Math.max(42, describe().length + 3)));
     const filled = Math.round(progress * size);
     return `${label} ${"█".repeat(filled)}${"░".repeat(size - filled)} ${describe()}`.slice(0, columns - 1);
   };
@@ -41,7 +44,8 @@ export function startProgress(label: string, doneAtStart = 0): ProgressDisplay {
   let latest: Progress = { done: doneAtStart, total: 0 };
   let latestAt = started;
   let bar: SingleBar | undefined;
-  const describe = () => describeProgress(latest, (latestAt - started) / 1000, doneAtStart);
+  let aside = "";
+  const describe = () => describeProgress(latest, (latestAt - started) / 1000, doneAtStart) + aside;
   const draw = () => {
     if (!bar) {
       bar = createBar(label, describe);
@@ -51,16 +55,24 @@ export function startProgress(label: string, doneAtStart = 0): ProgressDisplay {
     bar.update(latest.done);
   };
   const firstDraw = setTimeout(() => process.stderr.isTTY && latest.total > 0 && draw(), QUIET_MS).unref();
+  const show = () => {
+    const now = performance.now();
+    if (process.stderr.isTTY) {
+      if (now - started >= QUIET_MS) draw();
+    } else if (now - logged >= LOG_EVERY_MS) {
+      logged = now;
+      notice(`${label} ${describe()}`);
+    }
+  };
   return {
     update(progress) {
       latest = progress;
       latestAt = performance.now();
-      if (process.stderr.isTTY) {
-        if (latestAt - started >= QUIET_MS) draw();
-      } else if (latestAt - logged >= LOG_EVERY_MS) {
-        logged = latestAt;
-        notice(`${label} ${describe()}`);
-      }
+      show();
+    },
+    note(text) {
+      aside = `; ${text}`;
+      show();
     },
     stop() {
       clearTimeout(firstDraw);
@@ -80,6 +92,32 @@ export async function withProgress<T>(
   } finally {
     display.stop();
   }
+}
+
+export function describeRetraining({ stage, done, total, best }: RetrainingProgress): string {
+  const place =
+    stage === "search" ? `tried ${done} of up to ${counted(total, "set")}` : `control ${done + 1} of ${total}`;
+  return `${place}, ${best ? `best k ${integer(best.length)}` : "no flip yet"}`;
+}
+
+/** One search by dear retrainings: a line that keeps changing on a terminal, and in a log one for each better set. */
+export function withRetrainings<T>(
+  work: (onRetraining: (progress: RetrainingProgress) => void) => Promise<T>,
+): Promise<T> {
+  let logged: { at: number; k?: number } = { at: performance.now() };
+  return withStatus("Searching…", () =>
+    work((progress) => {
+      const line = `Searching: ${describeRetraining(progress)}`;
+      const now = { at: performance.now(), k: progress.best?.length };
+      if (process.stderr.isTTY) {
+        const hint = progress.best ? " (Ctrl-C takes it)" : "";
+        process.stderr.write(`\r\x1b[K${(line + hint).slice(0, (process.stderr.columns || 80) - 1)}`);
+      } else if (now.k !== logged.k || now.at - logged.at >= LOG_EVERY_MS) {
+        logged = now;
+        notice(line);
+      }
+    }),
+  );
 }
 
 /** For work of unknown length: a word on a terminal, wiped when the work ends. */

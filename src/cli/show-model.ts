@@ -23,24 +23,32 @@ function listed(columns: readonly string[]): string {
   return columns.slice(0, COLUMNS_LISTED).join(", ") + (more > 0 ? ` and ${integer(more)} more` : "");
 }
 
-function columnFacts({ rows, columns, classes, features }: ModelSummary): Fact[] {
+function columnFacts({ rows, columns, classes, features, trainer }: ModelSummary): Fact[] {
   const named = (column: string | undefined) => column !== undefined && `column "${column}"`;
   const sized = (each: { label: string; rows: number }) =>
     `${each.label} (${counted(each.rows, "row")}, ${percent(each.rows / rows)})`;
   const source = columns.features.length > 0 ? `, from ${listed(columns.features)}` : "";
+  const made = counted(features.count, FEATURE_NAMES[features.kind]);
+  const given = features.kind === "matrix" ? made : listed(columns.features);
+  const labels: Fact[] =
+    trainer && trainer.classes.length > 2
+      ? [["Classes", listed(trainer.classes.map(sized))]]
+      : [
+          ["Positive", sized(classes.positive)],
+          ["Negative", sized(classes.negative)],
+        ];
   return [
     ["Label", named(columns.label)],
-    ["Positive", sized(classes.positive)],
-    ["Negative", sized(classes.negative)],
+    ...labels,
     ["Id", named(columns.id) || "each row's position, from 0"],
     ["Text", named(columns.text)],
     ["Weight", named(columns.weight)],
-    ["Features", counted(features.count, FEATURE_NAMES[features.kind]) + source],
+    trainer ? ["Input", `${given}, given to the trainer`] : ["Features", made + source],
     ["Not used", listed(columns.unused)],
   ];
 }
 
-function trainingFacts({ settings, metrics, deployed }: ModelSummary): Fact[] {
+function trainingFacts({ settings, metrics, deployed, trainer }: ModelSummary): Fact[] {
   const chosen = [
     `l2 ${short(settings.l2)}`,
     `threshold ${short(settings.threshold)}`,
@@ -48,6 +56,15 @@ function trainingFacts({ settings, metrics, deployed }: ModelSummary): Fact[] {
     settings.penalizeIntercept && "penalised intercept",
   ];
   const scores = `accuracy ${metrics.accuracy.toFixed(3)}, F1 ${metrics.f1.toFixed(3)}, AUC ${metrics.auc.toFixed(3)}`;
+  if (trainer) {
+    const many = trainer.classes.length > 2;
+    const threshold = !many && trainer.gives === "probabilities" ? `, with threshold ${short(settings.threshold)}` : "";
+    const again = trainer.repeatable ? "the same answers" : "different answers";
+    return [
+      ["Trainer", `gives ${trainer.gives}${threshold}; trained twice on these rows, it gave ${again}`],
+      ["Fit", `${scores}, on the training rows${many ? " (F1 and AUC are means over the classes)" : ""}`],
+    ];
+  }
   const distance =
     deployed &&
     `coefficients differ by ${deployed.relativeDistance.toExponential(1)} of their norm, probabilities by at most ` +

@@ -1,6 +1,7 @@
 import { counted, GERUNDS, integer } from "../base/wording.js";
-import type { FlipRecord, Prediction } from "../record/record.js";
-import { probability, short } from "./format.js";
+import { controlsInWords } from "../record/controls.js";
+import type { FlipRecord, Prediction, Settings } from "../record/record.js";
+import { figures, short } from "./format.js";
 import { alignColumns, wrapAtMost } from "./layout.js";
 import { contentOf, type ShownRow, showRows } from "./show-rows.js";
 import { paragraph, safeText, style, terminalWidth } from "./terminal.js";
@@ -20,11 +21,17 @@ function sizeOf({ k, groups }: FlipRecord): string {
   return groups ? `${counted(groups.count, "group")} by ${safeText(groups.column)} (${rows})` : rows;
 }
 
+/** Who retrained, if not flipset's solver on frozen features. */
+function judgeName({ trainer, rebuildFeatures, repeats = 1 }: Settings): string {
+  if (trainer) return ` with your trainer${repeats > 1 ? `, on the mean of ${repeats} seeds` : ""}`;
+  return rebuildFeatures ? " with rebuilt features" : "";
+}
+
 function headline(record: FlipRecord): string {
   const change = `${GERUNDS[record.action]} ${sizeOf(record)}`;
   switch (record.status) {
     case "flipped":
-      return style.green(`${change} flips the prediction, confirmed by retraining.`);
+      return style.green(`${change} flips the prediction, confirmed by retraining${judgeName(record.settings)}.`);
     case "unchanged":
       return style.yellow(`${change} leaves the decision as it was.`);
     case "unconfirmed":
@@ -47,6 +54,10 @@ function bounds(record: FlipRecord): string | undefined {
   const smaller = groups ? "set of fewer groups" : "smaller set";
   if (least === size) return `${limited ? "Within the limits given, no" : "No"} ${smaller} does.`;
   const floor = least > 1 ? `, but it needs at least ${counted(least, unit)}` : "";
+  if (record.retrainings !== undefined) {
+    const spent = record.retrainings === settings.retrainings ? " (--retrainings allows more)" : "";
+    return `A ${smaller} may exist${floor}. The search tried ${counted(record.retrainings, "set")}${spent}.`;
+  }
   return `A ${smaller} may exist${floor}${settings.prove ? "" : " (explain --prove looks harder)"}.`;
 }
 
@@ -65,7 +76,7 @@ export function showPredictions({ before, after, deployed, settings }: Predictio
   const line = (name: string, prediction: Prediction) => [
     `  ${name}`,
     style.bold(safeText(prediction.label)),
-    `P(${safeText(settings.positive)}) = ${probability(prediction.probability, settings.threshold)}`,
+    safeText(figures(prediction, [settings.positive, (after ?? before).label], settings.threshold)),
   ];
   const rows = [
     ...(deployed ? [line("Deployed", deployed)] : []),
@@ -80,9 +91,12 @@ export function showPredictions({ before, after, deployed, settings }: Predictio
 export function showVerdict(record: FlipRecord): string[] {
   const detail = record.reason === undefined ? bounds(record) : safeText(record.reason);
   const groups = record.groups?.values.length ? record.groups : undefined;
+  const controls = controlsInWords(record);
+  const luck = controls.sentences.flatMap((sentence) => paragraph(sentence));
   return [
     ...paragraph(headline(record)),
     ...(detail ? paragraph(detail) : []),
+    ...(controls.doubtful ? luck.map(style.yellow) : luck),
     ...(groups
       ? wrapAtMost(
           safeText(`${groups.column}: ${groups.values.map((value) => value || "(empty)").join(", ")}`),

@@ -1,5 +1,6 @@
 import { DOUBTFUL } from "../base/wording.js";
 import type { FlipRecord, RowEvidence } from "../record/record.js";
+import { figureName } from "./format.js";
 import { alignColumns, truncate, widthOf, wrapAtMost } from "./layout.js";
 import { footnotes, safeText, style, terminalWidth } from "./terminal.js";
 
@@ -74,13 +75,14 @@ export const labelCell = (label: string): string => truncate(safeText(label), 20
 export function showRows(record: FlipRecord, rows: readonly ShownRow[], uncut = false): string[] {
   const changes = new Map(record.changes?.map((change) => [change.row, change]));
   const measured = rows.some((row) => row.effect !== undefined);
+  const headings = !measured ? [] : record.before.probability === undefined ? ["effect"] : ["effect", "fit "];
   const decimals = decimalsFor(rows);
   const lines = rows.map((row) => {
     const { to, reason } = changes.get(row.row) ?? {};
     const label = [row.label, ...(to ? [to] : [])].map(labelCell).join(" → ");
     const figures = row.effect === undefined ? ["", ""] : figuresOf(row, decimals);
     return {
-      cells: [safeText(row.id), label, ...(measured ? figures : [])],
+      cells: [safeText(row.id), label, ...figures.slice(0, headings.length)],
       content: contentOf(row),
       asides: [
         ...(row.shared?.length ? [`shares: ${row.shared.join(", ")}`] : []),
@@ -88,17 +90,19 @@ export function showRows(record: FlipRecord, rows: readonly ShownRow[], uncut = 
       ],
     };
   });
-  return showTable(["id", "label", ...(measured ? ["effect", "fit "] : [])], measured ? "llrr" : "ll", lines, uncut);
+  return showTable(["id", "label", ...headings], `ll${"r".repeat(headings.length)}`, lines, uncut);
 }
 
 /** What the columns of evidence mean. */
 export function showLegend(record: FlipRecord): string[] {
   const text = [
-    `effect: how far P(${safeText(record.settings.positive)}) moves when this row alone is changed.`,
+    `effect: how far ${safeText(figureName(record.before, record.settings.positive))} moves when this row alone is changed.`,
     ...(record.method === "whatif" || record.groups
       ? []
       : ["Rows are in order of an estimate of it, so the retrained figures can be slightly out of order."]),
-    "fit: how likely its label is to a model trained without it; ? marks doubt.",
+    ...(record.before.probability === undefined
+      ? []
+      : ["fit: how likely its label is to a model trained without it; ? marks doubt."]),
   ];
   return footnotes(text);
 }

@@ -1,4 +1,5 @@
 import { counted, integer } from "../base/wording.js";
+import { controlsInWords } from "../record/controls.js";
 import type { FlipRecord } from "../record/record.js";
 import { type AuditSummary, CONFIDENT, type FragilePrediction, type HistogramBin } from "../record/summary.js";
 import { percent, short } from "./format.js";
@@ -36,11 +37,12 @@ function showFragile(title: string, predictions: readonly FragilePrediction[]): 
     .map((each) => [
       safeText(each.id),
       labelCell(each.label),
-      percent(each.confidence),
+      ...(each.confidence === null ? [] : [percent(each.confidence)]),
       integer(each.k),
       contentOf(each),
     ]);
-  return section(title, table(["id", "predicted", "confidence", "k", ""], rows, "llrrl"));
+  const figures = predictions[0]?.confidence === null ? ["k"] : ["confidence", "k"];
+  return section(title, table(["id", "predicted", ...figures, ""], rows, `ll${"r".repeat(figures.length)}l`));
 }
 
 function showRecurring({ recurring }: AuditSummary, describe: (row: number) => ShownRow): string[] {
@@ -78,6 +80,33 @@ export function showSummary(summary: AuditSummary, describe: (row: number) => Sh
     ...fragile,
     ...(summary.recurring.length > 0 ? showRecurring(summary, describe) : []),
   ];
+}
+
+/** Sums up the controls of an audit's flips. */
+export class ControlsTally {
+  readonly #flips = { all: 0, checked: 0, doubtful: 0 };
+  readonly #sums = { tried: 0, randomFlips: 0, held: 0 };
+
+  add({ controls }: FlipRecord): void {
+    if (!controls) return;
+    this.#flips.all++;
+    this.#flips.checked += Number(controls.tried > 0);
+    this.#flips.doubtful += Number(controlsInWords({ controls }).doubtful);
+    for (const name of ["tried", "randomFlips", "held"] as const) this.#sums[name] += controls[name];
+  }
+
+  lines(): string[] {
+    const { all, checked, doubtful } = this.#flips;
+    const { tried, randomFlips, held } = this.#sums;
+    if (all === 0) return [];
+    if (checked === 0)
+      return ["", ...paragraph("No control was run, so luck has not been ruled out (--controls N runs them).")];
+    const text =
+      `${integer(doubtful)} of ${counted(checked, "flip")} may be luck or brittle. ` +
+      `Random sets of the same size flipped the prediction in ${integer(randomFlips)} of ${counted(tried, "trial")}. ` +
+      `With a further random 1% of the rows removed, the flip held in ${integer(held)} of ${integer(tried)}.`;
+    return ["", ...paragraph(text)];
+  }
 }
 
 /** Gathers the warnings of many records, so that each is said once and not for every row. */

@@ -30,12 +30,18 @@ const COLUMNS: Readonly<Record<string, (record: FlipRecord) => Cell>> = {
   action: ({ action }) => action,
   settings: ({ settings }) => json(settings),
   model: ({ model }) => model,
+  before_score: ({ before }) => before.score,
+  after_score: ({ after }) => after?.score,
+  retrainings: ({ retrainings }) => retrainings,
+  controls_tried: ({ controls }) => controls?.tried,
+  controls_random_flips: ({ controls }) => controls?.randomFlips,
+  controls_held: ({ controls }) => controls?.held,
 };
 
 /** A spreadsheet runs a cell that starts like a formula. A plain number, such as the label -1, is left as it is. */
 export function inertCell(cell: Cell): string {
   const text = String(cell ?? "");
-  return /^(?:[\t\r]|\s*[=+\-@＝＋－＠])/.test(text) && !/^[+-]\d+(\.\d+)?$/.test(text) ? `'${text}` : text;
+  return /^(?:[\t\r]|\s*[=+\-@＝＋－＠])/.test(text) && !/^[+-]\d+(\.\d+)?(e[+-]\d+)?$/.test(text) ? `'${text}` : text;
 }
 
 // A spreadsheet set to another delimiter would start a new cell, and maybe a formula, at a bare semicolon or tab.

@@ -10,11 +10,13 @@ import type { FlipRecord, RecordQuery } from "../record/record.js";
 export interface AuditPlan extends Pick<FlipRecord, "model" | "method" | "action" | "settings"> {
   readonly queries: readonly RecordQuery[];
   readonly redact?: boolean;
+  /** The positive label is then the one first predicted, and so no part of the question. */
+  readonly manyClasses?: boolean;
   /** The deployed model's probability for a query, if there is one. The model's hash leaves its coefficients out. */
   readonly deployedAt?: (query: number) => number | undefined;
 }
 
-type AuditTerms = Omit<AuditPlan, "queries" | "redact" | "deployedAt">;
+type AuditTerms = Pick<AuditPlan, "model" | "method" | "action" | "settings">;
 
 export interface Kept {
   count: number;
@@ -41,6 +43,7 @@ function checkTerms(path: string, found: AuditTerms, plan: AuditPlan): void {
   const [was, now] = [flatten(found), flatten(plan)];
   const shown = (value: unknown) => JSON.stringify(value)?.slice(0, 80) ?? "not set";
   for (const name of new Set([...was.keys(), ...now.keys()])) {
+    if (name === "positive" && plan.manyClasses) continue;
     if (isDeepStrictEqual(was.get(name), now.get(name))) continue;
     const change = `${name} was ${shown(was.get(name))}, and is now ${shown(now.get(name))}`;
     throw refusal(path, `it came from other settings (${change})`);

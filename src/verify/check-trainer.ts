@@ -1,11 +1,10 @@
-import { marginOf, type Outcome } from "../goal/outcome.js";
 import { judged, judgeOf } from "../judge/choose.js";
 import { outcomeOf, positiveOf } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { queriesFromRecords } from "../query/queries.js";
 import { predictionOf } from "../query/records.js";
-import type { FlipRecord, Prediction } from "../record/record.js";
+import type { FlipRecord, Prediction, Settings } from "../record/record.js";
 import type { Edit } from "../solver/problem.js";
 import { checkFigureFields } from "./check-probabilities.js";
 import { Findings, quote } from "./findings.js";
@@ -14,6 +13,8 @@ import { Findings, quote } from "./findings.js";
 const MOST_REPEATS = 100;
 /** A trainer in single precision answers a case alone a little otherwise than among others. */
 const TOLERANCE = 1e-5;
+
+type Outcome = ReturnType<typeof outcomeOf>;
 
 interface Answers {
   before?: Prediction;
@@ -46,14 +47,15 @@ export class TrainerChecker {
       findings.require(false, "rows", "they leave a class without rows, so no model can be trained");
       return { before };
     }
-    const flipped = last !== undefined && marginOf(record.settings, first.label, last) < 0;
+    const lead = last ? leadOf(record.settings, first, last) : 0;
+    const flipped = lead > 0;
     const after = last && predictionOf(handle, last, positiveOf(handle, first));
     const answers = { before, ...(after && { after }) };
     const own = new Findings();
     compare(record, answers, own);
     if (after && ["flipped", "unchanged"].includes(record.status)) {
       const message = `the record has ${quote(record.status)}, but the trainer's answer is ${flipped ? "a" : "no"} flip`;
-      own.require(flipped === (record.status === "flipped"), "status", message);
+      own.require(record.status === "flipped" ? flipped : lead <= TOLERANCE, "status", message);
     }
     if (own.differences.length === 0) return answers;
 
@@ -107,6 +109,17 @@ export class TrainerChecker {
     const { warnings } = await judgeOf(this.#handle(1)).prepare({ ...query, warnings: [[]] }, { signal: this.signal });
     return warnings[0].length > 0 ? "This trainer does not answer as the one that fitted the model did" : undefined;
   }
+}
+
+/** How far an outcome is past all that a flip needs. It is positive only for a flip. */
+function leadOf({ threshold, margin }: Settings, first: Outcome, last: Outcome): number {
+  const { label, probabilities, scores, declared } = last;
+  if (label === first.label) return 0;
+  if (declared && margin === 0) return Number.POSITIVE_INFINITY;
+  if (probabilities?.length === 2) return (label === 1 ? 1 : -1) * (probabilities[1] - threshold) - margin;
+  const figures = probabilities ?? scores;
+  const [highest, second] = figures.toSorted((a, b) => b - a);
+  return figures[first.label] === highest ? 0 : highest - second - margin;
 }
 
 function isClose(actual: number, claimed: number | undefined): boolean {

@@ -1,11 +1,13 @@
 import type { Command } from "commander";
 import { auditPrepared } from "../../api/audit.js";
+import { badOption } from "../../base/options.js";
 import { counted, integer } from "../../base/wording.js";
+import type { TrainerProgram } from "../../io/trainer-program.js";
 import { writeFileAtomically } from "../../io/write-file.js";
 import type { Model } from "../../model/model.js";
 import { type Queries, sliceQueries } from "../../model/queries.js";
 import { rowContent } from "../../query/evidence.js";
-import { settingsOf } from "../../query/inquiry.js";
+import { inquiryOf } from "../../query/inquiry.js";
 import type { SearchOptions } from "../../query/options.js";
 import { recordHead } from "../../query/records.js";
 import type { FlipRecord } from "../../record/record.js";
@@ -13,7 +15,7 @@ import { shownRow } from "../../record/redact.js";
 import { AuditTally } from "../../record/summary.js";
 import { journalPathOf, openResults, type Results } from "../../results/results.js";
 import { reportFailure } from "../failure.js";
-import { checkOutputs, openModel, readTestFile } from "../files.js";
+import { checkOutputs, openModel, predicted, readTestFile } from "../files.js";
 import {
   addExamples,
   addModelFlags,
@@ -29,11 +31,13 @@ import {
   type TableFlags,
 } from "../flags.js";
 import { duration } from "../format.js";
-import { startProgress } from "../progress.js";
-import { showSummary, WarningTally } from "../show-summary.js";
+import { addJudgeFlags, type JudgeFlags, underJudge, withProgram } from "../judge.js";
+import { describeRetraining, startProgress } from "../progress.js";
+import { ControlsTally, showSummary, WarningTally } from "../show-summary.js";
+import { cleaningUp } from "../signals.js";
 import { notice, paragraph, print, printJson, safeText, warn } from "../terminal.js";
 
-interface AuditFlags extends TableFlags, ModelFlags, SearchFlags, OutputFlags {
+interface AuditFlags extends TableFlags, ModelFlags, SearchFlags, JudgeFlags, OutputFlags {
   output: string;
   limit?: number;
   resume?: boolean;
@@ -54,6 +58,7 @@ export function register(program: Command): void {
     .option("--queue <url>", "hand the work to flipset workers, through this Redis");
   addOutputFlags(command, "the summary");
   addSearchFlags(command);
+  addJudgeFlags(command, "0");
   addTableFlags(command);
   addModelFlags(command);
   addExamples(command, [
@@ -61,20 +66,29 @@ export function register(program: Command): void {
     "flipset audit model.flipset test.csv -o results.jsonl --resume",
     "flipset audit model.flipset test.csv --matrix test.npy -o results.csv",
   ]);
-  command.action(run);
+  command.action((modelPath, testPath, flags) =>
+    withProgram(flags, (program) => run(modelPath, testPath, flags, program)),
+  );
 }
 
-async function* recordsOf(model: Model, queries: Queries, options: SearchOptions, queue: string | undefined) {
-  if (queue === undefined) return yield* auditPrepared(model, queries, options);
+async function* recordsOf(
+  model: Model,
+  queries: Queries,
+  { onRetraining, ...options }: SearchOptions,
+  queue: string | undefined,
+) {
+  if (queue === undefined) return yield* auditPrepared(model, queries, { ...options, onRetraining });
   const { auditOverQueue } = await import("../../queue/coordinator.js");
   yield* auditOverQueue(model, queries, queue, { ...options, onNotice: notice });
 }
 
-async function searchRest(records: AsyncIterable<FlipRecord>, results: Results, total: number, take: Take) {
+type Search = (onRetraining: SearchOptions["onRetraining"]) => AsyncIterable<FlipRecord>;
+
+async function searchRest(search: Search, results: Results, total: number, take: Take) {
   const progress = startProgress("Auditing", results.count);
   progress.update({ done: results.count, total });
   try {
-    for await (const record of records) {
+    for await (const record of search((each) => progress.note(describeRetraining(each)))) {
       results.append(record);
       take(record);
       progress.update({ done: results.count, total });
@@ -92,66 +106,77 @@ async function keepingResults(results: Results, total: number, work: () => Promi
     const kept = `${integer(results.count)} of ${counted(total, "record")} kept in ${results.journal}`;
     notice(`Stopped, with ${kept}. To finish, give the same command with --resume.`);
   };
-  const onSignal = (signal: NodeJS.Signals) => {
-    leave();
-    // Dying of the signal, and not just exiting, also stops a shell's loop.
-    process.kill(process.pid, signal);
-  };
-  process.once("SIGINT", onSignal).once("SIGTERM", onSignal);
   try {
-    await work();
+    await cleaningUp(leave, work);
     return true;
   } catch (error) {
     process.exitCode = reportFailure(error);
     leave();
     return false;
-  } finally {
-    process.off("SIGINT", onSignal).off("SIGTERM", onSignal);
   }
 }
 
-async function run(modelPath: string, testPath: string, flags: AuditFlags): Promise<void> {
+async function run(modelPath: string, testPath: string, flags: AuditFlags, program?: TrainerProgram): Promise<void> {
   const { output, report, redact } = flags;
   const outputs = { "-o": output, "--report": report };
   await checkOutputs(outputs, [modelPath, testPath, ...inputFilesOf(flags)], [journalPathOf(output)]);
   const options = await searchOptionsOf(flags);
-  const model = await openModel(modelPath, flags);
+  const opened = await openModel(modelPath, flags);
+  if (flags.queue !== undefined && (opened.summary.trainer || flags.rebuildFeatures)) {
+    const judge = opened.summary.trainer ? "a trainer" : "--rebuild-features";
+    throw badOption(
+      `Workers retrain only flipset's own frozen model, so --queue cannot go with ${judge}. Leave it out.`,
+    );
+  }
+  const model = underJudge(opened, flags, program);
   const question = { method: options.method ?? "search", action: options.action ?? "remove" };
-  const settings = settingsOf(model, options);
+  const { settings } = inquiryOf(model, options);
   const queries = await readTestFile(model, testPath, flags);
   const total = queries.records.length;
 
   const tally = new AuditTally();
   const warnings = new WarningTally();
+  const controls = new ControlsTally();
   const reported: FlipRecord[] = [];
   const take: Take = (record) => {
     tally.add(record);
     warnings.add(record);
+    controls.add(record);
     if (report !== undefined) reported.push(record);
   };
-  const deployedAt = (query: number) => recordHead(model, queries, query).deployed?.probability;
-  const plan = { model: model.hash, ...question, settings, redact, deployedAt, queries: queries.records };
+  const deployedAt = (query: number) =>
+    model.summary.deployed && recordHead(model, queries, query).deployed?.probability;
+  const plan = {
+    model: model.hash,
+    ...question,
+    settings,
+    redact,
+    deployedAt,
+    manyClasses: model.classes.length > 2,
+    queries: queries.records,
+  };
   const results = await openResults(output, plan, { resume: flags.resume, onKept: take });
   warn(results.warnings);
   if (results.count > 0) notice(`Resuming after ${integer(results.count)} of ${counted(total, "record")}.`);
 
-  const finished = await keepingResults(results, total, async () => {
+  const work = async () => {
     if (results.count < total) {
-      const rest = results.count === 0 ? queries : sliceQueries(queries, results.count, total);
-      await searchRest(recordsOf(model, rest, options, flags.queue), results, total, take);
+      const rest = await predicted(model, results.count === 0 ? queries : sliceQueries(queries, results.count, total));
+      const search: Search = (onRetraining) => recordsOf(model, rest, { ...options, onRetraining }, flags.queue);
+      await searchRest(search, results, total, take);
     }
     if (report !== undefined) {
       const { auditReport } = await import("../../report/audit-report.js");
       await writeFileAtomically(report, await auditReport(model, reported, { redact, modelPath, reportPath: report }));
     }
     await results.finish();
-  });
-  if (!finished) return;
+  };
+  if (!(await keepingResults(results, total, () => program?.quoting(work) ?? work()))) return;
 
   warn(warnings.messages());
   if (flags.json) return printJson(tally.summary());
   const wrote = `Wrote ${counted(total, "record")} to ${output}${report ? ` and a report to ${report}` : ""}`;
   const closing = paragraph(safeText(`${wrote}, in ${duration(process.uptime())}.`));
   const describe = (row: number) => shownRow(rowContent(model, row), redact);
-  print(showSummary(tally.summary(), describe), "", closing);
+  print(showSummary(tally.summary(), describe), controls.lines(), "", closing);
 }

@@ -1,8 +1,13 @@
 import type { Command } from "commander";
 import { explainPrepared } from "../../api/explain.js";
 import { counted } from "../../base/wording.js";
+import type { TrainerProgram } from "../../io/trainer-program.js";
+import { judgeOf } from "../../judge/choose.js";
 import type { Model } from "../../model/model.js";
+import type { Queries } from "../../model/queries.js";
 import { rowContent } from "../../query/evidence.js";
+import { inquiryOf } from "../../query/inquiry.js";
+import type { ExplainOptions } from "../../query/options.js";
 import type { FlipRecord } from "../../record/record.js";
 import { shownRow } from "../../record/redact.js";
 import { checkOutputs, openModel, readQuery, writeReport } from "../files.js";
@@ -20,15 +25,17 @@ import {
   type SearchFlags,
   searchOptionsOf,
 } from "../flags.js";
-import { withStatus } from "../progress.js";
+import { addJudgeFlags, frozenNote, type JudgeFlags, underJudge, withProgram } from "../judge.js";
+import { withRetrainings, withStatus } from "../progress.js";
 import { showPredictions, showRecord, showSet, showVerdict } from "../show-record.js";
 import { showLegend } from "../show-rows.js";
+import { stoppable } from "../signals.js";
 import { notice, paragraph, print, printJson, style, warn } from "../terminal.js";
 
 /** In stored feature values. Past this, evidence for the rows shown would take many seconds longer than the search. */
 const LARGE_MODEL = 2e7;
 
-interface ExplainFlags extends QueryFlags, ModelFlags, SearchFlags, OutputFlags {
+interface ExplainFlags extends QueryFlags, ModelFlags, SearchFlags, JudgeFlags, OutputFlags {
   alternatives?: number;
   evidence?: boolean | number;
   all?: boolean;
@@ -50,14 +57,16 @@ export function register(program: Command): void {
   addSearchFlags(command)
     .optionsGroup("The search:")
     .option("--alternatives <n>", "look for further sets, none sharing a row with another", parseCount);
+  addJudgeFlags(command, "5");
   addModelFlags(command);
   addExamples(command, [
     'flipset explain model.flipset "far richer than its plot"',
     "flipset explain model.flipset --from test.csv --row 17 --report appeal.html",
     `flipset explain loans.flipset --query '{"age": 41, "job": "nurse"}'`,
     'flipset explain model.flipset "dull" --action relabel --protect @ids.txt',
+    'flipset explain model.flipset "dull" --trainer "python trainer.py"',
   ]);
-  command.action(run);
+  command.action((modelPath, text, flags) => withProgram(flags, (program) => run(modelPath, text, flags, program)));
 }
 
 function show(model: Model, record: FlipRecord, flags: ExplainFlags): string[] {
@@ -84,22 +93,52 @@ function show(model: Model, record: FlipRecord, flags: ExplainFlags): string[] {
   ];
 }
 
-async function run(modelPath: string, text: string | undefined, flags: ExplainFlags): Promise<void> {
+async function run(
+  modelPath: string,
+  text: string | undefined,
+  flags: ExplainFlags,
+  program?: TrainerProgram,
+): Promise<void> {
   const { report, alternatives } = flags;
   await checkOutputs({ "--report": report }, [modelPath, flags.from, ...inputFilesOf(flags)]);
-  const options = await searchOptionsOf(flags);
-  const model = await openModel(modelPath, flags);
+  const options = { ...(await searchOptionsOf(flags)), alternatives, evidence: flags.evidence };
+  const model = underJudge(await openModel(modelPath, flags), flags, program);
+  inquiryOf(model, options);
   const queries = await readQuery(model, text, flags);
+  const present = async (record: FlipRecord, notes: (string | false | undefined)[] = []) => {
+    warn(record.warnings);
+    await writeReport(model, record, modelPath, flags);
+    if (flags.json) printJson(record);
+    else print(show(model, record, flags));
+    for (const note of notes) if (note) notice(note);
+    if (report !== undefined) notice(`Wrote the report to ${report}.`);
+  };
+  if (judgeOf(model).costly) return searchUntilStopped(model, queries, options, present);
+
   const tooLarge = flags.evidence === undefined && !flags.json && model.problem.features.data.length > LARGE_MODEL;
   const evidence = flags.evidence ?? (flags.json || tooLarge ? undefined : flags.all || ROWS_SHOWN);
-  const record = await withStatus("Searching…", () =>
-    explainPrepared(model, queries, { ...options, alternatives, evidence }),
-  );
-  warn(record.warnings);
-  await writeReport(model, record, modelPath, flags);
-  if (flags.json) printJson(record);
-  else print(show(model, record, flags));
-  if (tooLarge && record.k)
-    notice("Each row's own effect takes a retraining, and this model is large. --evidence adds them.");
-  if (report !== undefined) notice(`Wrote the report to ${report}.`);
+  const record = await withStatus("Searching…", () => explainPrepared(model, queries, { ...options, evidence }));
+  const unmeasured = "Each row's own effect takes a retraining, and this model is large. --evidence adds them.";
+  await present(record, [tooLarge && Boolean(record.k) && unmeasured, frozenNote(model)]);
+}
+
+/** A set may have taken hours to find, so it is presented after Ctrl-C too, and before a trainer's failure. */
+function searchUntilStopped(
+  model: Model,
+  queries: Queries,
+  options: ExplainOptions,
+  present: (record: FlipRecord) => Promise<void>,
+): Promise<void> {
+  return stoppable(["SIGINT"], async (stop) => {
+    let failure: unknown;
+    const onFailure = (error: unknown) => {
+      failure = error;
+      stop.abort();
+    };
+    const record = await withRetrainings((onRetraining) =>
+      explainPrepared(model, queries, { ...options, stop: stop.signal, onRetraining, onFailure }),
+    );
+    if (!failure || record.status === "flipped") await present(record);
+    if (failure) throw failure;
+  });
 }

@@ -7,12 +7,13 @@ import { saveModel } from "../../io/model-file.js";
 import { columnsOf, findColumn, type Table } from "../../table/table.js";
 import { checkOutputs, readMatrixFile, readTableFile } from "../files.js";
 import { addExamples, addTableFlags, collect, parseCount, parseNumber, type TableFlags } from "../flags.js";
-import { withProgress } from "../progress.js";
+import { addTrainerFlags, type TrainerFlags, withProgram } from "../judge.js";
+import { withProgress, withStatus } from "../progress.js";
 import { showModel } from "../show-model.js";
 import { notice, paragraph, print, printJson, safeText, warn } from "../terminal.js";
 
 /** The options that a flag gives just as the library takes them. */
-type PlainOptions = Omit<FitOptions, keyof FileFlags | "matrix" | "ignore" | "categorical">;
+type PlainOptions = Omit<FitOptions, keyof FileFlags | "matrix" | "ignore" | "categorical" | "trainer">;
 
 interface EmbedderFlags {
   vectors?: string;
@@ -27,7 +28,7 @@ interface FileFlags extends EmbedderFlags {
   deployed?: string;
 }
 
-interface FitFlags extends PlainOptions, FileFlags, TableFlags {
+interface FitFlags extends PlainOptions, FileFlags, TableFlags, TrainerFlags {
   ignore?: string[];
   categorical?: string[];
   json?: boolean;
@@ -96,19 +97,23 @@ function addTrainingFlags(command: Command): void {
 export function register(program: Command): void {
   const command = program
     .command("fit")
-    .description("Train an L2 logistic regression, say how the file was read, and save one model file.")
+    .description(
+      "Train an L2 logistic regression or your own model, say how the file was read, and save one model file.",
+    )
     .argument("<train>", 'CSV, TSV, JSON, JSON Lines, xlsx or Parquet ("-" for standard input)')
     .requiredOption("-o, --output <model>", "the model file to write; it holds every training row")
     .option("--json", "print the model's summary as JSON, and nothing else");
   addColumnFlags(command);
   addFeatureFlags(command);
   addTrainingFlags(command);
+  addTrainerFlags(command);
   addTableFlags(command);
   addExamples(command, [
     "flipset fit reviews.csv --text review --label sentiment -o reviews.flipset",
     "flipset fit loans.xlsx --label approved --ignore name -o loans.flipset",
     "flipset fit train.csv --encoder Xenova/all-MiniLM-L6-v2 -o model.flipset",
     "flipset fit labels.csv --matrix train.npy --l2 10 -o model.flipset",
+    'flipset fit train.csv --trainer "python trainer.py" -o model.flipset',
   ]);
   command.action(run);
 }
@@ -133,7 +138,7 @@ function columnList(table: Table, values: readonly string[] | undefined): string
 }
 
 async function run(trainPath: string, flags: FitFlags): Promise<void> {
-  const { output, json, matrix, deployed, ignore, categorical, ...others } = flags;
+  const { output, json, matrix, deployed, ignore, categorical, trainer, trainerTimeout, ...others } = flags;
   const { delimiter, encoding, sheet, header, vectors, encoder, pooling, maxTokens, cache, ...plain } = others;
   await checkOutputs({ "-o": output }, [trainPath, matrix, vectors, deployed]);
   const table = await readTableFile(trainPath, { delimiter, encoding, sheet, header });
@@ -146,10 +151,16 @@ async function run(trainPath: string, flags: FitFlags): Promise<void> {
       deployed === undefined ? undefined : await (await import("../../io/read-deployed.js")).readDeployed(deployed),
     ...(await loadEmbedders({ vectors, encoder, pooling, maxTokens, cache })),
   };
-  const model = await withProgress("Embedding", (onProgress) => fit(table, { ...options, onProgress }));
+  const model = await withProgram({ trainer, trainerTimeout }, (program) =>
+    withProgress("Embedding", (onProgress) => {
+      const fitting = () => fit(table, { ...options, trainer: program?.trainer, onProgress });
+      return program ? withStatus("Training twice, to see whether the answers repeat…", fitting) : fitting();
+    }),
+  );
   await saveModel(model, output);
   warn(model.warnings);
   if (json) return printJson({ model: model.hash, ...model.summary, warnings: model.warnings });
   const saved = `Saved ${output}. It holds every training row, so share it as you would the data.`;
-  print(showModel(model.summary, table.source?.name ?? trainPath), "", paragraph(safeText(saved)));
+  const again = trainer === undefined ? "" : " It does not hold the trainer: give --trainer to each command.";
+  print(showModel(model.summary, table.source?.name ?? trainPath), "", paragraph(safeText(saved + again)));
 }

@@ -1,10 +1,21 @@
+import { once } from "node:events";
 import { type Command, InvalidArgumentError } from "commander";
 import { InputError } from "../../base/errors.js";
+import type { TrainerProgram } from "../../io/trainer-program.js";
+import { judgeOf } from "../../judge/choose.js";
 import type { Model } from "../../model/model.js";
 import type { Queries } from "../../model/queries.js";
-import { openModel, readTestFile } from "../files.js";
+import { inquiryOf } from "../../query/inquiry.js";
+import type { SessionOptions } from "../../server/session.js";
+import { openModel, predicted, readTestFile } from "../files.js";
 import { addExamples, addModelFlags, addTableFlags, type ModelFlags, type TableFlags } from "../flags.js";
+import { addJudgeFlags, type JudgeFlags, underJudge, withProgram } from "../judge.js";
+import { stoppable } from "../signals.js";
 import { notice, print, warn } from "../terminal.js";
+
+interface ServeFlags extends ModelFlags, TableFlags, JudgeFlags, Pick<SessionOptions, "retrainings" | "controls"> {
+  port?: number;
+}
 
 // Browsers keep saved work by port, so the default is a fixed one.
 const DEFAULT_PORT = 3547;
@@ -14,44 +25,38 @@ function parsePort(text: string): number {
   throw new InvalidArgumentError("Give a port from 1 to 65535, or 0 for any free one.");
 }
 
-function interruption(): Promise<void> {
-  return new Promise((resolve) => {
-    const stop = () => {
-      process.off("SIGINT", stop).off("SIGTERM", stop);
-      resolve();
-    };
-    process.on("SIGINT", stop).on("SIGTERM", stop);
-  });
-}
-
 export async function serveUntilInterrupted(
   model: Model,
   queries: Queries | undefined,
-  { port, modelPath }: { port?: number; modelPath?: string },
+  { port, ...options }: { port?: number } & SessionOptions,
 ): Promise<void> {
   const { startServer } = await import("../../server/server.js");
   const server = await startServer(model, queries, {
     ports: port === undefined ? [DEFAULT_PORT, 0] : [port],
-    modelPath,
+    ...options,
   });
-  const interrupted = interruption();
   if (port === undefined && server.port !== DEFAULT_PORT) {
     warn(`Port ${DEFAULT_PORT} is in use, so this is port ${server.port}. A browser keeps reviews apart by port.`);
   }
-  print(`The review page is at ${server.url}`);
-  notice("Only this computer can reach it. Press Ctrl-C to stop.");
-  await interrupted;
-  await server.close();
+  await stoppable(["SIGINT", "SIGTERM"], async ({ signal }) => {
+    print(`The review page is at ${server.url}`);
+    notice("Only this computer can reach it. Press Ctrl-C to stop.");
+    await once(signal, "abort");
+    await server.close();
+  });
 }
 
-async function serve(modelPath: string, test: string | undefined, flags: ModelFlags & TableFlags & { port?: number }) {
+async function serve(modelPath: string, test: string | undefined, flags: ServeFlags, program?: TrainerProgram) {
   const stray = (["matrix", "delimiter", "encoding", "sheet", "header"] as const).find((name) => name in flags);
   if (test === undefined && stray) {
     throw new InputError("bad-option", `--${stray} describes a test file. Name one: flipset serve MODEL TEST.`);
   }
-  const model = await openModel(modelPath, flags);
-  const queries = test === undefined ? undefined : await readTestFile(model, test, flags);
-  await serveUntilInterrupted(model, queries, { port: flags.port, modelPath });
+  const model = underJudge(await openModel(modelPath, flags), flags, program);
+  const { retrainings, controls, rebuildFeatures } = flags;
+  inquiryOf(model, { retrainings, controls, rebuildFeatures });
+  const budget = judgeOf(model).costly && { retrainings, controls };
+  const queries = test === undefined ? undefined : await predicted(model, await readTestFile(model, test, flags));
+  await serveUntilInterrupted(model, queries, { port: flags.port, modelPath, ...budget });
 }
 
 export function register(program: Command): void {
@@ -61,7 +66,7 @@ export function register(program: Command): void {
     .argument("<model>", "a model file made by flipset fit")
     .argument("[test]", "a table of cases whose predictions to browse")
     .option("--port <n>", `the port, or 0 for any free one (default: ${DEFAULT_PORT})`, parsePort)
-    .action(serve);
-  addModelFlags(addTableFlags(command));
+    .action((modelPath, test, flags) => withProgram(flags, (program) => serve(modelPath, test, flags, program)));
+  addModelFlags(addTableFlags(addJudgeFlags(command, "5")));
   addExamples(command, ["flipset serve model.flipset test.csv", "flipset serve model.flipset --port 8080"]);
 }

@@ -1,8 +1,9 @@
 import type { Command } from "commander";
 import { counted, integer } from "../../base/wording.js";
 import { type RecordFile, readRecords } from "../../io/read-records.js";
+import type { TrainerProgram } from "../../io/trainer-program.js";
 import { checkTestMatrix } from "../../query/options.js";
-import type { Prediction } from "../../record/record.js";
+import type { FlipRecord, Prediction } from "../../record/record.js";
 import type { RecordVerdict } from "../../verify/record-checker.js";
 import { type Verification, verifyPrepared } from "../../verify/verify.js";
 import { openModel, readTestFile } from "../files.js";
@@ -15,11 +16,12 @@ import {
   readIdList,
   type TableFlags,
 } from "../flags.js";
-import { probability } from "../format.js";
+import { figures } from "../format.js";
+import { addTrainerFlags, type TrainerFlags, withProgram } from "../judge.js";
 import { withProgress } from "../progress.js";
 import { paragraph, print, printJson, safeText, style, warn } from "../terminal.js";
 
-interface VerifyFlags extends ModelFlags, TableFlags {
+interface VerifyFlags extends ModelFlags, TableFlags, TrainerFlags {
   test?: string;
   testMatrix?: string;
   protect?: string[];
@@ -36,7 +38,7 @@ const MOST_LISTED = 20;
 export function register(program: Command): void {
   const command = program
     .command("verify")
-    .description("Retrain from scratch with a separate solver, and confirm or refute each record.")
+    .description("Retrain from scratch with a separate solver or your trainer, and confirm or refute each record.")
     .argument("<model>", "the model file")
     .argument("<results>", 'JSON, JSON Lines or an HTML report; "-" reads standard input')
     .option("--test <file>", "also check each query against its row in this table")
@@ -45,14 +47,21 @@ export function register(program: Command): void {
     .option("--only <ids>", "the only rows that were allowed: id,id,… or @FILE", collect)
     .option("--rebuild-features", "also recompute the features without the rows, and see if the flip survives")
     .option("--json", "print the verdicts as JSON, and nothing else");
-  addModelFlags(addTableFlags(command)).action(run);
+  addModelFlags(addTableFlags(addTrainerFlags(command))).action((modelPath, resultsPath, flags) =>
+    withProgram(flags, (program) => run(modelPath, resultsPath, flags, program)),
+  );
   addExamples(command, [
     "flipset verify model.flipset report.html",
     "flipset verify model.flipset results.jsonl --test test.csv --rebuild-features",
   ]);
 }
 
-async function run(modelPath: string, resultsPath: string, flags: VerifyFlags): Promise<void> {
+async function run(
+  modelPath: string,
+  resultsPath: string,
+  flags: VerifyFlags,
+  program?: TrainerProgram,
+): Promise<void> {
   const matrix = flags.testMatrix ?? flags.matrix;
   checkTestMatrix({ test: flags.test, testMatrix: matrix });
   const model = await openModel(modelPath, flags);
@@ -62,21 +71,25 @@ async function run(modelPath: string, resultsPath: string, flags: VerifyFlags): 
     only: await readIdList(flags.only, "--only"),
     testQueries: flags.test === undefined ? undefined : await readTestFile(model, flags.test, { ...flags, matrix }),
     rebuildFeatures: flags.rebuildFeatures,
+    trainer: program?.trainer,
   };
-  const result = await withProgress("Verifying", (onProgress) =>
-    verifyPrepared(model, file.records, { ...options, onProgress }),
-  );
-  if (!result.ok) process.exitCode = 1;
+  const result = await withProgress("Verifying", (onProgress) => {
+    if (program) onProgress({ done: 0, total: file.records.length });
+    return verifyPrepared(model, file.records, { ...options, onProgress });
+  });
+  if (!result.ok || result.records.some(({ cause }) => cause)) process.exitCode = 1;
   warn(result.warnings);
   if (flags.json) return printJson(result);
 
   const { classes, threshold, recipe } = model;
-  const describe: Describe = (prediction) =>
-    safeText(`${prediction.label}, P(${classes[1]}) = ${probability(prediction.probability, threshold)}`);
+  const [{ before, after }] = result.records;
+  const labels = classes.length > 2 && before ? [before.label, (after ?? before).label] : [classes[1]];
+  const describe: Describe = (prediction) => safeText(`${prediction.label}, ${figures(prediction, labels, threshold)}`);
   const records = result.records.map((record, at) => ({ ...record, place: file.places[at] }));
   print(
     showRefuted(records),
-    showTotals(result, describe),
+    showUntold(records),
+    showTotals(result, describe, program ? "with your trainer" : fromScratch(file.records)),
     flags.rebuildFeatures ? showRebuilt(records, describe, recipe.kind === "matrix") : [],
     showNotChecked(records, file.kind),
   );
@@ -101,10 +114,26 @@ function showRefuted(records: readonly Placed[]): string[] {
   return lines.length > 0 ? [...lines, ""] : [];
 }
 
-function showTotals({ records, confirmed, refuted, unknown }: Verification, describe: Describe): string[] {
+function showUntold(records: readonly Placed[]): string[] {
+  const untold = records.filter(({ cause }) => cause);
+  const lines = listSome(untold, (record) => [
+    `${style.yellow("Cannot tell:")} ${nameOf(record)}`,
+    ...paragraph(safeText(record.cause ?? ""), "  "),
+  ]);
+  return lines.length > 0 ? [...lines, ""] : [];
+}
+
+function fromScratch(records: readonly unknown[]): string {
+  const rebuilt = records.filter((record) => (record as Partial<FlipRecord>).settings?.rebuildFeatures).length;
+  if (rebuilt === 0) return "from scratch";
+  return `from scratch, with rebuilt features${rebuilt < records.length ? ` for ${integer(rebuilt)}` : ""}`;
+}
+
+function showTotals({ records, confirmed, refuted, unknown }: Verification, describe: Describe, how: string): string[] {
   const total = counted(records.length, "record");
   if (refuted > 0 || unknown > 0) {
-    const others = unknown > 0 ? `, ${integer(unknown)} not vouched for (unknown status)` : "";
+    const why = records.some(({ cause }) => cause) ? "" : " (unknown status)";
+    const others = unknown > 0 ? `, ${integer(unknown)} not vouched for${why}` : "";
     const line = `Of ${total}: ${integer(confirmed)} confirmed, ${integer(refuted)} refuted${others}.`;
     return [refuted > 0 ? style.red(line) : style.yellow(line)];
   }
@@ -115,7 +144,7 @@ function showTotals({ records, confirmed, refuted, unknown }: Verification, desc
       : `${integer(flips)} ${flips === 1 ? "claims" : "claim"} a flip; ${integer(records.length - flips)} ${records.length - flips === 1 ? "does" : "do"} not.`;
   const { before, after } = records.length === 1 ? records[0] : ({} as Partial<RecordVerdict>);
   return [
-    style.green(`Confirmed ${total} by retraining from scratch. ${claims}`),
+    style.green(`Confirmed ${total} by retraining ${how}. ${claims}`),
     ...(before ? [`  Before  ${describe(before)}`] : []),
     ...(after ? [`  After   ${describe(after)}`] : []),
   ];

@@ -2,11 +2,16 @@ import type { Command } from "commander";
 import { whatIfPrepared } from "../../api/whatif.js";
 import { InputError } from "../../base/errors.js";
 import { counted, integer } from "../../base/wording.js";
-import { rowEvidence } from "../../query/evidence.js";
+import type { TrainerProgram } from "../../io/trainer-program.js";
+import { judgeOf } from "../../judge/choose.js";
+import { changesOf } from "../../query/changes.js";
+import { rowContent, rowEvidence } from "../../query/evidence.js";
+import { settingsOf } from "../../query/inquiry.js";
 import { checkTestMatrix } from "../../query/options.js";
 import { actionsOf } from "../../query/records.js";
 import type { OtherDecisions, WhatIfRecord } from "../../record/record.js";
-import { checkOutputs, openModel, readQuery, readTestFile, writeReport } from "../files.js";
+import { shownRow } from "../../record/redact.js";
+import { checkOutputs, openModel, predicted, readQuery, readTestFile, writeReport } from "../files.js";
 import {
   addExamples,
   addModelFlags,
@@ -20,13 +25,15 @@ import {
   type QueryFlags,
   readIdList,
 } from "../flags.js";
-import { percent, probability } from "../format.js";
+import { figureName, figureText, percent } from "../format.js";
+import { addJudgeFlags, type JudgeFlags, underJudge, withProgram } from "../judge.js";
 import { alignColumns } from "../layout.js";
+import { withStatus } from "../progress.js";
 import { showRecord } from "../show-record.js";
 import { labelCell, showLegend } from "../show-rows.js";
 import { notice, print, printJson, safeText, style, terminalWidth, warn } from "../terminal.js";
 
-interface WhatIfFlags extends ModelFlags, QueryFlags, OutputFlags {
+interface WhatIfFlags extends ModelFlags, QueryFlags, JudgeFlags, OutputFlags {
   remove?: string[];
   relabel?: string[];
   reason?: string[];
@@ -45,20 +52,27 @@ export function register(program: Command): void {
   addQueryFlags(command)
     .optionsGroup("The changes:")
     .option("--remove <ids>", "rows to remove: id,id,… or @FILE", collect)
-    .option("--relabel <ids>", "rows to give the other label: id,id,… or @FILE", collect)
+    .option("--relabel <ids>", "rows to give the other label: id,id,… or @FILE; of many classes, ID=LABEL", collect)
     .option("--reason <id=text>", "why a row is changed; repeat it for more rows", collect)
     .option("--margin <p>", "count a flip only this far past the threshold", parseNumber)
     .optionsGroup("Other cases:")
     .option("--test <file>", "list the decisions in this table that change too")
     .option("--test-matrix <file>", "that table's ready-made features");
-  addModelFlags(addOutputFlags(command)).action(run);
+  addModelFlags(addJudgeFlags(addOutputFlags(command))).action((modelPath, text, flags) =>
+    withProgram(flags, (program) => run(modelPath, text, flags, program)),
+  );
   addExamples(command, [
     'flipset whatif model.flipset "free offer inside" --remove 17,402 --relabel 951',
     'flipset whatif model.flipset --from test.csv --row q7 --relabel m17 --reason "m17=not spam" --test test.csv',
   ]);
 }
 
-async function run(modelPath: string, text: string | undefined, flags: WhatIfFlags): Promise<void> {
+async function run(
+  modelPath: string,
+  text: string | undefined,
+  flags: WhatIfFlags,
+  program?: TrainerProgram,
+): Promise<void> {
   const { test, testMatrix, report, redact, margin } = flags;
   const remove = (await readIdList(flags.remove, "--remove")) ?? [];
   const relabel = (await readIdList(flags.relabel, "--relabel")) ?? [];
@@ -66,24 +80,34 @@ async function run(modelPath: string, text: string | undefined, flags: WhatIfFla
     throw new InputError("bad-option", "No row is changed. Name some with --remove IDS or --relabel IDS.");
   }
   checkTestMatrix(flags);
-  const reasons = reasonsOf(flags.reason ?? [], new Set([...remove, ...relabel]));
   const inputs = [modelPath, flags.from, flags.matrix, test, testMatrix, ...idFilesOf(flags.remove, flags.relabel)];
   await checkOutputs({ "--report": report }, inputs);
 
-  const model = await openModel(modelPath, flags);
+  const model = underJudge(await openModel(modelPath, flags), flags, program);
+  settingsOf(model, { margin });
+  const ids = changesOf(model, { remove, relabel }).map(({ row }) => model.ids[row]);
+  const reasons = reasonsOf(
+    flags.reason ?? [],
+    new Set([...ids, ...remove, ...(model.classes.length > 2 ? [] : relabel)]),
+  );
+  const tests = test === undefined ? undefined : await readTestFile(model, test, { ...flags, matrix: testMatrix });
   const queries = await readQuery(model, text, flags);
-  const testQueries =
-    test === undefined ? undefined : await readTestFile(model, test, { ...flags, matrix: testMatrix });
-  const record = await whatIfPrepared(model, queries, { remove, relabel, reasons, margin, redact, testQueries });
+  const testQueries = tests && (await predicted(model, tests));
+  const record = await withStatus("Retraining…", () =>
+    whatIfPrepared(model, queries, { remove, relabel, reasons, margin, redact, testQueries }),
+  );
   warn(record.warnings);
 
   if (flags.json) {
     printJson(record);
   } else {
     const shown = record.rows.slice(0, MOST_SHOWN);
-    const rows = await rowEvidence(model, queries, shown, { action: actionsOf(record), redact });
+    const { costly } = judgeOf(model);
+    const rows = costly
+      ? shown.map((row) => shownRow(rowContent(model, row), redact))
+      : await rowEvidence(model, queries, shown, { action: actionsOf(record), redact });
     const others = record.others ? showOthers(record, record.others) : [];
-    print(showRecord(record, { rows, more: "--report shows them" }), "", showLegend(record), others);
+    print(showRecord(record, { rows, more: "--report shows them" }), costly ? [] : ["", ...showLegend(record)], others);
   }
   await writeReport(model, record, modelPath, flags);
   if (report !== undefined) notice(`Wrote the report to ${report}.`);
@@ -117,11 +141,11 @@ function showOthers({ settings }: WhatIfRecord, { tested, changed, accuracy }: O
     .map(({ id, text, label: truth, before, after }) => [
       `  ${safeText(id)}`,
       `${labelCell(before.label)} → ${labelCell(after.label)}`,
-      [before, after].map((each) => probability(each.probability, settings.threshold)).join(" → "),
+      [before, after].map((each) => figureText(each, settings.threshold)).join(" → "),
       truth === undefined ? "" : truth === after.label ? "now right" : "now wrong",
       safeText(text ?? ""),
     ]);
-  const heading = ["  id", "decision", `P(${labelCell(settings.positive)})`, "", ""];
+  const heading = ["  id", "decision", figureName(changed[0].before, labelCell(settings.positive)), "", ""];
   const [top, ...lines] = alignColumns([heading, ...rows], "lllll", terminalWidth());
   const hidden = changed.length - rows.length;
   const more = hidden > 0 ? [style.dim(`  … and ${integer(hidden)} more (--json lists all)`)] : [];

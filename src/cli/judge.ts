@@ -1,0 +1,75 @@
+// Who retrains, as the flags choose it.
+
+import type { Command } from "commander";
+import { badOption } from "../base/options.js";
+import type { TrainerProgram } from "../io/trainer-program.js";
+import { judged } from "../judge/choose.js";
+import { frozenParts } from "../judge/rebuilt.js";
+import type { Model } from "../model/model.js";
+import { parseCount, parseNumber } from "./flags.js";
+import { cleaningUp } from "./signals.js";
+
+export interface TrainerFlags {
+  trainer?: string;
+  trainerTimeout?: number;
+}
+
+export interface JudgeFlags extends TrainerFlags {
+  repeats?: number;
+  rebuildFeatures?: boolean;
+}
+
+const GROUP = "Your own training:";
+
+export function addTrainerFlags(command: Command): Command {
+  return command
+    .optionsGroup(GROUP)
+    .option("--trainer <command>", "your program trains and predicts (docs/reference/trainer.md)")
+    .option("--trainer-timeout <seconds>", "the longest that one of its replies may take", parseNumber)
+    .optionsGroup("Options:");
+}
+
+/** With `controls`, which words that flag's default, it also adds the flags of a search. */
+export function addJudgeFlags(command: Command, controls?: string): Command {
+  addTrainerFlags(command)
+    .optionsGroup(GROUP)
+    .option("--repeats <n>", "judge each set by the trainer's mean over n seeds (default: 1)", parseCount)
+    .option("--rebuild-features", "for a built-in model: start every retraining from the raw rows");
+  if (controls !== undefined) {
+    command
+      .option("--retrainings <n>", "with either: the most sets to try for a query (default: 30)", parseCount)
+      .option("--controls <n>", `with either: run each check on luck n times (default: ${controls})`, parseCount);
+  }
+  return command.optionsGroup("Options:");
+}
+
+/** Gives the work the program that --trainer names, if any, and sees that it ends however the work does. */
+export async function withProgram<T>(
+  { trainer, trainerTimeout }: TrainerFlags,
+  work: (program?: TrainerProgram) => Promise<T>,
+): Promise<T> {
+  if (trainerTimeout !== undefined) {
+    if (trainer === undefined) throw badOption("--trainer-timeout is for a trainer. Add --trainer COMMAND.");
+    if (trainerTimeout <= 0)
+      throw badOption(`--trainer-timeout is ${trainerTimeout}. It must be a number of seconds above 0.`);
+  }
+  if (trainer === undefined) return work();
+  if (trainer.trim() === "") throw badOption('--trainer needs a command, as in --trainer "python train.py".');
+  const { TrainerProgram } = await import("../io/trainer-program.js");
+  const program = new TrainerProgram(trainer, trainerTimeout);
+  return cleaningUp(
+    () => program.kill(),
+    () => program.quoting(() => work(program)).finally(() => program.close()),
+  );
+}
+
+export function underJudge(model: Model, { repeats, rebuildFeatures }: JudgeFlags, program?: TrainerProgram): Model {
+  return judged(model, { trainer: program?.trainer, repeats, rebuildFeatures });
+}
+
+/** One line on what a built-in model's retrainings leave as it was, if that matters. */
+export function frozenNote(model: Model): string | undefined {
+  const parts = frozenParts(model);
+  if (parts.length === 0) return undefined;
+  return `Frozen in every retraining: ${parts.join(", ")}. --rebuild-features starts from the raw rows.`;
+}
