@@ -110,10 +110,14 @@ export async function whatIfPrepared(
     changes,
   };
   if (!flipped && after.label !== head.before.label) {
+    const [passes, ties] =
+      after.probability === undefined || after.probabilities
+        ? ["Another label leads", "Two labels are level"]
+        : ["The probability crosses the threshold", "The probability lands on the threshold"];
     record.reason =
       settings.margin > 0
-        ? `The probability crosses the threshold, but by less than the margin of ${settings.margin}.`
-        : "The probability lands on the threshold, and a tie is not a flip.";
+        ? `${passes}, but by less than the margin of ${settings.margin}.`
+        : `${ties}, and a tie is not a flip.`;
   }
   if (evidence) {
     const action = actionsOf(record);
