@@ -52,16 +52,16 @@ export function closingSections(
   ];
 }
 
-/** What `verify` does under the records' judge, and the flag that it needs. */
+/** What `verify` does under the records' judge, and any flag that it needs. */
 function checkOf({ trainer, rebuildFeatures }: Settings): { does: string; flag: string } {
   if (trainer) {
-    const does = `has the trainer train again, and confirms or refutes their rows and predictions.
-No file names or runs a program, so put the command that starts the trainer in place of COMMAND.`;
+    const does = `needs the command that starts the trainer in place of COMMAND, since no file ever runs a program.
+It trains again, and confirms or refutes the records’ rows and predictions.`;
     return { does, flag: " --trainer COMMAND" };
   }
   const does = `${rebuildFeatures ? "rebuilds the features, " : ""}retrains from zero with a separate solver,
 and confirms or refutes their rows and probabilities.`;
-  return { does, flag: rebuildFeatures ? " --rebuild-features" : "" };
+  return { does, flag: "" };
 }
 
 function checkSection(model: Model, settings: Settings, options: ReportOptions, replay?: ReplayCase): Markup {

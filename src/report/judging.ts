@@ -52,7 +52,7 @@ The penalty, the threshold, the row weights and each column’s kind stayed as t
   return section(
     "Who retrained",
     html`<p>The model’s own trainer made every prediction in this report, and was given the raw rows each time. flipset
-only chose which rows to try. It cannot see what the trainer does with them.
+cannot see what it does with them.
 ${repeats > 1 && `Each figure is the mean of ${repeats} trainings, with different seeds.`}
 ${model.summary.trainer?.gives === "scores" && "This trainer gives scores on a scale of its own. They are not probabilities."}</p>\n`,
   );

@@ -27,7 +27,7 @@ export function points(change: number): string {
 
 /** A trainer's score. It keeps its sign however small it is, since sets land just past 0. */
 export function score(value: number): string {
-  return String(Number(value.toPrecision(Math.abs(value) < 100 ? 3 : 5))).replace(/^-/, "−");
+  return String(Number(Math.abs(value) < 1 ? value.toPrecision(3) : value.toFixed(2))).replace(/^-/, "−");
 }
 
 /** A prediction's probability of the positive class, or else its score. */

@@ -4,19 +4,15 @@ import { audit } from "../../src/api/audit.js";
 import { explain } from "../../src/api/explain.js";
 import { fit } from "../../src/api/fit.js";
 import { whatIf } from "../../src/api/whatif.js";
-import type { FlipRecord } from "../../src/record/record.js";
 import { auditReport } from "../../src/report/audit-report.js";
-import { embeddedBlocks } from "../../src/report/embed.js";
 import { explainReport } from "../../src/report/explain-report.js";
 import { percent } from "../../src/report/words.js";
 import { verify } from "../../src/verify/verify.js";
 import { mailModel, mailRows, QUERY } from "../verify/examples.js";
+import { recordsIn, textOf } from "./reading.js";
 
 const model = await mailModel();
 const cases = mailRows(12, 5).map(({ text, label }, at) => ({ id: `q${at}`, text: text.split(" secret")[0], label }));
-
-const recordsIn = (page: string): FlipRecord[] => JSON.parse(String(embeddedBlocks(Buffer.from(page))[0]));
-const textOf = (page: string) => parseHTML(page).document.querySelector("main")?.textContent?.replace(/\s+/g, " ");
 
 describe("the decision report", () => {
   test("tells the whole story, and carries its record", async () => {

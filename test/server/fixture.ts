@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { onTestFinished } from "vitest";
 import { fit } from "../../dist/api/fit.js";
 import type { Model } from "../../dist/model/model.js";
 import { prepareQueries } from "../../dist/query/queries.js";
-import { startServer } from "../../dist/server/server.js";
+import { type ServerOptions, startServer } from "../../dist/server/server.js";
 import type { Queries } from "../../src/model/queries.js";
-import type { AuditState } from "../../src/server/protocol.js";
+import type { AuditState, SearchProgress } from "../../src/server/protocol.js";
+import { holdUp, tickets, watchedTrainer } from "./trainer.js";
 
 export function seeded(seed: number): () => number {
   let state = seed;
@@ -45,8 +47,8 @@ export async function textModel() {
 }
 
 /** The built server, since worker threads load built files. */
-export async function serve(model: Model, tests?: Queries) {
-  const server = await startServer(model, tests, { ports: [0] });
+export async function serve(model: Model, tests?: Queries, options: Partial<ServerOptions> = {}) {
+  const server = await startServer(model, tests, { ports: [0], ...options });
   const send = (path: string, body?: unknown, signal?: AbortSignal) => {
     const post = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
     return fetch(`${server.url}api/${path}`, { ...(body !== undefined && post), signal });
@@ -64,6 +66,20 @@ export async function serve(model: Model, tests?: Queries) {
     }
   }
   return { ...server, send, ask, audited };
+}
+
+/** A server on a trainer's model, with six test rows, and the means to watch that trainer. */
+export async function serveTrainer(classes: 2 | 3, gives: "probabilities" | "scores") {
+  const watch = watchedTrainer(gives);
+  const model = await fit(tickets(60, classes), { trainer: watch.trainer });
+  const tests = await prepareQueries(model, tickets(6, classes, "q", 9));
+  const server = await serve(model, tests, { retrainings: 12, controls: 2 });
+  onTestFinished(server.close);
+  watch.trained.length = 0;
+  /** Holds the trainer up once the search of this query has a set. */
+  const holdWithSet = (query: object) =>
+    holdUp(watch, async () => Boolean((await server.ask<SearchProgress>("progress", { query })).progress?.best));
+  return { model, server, watch, holdWithSet };
 }
 
 export type Served = Awaited<ReturnType<typeof serve>>;

@@ -6,10 +6,13 @@ import { type Browser, chromium, type Page } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { fit } from "../../dist/api/fit.js";
 import { saveModel } from "../../dist/io/model-file.js";
+import { verify } from "../../dist/verify/verify.js";
+import type { FlipRecord } from "../../src/record/record.js";
 import { embeddedBlocks } from "../../src/report/embed.js";
+import type { SearchProgress } from "../../src/server/protocol.js";
 import { run, start, temporaryFolder } from "../cli/run.js";
 import { chromiumPath } from "./chromium.js";
-import { loans, messages, serve, textModel } from "./fixture.js";
+import { loans, messages, serve, serveTrainer, textModel } from "./fixture.js";
 
 const HOSTILE = '</script><img src=x onerror="window.ran=1"><script>window.ran=1</script>';
 const folder = temporaryFolder();
@@ -32,6 +35,12 @@ const gauge = (page: Page, state: string) => page.locator(`.gauge[data-state=${s
 const mark = (page: Page, row: number, name: string) =>
   page.locator(".row").nth(row).getByRole("radio", { name }).check();
 const overflow = (page: Page) => page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
+
+async function downloadReport(page: Page): Promise<FlipRecord> {
+  await button(page, "Report…").click();
+  const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Download").click()]);
+  return JSON.parse(String(embeddedBlocks(readFileSync(await download.path()))[0]))[0];
+}
 
 describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_CHROMIUM)", () => {
   beforeAll(async () => {
@@ -128,5 +137,75 @@ describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_
     await page.getByRole("link", { name: "Overview" }).click();
     expect(await page.locator(".reviews a").innerText()).toBe("income 25 · job nurse");
     expect(problems).toEqual([]);
+  });
+
+  test("on a trainer: Stop keeps the best set, and nothing is trained unasked or twice", async () => {
+    const { model, server, watch, holdWithSet } = await serveTrainer(2, "probabilities");
+    const { page, problems } = await open(server.url);
+    const listed = page.locator(".predictions a", { hasText: "#q0" });
+    await listed.waitFor();
+    expect(watch.trained).toEqual([]);
+
+    const { release } = holdWithSet({ test: "q0" });
+    await listed.click();
+    await page.getByText("The best set so far has").waitFor();
+    const { progress } = await server.ask<SearchProgress>("progress", { query: { test: "q0" } });
+    await button(page, "Stop").click();
+    await page.getByText("No control was run").waitFor();
+    expect((await downloadReport(page)).ids.toSorted()).toEqual(progress?.best?.toSorted());
+    expect(await listed.innerText()).not.toContain("to flip");
+
+    release();
+    await button(page, "Go on").click();
+    await page.getByText("of 2 random sets of the same size").waitFor();
+    await listed.getByText("to flip").waitFor();
+    const searched = watch.trained.length;
+    await button(page, "Remove all").click();
+    await button(page, "Retrain").click();
+    await gauge(page, "flipped").waitFor();
+    await mark(page, 0, "Protect");
+    await mark(page, 0, "Relabel");
+    await gauge(page, "ready").waitFor();
+    expect(watch.trained).toHaveLength(searched);
+
+    await button(page, "Retrain").click();
+    await page.getByRole("button", { name: "Which other decisions change?" }).click();
+    await page.getByText(/other (test )?decisions? (would change|changes)/).waitFor();
+    const record = await downloadReport(page);
+    expect(record).toMatchObject({ method: "whatif", others: { tested: 6 } });
+    expect(watch.trained).toHaveLength(searched + 1);
+    expect(new Set(watch.trained).size).toBe(searched + 1);
+    expect(await verify(model, record)).toMatchObject({ ok: true, confirmed: 1 });
+    expect(problems).toEqual([]);
+  });
+
+  test("on three classes with scores: outlives a failure, shows no percentage, and takes a new label", async () => {
+    const { model, server, watch } = await serveTrainer(3, "scores");
+    watch.before = () => Promise.reject(new Error("out of memory"));
+    const { page } = await open(`${server.url}#test=q1`, 360);
+    await page.getByText("The trainer failed while training: out of memory").waitFor();
+    watch.before = undefined;
+    await button(page, "Try again").click();
+    await page.getByText("Checked by the model’s own trainer").waitFor();
+    expect(await page.locator(".gauge .by-label .label").count()).toBe(3);
+    expect(await page.locator(".track, .effect").count()).toBe(0);
+
+    await mark(page, 0, "Relabel");
+    const choice = page.getByLabel("New label for example");
+    const [to] = await choice.selectOption({ index: 1 });
+    await page.reload();
+    expect(await choice.inputValue()).toBe(to);
+    await button(page, "Retrain").click();
+    await page.getByText("With your 1 change,").waitFor();
+    expect(await overflow(page)).toBeLessThanOrEqual(0);
+    const record = await downloadReport(page);
+    expect(record.changes).toMatchObject([{ action: "relabel", to }]);
+    expect(await verify(model, record)).toMatchObject({ ok: true, confirmed: 1 });
+
+    // The one percentage is the control's share of the rows.
+    expect((await page.locator("body").textContent())?.match(/[\d.]+%/g)).toEqual(["1%"]);
+    await page.getByRole("link", { name: "Overview" }).click();
+    await page.locator(".dot").waitFor();
+    expect(await page.locator("body").textContent()).not.toMatch(/%|NaN/);
   });
 });

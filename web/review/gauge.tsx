@@ -72,7 +72,7 @@ export function Gauge({ work: { review }, before, children }: GaugeProps) {
           )}
           {record && !record.others && (
             <button type="button" class="link" onClick={() => setAsked({ marks, others: true })}>
-              See which other decisions change (may retrain)
+              Which other decisions change? This may retrain.
             </button>
           )}
           {state === "idle" && "You will also see which other decisions change."}
