@@ -7,9 +7,9 @@ import type { Embedder } from "#src/features/recipe.js";
 import type { FitOptions } from "#src/fit/options.js";
 import { readEncoderFolder } from "#src/io/encoders/folder.js";
 import { loadEncoder, loadVectors } from "#src/io/encoders/load.js";
+import { chunksOf } from "#src/io/read-file.js";
 import { readMatrix } from "#src/io/read-matrix.js";
 import type { Matrix } from "#src/linalg/matrix.js";
-import { chunksOf } from "#src/results/resume.js";
 import { type Job, modelSettingsOf, type SetName, type Task } from "./experiments.js";
 import type { Facts } from "./saved.js";
 

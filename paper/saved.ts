@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { InputError } from "#src/base/errors.js";
 import * as z from "#src/base/zod.js";
 import { RANK_METHODS } from "#src/influence/attribution.js";
+import { fileLines, isWhole } from "#src/io/read-file.js";
 import { writeFileAtomically } from "#src/io/write-file.js";
 import type { Method } from "#src/record/record.js";
-import { fileLines, isWhole } from "#src/results/resume.js";
 import { METHODS, nameOf, type Task } from "./experiments.js";
 
 const format = z.literal(1);

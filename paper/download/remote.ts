@@ -2,8 +2,9 @@ import { fetch, type Response } from "undici";
 import { InputError } from "#src/base/errors.js";
 import { networkReason, openDispatcher } from "#src/io/http.js";
 import { sizeText } from "#src/io/limits.js";
+import { readStream } from "#src/io/read-file.js";
 
-export interface Patience {
+interface Patience {
   readonly mostBytes: number;
   /** How long the server may send nothing. A slow download that keeps moving is never cut off. */
   readonly silentSeconds: number;
@@ -29,14 +30,7 @@ async function bodyOf(response: Response, url: URL, mostBytes: number): Promise<
   if (status !== 200) throw failure(url, `the server answered HTTP ${status}. ${adviceOn(status)}`);
   const oversized = () => failure(url, `it is larger than ${sizeText(mostBytes)}, so it is not the expected file`);
   if (Number(headers.get("content-length")) > mostBytes) throw oversized();
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of body ?? []) {
-    size += chunk.length;
-    if (size > mostBytes) throw oversized();
-    chunks.push(chunk);
-  }
-  const bytes = Buffer.concat(chunks, size);
+  const bytes = body ? await readStream(body, mostBytes, oversized) : Buffer.alloc(0);
   if (/^\s*<(?:!doctype|html)/i.test(bytes.toString("latin1", 0, 256))) {
     throw failure(url, "the server sent a web page instead. Check whether your network wants you to sign in");
   }

@@ -3,7 +3,7 @@ import { InputError } from "../base/errors.js";
 import { badOption, option } from "../base/options.js";
 import { quoted } from "../table/cells.js";
 import { LIMITS, sizeText, tooLarge } from "./limits.js";
-import { startsWith } from "./read-file.js";
+import { linesOf, startsWith } from "./read-file.js";
 
 export interface Decoding {
   /** Wins over what the bytes show. */
@@ -66,12 +66,13 @@ function refuseBinary(bytes: Buffer, name: string): void {
 
 /** The first line that is not UTF-8, and a sample of the bytes from its start. */
 function firstForeignLine(bytes: Buffer): { line: number; sample: Buffer } {
-  let start = 0;
-  for (let line = 1; ; line++) {
-    const end = bytes.indexOf(10, start) + 1 || bytes.length;
-    if (!isUtf8(bytes.subarray(start, end))) return { line, sample: bytes.subarray(start, start + SAMPLE_BYTES) };
-    start = end;
+  let [line, start] = [1, 0];
+  for (const text of linesOf([bytes])) {
+    if (!isUtf8(text)) break;
+    line++;
+    start += text.length;
   }
+  return { line, sample: bytes.subarray(start, start + SAMPLE_BYTES) };
 }
 
 const mendOrName = () => `Mend the line, or name the file's encoding, as in ${option("encoding", "windows-1252")}.`;

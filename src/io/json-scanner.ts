@@ -1,28 +1,21 @@
-import { InputError } from "../base/errors.js";
-import { checkMemory, LIMITS, sizeText, tooLarge } from "./limits.js";
-import { reasonOf } from "./read-file.js";
-
-export interface JsonValue {
-  readonly value: unknown;
+/** The text of one value, and the line where it starts. */
+interface JsonText {
+  readonly bytes: Buffer;
   readonly line: number;
-  readonly isInList: boolean;
+}
+
+/** How a reader refuses a list. Without `badCommas`, commas may be missing or spare. */
+interface ListFaults {
+  neverClosed(line: number): Error;
+  moreFollows(line: number): Error;
+  badCommas?(line: number): Error;
 }
 
 const [LF, CR, SPACE, QUOTE, COMMA, BACKSLASH] = [...'\n\r ",\\'].map((character) => character.charCodeAt(0));
 const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [..."[]{}"].map((character) => character.charCodeAt(0));
-/** Parsed JSON takes up to about this many times the room of its text. */
-const GROWTH = 12;
-const MAY_NEED_MENDING = /\d{16}|NaN|Infinity/;
-const STRING_OR_ODD_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(?<![\d.eE+-])-?\d{16,}(?![\d.eE])|NaN|-?Infinity/g;
-
-/** Keeps every digit of a long integer, which is likely an id, and accepts the NaN and Infinity that Python writes. */
-function mendNumber(token: string): string {
-  if (token === "NaN") return "null";
-  return token.startsWith('"') || Number.isSafeInteger(Number(token)) ? token : `"${token}"`;
-}
 
 /** Finds where values start and end without parsing them, so that each can be parsed alone. */
-export class JsonScanner {
+class JsonScanner {
   at = 0;
   line = 1;
 
@@ -34,7 +27,8 @@ export class JsonScanner {
     return this.bytes[this.at];
   }
 
-  skipValue(): void {
+  takeValue(): JsonText {
+    const { at: start, line } = this;
     let depth = 0;
     do {
       const byte = this.step();
@@ -44,6 +38,7 @@ export class JsonScanner {
       else if (depth === 0)
         while (this.bytes[this.at] > SPACE && ![COMMA, CLOSE_LIST].includes(this.bytes[this.at])) this.at++;
     } while (depth > 0 && this.at < this.bytes.length);
+    return { bytes: this.bytes.subarray(start, this.at), line };
   }
 
   private skipString(): void {
@@ -61,60 +56,40 @@ export class JsonScanner {
 }
 
 /** Whether the text is one list of rows, and not a list on each line. */
-function isOneList(bytes: Buffer): boolean {
+export function isOneList(bytes: Buffer): boolean {
   const scanner = new JsonScanner(bytes);
   if (scanner.peek() !== OPEN_LIST) return false;
   const start = scanner.at++;
   if (scanner.peek() === OPEN_OBJECT) return true;
   scanner.at = start;
-  scanner.skipValue();
+  scanner.takeValue();
   return scanner.peek() === undefined;
 }
 
-function parseValue(bytes: Buffer, place: string): unknown {
-  if (bytes.length > LIMITS.jsonValueBytes) {
-    throw tooLarge(
-      `${place}:`,
-      `one value is larger than ${sizeText(LIMITS.jsonValueBytes)}`,
-      "Save the rows as JSON Lines.",
-    );
-  }
-  if (bytes.length > 2 ** 20) checkMemory(place, GROWTH * bytes.length);
-  const text = bytes.toString();
-  try {
-    return JSON.parse(MAY_NEED_MENDING.test(text) ? text.replace(STRING_OR_ODD_NUMBER, mendNumber) : text);
-  } catch (error) {
-    throw new InputError(
-      "unreadable-file",
-      `${place}: this is not valid JSON (${reasonOf(error)}). Mend it, or save it again.`,
-    );
-  }
+/** Values that follow one another, as in JSON Lines. */
+export function* jsonValues(bytes: Buffer): Generator<JsonText> {
+  const scanner = new JsonScanner(bytes);
+  while (scanner.peek() !== undefined) yield scanner.takeValue();
 }
 
-/** The items of a JSON list, or the values of JSON Lines, one at a time. */
-export function* splitJson(bytes: Buffer, name: string): Generator<JsonValue, undefined> {
+/** The items of a list, one at a time, so that V8's longest string is no limit. */
+export function* listItems(bytes: Buffer, faults: ListFaults): Generator<JsonText> {
   const scanner = new JsonScanner(bytes);
-  const isInList = isOneList(bytes);
-  const end = isInList ? CLOSE_LIST : undefined;
-  if (isInList) {
-    scanner.peek();
-    scanner.at++;
-  }
-  while (scanner.peek() !== end) {
-    const { at, line } = scanner;
-    if (at >= bytes.length) {
-      throw new InputError(
-        "unreadable-file",
-        `${name} is cut short at line ${line}: its list is never closed. Save it again.`,
-      );
+  const passMark = (mark: string) => {
+    const from = scanner.at;
+    const next = scanner.peek();
+    const expected = next === CLOSE_LIST || next === undefined ? "" : mark;
+    if (faults.badCommas && bytes.toString("latin1", from, scanner.at).replace(/[ \t\r\n]+/g, "") !== expected) {
+      throw faults.badCommas(scanner.line);
     }
-    scanner.skipValue();
-    yield { value: parseValue(bytes.subarray(at, scanner.at), `${name}, line ${line}`), line, isInList };
+    return next;
+  };
+  passMark("");
+  scanner.at++;
+  for (let mark = ""; passMark(mark) !== CLOSE_LIST; mark = ",") {
+    if (scanner.at >= bytes.length) throw faults.neverClosed(scanner.line);
+    yield scanner.takeValue();
   }
   scanner.at++;
-  if (scanner.peek() === undefined) return;
-  throw new InputError(
-    "unreadable-file",
-    `${name}, line ${scanner.line}: more follows the list of rows. Make it one list.`,
-  );
+  if (passMark("") !== undefined) throw faults.moreFollows(scanner.line);
 }

@@ -86,16 +86,6 @@ export function splitNpy(bytes: Uint8Array, name: string) {
   };
 }
 
-function reverseEach(bytes: Uint8Array, width: number): void {
-  for (let start = 0; start < bytes.length; start += width) {
-    for (let low = start, high = start + width - 1; low < high; low++, high--) {
-      const byte = bytes[low];
-      bytes[low] = bytes[high];
-      bytes[high] = byte;
-    }
-  }
-}
-
 function halfToFloat(bits: number): number {
   const [sign, exponent, fraction] = [bits >> 15 ? -1 : 1, (bits >> 10) & 31, bits & 1023];
   if (exponent === 31) return fraction ? Number.NaN : sign * Number.POSITIVE_INFINITY;
@@ -139,7 +129,7 @@ export function decodeNpy(bytes: Uint8Array, name: string): NpyArray {
   }
   if (isFortran && shape.length > 2) throw notReadable(name, `has ${shape.length} dimensions, not rows and columns`);
   const own = isBigEndian || body.byteOffset % width !== 0 ? new Uint8Array(body) : body;
-  if (isBigEndian) reverseEach(own, width);
+  if (isBigEndian && width > 1) Buffer.from(own.buffer)[`swap${(8 * width) as 16 | 32 | 64}`]();
   const data = widen(new Type(own.buffer, own.byteOffset, count), type);
   return { shape, data: isFortran && shape.length === 2 && count > 0 ? toRowOrder(data, shape) : data };
 }

@@ -1,3 +1,4 @@
+import { closeSync, openSync, readSync } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { createGunzip } from "node:zlib";
 import { InputError } from "../base/errors.js";
@@ -5,7 +6,8 @@ import { shown } from "../base/wording.js";
 import { sizeText, tooLarge } from "./limits.js";
 
 const MOST_BYTES_A_READ = 2 ** 30;
-const UNPACKED_CHUNK_BYTES = 2 ** 20;
+export const CHUNK_BYTES = 2 ** 20;
+const NEWLINE = 10;
 
 /** JavaScript callers are not held to the types. */
 export function checkPath(path: unknown, expected = "a file's path"): void {
@@ -51,12 +53,13 @@ export function unreadable(name: string, error: unknown): InputError {
 /** A file or a pipe, as it is saved, in one buffer. */
 export async function readWholeFile(path: string, limit: number, wayOut = "Check the path."): Promise<Buffer> {
   checkPath(path);
+  const refusal = () => tooLarge(path, `is larger than ${sizeText(limit)}`, wayOut);
   let file: FileHandle | undefined;
   try {
     file = await open(path);
     const stats = await file.stat();
-    if (!stats.isFile()) return await readStream(file.createReadStream({ autoClose: false }), path, limit, wayOut);
-    if (stats.size > limit) throw tooLarge(path, `is larger than ${sizeText(limit)}`, wayOut);
+    if (!stats.isFile()) return await readStream(file.createReadStream({ autoClose: false }), limit, refusal);
+    if (stats.size > limit) throw refusal();
     return await readUpTo(file, stats.size);
   } catch (error) {
     throw unreadable(path, error);
@@ -73,8 +76,12 @@ export async function readInput(
 ): Promise<{ bytes: Buffer; wasGzip: boolean }> {
   const bytes = await (path === "-" ? readStandardInput(limit, wayOut) : readWholeFile(path, limit, wayOut));
   if (!isGzip(bytes)) return { bytes, wasGzip: false };
+  const refusal = () => tooLarge(nameOf(path), `unpacks to more than ${sizeText(limit)}`, wayOut);
   try {
-    return { bytes: await gunzip(bytes, nameOf(path), limit, wayOut), wasGzip: true };
+    return {
+      bytes: await readStream(createGunzip({ chunkSize: CHUNK_BYTES }).end(bytes), limit, refusal),
+      wasGzip: true,
+    };
   } catch (error) {
     throw damaged(nameOf(path), "gzip", error);
   }
@@ -85,18 +92,20 @@ async function readStandardInput(limit: number, wayOut: string): Promise<Buffer>
     const message = 'Nothing is piped to standard input. Pipe a file in, or name it instead of "-".';
     throw new InputError("unreadable-file", message);
   }
-  return readStream(process.stdin, nameOf("-"), limit, wayOut).catch((error) => {
+  const refusal = () => tooLarge(nameOf("-"), `is larger than ${sizeText(limit)}`, wayOut);
+  return readStream(process.stdin, limit, refusal).catch((error) => {
     throw unreadable(nameOf("-"), error);
   });
 }
 
-async function readStream(stream: AsyncIterable<Buffer | string>, name: string, limit: number, wayOut: string) {
-  const chunks: Buffer[] = [];
+/** A stream in one buffer. It throws the refusal as soon as more than `limit` bytes have come. */
+export async function readStream(stream: AsyncIterable<Uint8Array | string>, limit: number, refusal: () => Error) {
+  const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const piece of stream) {
     const chunk = typeof piece === "string" ? Buffer.from(piece) : piece;
     size += chunk.length;
-    if (size > limit) throw tooLarge(name, `is larger than ${sizeText(limit)}`, wayOut);
+    if (size > limit) throw refusal();
     chunks.push(chunk);
   }
   return Buffer.concat(chunks, size);
@@ -113,16 +122,41 @@ async function readUpTo(file: FileHandle, size: number): Promise<Buffer> {
   return bytes;
 }
 
-/** Unpacks twice, first only to count, so that a small file which unpacks to a huge one costs no memory. */
-async function gunzip(packed: Buffer, name: string, limit: number, wayOut: string): Promise<Buffer> {
-  const chunks = (): AsyncIterable<Buffer> => createGunzip({ chunkSize: UNPACKED_CHUNK_BYTES }).end(packed);
-  let size = 0;
-  for await (const chunk of chunks()) {
-    size += chunk.length;
-    if (size > limit) throw tooLarge(name, `unpacks to more than ${sizeText(limit)}`, wayOut);
+/** A file piece by piece. Synchronous, so that it can feed a writer that takes a plain iterable. */
+export function* chunksOf(path: string, chunkBytes = CHUNK_BYTES): Generator<Buffer> {
+  const file = openSync(path, "r");
+  try {
+    for (;;) {
+      const chunk = Buffer.allocUnsafe(chunkBytes);
+      const size = readSync(file, chunk);
+      if (size === 0) return;
+      yield chunk.subarray(0, size);
+    }
+  } finally {
+    closeSync(file);
   }
-  const bytes = Buffer.allocUnsafeSlow(size);
-  let at = 0;
-  for await (const chunk of chunks()) at += chunk.copy(bytes, at);
-  return bytes;
+}
+
+/** Each line with its line end, which only the last may lack. Unlike `readline`, it keeps the bytes as they are. */
+export function* linesOf(chunks: Iterable<Buffer>): Generator<Buffer> {
+  let pieces: Buffer[] = [];
+  for (const chunk of chunks) {
+    let start = 0;
+    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
+      const rest = chunk.subarray(start, end + 1);
+      yield pieces.length > 0 ? Buffer.concat([...pieces, rest]) : rest;
+      pieces = [];
+      start = end + 1;
+    }
+    if (start < chunk.length) pieces.push(chunk.subarray(start));
+  }
+  if (pieces.length > 0) yield Buffer.concat(pieces);
+}
+
+export function fileLines(path: string): Generator<Buffer> {
+  return linesOf(chunksOf(path));
+}
+
+export function isWhole(line: Buffer): boolean {
+  return line.at(-1) === NEWLINE;
 }

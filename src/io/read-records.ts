@@ -4,9 +4,9 @@ import { option } from "../base/options.js";
 import { requireRecord } from "../record/recognise.js";
 import { embeddedBlocks } from "../report/embed.js";
 import { toUtf8 } from "./encoding.js";
-import { JsonScanner } from "./json-scanner.js";
+import { listItems } from "./json-scanner.js";
 import { checkMemory, sizeText, tooLarge } from "./limits.js";
-import { nameOf, readInput, reasonOf, startsWith } from "./read-file.js";
+import { isWhole, linesOf, nameOf, readInput, reasonOf, startsWith } from "./read-file.js";
 
 export interface RecordFile {
   readonly kind: "json" | "lines" | "report";
@@ -18,7 +18,6 @@ export interface RecordFile {
 
 const MOST_BYTES = 2 ** 31 - 1;
 const WAY_OUT = "Split the records among several JSON Lines files, and verify each.";
-const [NEWLINE, OPEN_LIST, CLOSE_LIST] = Buffer.from("\n[]");
 const RECORDS_BETWEEN_CHECKS = 64;
 
 /** Reads one record or a list as JSON, JSON Lines, or the records in an HTML report. "-" is standard input. */
@@ -40,27 +39,32 @@ function notRecords(name: string, advice: string): InputError {
   return new InputError("bad-record", `${name} is not JSON, JSON Lines or a flipset report. ${advice}`);
 }
 
-function parse(bytes: Buffer, name: string): RecordFile {
+/** The bytes from the first that is not blank. */
+function trimmed(bytes: Buffer): Buffer {
   const start = bytes.findIndex((byte) => !" \t\r\n".includes(String.fromCharCode(byte)));
-  if (start < 0) return { kind: "lines", records: [], places: [] };
-  const first = String.fromCharCode(bytes[start]);
+  return bytes.subarray(start < 0 ? bytes.length : start);
+}
+
+function parse(bytes: Buffer, name: string): RecordFile {
+  const content = trimmed(bytes);
+  if (content.length === 0) return { kind: "lines", records: [], places: [] };
+  const first = String.fromCharCode(content[0]);
   if (first === "<") return parseReport(bytes, name);
   if (first !== "{" && first !== "[") {
     throw notRecords(name, "A CSV table holds too little to verify: write the audit to a .jsonl file.");
   }
-  const lineEnd = bytes.indexOf(NEWLINE, start);
-  const inLines = first === "{" && lineEnd >= 0 && isJson(textOf(bytes.subarray(start, lineEnd), name));
+  const [firstLine] = first === "{" ? linesOf([content]) : [];
+  const inLines = firstLine && isWhole(firstLine) && isJson(textOf(firstLine, name));
   return inLines ? parseLines(bytes, name) : parseDocument("json", bytes, name);
 }
 
 function parseLines(bytes: Buffer, name: string): RecordFile {
   const records: unknown[] = [];
   const places: string[] = [];
-  for (let start = 0, line = 1; start < bytes.length; line++) {
-    const found = bytes.indexOf(NEWLINE, start);
-    const end = found < 0 ? bytes.length : found;
-    const text = textOf(bytes.subarray(start, end), name);
-    start = end + 1;
+  let line = 0;
+  for (const lineBytes of linesOf([bytes])) {
+    const text = textOf(lineBytes, name);
+    line++;
     if (text.trim() === "") continue;
     records.push(parseJson(text, `${name}, line ${line},`));
     places.push(`line ${line}`);
@@ -77,35 +81,22 @@ function parseReport(page: Buffer, name: string): RecordFile {
 }
 
 function parseDocument(kind: RecordFile["kind"], bytes: Buffer, name: string): RecordFile {
-  const isList = new JsonScanner(bytes).peek() === OPEN_LIST;
+  const isList = startsWith(trimmed(bytes), "[");
   const records = isList ? parseList(bytes, name) : [parseJson(textOf(bytes, name), name)];
   return { kind, records, places: records.map((_, at) => `record ${at + 1}`) };
 }
 
-/** Item by item, so that V8's longest string is no limit, and as strictly as `JSON.parse`. */
 function parseList(bytes: Buffer, name: string): unknown[] {
-  const scanner = new JsonScanner(bytes);
   const records: unknown[] = [];
-  const passMark = (mark: string) => {
-    const from = scanner.at;
-    const next = scanner.peek();
-    const found = textOf(bytes.subarray(from, scanner.at), name).replace(/[ \t\r\n]+/g, "");
-    if (found !== (next === CLOSE_LIST ? "" : mark))
-      throw notJson(name, `look at the commas near line ${scanner.line}`);
-    return next;
-  };
-  passMark("");
-  scanner.at++;
-  for (let mark = ""; passMark(mark) !== CLOSE_LIST; mark = ",") {
-    const start = scanner.at;
-    scanner.skipValue();
-    const text = textOf(bytes.subarray(start, scanner.at), name);
-    records.push(parseJson(text, `${name}, record ${records.length + 1},`));
-    if (scanner.at >= bytes.length) throw notJson(name, "its list is never closed");
+  const items = listItems(bytes, {
+    neverClosed: () => notJson(name, "its list is never closed"),
+    moreFollows: () => notJson(name, "more follows its list"),
+    badCommas: (line) => notJson(name, `look at the commas near line ${line}`),
+  });
+  for (const item of items) {
+    records.push(parseJson(textOf(item.bytes, name), `${name}, record ${records.length + 1},`));
     checkRoom(records, name);
   }
-  scanner.at++;
-  if (passMark("") !== undefined) throw notJson(name, "more follows its list");
   return records;
 }
 

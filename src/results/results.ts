@@ -1,8 +1,9 @@
 import * as fs from "node:fs";
 import { InputError } from "../base/errors.js";
+import { chunksOf, fileLines } from "../io/read-file.js";
 import { writeFileAtomically } from "../io/write-file.js";
 import type { FlipRecord } from "../record/record.js";
-import { type AuditPlan, checkFinishedCsv, chunksOf, fileLines, type Kept, keptRecords } from "./resume.js";
+import { type AuditPlan, checkFinishedCsv, type Kept, keptRecords } from "./resume.js";
 
 export interface ResultsOptions {
   resume?: boolean;

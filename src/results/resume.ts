@@ -1,8 +1,8 @@
 // Reading back what an earlier run wrote, and checking that it belongs to this audit.
 
-import { closeSync, openSync, readSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../base/errors.js";
+import { fileLines, isWhole } from "../io/read-file.js";
 import { isRecord } from "../record/recognise.js";
 import type { FlipRecord, RecordQuery } from "../record/record.js";
 
@@ -25,8 +25,6 @@ export interface Kept {
 }
 
 const ROUNDING = 1e-12;
-const NEWLINE = 0x0a;
-const CHUNK_BYTES = 1 << 20;
 
 /** As it would come back from a file: no undefined fields, and no negative zero. */
 const asJson = <T>(value: T): T => JSON.parse(JSON.stringify(value));
@@ -124,38 +122,4 @@ export async function checkFinishedCsv(path: string, plan: AuditPlan): Promise<v
     checkQuery(path, at, plan, ({ id, text }) => row.id === inertCell(id) && row.text === inertCell(text));
     checkDeployed(path, at++, plan, row.deployed_probability ? Number(row.deployed_probability) : undefined);
   }
-}
-
-/** A file piece by piece. Synchronous, so that it can feed a writer that takes a plain iterable. */
-export function* chunksOf(path: string): Generator<Buffer> {
-  const file = openSync(path, "r");
-  try {
-    for (;;) {
-      const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
-      const size = readSync(file, chunk);
-      if (size === 0) return;
-      yield chunk.subarray(0, size);
-    }
-  } finally {
-    closeSync(file);
-  }
-}
-
-/** Each line with its line end, which only the last may lack. */
-export function* fileLines(path: string): Generator<Buffer> {
-  let pieces: Buffer[] = [];
-  for (const chunk of chunksOf(path)) {
-    let start = 0;
-    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
-      yield Buffer.concat([...pieces, chunk.subarray(start, end + 1)]);
-      pieces = [];
-      start = end + 1;
-    }
-    if (start < chunk.length) pieces.push(chunk.subarray(start));
-  }
-  if (pieces.length > 0) yield Buffer.concat(pieces);
-}
-
-export function isWhole(line: Buffer): boolean {
-  return line.at(-1) === NEWLINE;
 }

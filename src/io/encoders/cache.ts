@@ -1,8 +1,10 @@
 import { createHash, randomUUID } from "node:crypto";
-import { appendFile, mkdir, open, readdir } from "node:fs/promises";
+import { readdirSync } from "node:fs";
+import { appendFile, mkdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { EmbeddingCache } from "../../features/transformer.js";
+import { chunksOf } from "../read-file.js";
 
 const KEY_BYTES = 16;
 const CHECK_BYTES = 8;
@@ -43,7 +45,7 @@ export class DiskCache implements EmbeddingCache {
       if (!wanted.get(key)?.push(index)) wanted.set(key, [index]);
     }
     try {
-      for await (const entry of this.#entries()) {
+      for (const entry of this.#entries()) {
         const key = entry.toString("latin1", 0, KEY_BYTES);
         const indices = wanted.get(key);
         const body = entry.subarray(0, -CHECK_BYTES);
@@ -74,21 +76,13 @@ export class DiskCache implements EmbeddingCache {
     }
   }
 
-  /** Each entry is valid until the next is asked for. */
-  async *#entries(): AsyncGenerator<Buffer> {
+  *#entries(): Generator<Buffer> {
     const size = this.#entryBytes;
-    const buffer = Buffer.alloc(size * ENTRIES_A_READ);
-    for (const name of (await readdir(this.#folder)).filter((name) => name.endsWith(".bin")).sort()) {
-      const file = await open(join(this.#folder, name));
-      try {
-        for (let position = 0; ; ) {
-          const { bytesRead } = await file.read(buffer, 0, buffer.length, position);
-          if (bytesRead < size) break;
-          for (let at = 0; at + size <= bytesRead; at += size) yield buffer.subarray(at, at + size);
-          position += bytesRead - (bytesRead % size);
-        }
-      } finally {
-        await file.close();
+    for (const name of readdirSync(this.#folder)
+      .filter((name) => name.endsWith(".bin"))
+      .sort()) {
+      for (const chunk of chunksOf(join(this.#folder, name), size * ENTRIES_A_READ)) {
+        for (let at = 0; at + size <= chunk.length; at += size) yield chunk.subarray(at, at + size);
       }
     }
   }

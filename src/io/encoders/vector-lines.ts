@@ -3,10 +3,7 @@ import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { InputError } from "../../base/errors.js";
 import { integer } from "../../base/wording.js";
-import { isGzip, unreadable } from "../read-file.js";
-
-const CHUNK_BYTES = 1 << 20;
-const NEWLINE = 10;
+import { CHUNK_BYTES, isGzip, isWhole, linesOf, unreadable } from "../read-file.js";
 
 interface LineLimits {
   readonly lineBytes: number;
@@ -56,14 +53,12 @@ export async function forEachLine(
         const limit = `${integer(limits.unpackedBytes)} bytes`;
         throw new InputError("too-large", `${path} unpacks to over ${limit}. Keep only its commonest words.`);
       }
-      const bytes = Buffer.concat([carried, chunk]);
-      let start = 0;
-      for (let end = bytes.indexOf(NEWLINE); end >= 0; end = bytes.indexOf(NEWLINE, start)) {
-        if (end > start) visit(checked(bytes.subarray(start, end)), number);
-        number++;
-        start = end + 1;
+      const lines = [...linesOf([carried, chunk])];
+      carried = Buffer.alloc(0);
+      for (const line of lines) {
+        if (isWhole(line)) visit(checked(line.subarray(0, -1)), number++);
+        else carried = checked(line);
       }
-      carried = checked(bytes.subarray(start));
     }
   } catch (error) {
     const { code, syscall } = error as NodeJS.ErrnoException;

@@ -2,10 +2,59 @@ import { InputError } from "../../base/errors.js";
 import { isRow } from "../../base/wording.js";
 import { cellText, quoted } from "../../table/cells.js";
 import type { Row } from "../../table/table.js";
-import { type JsonValue, splitJson } from "../json-scanner.js";
+import { isOneList, jsonValues, listItems } from "../json-scanner.js";
+import { checkMemory, LIMITS, sizeText, tooLarge } from "../limits.js";
 import { reasonOf } from "../read-file.js";
 import { findBody } from "./find-body.js";
 import { type Body, type Remarks, RowCollector } from "./grid.js";
+
+interface JsonValue {
+  readonly value: unknown;
+  readonly line: number;
+}
+
+/** Parsed JSON takes up to about this many times the room of its text. */
+const GROWTH = 12;
+const MAY_NEED_MENDING = /\d{16}|NaN|Infinity/;
+const STRING_OR_ODD_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(?<![\d.eE+-])-?\d{16,}(?![\d.eE])|NaN|-?Infinity/g;
+
+/** Keeps every digit of a long integer, which is likely an id, and accepts the NaN and Infinity that Python writes. */
+function mendNumber(token: string): string {
+  if (token === "NaN") return "null";
+  return token.startsWith('"') || Number.isSafeInteger(Number(token)) ? token : `"${token}"`;
+}
+
+function parseValue(bytes: Buffer, place: string): unknown {
+  if (bytes.length > LIMITS.jsonValueBytes) {
+    throw tooLarge(
+      `${place}:`,
+      `one value is larger than ${sizeText(LIMITS.jsonValueBytes)}`,
+      "Save the rows as JSON Lines.",
+    );
+  }
+  if (bytes.length > 2 ** 20) checkMemory(place, GROWTH * bytes.length);
+  const text = bytes.toString();
+  try {
+    return JSON.parse(MAY_NEED_MENDING.test(text) ? text.replace(STRING_OR_ODD_NUMBER, mendNumber) : text);
+  } catch (error) {
+    throw new InputError(
+      "unreadable-file",
+      `${place}: this is not valid JSON (${reasonOf(error)}). Mend it, or save it again.`,
+    );
+  }
+}
+
+function* parseValues(bytes: Buffer, name: string, isList: boolean): Generator<JsonValue, undefined> {
+  const refusal = (message: string) => new InputError("unreadable-file", message);
+  const faults = {
+    neverClosed: (line: number) =>
+      refusal(`${name} is cut short at line ${line}: its list is never closed. Save it again.`),
+    moreFollows: (line: number) => refusal(`${name}, line ${line}: more follows the list of rows. Make it one list.`),
+  };
+  for (const { bytes: text, line } of isList ? listItems(bytes, faults) : jsonValues(bytes)) {
+    yield { value: parseValue(text, `${name}, line ${line}`), line };
+  }
+}
 
 function isRowList(value: unknown): value is Row[] {
   return Array.isArray(value) && value.length > 0 && value.every(isRow);
@@ -63,12 +112,13 @@ function unwrap(document: Row, name: string, remarks: Remarks): unknown[] {
 }
 
 function* rowValues(bytes: Buffer, name: string, remarks: Remarks): Generator<JsonValue> {
-  const values = splitJson(bytes, name);
+  const isList = isOneList(bytes);
+  const values = parseValues(bytes, name, isList);
   const [first, second] = [values.next().value, values.next().value];
-  if (first && !second && !first.isInList && isRow(first.value)) {
+  if (first && !second && !isList && isRow(first.value)) {
     const rows = unwrap(first.value, name, remarks);
     if (rows[0] !== first.value) remarks.notes.push("lines are rows, counted from 1");
-    for (const [row, value] of rows.entries()) yield { value, line: row + 1, isInList: true };
+    for (const [row, value] of rows.entries()) yield { value, line: row + 1 };
     return;
   }
   if (first) yield first;
