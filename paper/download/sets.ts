@@ -5,7 +5,7 @@ import { InputError } from "#src/base/errors.js";
 import { counted, integer } from "#src/base/wording.js";
 import { toUtf8 } from "#src/io/encoding.js";
 import { readText } from "#src/io/read-table.js";
-import { linesOf } from "#src/io/tables/delimited.js";
+import { LINE_END } from "#src/io/tables/dialect.js";
 import { unzipSome } from "#src/io/zip.js";
 import { cellText, quoted, quotedList } from "#src/table/cells.js";
 import { paperSplit, type Split, shuffled } from "./split.js";
@@ -90,7 +90,7 @@ async function prepareHate(copy: Repository): Promise<Split<PreparedRow>> {
   // The archive holds everything in one folder, named after the commit.
   const pathOf = (entry: string) => entry.slice(entry.indexOf("/") + 1);
   const isWanted = (entry: string) => pathOf(entry) === index || pathOf(entry).startsWith("all_files/");
-  const entries = unzipSome(await copy.archive(), "The archive", MOST_UNPACKED_BYTES, isWanted);
+  const entries = await unzipSome(await copy.archive(), "The archive", MOST_UNPACKED_BYTES, isWanted);
   const files = new Map([...entries].map(([entry, bytes]) => [pathOf(entry), bytes]));
   const file = (path: string) => {
     const bytes = files.get(path);
@@ -113,7 +113,11 @@ const LOWEST_HIGH_SCORE = 18;
 /** Line by line, because a quote that is never closed would take in the essays after it. */
 async function readEssays(bytes: Buffer, path: string): Promise<PreparedRow[]> {
   const text = await toUtf8(bytes, path, { encoding: isUtf8(bytes) ? "utf-8" : "windows-1252" });
-  const [header = [], ...rows] = [...linesOf(text, path)].filter(Boolean).map((line) => line.split("\t"));
+  const [header = [], ...rows] = text
+    .toString()
+    .split(LINE_END)
+    .filter(Boolean)
+    .map((line) => line.split("\t"));
   const [id, essay, score] = ["essay_id", "essay", "domain1_score"].map((column) => {
     if (header.includes(column)) return header.indexOf(column);
     throw unexpected(`${path} has no column ${quoted(column)}`);

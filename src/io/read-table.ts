@@ -8,7 +8,6 @@ import { LIMITS } from "./limits.js";
 import { isNpy } from "./npy.js";
 import { nameOf, readInput, startsWith } from "./read-file.js";
 import { assembleTable, type CellHabits } from "./tables/assemble.js";
-import { readDelimited } from "./tables/delimited.js";
 import { findBody } from "./tables/find-body.js";
 import type { Remarks } from "./tables/grid.js";
 import { unzipSome, zipNames } from "./zip.js";
@@ -79,6 +78,7 @@ export async function readText(
     remarks.notes.push("JSON");
     return assembleTable(readJson(text, name, options.header, remarks), TYPED_CELLS, remarks);
   }
+  const { readDelimited } = await import("./tables/delimited.js");
   const { grid, delimiter } = await readDelimited(text, name, options.delimiter, remarks);
   // Semicolons are the habit of countries with decimal commas, but not theirs alone.
   const habits: CellHabits = { absent: "", usualMark: delimiter === ";" ? undefined : "." };
@@ -87,14 +87,14 @@ export async function readText(
 
 /** A workbook, or an archive that holds one table. */
 async function readZip(bytes: Buffer, name: string, options: ReadTableOptions, remarks: Remarks): Promise<Table> {
-  const entries = zipNames(bytes, name).filter((entry) => !/\/$|^__MACOSX\/|\.DS_Store$/.test(entry));
+  const entries = (await zipNames(bytes, name)).filter((entry) => !/\/$|^__MACOSX\/|\.DS_Store$/.test(entry));
   if (entries.includes("xl/workbook.xml")) {
     const { readSheet } = await import("./tables/workbook.js");
     const grid = await readSheet(bytes, name, options.sheet?.toString(), remarks);
     return assembleTable(findBody(grid, options.header, remarks), TYPED_CELLS, remarks);
   }
   if (entries.length === 1 && /\.(?:csv|tsv|txt|jsonl?)$/i.test(entries[0])) {
-    const [file] = unzipSome(bytes, name, LIMITS.tableBytes, (entry) => entry === entries[0]).values();
+    const [file] = (await unzipSome(bytes, name, LIMITS.tableBytes, (entry) => entry === entries[0])).values();
     remarks.notes.push("zip");
     return readText(file, name, options, remarks);
   }

@@ -43,6 +43,15 @@ describe("quotes and line breaks", () => {
     },
   );
 
+  test("one column keeps a quoted line break beside a stray quote", async () => {
+    expect(await cellsOf('text\n"one\ntwo"\na 5" nail\n')).toEqual([["one\ntwo"], ['a 5" nail']]);
+  });
+
+  test("a way of quoting that shows only late in a long file is found", async () => {
+    const rows = await cellsOf(`text,label\n${'"plain, long enough",0\n'.repeat(60_000)}"say \\"hi\\"",1\n`);
+    expect(rows.at(-1)).toEqual(['say "hi"', "1"]);
+  });
+
   test("two stray quotes that happen to pair up are warned of", async () => {
     const table = await read('id,text,label\n1,"open,0\n2,shut",1\n3,fine,0\n');
     expect(table.source?.warnings.join()).toMatch(/line 2: a quoted cell runs over lines/);

@@ -66,7 +66,7 @@ function verdictOn(top: unknown, below: Cells): "role" | "name" | "value" | unde
 }
 
 /** True or false where the cells show it, and undefined where every column is silent. */
-export function looksLikeHeader(top: Cells, rest: readonly Cells[]): boolean | undefined {
+function looksLikeHeader(top: Cells, rest: readonly Cells[]): boolean | undefined {
   const isOneColumn = countFilled(top) === 1;
   // A header that is repeated further down must not pass for a value.
   const below = isOneColumn && !top.some(isRoleName) ? rest : rest.filter((record) => !isSameHeader(record, top));

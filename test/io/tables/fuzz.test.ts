@@ -44,7 +44,7 @@ test("whatever the texts hold, sniffing finds the table that was written", async
   await fc.assert(check, runs);
 });
 
-test("the quick path agrees with csv-parse on all that it accepts", async () => {
+test("quotes are taken for standard exactly where strict csv-parse accepts them", async () => {
   const check = fc.asyncProperty(fc.string({ unit: fc.constantFrom(...'"",,a\n'), maxLength: 14 }), async (text) => {
     const remarks = { notes: [], warnings: [] };
     const result = await readDelimited(Buffer.from(text), "t", ",", remarks).catch(unlessRefused);

@@ -1,9 +1,13 @@
+import type { Options } from "csv-parse";
 import { InputError } from "../../base/errors.js";
 import { option } from "../../base/options.js";
 import { quoted } from "../../table/cells.js";
+import { LIMITS } from "../limits.js";
 import { commonest, isRoleName } from "./header.js";
 
 export const LINE_END = /\r\n|\n|\r/;
+/** Text does not hold this, so it cuts nothing: a file of one column keeps its commas. */
+export const NO_DELIMITER = "\0\0";
 
 // Commas come last: they also turn up in prose and in numbers, so on a tie another mark is the likelier.
 const NAMES = new Map([
@@ -60,4 +64,61 @@ export function sniffDelimiter(bytes: Buffer): string | undefined {
   if (isRoleName(lines[0]) && !marks.some(({ mark }) => namesRoles(lines[1] ?? "", mark))) return undefined;
   // A ragged file is still cut where its first line is, so that the error can name the row that differs.
   return (marks.find(({ share }) => share >= 0.5) ?? marks.find(({ mark }) => lines[0].includes(mark)))?.mark;
+}
+
+/** With one more row, this fits in V8's longest string. */
+const QUOTING_SAMPLE_BYTES = 400 * 2 ** 20;
+const OPENED_CELL = '"[^"]*(?:""[^"]*)*';
+const PADDING = "[ \\t]{0,200}";
+
+interface Quoting {
+  readonly options: Options;
+  readonly note?: string;
+}
+
+/** Ways of writing a quoted cell, from the standard one down. */
+const QUOTINGS: readonly (Quoting & { cell: string })[] = [
+  { cell: `${OPENED_CELL}"`, options: {} },
+  { cell: `${PADDING}${OPENED_CELL}"${PADDING}`, options: { trim: true }, note: "dropped the spaces around cells" },
+  { cell: String.raw`"[^"\\]*(?:\\[^][^"\\]*)*"`, options: { escape: "\\" }, note: "quotes escaped by backslashes" },
+];
+
+/** Whether any match of the pattern passes the test. Each byte is one character. */
+function someMatch(bytes: Buffer, pattern: string, passes: (match: string[]) => boolean): boolean {
+  const text = bytes.toString("latin1", 0, QUOTING_SAMPLE_BYTES + LIMITS.rowBytes);
+  for (const match of text.matchAll(new RegExp(pattern, "gm"))) {
+    if (match.index > QUOTING_SAMPLE_BYTES) break;
+    if (passes(match)) return true;
+  }
+  return false;
+}
+
+/** Whether every line has the same number of cells when quotes count for nothing. */
+export function everyLineIsARow(bytes: Buffer, delimiter: string): boolean {
+  const mark = Buffer.from(delimiter).toString("latin1");
+  let width: number | undefined;
+  return !someMatch(bytes, ".+", ([line]) => {
+    const cells = line.split(mark, LIMITS.columns + 1).length;
+    const isTitle = cells === 1 && width === undefined && delimiter !== NO_DELIMITER;
+    if (isTitle || line.trim() === "") return false;
+    width ??= cells;
+    return cells !== width;
+  });
+}
+
+/** The way of quoting that accounts for every quote. If none does, the odd quotes are text. */
+export function sniffQuoting(bytes: Buffer, delimiter: string): Quoting {
+  if (!bytes.includes('"')) return QUOTINGS[0];
+  const mark = Buffer.from(delimiter).toString("hex").replace(/../g, "\\x$&");
+  const [start, end] = [`(?<=^|${mark})`, `(?=$|${mark})`];
+  const fitting = QUOTINGS.find(({ cell }) => !someMatch(bytes, `${start}${cell}${end}|"`, ([found]) => found === '"'));
+  if (fitting) return fitting;
+  // Any lines pass for the rows of one column, so there a cell that closes at a line's end is believed.
+  const runsOn = someMatch(
+    bytes,
+    `${start}${OPENED_CELL}("?)(.?)`,
+    ([cell, closing, next]) => !closing || (LINE_END.test(cell) && (next !== "" || delimiter !== NO_DELIMITER)),
+  );
+  const hasNoQuoting = runsOn && everyLineIsARow(bytes, delimiter);
+  return { options: hasNoQuoting ? { quote: false } : { relax_quotes: true }, note: "kept stray quotes as text" };
 }
