@@ -64,7 +64,7 @@ export function modelToBytes(model: Model): Buffer {
 /** The model keeps views of `bytes`, which must not change afterwards. */
 export async function modelFromBytes(bytes: Uint8Array, name: string, options: LoadModelOptions = {}): Promise<Model> {
   try {
-    const { manifest, arrays } = await readContent(openZip(bytes), name);
+    const { manifest, arrays } = await readContent(await openZip(bytes), name);
     return Model.of(manifest, arrays, embedderFor(manifest.recipe, name, options));
   } catch (error) {
     if (!(error instanceof Damage || error instanceof ZipError)) throw error;
@@ -114,8 +114,8 @@ function shapesOf({ shape, columns }: Manifest, arrays: Arrays): Record<keyof Ar
   };
 }
 
-function openZip(bytes: Uint8Array): Zip {
-  const files = listZip(bytes);
+async function openZip(bytes: Uint8Array): Promise<Zip> {
+  const files = await listZip(bytes);
   const zip = new Map(files.map((file) => [file.name, file]));
   if (zip.size < files.length) throw new Damage("two of its entries have one name");
   if (files.reduce((sum, { size }) => sum + size, 0) > MOST_ZIP_BYTES) throw new Damage("it would unpack to over 4 GB");

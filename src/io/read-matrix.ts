@@ -10,7 +10,7 @@ import { unzipSome } from "./zip.js";
 /** Reads ready-made features from NumPy's .npy or SciPy's sparse .npz. "-" is standard input. */
 export async function readMatrix(path: string): Promise<Matrix> {
   const { bytes } = await readInput(path, LIMITS.matrixBytes);
-  const matrix = decodeMatrix(bytes, nameOf(path));
+  const matrix = await decodeMatrix(bytes, nameOf(path));
   checkFinite(matrix, nameOf(path));
   return matrix;
 }
@@ -20,10 +20,10 @@ function toDense({ shape, data }: NpyArray, name: string): DenseMatrix {
   return { shape: checkMatrixShape(shape.length === 1 ? [1, shape[0]] : shape, name), data: toFloats(data, name) };
 }
 
-function decodeMatrix(bytes: Buffer, name: string): Matrix {
+async function decodeMatrix(bytes: Buffer, name: string): Promise<Matrix> {
   if (isNpy(bytes)) return toDense(decodeNpy(bytes, name), name);
   if (startsWith(bytes, "PK")) {
-    const content = readNpz(bytes, name);
+    const content = await readNpz(bytes, name);
     return "indptr" in content ? content : toDense(content, name);
   }
   throw new InputError(
@@ -168,8 +168,8 @@ function readSparse(entries: Map<string, Uint8Array>, format: string, name: stri
 }
 
 /** SciPy's sparse matrix, or the only array that numpy.savez was given. */
-function readNpz(bytes: Buffer, name: string): SparseMatrix | NpyArray {
-  const entries = unzipSome(bytes, name, LIMITS.matrixBytes, (entry) => entry.endsWith(".npy"));
+async function readNpz(bytes: Buffer, name: string): Promise<SparseMatrix | NpyArray> {
+  const entries = await unzipSome(bytes, name, LIMITS.matrixBytes, (entry) => entry.endsWith(".npy"));
   const formatEntry = entries.get("format.npy");
   if (!formatEntry) {
     if (entries.size === 1) return decodeNpy([...entries.values()][0], name);

@@ -1,7 +1,6 @@
-import zlib from "node:zlib";
 import fc from "fast-check";
-import { expect, onTestFinished, test } from "vitest";
-import { listZip, plainCrc32, ZipError, zipChunks } from "../../src/io/zip.js";
+import { expect, test } from "vitest";
+import { listZip, ZipError, zipChunks } from "../../src/io/zip.js";
 
 // From Python's zipfile with ZIP64_LIMIT = ZIP_FILECOUNT_LIMIT = 1, and a comment.
 const zip64 = Buffer.from(
@@ -12,37 +11,37 @@ const zip64 = Buffer.from(
     "AgAAAAAAAACOAAAAAAAAAH4AAAAAAAAAUEsGBwAAAAAMAQAAAAAAAAEAAABQSwUGAAAAAAIAAgCOAAAAfgAAAAQAbm90ZQ==",
   "base64",
 );
-const textsOf = (zip: Uint8Array) => listZip(zip).map((file) => file.read().toString());
+const textsOf = async (zip: Uint8Array) => (await listZip(zip)).map((file) => file.read().toString());
 
-test("zip64 sizes, offsets and directories are read", () => {
-  expect(textsOf(zip64)).toEqual(["first file", "second ".repeat(9)]);
+test("zip64 sizes, offsets and directories are read", async () => {
+  expect(await textsOf(zip64)).toEqual(["first file", "second ".repeat(9)]);
 });
 
-test("fuzz: a damaged zip is refused, or gives only true content", () => {
-  const whole = textsOf(zip64);
-  const property = fc.property(fc.nat(zip64.length - 1), fc.nat(255), (at, value) => {
+test("fuzz: a damaged zip is refused, or gives only true content", async () => {
+  const whole = await textsOf(zip64);
+  const property = fc.asyncProperty(fc.nat(zip64.length - 1), fc.nat(255), async (at, value) => {
     let texts: string[];
     try {
-      texts = textsOf(Uint8Array.from(zip64).with(at, value));
+      texts = await textsOf(Uint8Array.from(zip64).with(at, value));
     } catch (error) {
       return error instanceof ZipError;
     }
     return texts.every((text, file) => text === whole[file]);
   });
-  fc.assert(property, { seed: 1, unbiased: true, numRuns: 1000 });
+  await fc.assert(property, { seed: 1, unbiased: true, numRuns: 1000 });
 });
 
-test("the CRC for older Nodes gives the standard check value, in pieces too", () => {
-  expect(plainCrc32(Buffer.from("6789"), plainCrc32(Buffer.from("12345"), 0))).toBe(0xcbf43926);
+test("bytes after a zip's end are ignored", async () => {
+  expect(await textsOf(Buffer.concat([zip64, Buffer.from("\r\n")]))).toEqual(await textsOf(zip64));
 });
 
-test("before Node 20.15, zips are still written, read and checked", () => {
-  const write = () => Buffer.concat(zipChunks([{ name: "a", chunks: [Buffer.from("some text")] }]));
-  const [zip, { crc32 }] = [write(), zlib];
-  Object.defineProperty(zlib, "crc32", { value: undefined });
-  onTestFinished(() => void Object.defineProperty(zlib, "crc32", { value: crc32 }));
-  expect(write()).toEqual(zip);
-  expect(textsOf(zip)).toEqual(["some text"]);
-  zip[zip.indexOf("some")] ^= 1;
-  expect(() => textsOf(zip)).toThrow(/checksum/);
+test("an entry in pieces gets the standard check value of the CRC", () => {
+  const zip = Buffer.concat(zipChunks([{ name: "a", chunks: [Buffer.from("12345"), Buffer.from("6789")] }]));
+  expect(zip.readUInt32LE(zip.indexOf("PK\x01\x02") + 16)).toBe(0xcbf43926);
+});
+
+test("every entry starts at a multiple of 64 bytes", async () => {
+  const entries = Array.from({ length: 70 }, (_, at) => ({ name: "n".repeat(at + 1), chunks: [Buffer.alloc(7 * at)] }));
+  const files = await listZip(new Uint8Array(Buffer.concat(zipChunks(entries))));
+  expect(files.map((file) => file.read().byteOffset % 64)).toEqual(entries.map(() => 0));
 });

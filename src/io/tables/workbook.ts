@@ -29,7 +29,7 @@ function checkExtent(xml: string, name: string): void {
 }
 
 async function readSheets(bytes: Buffer, name: string, remarks: Remarks): Promise<Sheet[]> {
-  const parts = unzipSome(bytes, name, LIMITS.workbookBytes, (entry) => /\.(?:xml|rels)$/.test(entry));
+  const parts = await unzipSome(bytes, name, LIMITS.workbookBytes, (entry) => /\.(?:xml|rels)$/.test(entry));
   checkMemory(name, GROWTH * [...parts.values()].reduce((total, part) => total + part.length, 0));
   for (const [entry, part] of parts) {
     if (!entry.startsWith("xl/")) continue;
