@@ -9,6 +9,7 @@ export function baseAddress(address: string): URL | undefined {
 /** Connects through the proxy that the environment names, if any. The caller destroys it. */
 export function openDispatcher(options: Agent.Options = {}): Dispatcher {
   const { HTTPS_PROXY, https_proxy, HTTP_PROXY, http_proxy } = process.env;
+  // The proxy agent prints a warning that it is experimental, which those with no proxy are spared.
   return HTTPS_PROXY || https_proxy || HTTP_PROXY || http_proxy ? new EnvHttpProxyAgent(options) : new Agent(options);
 }
 
@@ -16,5 +17,5 @@ export function openDispatcher(options: Agent.Options = {}): Dispatcher {
 export function networkReason(error: unknown): string {
   const { message, cause } = error as Error;
   const { code, message: causeMessage } = (cause ?? {}) as Partial<NodeJS.ErrnoException>;
-  return code ?? (causeMessage || message);
+  return code ?? (causeMessage || message || String(error));
 }

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { mkdtempSync, readdirSync, readFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync } from "node:fs";
 import { createServer, type Server } from "node:http";
 import { type AddressInfo, connect } from "node:net";
 import { join } from "node:path";
@@ -23,17 +23,25 @@ async function listen(server: Server): Promise<number> {
   return (server.address() as AddressInfo).port;
 }
 
+function answerTo(path: string): string | undefined {
+  if (path === "/mirror/api/models/owner/model/revision/main") return JSON.stringify({ sha: COMMIT });
+  if (path.startsWith("/mirror/api/models/owner/model/tree/")) {
+    return JSON.stringify([...files].map(([path, body]) => ({ type: "file", path, size: body.length })));
+  }
+  return files.get(path.replace(/^\/mirror\/owner\/model\/resolve\/\w+\//, ""));
+}
+
 beforeEach(async () => {
   files = new Map(Object.entries({ "config.json": "{}", "tokenizer.json": "{}", "onnx/model.onnx": "graph" }));
   [requests, breaksOff] = [[], false];
   request = { name: "owner/model", cacheFolder: mkdtempSync(join(root, "cache-")) };
   const hub = createServer(({ url, headers }, response) => {
     requests.push({ url, authorization: headers.authorization });
-    const body = files.get(url?.replace(/^\/mirror\/owner\/model\/resolve\/\w+\//, "") ?? "");
+    const body = answerTo(url?.split("?")[0] ?? "");
     if (body === undefined) response.writeHead(404).end();
     else if (breaksOff && url?.endsWith(".onnx")) {
       response.writeHead(200, { "content-length": 999 }).write(body, () => response.destroy());
-    } else response.writeHead(200, { "x-repo-commit": COMMIT }).end(body);
+    } else response.end(body);
   });
   hubPort = await listen(hub);
   for (const name of ["http_proxy", "https_proxy", "no_proxy", "hf_token", "hf_hub_offline"]) {
@@ -90,6 +98,13 @@ test("an unknown name, a model without ONNX, and being offline are each named", 
   await expect(fetchFromHub(request)).rejects.toThrow(/has no onnx\/model.onnx.*export it/);
   vi.stubEnv("HF_HUB_OFFLINE", "1");
   await expect(fetchFromHub(request)).rejects.toThrow("HF_HUB_OFFLINE");
+});
+
+test("a copy that release 0.1.0 saved without a commit serves offline", async () => {
+  const folder = join(request.cacheFolder, "encoders", "owner--model", "main");
+  mkdirSync(folder, { recursive: true });
+  vi.stubEnv("HF_HUB_OFFLINE", "1");
+  expect(await fetchFromHub(request)).toEqual({ folder });
 });
 
 test("a proxy is used, unless NO_PROXY lists the host", async () => {
