@@ -8,8 +8,8 @@ export const METHODS = ["greedy", "iterative", "search"] as const satisfies read
 export const PARTS = ["tables", "examples", "attribution"] as const;
 
 export type SetName = (typeof SETS)[number];
-export type Features = (typeof FEATURES)[number];
-export type Part = (typeof PARTS)[number];
+type Features = (typeof FEATURES)[number];
+type Part = (typeof PARTS)[number];
 
 /** One data set under one kind of features: one model. */
 export interface Task {

@@ -30,7 +30,7 @@ export interface CategoryColumn {
   readonly categories: readonly string[];
 }
 
-export type ColumnRecipe = NumericColumn | CategoryColumn;
+type ColumnRecipe = NumericColumn | CategoryColumn;
 
 export interface TableRecipe {
   readonly kind: "table";
@@ -218,6 +218,6 @@ function featureNamesOf(column: ColumnRecipe): string[] {
   return column.flagsMissing ? [column.name, named(MISSING_CATEGORY)] : [column.name];
 }
 
-export function widthOf(column: ColumnRecipe): number {
+function widthOf(column: ColumnRecipe): number {
   return column.kind === "category" ? column.categories.length : 1 + Number(column.flagsMissing);
 }

@@ -30,7 +30,7 @@ interface RecipeBase {
   readonly dimensions: number;
 }
 
-export interface VectorsRecipe extends RecipeBase {
+interface VectorsRecipe extends RecipeBase {
   readonly kind: "vectors";
 }
 

@@ -35,7 +35,7 @@ function segmentWords(text: string): string[] {
 }
 
 /** Words and runs of words, joined by one space. */
-export function termsOf(text: string, { tokenizer, ngrams: [fewest, most] }: TermSettings): string[] {
+function termsOf(text: string, { tokenizer, ngrams: [fewest, most] }: TermSettings): string[] {
   const words = wordsOf(text, tokenizer);
   if (most === 1) return words;
   const terms: string[] = [];

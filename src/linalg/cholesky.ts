@@ -13,7 +13,7 @@ import type { Floats } from "./matrix.js";
 
 const CHUNK_ROWS = 256;
 
-export function clearDense(arena: Arena, matrix: StoredDense): void {
+function clearDense(arena: Arena, matrix: StoredDense): void {
   arena.kernel("clear")(padded(matrix.rows) * strideOf(matrix), matrix.at);
 }
 
