@@ -73,8 +73,8 @@ export function register(program: Command): void {
     .option("--essay-tokens <n>", `the encoder cuts essays here (default: ${DEFAULTS.essayTokens})`, parsePositive)
     .optionsGroup("Options:");
   addExamples(command, [
-    "flipset reproduce data -o paper --download --sets sst2 --features counts --limit 50",
-    "flipset reproduce data -o paper --encoder bert-base-uncased",
+    "flipset reproduce data -o paper-results --download --sets sst2 --features counts --limit 50",
+    "flipset reproduce data -o paper-results --encoder bert-base-uncased",
   ]);
   command.action(run);
 }
