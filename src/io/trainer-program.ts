@@ -81,7 +81,7 @@ export class TrainerProgram {
     throw await this.#failure(`The trainer failed at "${request.do}": ${words.slice(-KEPT_CHARACTERS)}`);
   });
   #child: ChildProcessWithoutNullStreams | undefined;
-  #closed: Promise<unknown> | undefined;
+  #exited: Promise<unknown> | undefined;
   #waiting: { step: Step; resolve(reply: Reply): void; reject(error: TrainerError): void } | undefined;
   /** Once set, no reply can be trusted to belong to its request. */
   #broken: Promise<TrainerError> | undefined;
@@ -109,7 +109,7 @@ export class TrainerProgram {
     if (this.#child && !this.#waiting && !this.#broken) {
       this.#broken = stopped();
       this.#child.stdin.end();
-      await Promise.race([this.#closed, delay(FAREWELL_MS, undefined, { ref: false })]);
+      await Promise.race([this.#exited, delay(FAREWELL_MS, undefined, { ref: false })]);
     }
     this.kill();
   }
@@ -132,11 +132,12 @@ export class TrainerProgram {
   #start(): ChildProcessWithoutNullStreams {
     // In a process group of its own, the terminal's Ctrl-C passes it by, and its children can be ended with it.
     const child = spawn(this.command, { shell: true, detached: !WINDOWS });
-    this.#closed = new Promise((resolve) => child.on("close", resolve));
+    const closed = new Promise((resolve) => child.on("close", resolve));
+    this.#exited = new Promise((resolve) => child.on("exit", resolve));
     child.on("error", (error) => this.#break(`could not start: ${error.message}.`));
     child.on("exit", async (status, signal) => {
       // Its last reply may still be on the way, and a child of its own may hold the pipes open.
-      await Promise.race([this.#closed, delay(GRACE_MS, undefined, { ref: false })]);
+      await Promise.race([closed, delay(GRACE_MS, undefined, { ref: false })]);
       const when = this.#waiting ? ` before it replied to "${this.#waiting.step}"` : "";
       if (CANNOT_RUN.includes(status ?? 0)) this.#break(`could not start. Check the command ${shown(this.command)}.`);
       else this.#break(`${signal ? `was ended by ${signal}` : `exited with status ${status}`}${when}.`);
