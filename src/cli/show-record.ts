@@ -43,6 +43,11 @@ function headline(record: FlipRecord): string {
   }
 }
 
+const MORE_SETS = "--retrainings allows more";
+
+const isBudgetSpent = ({ retrainings, settings }: FlipRecord): boolean =>
+  retrainings !== undefined && retrainings === settings.retrainings;
+
 function bounds(record: FlipRecord): string | undefined {
   if (record.status !== "flipped" || record.method === "whatif") return undefined;
   const { groups, settings } = record;
@@ -55,7 +60,7 @@ function bounds(record: FlipRecord): string | undefined {
   if (least === size) return `${limited ? "Within the limits given, no" : "No"} ${smaller} does.`;
   const floor = least > 1 ? `, but it needs at least ${counted(least, unit)}` : "";
   if (record.retrainings !== undefined) {
-    const spent = record.retrainings === settings.retrainings ? " (--retrainings allows more)" : "";
+    const spent = isBudgetSpent(record) ? ` (${MORE_SETS})` : "";
     return `A ${smaller} may exist${floor}. The search tried ${counted(record.retrainings, "set")}${spent}.`;
   }
   return `A ${smaller} may exist${floor}${settings.prove ? "" : " (explain --prove looks harder)"}.`;
@@ -89,7 +94,9 @@ export function showPredictions({ before, after, deployed, settings }: Predictio
 
 /** What was found, in a sentence or two. */
 export function showVerdict(record: FlipRecord): string[] {
-  const detail = record.reason === undefined ? bounds(record) : safeText(record.reason);
+  const isSpent = record.status === "not-found" && isBudgetSpent(record);
+  const detail =
+    record.reason === undefined ? bounds(record) : safeText(record.reason) + (isSpent ? ` ${MORE_SETS}.` : "");
   const groups = record.groups?.values.length ? record.groups : undefined;
   const controls = controlsInWords(record);
   const luck = controls.sentences.flatMap((sentence) => paragraph(sentence));

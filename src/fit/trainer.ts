@@ -1,5 +1,5 @@
 import { badOption, option } from "../base/options.js";
-import { figureOf, type Outcome } from "../goal/outcome.js";
+import { bestClass, type Outcome } from "../goal/outcome.js";
 import { appoint } from "../judge/choose.js";
 import { notRepeatable } from "../judge/outside.js";
 import type { Trainer } from "../judge/trainer.js";
@@ -16,7 +16,10 @@ function metricsFrom({ problem: { labels, weights }, classes }: Model, outcomes:
     const rows = { labels: Uint8Array.from(labels, (label) => Number(label === positive)), weights };
     const by = (figure: (outcome: Outcome) => number) =>
       metricsOf({ ...rows, probabilities: Float64Array.from(outcomes, figure) }, 0.5);
-    return { ...by(({ label }) => Number(label === positive)), auc: by((outcome) => figureOf(outcome, positive)).auc };
+    // Scores may each have a shift of their own, so only a lead over the other classes compares between rows.
+    const rank = ({ scores, probabilities }: Outcome) =>
+      probabilities?.[positive] ?? scores[positive] - scores[bestClass(scores, positive)];
+    return { ...by(({ label }) => Number(label === positive)), auc: by(rank).auc };
   };
   if (classes.length <= 2) return against(1);
   const each = classes.map((_, positive) => against(positive));

@@ -177,6 +177,19 @@ test("among many classes a relabelling names its new label", async () => {
   await expect(whatIf(model, query, { relabel: ["p0=north"] })).rejects.toThrow(/already labelled/);
 });
 
+test("the AUC of scores ignores a shift that all of a row's classes share", async () => {
+  const shifted = (shift) => async (training) => {
+    const { predict } = await voter("scores")(training);
+    return {
+      predict: (cases) => ({
+        scores: predict(cases).scores.map((each, at) => each.map((score) => score + shift * at)),
+      }),
+    };
+  };
+  const aucOf = async (shift) => (await fitted(points(Object.keys(CENTRES)), shifted(shift))).summary.metrics.auc;
+  expect(await aucOf(10)).toBeCloseTo(await aucOf(0), 3);
+});
+
 test("a saved model is format 2, and needs its trainer again", async () => {
   const model = await fitted(points(), voter());
   const loaded = await modelFromBytes(modelToBytes(model), "m");

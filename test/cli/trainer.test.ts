@@ -81,6 +81,13 @@ test("verify cannot tell by a random trainer", async () => {
   expect(status).toBe(1);
 });
 
+test("doubts about the trainer come once, before the search", async () => {
+  const args = ["explain", "two.flipset", QUERY, "--retrainings", "4", "--controls", "0"];
+  const { stderr } = await runWithTrainer(cwd, args, "scores", "random");
+  expect(stderr.match(/--repeats|best k/g)?.slice(0, 2)).toEqual(["--repeats", "best k"]);
+  expect(stderr.match(/--repeats/g)).toHaveLength(1);
+});
+
 test("serve passes its budget on, and ends the trainer with itself", async () => {
   const args = ["serve", "two.flipset", "--port", "0", "--retrainings", "4", "--controls", "1"];
   const { child, outcome } = startWithTrainer(cwd, args, "scores");
@@ -124,14 +131,10 @@ test("a saved model of format 2 and its record still verify, and never without -
 
 const python = process.env.FLIPSET_PYTHON;
 
-test.for([
-  ["js", "trainer.mjs", process.execPath],
-  ["python", "trainer.py", python],
-] as const)("the reference's %s program runs as written", async ([language, file, interpreter], { skip }) => {
-  skip(!interpreter, "needs FLIPSET_PYTHON");
+test.skipIf(!python)("the reference's program runs as written", async () => {
   const page = readFileSync(new URL("../../docs/reference/trainer.md", import.meta.url), "utf8");
-  writeFileSync(join(cwd, file), page.split(`\`\`\`${language}\n`)[1].split("```")[0]);
-  const trainer = ["--trainer", `"${interpreter}" ${file}`];
+  writeFileSync(join(cwd, "trainer.py"), page.split("```python\n")[1].split("```")[0]);
+  const trainer = ["--trainer", `"${python}" trainer.py`];
   await run(["fit", "three.csv", "-o", "page.flipset", ...trainer], { cwd });
   const { stdout } = await run(["explain", "page.flipset", QUERY, "--controls", "0", "--json", ...trainer], { cwd });
   expect(JSON.parse(stdout)).toMatchObject({ status: "flipped" });

@@ -162,6 +162,8 @@ async function run(modelPath: string, testPath: string, flags: AuditFlags, progr
   const work = async () => {
     if (results.count < total) {
       const rest = await predicted(model, results.count === 0 ? queries : sliceQueries(queries, results.count, total));
+      // Doubts about the trainer, before hours are spent on it.
+      warn(rest.warnings[0].filter((warning) => !queries.warnings[results.count].includes(warning)));
       const search: Search = (onRetraining) => recordsOf(model, rest, { ...options, onRetraining }, flags.queue);
       await searchRest(search, results, total, take);
     }

@@ -105,8 +105,11 @@ async function run(
   const model = underJudge(await openModel(modelPath, flags), flags, program);
   inquiryOf(model, options);
   const queries = await readQuery(model, text, flags);
+  // Before a search that may take hours, and not after it.
+  const [early] = queries.warnings;
+  warn(early);
   const present = async (record: FlipRecord, notes: (string | false | undefined)[] = []) => {
-    warn(record.warnings);
+    warn(record.warnings?.filter((warning) => !early.includes(warning)));
     await writeReport(model, record, modelPath, flags);
     if (flags.json) printJson(record);
     else print(show(model, record, flags));
