@@ -55,10 +55,17 @@ test("every link between pages leads to a file and a heading, and the README lis
 test("the manual's commands run as written, on the bundled example", async () => {
   const folder = join(cwd, "manual");
   await run(["demo", "--save", folder]);
-  const pages = ["reference/commands", "guide/fitting", "guide/contesting", "guide/auditing", "guide/verifying"];
+  const pages = [
+    "reference/commands",
+    "guide/fitting",
+    "guide/contesting",
+    "guide/auditing",
+    "guide/verifying",
+    "guide/own-training",
+  ];
   const lines = pages
     .flatMap((page) => commandsOf(`docs/${page}.md`))
-    .filter((line) => !/--(vectors|encoder) /.test(line));
+    .filter((line) => !/--(vectors|encoder|trainer) /.test(line));
   expect(lines.length).toBeGreaterThan(10);
   for (const line of lines) await outputOf(line, folder);
 });
@@ -90,7 +97,13 @@ test("the library's examples run as written", async () => {
   mkdirSync(join(cwd, "node_modules"));
   symlinkSync(root, join(cwd, "node_modules", "flipset"), "junction");
   await run(["demo", "--save", "example"], { cwd });
-  const examples = [...(read("README.md") + read("docs/reference/library.md")).matchAll(/```js\n(.*?)```/gs)];
+  const pages = ["README.md", "docs/reference/library.md", "docs/guide/own-training.md"];
+  const examples = [
+    ...pages
+      .map(read)
+      .join("")
+      .matchAll(/```js\n(.*?)```/gs),
+  ];
   const outputs = examples.map(([, input]) =>
     execFileSync(process.execPath, ["--input-type=module"], { cwd, input, encoding: "utf8" }),
   );
@@ -98,5 +111,6 @@ test("the library's examples run as written", async () => {
     expect.stringContaining("spam becomes ham"),
     expect.stringMatching(/leaveOneOut[\s\S]* true\n/),
     expect.stringMatching(/^\[ \d/),
+    expect.stringMatching(/^flipped \d+ \{ tried: 5/),
   ]);
 });
