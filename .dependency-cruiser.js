@@ -11,6 +11,7 @@ const CORE = [
   ["engine"],
   ["model"],
   ["judge"],
+  ["cause"],
   ["fit", "query"],
   ["api"],
 ];

@@ -8,7 +8,7 @@ import { rowEvidence, rowsForEvidence } from "../query/evidence.js";
 import { excluding, inquiryOf } from "../query/inquiry.js";
 import { EXPLAIN_RULES, type ExplainOptions, type Query } from "../query/options.js";
 import { prepareQuery } from "../query/queries.js";
-import { recordHead, recordOf } from "../query/records.js";
+import { commonOf, recordHead, recordOf } from "../query/records.js";
 import type { FlipRecord, WithProbabilities } from "../record/record.js";
 
 const DEFAULT_CONTROLS = 5;
@@ -47,7 +47,8 @@ export async function explainPrepared(
       ...options,
       ...inquiry.settings,
     })) {
-      records.push(recordOf(model, recordHead(model, queries, 0), inquiry, ruling));
+      const record = recordOf(model, recordHead(model, queries, 0), inquiry, ruling);
+      records.push({ ...record, ...commonOf(model, inquiry, record.rows, [record.query]) });
       used = used.concat(ruling.units);
     }
   } while (!stop?.aborted && records.length <= alternatives && records[records.length - 1].status === "flipped");

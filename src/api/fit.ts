@@ -58,6 +58,7 @@ export async function fit(rows: Table, options: FitOptions = {}): Promise<Model>
     summary: {
       metrics: own?.metrics ?? UNMEASURED,
       notes: [...(rows.source?.notes ?? []), ...notes, ...featured.notes, ...(own?.deployed?.notes ?? [])],
+      ...(rows.source?.layout && { layout: rows.source.layout }),
       ...(own?.comparison && { deployed: own.comparison.distance }),
     },
     // Advice on flipset's own features would mislead where they only guide.

@@ -1,6 +1,7 @@
 import { counted, GERUNDS, integer } from "../base/wording.js";
 import { controlsInWords } from "../record/controls.js";
 import type { FlipRecord, Prediction, Settings } from "../record/record.js";
+import { traitInWords } from "../record/traits.js";
 import { figures, short } from "./format.js";
 import { alignColumns, wrapAtMost } from "./layout.js";
 import { contentOf, type ShownRow, showRows } from "./show-rows.js";
@@ -13,6 +14,8 @@ export interface RecordView {
   more?: string;
   /** Show each row's whole content, however long. */
   uncut?: boolean;
+  /** How many rows the model has, which what the set shares is told against. */
+  trainingRows?: number;
 }
 
 /** "3 training rows", or "2 groups by author (17 training rows)". */
@@ -114,12 +117,28 @@ export function showVerdict(record: FlipRecord): string[] {
   ];
 }
 
+/** What the rows share. Nothing, if nothing stands out. */
+export function showCommon(
+  { common = [], rows }: Pick<FlipRecord, "common" | "rows">,
+  trainingRows: number | undefined,
+  cases = 1,
+): string[] {
+  if (common.length === 0 || trainingRows === undefined) return [];
+  const sentences = common.map((trait) => safeText(traitInWords(trait, { rows: rows.length, trainingRows, cases })));
+  return ["", style.bold("What the rows share"), ...sentences.flatMap((sentence) => paragraph(sentence, "  "))];
+}
+
 export function showSet(record: FlipRecord, view: RecordView): string[] {
   const rows: readonly ShownRow[] = view.rows ?? record.evidence ?? [];
   if (rows.length === 0) return [];
   const hidden = record.rows.length - rows.length;
   const more = `… and ${integer(hidden)} more${view.more ? ` (${view.more})` : ""}`;
-  return ["", ...showRows(record, rows, view.uncut), ...(hidden > 0 ? [style.dim(`  ${more}`)] : [])];
+  return [
+    ...showCommon(record, view.trainingRows),
+    "",
+    ...showRows(record, rows, view.uncut),
+    ...(hidden > 0 ? [style.dim(`  ${more}`)] : []),
+  ];
 }
 
 /** A record for a person to read, as lines for `print`. Its warnings are left to `warn`. */

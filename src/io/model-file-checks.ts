@@ -58,6 +58,15 @@ const RECIPE = z.discriminatedUnion("kind", [
   }),
 ]);
 
+const LAYOUT = z.object({
+  file: z.string(),
+  header: STRINGS.optional(),
+  skipped: z.array(
+    z.object({ at: z.int().min(0), copyOf: z.string().optional(), numbers: z.union([STRINGS, z.number()]).optional() }),
+  ),
+  text: z.object({ delimiter: z.string().min(1), lineEnd: z.enum(["\n", "\r\n"]), marked: z.boolean() }).optional(),
+});
+
 const MANIFEST = z.object({
   format: z.literal([1, 2]),
   hash: z.string(),
@@ -83,6 +92,7 @@ const MANIFEST = z.object({
   summary: z.object({
     metrics: z.object({ accuracy: z.number(), f1: z.number(), auc: z.number() }),
     notes: STRINGS,
+    layout: LAYOUT.optional(),
     trainer: z
       .object({
         gives: z.enum(["probabilities", "scores"]),

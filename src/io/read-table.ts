@@ -10,6 +10,7 @@ import { nameOf, readInput, startsWith } from "./read-file.js";
 import { assembleTable, type CellHabits } from "./tables/assemble.js";
 import { findBody } from "./tables/find-body.js";
 import type { Remarks } from "./tables/grid.js";
+import { textLayoutOf } from "./tables/layout.js";
 import { unzipSome, zipNames } from "./zip.js";
 
 /** Each option overrides what would be detected. */
@@ -81,7 +82,11 @@ export async function readText(
   const { readDelimited } = await import("./tables/delimited.js");
   const { grid, delimiter } = await readDelimited(text, name, options.delimiter, remarks);
   // Semicolons are the habit of countries with decimal commas, but not theirs alone.
-  const habits: CellHabits = { absent: "", usualMark: delimiter === ";" ? undefined : "." };
+  const habits: CellHabits = {
+    absent: "",
+    usualMark: delimiter === ";" ? undefined : ".",
+    text: textLayoutOf(bytes, text, delimiter),
+  };
   return assembleTable(findBody(grid, options.header, remarks), habits, remarks);
 }
 

@@ -2,6 +2,7 @@ import { blockDigests, hashOfJson, type NumberArray, portableSha256, typeName } 
 import type { Recipe } from "../features/recipe.js";
 import { isSparse, type Matrix } from "../linalg/matrix.js";
 import type { Classes, Labels } from "../table/labels.js";
+import type { TableLayout } from "../table/layout.js";
 import type { ModelSummary } from "./summary.js";
 
 /** A built-in model is format 1. One that needs a trainer is format 2, which older readers refuse. */
@@ -20,7 +21,9 @@ export interface Manifest {
   readonly columns: readonly string[];
   readonly roles: { readonly label: string; readonly id?: string; readonly text?: string; readonly weight?: string };
   readonly recipe: Recipe;
-  readonly summary: Pick<ModelSummary, "metrics" | "notes" | "deployed" | "trainer">;
+  readonly summary: Pick<ModelSummary, "metrics" | "notes" | "deployed" | "trainer"> & {
+    readonly layout?: TableLayout;
+  };
   readonly warnings: readonly string[];
 }
 

@@ -139,6 +139,7 @@ export function checkModel(model: unknown): void {
 function summaryOf(manifest: Manifest, arrays: Arrays): ModelSummary {
   const { shape, classes, roles, recipe, settings } = manifest;
   const sized = (of: number) => ({ label: classes[of], rows: arrays.labels.filter((label) => label === of).length });
+  const { layout, ...summary } = manifest.summary;
   const features = featureColumns(manifest);
   const used = new Set([...features, ...Object.values(roles)]);
   return {
@@ -150,7 +151,7 @@ function summaryOf(manifest: Manifest, arrays: Arrays): ModelSummary {
     },
     features: { kind: recipe.kind, count: shape[1], sparse: arrays.indptr !== undefined },
     settings,
-    ...manifest.summary,
+    ...summary,
   };
 }
 

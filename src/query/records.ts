@@ -1,9 +1,10 @@
+import { commonTraits } from "../cause/common.js";
 import { figureOf, type Outcome } from "../goal/outcome.js";
-import { rowsOf } from "../goal/question.js";
+import { forEachRowOf, rowsOf } from "../goal/question.js";
 import { outcomeAt, outcomeOf, positiveOf, type Ruling } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
-import type { Action, FlipRecord, Prediction, RowChange, Settings } from "../record/record.js";
+import type { Action, FlipRecord, Prediction, RecordQuery, RowChange, Settings } from "../record/record.js";
 import { type Edit, newLabel, rowLogit } from "../solver/problem.js";
 import type { Inquiry } from "./inquiry.js";
 
@@ -98,6 +99,20 @@ export function recordOf(model: Model, head: RecordHead, inquiry: Inquiry, rulin
     }));
   }
   return record;
+}
+
+/** A record's `common`. The rows are compared with those that the question allowed. */
+export function commonOf(
+  model: Model,
+  { question, groups, redact }: Inquiry,
+  rows: readonly number[],
+  cases: readonly RecordQuery[],
+): Pick<FlipRecord, "common"> {
+  if (redact || rows.length === 0) return {};
+  const pool = new Uint8Array(model.problem.labels.length);
+  for (const [unit, isAllowed] of question.allowed.entries())
+    forEachRowOf(groups, unit, (row) => (pool[row] = isAllowed));
+  return { common: commonTraits(model, rows, cases, { rows: pool, apart: groups?.column }) };
 }
 
 /** What a record does to each of its rows. */

@@ -126,6 +126,19 @@ const controls = {
 /** How much of a flip may be luck. */
 export interface Controls extends Fields<typeof controls> {}
 
+const trait = {
+  column: z.string(),
+  /** A word, a category, or a range such as "18 to 24", with both ends in it. A missing cell is "". */
+  value: z.string(),
+  kind: written<"word" | "category" | "range">(z.string()),
+  inSet: count,
+  inTraining: count,
+  /** How many of the record's cases have it. Left out if they do not give the column. */
+  inCases: optional(count),
+};
+/** Something that far more of a set's rows have than comparable training rows do. */
+export interface Trait extends Fields<typeof trait> {}
+
 const record = {
   format: z.literal(1),
   model: z.string(),
@@ -152,6 +165,8 @@ const record = {
   warnings: optional(z.array(z.string())),
   groups: optional(written<Groups>(z.object(groups).nullable())),
   changes: optional<RowChange[]>(z.array(z.object(change))),
+  /** What the rows share, the most telling first. Not in an audit's records, or when redacted. */
+  common: optional<Trait[]>(z.array(z.object(trait))),
   evidence: optional<RowEvidence[]>(z.array(z.object(evidence))),
   // Each is checked as a record of its own, so that one bad alternative hides nothing else.
   alternatives: optional<object[]>(z.array(z.looseObject({}))),

@@ -3,7 +3,7 @@ import type { FlipRecord, OtherDecisions, TrainingRow } from "./record.js";
 export type ReportedRecord = FlipRecord & { others?: OtherDecisions };
 
 /** The record without other people's data. Ids, labels and figures stay, so that it can still be verified. */
-export function redacted(record: ReportedRecord): ReportedRecord {
+export function redacted({ common, ...record }: ReportedRecord): ReportedRecord {
   const { evidence, groups, changes, alternatives, others } = record;
   return {
     ...record,

@@ -1,5 +1,6 @@
 import { counted, GERUNDS } from "../base/wording.js";
 import type { FlipRecord, Prediction } from "../record/record.js";
+import { traitInWords } from "../record/traits.js";
 import { type Column, type Content, card, html, type Markup, table } from "./html.js";
 import { controlsNote, isOutside, retrainingsSpent } from "./judging.js";
 import { contentOf, nameCell } from "./rows.js";
@@ -39,6 +40,7 @@ export function decisionSummary(record: FlipRecord, trainingRows: number): Conte
     "The deployed model decides this case differently, so this report is about the retrained model only.";
   return [
     html`<div class="case"><p class="soft">Case <bdi>${query.id}</bdi>${truth}</p>${contentOf(query, 4000)}</div>\n`,
+    commonNote(record, trainingRows),
     html`<div class="cards">${[
       deployed && shown("Deployed model", deployed),
       shown("The decision", before),
@@ -54,6 +56,12 @@ export function decisionSummary(record: FlipRecord, trainingRows: number): Conte
     html`<p class="note"><strong>A flip set alone shows no error.</strong> Nearly every prediction has one, right or wrong.
 What matters is whether its rows are mislabelled, unfair or beside the point, and only a person who reads them can say.</p>\n`,
   ];
+}
+
+/** What the rows share, if anything stands out. */
+function commonNote({ common = [], rows }: FlipRecord, trainingRows: number): Content {
+  const items = common.map((trait) => html`<li>${traitInWords(trait, { rows: rows.length, trainingRows })}</li>\n`);
+  return items.length > 0 && html`<div class="note"><strong>What the rows share</strong><ul>\n${items}</ul></div>\n`;
 }
 
 /** Every class's figure, where there are more than two. */

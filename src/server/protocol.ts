@@ -71,6 +71,18 @@ export interface RowPage {
   rows: TrainingRow[];
 }
 
+export interface TraitRows extends RowPage {
+  /** Of every row with the trait, in training order. `rows` has the first of them, and /rows gives the rest. */
+  ids: string[];
+}
+
+export interface CorrectedFile {
+  name: string;
+  text: string;
+  /** Whatever could not be kept as it was. */
+  warnings: string[];
+}
+
 export interface ApiFailure {
   error: { code: string; message: string };
 }

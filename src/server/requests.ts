@@ -54,6 +54,8 @@ export const rowsRequest = z.union(
   [z.strictObject({ ids: ids.max(MAX_ROWS_A_PAGE) }), z.strictObject({ search: words.min(1) })],
   `expected {"ids": [up to ${MAX_ROWS_A_PAGE} ids]} or {"search": words}`,
 );
+export const traitRequest = z.strictObject({ column: z.string(), value: z.string() });
+export const correctedRequest = changes;
 export const reportRequest = z
   .strictObject({
     query,

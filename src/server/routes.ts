@@ -11,7 +11,7 @@ import { previewOf } from "./predictions.js";
 import type { AuditState, CaseInfo, PredictionPage, SearchProgress } from "./protocol.js";
 import * as requests from "./requests.js";
 import { fingerprintOf, type Session, searchKey } from "./session.js";
-import { rowsById, rowsInOrder, searchRows } from "./training-rows.js";
+import { correctedFile, rowsById, rowsByTrait, rowsInOrder, searchRows } from "./training-rows.js";
 
 const REPORT_NAME = "flipset-report.html";
 
@@ -80,6 +80,10 @@ export function apiRoutes(session: Session): Hono<Env> {
   post("/rows", requests.rowsRequest, async (body, signal) =>
     "ids" in body ? rowsById(model, body.ids) : searchRows(model, body.search, signal),
   );
+
+  post("/trait", requests.traitRequest, async (trait) => rowsByTrait(model, trait));
+
+  post("/corrected", requests.correctedRequest, async (marks) => correctedFile(model, marks));
 
   post("/evidence", requests.evidenceRequest, async ({ query, ids, action }, signal) => {
     if (action === "relabel" && model.classes.length > 2) {

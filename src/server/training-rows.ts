@@ -1,8 +1,12 @@
 import { setImmediate } from "node:timers/promises";
+import { rowsWithTrait } from "../cause/traits.js";
 import type { Model } from "../model/model.js";
+import { type ChangeOptions, changesOf } from "../query/changes.js";
 import { rowContent } from "../query/evidence.js";
 import { rowsOfIds } from "../query/inquiry.js";
-import type { RowPage } from "./protocol.js";
+import type { Trait } from "../record/record.js";
+import { correctedName, correctedTable } from "../results/corrected-table.js";
+import type { CorrectedFile, RowPage, TraitRows } from "./protocol.js";
 
 /** A row matches if the search is its id, or if its cells hold every word, in any case. */
 export function matcherFor(search: string): (id: string, cells: readonly unknown[]) => boolean {
@@ -28,6 +32,22 @@ export function rowsInOrder(model: Model, given: readonly string[]): number[] {
 export function rowsById(model: Model, ids: readonly string[]): RowPage {
   const rows = rowsInOrder(model, ids).map((row) => rowContent(model, row));
   return { matching: rows.length, rows };
+}
+
+export function rowsByTrait(model: Model, trait: Pick<Trait, "column" | "value">): TraitRows {
+  const found = rowsWithTrait(model, trait);
+  return {
+    matching: found.length,
+    ids: found.map((row) => model.ids[row]),
+    rows: found.slice(0, MAX_MATCHES).map((row) => rowContent(model, row)),
+  };
+}
+
+/** The training table with a reviewer's marks applied. */
+export function correctedFile(model: Model, marks: ChangeOptions): CorrectedFile {
+  const changes = changesOf(model, marks);
+  const { lines, warnings } = correctedTable(model, { rows: changes.map(({ row }) => row), action: "mixed", changes });
+  return { name: correctedName(model), text: Buffer.concat(lines).toString(), warnings };
 }
 
 export async function searchRows(model: Model, search: string, signal: AbortSignal): Promise<RowPage> {

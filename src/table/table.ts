@@ -2,6 +2,7 @@ import { InputError } from "../base/errors.js";
 import { option } from "../base/options.js";
 import { isRow, shown } from "../base/wording.js";
 import { cellText, quoted, quotedList } from "./cells.js";
+import type { TableLayout } from "./layout.js";
 
 /** One row, by column name. Cells are strings, numbers, bigints, booleans, dates, null or undefined. */
 export type Row = Readonly<Record<string, unknown>>;
@@ -20,6 +21,7 @@ export interface TableSource {
   readonly warnings: readonly string[];
   /** Set when the file as a whole shows which mark its numbers use. */
   readonly decimalMark?: "." | ",";
+  readonly layout?: TableLayout;
 }
 
 /** Any array of rows is a table. One read from a file also has a `source`, which is not enumerable. */

@@ -2,6 +2,7 @@ import type { Model } from "../model/model.js";
 import { newLabelsOf } from "../query/records.js";
 import type { FlipRecord } from "../record/record.js";
 import type { Edit } from "../solver/problem.js";
+import { checkTraits } from "./check-traits.js";
 import { type Findings, quote } from "./findings.js";
 
 const WITH_SET: readonly string[] = ["flipped", "unconfirmed", "unchanged"];
@@ -60,6 +61,7 @@ export function checkRows(model: Model, record: FlipRecord, findings: Findings):
     rows.every((row, at) => findings.equal(`ids[${at}]`, ids[at], model.ids[row], `row ${row} has the id`));
   }
   checkEvidence(model, record, findings);
+  checkTraits(model, record, [record.query], findings);
   return checkChanges(model, record, findings);
 }
 

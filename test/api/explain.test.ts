@@ -79,7 +79,10 @@ describe("audit", () => {
     const records = await run({ jobs: 1 });
     expect(await run({ jobs: 3 })).toEqual(records);
     expect(await run({ limit: 7 })).toEqual(records.slice(0, 7));
-    expect({ ...(await explain(model, queries[41])), query: null }).toEqual({ ...records[41], query: null });
+    expect({ ...(await explain(model, queries[41])), query: null, common: undefined }).toEqual({
+      ...records[41],
+      query: null,
+    });
     model.dispose();
   });
 

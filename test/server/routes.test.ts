@@ -172,3 +172,11 @@ test("a matrix model takes test rows and features, but no text", async () => {
   expect((await own.ask<FlipRecord>("explain", { query: { features: [matrix.data[1]] } })).rows).toEqual(byId.rows);
   expect((await own.send("explain", { query: { text: "hello" } })).status).toBe(400);
 });
+
+test("a trait gives all its rows, and marks give the corrected table", async () => {
+  const holders = training.filter(({ text }) => text.includes("cash")).map(({ id }) => id);
+  expect(await server.ask("trait", { column: "text", value: "cash" })).toMatchObject({ ids: holders });
+  expect((await server.send("trait", { column: "text", value: "coins" })).status).toBe(400);
+  const { text } = await server.ask<{ text: string }>("corrected", { remove: ["m0"], relabel: ["m1"] });
+  expect(text.split("\n").slice(0, 2)).toEqual(["id,text,label", `m1,${training[1].text},spam`]);
+});

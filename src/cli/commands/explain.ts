@@ -73,7 +73,12 @@ function show(model: Model, record: FlipRecord, flags: ExplainFlags): string[] {
   const describe = (row: number) => shownRow(rowContent(model, row), flags.redact);
   const viewOf = ({ rows, evidence = [] }: FlipRecord) => {
     const shown = flags.all ? rows : rows.slice(0, Math.max(ROWS_SHOWN, evidence.length));
-    return { rows: shown.map((row, at) => evidence[at] ?? describe(row)), more: "--all shows them", uncut: flags.all };
+    return {
+      rows: shown.map((row, at) => evidence[at] ?? describe(row)),
+      more: "--all shows them",
+      uncut: flags.all,
+      trainingRows: model.summary.rows,
+    };
   };
   const { alternatives = [] } = record;
   const others = alternatives.flatMap((other, at) => [

@@ -2,10 +2,12 @@ import { InputError } from "../../base/errors.js";
 import { option } from "../../base/options.js";
 import { counted } from "../../base/wording.js";
 import { cellText, composed, quoted } from "../../table/cells.js";
+import type { TableLayout } from "../../table/layout.js";
 import { type DecimalMark, markShownBy } from "../../table/numbers.js";
 import { columnKey, type Row, type Table, type TableSource } from "../../table/table.js";
 import { checkMemory } from "../limits.js";
 import { type Body, isEmpty, type Remarks } from "./grid.js";
+import { layoutOf } from "./layout.js";
 
 interface Column {
   name: string;
@@ -103,6 +105,7 @@ export interface CellHabits {
   readonly absent: "" | null;
   /** The decimal mark to assume when no number shows it. */
   readonly usualMark?: DecimalMark;
+  readonly text?: TableLayout["text"];
 }
 
 /** Names the columns and makes the rows. It uses up the body's records. */
@@ -123,6 +126,7 @@ export function assembleTable(body: Body, habits: CellHabits, remarks: Remarks):
     columns: columns.map(({ name }) => name),
     hasHeader: body.header !== undefined,
     lines: Uint32Array.from(body.lines),
+    layout: layoutOf(body, columns, habits.text),
     ...remarks,
     ...(decimalMark && { decimalMark }),
   };

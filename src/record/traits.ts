@@ -1,0 +1,31 @@
+import { counted, integer } from "../base/wording.js";
+import type { Trait } from "./record.js";
+
+/** The word “cheap”, job “nurse”, age 18 to 24, or no income. */
+export function traitName({ column, value, kind }: Pick<Trait, "column" | "value" | "kind">): string {
+  if (kind === "word") return `the word “${value}”`;
+  if (value === "") return `no ${column}`;
+  return kind === "range" ? `${column} ${value}` : `${column} “${value}”`;
+}
+
+function shareText(count: number, total: number): string {
+  const share = (100 * count) / total;
+  return share < 0.1 ? "under 0.1%" : `${Number(share.toFixed(share < 1 || share > 99 ? 1 : 0))}%`;
+}
+
+function casesText(inCases: number | undefined, cases: number): string {
+  if (inCases === undefined) return "";
+  if (cases === 1) return inCases === 1 ? " The case has it too." : " The case lacks it.";
+  if (inCases === 0) return " No case has it.";
+  if (inCases === cases) return " Every case has it too.";
+  return ` ${integer(inCases)} of the ${integer(cases)} cases ${inCases === 1 ? "has" : "have"} it.`;
+}
+
+/** A trait of a set of `rows` rows in a sentence or two. They hold the user's text. */
+export function traitInWords(trait: Trait, sizes: { rows: number; trainingRows: number; cases?: number }): string {
+  const { rows, trainingRows, cases = 1 } = sizes;
+  const all = rows === 2 ? "Both rows" : `All ${counted(rows, "row")}`;
+  const which = trait.inSet === rows ? all : `${integer(trait.inSet)} of the ${counted(rows, "row")}`;
+  const training = `${shareText(trait.inTraining, trainingRows)} of the training rows (${integer(trait.inTraining)})`;
+  return `${which} have ${traitName(trait)}, against ${training}.${casesText(trait.inCases, cases)}`;
+}
