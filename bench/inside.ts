@@ -12,7 +12,7 @@ import { inquiryOf } from "#src/query/inquiry.js";
 import { prepareQueries } from "#src/query/queries.js";
 import { answerEach } from "#src/search/answer.js";
 import { Optimum } from "#src/solver/optimum.js";
-import { rowLogit } from "#src/solver/problem.js";
+import { rowLogits } from "#src/solver/problem.js";
 import { storeOptimum } from "#src/solver/stored-optimum.js";
 import { enableFusedArithmetic } from "#src/threads/fused-arithmetic.js";
 import { median, python, rounded, sum, type Task } from "./harness.js";
@@ -62,7 +62,7 @@ export async function lookInside(task: Task): Promise<Record<string, number>> {
       roundTrip,
     });
   }
-  const logits = Float64Array.from(queries.records, (_, row) => rowLogit(queries.features, row, coefficients));
+  const logits = queries.records.map((_, row) => rowLogits(queries.features, row, coefficients));
   const block = { queries: queries.features, logits };
   const outside = await shareOutsideKernels(() =>
     runAlone(answerEach(optimum, inquiryOf(model, {}).question, block, logits.keys(), () => {})),

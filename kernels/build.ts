@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import loadWabt from "wabt";
 import { denseKernels } from "./dense.js";
 import { elementwiseKernels } from "./elementwise.js";
+import { softmaxKernels } from "./softmax.js";
 import { sparseKernels } from "./sparse.js";
 
 const wabt = await loadWabt();
@@ -18,7 +19,7 @@ function assemble(kernels: readonly string[]): string {
   return Buffer.from(module.toBinary({ write_debug_names: true }).buffer).toString("base64");
 }
 
-const common = assemble([...elementwiseKernels(), ...sparseKernels()]);
+const common = assemble([...elementwiseKernels(), ...softmaxKernels(), ...sparseKernels()]);
 const dense = (["fused", "draft", "separate"] as const).map((multiplyAdd) => assemble(denseKernels(multiplyAdd)));
 writeFileSync(
   new URL("../src/linalg/kernels.generated.ts", import.meta.url),

@@ -36,7 +36,7 @@ interface Kernel {
 }
 
 /** exp(−x) for x ≥ 0, as 2ⁿ · exp(t) with |t| ≤ ln(2) / 2. Leaves the result in `v_exp`. */
-function negativeExp(x: string, math: Simd): string {
+export function negativeExp(x: string, math: Simd): string {
   const single = math.precision === "f32";
   // Past the cap the result is too small to matter, and subnormal numbers are slow.
   const [cap, degree, mantissaBits, bias] = single ? [45, 6, 23, 127] : [300, 12, 52, 1023];

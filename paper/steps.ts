@@ -70,7 +70,7 @@ export function accuracyStep({ task, files, test, saved }: OpenTask, limit: numb
         throw new InputError("bad-labels", `${placeOf(test, unlabelled)} has no usable label. ${wayOut}.`);
       }
       const scored = {
-        probabilities: probabilities(model.problem, features, model.coefficients),
+        probabilities: probabilities(features, model.coefficients),
         labels: Uint8Array.from(records, ({ label }) => Number(label === model.classes[1])),
         weights: new Float64Array(rows).fill(1),
       };

@@ -1,4 +1,5 @@
 import { InputError } from "../base/errors.js";
+import { badOption, option } from "../base/options.js";
 import { chooseRoles, readWeights } from "../fit/columns.js";
 import { compareWithDeployed } from "../fit/deployed.js";
 import {
@@ -10,13 +11,15 @@ import {
 } from "../fit/deployed-settings.js";
 import { likeliestReading } from "../fit/deployed-stopping.js";
 import { fitFeatures } from "../fit/features.js";
-import { bestF1Threshold, metricsOf } from "../fit/metrics.js";
+import { bestF1Threshold, metricsOf, metricsOfOutcomes } from "../fit/metrics.js";
 import { checkFitOptions, type FitOptions } from "../fit/options.js";
 import { checkTrainerThreshold, withTrainer } from "../fit/trainer.js";
+import { outcomeFor } from "../goal/outcome.js";
 import { type Arrays, arraysOf, withHashes } from "../model/manifest.js";
 import { Model } from "../model/model.js";
 import { packCells, packStrings } from "../model/packed-cells.js";
-import { balancedWeights, classTotals, type Problem, probabilities } from "../solver/problem.js";
+import type { ModelSummary } from "../model/summary.js";
+import { balancedWeights, classTotals, lossOf, type Problem, probabilities, rowLogits } from "../solver/problem.js";
 import { train } from "../solver/train.js";
 import { readIds } from "../table/ids.js";
 import { readLabels } from "../table/labels.js";
@@ -25,14 +28,23 @@ import { checkTable, type Table } from "../table/table.js";
 /** Until the trainer has been run. */
 const UNMEASURED = { accuracy: 0, f1: 0, auc: 0 };
 
-/** Trains an L2 logistic regression on the rows, or with `trainer` the user's own model. `model.summary` says how they were read. */
+/**
+ * Trains an L2 logistic regression on the rows, a softmax one if they have more than two labels, or with `trainer` the
+ * user's own model. `model.summary` says how they were read.
+ */
 export async function fit(rows: Table, options: FitOptions = {}): Promise<Model> {
   checkFitOptions(options);
   options.signal?.throwIfAborted();
-  const { chosen, labels, classes, notes, ids, weights, stated } = readRows(rows, options);
+  const { chosen, labels, classes, notes, warnings, ids, weights, stated } = readRows(rows, options);
   const totals = classTotals({ labels, weights }, classes);
   const { trainer } = options;
   if (trainer) checkTrainerThreshold(options, classes);
+  if (classes.length > 2 && options.threshold !== undefined) {
+    throw badOption(
+      `${option("threshold")} is for two classes, and of these ${classes.length} the likeliest wins. ` +
+        `Leave it out, or set one label against the rest with ${option("positive")}.`,
+    );
+  }
   // Packed before anything is awaited, so that the model holds the rows as they were at the call.
   const packedIds = packStrings(ids.length, (row) => ids[row]);
   const cells = packCells(rows, chosen.columns);
@@ -44,7 +56,7 @@ export async function fit(rows: Table, options: FitOptions = {}): Promise<Model>
 
   const own = trainer ? undefined : trainOwn({ features, labels, weights }, options, stated, totals);
   const description = {
-    format: own ? 1 : 2,
+    format: own && classes.length <= 2 ? 1 : 2,
     shape: features.shape,
     classes,
     settings: own?.settings ?? {
@@ -64,6 +76,7 @@ export async function fit(rows: Table, options: FitOptions = {}): Promise<Model>
     // Advice on flipset's own features would mislead where they only guide.
     warnings: [
       ...(rows.source?.warnings ?? []),
+      ...warnings,
       ...(own ? featured.warnings : []),
       ...(own?.comparison?.warnings ?? []),
     ],
@@ -87,22 +100,28 @@ function trainOwn(
 ) {
   const problemOf = (reading?: AlignedDeployed): Problem => {
     const { l2, classWeights, penalizeIntercept } = settingsOf(options, reading, totals);
-    return { loss: "logistic", ...data, classWeights, l2, penalizeIntercept };
+    return { ...data, classWeights, l2, penalizeIntercept };
   };
   const deployed = stated && likeliestReading(stated, data.labels, problemOf);
   const settings = settingsOf(options, deployed, totals);
   const problem = problemOf(deployed);
   const coefficients = train(problem);
-  const scored = { ...data, probabilities: probabilities(problem, data.features, coefficients) };
-  const threshold = settings.threshold === "f1" ? bestF1Threshold(scored) : settings.threshold;
+  const { threshold, metrics } = measure(problem, coefficients, settings.threshold);
   const comparison = deployed && compareWithDeployed(problem, coefficients, threshold, deployed);
-  return {
-    settings: { ...settings, threshold },
-    metrics: metricsOf(scored, threshold),
-    coefficients,
-    deployed,
-    comparison,
-  };
+  const softmax = totals.length > 2 && ({ softmax: true } as const);
+  return { settings: { ...settings, threshold, ...softmax }, metrics, coefficients, deployed, comparison };
+}
+
+function measure(problem: Problem, coefficients: Float64Array, asked: number | "f1") {
+  const { features, labels, weights } = problem;
+  const loss = lossOf(problem);
+  if (loss.width > 1) {
+    const outcomes = Array.from(labels, (_, row) => outcomeFor(loss, rowLogits(features, row, coefficients), 0.5));
+    return { threshold: 0.5, metrics: metricsOfOutcomes(problem, outcomes) };
+  }
+  const scored = { labels, weights, probabilities: probabilities(features, coefficients) };
+  const threshold = asked === "f1" ? bestF1Threshold(scored) : asked;
+  return { threshold, metrics: metricsOf(scored, threshold) };
 }
 
 function readRows(rows: Table, options: FitOptions) {
@@ -115,18 +134,19 @@ function readRows(rows: Table, options: FitOptions) {
   const imported = options.deployed && checkDeployed(options.deployed, "The deployed model");
   const asked = options.positive === undefined ? undefined : String(options.positive);
   const positive = asked ?? (imported && positiveOfDeployed(imported, readLabels(rows, label).classes));
-  const { labels, classes, notes } = readLabels(rows, label, positive, options.trainer !== undefined);
-  const stated = imported && alignDeployed(imported, classes);
-  return { chosen, labels, classes, notes, ids: readIds(rows, id), weights: readWeights(rows, weight), stated };
+  const read = readLabels(rows, label, positive);
+  const stated = imported && alignDeployed(imported, read.classes);
+  return { chosen, ...read, ids: readIds(rows, id), weights: readWeights(rows, weight), stated };
 }
 
 function settingsOf(options: FitOptions, deployed: AlignedDeployed | undefined, totals: readonly number[]) {
   const asked = deployed?.classWeight ?? options.classWeight;
+  const classWeights = asked === "balanced" ? balancedWeights(totals) : (asked ?? totals.map(() => 1));
   return {
     l2: deployed?.l2 ?? options.l2 ?? 1 / (options.C ?? 1),
     threshold: options.threshold ?? deployed?.threshold ?? 0.5,
     classWeight: asked === undefined ? "none" : asked === "balanced" ? "balanced" : "fixed",
-    classWeights: asked === "balanced" ? balancedWeights(totals) : (asked ?? [1, 1]),
+    classWeights: classWeights as ModelSummary["settings"]["classWeights"],
     penalizeIntercept: deployed?.penalizeIntercept ?? options.penalizeIntercept ?? false,
   } as const;
 }

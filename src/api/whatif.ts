@@ -1,5 +1,5 @@
 import { badOption, CHECKED_LATER, checkOptions, type Rules, SIGNAL, SWITCH } from "../base/options.js";
-import { isRow } from "../base/wording.js";
+import { isRow, shown } from "../base/wording.js";
 import * as z from "../base/zod.js";
 import type { MatrixInput } from "../features/ready-made.js";
 import { marginOf, type Outcome } from "../goal/outcome.js";
@@ -10,7 +10,7 @@ import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { type ChangeOptions, changesOf } from "../query/changes.js";
 import { rowEvidence, rowsForEvidence } from "../query/evidence.js";
-import { settingsOf } from "../query/inquiry.js";
+import { ruleOf, settingsOf } from "../query/inquiry.js";
 import { checkTestMatrix, EXPLAIN_RULES, IDS, type Query, SEARCH_RULES } from "../query/options.js";
 import { prepareQueries, prepareQuery } from "../query/queries.js";
 import { actionsOf, editOf, newLabelsOf, predictionOf, recordHead, settingsFor } from "../query/records.js";
@@ -18,6 +18,8 @@ import type { ChangedDecision, OtherDecisions, WhatIfRecord, WithProbabilities }
 import type { Table } from "../table/table.js";
 
 export interface WhatIfOptions extends ChangeOptions, JudgeOptions {
+  /** The changes count as a flip only if this label then wins. */
+  target?: string | number | boolean;
   /** The changes count as a flip only if they carry the probability this far past the threshold. */
   margin?: number;
   /** Other cases: those whose decision changes are listed in `others`. */
@@ -38,6 +40,7 @@ const RULES: Rules<WhatIfOptions> = {
   relabel: IDS,
   reasons: z.custom(isRow).describe("a plain object of texts, by row id"),
   protect: IDS,
+  target: SEARCH_RULES.target,
   margin: SEARCH_RULES.margin,
   test: CHECKED_LATER,
   testMatrix: CHECKED_LATER,
@@ -77,7 +80,7 @@ export async function whatIfPrepared(
   const head = recordHead(model, queries, 0);
   const settings = settingsFor(
     model,
-    settingsOf(model, { margin: options.margin, protect: options.protect }),
+    settingsOf(model, { target: options.target, margin: options.margin, protect: options.protect }),
     head.before,
   );
   const changes = changesOf(model, options);
@@ -94,7 +97,7 @@ export async function whatIfPrepared(
   const first = outcomeOf(model, queries, 0);
   const positive = positiveOf(model, first);
   const after = predictionOf(model, outcomes[0], positive);
-  const flipped = marginOf(settings, first.label, outcomes[0]) < 0;
+  const flipped = marginOf(ruleOf(model, settings), first.label, outcomes[0]) < 0;
   const record: WhatIfRecord = {
     ...head,
     method: "whatif",
@@ -109,7 +112,9 @@ export async function whatIfPrepared(
     iterations: 0,
     changes,
   };
-  if (!flipped && after.label !== head.before.label) {
+  if (after.label !== head.before.label && after.label !== (settings.target ?? after.label)) {
+    record.reason = `The decision changes, but not to the target, ${shown(settings.target)}.`;
+  } else if (!flipped && after.label !== head.before.label) {
     const [passes, ties] =
       after.probability === undefined || after.probabilities
         ? ["Another label leads", "Two labels are level"]

@@ -117,7 +117,8 @@ export function addSearchFlags(command: Command): Command {
     .option("--protect <ids>", "rows that no set may hold: id,id,… or @FILE", collect)
     .option("--only <ids>", "the only rows that a set may hold: id,id,… or @FILE", collect)
     .option("--group-by <column>", "change whole groups of rows, and as few as possible")
-    .option("--margin <p>", "carry the probability this far past the threshold", parseNumber)
+    .option("--target <label>", "the label that must win (default: any other)")
+    .option("--margin <p>", "carry the probability this far past the threshold, or the runner-up", parseNumber)
     .option("--max-k <n>", "the most rows a set may have", parseCount)
     .option("--time-limit <seconds>", "for each query; gives the best confirmed set so far", parseNumber)
     .option("--prove", "spend time on proving that no smaller set exists")
@@ -145,9 +146,9 @@ export async function searchOptionsOf(flags: SearchFlags): Promise<SearchOptions
   const { method, moveParameters, margin, maxK, timeLimit, action, groupBy, prove, redact, jobs } = flags;
   const protect = await readIdList(flags.protect, "--protect");
   const only = await readIdList(flags.only, "--only");
-  const { retrainings, controls, rebuildFeatures } = flags;
+  const { target, retrainings, controls, rebuildFeatures } = flags;
   const question = { method, moveParameters, margin, maxK, timeLimit, action, protect, only, groupBy, prove };
-  return { ...question, retrainings, controls, rebuildFeatures, redact, jobs };
+  return { ...question, target, retrainings, controls, rebuildFeatures, redact, jobs };
 }
 
 /** The files behind @FILE values, which an output must not replace. */

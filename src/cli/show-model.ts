@@ -30,13 +30,12 @@ function columnFacts({ rows, columns, classes, features, trainer }: ModelSummary
   const source = columns.features.length > 0 ? `, from ${listed(columns.features)}` : "";
   const made = counted(features.count, FEATURE_NAMES[features.kind]);
   const given = features.kind === "matrix" ? made : listed(columns.features);
-  const labels: Fact[] =
-    trainer && trainer.classes.length > 2
-      ? [["Classes", listed(trainer.classes.map(sized))]]
-      : [
-          ["Positive", sized(classes.positive)],
-          ["Negative", sized(classes.negative)],
-        ];
+  const labels: Fact[] = classes.all
+    ? [["Classes", listed(classes.all.map(sized))]]
+    : [
+        ["Positive", sized(classes.positive)],
+        ["Negative", sized(classes.negative)],
+      ];
   return [
     ["Label", named(columns.label)],
     ...labels,
@@ -48,32 +47,29 @@ function columnFacts({ rows, columns, classes, features, trainer }: ModelSummary
   ];
 }
 
-function trainingFacts({ settings, metrics, deployed, trainer }: ModelSummary): Fact[] {
+function trainingFacts({ settings, metrics, deployed, trainer, classes }: ModelSummary): Fact[] {
   const chosen = [
     `l2 ${short(settings.l2)}`,
-    `threshold ${short(settings.threshold)}`,
+    settings.softmax ? "softmax" : `threshold ${short(settings.threshold)}`,
     settings.classWeight !== "none" && `${settings.classWeight} class weights`,
     settings.penalizeIntercept && "penalised intercept",
   ];
   const scores = `accuracy ${metrics.accuracy.toFixed(3)}, F1 ${metrics.f1.toFixed(3)}, AUC ${metrics.auc.toFixed(3)}`;
+  const fit: Fact = [
+    "Fit",
+    `${scores}, on the training rows${classes.all ? " (F1 and AUC are means over the classes)" : ""}`,
+  ];
   if (trainer) {
-    const many = trainer.classes.length > 2;
-    const threshold = !many && trainer.gives === "probabilities" ? `, with threshold ${short(settings.threshold)}` : "";
+    const threshold =
+      !classes.all && trainer.gives === "probabilities" ? `, with threshold ${short(settings.threshold)}` : "";
     const again = trainer.repeatable ? "the same answers" : "different answers";
-    return [
-      ["Trainer", `gives ${trainer.gives}${threshold}; trained twice on these rows, it gave ${again}`],
-      ["Fit", `${scores}, on the training rows${many ? " (F1 and AUC are means over the classes)" : ""}`],
-    ];
+    return [["Trainer", `gives ${trainer.gives}${threshold}; trained twice on these rows, it gave ${again}`], fit];
   }
   const distance =
     deployed &&
     `coefficients differ by ${deployed.relativeDistance.toExponential(1)} of their norm, probabilities by at most ` +
       `${deployed.largestProbabilityGap.toExponential(1)}; ${counted(deployed.disagreements, "training row")} decided differently`;
-  return [
-    ["Settings", chosen.filter(Boolean).join(", ")],
-    ["Fit", `${scores}, on the training rows`],
-    ["Deployed", distance],
-  ];
+  return [["Settings", chosen.filter(Boolean).join(", ")], fit, ["Deployed", distance]];
 }
 
 function showFact([name, value]: Fact): string[] {

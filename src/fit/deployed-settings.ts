@@ -37,7 +37,7 @@ export interface AlignedDeployed {
   readonly coefficients: Float64Array;
   readonly l2: number;
   readonly threshold: number;
-  readonly classWeight?: "balanced" | readonly [number, number];
+  readonly classWeight?: "balanced" | readonly number[];
   readonly penalizeIntercept: boolean;
   readonly solver: string;
   readonly tolerance: number;

@@ -1,7 +1,8 @@
 // Where scikit-learn's solvers stop, and so whether given coefficients can be their answer to a problem.
 
 import { forEachInRow } from "../linalg/matrix.js";
-import { LOSSES, type Problem, rowLogit } from "../solver/problem.js";
+import { logistic } from "../loss/logistic.js";
+import { type Problem, rowLogit } from "../solver/problem.js";
 import type { Labels } from "../table/labels.js";
 import { type AlignedDeployed, otherReadings } from "./deployed-settings.js";
 
@@ -49,9 +50,8 @@ export function couldHaveStoppedHere(problem: Problem, { coefficients, solver, t
  */
 function gradientsPerChange(problem: Problem, solver: "sag" | "saga"): Float64Array {
   const { features, labels, weights, classWeights, l2 } = problem;
-  const loss = LOSSES[problem.loss];
   // Their step size assumes the largest curvature that a row of weight 1 can have.
-  const steepest = loss.derivativesAt(0, loss.exampleOf(1, 1)).curvature;
+  const steepest = logistic.derivativesAt(0, logistic.exampleOf(1, 1)).curvature;
   const curvatures = new Float64Array(features.shape[1]).fill(l2);
   let longestRow = 0;
   labels.forEach((label, row) => {
@@ -71,10 +71,9 @@ function gradientAt(problem: Problem, coefficients: Float64Array): Float64Array 
   const { features, labels, weights, classWeights, l2 } = problem;
   const intercept = features.shape[1];
   const gradient = coefficients.map((value, at) => (at < intercept || problem.penalizeIntercept ? l2 * value : 0));
-  const loss = LOSSES[problem.loss];
   labels.forEach((label, row) => {
-    const example = loss.exampleOf(label, weights[row] * classWeights[label]);
-    const residual = loss.derivativesAt(rowLogit(features, row, coefficients), example).slope;
+    const example = logistic.exampleOf(label, weights[row] * classWeights[label]);
+    const residual = logistic.derivativesAt(rowLogit(features, row, coefficients), example).slope;
     forEachInRow(features, row, (column, value) => {
       gradient[column] += residual * value;
     });

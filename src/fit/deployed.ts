@@ -52,8 +52,8 @@ function whyRefused(problem: Problem, ours: Float64Array, deployed: AlignedDeplo
 }
 
 function distanceBetween(problem: Problem, ours: Float64Array, theirs: Float64Array, threshold: number) {
-  const retrained = probabilities(problem, problem.features, ours);
-  const deployed = probabilities(problem, problem.features, theirs);
+  const retrained = probabilities(problem.features, ours);
+  const deployed = probabilities(problem.features, theirs);
   const gaps = retrained.map((probability, row) => Math.abs(probability - deployed[row]));
   const differences = ours.map((value, at) => value - theirs[at]);
   const differs = (row: number) => isPositive(retrained[row], threshold) !== isPositive(deployed[row], threshold);

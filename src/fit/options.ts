@@ -25,7 +25,7 @@ type Column = string | number;
 export interface FitOptions {
   /** Columns named label, id and text are found unaided. */
   label?: Column;
-  /** Default: the later of the two labels in sort order. Among many labels, this one is set against the rest. */
+  /** Default: the later of the two labels in sort order. Of more, this one is set against the rest, in place of softmax. */
   positive?: string | number | boolean;
   /** With no id column, a row's id is its position from 0. */
   id?: Column;

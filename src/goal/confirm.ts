@@ -1,19 +1,22 @@
 import type { Task } from "../linalg/lockstep.js";
 import { BorrowedVectors, type Vector } from "../linalg/vectors.js";
+import type { Logits } from "../loss/loss.js";
 import { refineSolution } from "../solver/conjugate-gradients.js";
 import { converge, Fit, type Step } from "../solver/newton.js";
-import { applyUnits, type Contest } from "./contest.js";
+import type { Edit } from "../solver/problem.js";
+import { applyUnits, type Contest, headingAt, logitsAt } from "./contest.js";
 
-/** A set that retraining has confirmed, with the query's logit afterwards. */
+/** A set that retraining has confirmed, with the query's logits afterwards. */
 export interface Flip {
   readonly units: readonly number[];
-  readonly logit: number;
+  readonly to?: Edit["to"];
+  readonly logits: Logits;
 }
 
 export interface Verdict {
   readonly flipped: boolean;
-  /** The query's logit after retraining. */
-  readonly logit: number;
+  /** The query's logits after retraining. */
+  readonly logits: Logits;
 }
 
 /** A bound on the logit's error before the last step, which then removes most of it. */
@@ -40,22 +43,25 @@ export function* confirm(contest: Contest, units: readonly number[], start?: Sta
   try {
     const fit = new Fit(exact.operators, borrowed);
     yield* fit.startFrom(start?.parameters ?? exact.parameters);
-    applyUnits(fit, exact, contest.question, units);
+    applyUnits(fit, contest.optimum, contest.question, units);
     // The query's length in H⁻¹ means little until the curvatures have settled.
     if (!start) yield* converge(fit, { goal: 0.1, isEnough: () => true, helper });
     const queryLength = Math.max(start?.queryLength || (yield* lengthInInverseHessian(contest, fit, borrowed)), 1);
 
-    const logit = (): number => vectors.dot(contest.query.exact, fit.parameters);
+    const logits = (): Logits => logitsAt(contest, vectors, contest.query.exact, fit.parameters);
     const rounding = ROUNDING * (vectors.norm(fit.parameters) + 1 / contest.scale);
     const errorOf = (step: Step): number => SAFETY * queryLength * step.decrement + rounding;
     const isEnough = (step: Step): boolean => {
-      const [margin, error] = [contest.goal.margin(logit()), errorOf(step)];
+      const [margin, error] = [contest.goal.marginAt(logits()), errorOf(step)];
       if (flipsOnly && margin > 2 * error) return true;
       return Math.abs(margin) > error && (error - rounding) * contest.scale < LOGIT_ERROR;
     };
     const goal = LOGIT_ERROR / (SAFETY * queryLength * contest.scale);
     const last = yield* converge(fit, { goal, isEnough, helper });
-    return { flipped: contest.goal.margin(logit()) < -errorOf(last), logit: logit() * contest.scale };
+    return {
+      flipped: contest.goal.marginAt(logits()) < -errorOf(last),
+      logits: logits().map((logit) => logit * contest.scale),
+    };
   } finally {
     borrowed.release();
   }
@@ -70,5 +76,7 @@ function* lengthInInverseHessian(contest: Contest, fit: Fit, borrowed: BorrowedV
     parameters: borrowed.take(vectors, operators.columns),
     logits: borrowed.take(vectors, operators.rows),
   };
-  return Math.sqrt((yield* refineSolution(operators, curvatures, contest.query.rough, direction, 0.05, 1000)).energy);
+  const heading = borrowed.take(vectors, operators.columns);
+  headingAt(contest, logitsAt(contest, fit.operators.vectors, contest.query.exact, fit.parameters), heading);
+  return Math.sqrt((yield* refineSolution(operators, curvatures, heading, direction, 0.05, 1000)).energy);
 }

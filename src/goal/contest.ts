@@ -1,10 +1,12 @@
 import type { Memo } from "../base/memo.js";
 import { type Job, lockstep, type Stopwatch, type Task } from "../linalg/lockstep.js";
 import type { Matrix } from "../linalg/matrix.js";
-import type { BorrowedVectors, Vector } from "../linalg/vectors.js";
+import type { BorrowedVectors, Vector, Vectors } from "../linalg/vectors.js";
+import type { Logits } from "../loss/loss.js";
 import type { Fit } from "../solver/newton.js";
-import { type Optimum, pointOf, type Trained } from "../solver/optimum.js";
-import { type Goal, thresholdGoal } from "./goal.js";
+import { type Optimum, pointOf } from "../solver/optimum.js";
+import { newLabel } from "../solver/problem.js";
+import { classGoal, type Goal, type ThresholdGoal, thresholdGoal } from "./goal.js";
 import { type Changes, type ClassCounts, forEachRowOf, type Question } from "./question.js";
 
 /** What all the queries of a run share. */
@@ -24,47 +26,71 @@ export interface Contest extends ContestRun {
   /** In the solver's coordinates, at unit length. */
   readonly query: { readonly rough: Vector; readonly exact: Vector };
   readonly scale: number;
-  readonly logit: number;
+  readonly logits: Logits;
   readonly goal: Goal;
   readonly borrowed: BorrowedVectors;
   outOfTime(): boolean;
 }
 
-/** `logit` is the one that the record reports, so that both agree on the side even at a tie. */
+/** A contest over a model of two classes, for which alone the paper's methods and the proofs are defined. */
+export interface BinaryContest extends Contest {
+  readonly logit: number;
+  readonly goal: ThresholdGoal;
+}
+
+export const isBinary = (contest: Contest): contest is BinaryContest => contest.logits.length === 1;
+
+/** `logits` are those that the record reports, so that both agree on the side even at a tie. */
 export function* openContest(
   run: ContestRun,
-  source: { queries: Matrix; row: number; logit: number },
+  source: { queries: Matrix; row: number; logits: Logits },
   borrowed: BorrowedVectors,
   stopwatch: Stopwatch | undefined,
 ): Task<Contest> {
   const { optimum, question } = run;
   const { features, unit: exact, scale } = yield* pointOf(optimum, source.queries, source.row, borrowed);
-  const { vectors, columns } = optimum.rough.operators;
-  const rough = borrowed.take(vectors, columns);
+  const rough = borrowed.take(optimum.rough.operators.vectors, exact.values.length);
   optimum.exact.operators.vectors.copy(rough, exact);
 
-  const goal = thresholdGoal(optimum.exact.operators.loss, question, source.logit, scale);
+  const [logit, ...others] = source.logits;
+  const standing =
+    others.length === 0
+      ? { logit: logit / scale, goal: thresholdGoal(question, logit, scale) }
+      : { goal: classGoal(question, source.logits, scale) };
   const outOfTime = (): boolean => stopwatch !== undefined && stopwatch.seconds > (question.timeLimit ?? Infinity);
   return {
     ...run,
     features,
     query: { rough, exact },
     scale,
-    logit: source.logit / scale,
-    goal,
+    logits: source.logits.map((each) => each / scale),
+    ...standing,
     borrowed,
     outOfTime,
   };
 }
 
+/** The query's logits under these parameters. */
+export function logitsAt({ logits }: Contest, vectors: Vectors, query: Vector, parameters: Vector): number[] {
+  return vectors.partsOf(parameters, logits.length).map((part) => vectors.dot(query, part));
+}
+
+/** Sets `out` to the way in which the parameters carry the query toward the goal, from where it has these logits. */
+export function headingAt({ goal, query, optimum }: Contest, logits: Logits, out: Vector): void {
+  const { vectors } = optimum.rough.operators;
+  const parts = vectors.partsOf(out, logits.length);
+  for (const [at, toward] of goal.towardAt(logits).entries()) vectors.scale(parts[at], toward, query.rough);
+}
+
 /** Gives a fit the examples of the training set with these units changed. */
-export function applyUnits(fit: Fit, trained: Trained, question: Changes, units: readonly number[]): void {
-  trained.operators.vectors.copy(fit.examples, trained.examples);
-  const [examples, relabelled] = [fit.examples.values, trained.relabelledExamples.values];
-  const change = (row: number): void => {
-    examples[row] = question.action === "remove" ? 0 : relabelled[row];
-  };
-  for (const unit of units) forEachRowOf(question.grouping, unit, change);
+export function applyUnits(fit: Fit, optimum: Optimum, changes: Changes, units: readonly number[]): void {
+  const { examples, operators } = fit;
+  operators.vectors.copy(examples, optimum.trainedLike(examples).examples);
+  const change = (row: number): void =>
+    changes.action === "remove"
+      ? optimum.remove(examples, row)
+      : optimum.relabel(examples, row, newLabel(optimum, changes, row));
+  for (const unit of units) forEachRowOf(changes.grouping, unit, change);
   fit.refresh();
 }
 

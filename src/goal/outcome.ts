@@ -1,7 +1,8 @@
 // A judge reports what its model says of a case, whatever kind of model that is. These are the goals in those terms.
 
 import { logistic } from "../loss/logistic.js";
-import { type DecisionRule, isPositive } from "./goal.js";
+import type { Logits, Loss } from "../loss/loss.js";
+import { bestClass, type DecisionRule, isPositive, shortfallOf } from "./goal.js";
 
 /** What a trained model says of one case. The lists go by class. */
 export interface Outcome {
@@ -16,31 +17,42 @@ export interface Outcome {
 /** Scores this close cannot be told from a tie. */
 const TIE = 1e-9;
 
-/** The class with the highest score, of those that are not `apart`. */
-export function bestClass(scores: readonly number[], apart = -1): number {
-  return scores.reduce((best, score, at) => (at !== apart && (best < 0 || score > scores[best]) ? at : best), -1);
-}
-
 /** Two classes with probabilities are parted by the threshold. Otherwise the highest score wins. */
 export function labelOf({ scores, probabilities }: Omit<Outcome, "label">, threshold: number): number {
   return probabilities?.length === 2 ? Number(isPositive(probabilities[1], threshold)) : bestClass(scores);
 }
 
-function distance({ threshold, margin }: DecisionRule, first: number, { scores, probabilities }: Outcome): number {
+/** What a built-in model says of a case with these logits. */
+export function outcomeFor(loss: Loss, logits: Logits, threshold: number): Outcome {
+  const figures = { scores: loss.scores(logits), probabilities: loss.probabilities(logits) };
+  return { ...figures, label: labelOf(figures, threshold) };
+}
+
+function distance(
+  { threshold, margin, target }: DecisionRule,
+  first: number,
+  { scores, probabilities }: Outcome,
+): number {
   if (probabilities?.length === 2) {
     const toward = first === 1 ? -1 : 1;
     const wanted = Math.min(Math.max(threshold + toward * margin, 0), 1);
     return toward * (logistic.logitOf(wanted) - (scores[1] - scores[0]));
   }
-  const rival = bestClass(scores, first);
-  const next = bestClass(scores, rival);
-  return (probabilities && margin > 0 ? Math.log(probabilities[next] + margin) : scores[next] + margin) - scores[rival];
+  const winner = target ?? bestClass(scores, first);
+  return probabilities ? shortfallOf(scores, winner, margin) : shortfallOf(scores, winner, 0) + margin;
+}
+
+/** Why no model could meet the rule for a case that stands so, if none could. */
+export function whyUnreachable(rule: DecisionRule, first: Outcome): string | undefined {
+  if (rule.target === first.label) return "The target is the label that the model already predicts.";
+  if (Number.isFinite(distance(rule, first.label, first))) return undefined;
+  return "The threshold and the margin ask for a probability outside 0 to 1.";
 }
 
 /** How far an outcome is from undoing the decision for the class `first`. It is negative only for a flip. */
 export function marginOf(rule: DecisionRule, first: number, outcome: Outcome): number {
   const margin = distance(rule, first, outcome);
-  const changed = outcome.label !== first;
+  const changed = outcome.label !== first && outcome.label === (rule.target ?? outcome.label);
   if (changed && outcome.declared && rule.margin === 0) return Math.min(margin, -TIE);
   return changed && margin < -TIE ? margin : Math.max(margin, 0);
 }

@@ -1,6 +1,6 @@
-import type { Floats } from "../linalg/matrix.js";
-import type { Loss } from "../loss/loss.js";
+import type { Logits } from "../loss/loss.js";
 import type { Action, Method, Status } from "../record/record.js";
+import { classSizes, type Edit, type LabelledRows, newLabel } from "../solver/problem.js";
 import type { DecisionRule } from "./goal.js";
 
 /** Rows by group: group g holds `rows` from `starts[g]` up to `starts[g + 1]`. */
@@ -14,6 +14,8 @@ export interface Question extends DecisionRule {
   readonly method: Method;
   readonly action: Action;
   readonly grouping?: Grouping;
+  /** With more than two classes, the label that each row would be given. A search chooses them for itself. */
+  readonly to?: Edit["to"];
   /** 1 for each unit that a set may hold. */
   readonly allowed: Uint8Array;
   /** In rows. */
@@ -24,15 +26,17 @@ export interface Question extends DecisionRule {
 }
 
 /** What a set does, and to which rows. */
-export type Changes = Pick<Question, "action" | "grouping">;
+export type Changes = Pick<Question, "action" | "grouping" | "to">;
 
 /** The answer for one query. */
 export interface Finding {
   readonly status: Exclude<Status, "unchanged">;
   /** Most effective first, by each one's estimated effect on the trained model. */
   readonly units: readonly number[];
-  /** The query's logit after retraining, where there is a set. */
-  readonly logit?: number;
+  /** The new label of each relabelled row, where there are more than two. */
+  readonly to?: Edit["to"];
+  /** The query's logits after retraining, where there is a set. */
+  readonly logits?: Logits;
   /** In units. */
   readonly lowerBound: number;
   readonly iterations: number;
@@ -56,23 +60,19 @@ export function rowsOf(grouping: Grouping | undefined, units: readonly number[])
 
 /** Counts the rows left in each class as units join a set. A model needs every class, so no set may empty one. */
 export class ClassCounts {
-  constructor(
-    private readonly question: Changes,
-    /** A row's class, or −1 if it has no weight. */
-    private readonly classOf: (row: number) => number,
+  private constructor(
+    private readonly changes: Changes,
+    private readonly rows: LabelledRows,
     private readonly sizes: number[],
-    private readonly relabelled = (own: number): number => 1 - own,
   ) {}
 
-  static of(question: Question, loss: Loss, examples: Floats): ClassCounts {
-    const classOf = (row: number): number => (examples[row] === 0 ? -1 : loss.labelOf(examples[row]));
-    const sizes = [0, 0];
-    for (let row = 0; row < examples.length; row++) if (classOf(row) >= 0) sizes[classOf(row)]++;
-    return new ClassCounts(question, classOf, sizes);
+  static of(changes: Changes, rows: LabelledRows): ClassCounts {
+    return new ClassCounts(changes, rows, classSizes(rows));
   }
 
-  copy(): ClassCounts {
-    return new ClassCounts(this.question, this.classOf, [...this.sizes], this.relabelled);
+  /** To count on from here, for the same changes or for others. */
+  copy(changes = this.changes): ClassCounts {
+    return new ClassCounts(changes, this.rows, [...this.sizes]);
   }
 
   /** Counts the unit in, unless that would empty a class. */
@@ -90,11 +90,11 @@ export class ClassCounts {
   }
 
   private count(unit: number, times: number): void {
-    forEachRowOf(this.question.grouping, unit, (row) => {
-      const own = this.classOf(row);
-      if (own < 0) return;
-      this.sizes[own] -= times;
-      if (this.question.action === "relabel") this.sizes[this.relabelled(own)] += times;
+    const { changes, rows, sizes } = this;
+    forEachRowOf(changes.grouping, unit, (row) => {
+      if (!(rows.weights[row] > 0)) return;
+      sizes[rows.labels[row]] -= times;
+      if (changes.action === "relabel") sizes[newLabel(rows, changes, row)] += times;
     });
   }
 }

@@ -4,7 +4,7 @@
 
 import { randomScores } from "../base/random.js";
 import { type Floats, forEachInRow, isSparse, type Matrix } from "../linalg/matrix.js";
-import type { Loss } from "../loss/loss.js";
+import { logistic } from "../loss/logistic.js";
 import { objectiveOf, type Problem, rowLogit } from "../solver/problem.js";
 import { rowSums } from "./length-bounds.js";
 import { type KeyAt, Lengths } from "./lengths.js";
@@ -29,7 +29,7 @@ const LEAST_SHARE = 1e-14;
 
 /** What the methods need of the training rows, whatever the query. */
 export class TrainingRows {
-  readonly loss: Loss;
+  readonly loss = logistic;
   /** Each row's slope at a weight of 1. */
   readonly residuals: Float64Array;
   /** At the solver's scale of the weights, which cancels against H's. */
@@ -43,9 +43,9 @@ export class TrainingRows {
     readonly problem: Problem,
     coefficients: Float64Array,
   ) {
-    const { loss, examples, penalties } = objectiveOf(problem);
+    const { examples, penalties } = objectiveOf(problem);
+    const { loss } = this;
     const logits = examples.map((_, row) => rowLogit(problem.features, row, coefficients));
-    this.loss = loss;
     this.residuals = logits.map(
       (logit, row) => loss.derivativesAt(logit, loss.exampleOf(problem.labels[row], 1)).slope,
     );

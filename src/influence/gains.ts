@@ -1,11 +1,9 @@
 // Changing row i moves the parameters by about H⁻¹xᵢ times the slope that the change takes away, its pull. H is symmetric,
-// so one solve v = H⁻¹x against the query scores every row: the query's logit moves by about the pull times xᵢ·v.
+// so one solve v = H⁻¹x against the query scores every row: the query moves by about the pull times xᵢ·v, the row's shift.
 
-import type { Goal } from "../goal/goal.js";
 import { type Changes, forEachRowOf, type Question } from "../goal/question.js";
 import type { BorrowedVectors, Vector, Vectors } from "../linalg/vectors.js";
 import type { Fit } from "../solver/newton.js";
-import type { Operators } from "../solver/operators.js";
 import type { Optimum, Trained } from "../solver/optimum.js";
 
 /** Room for a score for each row, and for each unit. Without groups the two are the same vector. */
@@ -16,23 +14,21 @@ export interface Gains {
 
 export function borrowGains(
   { grouping, allowed }: Question,
-  { vectors, rows }: Operators,
+  { operators: { vectors }, variances }: Trained,
   borrowed: BorrowedVectors,
 ): Gains {
-  const ofRows = borrowed.take(vectors, rows);
+  const ofRows = borrowed.take(vectors, variances.values.length);
   return { ofRows, ofUnits: grouping ? borrowed.take(vectors, allowed.length) : ofRows };
 }
 
-/** How far each row moves the query toward the goal, from its pull and its xᵢ·v. */
-export function rowGains(
-  vectors: Vectors,
-  out: Vector,
-  pulls: Vector,
-  shifts: Vector,
-  goal: Pick<Goal, "toward">,
-): void {
-  vectors.multiply(out, pulls, shifts);
-  vectors.scale(out, goal.toward, out);
+/** Each row's pulls times its shifts, summed over its logits. */
+export function rowGains(vectors: Vectors, out: Vector, pulls: Vector, shifts: Vector): void {
+  const width = pulls.bytes / out.bytes;
+  const moves = vectors.partsOf(shifts, width);
+  vectors.partsOf(pulls, width).forEach((pull, at) => {
+    if (at === 0) vectors.multiply(out, pull, moves[at]);
+    else vectors.addProduct(out, pull, moves[at]);
+  });
 }
 
 /** Sums the rows' scores into the units'. */
@@ -46,20 +42,23 @@ export function sumByUnit({ grouping }: Changes, { ofRows, ofUnits }: Gains): vo
 }
 
 /** Each row's pull under the action, where the rows have these logits. */
-export function pullsAt(trained: Trained, { action }: Changes, logits: Vector, out: Vector): void {
-  const { loss, vectors, rows } = trained.operators;
-  const other = { slopes: vectors.takeUncleared(rows), curvatures: vectors.takeUncleared(rows) };
-  loss.differentiate(vectors, { slopes: out, curvatures: other.curvatures }, logits, trained.examples);
+export function pullsAt(optimum: Optimum, { action, to }: Changes, logits: Vector, out: Vector): void {
+  const { operators, examples, relabelledExamples } = optimum.trainedLike(logits);
+  const { loss, vectors, rows } = operators;
+  const [slopes, curvatures, chosen] = [0, 1, 2].map(() => vectors.takeUncleared(rows));
+  loss.differentiate(vectors, { slopes: out, curvatures }, logits, examples);
   if (action === "relabel") {
-    loss.differentiate(vectors, other, logits, trained.relabelledExamples);
-    vectors.addScaled(out, out, -1, other.slopes);
+    if (to) vectors.clear(chosen);
+    for (let row = 0; to && row < optimum.labels.length; row++) optimum.relabel(chosen, row, to[row]);
+    loss.differentiate(vectors, { slopes, curvatures }, logits, to ? chosen : relabelledExamples);
+    vectors.addScaled(out, out, -1, slopes);
   }
-  vectors.release(other.slopes, other.curvatures);
+  vectors.release(slopes, curvatures, chosen);
 }
 
-/** Each unit's gain at a float32 fit with `units` changed, corrected for leverage. `shifts` holds each xᵢ·v there. */
+/** Each unit's gain at a float32 fit with `units` changed, corrected for leverage. `shifts` point toward the goal. */
 export function gainsAt(
-  { optimum, question, goal }: { optimum: Optimum; question: Changes; goal: Pick<Goal, "toward"> },
+  { optimum, question }: { optimum: Optimum; question: Changes },
   fit: Fit,
   shifts: Vector,
   units: readonly number[],
@@ -68,18 +67,20 @@ export function gainsAt(
   const { loss, vectors, rows } = fit.operators;
   const { variances, examples } = optimum.rough;
   const { ofRows } = gains;
-  pullsAt(optimum.rough, question, fit.logits, ofRows);
-  rowGains(vectors, ofRows, ofRows, shifts, goal);
+  const [pulls, hidden] = [vectors.takeUncleared(rows), vectors.takeUncleared(rows)];
+  pullsAt(optimum, question, fit.logits, pulls);
   if (question.action === "remove") {
     // A kept row has already pulled the model toward itself, which hides a share h of its effect.
-    const hidden = vectors.takeUncleared(rows);
-    loss.timesCurvature(vectors, hidden, fit.curvatures, variances);
-    vectors.addProduct(ofRows, ofRows, hidden);
-    vectors.release(hidden);
-    const discount = (row: number): void => {
-      ofRows.values[row] *= loss.shareKeptOnReturn(fit.logits.values[row], examples.values[row], variances.values[row]);
-    };
-    for (const unit of units) forEachRowOf(question.grouping, unit, discount);
+    loss.timesCurvature(vectors, hidden, fit.curvatures, pulls);
+    const parts = vectors.partsOf(hidden, loss.width);
+    for (const [at, pull] of vectors.partsOf(pulls, loss.width).entries())
+      vectors.addProduct(pull, parts[at], variances);
   }
+  rowGains(vectors, ofRows, pulls, shifts);
+  vectors.release(pulls, hidden);
+  const discount = (row: number): void => {
+    ofRows.values[row] *= loss.shareKeptOnReturn(fit.logits.values, examples.values, row, variances.values[row]);
+  };
+  for (const unit of question.action === "remove" ? units : []) forEachRowOf(question.grouping, unit, discount);
   sumByUnit(question, gains);
 }

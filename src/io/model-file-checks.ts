@@ -77,7 +77,8 @@ const MANIFEST = z.object({
     l2: POSITIVE,
     threshold: POSITIVE.lt(1),
     classWeight: z.enum(["none", "balanced", "fixed"]),
-    classWeights: pairOf(POSITIVE),
+    classWeights: z.array(POSITIVE).min(2),
+    softmax: z.literal(true).optional(),
     penalizeIntercept: z.boolean(),
     trainer: z.literal(true).optional(),
   }),
@@ -97,7 +98,6 @@ const MANIFEST = z.object({
       .object({
         gives: z.enum(["probabilities", "scores"]),
         repeatable: z.boolean(),
-        classes: z.array(z.object({ label: z.string(), rows: COUNT })),
       })
       .optional(),
   }),
@@ -114,9 +114,12 @@ export function checkManifest(json: object): Manifest {
   const named = [...Object.values(roles), ...(recipe.kind === "table" ? tableColumnNames(recipe) : [])];
   demand(known.size === columns.length && named.every((name) => known.has(name)), "its columns do not match");
   demand(new Set(classes).size === classes.length, "two of its classes are the same");
-  const marks = [settings.trainer, summary.trainer];
+  const { trainer = false, softmax = false, classWeights } = settings;
   demand(
-    format === 1 ? classes.length === 2 && !marks.some(Boolean) : marks.every(Boolean),
+    trainer === Boolean(summary.trainer) &&
+      softmax === (!trainer && classes.length > 2) &&
+      (trainer || classWeights.length === classes.length) &&
+      format === (trainer || softmax ? 2 : 1),
     "it does not match its format",
   );
   demand(recipeFits(manifest), "its feature recipe does not match its features");

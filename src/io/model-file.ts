@@ -95,8 +95,9 @@ function chunksOf(model: Model): Uint8Array[] {
   return zipChunks(entries);
 }
 
-function shapesOf({ shape, columns }: Manifest, arrays: Arrays): Record<keyof Arrays, readonly number[]> {
+function shapesOf({ shape, columns, classes }: Manifest, arrays: Arrays): Record<keyof Arrays, readonly number[]> {
   const [rows, features] = shape;
+  const coefficients = classes.length > 2 ? [classes.length, features + 1] : [features + 1];
   return {
     data: arrays.indptr ? [arrays.data.length] : shape,
     indices: [arrays.data.length],
@@ -108,8 +109,8 @@ function shapesOf({ shape, columns }: Manifest, arrays: Arrays): Record<keyof Ar
     cells: [arrays.cells.length],
     cell_lengths: [columns.length, rows],
     cell_types: [columns.length, rows],
-    coefficients: [features + 1],
-    deployed_coefficients: [features + 1],
+    coefficients,
+    deployed_coefficients: coefficients,
     probe: [arrays.probe?.length ?? 0],
   };
 }
@@ -153,8 +154,8 @@ function readManifest(zip: Zip, name: string): object {
       `${name} has model format ${json.format}, which is newer than the ${NEWEST_FORMAT} that this flipset reads. Upgrade flipset.`,
     );
   }
-  // Format 2 has room for other kinds of model, and none may be taken for a trainer's.
-  if (json.format === 2 && isRow(json.settings) && json.settings.trainer === undefined) {
+  // Format 2 has room for other kinds of model, and none may be taken for one of these.
+  if (json.format === 2 && isRow(json.settings) && !json.settings.trainer && !json.settings.softmax) {
     throw new InputError(
       "newer-format",
       `${name} holds a kind of model that this flipset does not know. Upgrade flipset.`,
@@ -166,7 +167,7 @@ function readManifest(zip: Zip, name: string): object {
 function readArrays(zip: Zip, manifest: Manifest): Arrays {
   const isSparse = zip.has("indptr.npy");
   const absent = [
-    manifest.format === 1 ? "probe" : "coefficients",
+    manifest.settings.trainer ? "coefficients" : "probe",
     ...(isSparse ? [] : ["indices", "indptr"]),
     ...(zip.has("deployed_coefficients.npy") ? [] : ["deployed_coefficients"]),
   ];

@@ -24,7 +24,6 @@ function problemFor({ problem }: Model, { decided, rival }: Rivals, features: Ch
     ? balancedWeights(classTotals({ labels, weights }, ["0", "1"]))
     : ([1, 1] as const);
   return {
-    loss: "logistic",
     features: features.matrix,
     labels,
     weights,

@@ -1,11 +1,13 @@
 import type { Progress } from "../base/options.js";
 import type { RunOptions } from "../engine/engine.js";
-import { labelOf, type Outcome } from "../goal/outcome.js";
+import { type Outcome, outcomeFor } from "../goal/outcome.js";
 import type { Finding, Question } from "../goal/question.js";
+import type { Matrix } from "../linalg/matrix.js";
+import type { Logits } from "../loss/loss.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { FlipRecord, Settings } from "../record/record.js";
-import { type Edit, LOSSES, rowLogit } from "../solver/problem.js";
+import { type Edit, lossOf, rowLogits } from "../solver/problem.js";
 
 /** One retraining, and what to ask of the model that it gives. */
 export interface Trial {
@@ -46,8 +48,6 @@ export const passOnFailure =
 /** A finding as a record needs it. */
 export interface Ruling extends Finding, Pick<FlipRecord, "retrainings" | "controls" | "warnings"> {
   readonly after?: Outcome;
-  /** The new class of each relabelled row. */
-  readonly to?: Edit["to"];
 }
 
 /** Who retrains. Every prediction in a record, before or after, is a judge's. */
@@ -64,15 +64,16 @@ export interface Judge {
   findSets(queries: Queries, question: Question, options: FindOptions): AsyncGenerator<Ruling>;
 }
 
-export function outcomeAt({ problem, threshold }: Model, logit: number): Outcome {
-  const { probability } = LOSSES[problem.loss];
-  const figures = { scores: [0, logit], probabilities: [probability(-logit), probability(logit)] };
-  return { ...figures, label: labelOf(figures, threshold) };
-}
+export const outcomeAt = ({ problem, threshold }: Model, logits: Logits): Outcome =>
+  outcomeFor(lossOf(problem), logits, threshold);
+
+/** What the built-in model with these coefficients says of one row of features. */
+export const outcomeUnder = (model: Model, coefficients: Float64Array, features: Matrix, row: number): Outcome =>
+  outcomeAt(model, rowLogits(features, row, coefficients));
 
 /** What the model says of a query before any row is changed. */
 export function outcomeOf(model: Model, queries: Queries, index: number): Outcome {
-  return queries.outcomes?.[index] ?? outcomeAt(model, rowLogit(queries.features, index, model.coefficients));
+  return queries.outcomes?.[index] ?? outcomeUnder(model, model.coefficients, queries.features, index);
 }
 
 /** The class whose figure a record gives: the second of two, and of more the one first decided on. */

@@ -2,14 +2,14 @@ import { Recent } from "../base/memo.js";
 import { option } from "../base/options.js";
 import { randomScores, seedFor } from "../base/random.js";
 import type { RunOptions } from "../engine/engine.js";
-import { bestClass, marginOf, type Outcome } from "../goal/outcome.js";
+import { bestClass } from "../goal/goal.js";
+import { marginOf, type Outcome, whyUnreachable } from "../goal/outcome.js";
 import { ClassCounts, noSet, type Question, rowsOf } from "../goal/question.js";
 import { topRows } from "../influence/ranking.js";
 import type { Model } from "../model/model.js";
 import { type Queries, sliceQueries } from "../model/queries.js";
-import type { Action } from "../record/record.js";
 import { guidedSearch } from "../search/guided.js";
-import { classSizes, type Edit, isEmpty, keepsEveryClass } from "../solver/problem.js";
+import { classSizes, type Edit, keepsEveryClass } from "../solver/problem.js";
 import { Guidance } from "./guidance.js";
 import {
   type FindOptions,
@@ -32,6 +32,8 @@ const FURTHER_SHARE = 0.01;
 interface Known {
   readonly outcome: Outcome;
   readonly gains?: Float32Array;
+  /** The action and the target that the gains are for. */
+  readonly aim: string;
 }
 
 /** Any training but flipset's own solver. It decides every flip, and flipset's model only guides the choice of rows. */
@@ -83,28 +85,19 @@ export class OutsideJudge implements Judge {
 
   async #findSet(query: Queries, question: Question, options: FindOptions): Promise<Ruling> {
     const { model } = this;
-    const { labels, weights } = model.problem;
+    const { labels } = model.problem;
     const { action, grouping, allowed } = question;
     const { stop, signal = stop, retrainings: budget = 0 } = options;
     const first = outcomeOf(model, query, 0);
-    if (!Number.isFinite(marginOf(question, first.label, first))) {
-      return {
-        ...noSet("impossible", "The threshold and the margin ask for a probability outside 0 to 1."),
-        retrainings: 0,
-      };
-    }
+    const reason = whyUnreachable(question, first);
+    if (reason) return { ...noSet("impossible", reason), retrainings: 0 };
     const asked = caseOf(query.records[0]);
-    const [decided, runnerUp] = [first.label, bestClass(first.scores, first.label)];
-    const relabelled = (own: number): number => (own === runnerUp ? decided : runnerUp);
+    const [decided, runnerUp] = [first.label, question.target ?? bestClass(first.scores, first.label)];
+    const to = model.classes.length > 2 ? labels.map((own) => (own === runnerUp ? decided : runnerUp)) : undefined;
     const editOf = (rows: readonly number[]): Edit =>
       action === "remove"
         ? { remove: rows }
-        : {
-            relabel: rows,
-            ...(model.classes.length > 2 && {
-              to: Object.fromEntries(rows.map((row) => [row, relabelled(labels[row])])),
-            }),
-          };
+        : { relabel: rows, ...(to && { to: Object.fromEntries(rows.map((row) => [row, to[row]])) }) };
     const marginAfter = (outcome: Outcome): number => marginOf(question, decided, outcome);
     const report = (stage: RetrainingProgress["stage"], done: number, total: number, units?: readonly number[]): void =>
       options.onRetraining?.({
@@ -121,12 +114,7 @@ export class OutsideJudge implements Judge {
       question,
       budget,
       stop,
-      classCounts: new ClassCounts(
-        question,
-        (row) => (weights[row] > 0 ? labels[row] : -1),
-        [...this.#sizes],
-        relabelled,
-      ),
+      classCounts: ClassCounts.of({ ...question, to }, model.problem),
       supporters: allowed.map(
         (isAllowed, unit) => isAllowed && Number(rowsOf(grouping, [unit]).some((row) => labels[row] === decided)),
       ),
@@ -138,10 +126,15 @@ export class OutsideJudge implements Judge {
           editOf(rows),
           signal,
           (retrained, { scores }) => {
-            const rival = action === "remove" ? bestClass(scores, decided) : runnerUp;
-            return this.#guidance.gains(retrained, query, { decided, rival }, action, rows);
+            const rivals =
+              action === "relabel"
+                ? { decided, rival: runnerUp }
+                : question.target === undefined
+                  ? { decided, rival: bestClass(scores, decided) }
+                  : { decided: bestClass(scores, runnerUp), rival: runnerUp };
+            return this.#guidance.gains(retrained, query, rivals, action, rows);
           },
-          action,
+          `${action},${question.target}`,
         ).catch(passOnFailure(options));
         outcomes.set(keyOf(editOf(rows)), outcome);
         // The model as it was is no flip, however a trainer that is random may answer now.
@@ -207,16 +200,15 @@ export class OutsideJudge implements Judge {
     edit: Edit,
     signal: AbortSignal | undefined,
     score?: (retrained: Retrained, outcome: Outcome) => Promise<Float32Array>,
-    action?: Action,
+    aim = "",
   ): Promise<Known> {
     const known = await this.#known.get(JSON.stringify(asked), async () => new Map());
-    // The original model's gains depend on the action, which its edit does not show.
-    const key = isEmpty(edit) ? String(action) : keyOf(edit);
+    const key = keyOf(edit);
     const earlier = known.get(key);
-    if (earlier && (earlier.gains || !score)) return earlier;
+    if (earlier && (earlier.aim === aim || !score)) return earlier;
     return this.trainings.with(edit, signal, async (retrained) => {
       const [outcome] = await retrained.decide([asked]);
-      const result = { outcome, gains: await score?.(retrained, outcome) };
+      const result = { outcome, aim, gains: await score?.(retrained, outcome) };
       known.set(key, result);
       return result;
     });

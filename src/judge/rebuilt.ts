@@ -9,9 +9,9 @@ import type { Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import { featuresOfRecords, gatherRows } from "../model/queries.js";
 import type { RecordQuery } from "../record/record.js";
-import { balancedWeights, classTotals, type Edit, type Problem, rowLogit } from "../solver/problem.js";
+import { balancedWeights, classTotals, type Edit, newLabel, type Problem } from "../solver/problem.js";
 import { train } from "../solver/train.js";
-import { outcomeAt } from "./judge.js";
+import { outcomeUnder } from "./judge.js";
 import type { Case, Trainer } from "./trainer.js";
 
 /** What a retraining leaves as it was, though starting over would change it. */
@@ -38,7 +38,9 @@ export function rebuild(model: Model, edit: Edit): Rebuilt {
   const { problem, classes } = model;
   const [removed, relabelled] = [new Set(edit.remove), new Set(edit.relabel)];
   const kept = [...problem.labels.keys()].filter((row) => !removed.has(row));
-  const labels = Uint8Array.from(kept, (row) => problem.labels[row] ^ Number(relabelled.has(row)));
+  const labels = Int32Array.from(kept, (row) =>
+    relabelled.has(row) ? newLabel(problem, edit, row) : problem.labels[row],
+  );
   const weights = Float64Array.from(kept, (row) => problem.weights[row]);
   const totals = classTotals({ labels, weights }, classes);
   const classWeights =
@@ -101,16 +103,15 @@ export function rebuildingTrainer(model: Model): Trainer {
     const all = [...problem.labels.keys()];
     const remove = all.filter((row) => !labelOfRow.has(row));
     const relabel = all.filter((row) => labelOfRow.has(row) && labelOfRow.get(row) !== classes[problem.labels[row]]);
-    const rebuilt = rebuild(model, { remove, relabel });
+    const to = Object.fromEntries(relabel.map((row) => [row, classes.indexOf(labelOfRow.get(row) as string)]));
+    const rebuilt = rebuild(model, { remove, relabel, to });
     const coefficients = train(rebuilt.problem);
     const featuresOf = (cases: readonly Case[]) => rebuilt.featuresOf(cases, () => frozenOf(cases));
     return {
       async predict(cases) {
         const features = await featuresOf(cases);
         return {
-          probabilities: cases.map(
-            (_, at) => outcomeAt(model, rowLogit(features, at, coefficients)).probabilities ?? [],
-          ),
+          probabilities: cases.map((_, at) => outcomeUnder(model, coefficients, features, at).probabilities ?? []),
         };
       },
       features: async (cases) => ({

@@ -5,8 +5,8 @@ import type { Question } from "../goal/question.js";
 import { type Matrix, sliceRows } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
-import { classSizes, isEmpty, keepsEveryClass, rowLogit } from "../solver/problem.js";
-import { type Judge, outcomeAt, type Ruling, type Trial } from "./judge.js";
+import { classSizes, isEmpty, keepsEveryClass, rowLogits } from "../solver/problem.js";
+import { type Judge, outcomeAt, outcomeUnder, type Ruling, type Trial } from "./judge.js";
 
 /** Threads run at most this many queries ahead of a reader who has stopped reading. */
 const BLOCK_QUERIES = 4096;
@@ -66,20 +66,20 @@ export class SolverJudge implements Judge {
     const { coefficients } = this.model;
     for (let start = 0; start < features.shape[0]; start += BLOCK_QUERIES) {
       const queries = sliceRows(features, start, Math.min(start + BLOCK_QUERIES, features.shape[0]));
-      const logits = new Float64Array(queries.shape[0]).map((_, row) => rowLogit(queries, row, coefficients));
-      const overflowing = logits.findIndex((logit) => !Number.isFinite(logit));
+      const logits = Array.from({ length: queries.shape[0] }, (_, row) => rowLogits(queries, row, coefficients));
+      const overflowing = logits.findIndex((each) => !each.every(Number.isFinite));
       if (overflowing >= 0) {
         const message = `The features of query ${start + overflowing} are so large that its score overflows. Check them.`;
         throw new InputError("bad-query", message);
       }
       for await (const finding of engineOf(this.model).answer(question, { queries, logits }, options)) {
-        yield finding.logit === undefined ? finding : { ...finding, after: outcomeAt(this.model, finding.logit) };
+        yield finding.logits ? { ...finding, after: outcomeAt(this.model, finding.logits) } : finding;
       }
     }
   }
 
   private decide({ queries, rows = [] }: Trial, coefficients: Float64Array): Outcome[] {
-    const at = (features: Matrix, row: number) => outcomeAt(this.model, rowLogit(features, row, coefficients));
+    const at = (features: Matrix, row: number) => outcomeUnder(this.model, coefficients, features, row);
     return [
       ...queries.flatMap(({ features, records }) => records.map((_, row) => at(features, row))),
       ...rows.map((row) => at(this.model.problem.features, row)),

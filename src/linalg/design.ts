@@ -10,6 +10,8 @@ import type { Vectors } from "./vectors.js";
 
 /** For each row and each column: the trained model, the panels and a few solvers. */
 const WORKING_BYTES = 600;
+/** The same for each further logit, with one solver. */
+const LOGIT_BYTES = 250;
 
 /** The features in an arena, with a last column of ones for the intercept. */
 export type Design = StoredDense | StoredSparse;
@@ -32,23 +34,23 @@ function storeDense(arena: Arena, { shape: [rows, columns], data }: DenseMatrix,
 }
 
 /** Refuses at once what could be trained on but not searched, which takes a float32 copy and room to work as well. */
-function checkRoom(features: Matrix, precision: Precision): void {
+function checkRoom(features: Matrix, precision: Precision, width: number): void {
   const [rows, columns] = features.shape;
   const both = bytesOf(precision) + 4;
   const matrices = isSparse(features) ? (features.data.length + rows) * (both + 4) : rows * padded(columns + 1) * both;
-  const bytes = matrices + WORKING_BYTES * (rows + columns);
+  const bytes = matrices + (WORKING_BYTES + (width - 1) * LOGIT_BYTES) * (rows + columns);
   if (bytes <= ARENA_BYTES) return;
   throw new InputError(
     "too-large",
-    `Features of ${rows} rows by ${columns} columns need ${(bytes / 2 ** 30).toFixed(1)} GiB of working memory, and ` +
+    `Features of ${rows} rows by ${columns} columns${width > 1 ? `, for ${width} classes,` : ""} need ${(bytes / 2 ** 30).toFixed(1)} GiB of working memory, and ` +
       `WebAssembly allows 4 GiB. Use fewer rows or columns${precision === "f64" ? ", or a float32 matrix" : ""}.`,
   );
 }
 
-/** `places` reorders the columns of sparse features. */
-export function storeDesign(arena: Arena, features: Matrix, places?: Uint32Array): Design {
+/** `places` reorders the columns of sparse features. `width` is the number of logits to leave room for. */
+export function storeDesign(arena: Arena, features: Matrix, places?: Uint32Array, width = 1): Design {
   const precision = losslessPrecision(features.data);
-  checkRoom(features, precision);
+  checkRoom(features, precision, width);
   return isSparse(features) ? storeSparse(arena, features, precision, places) : storeDense(arena, features, precision);
 }
 

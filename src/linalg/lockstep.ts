@@ -16,7 +16,7 @@ export interface Product {
 }
 
 /** Work that yields the products it needs, or nothing to let other work run. */
-export type Task<Result> = Generator<Product | undefined, Result, void>;
+export type Task<Result> = Generator<Product | readonly Product[] | undefined, Result, void>;
 
 export type LinearMap = (input: Vector, output: Vector) => Task<void>;
 
@@ -36,6 +36,19 @@ export function mapOf(operator: Operator): LinearMap {
   return function* (input, output) {
     yield { operator, input, output };
   };
+}
+
+/** Runs tasks of the same shape side by side, so that their products share a batch. */
+export function* together(tasks: readonly Task<void>[]): Task<void> {
+  try {
+    for (;;) {
+      const products = tasks.flatMap((task) => task.next().value ?? []);
+      if (products.length === 0) return;
+      yield products;
+    }
+  } finally {
+    for (const task of tasks) task.return();
+  }
 }
 
 /** The time spent on one task, counting only its share of each batch. */
@@ -80,9 +93,21 @@ const PATIENCE = 24;
 export function* lockstep(jobs: Iterable<Job>, lanes: number): Task<void> {
   const waiting = jobs[Symbol.iterator]();
   const queues = new Map<Operator, Queue>();
-  const live = new Set<Job>();
+  /** Each job that has started, with the number of its products still to run. */
+  const live = new Map<Job, number>();
   const paused: Job[] = [];
   let turn = 0;
+
+  const enqueue = (job: Job, product: Product): void => {
+    let queue = queues.get(product.operator);
+    if (!queue) {
+      queue = { jobs: [], products: [], since: turn };
+      queues.set(product.operator, queue);
+    }
+    if (queue.jobs.length === 0) queue.since = turn;
+    queue.jobs.push(job);
+    queue.products.push(product);
+  };
 
   const resume = (job: Job): void => {
     job.stopwatch?.start();
@@ -90,15 +115,10 @@ export function* lockstep(jobs: Iterable<Job>, lanes: number): Task<void> {
     job.stopwatch?.stop();
     if (done) live.delete(job);
     else if (!value) paused.push(job);
+    else if ("operator" in value) enqueue(job, value);
     else {
-      let queue = queues.get(value.operator);
-      if (!queue) {
-        queue = { jobs: [], products: [], since: turn };
-        queues.set(value.operator, queue);
-      }
-      if (queue.jobs.length === 0) queue.since = turn;
-      queue.jobs.push(job);
-      queue.products.push(value);
+      live.set(job, value.length);
+      for (const product of value) enqueue(job, product);
     }
   };
 
@@ -118,7 +138,9 @@ export function* lockstep(jobs: Iterable<Job>, lanes: number): Task<void> {
     const share = started && (performance.now() - started) / batch.length;
     for (const job of batch) {
       job.stopwatch?.add(share);
-      resume(job);
+      const left = live.get(job) ?? 1;
+      if (left > 1) live.set(job, left - 1);
+      else resume(job);
     }
   };
 
@@ -127,7 +149,7 @@ export function* lockstep(jobs: Iterable<Job>, lanes: number): Task<void> {
       while (live.size < lanes) {
         const { done, value } = waiting.next();
         if (done) break;
-        live.add(value);
+        live.set(value, 1);
         paused.push(value);
       }
       if (live.size === 0) return;
@@ -136,7 +158,7 @@ export function* lockstep(jobs: Iterable<Job>, lanes: number): Task<void> {
       yield;
     }
   } finally {
-    for (const job of live) job.task.return();
+    for (const job of live.keys()) job.task.return();
   }
 }
 
@@ -145,6 +167,10 @@ export function runAlone<Result>(task: Task<Result>): Result {
   for (;;) {
     const step = task.next();
     if (step.done) return step.value;
-    step.value?.operator.run([step.value]);
+    const products = [step.value ?? []].flat();
+    while (products.length > 0) {
+      const { operator } = products[0];
+      operator.run(products.splice(0, operator.width));
+    }
   }
 }

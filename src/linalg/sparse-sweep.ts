@@ -58,6 +58,9 @@ class SparseSweep implements Operator {
 
   private runLone(legs: Legs): void {
     if (legs.sums) this.vectors.clear(legs.sums);
+    // The kernel writes the rows alone, and a part of a stacked vector may hold anything after them.
+    if (legs.image)
+      this.vectors.arena.kernel("clear")(16 * this.bytes, legs.image.at + legs.image.bytes - 16 * this.bytes);
     const [source, image, weights, sums] = [legs.source, legs.image, legs.weights, legs.sums].map(
       (leg) => leg?.at ?? 0,
     );

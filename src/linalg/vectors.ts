@@ -20,12 +20,18 @@ const KERNEL_NAMES = [
   "addScaled",
   "addScaledSquares",
   "logistic",
+  "softmax",
+  "centre",
 ] as const;
+
+/** The length of a vector that holds `count` parts of this length, each padded. */
+export const stackedLength = (length: number, count: number): number => (count - 1) * padded(length) + length;
 
 /** Vectors of one precision, and SIMD arithmetic on them. `out` may be one of the inputs. */
 export class Vectors {
   private readonly kernels: Record<(typeof KERNEL_NAMES)[number] | "copy" | "clear" | "promote" | "demote", Kernel>;
   private readonly spare = new Map<number, Vector[]>();
+  private readonly parts = new WeakMap<Vector, readonly Vector[]>();
 
   constructor(
     readonly arena: Arena,
@@ -43,6 +49,18 @@ export class Vectors {
       bytes: padded(length) * bytesOf(this.precision),
       values: this.arena.floats(this.precision, at, length),
     };
+  }
+
+  /** The `count` parts of a stacked vector. They are views, and must not be released. */
+  partsOf(stacked: Vector, count: number): readonly Vector[] {
+    if (count === 1) return [stacked];
+    let parts = this.parts.get(stacked);
+    if (!parts) {
+      const length = stacked.values.length - ((count - 1) * padded(stacked.values.length)) / count;
+      parts = Array.from({ length: count }, (_, at) => this.view(stacked.at + (at * stacked.bytes) / count, length));
+      this.parts.set(stacked, parts);
+    }
+    return parts;
   }
 
   /** A vector that holds whatever its last user left. */
@@ -131,6 +149,16 @@ export class Vectors {
   /** The logistic loss's derivatives, fused. loss/logistic.ts has their definition. */
   logistic(slopes: Vector, curvatures: Vector, logits: Vector, examples: Vector): void {
     this.kernels.logistic(logits.bytes, slopes.at, curvatures.at, logits.at, examples.at);
+  }
+
+  /** The same for loss/softmax.ts, on vectors of `count` parts. */
+  softmax(count: number, slopes: Vector, curvatures: Vector, logits: Vector, examples: Vector): void {
+    this.kernels.softmax(logits.bytes / count, logits.bytes, slopes.at, curvatures.at, logits.at, examples.at);
+  }
+
+  /** out = weights · (a − its weighted mean over the `count` parts) */
+  centre(count: number, out: Vector, weights: Vector, a: Vector): void {
+    this.kernels.centre(out.bytes / count, out.bytes, out.at, weights.at, a.at);
   }
 }
 

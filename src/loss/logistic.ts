@@ -1,6 +1,7 @@
 // With p = σ(z), a row of weight s and label y of 0 or 1 has the loss s [log(1 + exp(z)) − yz], the slope s(p − y) and
 // the curvature sp(1 − p). Its example is +s where y = 1, and −s where y = 0.
-import type { Loss } from "./loss.js";
+import type { Floats } from "../linalg/matrix.js";
+import type { BinaryLoss } from "./loss.js";
 
 function sigmoid(logit: number): number {
   // exp overflows just past 709, so it only ever sees a non-positive argument.
@@ -23,8 +24,8 @@ function derivativesAt(logit: number, example: number): { slope: number; curvatu
 }
 
 /** Solves error = σ(−fit − give · error), where `fit` is the logit toward the row's own label. */
-function shareKeptOnReturn(logit: number, example: number, variance: number): number {
-  const [fit, give] = [Math.sign(example) * logit, Math.abs(example) * variance];
+function shareKeptOnReturn(logits: Floats, examples: Floats, row: number, variance: number): number {
+  const [fit, give] = [Math.sign(examples[row]) * logits[row], Math.abs(examples[row]) * variance];
   const present = 1 / (1 + Math.exp(Math.min(fit, 40)));
   let error = present / (1 + give * present * (1 - present));
   if (give < 0.3) return error / present;
@@ -43,12 +44,20 @@ function leastCurvature(reach: number): number {
   return reach > 1e-12 ? reach / -Math.log1p(-reach) : 1;
 }
 
-export const logistic: Loss = {
+const exampleOf = (label: number, weight: number): number => (label ? weight : -weight);
+
+export const logistic: BinaryLoss = {
+  width: 1,
+  scores: ([logit]) => [0, logit],
+  probabilities: ([logit]) => [sigmoid(-logit), sigmoid(logit)],
   probability: sigmoid,
   logitOf: (probability) => Math.log(probability) - Math.log1p(-probability),
   probabilitySlope: (logit) => sigmoid(logit) * sigmoid(-logit),
   probabilityShift,
-  exampleOf: (label, weight) => (label ? weight : -weight),
+  exampleOf,
+  setExample(examples, row, label, weight) {
+    examples[row] = exampleOf(label, weight);
+  },
   labelOf: (example) => Number(example > 0),
   weightOf: Math.abs,
   derivativesAt,
@@ -56,6 +65,7 @@ export const logistic: Loss = {
   timesCurvature: (vectors, out, curvatures, shifts) => vectors.multiply(out, curvatures, shifts),
   curvatureAlong: (vectors, curvatures, shifts) => vectors.weightedSquares(curvatures, shifts),
   hessianProduct: (rows, weights, input, output, image) => rows.roundTrip(input, output, { weights, image }),
+  ownCurvatures: (curvatures) => [curvatures],
   shareKeptOnReturn,
   leastCurvature,
 };

@@ -1,17 +1,54 @@
 import type { Products, Task } from "../linalg/lockstep.js";
+import type { Floats } from "../linalg/matrix.js";
 import type { Vector, Vectors } from "../linalg/vectors.js";
 
-/** The first and second derivatives of each row's weighted loss in its logit. */
+/** One case's logits: one of two classes, and otherwise one for each class. */
+export type Logits = readonly number[];
+
+/** The first and second derivatives of each row's weighted loss in its logits, in a form that only the loss can read. */
 export interface Derivatives {
   readonly slopes: Vector;
   readonly curvatures: Vector;
 }
 
 /**
- * All that training, scoring and proving know of a kind of model. A row's label and weight reach it as one number,
- * its example, which only the loss can read. An example of 0 is a row that has been removed.
+ * All that training and searching know of a kind of model. Its vectors are stacked, with a part for each logit. A row's
+ * label and weight reach it as the row's example, which only the loss can read. A removed row has a weight of 0.
  */
 export interface Loss {
+  /** How many logits a row has. */
+  readonly width: number;
+  /** By class: scores whose differences are log odds, and probabilities. */
+  scores(logits: Logits): number[];
+  probabilities(logits: Logits): number[];
+
+  setExample(examples: Floats, row: number, label: number, weight: number): void;
+  differentiate(vectors: Vectors, out: Derivatives, logits: Vector, examples: Vector): void;
+
+  /** With D for the rows' curvatures: out = D · shifts. */
+  timesCurvature(vectors: Vectors, out: Vector, curvatures: Vector, shifts: Vector): void;
+  /** shiftsᵀ · D · shifts */
+  curvatureAlong(vectors: Vectors, curvatures: Vector, shifts: Vector): number;
+  /** output = XᵀDX · input. On the way, image = X · input. */
+  hessianProduct(
+    rows: Products & { readonly vectors: Vectors },
+    curvatures: Vector,
+    input: Vector,
+    output: Vector,
+    image: Vector,
+  ): Task<void>;
+  /** For each logit, how the rows' losses curve as it alone moves. */
+  ownCurvatures(curvatures: Floats): Floats[];
+
+  /**
+   * A removed row that returns pulls its own logits toward its label, by `variance` times its slope, and so shrinks
+   * that slope. This is the share that is left.
+   */
+  shareKeptOnReturn(logits: Floats, examples: Floats, row: number, variance: number): number;
+}
+
+/** A loss of one logit, as the paper's methods, the rankings and the proofs need it. Its example is one number. */
+export interface BinaryLoss extends Loss {
   /** The link, its inverse and its derivative. */
   probability(logit: number): number;
   logitOf(probability: number): number;
@@ -22,23 +59,8 @@ export interface Loss {
   exampleOf(label: number, weight: number): number;
   labelOf(example: number): number;
   weightOf(example: number): number;
-
   derivativesAt(logit: number, example: number): { slope: number; curvature: number };
-  /** The same for every row at once. */
-  differentiate(vectors: Vectors, out: Derivatives, logits: Vector, examples: Vector): void;
 
-  /** With D for the rows' curvatures: out = D · shifts. */
-  timesCurvature(vectors: Vectors, out: Vector, curvatures: Vector, shifts: Vector): void;
-  /** shiftsᵀ · D · shifts */
-  curvatureAlong(vectors: Vectors, curvatures: Vector, shifts: Vector): number;
-  /** output = XᵀDX · input. On the way, image = X · input. */
-  hessianProduct(rows: Products, curvatures: Vector, input: Vector, output: Vector, image: Vector): Task<void>;
-
-  /**
-   * A removed row that returns pulls its own logit toward its label, by `variance` times its slope, and so shrinks
-   * that slope. This is the share that is left.
-   */
-  shareKeptOnReturn(logit: number, example: number, variance: number): number;
   /**
    * The least share of its curvature that the loss keeps on the way to an optimum, where a Newton step would move no
    * logit by more than `reach`. It is 0 where nothing can be said, and lower bounds then rest on enumeration alone.

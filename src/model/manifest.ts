@@ -5,7 +5,7 @@ import type { Classes, Labels } from "../table/labels.js";
 import type { TableLayout } from "../table/layout.js";
 import type { ModelSummary } from "./summary.js";
 
-/** A built-in model is format 1. One that needs a trainer is format 2, which older readers refuse. */
+/** A built-in model of two classes is format 1. Any other is format 2, which older readers refuse. */
 export const NEWEST_FORMAT = 2;
 
 /** Everything in a model that is not an array. docs/reference/formats.md describes each field. */

@@ -24,9 +24,9 @@ interface Held {
 export class Model {
   /** "sha256:…" of the training rows, features, weights and settings. Every record names its model by it. */
   readonly hash: string;
-  /** Negative, then positive. With a trainer there may be more than two, in sort order. */
+  /** Negative, then positive. More than two are in sort order. */
   readonly classes: Classes;
-  /** A prediction is positive when its probability is above this. */
+  /** Of two classes, a prediction is positive when its probability is above this. */
   readonly threshold: number;
   readonly summary: ModelSummary;
   readonly warnings: readonly string[];
@@ -47,7 +47,7 @@ export class Model {
     const { l2, classWeights, penalizeIntercept } = manifest.settings;
     const { labels, weights } = arrays;
     const features = featuresOf(manifest.shape, arrays);
-    const problem: Problem = { loss: "logistic", features, labels, weights, classWeights, l2, penalizeIntercept };
+    const problem: Problem = { features, labels, weights, classWeights, l2, penalizeIntercept };
     return new Model(manifest, arrays, {
       held: { manifest, arrays, problem, embedder, memo: new Memo(), onDispose: [] },
     });
@@ -138,17 +138,15 @@ export function checkModel(model: unknown): void {
 
 function summaryOf(manifest: Manifest, arrays: Arrays): ModelSummary {
   const { shape, classes, roles, recipe, settings } = manifest;
-  const sized = (of: number) => ({ label: classes[of], rows: arrays.labels.filter((label) => label === of).length });
   const { layout, ...summary } = manifest.summary;
+  const all = classes.map((label) => ({ label, rows: 0 }));
+  for (let row = 0; row < shape[0]; row++) all[arrays.labels[row]].rows++;
   const features = featureColumns(manifest);
   const used = new Set([...features, ...Object.values(roles)]);
   return {
     rows: shape[0],
     columns: { ...roles, features, unused: manifest.columns.filter((column) => !used.has(column)) },
-    classes: {
-      negative: sized(0),
-      positive: sized(1),
-    },
+    classes: { negative: all[0], positive: all[1], ...(all.length > 2 && { all }) },
     features: { kind: recipe.kind, count: shape[1], sparse: arrays.indptr !== undefined },
     settings,
     ...summary,

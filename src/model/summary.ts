@@ -31,20 +31,23 @@ export interface ModelSummary {
     /** Kept with the rows, but not used in training. */
     readonly unused: readonly string[];
   };
-  /** With more than two classes, see `trainer.classes`. */
   readonly classes: {
     readonly negative: { readonly label: string; readonly rows: number };
     readonly positive: { readonly label: string; readonly rows: number };
+    /** Only where there are more than two. `negative` and `positive` are then just the first two of these. */
+    readonly all?: readonly { readonly label: string; readonly rows: number }[];
   };
   readonly features: { readonly kind: FeatureKind | "matrix"; readonly count: number; readonly sparse: boolean };
   readonly settings: {
     readonly l2: number;
     readonly threshold: number;
-    /** "fixed" is a deployed model's own pair of weights. */
+    /** "fixed" is a deployed model's own weights. */
     readonly classWeight: "none" | "balanced" | "fixed";
-    /** Negative, then positive. */
-    readonly classWeights: readonly [number, number];
+    /** In the order of the model's classes. */
+    readonly classWeights: readonly [number, number] & readonly number[];
     readonly penalizeIntercept: boolean;
+    /** The built-in model of more than two classes, where the likeliest wins and the threshold has no use. */
+    readonly softmax?: true;
     /** The user's trainer makes the model. Of the settings above, only the threshold then applies. */
     readonly trainer?: true;
   };
@@ -56,6 +59,5 @@ export interface ModelSummary {
     readonly gives: "probabilities" | "scores";
     /** Whether the same rows gave the same answers twice. */
     readonly repeatable: boolean;
-    readonly classes: readonly { readonly label: string; readonly rows: number }[];
   };
 }

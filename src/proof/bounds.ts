@@ -1,11 +1,12 @@
 // Proofs that k units cannot flip a prediction, from how fast the loss's curvature can fall. Norms are in H⁻¹.
 
-import { applyUnits, type Contest, inOwnBatches } from "../goal/contest.js";
+import { applyUnits, type BinaryContest, inOwnBatches } from "../goal/contest.js";
 import { forEachRowOf } from "../goal/question.js";
 import { pullsAt } from "../influence/gains.js";
 import type { Task } from "../linalg/lockstep.js";
 import { BorrowedVectors } from "../linalg/vectors.js";
-import type { Loss } from "../loss/loss.js";
+import { logistic } from "../loss/logistic.js";
+import type { BinaryLoss } from "../loss/loss.js";
 import { refineSolution } from "../solver/conjugate-gradients.js";
 import { converge, sizeOf } from "../solver/newton.js";
 import { trainedFit } from "../solver/optimum.js";
@@ -25,7 +26,7 @@ export interface ChangeBounds {
 }
 
 /** The most that retraining can move a query of this length toward the goal; infinite where nothing can be said. */
-export function mostShift(loss: Loss, change: ChangeBounds, queryLength: number, longestRow: number): number {
+export function mostShift(loss: BinaryLoss, change: ChangeBounds, queryLength: number, longestRow: number): number {
   const { gain, gradient, leverage } = change;
   const leastCurvature = (1 - leverage) * loss.leastCurvature((longestRow * gradient) / (1 - leverage));
   return leverage < 1 && leastCurvature > 0
@@ -43,7 +44,7 @@ export interface Sensitivity {
   readonly curvatures: Float64Array;
 }
 
-export function* sensitivityOf(contest: Contest): Task<Sensitivity | undefined> {
+export function* sensitivityOf(contest: BinaryContest): Task<Sensitivity | undefined> {
   const { exact } = contest.optimum;
   const { vectors, rows, columns } = exact.operators;
   const borrowed = new BorrowedVectors();
@@ -53,7 +54,7 @@ export function* sensitivityOf(contest: Contest): Task<Sensitivity | undefined> 
     const solve = yield* refineSolution(exact.operators, fit.curvatures, contest.query.exact, direction, 1e-9, 5000);
     if (!solve.converged) return undefined;
     const pulls = borrowed.take(vectors, rows);
-    pullsAt(exact, contest.question, exact.logits, pulls);
+    pullsAt(contest.optimum, contest.question, exact.logits, pulls);
     return {
       margin: contest.goal.margin(contest.logit),
       queryLength: NORM_SAFETY * Math.sqrt(solve.energy),
@@ -67,7 +68,7 @@ export function* sensitivityOf(contest: Contest): Task<Sensitivity | undefined> 
 }
 
 /** Each row's length. Without whitening it takes a solve a row, so this gives up once the bound could not hold for one row. */
-function* rowLengths(contest: Contest, { curvatures, pulls }: Sensitivity): Task<Float64Array | undefined> {
+function* rowLengths(contest: BinaryContest, { curvatures, pulls }: Sensitivity): Task<Float64Array | undefined> {
   const { exact, stored, memo } = contest.optimum;
   const { operators, variances } = exact;
   const { vectors } = operators;
@@ -114,15 +115,11 @@ export interface CurvatureBound {
   rulesOut(unit: number): boolean;
 }
 
-export function* curvatureBound(contest: Contest, sensitivity: Sensitivity): Task<CurvatureBound> {
+export function* curvatureBound(contest: BinaryContest, sensitivity: Sensitivity): Task<CurvatureBound> {
   const lengths = yield* rowLengths(contest, sensitivity);
   if (!lengths) return { lowerBound: 1, rulesOut: () => false };
   const { action, allowed, grouping } = contest.question;
-  const {
-    examples,
-    relabelledExamples,
-    operators: { loss },
-  } = contest.optimum.exact;
+  const { examples, relabelledExamples } = contest.optimum.exact;
   const { margin, queryLength, shifts, pulls, curvatures } = sensitivity;
   const byUnit = (of: (row: number) => number): Float64Array =>
     Float64Array.from(allowed, (isAllowed, unit) => {
@@ -133,7 +130,7 @@ export function* curvatureBound(contest: Contest, sensitivity: Sensitivity): Tas
   const lostShare = (row: number): number =>
     action === "remove"
       ? 1
-      : Math.max(1 - loss.weightOf(relabelledExamples.values[row]) / loss.weightOf(examples.values[row]), 0);
+      : Math.max(1 - logistic.weightOf(relabelledExamples.values[row]) / logistic.weightOf(examples.values[row]), 0);
   const parts = [
     byUnit((row) => pulls[row] * shifts[row]),
     byUnit((row) => Math.abs(pulls[row]) * lengths[row]),
@@ -145,7 +142,7 @@ export function* curvatureBound(contest: Contest, sensitivity: Sensitivity): Tas
   );
   const fallsShort = ([gain, gradient, leverage]: number[]): boolean =>
     mostShift(
-      loss,
+      logistic,
       { gain: gain + queryLength * RESIDUAL, gradient: gradient + RESIDUAL, leverage },
       queryLength,
       longestRow,
@@ -173,13 +170,13 @@ interface Effect {
   readonly rest: number;
 }
 
-function* effectOf(contest: Contest, row: number): Task<Effect> {
+function* effectOf(contest: BinaryContest, row: number): Task<Effect> {
   const { exact, helper } = contest.optimum;
   const { vectors, rows } = exact.operators;
   const borrowed = new BorrowedVectors();
   try {
     const [before, after] = [trainedFit(exact, borrowed), trainedFit(exact, borrowed)];
-    applyUnits(after, exact, contest.question, [row]);
+    applyUnits(after, contest.optimum, contest.question, [row]);
     yield* converge(after, { goal: GOAL, isEnough: (step) => sizeOf(step) < GOAL, helper });
     const terms = borrowed.take(vectors, rows);
     vectors.addScaled(terms, after.logits, -1, before.logits);
@@ -198,7 +195,7 @@ function* effectOf(contest: Contest, row: number): Task<Effect> {
 
 /** Whether changing this row alone provably leaves the prediction as it is. */
 export function* rulesOutRow(
-  contest: Contest,
+  contest: BinaryContest,
   { margin, queryLength, shifts }: Sensitivity,
   row: number,
 ): Task<boolean> {

@@ -2,7 +2,7 @@
 
 import { ConvergenceError } from "../base/errors.js";
 import { confirm, type Flip } from "../goal/confirm.js";
-import { type Contest, inOwnBatches } from "../goal/contest.js";
+import { type BinaryContest, inOwnBatches } from "../goal/contest.js";
 import { rowsOf } from "../goal/question.js";
 import type { Task } from "../linalg/lockstep.js";
 import { curvatureBound, rulesOutRow, sensitivityOf } from "./bounds.js";
@@ -12,7 +12,7 @@ import { SmallProblem } from "./small-problem.js";
 type Screen = (units: readonly number[]) => Task<boolean>;
 
 /** `direct` screens with plain Newton steps, which pays on small problems. */
-export function* boundsOf(contest: Contest, direct: boolean): Task<{ lowerBound: number; screen: Screen }> {
+export function* boundsOf(contest: BinaryContest, direct: boolean): Task<{ lowerBound: number; screen: Screen }> {
   const { optimum, question } = contest;
   const small = direct ? optimum.memo.of(SmallProblem, () => new SmallProblem(optimum)) : undefined;
   const sensitivity = question.prove || optimum.stored.whitened ? yield* sensitivityOf(contest) : undefined;
@@ -29,7 +29,7 @@ export function* boundsOf(contest: Contest, direct: boolean): Task<{ lowerBound:
 
 /** The first of these sets that flips the prediction. */
 export function* trySets(
-  contest: Contest,
+  contest: BinaryContest,
   sets: Iterable<number[]>,
   screen: Screen,
   retrainings = { left: Number.POSITIVE_INFINITY },
@@ -45,9 +45,9 @@ export function* trySets(
         complete = false;
         return;
       }
-      const { flipped, logit } = yield* confirm(contest, units, undefined, true);
+      const { flipped, logits } = yield* confirm(contest, units, undefined, true);
       if (flipped && position < (first?.position ?? Number.POSITIVE_INFINITY))
-        first = { position, flip: { units, logit } };
+        first = { position, flip: { units, logits } };
     } catch (error) {
       if (!(error instanceof ConvergenceError)) throw error;
       complete = false;

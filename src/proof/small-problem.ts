@@ -1,11 +1,11 @@
 // With a few dozen rows and a handful of columns, a call into the kernels costs more than the arithmetic.
 // Enumeration there rules sets out with a direct Newton's method, and leaves only the doubtful ones to be retrained.
 
-import type { Contest } from "../goal/contest.js";
+import type { BinaryContest } from "../goal/contest.js";
 import { rowsOf } from "../goal/question.js";
 import { type LinearMap, runAlone } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
-import type { Loss } from "../loss/loss.js";
+import { logistic } from "../loss/logistic.js";
 import type { Optimum } from "../solver/optimum.js";
 import { mostShift } from "./bounds.js";
 
@@ -26,7 +26,7 @@ function matrixOf({ exact: { operators } }: Optimum, map: LinearMap, rows: numbe
 }
 
 export class SmallProblem {
-  private readonly loss: Loss;
+  private readonly loss = logistic;
   private readonly size: number;
   private readonly rows: Float64Array;
   private readonly penalty: Float64Array;
@@ -39,7 +39,6 @@ export class SmallProblem {
 
   constructor(optimum: Optimum) {
     const { operators } = optimum.exact;
-    this.loss = operators.loss;
     this.size = operators.columns;
     this.rows = matrixOf(optimum, operators.forward, operators.rows);
     this.penalty = matrixOf(optimum, operators.addPenalty, operators.columns);
@@ -49,7 +48,7 @@ export class SmallProblem {
   }
 
   /** Whether changing these units provably leaves the prediction as it is. */
-  rulesOut(contest: Contest, units: readonly number[]): boolean {
+  rulesOut(contest: BinaryContest, units: readonly number[]): boolean {
     const { gradient, parameters, scratch, examples } = this;
     const { question, optimum } = contest;
     const query = contest.query.exact.values;

@@ -2,11 +2,13 @@ import { sha256 } from "@noble/hashes/sha2";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils";
 import { InputError } from "../base/errors.js";
 import { badOption, option } from "../base/options.js";
+import type { DecisionRule } from "../goal/goal.js";
 import { type Grouping, type Question, rowsOf } from "../goal/question.js";
 import { judgeOf } from "../judge/choose.js";
 import type { Model } from "../model/model.js";
 import type { IdList, Settings } from "../record/record.js";
 import { cellText, quoted, quotedList } from "../table/cells.js";
+import { findName } from "../table/labels.js";
 import { findColumn } from "../table/table.js";
 import { checkSearchOptions, type SearchOptions } from "./options.js";
 
@@ -41,6 +43,18 @@ export function idListOf(model: Model, rows: readonly number[]): IdList {
   return { count: list.length, hash: `sha256:${bytesToHex(sha256(utf8ToBytes(JSON.stringify(list))))}` };
 }
 
+function targetOf({ classes }: Model, given: string | number | boolean): string {
+  const label = findName(cellText(given), classes);
+  if (label !== undefined) return label;
+  const labels = quotedList(classes, LONGEST_LISTED);
+  throw badOption(`${option("target")} is ${quoted(cellText(given))}, but the model's labels are ${labels}.`);
+}
+
+/** What counts as a flip under a record's settings. */
+export function ruleOf({ classes }: Model, { threshold, margin, target }: Settings): DecisionRule {
+  return { threshold, margin, target: target === undefined ? undefined : classes.indexOf(target) };
+}
+
 export function settingsOf(model: Model, options: SearchOptions): Settings {
   checkSearchOptions(options);
   const { classes, threshold } = model;
@@ -49,6 +63,7 @@ export function settingsOf(model: Model, options: SearchOptions): Settings {
     positive: classes[1],
     threshold,
     margin,
+    ...(options.target !== undefined && { target: targetOf(model, options.target) }),
     ...judgeOf(model).settings,
     ...(maxK !== undefined && { maxK }),
     ...(timeLimit !== undefined && { timeLimit }),
@@ -70,6 +85,11 @@ function budgetOf(
 ): Pick<Settings, "retrainings" | "controls"> {
   const { costly, settings } = judgeOf(model);
   const { method = "search", prove, retrainings = DEFAULT_RETRAININGS, controls = defaultControls } = options;
+  if (model.summary.settings.softmax && method !== "search") {
+    throw badOption(
+      `${option("method", method)} is the paper's, and is defined for two classes only. This model has ${model.classes.length}: leave it out.`,
+    );
+  }
   if (!costly) {
     const stray = (["retrainings", "controls"] as const).find((name) => options[name] !== undefined);
     if (!stray || options.rebuildFeatures) return {};
@@ -85,7 +105,7 @@ function budgetOf(
 
 export function inquiryOf(model: Model, options: SearchOptions, defaultControls = 0): Inquiry {
   const settings = { ...settingsOf(model, options), ...budgetOf(model, options, defaultControls) };
-  const { threshold, margin, maxK, timeLimit, moveParameters, prove, groupBy } = settings;
+  const { maxK, timeLimit, moveParameters, prove, groupBy } = settings;
   const { weights } = model.problem;
   const free = new Uint8Array(weights.length).fill(options.only ? 0 : 1);
   if (options.only) for (const row of rowsOfIds(model, options.only, option("only"))) free[row] = 1;
@@ -103,7 +123,17 @@ export function inquiryOf(model: Model, options: SearchOptions, defaultControls 
       })
     : free.map((isFree, row) => (weights[row] > 0 ? isFree : 0));
   const { method = "search", action = "remove", redact = false } = options;
-  const question = { method, action, threshold, margin, grouping, allowed, maxK, timeLimit, moveParameters, prove };
+  const question = {
+    method,
+    action,
+    ...ruleOf(model, settings),
+    grouping,
+    allowed,
+    maxK,
+    timeLimit,
+    moveParameters,
+    prove,
+  };
   return { question, settings, groups, redact };
 }
 

@@ -25,7 +25,9 @@ export interface SearchOptions extends JudgeOptions {
   method?: Method;
   /** For "iterative": also move the parameters on each pass, as the paper prints it. */
   moveParameters?: boolean;
-  /** A set counts only if it carries the probability this far past the threshold. */
+  /** The label that must win. By default any other will do. */
+  target?: string | number | boolean;
+  /** A set counts only if it carries the probability this far past the threshold, or of many classes, past the runner-up's. */
   margin?: number;
   /** The most rows a set may have. */
   maxK?: number;
@@ -76,6 +78,7 @@ export const IDS = z.array(z.unknown()).describe("a list of row ids");
 export const SEARCH_RULES: Rules<SearchOptions> = {
   method: oneOf("search", "greedy", "iterative"),
   moveParameters: SWITCH,
+  target: z.union([z.string(), z.number(), z.boolean()]).describe("one of the labels"),
   margin: z.number().min(0).lt(1).describe("a probability from 0 to under 1"),
   maxK: wholeFrom(1),
   timeLimit: z.number().positive().describe("a number of seconds above 0"),

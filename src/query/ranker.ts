@@ -51,7 +51,7 @@ function rankedQueryOf(model: Model, queries: Queries, index: number, options: R
     const id = shown(queries.records[index].id);
     throw new InputError("bad-query", `The features of query ${id} are so large that scores overflow. Check them.`);
   }
-  const predictedPositive = outcomeAt(model, logit).label === 1;
+  const predictedPositive = outcomeAt(model, [logit]).label === 1;
   const { labelledPositive = predictedPositive, seed } = options;
   let solved: Promise<Float64Array> | undefined;
   const reach = () => {

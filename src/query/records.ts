@@ -1,11 +1,11 @@
 import { commonTraits } from "../cause/common.js";
 import { figureOf, type Outcome } from "../goal/outcome.js";
 import { forEachRowOf, rowsOf } from "../goal/question.js";
-import { outcomeAt, outcomeOf, positiveOf, type Ruling } from "../judge/judge.js";
+import { outcomeOf, outcomeUnder, positiveOf, type Ruling } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { Action, FlipRecord, Prediction, RecordQuery, RowChange, Settings } from "../record/record.js";
-import { type Edit, newLabel, rowLogit } from "../solver/problem.js";
+import { type Edit, newLabel } from "../solver/problem.js";
 import type { Inquiry } from "./inquiry.js";
 
 type RecordHead = Pick<FlipRecord, "format" | "model" | "query" | "before" | "warnings" | "deployed">;
@@ -29,7 +29,8 @@ export function recordHead(model: Model, queries: Queries, index: number): Recor
   const deployed = model.arrays.deployed_coefficients;
   const first = outcomeOf(model, queries, index);
   const before = predictionOf(model, first, positiveOf(model, first));
-  const production = deployed && predictionOf(model, outcomeAt(model, rowLogit(queries.features, index, deployed)));
+  const production =
+    deployed && predictionOf(model, outcomeUnder(model, deployed, queries.features, index), positiveOf(model, first));
   const warnings = [...queries.warnings[index]];
   if (production && production.label !== before.label) {
     warnings.push("The deployed model decides this query the other way, so the set does not contest its decision.");

@@ -60,6 +60,8 @@ const settings = {
   positive: z.string(),
   threshold: z.number(),
   margin: z.number().min(0).lt(1),
+  /** The label that must win. Without it, any other will do. */
+  target: optional(z.string()),
   maxK: optional(count),
   timeLimit: optional(z.number().min(0)),
   moveParameters: optional(written<true>(z.boolean())),

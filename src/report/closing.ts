@@ -130,7 +130,7 @@ function modelText({ problem, summary }: Model, { rebuildFeatures }: Settings): 
 function settingsSection(model: Model, { settings, method, action, format }: FlipRecord): Markup {
   const { problem, classes, summary, hash } = model;
   const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
-  const sizes = summary.trainer?.classes ?? [summary.classes.positive, summary.classes.negative];
+  const sizes = summary.classes.all ?? [summary.classes.positive, summary.classes.negative];
   const classWeights = problem.classWeights.map(
     (weight, at) => `${Number(weight.toPrecision(6))} for “${classes[at]}”`,
   );

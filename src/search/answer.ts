@@ -1,21 +1,23 @@
 import { Memo } from "../base/memo.js";
 import { confirm } from "../goal/confirm.js";
-import { type Contest, type ContestRun, openContest } from "../goal/contest.js";
+import { type BinaryContest, type ContestRun, isBinary, openContest } from "../goal/contest.js";
+import { outcomeFor, whyUnreachable } from "../goal/outcome.js";
 import { ClassCounts, type Finding, noSet, type Question, rowsOf } from "../goal/question.js";
 import { type Job, lockstep, Stopwatch, type Task } from "../linalg/lockstep.js";
 import type { Matrix } from "../linalg/matrix.js";
 import { BorrowedVectors } from "../linalg/vectors.js";
+import type { Logits } from "../loss/loss.js";
 import type { Optimum } from "../solver/optimum.js";
 import { estimateSet, PAPER_TOLERANCE } from "./paper.js";
 import { search } from "./search.js";
 
-/** Queries, with the trained model's logit for each. */
+/** Queries, with the trained model's logits for each. */
 export interface Block {
   readonly queries: Matrix;
-  readonly logits: Float64Array;
+  readonly logits: readonly Logits[];
 }
 
-function* byPaper(contest: Contest): Task<Finding> {
+function* byPaper(contest: BinaryContest): Task<Finding> {
   const { method, moveParameters, maxK = Infinity, grouping } = contest.question;
   const options = { iterate: method === "iterative", tolerance: PAPER_TOLERANCE, moveParameters };
   const { last: units, passes } = yield* estimateSet(contest, options);
@@ -25,23 +27,26 @@ function* byPaper(contest: Contest): Task<Finding> {
     return noSet("not-found", `The paper's estimate needs ${size} rows, and the limit is ${maxK}.`, passes);
   if (!contest.classCounts.allows(units))
     return noSet("not-found", "The paper's estimate would leave only one class.", passes);
-  const { flipped, logit } = yield* confirm(contest, units);
-  return { status: flipped ? "flipped" : "unconfirmed", units, logit, lowerBound: 1, iterations: passes };
+  const { flipped, logits } = yield* confirm(contest, units);
+  return { status: flipped ? "flipped" : "unconfirmed", units, logits, lowerBound: 1, iterations: passes };
 }
 
 function* answer(run: ContestRun, block: Block, row: number, stopwatch: Stopwatch | undefined): Task<Finding> {
+  const { optimum, question } = run;
+  const reason = whyUnreachable(
+    question,
+    outcomeFor(optimum.exact.operators.loss, block.logits[row], question.threshold),
+  );
+  if (reason) return noSet("impossible", reason);
   const borrowed = new BorrowedVectors();
   try {
     const contest = yield* openContest(
       run,
-      { queries: block.queries, row, logit: block.logits[row] },
+      { queries: block.queries, row, logits: block.logits[row] },
       borrowed,
       stopwatch,
     );
-    if (!contest.goal.reachable) {
-      return noSet("impossible", "The threshold and the margin ask for a probability outside 0 to 1.");
-    }
-    return yield* run.question.method === "search" ? search(contest) : byPaper(contest);
+    return yield* run.question.method !== "search" && isBinary(contest) ? byPaper(contest) : search(contest);
   } finally {
     borrowed.release();
   }
@@ -57,7 +62,7 @@ export function answerEach(
   threads = 1,
 ): Task<void> {
   const lanes = optimum.lanesFor(threads);
-  const classCounts = ClassCounts.of(question, optimum.exact.operators.loss, optimum.exact.examples.values);
+  const classCounts = ClassCounts.of(question, optimum);
   const run = { optimum, question, classCounts, memo: new Memo(), lanes };
   function* task(row: number, stopwatch: Stopwatch | undefined): Task<void> {
     report(row, yield* answer(run, block, row, stopwatch));

@@ -7,6 +7,7 @@ import { Arena } from "../linalg/arena.js";
 import { runAlone, type Task } from "../linalg/lockstep.js";
 import type { Matrix } from "../linalg/matrix.js";
 import { BorrowedVectors, type Vector } from "../linalg/vectors.js";
+import { logistic } from "../loss/logistic.js";
 import type { Action } from "../record/record.js";
 import { refineSolution } from "../solver/conjugate-gradients.js";
 import type { Fit } from "../solver/newton.js";
@@ -55,7 +56,7 @@ export class Guide {
     const { operators } = optimum.rough;
     const take = (length: number): Vector => borrowed.take(operators.vectors, length);
     const fit = trainedFit(optimum.rough, borrowed);
-    applyUnits(fit, optimum.rough, { action }, rows);
+    applyUnits(fit, optimum, { action }, rows);
     const balance = this.balanced ? this.rebalance(fit, action, rows) : undefined;
     for (let count = 0; count < MOST_NEWTON_STEPS && rows.length > 0; count++) {
       const { reach } = yield* fit.step({ tolerance: () => 0.2, mostSteps: MOST_SOLVER_STEPS });
@@ -67,9 +68,9 @@ export class Guide {
     const direction = { parameters: take(operators.columns), logits: take(operators.rows) };
     yield* refineSolution(operators, fit.curvatures, point, direction, AIM, MOST_SOLVER_STEPS);
     const scores = { ofRows: gains, ofUnits: gains };
-    gainsAt({ optimum, question: { action }, goal: { toward: -1 } }, fit, direction.logits, rows, scores);
+    gainsAt({ optimum, question: { action } }, fit, direction.logits, rows, scores);
     const sideEffect = balance?.(direction.logits);
-    return Float32Array.from(gains.values, (gain, row) => (gain + (sideEffect?.(row) ?? 0)) * scale || 0);
+    return Float32Array.from(gains.values, (gain, row) => ((sideEffect?.(row) ?? 0) - gain) * scale || 0);
   }
 
   /**
@@ -78,7 +79,6 @@ export class Guide {
    */
   private rebalance(fit: Fit, action: Action, rows: readonly number[]): (shifts: Vector) => (row: number) => number {
     const { labels, weights, classWeights } = this.problem;
-    const { loss } = fit.operators;
     const totals = classTotals(this.problem, ["0", "1"]);
     for (const row of rows) {
       totals[labels[row]] -= weights[row];
@@ -86,12 +86,12 @@ export class Guide {
     }
     const factors = balancedWeights(totals).map((weight, label) => weight / classWeights[label]);
     const examples = fit.examples.values;
-    examples.set(examples.map((example) => example * factors[loss.labelOf(example)]));
+    examples.set(examples.map((example) => example * factors[logistic.labelOf(example)]));
     fit.refresh();
     return (shifts) => {
       const byClass = [0, 0];
       for (const [row, example] of examples.entries())
-        byClass[loss.labelOf(example)] += fit.slopes.values[row] * shifts.values[row];
+        byClass[logistic.labelOf(example)] += fit.slopes.values[row] * shifts.values[row];
       const [own, all] = [
         (label: number) => byClass[label] / totals[label],
         (byClass[0] + byClass[1]) / (totals[0] + totals[1]),

@@ -84,7 +84,7 @@ export class GuidedExplorer implements Explorer {
     const { margin } = this.tried.find((set) => set.units === units) ?? { margin: 0 };
     // biome-ignore lint/correctness/useYield: nothing is left to compute.
     return function* () {
-      return margin < 0 ? { units, logit: margin } : undefined;
+      return margin < 0 ? { units, logits: [] } : undefined;
     };
   }
 

@@ -1,6 +1,6 @@
 // Algorithms 1 and 2 of Yang, Jain and Wallace (2023). Both only estimate; their caller retrains.
 
-import { applyUnits, type Contest } from "../goal/contest.js";
+import { applyUnits, type BinaryContest } from "../goal/contest.js";
 import { rowsOf } from "../goal/question.js";
 import { borrowGains, pullsAt, rowGains, sumByUnit } from "../influence/gains.js";
 import { byScore, descending } from "../influence/ranking.js";
@@ -37,7 +37,7 @@ function shortestPrefix(order: Iterable<number>, gains: Vector, needed: number):
   return [];
 }
 
-export function* estimateSet(contest: Contest, options: PaperOptions): Task<Estimate> {
+export function* estimateSet(contest: BinaryContest, options: PaperOptions): Task<Estimate> {
   const { question, optimum } = contest;
   const { operators } = optimum.rough;
   const { vectors } = operators;
@@ -49,23 +49,24 @@ export function* estimateSet(contest: Contest, options: PaperOptions): Task<Esti
       logits: borrowed.take(vectors, operators.rows),
     };
     const pulls = borrowed.take(vectors, operators.rows);
-    const scores = borrowGains(question, operators, borrowed);
+    const scores = borrowGains(question, optimum.rough, borrowed);
     const [gains, needed] = [scores.ofUnits, contest.goal.linearMargin];
 
     function* score(): Task<void> {
       yield* refineSolution(operators, fit.curvatures, contest.query.rough, direction, options.tolerance, MOST_STEPS);
-      rowGains(vectors, scores.ofRows, pulls, direction.logits, contest.goal);
+      rowGains(vectors, scores.ofRows, pulls, direction.logits);
+      vectors.scale(scores.ofRows, contest.goal.toward, scores.ofRows);
       sumByUnit(question, scores);
     }
 
-    pullsAt(contest.optimum.rough, contest.question, fit.logits, pulls);
+    pullsAt(contest.optimum, contest.question, fit.logits, pulls);
     yield* score();
     const reachable = vectors.sumAbs(gains) > needed;
     const first = reachable ? shortestPrefix(descending(gains.values, question.allowed, 256), gains, needed) : [];
     let [last, passes] = [first, 1];
     while (options.iterate && last.length > 0 && !contest.outOfTime()) {
       if (options.moveParameters) yield* moveParameters(contest, fit, pulls, last, options.tolerance);
-      applyUnits(fit, optimum.rough, question, last);
+      applyUnits(fit, optimum, question, last);
       // The paper's Hessian is a mean over the rows that remain.
       const remaining = operators.rows - (question.action === "remove" ? rowsOf(question.grouping, last).length : 0);
       vectors.scale(fit.curvatures, operators.rows / Math.max(remaining, 1), fit.curvatures);
@@ -83,7 +84,7 @@ export function* estimateSet(contest: Contest, options: PaperOptions): Task<Esti
 
 /** Line 18 as printed: the trained parameters plus the set's estimated effect. Later slopes are taken there. */
 function* moveParameters(
-  contest: Contest,
+  contest: BinaryContest,
   fit: Fit,
   pulls: Vector,
   units: readonly number[],
@@ -102,7 +103,7 @@ function* moveParameters(
     };
     yield* refineSolution(operators, fit.curvatures, gradient, move, tolerance, MOST_STEPS);
     vectors.addScaled(fit.logits, logits, 1, move.logits);
-    pullsAt(contest.optimum.rough, contest.question, fit.logits, pulls);
+    pullsAt(contest.optimum, contest.question, fit.logits, pulls);
   } finally {
     borrowed.release();
   }

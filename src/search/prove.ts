@@ -1,7 +1,7 @@
 // Raises the lower bound one size at a time, for as long as the budget lasts.
 
 import type { Flip } from "../goal/confirm.js";
-import type { Contest } from "../goal/contest.js";
+import type { BinaryContest } from "../goal/contest.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
 import { boundsOf, trySets } from "../proof/enumerate.js";
@@ -22,14 +22,14 @@ export interface Proof {
   readonly exhausted?: boolean;
 }
 
-function costsOf({ optimum }: Contest): { perSet: number; direct: boolean } {
+function costsOf({ optimum }: BinaryContest): { perSet: number; direct: boolean } {
   const { rows, columns } = optimum.stored.design;
   const [direct, batched] = [2.5 * (rows + columns) * (columns ** 2 + 40), 6 * optimum.cost];
   return { perSet: Math.min(direct, batched), direct: direct < batched };
 }
 
 /** `known` is the size of the smallest confirmed set. */
-export function* prove(contest: Contest, gains: Vector, known: number): Task<Proof> {
+export function* prove(contest: BinaryContest, gains: Vector, known: number): Task<Proof> {
   const { question } = contest;
   if (known === 1) return { lowerBound: 1 };
   const { units, distinct } = twinsOf(contest);

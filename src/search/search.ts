@@ -1,12 +1,13 @@
 import type { Flip } from "../goal/confirm.js";
-import type { Contest } from "../goal/contest.js";
+import { type Contest, isBinary } from "../goal/contest.js";
 import { type Finding, noSet, rowsOf } from "../goal/question.js";
 import { byScore } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
 import { Incumbent } from "./explorer.js";
 import { closeNearMiss, polish, stepwise } from "./polish.js";
-import { prove } from "./prove.js";
+import { type Proof, prove } from "./prove.js";
+import { rivalsOf } from "./rivals.js";
 import { Rounds } from "./rounds.js";
 import { SolverExplorer } from "./solver-explorer.js";
 import { maskedTwins, predictedClass, smallerPaperSets } from "./starts.js";
@@ -14,6 +15,10 @@ import { maskedTwins, predictedClass, smallerPaperSets } from "./starts.js";
 /** The polish pays on small problems, where tries are cheap, and wherever the gains have proved unreliable. */
 const POLISH_WORK = 5e5;
 const WARY_TRIES = 3;
+/** On a large problem, the search ends after this many rivals in a row have brought no smaller set. */
+const IDLE_RIVALS = 2;
+
+const affordableTries = ({ optimum }: Contest): number => Math.floor(POLISH_WORK / optimum.cost);
 
 function* explore(explorer: SolverExplorer, incumbent: Incumbent, rounds: Rounds, firstGains: Vector): Task<void> {
   const { contest } = explorer;
@@ -24,7 +29,10 @@ function* explore(explorer: SolverExplorer, incumbent: Incumbent, rounds: Rounds
     yield* rounds.run();
   }
 
+  const [affordable, known] = [affordableTries(contest), incumbent.size];
   yield* rounds.run();
+  // A later rival that cannot beat the known set is dropped here, usually after one solve.
+  if (Number.isFinite(known) && incumbent.size === known && affordable === 0) return;
   if (improvable()) {
     for (const units of yield* smallerPaperSets(explorer, firstGains, incumbent.size)) {
       // Tested exactly as the paper's methods test them, so that the two agree on whether it flips.
@@ -37,19 +45,33 @@ function* explore(explorer: SolverExplorer, incumbent: Incumbent, rounds: Rounds
     if (units.length > 0 && (yield* incumbent.visit(units))) yield* rounds.run();
   }
   yield* closeNearMiss(explorer, incumbent);
-  const affordable = Math.floor(POLISH_WORK / contest.optimum.cost);
   if (improvable() && incumbent.size <= 2 * affordable && (yield* stepwise(explorer, incumbent))) yield* rounds.run();
   yield* polish(explorer, incumbent, Math.max(affordable, rounds.wary ? WARY_TRIES : 0));
 }
 
 /** The smallest set that the search can confirm. It leaves each unit's gain at the trained model in `firstGains`. */
-function* findFlip(explorer: SolverExplorer, firstGains: Vector, preference?: Vector): Task<Flip | undefined> {
+function* findFlip(
+  contest: Contest,
+  explorer: SolverExplorer,
+  firstGains: Vector,
+  preference?: Vector,
+): Task<Flip | undefined> {
   const incumbent = new Incumbent(explorer);
-  const rounds = new Rounds(explorer, incumbent, preference);
+  const gains = explorer.perUnit();
   do {
-    yield* explorer.restart();
-    explorer.vectors.copy(firstGains, explorer.gains);
-    yield* preference ? rounds.run() : explore(explorer, incumbent, rounds, firstGains);
+    let idle = 0;
+    for (const rival of rivalsOf(contest)) {
+      const known = incumbent.size;
+      const rounds = new Rounds(explorer, incumbent, preference);
+      explorer.contest = rival;
+      incumbent.misses.clear();
+      yield* explorer.restart();
+      explorer.vectors.copy(gains, explorer.gains);
+      yield* preference ? rounds.run() : explore(explorer, incumbent, rounds, gains);
+      if (incumbent.size < known || !incumbent.units) explorer.vectors.copy(firstGains, gains);
+      idle = incumbent.size < known ? 0 : idle + 1;
+      if (incumbent.size === 1 || contest.outOfTime() || idle >= IDLE_RIVALS + affordableTries(contest)) break;
+    }
   } while (!(yield* incumbent.settle()));
   return incumbent.confirmed;
 }
@@ -62,21 +84,24 @@ export function* search(contest: Contest): Task<Finding> {
   const withinLimit = (flip: Flip | undefined): Flip | undefined => (flip && rowCount(flip) <= maxK ? flip : undefined);
 
   const firstGains = explorer.perUnit();
-  const found = yield* findFlip(explorer, firstGains);
+  const found = yield* findFlip(contest, explorer, firstGains);
   let flip = withinLimit(found);
   if (found && !flip && grouping) {
     // The fewest groups hold too many rows, but more and smaller ones may not.
     const perRow = explorer.perUnit();
     perRow.values.set(Array.from(allowed, (_, group) => 1 / (grouping.starts[group + 1] - grouping.starts[group])));
-    flip = withinLimit(yield* findFlip(explorer, firstGains, perRow));
+    flip = withinLimit(yield* findFlip(contest, explorer, firstGains, perRow));
   }
 
-  const proof = yield* prove(contest, firstGains, flip?.units.length ?? Number.POSITIVE_INFINITY);
+  const known = flip?.units.length ?? Number.POSITIVE_INFINITY;
+  const proof: Proof = isBinary(contest) ? yield* prove(contest, firstGains, known) : { lowerBound: 1 };
   const { lowerBound } = proof;
   flip = proof.flip ?? flip;
   if (flip) {
     const units = byScore(flip.units, firstGains.values);
-    return { status: "flipped", units, logit: flip.logit, lowerBound, iterations: explorer.moves };
+    const { to: labels, logits } = flip;
+    const to = labels && Object.fromEntries(rowsOf(grouping, units).map((row) => [row, labels[row]]));
+    return { status: "flipped", units, to, logits, lowerBound, iterations: explorer.moves };
   }
   const rows = found && rowCount(found);
   if (proof.exhausted) return noSet("impossible", "Every allowed set was ruled out.", explorer.moves, lowerBound);

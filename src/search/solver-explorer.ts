@@ -1,6 +1,6 @@
 import { ConvergenceError } from "../base/errors.js";
 import { confirm } from "../goal/confirm.js";
-import { applyUnits, type Contest } from "../goal/contest.js";
+import { applyUnits, type Contest, headingAt, logitsAt } from "../goal/contest.js";
 import { borrowGains, type Gains, gainsAt } from "../influence/gains.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector, Vectors } from "../linalg/vectors.js";
@@ -8,6 +8,7 @@ import { type Direction, refineSolution } from "../solver/conjugate-gradients.js
 import type { Fit } from "../solver/newton.js";
 import { rewind, trainedFit } from "../solver/optimum.js";
 import type { Confirmation, Explorer, Limits } from "./explorer.js";
+import { bestLabels } from "./rivals.js";
 
 /** How closely to solve for H⁻¹x. Near the goal, the order of nearly equal rows decides the set. */
 const AIM = { far: 0.1, near: 0.01, nearWithin: 0.25 };
@@ -21,32 +22,39 @@ const MOST_NEWTON_STEPS = 40;
 
 /** Explores with the built-in solver in float32, and confirms in float64. */
 export class SolverExplorer implements Explorer {
-  readonly limits: Limits;
   readonly vectors: Vectors;
   readonly gains: Vector;
   units: readonly number[] = [];
   margin = 0;
-  /** The trained model's. */
-  readonly firstMargin: number;
-  /** v = H⁻¹x at the present model. */
+  /** v = H⁻¹ times the heading, at the present model. */
   readonly direction: Direction;
   moves = 0;
   private readonly fit: Fit;
+  private readonly heading: Vector;
   private readonly scores: Gains;
   /** Where the set that waits for confirmation left the parameters. */
   private readonly held: Vector;
 
-  constructor(readonly contest: Contest) {
+  /** `contest` may be changed for another of the same query, before a restart. */
+  constructor(public contest: Contest) {
     const { borrowed, question, optimum } = contest;
     const { vectors, rows, columns } = optimum.rough.operators;
-    this.limits = contest;
     this.vectors = vectors;
     this.fit = trainedFit(optimum.rough, borrowed);
     this.direction = { parameters: borrowed.take(vectors, columns), logits: borrowed.take(vectors, rows) };
-    this.scores = borrowGains(question, optimum.rough.operators, borrowed);
+    this.scores = borrowGains(question, optimum.rough, borrowed);
     this.gains = this.scores.ofUnits;
     this.held = borrowed.take(vectors, columns);
-    this.firstMargin = Math.max(contest.goal.margin(contest.logit), 0);
+    this.heading = borrowed.take(vectors, columns);
+  }
+
+  get limits(): Limits {
+    return this.contest;
+  }
+
+  /** The trained model's. */
+  get firstMargin(): number {
+    return Math.max(this.contest.goal.marginAt(this.contest.logits), 0);
   }
 
   perUnit(): Vector {
@@ -60,8 +68,8 @@ export class SolverExplorer implements Explorer {
     if (start) this.vectors.copy(this.held, this.fit.parameters);
     return function* () {
       try {
-        const { flipped, logit } = yield* confirm(contest, units, start, true);
-        return flipped ? { units, logit } : undefined;
+        const { flipped, logits } = yield* confirm(contest, units, start, true);
+        return flipped ? { units, logits, to: contest.question.to } : undefined;
       } catch (error) {
         // Such a set is no result, but another may be.
         if (error instanceof ConvergenceError) return undefined;
@@ -72,18 +80,23 @@ export class SolverExplorer implements Explorer {
 
   /** √(xᵀH⁻¹x): the most that the query's logit moves for a unit move of the parameters in the Hessian's norm. */
   private get queryLength(): number {
-    return Math.sqrt(this.vectors.dot(this.contest.query.rough, this.direction.parameters));
+    return Math.sqrt(this.vectors.dot(this.heading, this.direction.parameters));
   }
 
   *restart(): Task<void> {
-    const { rough } = this.contest.optimum;
+    const { optimum, question, classCounts, logits } = this.contest;
+    const { rough } = optimum;
     this.units = [];
     this.margin = this.firstMargin;
-    applyUnits(this.fit, rough, this.contest.question, []);
+    applyUnits(this.fit, optimum, question, []);
     rewind(this.fit, rough);
     rough.operators.vectors.clear(this.direction.parameters);
     rough.operators.vectors.clear(this.direction.logits);
     yield* this.aim(AIM.far);
+    if (question.action === "relabel" && logits.length > 1) {
+      const labelled = { ...question, to: bestLabels(this.contest, this.direction.logits) };
+      this.contest = { ...this.contest, question: labelled, classCounts: classCounts.copy(labelled) };
+    }
     gainsAt(this.contest, this.fit, this.direction.logits, this.units, this.scores);
   }
 
@@ -91,35 +104,35 @@ export class SolverExplorer implements Explorer {
     const { fit, contest } = this;
     this.units = units;
     this.moves++;
-    applyUnits(fit, contest.optimum.rough, contest.question, units);
+    applyUnits(fit, contest.optimum, contest.question, units);
     let aimed = false;
     for (let count = 1; count <= MOST_NEWTON_STEPS; count++) {
       const { decrement, reach } = yield* fit.step({ tolerance: () => NEWTON_TOLERANCE, mostSteps: MOST_SOLVER_STEPS });
       const settled = reach < (decrement < 1 ? 4 : 2);
       if (!settled && count < MOST_NEWTON_STEPS) continue;
-      const far = contest.goal.margin(this.logit) > AIM.nearWithin * this.firstMargin;
+      const far = contest.goal.marginAt(this.logits) > AIM.nearWithin * this.firstMargin;
       if (!aimed) yield* this.aim(far ? AIM.far : AIM.near);
       aimed = true;
       const correction = yield* this.remainingShift();
-      this.margin = contest.goal.margin(this.logit + correction);
+      this.margin = contest.goal.marginAt(this.logits) - correction;
       const doubt = DOUBT.step * this.queryLength * decrement + DOUBT.correction * Math.abs(correction);
       if (doubt < Math.abs(this.margin) || decrement < 1e-4) break;
     }
     gainsAt(this.contest, this.fit, this.direction.logits, this.units, this.scores);
   }
 
-  private get logit(): number {
-    return this.vectors.dot(this.contest.query.rough, this.fit.parameters);
+  private get logits(): number[] {
+    return logitsAt(this.contest, this.vectors, this.contest.query.rough, this.fit.parameters);
   }
 
   private *aim(tolerance: number): Task<void> {
     const { operators, curvatures } = this.fit;
-    const { query, optimum } = this.contest;
-    const goal = optimum.stored.whitened ? WHITENED_AIM * tolerance : tolerance;
-    yield* refineSolution(operators, curvatures, query.rough, this.direction, goal, MOST_SOLVER_STEPS);
+    headingAt(this.contest, this.logits, this.heading);
+    const goal = this.contest.optimum.stored.whitened ? WHITENED_AIM * tolerance : tolerance;
+    yield* refineSolution(operators, curvatures, this.heading, this.direction, goal, MOST_SOLVER_STEPS);
   }
 
-  /** What one more Newton step would add to the query's logit, −v·gradient, which needs no pass over the rows. */
+  /** How far one more Newton step would carry the query, −v·gradient, which needs no pass over the rows. */
   private *remainingShift(): Task<number> {
     const { operators, slopes, parameters } = this.fit;
     const { vectors } = operators;

@@ -1,10 +1,11 @@
 // Other sets for the rounds to start from, for what the gains at the trained model cannot see.
 
-import type { Contest } from "../goal/contest.js";
+import { type BinaryContest, type Contest, isBinary } from "../goal/contest.js";
 import { borrowGains, pullsAt, rowGains, sumByUnit } from "../influence/gains.js";
 import { highest } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
 import { BorrowedVectors, type Vector } from "../linalg/vectors.js";
+import { logistic } from "../loss/logistic.js";
 import { twinsOf } from "../proof/subsets.js";
 import { estimateSet, PAPER_TOLERANCE } from "./paper.js";
 import type { SolverExplorer } from "./solver-explorer.js";
@@ -12,14 +13,13 @@ import type { SolverExplorer } from "./solver-explorer.js";
 /** Every allowed unit of the predicted class, least like the query last, and as many as leave the class a row. */
 export function* predictedClass(contest: Contest): Task<number[]> {
   const { question, optimum, goal } = contest;
-  const { operators, examples } = optimum.exact;
-  const { loss, vectors } = operators;
+  const { vectors } = optimum.exact.operators;
   const borrowed = new BorrowedVectors();
   try {
-    const scores = borrowGains(question, operators, borrowed);
-    const [perRow, centre] = [scores.ofRows, borrowed.take(vectors, operators.columns)];
-    const support = examples.values.map(
-      (example) => (loss.labelOf(example) === goal.decided ? 1 : -1) * loss.weightOf(example),
+    const scores = borrowGains(question, optimum.exact, borrowed);
+    const [perRow, centre] = [scores.ofRows, borrowed.take(vectors, optimum.stored.design.columns)];
+    const support = optimum.labels.map(
+      (label, row) => (label === goal.decided ? 1 : -1) * optimum.weightAs(row, label),
     );
     perRow.values.set(support.map((weight) => Math.max(-weight, 0)));
     const total = vectors.sumAbs(perRow);
@@ -43,14 +43,13 @@ export function* predictedClass(contest: Contest): Task<number[]> {
 /** Identical rows of high leverage hide each other: each seems to matter little while the rest remain. */
 export function maskedTwins(explorer: SolverExplorer, firstGains: Vector, size: number): (readonly number[])[] {
   const { contest } = explorer;
-  if (contest.question.action !== "remove") return [];
-  const { logits, examples, variances, operators } = contest.optimum.rough;
+  if (contest.question.action !== "remove" || !isBinary(contest)) return [];
+  const { logits, examples, variances } = contest.optimum.rough;
   const worthwhile = explorer.firstMargin / size;
   const promising = twinsOf(contest).repeated.flatMap((members) => {
     const row = members[0];
     if (members.length >= size || !(firstGains.values[row] > 0)) return [];
-    const odds =
-      operators.loss.derivativesAt(logits.values[row], examples.values[row]).curvature * variances.values[row];
+    const odds = logistic.derivativesAt(logits.values[row], examples.values[row]).curvature * variances.values[row];
     const leverage = (members.length * odds) / (1 + odds);
     const gain = firstGains.values[row] / (1 + odds) / Math.max(1 - leverage, 0.01);
     return leverage > 0.5 && gain > worthwhile ? [{ members, gain }] : [];
@@ -68,7 +67,8 @@ export function* smallerPaperSets(
   size: number,
 ): Task<(readonly number[])[]> {
   const { contest } = explorer;
-  if (Number.isFinite(size) && !paperMayWin(explorer, firstGains, size)) return [];
+  if (!isBinary(contest)) return [];
+  if (Number.isFinite(size) && !paperMayWin(contest, explorer.direction.logits, firstGains, size)) return [];
   const draft = yield* estimateSet(contest, { iterate: true, tolerance: 0.02 });
   if (draft.last.length === 0 || draft.last.length > 1.05 * size) return [];
   const { first, last } = yield* estimateSet(contest, { iterate: true, tolerance: PAPER_TOLERANCE });
@@ -76,14 +76,14 @@ export function* smallerPaperSets(
 }
 
 /** Whether so few units come anywhere near the paper's bar, by the trained model's Hessian or the explorer's. */
-function paperMayWin(explorer: SolverExplorer, firstGains: Vector, size: number): boolean {
-  const { question, optimum, goal } = explorer.contest;
+function paperMayWin(contest: BinaryContest, shifts: Vector, firstGains: Vector, size: number): boolean {
+  const { question, optimum, goal } = contest;
   const { operators, logits } = optimum.rough;
   const { vectors } = operators;
   const borrowed = new BorrowedVectors();
-  const gains = borrowGains(question, operators, borrowed);
-  pullsAt(optimum.rough, question, logits, gains.ofRows);
-  rowGains(vectors, gains.ofRows, gains.ofRows, explorer.direction.logits, goal);
+  const gains = borrowGains(question, optimum.rough, borrowed);
+  pullsAt(optimum, question, logits, gains.ofRows);
+  rowGains(vectors, gains.ofRows, gains.ofRows, shifts);
   sumByUnit(question, gains);
   const best = ({ values }: Vector): number =>
     highest(values, question.allowed, size - 1).reduce((sum, unit) => sum + values[unit], 0);

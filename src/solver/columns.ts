@@ -3,7 +3,8 @@ import type { Arena } from "../linalg/arena.js";
 import { type Design, storeDesign } from "../linalg/design.js";
 import { type Floats, forEachInRow, isSparse, type Matrix } from "../linalg/matrix.js";
 import { commonestFirst } from "../linalg/sparse.js";
-import type { Problem } from "./problem.js";
+import type { Vector } from "../linalg/vectors.js";
+import { lossOf, type Problem } from "./problem.js";
 
 /** Plain data, so threads can share it. */
 export interface ColumnMap {
@@ -17,7 +18,7 @@ export function storeProblem(arena: Arena, problem: Problem): { design: Design; 
   const places = isSparse(features)
     ? commonestFirst(features)
     : new Uint32Array(features.shape[1] + 1).map((_, column) => column);
-  return { design: storeDesign(arena, features, places), columnMap: { centres, places } };
+  return { design: storeDesign(arena, features, places, lossOf(problem).width), columnMap: { centres, places } };
 }
 
 /** Writes a row of features, with its last 1, into a vector of zeros. */
@@ -35,19 +36,31 @@ export const inGivenOrder = ({ places }: ColumnMap, stored: Floats): Float64Arra
 const interceptShift = ({ centres }: ColumnMap, coefficients: Floats): number =>
   centres.reduce((sum, [column, centre]) => sum + centre * coefficients[column], 0);
 
-export function storedCoefficients(columnMap: ColumnMap, given: Floats): Float64Array {
-  const stored = new Float64Array(given.length);
-  columnMap.places.forEach((place, column) => {
-    stored[place] = given[column];
+/** Writes the coefficients of each logit into its part. */
+export function storeCoefficients(columnMap: ColumnMap, all: Floats, parts: readonly Vector[]): void {
+  const { places } = columnMap;
+  parts.forEach(({ values }, at) => {
+    const given = all.subarray(at * places.length, (at + 1) * places.length);
+    for (let column = 0; column < places.length; column++) values[places[column]] = given[column];
+    values[places.length - 1] += interceptShift(columnMap, given);
   });
-  stored[stored.length - 1] += interceptShift(columnMap, given);
-  return stored;
 }
 
-export function givenCoefficients(columnMap: ColumnMap, stored: Floats): Float64Array {
-  const given = inGivenOrder(columnMap, stored);
-  given[given.length - 1] -= interceptShift(columnMap, given);
-  return given;
+export function givenCoefficients(columnMap: ColumnMap, parts: readonly Vector[]): Float64Array {
+  const { length } = columnMap.places;
+  const all = new Float64Array(parts.length * length);
+  parts.forEach(({ values }, at) => {
+    const given = inGivenOrder(columnMap, values);
+    given[length - 1] -= interceptShift(columnMap, given);
+    all.set(given, at * length);
+  });
+  // The penalty wants each column's sum over the classes at 0, and no solve looks that way to mend its rounding.
+  for (let column = 0; column < length && parts.length > 1; column++) {
+    let sum = 0;
+    for (let at = column; at < all.length; at += length) sum += all[at];
+    for (let at = column; at < all.length; at += length) all[at] -= sum / parts.length;
+  }
+  return all;
 }
 
 // A column such as a timestamp, far from 0 and varying little, is all but a copy of the intercept, and rounding

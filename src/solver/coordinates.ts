@@ -31,6 +31,9 @@ export type Coordinates =
 /** As a share of a column's curvature. It bounds how flat a direction can get, as rows leave or saturate. */
 const DELICATE_PENALTY = 1e-9;
 
+/** Beside the shared curvature of 1. */
+const LEAST_CURVATURE = 1e-6;
+
 const tooLarge = (): Error => new ConvergenceError("The features are too large to train on. Scale them down.");
 
 /** Whitening takes d² memory and d³ time, which pays only while d is modest beside the data. */
@@ -95,8 +98,35 @@ export function adaptCoordinates(
   return { whitened: jitter === 0 && diagonal.every(isClear), delicate, strictness: 1 };
 }
 
+/** One curvature for each row, for the coordinates that all its logits share: the mean over the ways that they can differ. */
+export function sharedCurvatures(own: readonly Floats[]): Floats {
+  if (own.length === 1) return own[0];
+  const shared = new Float64Array(own[0].length);
+  for (const part of own) for (let row = 0; row < shared.length; row++) shared[row] += part[row] / (own.length - 1);
+  return shared;
+}
+
+/** One over the Hessian's diagonal in these coordinates, for a logit whose rows have the curvatures `own`. */
+export function flexibilitiesOf(
+  arena: Arena,
+  { transform, penalty }: Coordinates,
+  design: Design,
+  { own, shared }: Record<"own" | "shared", Floats>,
+): Float64Array {
+  const { columns } = design;
+  const inverse = (curvature: number): number => 1 / Math.max(curvature, LEAST_CURVATURE);
+  if (penalty.kind === "diagonal") {
+    const [scales, penalties] = [transform, penalty].map(({ at }) => arena.floats("f64", at, columns));
+    return columnSquares(arena, design, own).map((sum, at) => inverse(sum * scales[at] ** 2 + penalties[at]));
+  }
+  // Whitened columns are much alike, so one ratio serves them all.
+  const total = (curvatures: Floats): number => (curvatures as Float64Array).reduce((sum, each) => sum + each, 0);
+  const [ratio, penalties] = [total(own) / total(shared) || 0, elementsOf(arena, penalty)];
+  return new Float64Array(columns).map((_, at) => inverse(ratio + (1 - ratio) * penalties[at * (padded(columns) + 1)]));
+}
+
 /** φ = T⁻¹θ */
-export function toCoordinates(arena: Arena, coordinates: Coordinates, coefficients: Float64Array): Float64Array {
+export function toCoordinates(arena: Arena, coordinates: Coordinates, coefficients: Floats): Floats {
   if (coordinates.kind === "scaling") {
     const scales = arena.floats("f64", coordinates.transform.at, coefficients.length);
     return coefficients.map((coefficient, column) => coefficient / scales[column]);

@@ -1,24 +1,20 @@
 import { type Design, productsOf } from "../linalg/design.js";
-import type { LinearMap, Products, Task } from "../linalg/lockstep.js";
-import type { Vector, Vectors } from "../linalg/vectors.js";
+import { type LinearMap, type Products, type Task, together } from "../linalg/lockstep.js";
+import { stackedLength, type Vector, type Vectors } from "../linalg/vectors.js";
 import type { Loss } from "../loss/loss.js";
 import { adderOf, type Coordinates, type Square, transformOf } from "./coordinates.js";
-
-/** The preconditioner I − shrink · uuᵀ, for a direction u of unit length. */
-export interface Dominant {
-  readonly direction: Vector;
-  readonly shrink: number;
-}
+import type { Preconditioner } from "./preconditioner.js";
 
 /** The training rows, the loss and the penalty in the solver's coordinates, at one precision. It is all that a solver sees. */
 export interface Operators extends Products {
   readonly loss: Loss;
   readonly vectors: Vectors;
+  /** The lengths of a vector of logits, and of one of parameters. With one logit, they are those of the design. */
   readonly rows: number;
   readonly columns: number;
   /** What to multiply a tolerance by, for it to mean here what it would if the Hessian were the identity. */
   readonly strictness: number;
-  readonly dominant?: Dominant;
+  readonly preconditioner?: Preconditioner;
   /** output += the penalty's Hessian · input */
   readonly addPenalty: LinearMap;
 }
@@ -79,5 +75,31 @@ export function exactOperators(
     backward: (input, output) => leaving(output, (to) => operators.backward(input, to)),
     roundTrip: (input, output, through) =>
       entering(input, (from) => leaving(output, (to) => operators.roundTrip(from, to, through))),
+  };
+}
+
+/** The same map for each part of a stacked vector. */
+export function stackedMap(vectors: Vectors, width: number, map: LinearMap): LinearMap {
+  if (width === 1) return map;
+  return (input, output) => {
+    const outputs = vectors.partsOf(output, width);
+    return together(vectors.partsOf(input, width).map((part, at) => map(part, outputs[at])));
+  };
+}
+
+/** For all of the loss's logits, from a maker of operators for one. */
+export function stackedOperators(single: () => Operators): Operators {
+  const operators = single();
+  const { vectors, rows, columns } = operators;
+  const { width } = operators.loss;
+  if (width === 1) return operators;
+  return {
+    ...operators,
+    rows: stackedLength(rows, width),
+    columns: stackedLength(columns, width),
+    forward: stackedMap(vectors, width, operators.forward),
+    // In batches of its own, since a sparse batch that goes both ways pays for both in every lane.
+    backward: stackedMap(vectors, width, single().backward),
+    addPenalty: stackedMap(vectors, width, operators.addPenalty),
   };
 }

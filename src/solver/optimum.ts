@@ -2,13 +2,13 @@ import { Memo } from "../base/memo.js";
 import type { Arena } from "../linalg/arena.js";
 import { elementCount, productsOf } from "../linalg/design.js";
 import { type BothWays, lockstep, type Task } from "../linalg/lockstep.js";
-import type { Matrix } from "../linalg/matrix.js";
+import type { Floats, Matrix } from "../linalg/matrix.js";
 import { BorrowedVectors, type Vector, Vectors } from "../linalg/vectors.js";
 import { givenCoefficients, placePoint } from "./columns.js";
 import { transformOf } from "./coordinates.js";
 import { converge, Fit, sizeOf } from "./newton.js";
-import { exactOperators, type Operators, transformedOperators } from "./operators.js";
-import { type Edit, LOSSES } from "./problem.js";
+import { exactOperators, type Operators, stackedMap, stackedOperators, transformedOperators } from "./operators.js";
+import { type Edit, lossOf, newLabel } from "./problem.js";
 import type { StoredOptimum } from "./stored-optimum.js";
 
 /** The trained model in one precision. Nothing may write to these vectors. */
@@ -17,7 +17,9 @@ export interface Trained {
   readonly parameters: Vector;
   readonly logits: Vector;
   readonly examples: Vector;
+  /** Of two classes, what each would be if the row's label were the other one. Of more, the examples as they are. */
   readonly relabelledExamples: Vector;
+  /** One for each row. */
   readonly variances: Vector;
 }
 
@@ -33,12 +35,15 @@ export class Optimum {
   readonly exact: Trained;
   /** Where float64 retraining may solve for its steps. */
   readonly helper: Operators | undefined;
-  /** From the solver's coordinates to coefficients, and its transpose. */
+  /** For one logit: from the solver's coordinates to coefficients, and its transpose. */
   readonly transform: BothWays;
-  /** Products with the rows in their own coordinates. */
+  /** For one logit: products with the rows in their own coordinates. */
   readonly raw: BothWays;
   /** About the work of one product, in multiplications. Budgets count work, not time, so that results repeat. */
   readonly cost: number;
+  /** Each row's class and its own weight, as the problem gave them. */
+  readonly labels: Floats;
+  readonly weights: Floats;
   readonly memo = new Memo();
 
   constructor(
@@ -48,29 +53,64 @@ export class Optimum {
     const { design, coordinates, addresses } = stored;
     const [singles, doubles] = [new Vectors(arena, "f32"), new Vectors(arena, "f64")];
     const { strictness, delicate } = stored;
-    const loss = LOSSES[stored.loss];
-    const trained = (operators: Operators, vectorAt: (address: number, length: number) => Vector): Trained => ({
-      operators,
-      parameters: vectorAt(addresses.parameters, design.columns),
-      logits: vectorAt(addresses.logits, design.rows),
-      examples: vectorAt(addresses.examples, design.rows),
-      relabelledExamples: vectorAt(addresses.relabelledExamples, design.rows),
-      variances: vectorAt(addresses.variances, design.rows),
-    });
-    this.exact = trained(
+    const loss = lossOf(stored);
+    [this.labels, this.weights] = [addresses.labels, addresses.weights].map(
+      (at) => doubles.view(at, design.rows).values,
+    );
+
+    const exact = stackedOperators(() =>
       exactOperators(loss, design, coordinates, doubles, delicate ? DELICATE_STRICTNESS : strictness),
-      (at, length) => doubles.view(at, length),
     );
+    const examples = doubles.view(addresses.examples, exact.rows);
+    const flexibilities =
+      addresses.flexibilities === undefined ? undefined : doubles.view(addresses.flexibilities, exact.columns);
+    this.exact = {
+      operators: { ...exact, preconditioner: { flexibilities } },
+      parameters: doubles.view(addresses.parameters, exact.columns),
+      logits: doubles.view(addresses.logits, exact.rows),
+      examples,
+      relabelledExamples: loss.width === 1 ? doubles.take(exact.rows) : examples,
+      variances: doubles.view(addresses.variances, design.rows),
+    };
+    for (let row = 0; row < design.rows && loss.width === 1; row++)
+      this.relabel(this.exact.relabelledExamples, row, newLabel(this, {}, row));
+
     const { roughDesign, roughPenalty, roughDominant } = stored;
+    const rough = stackedOperators(() => transformedOperators(loss, roughDesign, roughPenalty, singles, strictness));
     const dominant = roughDominant && { ...roughDominant, direction: singles.view(roughDominant.at, design.columns) };
-    this.rough = trained(
-      { ...transformedOperators(loss, roughDesign, roughPenalty, singles, strictness), dominant },
-      (at, length) => singles.from(doubles.view(at, length).values),
-    );
+    const single = ({ values }: Vector): Vector => singles.from(values);
+    const roughExamples = single(examples);
+    this.rough = {
+      operators: { ...rough, preconditioner: { dominant, flexibilities: flexibilities && single(flexibilities) } },
+      parameters: single(this.exact.parameters),
+      logits: single(this.exact.logits),
+      examples: roughExamples,
+      relabelledExamples: loss.width === 1 ? single(this.exact.relabelledExamples) : roughExamples,
+      variances: single(this.exact.variances),
+    };
     this.helper = delicate ? undefined : this.rough.operators;
     this.transform = transformOf(coordinates, doubles);
     this.raw = productsOf(design, doubles);
-    this.cost = elementCount(design) * (design.kind === "dense" ? 1 : 3) + 10 * (design.rows + design.columns) + 20_000;
+    const perLogit = elementCount(design) * (design.kind === "dense" ? 1 : 3) + 10 * (design.rows + design.columns);
+    this.cost = loss.width * perLogit + 20_000;
+  }
+
+  /** The trained model in the precision of this vector. */
+  trainedLike({ values }: Vector): Trained {
+    return values instanceof Float32Array ? this.rough : this.exact;
+  }
+
+  remove(examples: Vector, row: number): void {
+    this.exact.operators.loss.setExample(examples.values, row, 1, 0);
+  }
+
+  relabel(examples: Vector, row: number, label: number): void {
+    this.exact.operators.loss.setExample(examples.values, row, label, this.weightAs(row, label));
+  }
+
+  /** The row's weight in the objective, if it had this label. */
+  weightAs(row: number, label: number): number {
+    return (this.weights[row] * this.stored.classWeights[label]) / this.stored.meanWeight;
   }
 
   /** Each thread needs room for its panels and one query at least. */
@@ -80,12 +120,14 @@ export class Optimum {
 
   /** How many solvers each thread should run at once: enough to fill the kernels' batches, memory allowing. */
   lanesFor(threads: number): number {
-    const enough = this.stored.design.kind === "dense" ? 64 : 20;
+    const { width } = this.exact.operators.loss;
+    // Several logits go forward and backward in batches of their own.
+    const enough = Math.ceil((this.stored.design.kind === "dense" ? 64 : 20) * (width > 1 ? 2 / width : 1));
     return Math.max(1, Math.min(enough, Math.floor(this.affordableLanes / threads)));
   }
 
   private get affordableLanes(): number {
-    const { rows, columns } = this.stored.design;
+    const { rows, columns } = this.exact.operators;
     return this.stored.freeBytes / 4 / (LANE_BYTES * (rows + columns));
   }
 }
@@ -99,7 +141,7 @@ export interface Point {
 }
 
 export function* pointOf(optimum: Optimum, points: Matrix, row: number, borrowed: BorrowedVectors): Task<Point> {
-  const { vectors, columns } = optimum.exact.operators;
+  const [{ vectors }, { columns }] = [optimum.exact.operators, optimum.stored.design];
   const [features, unit] = [borrowed.take(vectors, columns), borrowed.take(vectors, columns)];
   placePoint(optimum.stored.columnMap, points, row, features.values);
   yield* optimum.transform.backward(features, unit);
@@ -131,19 +173,20 @@ const RETRAINING_GOAL = 1e-7;
 /** The converged coefficients after each edit. */
 export function* retrainEach(optimum: Optimum, edits: readonly Edit[]): Task<Float64Array[]> {
   const { exact, helper, stored, transform } = optimum;
+  const { loss, vectors, columns } = exact.operators;
   const results = new Array<Float64Array>(edits.length);
 
-  function* retrain({ remove = [], relabel = [] }: Edit, index: number): Task<void> {
+  function* retrain({ remove = [], relabel = [], to }: Edit, index: number): Task<void> {
     const borrowed = new BorrowedVectors();
     try {
       const fit = trainedFit(exact, borrowed);
-      for (const row of remove) fit.examples.values[row] = 0;
-      for (const row of relabel) fit.examples.values[row] = exact.relabelledExamples.values[row];
+      for (const row of remove) optimum.remove(fit.examples, row);
+      for (const row of relabel) optimum.relabel(fit.examples, row, newLabel(optimum, { to }, row));
       fit.refresh();
       yield* converge(fit, { goal: RETRAINING_GOAL, isEnough: (step) => sizeOf(step) < RETRAINING_GOAL, helper });
-      const coefficients = borrowed.take(exact.operators.vectors, exact.operators.columns);
-      yield* transform.forward(fit.parameters, coefficients);
-      results[index] = givenCoefficients(stored.columnMap, coefficients.values);
+      const coefficients = borrowed.take(vectors, columns);
+      yield* stackedMap(vectors, loss.width, transform.forward)(fit.parameters, coefficients);
+      results[index] = givenCoefficients(stored.columnMap, vectors.partsOf(coefficients, loss.width));
     } finally {
       borrowed.release();
     }

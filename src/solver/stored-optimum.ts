@@ -4,24 +4,27 @@ import { allocateDense, elementsOf } from "../linalg/dense.js";
 import { type Design, productsOf, scaledColumns } from "../linalg/design.js";
 import { runAlone } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
-import { Vectors } from "../linalg/vectors.js";
-import { type ColumnMap, storedCoefficients, storeProblem } from "./columns.js";
-import { findDominant } from "./conjugate-gradients.js";
+import { stackedLength, type Vector, Vectors } from "../linalg/vectors.js";
+import { type ColumnMap, storeCoefficients, storeProblem } from "./columns.js";
 import {
   adaptCoordinates,
   allocateCoordinates,
   type Conditioning,
   type Coordinates,
+  flexibilitiesOf,
   type Square,
+  sharedCurvatures,
   toCoordinates,
 } from "./coordinates.js";
 import { estimatedVariances, exactVariances } from "./leverage.js";
-import { type Operators, transformedOperators } from "./operators.js";
+import { type Operators, stackedMap, transformedOperators } from "./operators.js";
+import { findDominant } from "./preconditioner.js";
 import { objectiveOf, type Problem } from "./problem.js";
 
 /** Where a trained model lies in an arena. It is written once, and then read by every thread. */
 export interface StoredOptimum extends Conditioning {
-  readonly loss: Problem["loss"];
+  readonly classWeights: Problem["classWeights"];
+  readonly meanWeight: number;
   readonly columnMap: ColumnMap;
   readonly design: Design;
   readonly coordinates: Coordinates;
@@ -29,12 +32,14 @@ export interface StoredOptimum extends Conditioning {
   readonly roughDesign: Design;
   readonly roughPenalty: Square;
   /** For solves with those, where the coordinates only scale. */
-  readonly roughDominant?: { readonly at: number; readonly shrink: number };
+  readonly roughDominant?: { readonly at: number; readonly eigenvalue: number };
   /** What is left of the arena, for all the threads to work in. */
   readonly freeBytes: number;
-  /** Addresses of float64 vectors. */
+  /** Addresses of float64 vectors. The last three have one entry a row, and the rest a part for each logit. */
   readonly addresses: Readonly<
-    Record<"parameters" | "logits" | "examples" | "relabelledExamples" | "variances", number>
+    Record<"parameters" | "logits" | "examples" | "variances" | "labels" | "weights", number> & {
+      flexibilities?: number;
+    }
   >;
 }
 
@@ -49,20 +54,24 @@ function toSingle(singles: Vectors, doubles: Vectors, square: Square): Square {
 
 function dominantOf(operators: Operators, curvatures: Floats): StoredOptimum["roughDominant"] {
   const { vectors, columns } = operators;
-  const dominant = runAlone(findDominant(operators, vectors.from(curvatures), vectors.take(columns)));
-  return dominant && { at: dominant.direction.at, shrink: dominant.shrink };
+  const dominant = runAlone(findDominant(operators, curvatures, vectors.take(columns)));
+  return dominant && { at: dominant.direction.at, eigenvalue: dominant.eigenvalue };
 }
 
 export function storeOptimum(arena: Arena, problem: Problem, trained: Float64Array): StoredOptimum {
   const [singles, doubles] = [new Vectors(arena, "f32"), new Vectors(arena, "f64")];
   const { design, columnMap } = storeProblem(arena, problem);
-  const coefficients = storedCoefficients(columnMap, trained);
   const objective = objectiveOf(problem);
-  const [examples, logits] = [doubles.from(objective.examples), doubles.take(design.rows)];
-  runAlone(productsOf(design, doubles).forward(doubles.from(coefficients), logits));
-  const derivatives = { slopes: doubles.take(design.rows), curvatures: doubles.take(design.rows) };
-  objective.loss.differentiate(doubles, derivatives, logits, examples);
-  const curvatures = derivatives.curvatures.values;
+  const { loss } = objective;
+  const stacked = (length: number): Vector => doubles.take(stackedLength(length, loss.width));
+  const [parameters, logits] = [stacked(design.columns), stacked(design.rows)];
+  const examples = doubles.from(objective.examples);
+  storeCoefficients(columnMap, trained, doubles.partsOf(parameters, loss.width));
+  runAlone(stackedMap(doubles, loss.width, productsOf(design, doubles).forward)(parameters, logits));
+  const derivatives = { slopes: stacked(design.rows), curvatures: stacked(design.rows) };
+  loss.differentiate(doubles, derivatives, logits, examples);
+  const own = loss.ownCurvatures(derivatives.curvatures.values);
+  const curvatures = sharedCurvatures(own);
 
   const coordinates = allocateCoordinates(arena, design);
   const conditioning = adaptCoordinates(arena, coordinates, design, curvatures, objective.penalties);
@@ -76,22 +85,32 @@ export function storeOptimum(arena: Arena, problem: Problem, trained: Float64Arr
     variances = estimatedVariances(arena, roughDesign, curvatures);
   }
 
+  for (const { values } of doubles.partsOf(parameters, loss.width))
+    values.set(toCoordinates(arena, coordinates, values));
+  const flexibilities = loss.width > 1 ? stacked(design.columns) : undefined;
+  for (const [at, { values }] of flexibilities ? doubles.partsOf(flexibilities, loss.width).entries() : [])
+    values.set(flexibilitiesOf(arena, coordinates, design, { own: own[at], shared: curvatures }));
   const addresses = {
-    parameters: doubles.from(toCoordinates(arena, coordinates, coefficients)).at,
+    parameters: parameters.at,
     logits: logits.at,
     examples: examples.at,
-    relabelledExamples: doubles.from(objective.relabelledExamples).at,
+    flexibilities: flexibilities?.at,
     variances: doubles.from(variances).at,
+    labels: doubles.from(problem.labels).at,
+    weights: doubles.from(problem.weights).at,
   };
   const roughPenalty = toSingle(singles, doubles, coordinates.penalty);
   const roughDominant =
     coordinates.kind === "scaling"
-      ? dominantOf(transformedOperators(objective.loss, roughDesign, roughPenalty, singles, 1), curvatures)
+      ? dominantOf(transformedOperators(loss, roughDesign, roughPenalty, singles, 1), curvatures)
       : undefined;
   const freeBytes = ARENA_BYTES - arena.memory.buffer.byteLength;
   return {
     ...conditioning,
-    loss: problem.loss,
+    // Several logits share their coordinates, which make no one's Hessian the identity.
+    whitened: conditioning.whitened && loss.width === 1,
+    classWeights: problem.classWeights,
+    meanWeight: objective.meanWeight,
     columnMap,
     design,
     coordinates,

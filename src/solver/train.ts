@@ -1,21 +1,24 @@
 import { Arena } from "../linalg/arena.js";
 import type { Design } from "../linalg/design.js";
 import { runAlone, type Task } from "../linalg/lockstep.js";
+import type { Floats } from "../linalg/matrix.js";
 import { BorrowedVectors, Vectors } from "../linalg/vectors.js";
 import type { Loss } from "../loss/loss.js";
 import { givenCoefficients, storeProblem } from "./columns.js";
-import { findDominant } from "./conjugate-gradients.js";
 import {
   adaptCoordinates,
   allocateCoordinates,
   type Conditioning,
   type Coordinates,
+  flexibilitiesOf,
   type StoredDiagonal,
+  sharedCurvatures,
   toCoordinates,
   transformOf,
 } from "./coordinates.js";
 import { converge, Fit, FULL_PRECISION, type Step, sizeOf } from "./newton.js";
-import { exactOperators, type Operators } from "./operators.js";
+import { exactOperators, type Operators, stackedMap, stackedOperators } from "./operators.js";
+import { findDominant } from "./preconditioner.js";
 import { objectiveOf, type Problem } from "./problem.js";
 
 /** Whitening again costs about as much as this many solver steps save. */
@@ -34,9 +37,12 @@ export function train(problem: Problem, goal = 10 * FULL_PRECISION, arena = new 
   const { design, columnMap } = storeProblem(arena, problem);
   const coordinates = allocateCoordinates(arena, design);
   const { loss, examples, penalties } = objectiveOf(problem);
-  const transform = transformOf(coordinates, vectors);
-  const coefficients = vectors.take(design.columns);
-  const operators = { ...exactOperators(loss, design, coordinates, vectors, 1) };
+  const toCoefficients = stackedMap(vectors, loss.width, transformOf(coordinates, vectors).forward);
+  const stacked = stackedOperators(() => exactOperators(loss, design, coordinates, vectors, 1));
+  const flexibilities = loss.width > 1 ? vectors.take(stacked.columns) : undefined;
+  const operators = { ...stacked, preconditioner: { flexibilities } };
+  const coefficients = vectors.take(operators.columns);
+  const byLogit = vectors.partsOf(coefficients, loss.width);
   const fit = new Fit(operators, new BorrowedVectors());
   fit.examples.values.set(examples);
   fit.refresh();
@@ -44,12 +50,20 @@ export function train(problem: Problem, goal = 10 * FULL_PRECISION, arena = new 
   let rough = roughCopyOf(loss, design, coordinates, vectors);
 
   function* rebase(): Task<Conditioning> {
-    yield* transform.forward(fit.parameters, coefficients);
-    const conditioning = adaptCoordinates(arena, coordinates, design, fit.curvatures.values, penalties);
+    yield* toCoefficients(fit.parameters, coefficients);
+    const own = loss.ownCurvatures(fit.curvatures.values);
+    const shared = sharedCurvatures(own);
+    const conditioning = adaptCoordinates(arena, coordinates, design, shared, penalties);
     operators.strictness = conditioning.strictness;
-    fit.parameters.values.set(toCoordinates(arena, coordinates, Float64Array.from(coefficients.values)));
+    for (const [at, { values }] of vectors.partsOf(fit.parameters, loss.width).entries()) {
+      values.set(toCoordinates(arena, coordinates, byLogit[at].values));
+      if (flexibilities)
+        vectors
+          .partsOf(flexibilities, loss.width)
+          [at].values.set(flexibilitiesOf(arena, coordinates, design, { own: own[at], shared }));
+    }
     yield* fit.startFrom(fit.parameters);
-    rough?.update(fit);
+    rough?.update(operators, shared);
     isFresh = true;
     return conditioning;
   }
@@ -78,8 +92,8 @@ export function train(problem: Problem, goal = 10 * FULL_PRECISION, arena = new 
     runAlone(rebase());
     runAlone(converge(fit, { goal, isEnough: (step) => sizeOf(step) < goal, between }));
   }
-  runAlone(transform.forward(fit.parameters, coefficients));
-  return givenCoefficients(columnMap, coefficients.values);
+  runAlone(toCoefficients(fit.parameters, coefficients));
+  return givenCoefficients(columnMap, byLogit);
 }
 
 // A large sparse model waits on memory, so float32 solves, which need half as much of it, bring it most of the way.
@@ -89,29 +103,32 @@ const LARGE_NON_ZEROS = 1e5;
 interface RoughCopy {
   readonly operators: Operators;
   /** Call after the coordinates have changed. */
-  update(fit: Fit): void;
+  update(exact: Operators, curvatures: Floats): void;
 }
 
 /** The same rows in float32, where that pays. */
 function roughCopyOf(loss: Loss, design: Design, coordinates: Coordinates, doubles: Vectors): RoughCopy | undefined {
   const suits = design.kind === "sparse" && design.precision === "f32" && design.nonZeros >= LARGE_NON_ZEROS;
   if (!suits || coordinates.kind !== "scaling") return undefined;
-  const { columns, rows } = design;
+  const { columns } = design;
   const singles = new Vectors(doubles.arena, "f32");
   const [transform, penalty, direction] = [singles.take(columns), singles.take(columns), singles.take(columns)];
   const diagonal = (at: number): StoredDiagonal => ({ kind: "diagonal", at, columns });
   const rough = { ...coordinates, transform: diagonal(transform.at), penalty: diagonal(penalty.at) };
-  const operators = { ...exactOperators(loss, design, rough, singles, 1) };
-  const curvatures = singles.take(rows);
+  const single = (): Operators => exactOperators(loss, design, rough, singles, 1);
+  const [operators, ofOneLogit] = [{ ...stackedOperators(single) }, single()];
+  const flexibilities = loss.width > 1 ? singles.take(operators.columns) : undefined;
   return {
     operators,
-    update(fit) {
+    update({ strictness, preconditioner }, curvatures) {
       singles.copy(transform, doubles.view(coordinates.transform.at, columns));
       singles.copy(penalty, doubles.view(coordinates.penalty.at, columns));
-      singles.copy(curvatures, fit.curvatures);
-      operators.strictness = fit.operators.strictness;
+      if (flexibilities && preconditioner?.flexibilities) singles.copy(flexibilities, preconditioner.flexibilities);
+      operators.strictness = strictness;
       // The last direction is close, since the curvatures change slowly.
-      operators.dominant = runAlone(findDominant(operators, curvatures, direction, operators.dominant ? 1 : undefined));
+      const steps = operators.preconditioner?.dominant ? 1 : undefined;
+      const dominant = runAlone(findDominant(ofOneLogit, curvatures, direction, steps));
+      operators.preconditioner = { dominant, flexibilities };
     },
   };
 }

@@ -2,9 +2,10 @@ import { InputError } from "../base/errors.js";
 import { option } from "../base/options.js";
 import { counted } from "../base/wording.js";
 import { cellText, isMissing, quoted, quotedList } from "./cells.js";
+import { checkClasses } from "./many-classes.js";
 import { cellOf, placeOf, type Table } from "./table.js";
 
-/** Negative, then positive. Only with a trainer are there more than two, in sort order. */
+/** Negative, then positive. More than two are in sort order. */
 export type Classes = readonly [string, string] & readonly string[];
 
 export interface Labels {
@@ -12,6 +13,7 @@ export interface Labels {
   labels: Uint8Array | Int32Array;
   classes: Classes;
   notes: string[];
+  warnings: string[];
 }
 
 interface LabelClass {
@@ -105,61 +107,38 @@ function findClasses(spellings: readonly string[]): LabelClass[] {
   return groupSpellings(spellings, answerOf).sort((a, b) => Number(answerOf(a.name)) - Number(answerOf(b.name)));
 }
 
-function choosePositive(table: Table, column: string, classes: LabelClass[], positive?: string): LabelClass {
-  const names = classes.map(({ name }) => name);
-  const subject = `Column ${quoted(column)}${table.source ? ` of ${table.source.name}` : ""}`;
-  if (classes.length < 2) {
-    const found = classes.length === 0 ? "no rows" : `only the label ${quoted(names[0])}`;
-    throw new InputError("bad-labels", `${subject} has ${found}, but the model needs rows of two classes.`);
-  }
-  if (positive !== undefined) {
-    const name = findName(cellText(positive), names);
-    if (name !== undefined) return classes[names.indexOf(name)];
-    throw new InputError(
-      "bad-labels",
-      `${subject} has no label ${quoted(positive)}. Give ${option("positive")} one of ${quotedList(names)}.`,
-    );
-  }
-  if (classes.length === 2) return classes[1];
-  const byCount = classes.toSorted((a, b) => b.count - a.count);
-  const rarest = byCount[byCount.length - 1];
-  throw new InputError(
-    "bad-labels",
-    `${subject} has ${counted(classes.length, "label")} (${quotedList(names)}), but the model needs two. ` +
-      `Pick one against the rest with ${option("positive", quoted(byCount[0].name))}, or mend any that are mistakes: ` +
-      `the rarest, ${quoted(rarest.name)}, is at ${placeOf(table, rarest.firstRow)}.`,
-  );
-}
-
-function everyClass(column: string, spellings: readonly string[], found: readonly LabelClass[]): Omit<Labels, "notes"> {
-  if (found.length > 20 && found.length > spellings.length / 2) {
-    throw new InputError(
-      "bad-labels",
-      `Column ${quoted(column)} has ${counted(found.length, "label")} in ${counted(spellings.length, "row")}, so it looks ` +
-        `like ids, free text or measurements. Name the column of classes with ${option("label")}.`,
-    );
-  }
-  const classOf = new Map(found.flatMap((group, at) => group.spellings.map((spelling) => [spelling, at] as const)));
-  const labels = Int32Array.from(spellings, (spelling) => classOf.get(spelling) ?? 0);
-  return { labels, classes: found.map(({ name }) => name) as unknown as Classes };
-}
-
-/**
- * The classes of a column. The positive one is `positive`, or else the later in sort order. More than two stay apart
- * only with `many`, and no `positive`.
- */
-export function readLabels(table: Table, column: string, positive?: string, many = false): Labels {
+/** Two classes, the positive one being `positive` or else the later in sort order; or with more and no `positive`, all. */
+export function readLabels(table: Table, column: string, positive?: string): Labels {
   const spellings = readSpellings(table, column);
   const found = findClasses(spellings);
+  const names = found.map(({ name }) => name);
+  const subject = `Column ${quoted(column)}${table.source ? ` of ${table.source.name}` : ""}`;
+  if (found.length < 2) {
+    const what = found.length === 0 ? "no rows" : `only the label ${quoted(names[0])}`;
+    throw new InputError("bad-labels", `${subject} has ${what}, but the model needs rows of two classes.`);
+  }
   const notes = found
     .filter((group) => group.spellings.length > 1)
     .map((group) => `took ${quotedList(group.spellings)} as the one label ${quoted(group.name)}`);
-  if (many && positive === undefined && found.length > 2) return { ...everyClass(column, spellings, found), notes };
-  const chosen = choosePositive(table, column, found, positive);
-  const rest = found.filter((other) => other !== chosen).map(({ name }) => name);
-  const negative = rest.length === 1 ? rest[0] : `not ${chosen.name}`;
+  if (positive === undefined && found.length > 2) {
+    const tallies = found.map((group) => ({ ...group, place: () => placeOf(table, group.firstRow) }));
+    const warnings = checkClasses(subject, tallies);
+    const classOf = new Map(found.flatMap((group, at) => group.spellings.map((spelling) => [spelling, at] as const)));
+    const labels = Int32Array.from(spellings, (spelling) => classOf.get(spelling) ?? 0);
+    return { labels, classes: names as unknown as Classes, notes, warnings };
+  }
+
+  const chosen = positive === undefined ? names[1] : findName(cellText(positive), names);
+  if (chosen === undefined) {
+    throw new InputError(
+      "bad-labels",
+      `${subject} has no label ${quoted(positive ?? "")}. Give ${option("positive")} one of ${quotedList(names)}.`,
+    );
+  }
+  const rest = names.filter((other) => other !== chosen);
+  const negative = rest.length === 1 ? rest[0] : `not ${chosen}`;
   if (rest.length > 1) notes.push(`took ${quotedList(rest)} together as ${quoted(negative)}`);
-  const positives = new Set(chosen.spellings);
+  const positives = new Set(found[names.indexOf(chosen)].spellings);
   const labels = Uint8Array.from(spellings, (spelling) => Number(positives.has(spelling)));
-  return { labels, classes: [negative, chosen.name], notes };
+  return { labels, classes: [negative, chosen], notes, warnings: [] };
 }

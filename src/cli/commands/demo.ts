@@ -124,7 +124,7 @@ async function saveExample(folder: string): Promise<void> {
  */
 async function contestMistake(model: Model, heldOut: Queries): Promise<{ accuracy: number; record: FlipRecord }> {
   const { coefficients, threshold, classes } = model;
-  const scores = probabilities(model.problem, heldOut.features, coefficients);
+  const scores = probabilities(heldOut.features, coefficients);
   const predicted = (row: number) => classes[isPositive(scores[row], threshold) ? 1 : 0];
   const mistakes = [...scores.keys()].filter((row) => predicted(row) !== heldOut.records[row].label);
   const falseAlarms = mistakes.filter((row) => predicted(row) === classes[1]).sort((a, b) => scores[b] - scores[a]);

@@ -37,6 +37,7 @@ interface WhatIfFlags extends ModelFlags, QueryFlags, JudgeFlags, OutputFlags {
   remove?: string[];
   relabel?: string[];
   reason?: string[];
+  target?: string;
   margin?: number;
   test?: string;
   testMatrix?: string;
@@ -54,6 +55,7 @@ export function register(program: Command): void {
     .option("--remove <ids>", "rows to remove: id,id,… or @FILE", collect)
     .option("--relabel <ids>", "rows to give the other label: id,id,… or @FILE; of many classes, ID=LABEL", collect)
     .option("--reason <id=text>", "why a row is changed; repeat it for more rows", collect)
+    .option("--target <label>", "count a flip only if this label then wins")
     .option("--margin <p>", "count a flip only this far past the threshold", parseNumber)
     .optionsGroup("Other cases:")
     .option("--test <file>", "list the decisions in this table that change too")
@@ -73,7 +75,7 @@ async function run(
   flags: WhatIfFlags,
   program?: TrainerProgram,
 ): Promise<void> {
-  const { test, testMatrix, report, redact, margin } = flags;
+  const { test, testMatrix, report, redact, target, margin } = flags;
   const remove = (await readIdList(flags.remove, "--remove")) ?? [];
   const relabel = (await readIdList(flags.relabel, "--relabel")) ?? [];
   if (remove.length + relabel.length === 0) {
@@ -84,7 +86,7 @@ async function run(
   await checkOutputs({ "--report": report }, inputs);
 
   const model = underJudge(await openModel(modelPath, flags), flags, program);
-  settingsOf(model, { margin });
+  settingsOf(model, { target, margin });
   const ids = changesOf(model, { remove, relabel }).map(({ row }) => model.ids[row]);
   const reasons = reasonsOf(
     flags.reason ?? [],
@@ -94,7 +96,7 @@ async function run(
   const queries = await readQuery(model, text, flags);
   const testQueries = tests && (await predicted(model, tests));
   const record = await withStatus("Retraining…", () =>
-    whatIfPrepared(model, queries, { remove, relabel, reasons, margin, redact, testQueries }),
+    whatIfPrepared(model, queries, { remove, relabel, reasons, target, margin, redact, testQueries }),
   );
   warn(record.warnings);
 
