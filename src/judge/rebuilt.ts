@@ -38,9 +38,9 @@ export function rebuild(model: Model, edit: Edit): Rebuilt {
   const { problem, classes } = model;
   const [removed, relabelled] = [new Set(edit.remove), new Set(edit.relabel)];
   const kept = [...problem.labels.keys()].filter((row) => !removed.has(row));
-  const labels = Int32Array.from(kept, (row) =>
-    relabelled.has(row) ? newLabel(problem, edit, row) : problem.labels[row],
-  );
+  const labels = problem.labels
+    .map((label, row) => (relabelled.has(row) ? newLabel(problem, edit, row) : label))
+    .filter((_, row) => !removed.has(row));
   const weights = Float64Array.from(kept, (row) => problem.weights[row]);
   const totals = classTotals({ labels, weights }, classes);
   const classWeights =

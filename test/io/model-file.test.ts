@@ -64,8 +64,7 @@ test.each<FitOptions>([
 test("a file of format 1 still loads, answers, and has the hash that fitting gives today", async () => {
   const old = await loadModel(fileURLToPath(new URL("../fixtures/model-file/format-1.flipset", import.meta.url)));
   expect(old.hash).toBe(model.hash);
-  const answer = async (one: Model) =>
-    probabilities(one.problem, (await prepareQuery(one, rows[2])).features, one.coefficients);
+  const answer = async (one: Model) => probabilities((await prepareQuery(one, rows[2])).features, one.coefficients);
   expectClose(await answer(old), await answer(model), 1e-9);
 });
 

@@ -7,7 +7,6 @@ import { highest } from "../../src/influence/ranking.js";
 import { Arena } from "../../src/linalg/arena.js";
 import { runAlone } from "../../src/linalg/lockstep.js";
 import { BorrowedVectors } from "../../src/linalg/vectors.js";
-import { logistic } from "../../src/loss/logistic.js";
 import { curvatureBound, rulesOutRow, sensitivityOf } from "../../src/proof/bounds.js";
 import { countSubsets, subsets } from "../../src/proof/subsets.js";
 import { Optimum } from "../../src/solver/optimum.js";
@@ -19,8 +18,8 @@ async function caseOf(data, query, action, options) {
   const arena = new Arena();
   const optimum = new Optimum(arena, storeOptimum(arena, problem, coefficients));
   const question = { method: "search", action, threshold: 0.5, margin: 0, allowed: Uint8Array.from(data.y).fill(1) };
-  const classCounts = ClassCounts.of(question, logistic, optimum.exact.examples.values);
-  const source = { queries: dense([query]), row: 0, logit: logitAt(coefficients, query) };
+  const classCounts = ClassCounts.of(question, optimum);
+  const source = { queries: dense([query]), row: 0, logits: [logitAt(coefficients, query)] };
   return runAlone(
     openContest(
       { optimum, question, classCounts, memo: new Memo(), lanes: 8 },

@@ -17,7 +17,6 @@ function expectSameLogits(x, actual, expected, tolerance = 1e-9) {
 describe.each([dense, sparse])("%o training", (layout) => {
   const trained = ({ x, y, weights = y.map(() => 1) }, { l2 = 1, penalizeIntercept = false } = {}) =>
     train({
-      loss: "logistic",
       features: layout(x),
       labels: Uint8Array.from(y),
       weights: Float64Array.from(weights),

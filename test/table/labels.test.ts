@@ -42,7 +42,7 @@ test.each([
     ["none", "some"],
   ],
 ])("the later of %j in sort order is positive", (cells, classes) => {
-  expect(labelsOf(cells)).toEqual({ labels: Uint8Array.of(1, 0), classes, notes: [] });
+  expect(labelsOf(cells)).toEqual({ labels: Uint8Array.of(1, 0), classes, notes: [], warnings: [] });
 });
 
 test("spellings that are merged are reported", () => {
@@ -59,12 +59,18 @@ test("`positive` picks a class, however it is spelt, or sets one against the res
   });
 });
 
+const many = (length, labelOf) => Array.from({ length }, (_, at) => labelOf(at));
+
 test.each([
   [["a", "", "b", "NA"], undefined, /row 1: the label in column "y" is missing, as in 1 later row/],
   [["a", "A"], undefined, /only the label "a"/],
-  [["a", "a", "b", "b", "c"], undefined, /3 labels.*`positive: "a"`.*"c", is at row 4/],
+  [many(40, (at) => `u${at}`), undefined, /40 different values in 40 rows.*looks like ids/],
+  [many(40, (at) => 1000 + at), undefined, /looks like ids/],
+  [many(40, (at) => `this is review ${at % 35}`), undefined, /looks like free text/],
+  [many(400, (at) => (at % 40) / 7), undefined, /looks like measurements/],
+  [many(2002, (at) => `c${at % 1001}`), undefined, /may have 1,000 classes/],
   [["a", "b"], "c", /no label "c"/],
-])("%j is refused with the way out", (cells, positive, message) => {
+])("column %# is refused with the way out", (cells, positive, message) => {
   expect(() => labelsOf(cells, positive)).toThrow(message);
 });
 
@@ -78,4 +84,18 @@ test("a test row's label is matched to the training classes", () => {
   ]);
   expect(matchLabel("yes", ["1", "2"])).toBeUndefined();
   expect(matchLabel("fear", ["not joy", "joy"])).toBe("not joy");
+});
+
+test("more than two labels stay apart, with a warning for any that may be a mistake", () => {
+  expect(labelsOf(["b", "a", "c", "a", "b", "C"])).toMatchObject({
+    labels: Int32Array.of(1, 0, 2, 0, 1, 2),
+    warnings: [],
+  });
+  expect(labelsOf(["spam", "spam", "ham", "ham", "spma"]).warnings).toEqual([
+    expect.stringMatching(/"spma" only once, at row 4/),
+  ]);
+  expect(labelsOf(many(154, (at) => at % 77)).warnings).toEqual([]);
+  expect(labelsOf(many(154, (at) => 18 + (at % 50))).warnings).toEqual([
+    expect.stringMatching(/If they are measurements/),
+  ]);
 });

@@ -23,7 +23,6 @@ function sparse(rows: number[][]): Matrix {
 function problemOf(features: Matrix, labels: number[], rest: Partial<Problem> = {}): Problem {
   const weights = new Float64Array(labels.length).fill(1);
   return {
-    loss: "logistic",
     features,
     labels: Uint8Array.from(labels),
     weights,
@@ -51,7 +50,7 @@ function imbalance(problem: Problem, coefficients: Float64Array): number {
   const last = coefficients.length - 1;
   const gradient = coefficients.map((value, at) => (at < last || problem.penalizeIntercept ? problem.l2 * value : 0));
   const scale = gradient.map(Math.abs);
-  probabilities(problem, problem.features, coefficients).forEach((probability, row) => {
+  probabilities(problem.features, coefficients).forEach((probability, row) => {
     const label = problem.labels[row];
     const add = (column: number, value: number) => {
       const term = problem.weights[row] * problem.classWeights[label] * (probability - label) * value;
