@@ -21,6 +21,7 @@ await build({
     assetsDir: "",
     emptyOutDir: true,
     reportCompressedSize: false,
+    rolldownOptions: { checks: { ineffectiveDynamicImport: false } },
     license: { fileName: "licenses.md" },
   },
 });

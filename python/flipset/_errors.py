@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from inspect import currentframe
+from typing import Any
 
 
 class FlipsetError(Exception):
@@ -18,7 +19,17 @@ class InputError(FlipsetError, ValueError):
 
 
 class TrainerError(FlipsetError, RuntimeError):
-    """The estimator failed, or gave an answer that makes no sense. Its own exception is the `__cause__`."""
+    """The estimator failed, or gave an answer that makes no sense. Its own exception is the `__cause__`.
+
+    Attributes:
+        partial: What was finished by then: the best result of `explain`, the table of `audit`, or None.
+    """
+
+    partial: Any = None
+
+    def __str__(self) -> str:
+        kept = "" if self.partial is None else "\nWhat was finished is in this error's `partial`."
+        return super().__str__() + kept
 
 
 class EngineError(FlipsetError, RuntimeError):

@@ -18,6 +18,7 @@ from ._rows import count_of, printable, snapshot
 MOST_ARRAY_COLUMNS = 200
 LARGEST_NUMBER = 1e100
 LARGEST_FEATURE = 1e15
+NUMERIC = ("floating", "integer", "mixed-integer-float", "boolean")
 WORD = re.compile(r"[^\W\d_]{2}")
 
 
@@ -97,6 +98,10 @@ def _array_of(rows: Any) -> Any:
     return np.array(rows, dtype=object) if is_grid else np.fromiter(rows, dtype=object, count=len(rows))
 
 
+def _one_column(rows: Any) -> pd.DataFrame:
+    return pd.DataFrame({"text": pd.Series(list(rows), dtype=object)})
+
+
 def frame_of(rows: Any) -> pd.DataFrame | None:
     """The rows as columns, unless they are better shown as a matrix."""
     if isinstance(rows, pd.DataFrame):
@@ -107,14 +112,11 @@ def frame_of(rows: Any) -> pd.DataFrame | None:
         return None
     array = _array_of(rows)
     if array.ndim == 1:
-        return pd.DataFrame({"text": pd.Series(list(array), dtype=object)})
+        return pd.DataFrame(list(array)) if isinstance(array[0], Mapping) else _one_column(array)
     array = array.reshape(len(array), -1)
     if array.shape[1] > MOST_ARRAY_COLUMNS and pd.api.types.infer_dtype(array.ravel()) in NUMERIC:
         return None
     return pd.DataFrame(array, columns=list(getattr(rows, "columns", [f"x{at}" for at in range(array.shape[1])])))
-
-
-NUMERIC = ("floating", "integer", "mixed-integer-float", "boolean")
 
 
 class Layout:
@@ -125,6 +127,10 @@ class Layout:
         self.frame = frame_of(X)
         self.names = Names()
         self.columns: list[Column] = []
+        first = next(iter(X)) if self._rank(X) == 1 else None
+        self._of_dicts = isinstance(first, Mapping) and not isinstance(X, pd.Series)
+        # Such as lists of tokens, or images. The engine has only their printed form.
+        self._of_objects = not (self._of_dicts or pd.api.types.is_scalar(first))
         if self.frame is None:
             return
         series = [values for _, values in self.frame.items()]
@@ -138,11 +144,12 @@ class Layout:
             self.columns.append(Column(name, "text" if at == text else "number" if _is_number(values) else "category"))
 
     def cells(self, rows: Any) -> list[tuple[str, list[Any]]]:
-        frame = frame_of(rows)
+        frame = _one_column(rows) if self._of_objects else frame_of(rows)
         if frame is None or self.frame is None:
             raise InputError("The query is a matrix, but X was not. Give it in the form of X.", "bad-query")
-        if isinstance(rows, pd.DataFrame) and isinstance(self._X, pd.DataFrame) and not frame.columns.equals(self._X.columns):
-            frame = frame.loc[:, ~frame.columns.duplicated()].reindex(columns=self._X.columns)
+        by_name = self._of_dicts or (isinstance(rows, pd.DataFrame) and isinstance(self._X, pd.DataFrame))
+        if by_name and not frame.columns.equals(self.frame.columns):
+            frame = frame.loc[:, ~frame.columns.duplicated()].reindex(columns=self.frame.columns)
         if frame.shape[1] != len(self.columns):
             raise InputError(f"The query has {frame.shape[1]} columns, but X has {len(self.columns)}.", "bad-query")
         return [(column.name, column.cells(values)) for column, (_, values) in zip(self.columns, frame.items(), strict=True)]
@@ -181,8 +188,10 @@ class Layout:
                 raise InputError(f"`{name}` has no value for the columns {absent}.", "missing-column")
             return self._like_x([query[key] for key in X.columns], getattr(query, "name", None))
         if isinstance(query, Mapping):
-            return [query]
+            return [dict(query)]
         query = snapshot(query, name)
+        if isinstance(X, pd.DataFrame) and isinstance(query, pd.DataFrame) and len(query.columns.intersection(X.columns)) == 0:
+            raise InputError(f"`{name}` has none of the columns of X, which begin {list(X.columns[:3])}.", "missing-column")
         if count_of(query) > 0 and self._rank(query) == self._rank(X) - 1:
             return query.reshape(1, -1).tocsr() if sparse.issparse(query) else np.asarray(query)[np.newaxis]
         return query
@@ -194,6 +203,8 @@ class Layout:
     def rebuild(self, case: Json) -> Any:
         """A batch of one, from a case that was typed into the page or that came in a record."""
         X = self._X
+        if self._of_objects:
+            raise InputError("The rows of X are objects, which a record or the page cannot hold. Give the query to `explain`.")
         if self.frame is not None:
             return self._like_x([case["text"] if c.kind == "text" else case["values"][c.name] for c in self.columns])
         shape, features = np.shape(X)[1:], case["features"]
@@ -208,6 +219,8 @@ class Layout:
         frame = pd.concat(columns, axis=1).set_axis(self.frame.columns, axis=1).set_axis([0 if label is None else label])
         if isinstance(X, pd.DataFrame):
             return frame
+        if self._of_dicts:
+            return frame.dropna(axis=1).to_dict("records")
         if isinstance(X, pd.Series):
             return frame.iloc[:, 0].rename(X.name)
         array = frame.to_numpy().reshape(1, *_array_of(X[:1]).shape[1:] if self._rank(X) > 1 else ())

@@ -1,23 +1,31 @@
 """`fit`, and the questions that its model answers."""
 
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 import pandas as pd
 
-from ._engine import Interrupted, Json
-from ._errors import InputError, warn
-from ._progress import best_of, progress_bar, show_search
+from ._engine import Json, as_json
+from ._errors import InputError, TrainerError, warn
+from ._progress import BUDGET, COUNT, progress_bar, show_best, show_search
 from ._results import Result, Server, Verification, audit_table
-from ._rows import index_of
-from ._session import Session, engine_options
+from ._rows import count_of, index_of, take
+from ._session import Session
 from ._trainer import Features
 
 Action = Literal["remove", "relabel"]
 
 
 def fit(
-    estimator: Any, X: Any, y: Any, *, sample_weight: Any = None, threshold: float | None = None, features: Features | None = None
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    threshold: float | None = None,
+    features: Features | None = None,
+    progress: bool = True,
 ) -> "Model":
     """Trains a clone of a scikit-learn-style classifier, twice to see that it repeats itself. The estimator is never changed.
 
@@ -26,8 +34,10 @@ def fit(
         threshold: Predict the later of two classes when its probability is above this, whatever `predict` says.
         features: A function of a fitted clone and rows like those of X, which gives a row of numbers for each.
             They guide the search, and never decide a flip.
+        progress: Show a clock for long work.
     """
-    return Model(Session(estimator, X, y, sample_weight, threshold, features), type(estimator).__name__)
+    with progress_bar(progress, "Training twice"):
+        return Model(Session(estimator, X, y, sample_weight, threshold, features), type(estimator).__name__)
 
 
 class Model:
@@ -55,7 +65,7 @@ class Model:
         redact: bool = False,
         progress: bool = True,
     ) -> Result:
-        """Finds few training rows whose removal flips this prediction. Ctrl-C gives the best set confirmed so far.
+        """Finds few training rows whose removal flips this prediction. Ctrl-C gives the best confirmed set, if there is one.
 
         Args:
             query: One row in any form that the estimator's `predict` takes, or one text.
@@ -74,8 +84,10 @@ class Model:
             redact: Leave the training rows' content out of the record.
             progress: Show a progress bar for long work.
         """
-        options = engine_options(
-            **self._constraints(protect, only, group_by),
+        options = self._session.options(
+            protect=protect,
+            only=only,
+            group_by=group_by,
             action=action,
             retrainings=retrainings,
             repeats=repeats,
@@ -88,13 +100,23 @@ class Model:
             redact=redact,
         )
         given = {"queries": [self._session.one_case(query)], "options": options}
-        with progress_bar(progress, "Retraining", "set") as bar:
-            try:
-                found = self._session.engine.call("explain", given, on_news=lambda news: show_search(bar, news))
-            except Interrupted as interrupt:
-                if interrupt.value is None:
-                    raise KeyboardInterrupt from None
-                found = interrupt.value
+        found: list[Json] = []
+
+        def on_news(news: Json) -> None:
+            if "found" in news:
+                found.extend(news["found"])
+            else:
+                show_search(bar, news)
+
+        try:
+            with progress_bar(progress, "Retraining", BUDGET) as bar:
+                self._session.engine.call("explain", given, on_news=on_news)
+        except (KeyboardInterrupt, TrainerError) as error:
+            if not found or found[0]["record"]["status"] != "flipped":
+                raise
+            if isinstance(error, TrainerError):
+                error.partial = self._result(*found, aloud=False)
+                raise
         return self._result(*found)
 
     def audit(
@@ -121,8 +143,10 @@ class Model:
         their probabilities or scores, retrainings, and the whole record.
         """
         session = self._session
-        options = engine_options(
-            **self._constraints(protect, only, group_by),
+        options = session.options(
+            protect=protect,
+            only=only,
+            group_by=group_by,
             action=action,
             retrainings=retrainings,
             repeats=repeats,
@@ -135,25 +159,32 @@ class Model:
         if limit is not None and not (pd.api.types.is_integer(limit) and limit >= 0):
             raise InputError(f"`limit` is {limit!r}. It must be a whole number of rows.")
         batch = session.layout.batch(queries, "queries")
-        cases = session.queries.register(batch)[:limit]
+        cases = session.queries.register(take(batch, range(count_of(batch))[:limit]))
         records: list[Json] = []
-        with progress_bar(progress, "Auditing", "query", len(cases)) as bar:
 
-            def on_news(news: Json) -> None:
-                if "record" in news:
-                    records.append(news["record"])
-                else:
-                    bar.set_postfix_str(best_of(news), refresh=False)
-                bar.update(len(records) - bar.n)
+        def on_news(news: Json) -> None:
+            if "record" in news:
+                records.append(news["record"])
+            else:
+                show_best(bar, news)
+            bar.update(len(records) - bar.n)
 
-            try:
+        def table(aloud: bool = True) -> pd.DataFrame:
+            doubts = session.doubts_about(records)
+            warn(doubts if aloud else [])
+            return audit_table(session, records, index_of(batch)[: len(records)])
+
+        try:
+            with progress_bar(progress, "Auditing", COUNT, len(cases)) as bar:
                 session.engine.call("audit", {"queries": cases, "options": options}, on_news=on_news)
-            except Interrupted:
-                warn([f"The audit was interrupted. The table has the first {len(records)} of {len(cases)} queries."])
-        for record in records:
-            session.compare_with_deployed(record)
-        warn(warning for record in records for warning in record.get("warnings", []))
-        return audit_table(session, records, index_of(batch)[: len(records)])
+        except KeyboardInterrupt:
+            if not records:
+                raise
+            warn([f"The audit was interrupted. The table has the first {len(records)} of {len(cases)} queries."])
+        except TrainerError as error:
+            error.partial = table(aloud=False) if records else None
+            raise
+        return table()
 
     def whatif(
         self,
@@ -168,6 +199,7 @@ class Model:
         repeats: int = 1,
         evidence: bool | int = False,
         redact: bool = False,
+        progress: bool = True,
     ) -> Result:
         """Retrains with your own changes. Rows are named by their values in the index of X.
 
@@ -178,47 +210,49 @@ class Model:
         """
         session = self._session
         ids = session.ids
-        options = engine_options(
-            remove=ids.names_of(remove, "remove"),
+        if not isinstance(reasons, Mapping | None):
+            raise InputError(f"`reasons` is {reasons!r}. It must be a dict of texts by row.")
+        options = session.options(
+            remove=remove,
             relabel=self._relabels(relabel),
             reasons={ids.names[row]: why for value, why in (reasons or {}).items() for row in ids.rows_of(value, "reasons")},
-            protect=ids.names_of(protect, "protect"),
+            protect=protect,
             margin=margin,
             repeats=repeats,
             evidence=evidence,
             redact=redact,
         )
         cases = [session.one_case(query), *([] if test is None else session.cases(test, "test"))]
-        return self._result(session.engine.call("whatif", {"queries": cases, "options": options}))
+        with progress_bar(progress, "Retraining"):
+            found = session.engine.call("whatif", {"queries": cases, "options": options})
+        return self._result(found)
 
     def verify(
         self,
-        results: Result | Json | pd.DataFrame | Iterable[Result | Json],
+        results: Result | Json | pd.DataFrame | str | os.PathLike[str] | Iterable[Result | Json],
         *,
         protect: Iterable[Any] | None = None,
         only: Iterable[Any] | None = None,
         progress: bool = True,
     ) -> Verification:
-        """Trains afresh, and confirms or refutes results, records, or the table from `audit`.
+        """Trains afresh, and confirms or refutes results, records, the table from `audit`, or a report or JSON file.
 
         `protect` and `only` are needed for a list so long that the record holds only its hash.
         """
-        if isinstance(results, pd.DataFrame):
-            results = list(results["record"])
-        listed = [results] if isinstance(results, Result | dict) else results
-        records = [each.record if isinstance(each, Result) else each for each in listed]
-        given = {"records": records, "options": engine_options(**self._constraints(protect, only, None))}
-        with progress_bar(progress, "Verifying", "record", len(records)) as bar:
+        records = self._records(results)
+        given = {"records": records, "options": self._session.options(protect=protect, only=only)}
+        with progress_bar(progress, "Verifying", COUNT, len(records)) as bar:
             verdicts = self._session.engine.call("verify", given, on_news=lambda _: bar.update())
         warn(verdicts.pop("warnings"))
         return Verification(**verdicts)
 
-    def serve(self, queries: Any = None, *, port: int = 0) -> Server:
+    def serve(self, queries: Any = None, *, port: int = 0, retrainings: int = 30, controls: int = 5) -> Server:
         """Starts the review page on this machine, and returns at once. Port 0 is any free one."""
         if not (pd.api.types.is_integer(port) and 0 <= port < 2**16):
             raise InputError(f"`port` is {port!r}. It must be a whole number from 0 to 65535.")
         cases = [] if queries is None else self._session.cases(queries, "queries")
-        return Server(self._session, **self._session.engine.call("serve", {"queries": cases, "port": port}))
+        given = {"queries": cases, "port": port, "options": self._session.options(retrainings=retrainings, controls=controls)}
+        return Server(self._session, **self._session.engine.call("serve", given))
 
     def close(self) -> None:
         """Ends the engine, and any page that it serves."""
@@ -235,14 +269,19 @@ class Model:
         accuracy = summary["metrics"]["accuracy"]
         return f"<flipset.Model: {self._name} on {summary['rows']:,} rows, labels {classes}, training accuracy {accuracy:.1%}>"
 
-    def _constraints(self, protect: Iterable[Any] | None, only: Iterable[Any] | None, group_by: Any) -> Json:
-        session = self._session
-        column = None if group_by is None else session.layout.column_named(group_by)
-        return {
-            "protect": session.ids.names_of(protect, "protect"),
-            "only": session.ids.names_of(only, "only"),
-            "group_by": column,
-        }
+    def _records(self, results: Any) -> list[Any]:
+        if isinstance(results, str | os.PathLike):
+            return list(self._session.engine.call("readRecords", {"path": os.path.abspath(results)}))
+        if isinstance(results, pd.DataFrame | pd.Series) and "record" in results:
+            results = results["record"]
+        listed = results if isinstance(results, Iterable) and not isinstance(results, dict) else [results]
+        records = [each.record if isinstance(each, Result) else each for each in listed]
+        try:
+            if all(isinstance(record, dict) and as_json(record) for record in records):
+                return records
+        except (TypeError, ValueError):
+            pass
+        raise InputError("`results` must be results, their records, the whole table from `audit`, or a file.", "bad-record")
 
     def _relabels(self, relabel: Iterable[Any] | Mapping[Any, Any] | None) -> list[str] | None:
         ids, labels = self._session.ids, self._session.labels
@@ -253,14 +292,14 @@ class Model:
             return names
         entries = []
         for value, label in relabel.items():
-            name = labels.name_of(label)
+            name = labels.name_of(label, "`relabel` has")
             for row in ids.rows_of(value, "relabel"):
                 if labels.names[labels.codes[row]] == name:
                     raise InputError(f"Row {value!r} is already labelled {label!r}. Give it another label.")
                 entries.append(f"{ids.names[row]}={name}" if many else ids.names[row])
         return entries
 
-    def _result(self, first: Json, *alternatives: Json) -> Result:
-        self._session.compare_with_deployed(first["record"])
-        warn(first["record"].get("warnings", []))
+    def _result(self, first: Json, *alternatives: Json, aloud: bool = True) -> Result:
+        doubts = self._session.doubts_about([first["record"]])
+        warn(doubts if aloud else [])
         return Result(self._session, **first, alternatives=[Result(self._session, **each) for each in alternatives])

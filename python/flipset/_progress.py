@@ -1,28 +1,49 @@
 """Progress bars, which appear only once the work has taken a while."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from tqdm.auto import tqdm
+# The notebook widget of tqdm.auto warns wherever ipywidgets is missing, and this bar works there too.
+from tqdm import tqdm
 
 from ._engine import Json
 
 SECONDS_UNSEEN = 1.0
+CLOCK = "{desc} [{elapsed}]"
+# A search mostly ends short of its budget, so it shows no time to go.
+BUDGET = "{desc} |{bar:20}| {n_fmt}/{total_fmt} [{elapsed}{postfix}]"
+COUNT = "{desc} |{bar:20}| {n_fmt}/{total_fmt} [{elapsed}, {remaining} to go{postfix}]"
 
 
 @contextmanager
-def progress_bar(shown: bool, description: str, unit: str, total: int | None = None) -> Iterator[Any]:
-    with tqdm(desc=description, unit=unit, total=total, disable=not shown, delay=SECONDS_UNSEEN, leave=False, miniters=0) as bar:
-        yield bar
+def progress_bar(shown: bool, description: str, form: str = CLOCK, total: int | None = None) -> Iterator[Any]:
+    """Its clock ticks by itself, since one training may take minutes."""
+    done = threading.Event()
+    pace = {"delay": SECONDS_UNSEEN, "miniters": 0, "smoothing": 0}
+    with tqdm(desc=description, total=total, bar_format=form, disable=not shown, leave=False, **pace) as bar:
+
+        def tick() -> None:
+            while not done.wait(SECONDS_UNSEEN):
+                bar.update(0)
+
+        clock = threading.Thread(target=tick, daemon=True)
+        clock.start()
+        try:
+            yield bar
+        finally:
+            done.set()
+            clock.join()
 
 
-def best_of(news: Json) -> str:
-    return "no flip yet" if news["best"] is None else f"best k = {len(news['best'])}"
+def show_best(bar: Any, news: Json) -> None:
+    bar.set_postfix_str("no flip yet" if news["best"] is None else f"best k = {len(news['best'])}", refresh=False)
 
 
 def show_search(bar: Any, news: Json) -> None:
     bar.total = news["total"]
     bar.set_description_str("Retraining" if news["stage"] == "search" else "Controls", refresh=False)
-    bar.set_postfix_str(best_of(news), refresh=False)
-    bar.update(news["done"] - bar.n)
+    show_best(bar, news)
+    bar.n = bar.last_print_n = news["done"]
+    bar.update(0)

@@ -1,14 +1,14 @@
 """Keeps the user's query objects, so that the estimator predicts on them and not on the engine's copy."""
 
+from collections import Counter
 from collections.abc import Hashable
-from itertools import count
 from typing import Any
 
 import joblib
 
 from ._engine import Json
 from ._layout import Layout
-from ._rows import count_of, index_of, printable, take
+from ._rows import count_of, index_of, name_of, take
 
 
 def _key(value: Any) -> Hashable:
@@ -30,13 +30,14 @@ class Queries:
         if count_of(batch) == 0:
             return []
         cases: dict[str, Json] = {}
+        copies: Counter[str] = Counter()
         for position, (label, content) in enumerate(zip(index_of(batch), self._layout.contents(batch), strict=True)):
-            for copies in count(1):
-                name = printable(label) or "query"
-                case = {"id": name if copies == 1 else f"{name} ({copies})", **content}
+            name = name_of(label) or "query"
+            while len(cases) == position:
+                copies[name] += 1
+                case = {"id": name if copies[name] == 1 else f"{name} ({copies[name]})", **content}
                 if case["id"] not in cases and self._claim(case, batch, position):
                     cases[case["id"]] = case
-                    break
         return list(cases.values())
 
     def _claim(self, case: Json, batch: Any, position: int) -> bool:

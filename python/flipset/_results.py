@@ -1,6 +1,7 @@
 """Records as Python objects, and how they look in a notebook and a terminal."""
 
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -100,7 +101,7 @@ class Result:
 
     def report(self, path: str | os.PathLike[str], *, redact: bool = False) -> Path:
         """Writes one self-contained HTML page. `redact` leaves out what the training rows say."""
-        page = self._session.engine.call("report", {"record": self.record, "redact": redact})
+        page = self._session.engine.call("report", {"record": self.record, "redact": redact, "path": os.fspath(path)})
         Path(path).write_text(page, encoding="utf-8", errors="replace")
         return Path(path)
 
@@ -196,6 +197,12 @@ class Server:
     def __init__(self, session: Session, url: str, port: int) -> None:
         self._session, self.url, self.port = session, url, port
         self._open.add(self)
+
+    def wait(self) -> None:
+        """Keeps a script alive until Ctrl-C, and then closes the page."""
+        with self, suppress(KeyboardInterrupt):
+            while self in self._open:
+                time.sleep(0.2)
 
     def close(self) -> None:
         if self in self._open:

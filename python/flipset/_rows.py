@@ -45,12 +45,20 @@ def printable(value: object) -> str:
     return unicodedata.normalize("NFC", str(value)).encode(errors="replace").decode().strip()
 
 
+def name_of(value: object) -> str:
+    """An index value as a person would write it."""
+    if isinstance(value, tuple):
+        return " / ".join(map(name_of, value))
+    return printable(value).removesuffix(" 00:00:00" if isinstance(value, pd.Timestamp) else "").replace("\ufeff", "").strip()
+
+
 class Ids:
     """The index of X. The engine knows a row by its index value if those are all distinct, and else by its position."""
 
     def __init__(self, index: pd.Index) -> None:
         self.index = index
-        names = [printable(value).replace("\ufeff", "").strip() for value in index]
+        names = [name_of(value) for value in index]
+        self._positions = np.arange(len(index))
         self.names = names if all(names) and len(set(names)) == len(names) else [str(row) for row in range(len(names))]
 
     def of(self, rows: list[int]) -> list[Any]:
@@ -59,7 +67,7 @@ class Ids:
     def rows_of(self, value: Any, keyword: str) -> list[int]:
         """As in `X.drop`, a value stands for every row that has it."""
         try:
-            return list(np.atleast_1d(np.arange(len(self.index))[self.index.get_loc(value)]))
+            return list(np.atleast_1d(self._positions[self.index.get_loc(value)]))
         except (KeyError, TypeError, pd.errors.InvalidIndexError):
             message = f"`{keyword}` names {value!r}, which is not in the index of X. That begins {list(self.index[:3])}."
             raise InputError(message, "bad-id") from None
@@ -104,9 +112,9 @@ class Labels:
         self._code_of = {name: code for code, name in enumerate(self.names)}
         self._first_rows = np.unique(codes, return_index=True)[1]
 
-    def name_of(self, label: Any) -> str:
-        if label not in self._name_of:
-            raise InputError(f"{label!r} is not a label. `y` has {self.classes}.", "bad-labels")
+    def name_of(self, label: Any, source: str) -> str:
+        if not pd.api.types.is_hashable(label) or label not in self._name_of:
+            raise InputError(f"{source} {label!r}, which is not a label. `y` has {self.classes}.", "bad-labels")
         return self._name_of[label]
 
     def value_of(self, name: str) -> Any:

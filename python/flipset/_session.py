@@ -4,9 +4,8 @@ import weakref
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
-from ._engine import Engine, Json
+from ._engine import Engine, Json, as_json
 from ._errors import InputError, warn
 from ._layout import Layout, arrays_of, as_matrix
 from ._queries import Queries
@@ -23,6 +22,11 @@ def engine_options(**options: Any) -> Json:
         first, *others = name.split("_")
         return first + "".join(map(str.title, others))
 
+    for name, value in options.items():
+        try:
+            as_json(value)
+        except (TypeError, ValueError):
+            raise InputError(f"`{name}` cannot be {value!r}. Leave it out for the default.") from None
     return {camel(name): value for name, value in options.items() if value is not None}
 
 
@@ -36,19 +40,11 @@ def _checked_weights(given: Any, rows: int) -> Any:
     raise InputError(f"`sample_weight` must be {rows} numbers from 0 to {LARGEST_WEIGHT:g}, one for each row.", "bad-value")
 
 
-def _is_fitted(estimator: Any) -> bool:
-    try:
-        check_is_fitted(estimator)
-    except (AttributeError, TypeError):
-        return False
-    return True
-
-
 class Session:
     def __init__(
         self, estimator: Any, X: Any, y: Any, sample_weight: Any, threshold: float | None, features: Features | None
     ) -> None:
-        if isinstance(estimator, type) or not hasattr(estimator, "fit"):
+        if isinstance(estimator, type) or not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
             raise InputError(f"`estimator` is {estimator!r}. Give a classifier, such as `LogisticRegression()`.")
         if features is not None and not callable(features):
             raise InputError("`features` must be a function of a fitted estimator and rows.")
@@ -63,8 +59,9 @@ class Session:
         self.layout = Layout(self.X)
         self.queries = Queries(self.layout)
         self._threshold = threshold
-        self._deployed = estimator if _is_fitted(estimator) else None
-        self.engine = Engine(Trainer(estimator, self.X, self.labels, weights, self.queries, features, threshold is None))
+        self._deployed = estimator if hasattr(estimator, "classes_") else None
+        self._trainer = Trainer(estimator, self.X, self.labels, weights, self.queries, features, threshold is None)
+        self.engine = Engine(self._trainer)
         self.close = weakref.finalize(self, self.engine.close)
         try:
             self.summary = self._fit(weights)
@@ -96,6 +93,14 @@ class Session:
             warn(["The index of X has duplicates, so an id may stand for several rows. Go by `rows`, or reset the index."])
         return dict(fitted["summary"])
 
+    def options(self, **given: Any) -> Json:
+        """A call's keywords as the engine takes them, with its own names for rows and columns."""
+        for keyword in given.keys() & {"remove", "protect", "only"}:
+            given[keyword] = self.ids.names_of(given[keyword], keyword)
+        if given.get("group_by") is not None:
+            given["group_by"] = self.layout.column_named(given["group_by"])
+        return engine_options(**given)
+
     def cases(self, queries: Any, name: str) -> list[Json]:
         return self.queries.register(self.layout.batch(queries, name))
 
@@ -106,7 +111,12 @@ class Session:
             raise InputError(message, "bad-query")
         return self.queries.register(batch)[0]
 
-    def compare_with_deployed(self, record: Json) -> None:
+    def doubts_about(self, records: list[Json]) -> list[str]:
+        for record in records:
+            self._compare_with_deployed(record)
+        return [*self._trainer.doubts, *(warning for record in records for warning in record.get("warnings", []))]
+
+    def _compare_with_deployed(self, record: Json) -> None:
         """Adds a warning to the record if the estimator, as it was given, decides otherwise than its refit."""
         if self._deployed is None:
             return

@@ -14,7 +14,6 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from ._engine import Arrays, Json
-from ._errors import FlipsetWarning
 from ._guide import Guide, guide_by, guide_for
 from ._layout import arrays_of
 from ._queries import Queries
@@ -54,9 +53,10 @@ class Trainer:
         self._fitted: dict[str, Any] = {}
         self._guides: dict[str, Guide | None] = {}
         self._warned: set[tuple[type[Warning], str]] = set()
+        self.doubts: list[str] = []
 
     def __call__(self, request: Json) -> tuple[Json, Arrays]:
-        with self._warning_once():
+        with self._warning_once(hidden=request["do"] == "features"):
             if request["do"] == "train":
                 self._train(request["name"], request["rows"], request["labels"], request["seed"])
                 return {}, {}
@@ -65,18 +65,21 @@ class Trainer:
             try:
                 return self._guide_features(request["name"], request["cases"])
             except Exception as error:
+                self._guides[request["name"]] = None
                 source = "`features` failed" if self._features else "The estimator's features cannot be read"
-                message = f"{source}, so flipset's own guide the search. Sets may be larger. {type(error).__name__}: {error}"
-                warnings.warn(message, FlipsetWarning, stacklevel=1)
+                fault = f"{type(error).__name__}: {error}"
+                self.doubts = [f"{source}, so flipset's own guide the search. Sets may be larger. {fault}"]
                 return {}, {}
 
     @contextmanager
-    def _warning_once(self) -> Iterator[None]:
+    def _warning_once(self, hidden: bool) -> Iterator[None]:
         """Or every retraining would repeat the estimator's warnings. Catching them is safe on the main thread alone."""
         if threading.current_thread() is not threading.main_thread():
             yield
             return
         with warnings.catch_warnings(record=True) as caught:
+            if hidden:
+                warnings.simplefilter("ignore")
             yield
         for each in caught:
             if (key := (each.category, str(each.message))) not in self._warned:
@@ -100,21 +103,21 @@ class Trainer:
 
     def _predict(self, fitted: Any, cases: list[Any]) -> Json:
         labels = self._labels
-        classes = list(getattr(fitted, "classes_", labels.classes))
+        classes = [labels.name_of(label, "`classes_` has") for label in getattr(fitted, "classes_", labels.classes)]
         field = "probabilities" if hasattr(fitted, "predict_proba") else "scores"
         decisions: list[str] = []
         figures: list[Any] = []
         for source, positions in self._batches(cases):
             rows = take(source, positions)
-            decided = [labels.name_of(label) for label in np.ravel(fitted.predict(rows))]
+            decided = [labels.name_of(label, "The estimator predicts") for label in np.ravel(fitted.predict(rows)).tolist()]
             numbers = self._figures(fitted, rows, len(classes))
             if numbers is None:
-                numbers = np.equal.outer(decided, [labels.name_of(label) for label in classes]).astype(float)
+                numbers = np.equal.outer(decided, classes).astype(float)
             if not np.isfinite(numbers).all():
                 raise ValueError(f"its {field} include {numbers[~np.isfinite(numbers)][0]}")
             decisions += decided
             figures += numbers.tolist()
-        reply = {"classes": [labels.name_of(label) for label in classes], field: figures}
+        reply = {"classes": classes, field: figures}
         return {**reply, "labels": decisions} if self._decides else reply
 
     @staticmethod
@@ -134,7 +137,6 @@ class Trainer:
     def _guide_features(self, name: str, cases: list[Any]) -> tuple[Json, Arrays]:
         if name not in self._guides:
             fitted, features = self._fitted[name], self._features
-            self._guides[name] = None
             X = take(self._X, np.arange(count_of(self._X)))
             self._guides[name] = guide_by(lambda rows: features(fitted, rows), X) if features else guide_for(fitted, X)
         guide = self._guides[name]

@@ -59,12 +59,20 @@ export class Calls {
     return { summary: this.#model.summary, warnings: this.#model.warnings };
   }
 
+  /** What it found is sent as news, so that it arrives after an interrupt or before a failure too. */
   async explain({ queries, options }: Asked<ExplainOptions>, { signal, tell }: Call) {
     const model = judged(this.#model, options);
     inquiryOf(model, options);
     const prepared = await queriesFromRecords(model, queries, { signal });
-    const record = await explainPrepared(model, prepared, { ...options, stop: signal, onRetraining: tell });
-    return [record, ...(record.alternatives ?? [])].map((each) => described(model, prepared, each));
+    const failed = new AbortController();
+    const record = await explainPrepared(model, prepared, {
+      ...options,
+      stop: AbortSignal.any([signal, failed.signal]),
+      onFailure: (error) => failed.abort(error),
+      onRetraining: tell,
+    });
+    tell({ found: [record, ...(record.alternatives ?? [])].map((each) => described(model, prepared, each)) });
+    failed.signal.throwIfAborted();
   }
 
   async audit({ queries, options }: Asked<ExplainOptions>, { signal, tell }: Call) {
@@ -89,15 +97,26 @@ export class Calls {
     return verify(this.#model, records, { ...options, signal, onProgress: tell });
   }
 
-  async report({ record, redact }: { record: FlipRecord; redact: boolean }, { signal }: Call) {
-    const { explainReport } = await import("../report/explain-report.js");
-    return explainReport(judged(this.#model, { repeats: record.settings.repeats }), record, { redact, signal });
+  async readRecords({ path }: { path: string }) {
+    const { readRecords } = await import("../io/read-records.js");
+    return (await readRecords(path)).records;
   }
 
-  async serve({ queries, port }: { queries: RecordQuery[]; port: number }, { signal }: Call) {
+  async report({ record, redact, path }: { record: FlipRecord; redact: boolean; path: string }, { signal }: Call) {
+    const { explainReport } = await import("../report/explain-report.js");
+    return explainReport(judged(this.#model, { repeats: record.settings.repeats }), record, {
+      redact,
+      signal,
+      reportPath: path,
+      fromPython: true,
+    });
+  }
+
+  async serve({ queries, port, options }: Asked<ExplainOptions> & { port: number }, { signal }: Call) {
+    inquiryOf(this.#model, options);
     const { startServer } = await import("../server/server.js");
     const tests = queries.length > 0 ? await queriesFromRecords(this.#model, queries, { signal }) : undefined;
-    const server = await startServer(this.#model, tests, { ports: [port] });
+    const server = await startServer(this.#model, tests, { ...options, ports: [port], fromPython: true });
     this.#servers.set(server.port, server);
     return { url: server.url, port: server.port };
   }

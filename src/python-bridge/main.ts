@@ -56,22 +56,26 @@ async function run({ id, name, given }: Message & { type: "call" }, arrays: Arra
   }
 }
 
+async function listen(): Promise<void> {
+  for await (const [message, arrays] of readFrames<Message>(process.stdin)) {
+    if (message.type === "call") void run(message, arrays);
+    else if (message.type === "stop") {
+      running.get(message.id)?.abort();
+      // The interrupt may have struck anywhere, so the open request may never be answered.
+      asked.reject(new TrainerError("The training was interrupted."));
+      send({ type: "stopped", id: message.id, running: running.has(message.id) });
+    } else if (message.id === asked.id) {
+      if (message.failure === undefined) asked.resolve({ ...message.value, ...arrays });
+      else asked.reject(new TrainerError(message.failure));
+    }
+  }
+  // The pipe closes however Python ends, and nothing here is worth finishing without it.
+  process.exit();
+}
+
 spellOptionsAs(asKeyword);
 enableFusedArithmetic();
 // Ctrl-C is Python's to handle, though Windows gives it to every process of a console.
 process.on("SIGINT", () => {});
-
-for await (const [message, arrays] of readFrames<Message>(process.stdin)) {
-  if (message.type === "call") void run(message, arrays);
-  else if (message.type === "stop") {
-    running.get(message.id)?.abort();
-    // The interrupt may have struck anywhere, so the open request may never be answered.
-    asked.reject(new TrainerError("The training was interrupted."));
-    send({ type: "stopped", id: message.id, running: running.has(message.id) });
-  } else if (message.id === asked.id) {
-    if (message.failure === undefined) asked.resolve({ ...message.value, ...arrays });
-    else asked.reject(new TrainerError(message.failure));
-  }
-}
-// The pipe closes however Python ends, and nothing here is worth finishing without it.
-process.exit();
+// Not awaited: once bundled, a chunk that imports from this module would wait for it for ever.
+void listen();

@@ -46,7 +46,7 @@ export function closingSections(
 ): Content {
   const { settings } = record;
   return [
-    checkSection(model, settings, options, replay),
+    options.fromPython ? pythonCheckSection(options) : checkSection(model, settings, options, replay),
     isOutside(settings) ? judgeSection(model, settings) : frozenSection(model),
     settingsSection(model, record),
   ];
@@ -77,6 +77,17 @@ function checkSection(model: Model, settings: Settings, options: ReportOptions, 
 <p class="note"><strong>The model file holds every training row.</strong> Give it to an auditor, never to the person
 who appeals.${options.redact ? " This report leaves out what the training rows say." : html` This report quotes training rows too: write it with <code>--redact</code> before it is passed on.`}</p>\n`,
     replay && replayBlock(model, replay, modelFile),
+  );
+}
+
+function pythonCheckSection({ reportPath, redact }: ReportOptions): Markup {
+  return section(
+    "Check it yourself",
+    html`<p class="lead">This file carries its own records. Given the same estimator and training rows, the Python below
+trains again, and confirms or refutes their rows and predictions. It does not prove lower bounds again.</p>
+<pre class="command">flipset.fit(estimator, X, y).verify(${JSON.stringify(fileName(reportPath, "report.html"))})</pre>
+<p class="note">Give the training rows to an auditor, never to the person who appeals.
+${redact ? "This report leaves out what they say." : html`This report quotes some: write it with <code>redact=True</code> before it is passed on.`}</p>\n`,
   );
 }
 

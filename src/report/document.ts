@@ -9,6 +9,8 @@ export interface ReportOptions {
   /** The two files' names, for the commands that the report shows. Their folders are left out. */
   modelPath?: string;
   reportPath?: string;
+  /** The model is the Python package's, which has no file and no command. */
+  fromPython?: boolean;
   /** Retrain on a worker thread. */
   background?: boolean;
   signal?: AbortSignal;

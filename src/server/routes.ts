@@ -24,7 +24,7 @@ function signalOf(c: Context<Env>): AbortSignal {
 }
 
 export function apiRoutes(session: Session): Hono<Env> {
-  const { model, modelPath, predictions, audit, turns, searches } = session;
+  const { model, modelPath, fromPython, predictions, audit, turns, searches } = session;
   const info = modelInfo(session);
   const api = new Hono<Env>();
 
@@ -109,7 +109,13 @@ export function apiRoutes(session: Session): Hono<Env> {
       : found && session.costly
         ? searches.answered(searchKey(query, search), found)
         : await session.search(query, search, signal);
-    const page = await explainReport(model, record, { ...options, redact, modelPath, reportPath: REPORT_NAME });
+    const page = await explainReport(model, record, {
+      ...options,
+      redact,
+      modelPath,
+      fromPython,
+      reportPath: REPORT_NAME,
+    });
     const headers = {
       "content-type": "text/html; charset=utf-8",
       "content-disposition": `attachment; filename="${REPORT_NAME}"`,

@@ -6,6 +6,7 @@ import { getRequestListener } from "@hono/node-server";
 import { serveStatic } from "@hono/node-server/serve-static";
 import { Hono } from "hono";
 import { InputError } from "../base/errors.js";
+import { option } from "../base/options.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { answerFailure, type Env, ownPageOnly, protectiveHeaders, Refusal } from "./guards.js";
@@ -63,7 +64,9 @@ async function listen(server: Server, [port, ...others]: readonly number[]): Pro
     if (code !== "EADDRINUSE" && code !== "EACCES") throw cause;
     if (others.length > 0) return listen(server, others);
     const problem = code === "EACCES" ? "is not open to you" : "is in use";
-    throw new InputError("bad-option", `Port ${port} ${problem}. Give another with --port, or 0 for any.`, { cause });
+    throw new InputError("bad-option", `Port ${port} ${problem}. Give another with ${option("port")}, or 0 for any.`, {
+      cause,
+    });
   }
 }
 

@@ -19,6 +19,7 @@ import { Searches } from "./searches.js";
 export interface SessionOptions {
   /** For the page's title and the commands in a report. */
   modelPath?: string;
+  fromPython?: boolean;
   /** With a trainer or rebuilt features: the most sets that a search tries, and how many times it runs each control. */
   retrainings?: number;
   controls?: number;
@@ -28,6 +29,7 @@ export interface SessionOptions {
 export class Session {
   readonly model: Model;
   readonly modelPath?: string;
+  readonly fromPython?: boolean;
   readonly tests?: Queries;
   readonly predictions: Predictions;
   readonly audit?: BackgroundAudit;
@@ -43,12 +45,17 @@ export class Session {
   readonly #found = new Recent<FlipRecord>(64);
   readonly #withOthers = new Recent<WhatIfRecord>(64);
 
-  constructor(model: Model, tests: Queries | undefined, { modelPath, retrainings, controls }: SessionOptions) {
+  constructor(
+    model: Model,
+    tests: Queries | undefined,
+    { modelPath, fromPython, retrainings, controls }: SessionOptions,
+  ) {
     this.#budget = { retrainings, controls };
     inquiryOf(model, this.#budget);
     this.model = model;
     this.costly = judgeOf(model).costly;
     this.modelPath = modelPath;
+    this.fromPython = fromPython;
     this.tests = tests;
     this.#testPositions = new Map(tests?.records.map(({ id }, position) => [id, position]));
     this.predictions = new Predictions(model, tests);
