@@ -20,6 +20,13 @@ def _key(value: Any) -> Hashable:
     return float(value) if isinstance(value, int | float) else str(value)
 
 
+def _is_same(first: Any, second: Any) -> bool:
+    if type(first) is not type(second):
+        return False
+    # Equal tables need not hash alike.
+    return bool(first.equals(second) if hasattr(first, "equals") else joblib.hash(first) == joblib.hash(second))
+
+
 class Queries:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
@@ -42,7 +49,7 @@ class Queries:
 
     def _claim(self, case: Json, batch: Any, position: int) -> bool:
         source, at = self._places.setdefault(_key(case), (batch, position))
-        return source is batch or joblib.hash(take(source, [at])) == joblib.hash(take(batch, [position]))
+        return source is batch or _is_same(take(source, [at]), take(batch, [position]))
 
     def find(self, case: Json) -> tuple[Any, int]:
         """The object that holds this case, and its position there."""

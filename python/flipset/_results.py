@@ -91,7 +91,7 @@ class Result:
             for name, field in (("effect", "effect"), ("leave_one_out", "leaveOneOut")):
                 added[name] = [evidence.get(row, {}).get(field) for row in rows]
         content = pd.DataFrame(index=rows) if frame is None else frame.iloc[rows]
-        if frame is not None:
+        if any(self._shared):
             added["shared"] = [", ".join(shared) for shared in self._shared]
         names = Names()
         for column in content.columns:

@@ -1,9 +1,8 @@
+import flipset
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
-
-import flipset
 
 
 @pytest.fixture(scope="session")

@@ -3,12 +3,11 @@ import re
 from urllib.error import URLError
 from urllib.request import ProxyHandler, Request, build_opener
 
+import flipset
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
-
-import flipset
 
 fetch = build_opener(ProxyHandler({})).open
 

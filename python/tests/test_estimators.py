@@ -1,9 +1,11 @@
 """Each flip is checked by a refit that goes through nothing of flipset's."""
 
+import flipset
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from flipset._guide import guide_for
 from lightgbm import LGBMClassifier
 from scipy import sparse
 from sklearn.base import clone
@@ -18,9 +20,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.utils import _safe_indexing as take
 from xgboost import XGBClassifier
-
-import flipset
-from flipset._guide import guide_for
 
 
 def explain_and_refit(estimator, X, y, query):

@@ -5,12 +5,11 @@ import os
 import signal
 from contextlib import suppress
 
+import flipset
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
-
-import flipset
 from flipset import _progress
+from sklearn.linear_model import LogisticRegression
 
 
 @pytest.fixture
