@@ -40,8 +40,9 @@ def _counted(count: int, noun: str) -> str:
 def _html(sentences: Sequence[str], table: pd.DataFrame) -> str:
     with pd.option_context("display.max_colwidth", LONGEST_CELL):
         rows = "" if table.empty else table.to_html(max_rows=MOST_SHOWN, max_cols=40, escape=True)
+    headline, *details = map(escape, sentences)
+    paragraphs = f"<p><strong>{headline}</strong></p><p>{'<br>'.join(details)}</p>"
     # These classes keep a notebook from reading text between two dollar signs as mathematics.
-    paragraphs = "".join(f"<p>{escape(sentence)}</p>" for sentence in sentences)
     return f'<div class="tex2jax_ignore mathjax_ignore">{paragraphs}{rows}</div>'
 
 
@@ -66,9 +67,9 @@ class Result:
     """
 
     def __init__(
-        self, session: Session, record: Json, shared: list[list[str]], controls: list[str], alternatives: Sequence["Result"] = ()
+        self, session: Session, record: Json, shared: list[list[str]], notes: list[str], alternatives: Sequence["Result"] = ()
     ) -> None:
-        self._session, self._shared, self._controls = session, shared, controls
+        self._session, self._shared, self._notes = session, shared, notes
         self.record = record
         self.status: str = record["status"]
         self.k: int | None = record["k"]
@@ -128,7 +129,7 @@ class Result:
         if self.alternatives:
             sizes = ", ".join(str(each.k) for each in self.alternatives)
             sentences.append(f"Other sets, in `alternatives`, have these sizes: {sizes}.")
-        return [*sentences, *filter(None, [record.get("reason")]), *self._controls, *record.get("warnings", [])]
+        return [*sentences, *filter(None, [record.get("reason")]), *self._notes, *record.get("warnings", [])]
 
     def __repr__(self) -> str:
         return _text(self._sentences(), self.table)

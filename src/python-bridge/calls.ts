@@ -15,6 +15,7 @@ import type { ExplainOptions } from "../query/options.js";
 import { queriesFromRecords } from "../query/queries.js";
 import { controlsInWords } from "../record/controls.js";
 import type { FlipRecord, RecordQuery } from "../record/record.js";
+import { traitInWords } from "../record/traits.js";
 import type { RunningServer } from "../server/server.js";
 import type { StoredCell } from "../table/table.js";
 import { type VerifyOptions, verify } from "../verify/verify.js";
@@ -37,7 +38,9 @@ interface Asked<Options> {
 function described(model: Model, query: Queries, record: FlipRecord) {
   const sharedWith = sharedFinder(model, query);
   const shared = record.rows.map((row) => sharedWith(rowContent(model, row)));
-  return { record, shared, controls: controlsInWords(record).sentences };
+  const sizes = { rows: record.rows.length, trainingRows: model.ids.length };
+  const traits = (record.common ?? []).map((trait) => traitInWords(trait, sizes));
+  return { record, shared, notes: [...controlsInWords(record).sentences, ...traits] };
 }
 
 /** What Python can ask of its one model. `fit` comes first. */
