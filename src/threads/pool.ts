@@ -31,6 +31,8 @@ export async function openPool(shared: Shared, threads: number): Promise<Pool> {
     recordTiming: false,
     execArgv: [],
   });
+  // Only for a thread that dies idle, which loses no work: the next task starts another. A busy one rejects its tasks.
+  piscina.on("error", () => {});
   return {
     async run(work, report) {
       const { port1, port2 } = new MessageChannel();

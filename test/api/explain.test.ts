@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { build } from "vite";
 import { describe, expect, test } from "vitest";
 import { audit, explain, verify } from "../../src/index.js";
@@ -83,6 +84,16 @@ describe("audit", () => {
       ...records[41],
       query: null,
     });
+    model.dispose();
+  });
+
+  test("a thread that dies while idle does not end the process, or the next audit", async () => {
+    const model = await modelOf(data);
+    const run = () => collect(audit(model, rows, { matrix: dense(queries), jobs: 2 }));
+    const [[thread], records] = await Promise.all([once(process, "worker"), run()]);
+    // As Node tells of an uncaught error in a thread.
+    thread.emit("error", new Error("out of memory"));
+    expect(await run()).toEqual(records);
     model.dispose();
   });
 
