@@ -52,6 +52,18 @@ test("every link between pages leads to a file and a heading, and the README lis
   expect(manual.filter((page) => !read("README.md").includes(`(${page})`))).toEqual([]);
 });
 
+test("the Node that we ask for is the one that the build needs", () => {
+  const [ours, vites] = ["package.json", "node_modules/vite/package.json"].map(
+    (path) => JSON.parse(read(path)).engines.node,
+  );
+  expect(ours).toBe(vites);
+  expect(
+    read("README.md")
+      .match(/Node \d.*/)?.[0]
+      .match(/\d+\.\d+/g),
+  ).toEqual(ours.match(/\d+\.\d+/g));
+});
+
 test("the manual's commands run as written, on the bundled example", async () => {
   const folder = join(cwd, "manual");
   await run(["demo", "--save", folder]);
