@@ -18,8 +18,10 @@ function onSignal(signal: NodeJS.Signals): void {
   } else if (signal !== "SIGINT" || performance.now() - stoppedAt > ECHO_MS) {
     cleanUp();
     listen("off");
+    // Another listener has cleaning up to do, and on Windows `kill` would not wait for it.
+    if (process.listenerCount(signal) > 0) process.emit(signal, signal);
     // Dying of the signal, and not just exiting, also stops a shell's loop.
-    process.kill(process.pid, signal);
+    else process.kill(process.pid, signal);
   }
 }
 

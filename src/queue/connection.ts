@@ -1,6 +1,7 @@
 import { isIP } from "node:net";
 import type { Redis } from "ioredis";
 import { InputError } from "../base/errors.js";
+import { PREFIX } from "./protocol.js";
 
 export type Notice = (message: string) => void;
 
@@ -8,6 +9,12 @@ const CONNECT_MS = 10_000;
 const RECONNECT_MS = 500;
 /** A connection that owes an answer for this long is taken for dead, and opened again. */
 const SILENCE_MS = 30_000;
+
+/** After a failover the old primary answers the first, and a server that is starting the second. */
+const NOT_SERVING = /\b(READONLY|LOADING|MASTERDOWN|UNBLOCKED)\b/;
+
+/** For BullMQ's queues and workers. Its check of the version needs INFO, which a server may forbid. */
+export const QUEUE_OPTIONS = { prefix: PREFIX, skipVersionCheck: true };
 
 export interface Address {
   /** The URL without its user and password: the only form that may be printed. */
@@ -58,7 +65,28 @@ export function parseAddress(text: string): Address {
 export function reasonOf(error: unknown, { password }: Address): string {
   const { code, message } = Object(error) as NodeJS.ErrnoException;
   const reason = String(code ?? message ?? error).replace(/,? with args beginning with.*/s, "");
+  if (/\bREADONLY\b/.test(reason)) return "it is a read-only replica";
   return password ? reason.replaceAll(password, "***") : reason;
+}
+
+/** Redis itself answered with this error. */
+export const isRefusal = (error: unknown): boolean => Object(error).name === "ReplyError";
+
+/** The connection is being opened again because of this, or has cut a transaction short. */
+export function isOutage(error: unknown): boolean {
+  const { name, message, syscall, command } = Object(error);
+  return syscall !== undefined || (name === "AbortError" && command !== undefined) || NOT_SERVING.test(message);
+}
+
+/** Tells of each new error that is not part of an outage, which has been told already. */
+export function troubleReporter(redis: Redis, address: Address, onNotice: Notice, stop: AbortSignal) {
+  let last = "";
+  return (error: unknown): void => {
+    const reason = reasonOf(error, address);
+    const isNews = redis.status === "ready" && !isOutage(error) && !stop.aborted && reason !== last;
+    if (isNews) onNotice(`Trouble with the queue: ${reason}`);
+    last = reason;
+  };
 }
 
 export async function importLibraries(): Promise<{ bullmq: typeof import("bullmq"); Redis: typeof Redis }> {
@@ -90,11 +118,13 @@ function connectionFailure(error: unknown, address: Address): Error {
     const advice = "Give it as redis://:PASSWORD@HOST, or in FLIPSET_QUEUE_PASSWORD.";
     return new InputError("bad-option", `Redis at ${address.shown} ${problem}. ${advice}`);
   }
+  if (isRefusal(error))
+    return new Error(`Redis at ${address.shown} refused the connection (${reason}). Check --queue.`);
   return new Error(`Cannot connect to Redis at ${address.shown} (${reason}). Start it, or correct --queue.`);
 }
 
 interface Watcher {
-  onLost(): void;
+  onLost(reason: string): void;
   onBack(): void;
 }
 
@@ -103,6 +133,7 @@ export async function connect(address: Address, watcher: Watcher): Promise<Redis
   const { Redis } = await importLibraries();
   const { host, port, db, username, password } = address;
   let isUp: boolean | undefined;
+  let cause: unknown;
   const redis = new Redis({
     ...{ host, port, db, username, password },
     tls: address.isTls ? { servername: isIP(host) ? undefined : host } : undefined,
@@ -111,13 +142,21 @@ export async function connect(address: Address, watcher: Watcher): Promise<Redis
     disconnectTimeout: 100,
     maxRetriesPerRequest: null,
     retryStrategy: () => (isUp === undefined ? null : RECONNECT_MS),
+    // A new connection looks the name up again, and so finds the new primary.
+    reconnectOnError(error) {
+      if (NOT_SERVING.test(error.message)) cause = error;
+      return cause === error;
+    },
+    // That check needs INFO, and passes a replica. A write that changes nothing takes its place.
+    enableReadyCheck: false,
   });
+  const tryWriting = () => redis.unlink(`${PREFIX}:nothing`);
   // Any error fails the first attempt: ioredis would answer a bad database number by using database 0.
   const firstError = new Promise<never>((_, reject) => redis.on("error", reject));
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(new Error("no answer")), CONNECT_MS);
   try {
-    await unlessAborted(Promise.race([firstError, redis.connect().then(() => redis.ping())]), deadline.signal);
+    await unlessAborted(Promise.race([firstError, redis.connect().then(tryWriting)]), deadline.signal);
   } catch (error) {
     redis.disconnect();
     throw connectionFailure(error, address);
@@ -126,12 +165,14 @@ export async function connect(address: Address, watcher: Watcher): Promise<Redis
   }
   isUp = true;
   redis.on("reconnecting", () => {
-    if (isUp) watcher.onLost();
+    if (isUp) watcher.onLost(reasonOf(cause ?? "the connection closed", address));
     isUp = false;
   });
-  redis.on("ready", () => {
+  redis.on("ready", async () => {
+    // Any other refusal will meet the next command too, and be told there.
+    if (await tryWriting().then(() => false, isOutage)) return;
     if (!isUp) watcher.onBack();
-    isUp = true;
+    [isUp, cause] = [true, undefined];
   });
   return redis;
 }

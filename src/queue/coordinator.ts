@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { InputError } from "../base/errors.js";
 import { modelToBytes } from "../io/model-file.js";
 import type { Model } from "../model/model.js";
@@ -9,13 +10,17 @@ import {
   type Address,
   connect,
   importLibraries,
+  isOutage,
+  isRefusal,
   type Notice,
   parseAddress,
+  QUEUE_OPTIONS,
   reasonOf,
+  troubleReporter,
   unlessAborted,
 } from "./connection.js";
 import { Dispatcher, type Work } from "./dispatcher.js";
-import { encodeQuestion, type Outcome, PREFIX, type Ticket, VERSION } from "./protocol.js";
+import { encodeQuestion, type Outcome, type Ticket, VERSION } from "./protocol.js";
 import { blobOf, Store } from "./store.js";
 
 export interface QueueOptions extends AuditOptions {
@@ -25,6 +30,7 @@ export interface QueueOptions extends AuditOptions {
 
 const OUTAGE_SECONDS = 60;
 const REMINDER_MS = 60_000;
+const RETRY_MS = 100;
 const CLEAN_UP_MS = 5000;
 const SIGNALS = ["SIGINT", "SIGTERM"] as const;
 
@@ -53,13 +59,14 @@ function workerReporter({ shown }: Address, onNotice: Notice): (count: number) =
 /** Aborts `stop` when Redis has been away too long. */
 function outageWatcher({ shown }: Address, onNotice: Notice, stop: AbortController) {
   let timer: NodeJS.Timeout | undefined;
-  const giveUp = () => stop.abort(new Error(`Redis at ${shown} has been away for ${OUTAGE_SECONDS} s.`));
+  const giveUp = (reason: string) =>
+    stop.abort(new Error(`Redis at ${shown} has been away for ${OUTAGE_SECONDS} s (${reason}).`));
   stop.signal.addEventListener("abort", () => clearTimeout(timer));
   return {
-    onLost() {
+    onLost(reason: string) {
       if (stop.signal.aborted) return;
-      onNotice(`Lost Redis at ${shown}. Trying again for ${OUTAGE_SECONDS} s.`);
-      timer = setTimeout(giveUp, OUTAGE_SECONDS * 1000);
+      onNotice(`Lost Redis at ${shown} (${reason}). Trying again for ${OUTAGE_SECONDS} s.`);
+      timer = setTimeout(giveUp, OUTAGE_SECONDS * 1000, reason);
     },
     onBack() {
       clearTimeout(timer);
@@ -106,17 +113,17 @@ export async function* auditOverQueue(
   const redis = await connect(address, outageWatcher(address, onNotice, stop));
   const queue = new bullmq.Queue<Ticket>(VERSION, {
     connection: redis,
-    prefix: PREFIX,
+    ...QUEUE_OPTIONS,
     streams: { events: { maxLen: 100 } },
   });
-  // A failure that matters also rejects the command that met it.
-  queue.on("error", () => {});
+  queue.on("error", troubleReporter(redis, address, onNotice, signal));
   const dispatcher = new Dispatcher(new Store(redis), queue, work, workerReporter(address, onNotice));
   const close = async () => {
     stop.abort();
     const cleaning = redis.status === "ready" ? dispatcher.cleanUp() : Promise.reject(new Error("not connected"));
-    await unlessAborted(cleaning, AbortSignal.timeout(CLEAN_UP_MS)).catch(() => {
-      onNotice("Could not remove this audit's data from Redis. It expires within an hour.");
+    await unlessAborted(cleaning, AbortSignal.timeout(CLEAN_UP_MS)).catch((error: unknown) => {
+      const reason = error instanceof DOMException ? "no answer" : reasonOf(error, address);
+      onNotice(`Could not remove this audit's data from Redis (${reason}). It expires within an hour.`);
     });
     redis.disconnect();
   };
@@ -127,7 +134,12 @@ export async function* auditOverQueue(
     for (let done = 0, total = work.queries.records.length; done < total; ) {
       const outcome = await unlessAborted(dispatcher.next(signal), signal).catch((error: unknown) => {
         signal.throwIfAborted();
-        throw new Error(`Redis at ${address.shown} refused the work: ${reasonOf(error, address)}`);
+        // The dispatcher sends again whatever did not arrive.
+        if (isOutage(error)) return sleep(RETRY_MS, { records: [] });
+        const reason = reasonOf(error, address);
+        throw new Error(
+          isRefusal(error) ? `Redis at ${address.shown} refused the work: ${reason}` : `The queue failed: ${reason}`,
+        );
       });
       for (const record of recordsOf(outcome)) {
         signal.throwIfAborted();

@@ -4,9 +4,17 @@ import { availableParallelism, hostname } from "node:os";
 import type { Job } from "bullmq";
 import { InputError } from "../base/errors.js";
 import { counted } from "../base/wording.js";
-import { connect, importLibraries, type Notice, parseAddress, reasonOf, unlessAborted } from "./connection.js";
+import {
+  connect,
+  importLibraries,
+  type Notice,
+  parseAddress,
+  QUEUE_OPTIONS,
+  troubleReporter,
+  unlessAborted,
+} from "./connection.js";
 import { ModelThreads } from "./model-threads.js";
-import { type Outcome, PREFIX, type Ticket, VERSION } from "./protocol.js";
+import { type Outcome, type Ticket, VERSION } from "./protocol.js";
 import { Store } from "./store.js";
 
 export interface WorkerOptions {
@@ -64,19 +72,12 @@ export async function serveQueue(url: string, options: WorkerOptions): Promise<v
   const address = parseAddress(url);
   const { bullmq } = await importLibraries();
   const redis = await connect(address, {
-    onLost: () => onNotice(`Lost Redis at ${address.shown}. Trying again until it is back.`),
+    onLost: (reason) => onNotice(`Lost Redis at ${address.shown} (${reason}). Trying again until it is back.`),
     onBack: () => onNotice("Redis is back."),
   });
   const store = new Store(redis);
   const threads = new ModelThreads(store, jobs);
-  let lastTrouble = "";
-  const report = (error: unknown) => {
-    const reason = reasonOf(error, address);
-    // An outage has been told already, and shows as a failed system call on each of the connections.
-    const isOutage = redis.status !== "ready" || "syscall" in Object(error);
-    if (!isOutage && !signal.aborted && reason !== lastTrouble) onNotice(`Trouble with the queue: ${reason}`);
-    lastTrouble = reason;
-  };
+  const report = troubleReporter(redis, address, onNotice, signal);
 
   // A job that ends without an outcome is queued again by its coordinator, so leaving needs no more than that.
   const take = async (job: Job<Ticket>) => {
@@ -87,7 +88,7 @@ export async function serveQueue(url: string, options: WorkerOptions): Promise<v
   };
   const worker = new bullmq.Worker<Ticket>(VERSION, take, {
     connection: redis,
-    prefix: PREFIX,
+    ...QUEUE_OPTIONS,
     concurrency: jobs,
     lockDuration: LOCK_MS,
     lockRenewTime: 2 * HEARTBEAT_MS,

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { beforeAll, describe, expect, type TestContext, test } from "vitest";
 import { blobOf, Store } from "../../src/queue/store.js";
 import { run, start, temporaryFolder } from "../cli/run.js";
-import { freePort, hasRedis, PASSWORD, TestRedis, until } from "./redis.js";
+import { freePort, hasRedis, movingAddress, PASSWORD, TestRedis, until } from "./redis.js";
 
 const cwd = temporaryFolder();
 const CASES = 500;
@@ -19,16 +19,26 @@ function tableOf(rows: number, seed: number): string {
   return `text,label\n${lines.join("\n")}\n`;
 }
 
+interface Setup {
+  /** Where the commands look for Redis, if not at its own port. */
+  port?: number;
+  flags?: string[];
+  env?: Record<string, string>;
+}
+
 /** A Redis of the test's own, and ways to start commands on it. All of them end with the test. */
-async function cluster({ onTestFinished }: TestContext) {
+async function cluster({ onTestFinished }: TestContext, { port, flags = [], env }: Setup = {}) {
   const redis = new TestRedis(await freePort());
   onTestFinished(() => {
     redis.client.disconnect();
     return redis.kill();
   });
-  await redis.start();
+  await redis.start(...flags);
   const launch = (args: string[], folder: string) => {
-    const { child, outcome } = start([...args, "--queue", redis.url()], { cwd: folder, env: { FLIPSET_DEBUG: "1" } });
+    const { child, outcome } = start([...args, "--queue", redis.url(PASSWORD, port)], {
+      cwd: folder,
+      env: { FLIPSET_DEBUG: "1", ...env },
+    });
     let log = "";
     child.stderr.on("data", (text) => {
       log += text;
@@ -141,8 +151,50 @@ describe.skipIf(!hasRedis).concurrent("on a real Redis (needs redis-server)", { 
     await expectLocalRecords(coordinator);
   });
 
-  test("with no worker it says so, and Ctrl-C takes its data out of Redis", async (context) => {
+  test("after a failover both sides leave the read-only server for the new one", async (context) => {
+    const { redis: promoted } = await cluster(context);
+    const name = await movingAddress(() => current.port);
+    context.onTestFinished(name.close);
+    const { redis, audit, worker } = await cluster(context, { port: name.port });
+    let current = redis;
+    const only = worker();
+    await only.says("Waiting for work");
+    only.child.kill("SIGSTOP");
+    const coordinator = audit("--limit", "3");
+    await until(async () => (await redis.dataKeys()).length > 2);
+    await redis.demote();
+    only.child.kill("SIGCONT");
+    await Promise.all([coordinator, only].map(({ says }) => says("read-only replica")));
+    current = promoted;
+    const { status, stderr } = await coordinator.outcome;
+    expect(status, stderr).toBe(0);
+    expect(read(`results-${redis.port}.jsonl`)).toBe(read("local.jsonl").match(/(.*\n){3}/)?.[0]);
+    expect(stderr.match(/Lost Redis|is back/g)).toEqual(["Lost Redis", "is back"]);
+  });
+
+  test.for([
+    ["--rename-command", "INFO", ""],
+    ["--user", "default", "on", `>${PASSWORD}`, "~*", "+@all", "-info"],
+  ])("a Redis without INFO works: %s", async (flags, context) => {
+    const { audit, worker } = await cluster(context, { flags });
+    worker();
+    const outcome = await audit("--limit", "3").outcome;
+    expect(outcome).toMatchObject({ status: 0, stderr: expect.not.stringMatching(/INFO|Could not/i) });
+  });
+
+  test("a forbidden command is the cause given, by the audit and by its cleaning up", async (context) => {
     const { redis, audit } = await cluster(context);
+    await redis.client.acl("SETUSER", "default", "-@scripting");
+    const { status, stderr } = await audit().outcome;
+    expect(stderr).toMatch(/Could not remove .*NOPERM.*\n.*refused the work: NOPERM/);
+    expect(status).toBe(1);
+  });
+
+  test("with no worker it says so, and Ctrl-C takes its data out of Redis", async (context) => {
+    // As on Windows, where a signal that a process sends ends its target at once, whoever listens.
+    const unconditional = "const{kill}=process;process.kill=(pid)=>kill(pid,9)";
+    const env = { NODE_OPTIONS: `--import=data:text/javascript,${unconditional}` };
+    const { redis, audit } = await cluster(context, { env });
     const coordinator = audit();
     await coordinator.says("No worker");
     await until(async () => (await redis.dataKeys()).length > 2);
@@ -182,12 +234,14 @@ describe.skipIf(!hasRedis).concurrent("on a real Redis (needs redis-server)", { 
     expect(read("vectors-queued.jsonl")).toBe(read("vectors-local.jsonl"));
   });
 
-  test("a wrong password, none, and a wrong database are each named", async (context) => {
+  test("a wrong password, none, a wrong database and a replica are each named", async (context) => {
     const { redis } = await cluster(context);
+    await redis.demote();
     for (const [url, message] of [
       [redis.url(`${PASSWORD}!`), "refused the user or password"],
       [redis.url(""), "needs a password"],
-      [`${redis.url()}/99`, "DB index is out of range"],
+      [`${redis.url()}/99`, "refused the connection (ERR DB index is out of range)"],
+      [redis.url(), "read-only replica"],
     ]) {
       const { stderr } = await run(["worker", "--queue", url], { env: { FLIPSET_DEBUG: "1" } });
       expect(stderr).toContain(message);

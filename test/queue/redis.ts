@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
+import { type AddressInfo, connect, createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Redis } from "ioredis";
 
@@ -20,6 +20,17 @@ export async function until(condition: () => unknown): Promise<void> {
   while (!(await condition())) await sleep(10);
 }
 
+/** A name that a failover moves: new connections go to the port that `target` gives, and open ones stay where they are. */
+export async function movingAddress(target: () => number) {
+  const server = createServer((client) => {
+    const redis = connect(target(), "127.0.0.1").on("error", () => client.destroy());
+    client.on("error", () => redis.destroy());
+    client.pipe(redis).pipe(client);
+  }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  return { port: (server.address() as AddressInfo).port, close: () => void server.close() };
+}
+
 /** A private Redis with a password, which saves nothing. */
 export class TestRedis {
   readonly port: number;
@@ -32,18 +43,23 @@ export class TestRedis {
     this.client = new Redis(options).on("error", () => {});
   }
 
-  url(password = PASSWORD): string {
-    return `redis://:${encodeURIComponent(password)}@127.0.0.1:${this.port}`;
+  url(password = PASSWORD, port = this.port): string {
+    return `redis://:${encodeURIComponent(password)}@127.0.0.1:${port}`;
   }
 
-  async start(): Promise<void> {
+  async start(...more: string[]): Promise<void> {
     const flags = ["--port", String(this.port), "--bind", "127.0.0.1", "--save", "", "--requirepass", PASSWORD];
-    const server = spawn("redis-server", flags, { stdio: ["ignore", "pipe", "ignore"] });
+    const server = spawn("redis-server", [...flags, ...more], { stdio: ["ignore", "pipe", "ignore"] });
     this.#server = server;
     await new Promise((resolve, reject) => {
       server.stdout.on("data", (log) => String(log).includes("Ready to accept") && resolve(undefined));
       server.on("exit", () => reject(new Error("redis-server ended before it was ready")));
     });
+  }
+
+  /** Makes it a replica, of a primary that is not there. */
+  async demote(): Promise<void> {
+    await this.client.replicaof("127.0.0.1", await freePort());
   }
 
   async kill(): Promise<void> {
