@@ -19,6 +19,8 @@ try_readme_example() (
   wheel=$(echo flipset-*.whl)
   pip_ install --no-compile "$wheel"
   sed -n '/^```python$/,/^```$/{/^```/!p}' "$root/README.md" >example.py
+  # A log has no use for a progress bar.
+  export TQDM_MININTERVAL=60
   venv/bin/python example.py | tee from-wheel.txt
   grep -q "confirmed by retraining" from-wheel.txt
   PYTHONPATH=from-git venv/bin/python example.py | diff from-wheel.txt -

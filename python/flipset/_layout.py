@@ -66,8 +66,11 @@ class Column:
 
     def cells(self, values: pd.Series) -> list[Any]:
         if self.kind == "number":
-            numbers = pd.to_numeric(values.astype(object).map(lambda cell: cell if np.isscalar(cell) else None), errors="coerce")
-            return [number if math.isfinite(number) else None for number in numbers.astype(float).tolist()]
+            if values.dtype.kind not in "iuf":
+                scalars = values.astype(object).map(lambda cell: cell if np.isscalar(cell) else None)
+                values = pd.to_numeric(scalars, errors="coerce")
+            numbers = values.to_numpy(dtype=float, na_value=np.nan)
+            return list(np.where(np.isfinite(numbers), numbers.astype(object), np.array(None)))
         cells = [_category(cell) for cell in values]
         return ["" if cell is None else str(cell) for cell in cells] if self.kind == "text" else cells
 

@@ -51,6 +51,7 @@ class Model:
         query: Any,
         *,
         action: Action = "remove",
+        target: Any = None,
         retrainings: int = 30,
         repeats: int = 1,
         controls: int = 5,
@@ -70,6 +71,7 @@ class Model:
         Args:
             query: One row in any form that the estimator's `predict` takes, or one text.
             action: Whether to remove the rows, or to give them another label.
+            target: The label that must win. Without it, any other will do.
             retrainings: The most sets to try.
             repeats: Judge each set by the mean over this many seeds.
             controls: How many times to run each of the two checks on luck.
@@ -89,6 +91,7 @@ class Model:
             only=only,
             group_by=group_by,
             action=action,
+            target=target,
             retrainings=retrainings,
             repeats=repeats,
             controls=controls,
@@ -124,6 +127,7 @@ class Model:
         queries: Any,
         *,
         action: Action = "remove",
+        target: Any = None,
         retrainings: int = 30,
         repeats: int = 1,
         controls: int = 0,
@@ -148,6 +152,7 @@ class Model:
             only=only,
             group_by=group_by,
             action=action,
+            target=target,
             retrainings=retrainings,
             repeats=repeats,
             controls=controls,
@@ -195,6 +200,7 @@ class Model:
         reasons: Mapping[Any, str] | None = None,
         protect: Iterable[Any] | None = None,
         test: Any = None,
+        target: Any = None,
         margin: float = 0,
         repeats: int = 1,
         evidence: bool | int = False,
@@ -214,6 +220,7 @@ class Model:
             raise InputError(f"`reasons` is {reasons!r}. It must be a dict of texts by row.")
         options = session.options(
             remove=remove,
+            target=target,
             relabel=self._relabels(relabel),
             reasons={ids.names[row]: why for value, why in (reasons or {}).items() for row in ids.rows_of(value, "reasons")},
             protect=protect,

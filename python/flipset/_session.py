@@ -94,9 +94,11 @@ class Session:
         return dict(fitted["summary"])
 
     def options(self, **given: Any) -> Json:
-        """A call's keywords as the engine takes them, with its own names for rows and columns."""
+        """A call's keywords as the engine takes them, with its own names for rows, labels and columns."""
         for keyword in given.keys() & {"remove", "protect", "only"}:
             given[keyword] = self.ids.names_of(given[keyword], keyword)
+        if given.get("target") is not None:
+            given["target"] = self.labels.name_of(given["target"], "`target` is")
         if given.get("group_by") is not None:
             given["group_by"] = self.layout.column_named(given["group_by"])
         return engine_options(**given)

@@ -80,6 +80,7 @@ def test_one_row_may_come_in_any_form(model, query, result):
     [
         ({"max_k": 0}, "`max_k` is 0"),
         ({"time_limit": float("inf")}, "`time_limit` cannot be inf"),
+        ({"target": "maybe"}, "`target` is 'maybe'"),
         ({"action": "drop"}, "`action` is"),
         ({"protect": ["nobody"]}, "`protect` names 'nobody'"),
         ({"only": "r1"}, "`only` is 'r1'. It must be a list"),

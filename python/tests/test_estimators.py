@@ -121,14 +121,14 @@ def test_text_stays_text_and_a_score_is_no_probability(X, y):
     assert "\x1b" not in repr(result) and "probability" not in repr(result)
 
 
-def test_three_classes(X, query):
+def test_of_three_classes_the_target_wins(X, query):
     y = pd.cut(X["income"] + X["age"], [-9, -0.6, 0.6, 9], labels=["low", "middle", "high"])
     with flipset.fit(LogisticRegression(), X, y) as model:
-        result = model.explain(query, action="relabel", controls=0, retrainings=8)
+        result = model.explain(query, action="relabel", target="low", controls=0, retrainings=8)
         new_labels = result.table["new_label"].to_dict()
         assert model.whatif(query, relabel=new_labels).after == result.after
     y.update(pd.Series(new_labels))
-    assert LogisticRegression().fit(X, y).predict(query)[0] == result.after.label != result.before.label
+    assert LogisticRegression().fit(X, y).predict(query)[0] == result.after.label == "low"
 
 
 def test_a_fitted_estimator_is_left_alone_and_compared_with_its_refit(X, y, query):
