@@ -106,7 +106,7 @@ export function edited(data, rows, action = "remove") {
   return { ...data, weights: data.y.map((_, row) => (changed.has(row) ? 0 : (data.weights?.[row] ?? 1))) };
 }
 
-function* combinations(items, size, from = 0) {
+export function* combinations(items, size, from = 0) {
   if (size === 0) return yield [];
   for (let at = from; at <= items.length - size; at++) {
     for (const rest of combinations(items, size - 1, at + 1)) yield [items[at], ...rest];

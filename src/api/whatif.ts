@@ -87,7 +87,7 @@ export async function whatIfPrepared(
   const rows = changes.map(({ row }) => row);
   const edit = { ...editOf(rows, actionsOf({ action: "mixed", changes })), to: newLabelsOf(model, changes) };
   const { remove = [], relabel = [] } = edit;
-  const trial = { edit, queries: testQueries ? [queries, testQueries] : [queries] };
+  const trial = { edit, queries: testQueries ? [queries, testQueries] : [queries], rule: ruleOf(model, settings) };
   const [outcomes] = await judgeOf(model).retrain([trial], { signal, background });
   if (!outcomes) {
     const fault = model.classes.length > 2 ? "a class with no row" : "only one class, and a model needs both";

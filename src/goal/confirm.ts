@@ -1,10 +1,16 @@
-import type { Task } from "../linalg/lockstep.js";
+import { ConvergenceError } from "../base/errors.js";
+import { runAlone, type Task } from "../linalg/lockstep.js";
 import { BorrowedVectors, type Vector } from "../linalg/vectors.js";
 import type { Logits } from "../loss/loss.js";
+import { type Side, sideOf } from "../record/flip.js";
+import { editedProblem, spareArena, trainAfresh } from "../solver/afresh.js";
 import { refineSolution } from "../solver/conjugate-gradients.js";
-import { converge, Fit, type Step } from "../solver/newton.js";
-import type { Edit } from "../solver/problem.js";
-import { applyUnits, type Contest, headingAt, logitsAt } from "./contest.js";
+import { converge, Fit, FULL_PRECISION, type Step, sizeOf } from "../solver/newton.js";
+import { applyEdit, Optimum, pointOf, trainedFit } from "../solver/optimum.js";
+import type { Edit, Problem } from "../solver/problem.js";
+import { storeOptimum } from "../solver/stored-optimum.js";
+import { type Contest, editOfUnits, headingAt, logitsAt } from "./contest.js";
+import { type BoundedLogits, closeBound, coefficientsOf, quickBound } from "./logit-error.js";
 
 /** A set that retraining has confirmed, with the query's logits afterwards. */
 export interface Flip {
@@ -13,18 +19,16 @@ export interface Flip {
   readonly logits: Logits;
 }
 
-export interface Verdict {
-  readonly flipped: boolean;
-  /** The query's logits after retraining. */
-  readonly logits: Logits;
+export interface Verdict extends BoundedLogits {
+  readonly side: Side;
 }
 
-/** A bound on the logit's error before the last step, which then removes most of it. */
+/** About the logit's error before the last step, which then removes most of it. */
 const LOGIT_ERROR = 4e-6;
-/** Logits closer than this, relative to their terms, are a tie whatever the solver says. */
-const ROUNDING = 1e-11;
-/** Covers the loose solves behind the error bound, and the change in curvature over the last step. */
+/** Covers the loose solves behind that estimate. */
 const SAFETY = 2;
+/** Under this much work a product, proving the reported logits to `LOGIT_ERROR` costs next to nothing. */
+const SMALL_COST = 1e5;
 
 /** Where a rough retraining ended, and the query's length in H⁻¹ there. */
 export interface Start {
@@ -32,39 +36,95 @@ export interface Start {
   readonly queryLength: number;
 }
 
-/**
- * Retrains in float64 with these units changed. The prediction has flipped only if its logit is past the goal
- * by more than the solver's remaining error. With `flipsOnly` it stops as soon as a flip is ruled out.
- */
-export function* confirm(contest: Contest, units: readonly number[], start?: Start, flipsOnly = false): Task<Verdict> {
-  const { exact, helper } = contest.optimum;
-  const { vectors } = exact.operators;
-  const borrowed = new BorrowedVectors();
-  try {
-    const fit = new Fit(exact.operators, borrowed);
-    yield* fit.startFrom(start?.parameters ?? exact.parameters);
-    applyUnits(fit, contest.optimum, contest.question, units);
-    // The query's length in H⁻¹ means little until the curvatures have settled.
-    if (!start) yield* converge(fit, { goal: 0.1, isEnough: () => true, helper });
-    const queryLength = Math.max(start?.queryLength || (yield* lengthInInverseHessian(contest, fit, borrowed)), 1);
+export const confirm = (contest: Contest, units: readonly number[], start?: Start, flipsOnly = false): Task<Verdict> =>
+  confirmEdit(contest, editOfUnits(contest.question, units), start, flipsOnly);
 
-    const logits = (): Logits => logitsAt(contest, vectors, contest.query.exact, fit.parameters);
-    const rounding = ROUNDING * (vectors.norm(fit.parameters) + 1 / contest.scale);
-    const errorOf = (step: Step): number => SAFETY * queryLength * step.decrement + rounding;
-    const isEnough = (step: Step): boolean => {
-      const [margin, error] = [contest.goal.marginAt(logits()), errorOf(step)];
-      if (flipsOnly && margin > 2 * error) return true;
-      return Math.abs(margin) > error && (error - rounding) * contest.scale < LOGIT_ERROR;
-    };
-    const goal = LOGIT_ERROR / (SAFETY * queryLength * contest.scale);
-    const last = yield* converge(fit, { goal, isEnough, helper });
-    return {
-      flipped: contest.goal.marginAt(logits()) < -errorOf(last),
-      logits: logits().map((logit) => logit * contest.scale),
-    };
+/**
+ * Retrains in float64 after an edit, until a true bound on the logits' error leaves them on one side of the goal, or
+ * float64 has no more to give. With `flipsOnly`, logits that hold may be rough.
+ */
+export function* confirmEdit(contest: Contest, edit: Edit, start?: Start, flipsOnly = false): Task<Verdict> {
+  const { goal, scale, optimum, features } = contest;
+  const { operators, parameters } = optimum.exact;
+  const borrowed = new BorrowedVectors();
+  let best: Verdict | undefined;
+  const isSettled = ({ logits, error }: BoundedLogits): boolean => {
+    if (!Number.isFinite(error + Math.max(...logits))) return false;
+    const side = sideOf(-goal.marginAt(logits.map((logit) => logit / scale)) * scale, error);
+    const isExact = optimum.cost > SMALL_COST || error < LOGIT_ERROR;
+    const isFinal = side !== "undecided" && (isExact || (flipsOnly && side === "held"));
+    if (isFinal || !best || error < best.error) best = { logits, error, side };
+    return isFinal;
+  };
+  try {
+    const fit = new Fit(operators, borrowed);
+    yield* fit.startFrom(start?.parameters ?? parameters);
+    applyEdit(fit, optimum, edit);
+    if (!(yield* settleNearby(contest, fit, { start, flipsOnly, borrowed, isSettled }))) {
+      const reached = operators.vectors.partsOf(yield* coefficientsOf(optimum, fit, borrowed), operators.loss.width);
+      const fallback = Float64Array.from(reached.flatMap(({ values }) => [...values]));
+      const problem = editedProblem(operators.vectors.arena, optimum, edit);
+      isSettled(boundAfresh(problem, features.values.subarray(0, -1), fallback));
+    }
+    if (best) return best;
+    throw new ConvergenceError(
+      "The retrained model's error could not be bounded. Scale the features to similar sizes.",
+    );
   } finally {
     borrowed.release();
   }
+}
+
+interface Settling {
+  readonly start?: Start;
+  readonly flipsOnly: boolean;
+  readonly borrowed: BorrowedVectors;
+  isSettled(bound: BoundedLogits): boolean;
+}
+
+/** The bounds hold wherever training ends, so one that does not converge may still settle the query. */
+function rethrowUnlessUnconverged(error: unknown): void {
+  if (!(error instanceof ConvergenceError)) throw error;
+}
+
+/** From the trained model and in its coordinates, ever more closely. The first stage nearly always settles it. */
+function* settleNearby(contest: Contest, fit: Fit, { start, flipsOnly, borrowed, isSettled }: Settling): Task<boolean> {
+  const { optimum, features, scale, query } = contest;
+  const { helper } = optimum;
+  try {
+    // The query's length in H⁻¹ means little until the curvatures have settled.
+    if (!start) yield* converge(fit, { goal: 0.1, isEnough: () => true, helper });
+    const queryLength = Math.max(start?.queryLength || (yield* lengthInInverseHessian(contest, fit, borrowed)), 1);
+    const goal = LOGIT_ERROR / (SAFETY * queryLength * scale);
+    const margin = () => contest.goal.marginAt(logitsAt(contest, fit.operators.vectors, query.exact, fit.parameters));
+    const isEnough = ({ decrement }: Step): boolean =>
+      decrement < goal || (flipsOnly && margin() > 100 * SAFETY * queryLength * decrement);
+
+    yield* converge(fit, { goal, isEnough, helper });
+    if (isSettled(yield* quickBound(optimum, fit, features))) return true;
+    yield* converge(fit, { goal: goal / 1000, isEnough: (step) => step.decrement < goal / 10, helper });
+    if (isSettled(yield* quickBound(optimum, fit, features))) return true;
+    yield* converge(fit, { goal: FULL_PRECISION, isEnough: (step) => sizeOf(step) < 100 * FULL_PRECISION, helper });
+    if (isSettled(yield* quickBound(optimum, fit, features))) return true;
+  } catch (error) {
+    rethrowUnlessUnconverged(error);
+  }
+  return isSettled(yield* closeBound(optimum, fit, features));
+}
+
+/** Trains from zero, and bounds the query's logits in coordinates of their own. `fallback` stands in if training fails. */
+export function boundAfresh(problem: Problem, query: Vector["values"], fallback?: Float64Array): BoundedLogits {
+  let coefficients = fallback;
+  try {
+    coefficients = trainAfresh(problem);
+  } catch (error) {
+    rethrowUnlessUnconverged(error);
+  }
+  if (!coefficients?.every(Number.isFinite)) return { logits: [], error: Number.POSITIVE_INFINITY };
+  const [arena, borrowed] = [spareArena(), new BorrowedVectors()];
+  const fresh = new Optimum(arena, storeOptimum(arena, problem, coefficients));
+  const point = runAlone(pointOf(fresh, { shape: [1, query.length], data: query }, 0, borrowed));
+  return runAlone(closeBound(fresh, trainedFit(fresh.exact, borrowed), point.features, true));
 }
 
 function* lengthInInverseHessian(contest: Contest, fit: Fit, borrowed: BorrowedVectors): Task<number> {

@@ -4,10 +4,10 @@ import type { Matrix } from "../linalg/matrix.js";
 import type { BorrowedVectors, Vector, Vectors } from "../linalg/vectors.js";
 import type { Logits } from "../loss/loss.js";
 import type { Fit } from "../solver/newton.js";
-import { type Optimum, pointOf } from "../solver/optimum.js";
-import { newLabel } from "../solver/problem.js";
+import { applyEdit, type Optimum, pointOf } from "../solver/optimum.js";
+import type { Edit } from "../solver/problem.js";
 import { classGoal, type Goal, type ThresholdGoal, thresholdGoal } from "./goal.js";
-import { type Changes, type ClassCounts, forEachRowOf, type Question } from "./question.js";
+import { type Changes, type ClassCounts, type Question, rowsOf } from "./question.js";
 
 /** What all the queries of a run share. */
 export interface ContestRun {
@@ -82,16 +82,14 @@ export function headingAt({ goal, query, optimum }: Contest, logits: Logits, out
   for (const [at, toward] of goal.towardAt(logits).entries()) vectors.scale(parts[at], toward, query.rough);
 }
 
+export const editOfUnits = ({ action, grouping, to }: Changes, units: readonly number[]): Edit => ({
+  [action]: rowsOf(grouping, units),
+  to,
+});
+
 /** Gives a fit the examples of the training set with these units changed. */
 export function applyUnits(fit: Fit, optimum: Optimum, changes: Changes, units: readonly number[]): void {
-  const { examples, operators } = fit;
-  operators.vectors.copy(examples, optimum.trainedLike(examples).examples);
-  const change = (row: number): void =>
-    changes.action === "remove"
-      ? optimum.remove(examples, row)
-      : optimum.relabel(examples, row, newLabel(optimum, changes, row));
-  for (const unit of units) forEachRowOf(changes.grouping, unit, change);
-  fit.refresh();
+  applyEdit(fit, optimum, editOfUnits(changes, units));
 }
 
 /** Runs one query's many tasks in lockstep. Queries take turns at this, or their lanes would multiply. */

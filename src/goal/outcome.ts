@@ -2,6 +2,7 @@
 
 import { logistic } from "../loss/logistic.js";
 import type { Logits, Loss } from "../loss/loss.js";
+import { TIE } from "../record/flip.js";
 import { bestClass, type DecisionRule, isPositive, shortfallOf } from "./goal.js";
 
 /** What a trained model says of one case. The lists go by class. */
@@ -12,10 +13,9 @@ export interface Outcome {
   readonly probabilities?: readonly number[];
   /** The model named the label itself, so it stands even where the scores tie. */
   readonly declared?: boolean;
+  /** The solver could not prove these scores past the goal, so they are no flip wherever they lie. */
+  readonly unproved?: boolean;
 }
-
-/** Scores this close cannot be told from a tie. */
-const TIE = 1e-9;
 
 /** Two classes with probabilities are parted by the threshold. Otherwise the highest score wins. */
 export function labelOf({ scores, probabilities }: Omit<Outcome, "label">, threshold: number): number {
@@ -54,7 +54,7 @@ export function marginOf(rule: DecisionRule, first: number, outcome: Outcome): n
   const margin = distance(rule, first, outcome);
   const changed = outcome.label !== first && outcome.label === (rule.target ?? outcome.label);
   if (changed && outcome.declared && rule.margin === 0) return Math.min(margin, -TIE);
-  return changed && margin < -TIE ? margin : Math.max(margin, 0);
+  return changed && margin < -TIE && !outcome.unproved ? margin : Math.max(margin, 0);
 }
 
 /** What a record gives as a case's figure: the probability of this class, or failing that its score. */

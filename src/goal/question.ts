@@ -23,6 +23,8 @@ export interface Question extends DecisionRule {
   readonly timeLimit?: number;
   readonly moveParameters?: boolean;
   readonly prove?: boolean;
+  /** A lower bound at which proving may stop. */
+  readonly enough?: number;
 }
 
 /** What a set does, and to which rows. */
@@ -41,6 +43,7 @@ export interface Finding {
   readonly lowerBound: number;
   readonly iterations: number;
   readonly reason?: string;
+  readonly warnings?: string[];
 }
 
 export function noSet(status: "not-found" | "impossible", reason: string, iterations = 0, lowerBound = 1): Finding {

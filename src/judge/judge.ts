@@ -1,5 +1,6 @@
 import type { Progress } from "../base/options.js";
 import type { RunOptions } from "../engine/engine.js";
+import type { DecisionRule } from "../goal/goal.js";
 import { type Outcome, outcomeFor } from "../goal/outcome.js";
 import type { Finding, Question } from "../goal/question.js";
 import type { Matrix } from "../linalg/matrix.js";
@@ -15,6 +16,8 @@ export interface Trial {
   readonly queries: readonly Queries[];
   /** Training rows to decide too, after the queries. */
   readonly rows?: readonly number[];
+  /** The first case is to be judged by this rule, as strictly as a search would judge it. */
+  readonly rule?: DecisionRule;
 }
 
 /** How a search by an outside judge stands, after each retraining. */
@@ -46,7 +49,7 @@ export const passOnFailure =
   };
 
 /** A finding as a record needs it. */
-export interface Ruling extends Finding, Pick<FlipRecord, "retrainings" | "controls" | "warnings"> {
+export interface Ruling extends Finding, Pick<FlipRecord, "retrainings" | "controls"> {
   readonly after?: Outcome;
 }
 

@@ -26,6 +26,15 @@ export function frozenParts({ recipe, manifest: { settings } }: Model): string[]
   return settings.trainer ? [] : parts.filter((part) => typeof part === "string");
 }
 
+/** All that `rebuild` makes again, including what is bound to come out the same. */
+export function rebuiltParts(model: Model): string[] {
+  const { recipe } = model;
+  const frozen = frozenParts(model).filter((part) => part !== "trimmed vocabulary");
+  const hasWords = isWordRecipe(recipe) || (recipe.kind === "table" && recipe.text?.words);
+  const hasCategories = recipe.kind === "table" && recipe.columns.some(({ kind }) => kind === "category");
+  return [...(hasWords ? ["vocabulary"] : []), ...(hasCategories ? ["categories"] : []), ...frozen];
+}
+
 export interface Rebuilt {
   /** Removed rows are gone from it, so positions differ from the model's. */
   readonly problem: Problem;

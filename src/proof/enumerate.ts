@@ -27,16 +27,16 @@ export function* boundsOf(contest: BinaryContest, direct: boolean): Task<{ lower
   return { lowerBound: bound?.lowerBound ?? 1, screen };
 }
 
-/** The first of these sets that flips the prediction. */
+/** The first of these sets that flips the prediction. `unsettled` counts those that float64 could not decide. */
 export function* trySets(
   contest: BinaryContest,
   sets: Iterable<number[]>,
   screen: Screen,
   retrainings = { left: Number.POSITIVE_INFINITY },
-): Task<{ flip?: Flip; complete: boolean }> {
+): Task<{ flip?: Flip; complete: boolean; unsettled: number }> {
   const { classCounts, question } = contest;
   let first: { position: number; flip: Flip } | undefined;
-  let complete = true;
+  let [complete, unsettled] = [true, 0];
 
   function* attempt(units: number[], position: number): Task<void> {
     try {
@@ -45,12 +45,13 @@ export function* trySets(
         complete = false;
         return;
       }
-      const { flipped, logits } = yield* confirm(contest, units, undefined, true);
-      if (flipped && position < (first?.position ?? Number.POSITIVE_INFINITY))
+      const { side, logits } = yield* confirm(contest, units, undefined, true);
+      if (side === "undecided") unsettled++;
+      if (side === "flipped" && position < (first?.position ?? Number.POSITIVE_INFINITY))
         first = { position, flip: { units, logits } };
     } catch (error) {
       if (!(error instanceof ConvergenceError)) throw error;
-      complete = false;
+      unsettled++;
     }
   }
 
@@ -65,5 +66,5 @@ export function* trySets(
   }
 
   yield* inOwnBatches(contest, attempts());
-  return { flip: first?.flip, complete };
+  return { flip: first?.flip, complete, unsettled };
 }

@@ -1,6 +1,7 @@
+import { ConvergenceError } from "../base/errors.js";
 import type { RunOptions } from "../engine/engine.js";
 import { namesOf } from "../features/recipe.js";
-import { figureOf } from "../goal/outcome.js";
+import { figureOf, type Outcome } from "../goal/outcome.js";
 import { judgeOf } from "../judge/choose.js";
 import { outcomeOf, positiveOf, type Trial } from "../judge/judge.js";
 import { forEachInRow, isSparse } from "../linalg/matrix.js";
@@ -41,6 +42,19 @@ export function rowsForEvidence(rows: readonly number[], evidence: true | number
   return evidence === true ? rows : rows.slice(0, evidence);
 }
 
+/** A retraining that does not converge leaves a gap in the evidence, and must not cost the answer. */
+async function retrainEach(model: Model, trials: Trial[], options: RunOptions): Promise<(Outcome[] | null)[]> {
+  try {
+    return await judgeOf(model).retrain(trials, options);
+  } catch (error) {
+    if (!(error instanceof ConvergenceError)) throw error;
+    if (trials.length === 1) return [null];
+    const outcomes: (Outcome[] | null)[] = [];
+    for (const trial of trials) outcomes.push(...(await retrainEach(model, [trial], options)));
+    return outcomes;
+  }
+}
+
 /** What a reviewer needs to doubt each row. Costs one retraining a removed row, and two a relabelled one. */
 export async function rowEvidence(
   model: Model,
@@ -52,7 +66,7 @@ export async function rowEvidence(
   const first = outcomeOf(model, queries, 0);
   const positive = positiveOf(model, first);
   const to = newLabelsOf(model, options.changes);
-  const retrain = (trials: Trial[]) => judgeOf(model).retrain(trials, { signal, background });
+  const retrain = (trials: Trial[]) => retrainEach(model, trials, { signal, background });
   const without = await retrain(rows.map((row) => ({ edit: { remove: [row] }, queries: [queries], rows: [row] })));
   const relabelled = rows.filter((row) => (typeof action === "string" ? action : action(row)) === "relabel");
   const relabels = await retrain(relabelled.map((row) => ({ edit: { relabel: [row], to }, queries: [queries] })));
@@ -156,7 +170,7 @@ export async function probabilityCurve(
     edit: { ...editOf(rows.slice(0, k), actionOf), to: newLabelsOf(model, record.changes) },
     queries: [queries],
   }));
-  const retrained = await judgeOf(model).retrain(trials, { signal: options.signal, background: options.background });
+  const retrained = await retrainEach(model, trials, { signal: options.signal, background: options.background });
   return [0, ...sizes].flatMap((k, at) =>
     retrained[at]
       ? [{ k, probability: figureOf(retrained[at][0], positiveOf(model, outcomeOf(model, queries, 0))) }]

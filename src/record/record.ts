@@ -104,7 +104,7 @@ const evidence = {
   row: count,
   id: z.string(),
   label: z.string(),
-  /** How far the query's probability moves when this row alone is changed; null if a class would be left empty. */
+  /** How far the query's probability moves when this row alone is changed; null if no model can be trained so. */
   effect: written<number | null>(unchecked),
   /** The probability of the row's own label under a model trained without it; null likewise. */
   leaveOneOut: written<number | null>(unchecked),

@@ -1,6 +1,6 @@
 import { Memo } from "../base/memo.js";
-import { confirm } from "../goal/confirm.js";
-import { type BinaryContest, type ContestRun, isBinary, openContest } from "../goal/contest.js";
+import { confirm, confirmEdit } from "../goal/confirm.js";
+import { type BinaryContest, type Contest, type ContestRun, isBinary, openContest } from "../goal/contest.js";
 import { outcomeFor, whyUnreachable } from "../goal/outcome.js";
 import { ClassCounts, type Finding, noSet, type Question, rowsOf } from "../goal/question.js";
 import { type Job, lockstep, Stopwatch, type Task } from "../linalg/lockstep.js";
@@ -8,6 +8,7 @@ import type { Matrix } from "../linalg/matrix.js";
 import { BorrowedVectors } from "../linalg/vectors.js";
 import type { Logits } from "../loss/loss.js";
 import type { Optimum } from "../solver/optimum.js";
+import type { Edit } from "../solver/problem.js";
 import { estimateSet, PAPER_TOLERANCE } from "./paper.js";
 import { search } from "./search.js";
 
@@ -15,6 +16,13 @@ import { search } from "./search.js";
 export interface Block {
   readonly queries: Matrix;
   readonly logits: readonly Logits[];
+  /** A what-if's own changes, to be confirmed in place of a search. */
+  readonly edit?: Edit;
+}
+
+function* byEdit(contest: Contest, edit: Edit): Task<Finding> {
+  const { side, logits } = yield* confirmEdit(contest, edit);
+  return { status: side === "flipped" ? side : "unconfirmed", units: [], logits, lowerBound: 1, iterations: 0 };
 }
 
 function* byPaper(contest: BinaryContest): Task<Finding> {
@@ -27,8 +35,8 @@ function* byPaper(contest: BinaryContest): Task<Finding> {
     return noSet("not-found", `The paper's estimate needs ${size} rows, and the limit is ${maxK}.`, passes);
   if (!contest.classCounts.allows(units))
     return noSet("not-found", "The paper's estimate would leave only one class.", passes);
-  const { flipped, logits } = yield* confirm(contest, units);
-  return { status: flipped ? "flipped" : "unconfirmed", units, logits, lowerBound: 1, iterations: passes };
+  const { side, logits } = yield* confirm(contest, units);
+  return { status: side === "flipped" ? side : "unconfirmed", units, logits, lowerBound: 1, iterations: passes };
 }
 
 function* answer(run: ContestRun, block: Block, row: number, stopwatch: Stopwatch | undefined): Task<Finding> {
@@ -37,7 +45,7 @@ function* answer(run: ContestRun, block: Block, row: number, stopwatch: Stopwatc
     question,
     outcomeFor(optimum.exact.operators.loss, block.logits[row], question.threshold),
   );
-  if (reason) return noSet("impossible", reason);
+  if (reason && !block.edit) return noSet("impossible", reason);
   const borrowed = new BorrowedVectors();
   try {
     const contest = yield* openContest(
@@ -46,6 +54,7 @@ function* answer(run: ContestRun, block: Block, row: number, stopwatch: Stopwatc
       borrowed,
       stopwatch,
     );
+    if (block.edit) return yield* byEdit(contest, block.edit);
     return yield* run.question.method !== "search" && isBinary(contest) ? byPaper(contest) : search(contest);
   } finally {
     borrowed.release();

@@ -1,5 +1,7 @@
 // Raises the lower bound one size at a time, for as long as the budget lasts.
 
+import { option } from "../base/options.js";
+import { counted } from "../base/wording.js";
 import type { Flip } from "../goal/confirm.js";
 import type { BinaryContest } from "../goal/contest.js";
 import type { Task } from "../linalg/lockstep.js";
@@ -20,7 +22,12 @@ export interface Proof {
   readonly flip?: Flip;
   /** No allowed set flips the prediction. */
   readonly exhausted?: boolean;
+  readonly warnings?: string[];
 }
+
+const unsettledWarning = (sets: number, size: number): string =>
+  `Retraining could not tell whether ${counted(sets, "set")} of ${size} flip${sets === 1 ? "s" : ""} the prediction, ` +
+  `so the lower bound stops there. Raise ${option("l2")}, or scale the features to similar sizes.`;
 
 function costsOf({ optimum }: BinaryContest): { perSet: number; direct: boolean } {
   const { rows, columns } = optimum.stored.design;
@@ -33,7 +40,7 @@ export function* prove(contest: BinaryContest, gains: Vector, known: number): Ta
   const { question } = contest;
   if (known === 1) return { lowerBound: 1 };
   const { units, distinct } = twinsOf(contest);
-  const largest = Math.min(known - 1, units, question.maxK ?? units);
+  const largest = Math.min(known - 1, (question.enough ?? known) - 1, units, question.maxK ?? units);
   const { perSet, direct } = costsOf(contest);
   let budget = question.prove ? (question.timeLimit ? Number.POSITIVE_INFINITY : BUDGETS.asked) : BUDGETS.unasked;
   const setsUpTo = (size: number): number =>
@@ -49,15 +56,18 @@ export function* prove(contest: BinaryContest, gains: Vector, known: number): Ta
   // The direct screen is priced as if it ruled out nearly every set. On nearly separable rows it does not.
   const retrainings = { left: budget / (HARD_RETRAINING * contest.optimum.cost) };
   let size = lowerBound;
+  // A set that cannot be settled ends the proof, but a larger one may still flip.
+  let doubt: Proof | undefined;
   for (; size <= largest; size++) {
     // When asked, single rows are always settled: the screens make them far cheaper than this estimate.
     const unlimited = question.prove && size === 1;
     if (!unlimited) budget -= countSubsets(classes, size)[size] * perSet;
-    if (budget < 0) return { lowerBound: size };
+    if (budget < 0) return { lowerBound: size, ...doubt };
     const limit = direct && !unlimited ? retrainings : undefined;
-    const { flip, complete } = yield* trySets(contest, subsets(ordered, size), screen, limit);
-    if (flip || !complete) return { lowerBound: size, flip };
+    const { flip, complete, unsettled } = yield* trySets(contest, subsets(ordered, size), screen, limit);
+    if (unsettled > 0 && !flip) doubt ??= { lowerBound: size, warnings: [unsettledWarning(unsettled, size)] };
+    if (flip || !complete) return { lowerBound: size, flip, ...doubt };
   }
   const exhausted = size > Math.min(units, question.maxK ?? units);
-  return { lowerBound: Math.min(size, units + 1), exhausted };
+  return doubt ?? { lowerBound: Math.min(size, units + 1), exhausted };
 }

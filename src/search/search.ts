@@ -95,13 +95,13 @@ export function* search(contest: Contest): Task<Finding> {
 
   const known = flip?.units.length ?? Number.POSITIVE_INFINITY;
   const proof: Proof = isBinary(contest) ? yield* prove(contest, firstGains, known) : { lowerBound: 1 };
-  const { lowerBound } = proof;
+  const { lowerBound, warnings } = proof;
   flip = proof.flip ?? flip;
   if (flip) {
     const units = byScore(flip.units, firstGains.values);
     const { to: labels, logits } = flip;
     const to = labels && Object.fromEntries(rowsOf(grouping, units).map((row) => [row, labels[row]]));
-    return { status: "flipped", units, to, logits, lowerBound, iterations: explorer.moves };
+    return { status: "flipped", units, to, logits, lowerBound, iterations: explorer.moves, warnings };
   }
   const rows = found && rowCount(found);
   if (proof.exhausted) return noSet("impossible", "Every allowed set was ruled out.", explorer.moves, lowerBound);
@@ -110,5 +110,5 @@ export function* search(contest: Contest): Task<Finding> {
     : contest.outOfTime()
       ? "The time limit passed before a set was found."
       : `The search found no allowed set${Number.isFinite(maxK) ? ` within the limit of ${maxK}` : ""} that flips the prediction.`;
-  return noSet("not-found", reason, explorer.moves, lowerBound);
+  return { ...noSet("not-found", reason, explorer.moves, lowerBound), warnings };
 }

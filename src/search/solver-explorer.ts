@@ -68,8 +68,8 @@ export class SolverExplorer implements Explorer {
     if (start) this.vectors.copy(this.held, this.fit.parameters);
     return function* () {
       try {
-        const { flipped, logits } = yield* confirm(contest, units, start, true);
-        return flipped ? { units, logits, to: contest.question.to } : undefined;
+        const { side, logits } = yield* confirm(contest, units, start, true);
+        return side === "flipped" ? { units, logits, to: contest.question.to } : undefined;
       } catch (error) {
         // Such a set is no result, but another may be.
         if (error instanceof ConvergenceError) return undefined;

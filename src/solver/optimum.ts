@@ -1,9 +1,11 @@
+import { ConvergenceError } from "../base/errors.js";
 import { Memo } from "../base/memo.js";
 import type { Arena } from "../linalg/arena.js";
 import { elementCount, productsOf } from "../linalg/design.js";
 import { type BothWays, lockstep, type Task } from "../linalg/lockstep.js";
 import type { Floats, Matrix } from "../linalg/matrix.js";
 import { BorrowedVectors, type Vector, Vectors } from "../linalg/vectors.js";
+import { editedProblem, trainAfresh } from "./afresh.js";
 import { givenCoefficients, placePoint } from "./columns.js";
 import { transformOf } from "./coordinates.js";
 import { converge, Fit, sizeOf } from "./newton.js";
@@ -168,6 +170,14 @@ export function trainedFit(trained: Trained, borrowed: BorrowedVectors): Fit {
   return fit;
 }
 
+/** Gives a fit the examples of the training set after this edit. */
+export function applyEdit(fit: Fit, optimum: Optimum, edit: Edit): void {
+  fit.operators.vectors.copy(fit.examples, optimum.trainedLike(fit.examples).examples);
+  for (const row of edit.remove ?? []) optimum.remove(fit.examples, row);
+  for (const row of edit.relabel ?? []) optimum.relabel(fit.examples, row, newLabel(optimum, edit, row));
+  fit.refresh();
+}
+
 const RETRAINING_GOAL = 1e-7;
 
 /** The converged coefficients after each edit. */
@@ -176,17 +186,21 @@ export function* retrainEach(optimum: Optimum, edits: readonly Edit[]): Task<Flo
   const { loss, vectors, columns } = exact.operators;
   const results = new Array<Float64Array>(edits.length);
 
-  function* retrain({ remove = [], relabel = [], to }: Edit, index: number): Task<void> {
+  function* retrain(edit: Edit, index: number): Task<void> {
     const borrowed = new BorrowedVectors();
     try {
-      const fit = trainedFit(exact, borrowed);
-      for (const row of remove) optimum.remove(fit.examples, row);
-      for (const row of relabel) optimum.relabel(fit.examples, row, newLabel(optimum, { to }, row));
-      fit.refresh();
-      yield* converge(fit, { goal: RETRAINING_GOAL, isEnough: (step) => sizeOf(step) < RETRAINING_GOAL, helper });
-      const coefficients = borrowed.take(vectors, columns);
-      yield* stackedMap(vectors, loss.width, transform.forward)(fit.parameters, coefficients);
-      results[index] = givenCoefficients(stored.columnMap, vectors.partsOf(coefficients, loss.width));
+      const [fit, coefficients] = [trainedFit(exact, borrowed), borrowed.take(vectors, columns)];
+      const parts = vectors.partsOf(coefficients, loss.width);
+      applyEdit(fit, optimum, edit);
+      try {
+        yield* converge(fit, { goal: RETRAINING_GOAL, isEnough: (step) => sizeOf(step) < RETRAINING_GOAL, helper });
+        yield* stackedMap(vectors, loss.width, transform.forward)(fit.parameters, coefficients);
+      } catch (error) {
+        if (!(error instanceof ConvergenceError)) throw error;
+        const [fresh, { length }] = [trainAfresh(editedProblem(vectors.arena, optimum, edit)), parts[0].values];
+        for (const [at, { values }] of parts.entries()) values.set(fresh.subarray(at * length, (at + 1) * length));
+      }
+      results[index] = givenCoefficients(stored.columnMap, parts);
     } finally {
       borrowed.release();
     }

@@ -25,6 +25,8 @@ import { objectiveOf, type Problem } from "./problem.js";
 export interface StoredOptimum extends Conditioning {
   readonly classWeights: Problem["classWeights"];
   readonly meanWeight: number;
+  /** On each weight and on the intercept, at the scale of the examples. */
+  readonly penalty: { readonly weights: number; readonly intercept: number };
   readonly columnMap: ColumnMap;
   readonly design: Design;
   readonly coordinates: Coordinates;
@@ -111,6 +113,7 @@ export function storeOptimum(arena: Arena, problem: Problem, trained: Float64Arr
     whitened: conditioning.whitened && loss.width === 1,
     classWeights: problem.classWeights,
     meanWeight: objective.meanWeight,
+    penalty: { weights: objective.penalties[0], intercept: objective.penalties[design.columns - 1] },
     columnMap,
     design,
     coordinates,

@@ -1,35 +1,62 @@
 import type { Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
+import { type Side, sideOf } from "../record/flip.js";
 import type { FlipRecord, Prediction } from "../record/record.js";
-import { type Findings, quote } from "./findings.js";
-import { logistic, PlainMatrix } from "./plain-matrix.js";
-import type { Answer } from "./solver.js";
+import { Findings, quote } from "./findings.js";
+import { PlainMatrix } from "./plain-matrix.js";
+import { type Answer, answerFrom, type Suffices } from "./solver.js";
 
 export const TOLERANCE = 1e-6;
 
-/** Another sound solver may place a logit this close to the line on its other side. */
+/** A solver that cannot prove a flip reports none, and another may place the same logit this far past the line. */
 const TOO_CLOSE_TO_CALL = 1e-7;
+
+const ILL_CONDITIONED = "Scale the features to similar sizes, or fit with a larger penalty.";
 
 function logOdds(probability: number): number {
   const clamped = Math.min(1, Math.max(0, probability));
   return Math.log(clamped / (1 - clamped));
 }
 
-/** How far the logit is past the threshold and the margin, going away from the record's first decision. */
-function distancePast(model: Model, record: FlipRecord, logit: number): number {
-  const toward = record.before.label === model.classes[1] ? -1 : 1;
-  return toward * (logit - logOdds(model.threshold + toward * record.settings.margin));
+const bestOf = (values: readonly number[], apart = -1): number =>
+  values.reduce((best, value, at) => (at !== apart && (best < 0 || value > values[best]) ? at : best), -1);
+
+/** How far the answer is past all that the record's flip needs, in logits, and the most that this can be wrong by. */
+function distancePast(
+  { classes, threshold }: Model,
+  { before, settings }: FlipRecord,
+  answer: Answer,
+): [number, number] {
+  const { logits, probabilities, error } = answer;
+  const first = classes.indexOf(before.label);
+  const { target } = settings;
+  if (target === before.label) return [Number.NEGATIVE_INFINITY, 0];
+  if (classes.length === 2) {
+    const toward = first === 1 ? -1 : 1;
+    return [toward * (logits[1] - logOdds(threshold + toward * settings.margin)), error];
+  }
+  const winner = target === undefined ? bestOf(logits, first) : classes.indexOf(target);
+  const next = bestOf(logits, winner);
+  if (settings.margin === 0) return [logits[winner] - logits[next], error];
+  return [Math.log(probabilities[winner] / (probabilities[next] + settings.margin)), error];
 }
 
-export function flips(model: Model, record: FlipRecord, answer: Answer): boolean {
-  return distancePast(model, record, answer.logit) > answer.error;
-}
+export const sideAfter = (model: Model, record: FlipRecord, answer: Answer): Side =>
+  sideOf(...distancePast(model, record, answer));
 
+/** The probability is that of `positive`, which for more than two classes is the one first predicted. */
 export function predictionFrom(
   { classes, threshold }: Model,
-  probability: number,
+  probabilities: readonly number[],
+  positive = classes[1],
 ): Prediction & { probability: number } {
-  return { label: classes[probability > threshold ? 1 : 0], probability };
+  if (classes.length === 2)
+    return { label: classes[probabilities[1] > threshold ? 1 : 0], probability: probabilities[1] };
+  return {
+    label: classes[bestOf(probabilities)],
+    probability: probabilities[classes.indexOf(positive)],
+    probabilities: Object.fromEntries(classes.map((label, at) => [label, probabilities[at]])),
+  };
 }
 
 /** A prediction has the figures that its model gives, and no others. */
@@ -46,38 +73,92 @@ export function checkFigureFields(
   }
 }
 
+/** The labels that the exact optimum may give. */
+function possibleLabels({ classes, threshold }: Model, { logits, error }: Answer): string[] {
+  const scores = classes.length === 2 ? [logOdds(threshold), logits[1]] : logits;
+  // The record's own solver rounds too, so on a tie either label is right.
+  return classes.filter((_, at) => sideOf(Math.max(...scores) - scores[at], 2 * error) !== "flipped");
+}
+
 export function checkPrediction(
   model: Model,
-  field: string,
-  claimed: Prediction,
+  record: FlipRecord,
+  field: "before" | "after" | "deployed",
   answer: Answer,
   findings: Findings,
-  source = "retraining gives",
 ): void {
-  checkFigureFields(field, claimed, ["probability"], findings);
+  const { classes } = model;
+  const claimed = record[field] as Prediction;
+  const source = field === "deployed" ? "the deployed model gives" : "retraining gives";
+  checkFigureFields(field, claimed, classes.length > 2 ? ["probability", "probabilities"] : ["probability"], findings);
+  const compare = (name: string, stated: number | undefined, actual: number): void => {
+    const gap = Math.abs((stated ?? Number.NaN) - actual);
+    if (gap <= TOLERANCE) return;
+    const message = `the record has ${stated ?? "nothing"}, but ${source} ${actual}`;
+    // Float64 leaves the record's solver as much room as this one, and a probability moves a quarter as far as a logit.
+    if (gap <= TOLERANCE + answer.error / 2 || (stated !== undefined && answer.error === Number.POSITIVE_INFINITY))
+      findings.doubt(`Float64 cannot fix ${field}.${name} on these rows: ${message}. ${ILL_CONDITIONED}`);
+    else findings.require(false, `${field}.${name}`, message);
+  };
   if (claimed.probability === undefined) return;
-  const message = `the record has ${claimed.probability}, but ${source} ${answer.probability}`;
-  findings.require(Math.abs(claimed.probability - answer.probability) <= TOLERANCE, `${field}.probability`, message);
-  // On the threshold itself rounding decides, so there the label need only agree with the record's own probability.
-  const onThreshold = Math.abs(answer.logit - logOdds(model.threshold)) <= answer.error;
-  const { label } = predictionFrom(model, onThreshold ? claimed.probability : answer.probability);
-  findings.equal(`${field}.label`, claimed.label, label, source);
+  const positive = classes.length > 2 ? classes.indexOf(record.before.label) : 1;
+  if (positive >= 0) compare("probability", claimed.probability, answer.probabilities[positive]);
+  const byLabel = new Map(Object.entries(claimed.probabilities ?? {}));
+  if (classes.length > 2 && claimed.probabilities) {
+    for (const [at, label] of classes.entries()) compare("probabilities", byLabel.get(label), answer.probabilities[at]);
+    findings.require(byLabel.size === classes.length, `${field}.probabilities`, "they are not by the model's labels");
+  }
+
+  const possible = possibleLabels(model, answer);
+  const stated = classes.map((label, at) => byLabel.get(label) ?? (at ? (claimed.probability ?? 0) : 0));
+  const own = predictionFrom(model, stated).label;
+  const isTied = possible.length > 1 && possible.includes(own);
+  if (isTied && classes.length > 2 && byLabel.get(claimed.label) === byLabel.get(own)) return;
+  findings.equal(
+    `${field}.label`,
+    claimed.label,
+    isTied ? own : predictionFrom(model, answer.probabilities).label,
+    source,
+  );
 }
 
 export function checkOutcome(model: Model, record: FlipRecord, after: Answer, findings: Findings): void {
   const { status, settings } = record;
-  const gives = `retraining gives ${after.probability}`;
-  if (status === "flipped" && !flips(model, record, after)) {
-    const tie = Math.abs(distancePast(model, record, after.logit)) <= after.error;
-    const line = `the threshold of ${model.threshold}${settings.margin > 0 ? ` by the margin of ${settings.margin}` : ""}`;
-    const message = `the record has "flipped", but ${gives}, which does not pass ${line}`;
-    findings.require(false, "status", tie ? `${message} (a tie is not a flip)` : message);
+  const [past, error] = distancePast(model, record, after);
+  const { label, probability } = predictionFrom(model, after.probabilities, record.before.label);
+  const gives = `retraining gives ${model.classes.length > 2 ? quote(label) : probability}`;
+  const cannotTell = `Float64 cannot tell whether the set flips the prediction: ${gives}, too near the line. ${ILL_CONDITIONED}`;
+  if (status === "flipped") {
+    const side = sideOf(past, error);
+    const bar = model.classes.length > 2 ? "every other label" : `the threshold of ${model.threshold}`;
+    const line = `${bar}${settings.margin > 0 ? ` by the margin of ${settings.margin}` : ""}`;
+    const tie = sideOf(-past, error) === "flipped" ? "" : " (a tie is not a flip)";
+    if (side === "undecided") findings.doubt(cannotTell);
+    findings.require(
+      side !== "held",
+      "status",
+      `the record has "flipped", but ${gives}, which does not pass ${line}${tie}`,
+    );
   }
   if (status === "unconfirmed" || status === "unchanged") {
-    const holds = distancePast(model, record, after.logit) <= after.error + TOO_CLOSE_TO_CALL;
-    findings.require(holds, "status", `the record has ${quote(status)}, but ${gives}, which is a flip`);
+    const side = sideOf(past - TOO_CLOSE_TO_CALL, 2 * error);
+    if (side === "undecided" && past > TOO_CLOSE_TO_CALL) findings.doubt(cannotTell);
+    findings.require(side !== "flipped", "status", `the record has ${quote(status)}, but ${gives}, which is a flip`);
   }
 }
+
+/** An answer that bears the record out needs no more digits. One that does not is pursued to the end. */
+export function bearsOut(check: (answer: Answer, findings: Findings) => void): Suffices {
+  return (answer) => {
+    const trial = new Findings();
+    check(answer, trial);
+    return trial.differences.length === 0 && trial.doubts.size === 0;
+  };
+}
+
+/** Whether an answer leaves no doubt of its label, unless it is as good as exact. */
+export const isClear = (model: Model, answer: Answer): boolean =>
+  possibleLabels(model, answer).length === 1 || answer.error < 1e-9;
 
 export function checkDeployed(model: Model, record: FlipRecord, query: Matrix, findings: Findings): void {
   const { deployed, before } = record;
@@ -90,8 +171,7 @@ export function checkDeployed(model: Model, record: FlipRecord, query: Matrix, f
     findings.require(false, "deployed", "the model was not imported from a deployed one");
     return;
   }
-  const logit = new PlainMatrix(query).dot(0, coefficients);
-  const answer = { logit, probability: logistic(logit), error: 1e-11 };
-  checkPrediction(model, "deployed", deployed, answer, findings, "the deployed model gives");
+  const answer = answerFrom({ logits: new PlainMatrix(query).times(coefficients), error: 0 });
+  checkPrediction(model, record, "deployed", answer, findings);
   findings.equal("deployed.agrees", deployed.agrees, deployed.label === before.label, "its labels give");
 }

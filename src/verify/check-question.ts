@@ -33,6 +33,12 @@ export class ConstraintChecker {
       classes.length > 2 ? [record.before.label, "it first predicts"] : [classes[1], "the model has"];
     findings.equal("settings.positive", record.settings.positive, positive, source);
     findings.equal("settings.threshold", record.settings.threshold, threshold, "the model has");
+    const { target } = record.settings;
+    findings.require(
+      target === undefined || classes.includes(target),
+      "settings.target",
+      `the model has no ${quote(target)}`,
+    );
     for (const name of ["protect", "only", "exclude"] as const) {
       const listed = this.#rowsOf(name, record.settings[name], known[name], findings);
       const barred = listed && record.rows.find((row) => listed.has(row) !== (name === "only"));

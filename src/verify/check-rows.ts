@@ -8,6 +8,8 @@ import { type Findings, quote } from "./findings.js";
 const WITH_SET: readonly string[] = ["flipped", "unconfirmed", "unchanged"];
 const WITHOUT_SET: readonly string[] = ["not-found", "impossible"];
 const METHODS: readonly string[] = ["search", "greedy", "iterative", "whatif"];
+/** A later version may add statuses and methods, but only of this form. */
+const NAME = /^[a-z][a-z0-9]*(-[a-z0-9]+)*$/;
 
 export function isKnownStatus(status: string): boolean {
   return WITH_SET.includes(status) || WITHOUT_SET.includes(status);
@@ -16,8 +18,13 @@ export function isKnownStatus(status: string): boolean {
 /** The status, the method, k and the bounds must tell one story. */
 export function checkConsistency(record: FlipRecord, findings: Findings): void {
   const { status, method, k, rows, lowerBound, after, settings } = record;
-  if (!METHODS.includes(method)) findings.skip(`The method ${quote(method)} is unknown to this version.`);
-  if (!isKnownStatus(status)) findings.skip(`The status ${quote(status)} is unknown to this version.`);
+  const checkName = (field: string, name: string, isKnown: boolean): void => {
+    if (isKnown || !findings.require(NAME.test(name), field, `${quote(name)} is damaged: no version writes that`))
+      return;
+    findings.skip(`The ${field} ${quote(name)} is unknown to this version.`);
+  };
+  checkName("method", method, METHODS.includes(method));
+  checkName("status", status, isKnownStatus(status));
 
   const mismatch = `the method ${quote(method)} never gives ${quote(status)}`;
   if (status === "unconfirmed") findings.require(method !== "search" && method !== "whatif", "status", mismatch);
@@ -27,11 +34,7 @@ export function checkConsistency(record: FlipRecord, findings: Findings): void {
     findings.require(method !== "whatif", "status", mismatch);
     const empty = k === null && after === null && rows.length === 0;
     findings.require(empty, "status", `${quote(status)} has no set, yet the record has k, rows or after`);
-    findings.skip(
-      status === "impossible"
-        ? 'That no set exists ("impossible") was not proved again.'
-        : 'The search was not run again for "not-found".',
-    );
+    if (status === "not-found") findings.skip('The search was not run again for "not-found".');
   } else if (WITH_SET.includes(status) || k !== null) {
     findings.equal("k", k, rows.length, "its rows number");
   }
@@ -44,7 +47,6 @@ export function checkConsistency(record: FlipRecord, findings: Findings): void {
     const message = `the set has ${rows.length} rows, more than the limit of ${settings.maxK}`;
     findings.require(rows.length <= settings.maxK, "settings.maxK", message);
   }
-  findings.skip("Lower bounds were not proved again, so a smaller set may exist.");
 }
 
 /** Checks the rows, their ids and the changes, and returns what they ask for if that can be retrained. */

@@ -7,20 +7,24 @@ import { featuresOfRecords, type Queries } from "../model/queries.js";
 import { checkRecordQuery } from "../query/queries.js";
 import type { FlipRecord, Prediction } from "../record/record.js";
 import type { Edit } from "../solver/problem.js";
+import { checkBounds, claimsBound } from "./check-bounds.js";
 import {
+  bearsOut,
   checkDeployed,
   checkOutcome,
   checkPrediction,
-  flips,
+  isClear,
   predictionFrom,
+  sideAfter,
   TOLERANCE,
 } from "./check-probabilities.js";
 import { ConstraintChecker, checkJudge, checkSameQuestion, type KnownLists, queryChecker } from "./check-question.js";
 import { checkConsistency, checkRows, isKnownStatus } from "./check-rows.js";
 import { TrainerChecker } from "./check-trainer.js";
 import { type Difference, Findings, hasRecordShape, quote } from "./findings.js";
-import { logistic, PlainMatrix } from "./plain-matrix.js";
-import { type Answer, answerOf, CheckingSolver, type Solution } from "./solver.js";
+import { classLogits, softmax } from "./objective.js";
+import { PlainMatrix } from "./plain-matrix.js";
+import { type Answer, CheckingSolver, type Suffices } from "./solver.js";
 
 export interface RecordVerdict {
   /** The query's id and the record's status; null where the record has none. */
@@ -30,6 +34,8 @@ export interface RecordVerdict {
   verdict: "confirmed" | "refuted" | "unknown";
   /** Why retraining could not tell, as when a trainer does not repeat itself. */
   cause?: string;
+  /** For a standing record that claims a lower bound above 1, or that no set exists: whether `prove` proved that. */
+  boundsProved?: boolean;
   differences: Difference[];
   /** What the verdict does not cover, in sentences. */
   notChecked: string[];
@@ -45,6 +51,7 @@ interface CheckerOptions {
   protect?: readonly string[];
   only?: readonly string[];
   rebuildFeatures?: boolean;
+  prove?: boolean;
   signal?: AbortSignal;
 }
 
@@ -61,18 +68,16 @@ const TEXT_IS_A_CAPTION = "The query's features are ready-made, and nothing show
 /** Checks records against one model. The model's stored coefficients play no part. */
 export class RecordChecker {
   readonly #model: Model;
-  readonly #solver: CheckingSolver;
+  #solver: CheckingSolver | undefined;
   readonly #trainer: TrainerChecker;
   readonly #constraints: ConstraintChecker;
   readonly #checkQuery: ReturnType<typeof queryChecker>;
   readonly #lists: KnownLists;
-  readonly #rebuildFeatures: boolean;
+  readonly #options: CheckerOptions;
   readonly #isReadyMade: boolean;
-  #baseline: Solution | undefined;
 
   constructor(model: Model, options: CheckerOptions) {
     this.#model = model;
-    this.#solver = new CheckingSolver(this.#model.problem);
     this.#trainer = new TrainerChecker(model, options.signal);
     this.#constraints = new ConstraintChecker(this.#model);
     this.#checkQuery = queryChecker(options.testQueries);
@@ -80,7 +85,7 @@ export class RecordChecker {
       protect: this.#rowsOf(options.protect, option("protect")),
       only: this.#rowsOf(options.only, option("only")),
     };
-    this.#rebuildFeatures = options.rebuildFeatures ?? false;
+    this.#options = options;
     this.#isReadyMade = model.recipe.kind === "matrix";
   }
 
@@ -90,13 +95,15 @@ export class RecordChecker {
     const retrained = readable && (await this.#checkWithAlternatives(record, findings));
     const { differences, notChecked, doubts } = findings;
     const refuted = differences.length > 0;
-    const known = readable && [record, ...(record.alternatives ?? [])].every(({ status }) => isKnownStatus(status));
+    const sets = readable && !refuted ? [record, ...(record.alternatives ?? [])] : [];
+    const known = sets.every(({ status }) => isKnownStatus(status));
     const { query, status } = record as { query?: { id?: unknown }; status?: unknown };
     return {
       id: typeof query?.id === "string" ? query.id : null,
       status: typeof status === "string" ? status : null,
       verdict: refuted ? "refuted" : known && doubts.size === 0 ? "confirmed" : "unknown",
       ...(!refuted && doubts.size > 0 && { cause: [...doubts].join(" ") }),
+      ...(sets.some(claimsBound) && { boundsProved: Boolean(this.#options.prove) && doubts.size === 0 }),
       differences,
       notChecked: [...notChecked],
       ...retrained,
@@ -105,11 +112,17 @@ export class RecordChecker {
 
   /** Whether the model file's coefficients decide its training rows as the retrained ones do. */
   storedCoefficientsAgree(): boolean {
-    if (!this.#baseline) return true;
+    const retrained = this.#solver?.trainedLogits;
+    if (!retrained) return true;
     const matrix = new PlainMatrix(this.#model.problem.features);
     const stored = matrix.times(this.#model.coefficients);
-    const retrained = matrix.times(this.#baseline.coefficients);
-    return retrained.every((logit, row) => Math.abs(logistic(logit) - logistic(stored[row])) <= TOLERANCE);
+    const runs = Array.from({ length: stored.length / matrix.rows }, (_, run) => run * matrix.rows);
+    return this.#model.ids.every((_, row) => {
+      const [ours, theirs] = [retrained, stored].map((logits) =>
+        softmax(classLogits(runs.map((at) => logits[at + row]))),
+      );
+      return ours.every((probability, at) => Math.abs(probability - theirs[at]) <= TOLERANCE);
+    });
   }
 
   async #checkWithAlternatives(record: FlipRecord, findings: Findings): Promise<Retrained | undefined> {
@@ -120,6 +133,7 @@ export class RecordChecker {
     if (!query) return undefined;
     if (this.#isReadyMade && record.query.text !== undefined) findings.skip(TEXT_IS_A_CAPTION);
     const { edit, ...retrained } = await this.#checkSet(record, query, this.#lists, findings);
+    await this.#checkBounds(record, query, this.#lists, findings);
 
     let exclude = new Set(record.rows);
     for (const [at, alternative] of (record.alternatives ?? []).entries()) {
@@ -128,10 +142,11 @@ export class RecordChecker {
       own.equal("model", alternative.model, this.#model.hash, "this model is");
       checkSameQuestion(record, alternative, own);
       await this.#checkSet(alternative, query, { ...this.#lists, exclude }, own);
+      await this.#checkBounds(alternative, query, { ...this.#lists, exclude }, own);
       exclude = new Set([...exclude, ...alternative.rows]);
     }
 
-    if (!this.#rebuildFeatures || !edit || record.status !== "flipped" || findings.differences.length > 0) {
+    if (!this.#options.rebuildFeatures || !edit || record.status !== "flipped" || findings.differences.length > 0) {
       return retrained;
     }
     return { ...retrained, rebuilt: await this.#survival(record, edit, query, findings) };
@@ -151,28 +166,52 @@ export class RecordChecker {
     if (!checkJudge(model, record, findings)) return {};
     if (record.settings.trainer) return this.#trainer.check(record, edit, findings);
 
-    this.#baseline ??= this.#solver.train();
-    if (!this.#baseline) throw new InputError("damaged-model", "The model has rows of one class only. Fit it again.");
-    const start = answerOf(this.#baseline, query);
-    checkPrediction(model, "before", record.before, start, findings);
-    const before = predictionFrom(model, start.probability);
+    const checkBefore = (answer: Answer, into: Findings) => checkPrediction(model, record, "before", answer, into);
+    const start = this.#answer(query, undefined, (answer) => isClear(model, answer) && bearsOut(checkBefore)(answer));
+    if (typeof start === "string")
+      throw new InputError("damaged-model", "The model has a class with no rows. Fit it again.");
+    checkBefore(start, findings);
+    const before = predictionFrom(model, start.probabilities, record.before.label);
     if (!edit || !record.after) return { before };
 
-    const end = record.rows.length === 0 ? start : await this.#answerAfter(record, edit, query);
+    const checkAfter = (answer: Answer, into: Findings): void => {
+      checkPrediction(model, record, "after", answer, into);
+      checkOutcome(model, record, answer, into);
+    };
+    const suffices = (answer: Answer): boolean =>
+      isClear(model, answer) && sideAfter(model, record, answer) !== "undecided" && bearsOut(checkAfter)(answer);
+    const end =
+      record.rows.length > 0 && record.settings.rebuildFeatures
+        ? await this.#rebuiltAnswer(record, edit, query, suffices)
+        : this.#answer(query, record.rows.length > 0 ? edit : undefined, suffices);
     if (typeof end === "string") {
       findings.require(false, "rows", end);
       return { before };
     }
-    checkPrediction(model, "after", record.after, end, findings);
-    checkOutcome(model, record, end, findings);
-    return { before, after: predictionFrom(model, end.probability), edit };
+    checkAfter(end, findings);
+    return { before, after: predictionFrom(model, end.probabilities, record.before.label), edit };
   }
 
-  /** The answer under the record's own judge, or why there is none. */
-  async #answerAfter(record: FlipRecord, edit: Edit, query: Matrix): Promise<Answer | string> {
-    if (record.settings.rebuildFeatures) return this.#rebuiltAnswer(record, edit, query);
-    const solution = this.#solver.train(edit);
-    return solution ? answerOf(solution, query) : ONE_CLASS;
+  async #checkBounds(record: FlipRecord, query: Matrix, lists: KnownLists, findings: Findings): Promise<void> {
+    const { prove, signal } = this.#options;
+    if (!prove) {
+      const what = record.status === "impossible" ? 'That no set exists ("impossible") was' : "Lower bounds were";
+      const wayOut = claimsBound(record) ? ` ${option("prove")} does that.` : "";
+      return findings.skip(`${what} not proved again, so a${record.k ? " smaller" : ""} set may exist.${wayOut}`);
+    }
+    if (!claimsBound(record) || findings.differences.length > 0) return;
+    const confirms = async (fresh: FlipRecord): Promise<boolean> => {
+      const own = new Findings();
+      await this.#checkSet(fresh, query, {}, own);
+      return own.differences.length === 0 && own.doubts.size === 0;
+    };
+    await checkBounds(record, { model: this.#model, lists, signal, confirms }, findings);
+  }
+
+  /** The answer on frozen features, or why there is none. */
+  #answer(query: Matrix, edit: Edit | undefined, suffices: Suffices): Answer | string {
+    this.#solver ??= new CheckingSolver(this.#model.problem);
+    return this.#solver.answer(query, edit, suffices) ?? ONE_CLASS;
   }
 
   async #queryOf(record: FlipRecord, findings: Findings): Promise<Matrix | undefined> {
@@ -186,12 +225,11 @@ export class RecordChecker {
     }
   }
 
-  async #rebuiltAnswer(record: FlipRecord, edit: Edit, query: Matrix): Promise<Answer | string> {
+  async #rebuiltAnswer(record: FlipRecord, edit: Edit, query: Matrix, suffices: Suffices): Promise<Answer | string> {
     try {
       const { problem, featuresOf } = rebuild(this.#model, edit);
       const rebuilt = await featuresOf([record.query], async () => query);
-      const solution = new CheckingSolver(problem).train();
-      return solution ? answerOf(solution, rebuilt) : ONE_CLASS;
+      return new CheckingSolver(problem).answer(rebuilt, undefined, suffices) ?? ONE_CLASS;
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       return `The features could not be rebuilt. ${error.message}`;
@@ -204,13 +242,15 @@ export class RecordChecker {
     query: Matrix,
     findings: Findings,
   ): Promise<RecordVerdict["rebuilt"]> {
-    const answer = await this.#rebuiltAnswer(record, edit, query);
+    const sideOf = (answer: Answer) => sideAfter(this.#model, record, answer);
+    const answer = await this.#rebuiltAnswer(record, edit, query, (each) => sideOf(each) !== "undecided");
     if (typeof answer === "string") {
       findings.skip(answer);
       return undefined;
     }
     if (this.#isReadyMade) findings.skip(NOT_REBUILT);
-    return { survives: flips(this.#model, record, answer), after: predictionFrom(this.#model, answer.probability) };
+    const after = predictionFrom(this.#model, answer.probabilities, record.before.label);
+    return { survives: sideOf(answer) === "flipped", after };
   }
 
   #rowsOf(ids: readonly string[] | undefined, list: string): Set<number> | undefined {

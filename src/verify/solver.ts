@@ -1,140 +1,148 @@
-import { ConvergenceError } from "../base/errors.js";
-import { option } from "../base/options.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { Edit, Problem } from "../solver/problem.js";
-import { StepSolver } from "./newton-step.js";
-import { addScaled, dot, logistic, PlainMatrix } from "./plain-matrix.js";
+import { closeBound, type Estimate, quickBounds } from "./error-bounds.js";
+import { HessianSolver, type Solved } from "./newton-step.js";
+import { classLogits, type Objective, type Point, pointAt, softmax, valueAt } from "./objective.js";
+import { addScaled, dot, largest, offsetsOf, PlainMatrix, shifted } from "./plain-matrix.js";
 
-export interface Solution {
-  readonly coefficients: Float64Array;
-  /** The last Newton step. What is left to the optimum is smaller still. */
-  readonly lastStep: Float64Array;
-}
-
+/** What a retrained model says of a query, by class. */
 export interface Answer {
-  readonly logit: number;
-  readonly probability: number;
-  /** How far the logit may be from the optimum's. */
+  readonly logits: readonly number[];
+  readonly probabilities: readonly number[];
+  /** A true bound on the error of any difference between logits. It is infinite where nothing can be said. */
   readonly error: number;
 }
 
-/** Σ weights[i] · log(1 + exp(−signs[i] · zᵢ)) + ½ Σ penalties[j] · θⱼ² */
-interface LossTerms {
-  readonly signs: Float64Array;
-  readonly weights: Float64Array;
-  readonly penalties: Float64Array;
-}
+/** Whether an answer is close enough for what the caller has to decide. */
+export type Suffices = (answer: Answer) => boolean;
 
 const MOST_STEPS = 300;
 /** Squared Newton decrements, as shares of the loss: done, and close enough that rounding may be what is left. */
 const CONVERGED = 1e-24;
 const NEAR_ROUNDING = 1e-16;
+/** An answer is offered early only under this bound, which is loose, and after a step that moved no logit by this much. */
+const EARLY = { error: 1e-3, move: 1e-4 };
 
-/** A second, independent solver: damped Newton in float64, always from zero. */
+export function answerFrom({ logits: free, error }: Estimate): Answer {
+  const logits = classLogits(free);
+  const isSound = error >= 0 && logits.every(Number.isFinite);
+  return { logits, probabilities: softmax(logits), error: isSound ? error : Number.POSITIVE_INFINITY };
+}
+
+/** A second, independent solver: damped Newton in float64. It trains from zero, and retrains from its own solution. */
 export class CheckingSolver {
   readonly #problem: Problem;
+  readonly #classes: number;
+  readonly #offsets: ReadonlyMap<number, number>;
   readonly #matrix: PlainMatrix;
-  readonly #steps = new StepSolver();
+  readonly #hessians = new HessianSolver();
+  #trained: { point: Point; bounds: ReturnType<typeof quickBounds> } | undefined;
 
   constructor(problem: Problem) {
     this.#problem = problem;
-    this.#matrix = new PlainMatrix(problem.features);
+    this.#classes = problem.classWeights.length;
+    this.#offsets = problem.penalizeIntercept ? new Map() : offsetsOf(new PlainMatrix(problem.features));
+    this.#matrix = new PlainMatrix(shifted(problem.features, this.#offsets));
   }
 
-  /** Undefined if the edit leaves a class empty, as there is then no model to train. */
-  train(edit: Edit = {}): Solution | undefined {
-    const terms = termsOf(this.#problem, edit);
-    const hasClass = (sign: number) => terms.signs.some((own, row) => own === sign && terms.weights[row] > 0);
-    return hasClass(1) && hasClass(-1) ? this.#minimise(terms) : undefined;
+  /** The training rows' free logits under the unchanged model, if it has been trained. */
+  get trainedLogits(): Float64Array | undefined {
+    return this.#trained?.point.logits;
   }
 
-  #minimise(terms: LossTerms): Solution {
-    const matrix = this.#matrix;
-    const coefficients = new Float64Array(matrix.width);
-    // An infinite curvature would make every step zero, which looks like convergence.
-    const overflows = !Number.isFinite(matrix.sumOfSquares(terms.weights));
-    let previous = 1;
-    for (let round = 0; round < MOST_STEPS && !overflows; round++) {
-      const logits = matrix.times(coefficients);
-      const value = lossAt(terms, logits, coefficients);
-      const { gradient, curvatures } = derivatives(matrix, terms, logits, coefficients);
-      const tolerance = Math.min(0.2, Math.max(1e-3, previous ** 0.25));
-      const hessian = { matrix, curvatures, penalties: terms.penalties };
-      const { step, solved } = this.#steps.solve(hessian, gradient, tolerance);
-      const decrement = -dot(gradient, step);
-      if (!Number.isFinite(decrement)) break;
+  /** For the one row of `query`. Undefined if the edit leaves a class empty, as there is then no model to train. */
+  answer(query: Matrix, edit?: Edit, suffices: Suffices = () => false): Answer | undefined {
+    const objective = edit || !this.#trained ? this.#objectiveOf(edit) : this.#trained.point.objective;
+    if (!objective) return undefined;
+    const features = new Float64Array(this.#matrix.width);
+    new PlainMatrix(query).forEach(0, (column, value) => {
+      features[column] = value;
+    });
+    for (const [column, offset] of this.#offsets) features[column] -= offset;
+    const isEnough = (answer: Answer): boolean => answer.error < EARLY.error && suffices(answer);
+    const settle = (point: Point, bounds = quickBounds(point)): Answer => {
+      const quick = answerFrom(bounds(features));
+      if (isEnough(quick)) return quick;
+      const close = answerFrom(closeBound(point, features, this.#hessians));
+      return close.error < quick.error ? close : quick;
+    };
 
-      const moves = matrix.times(step);
-      addScaled(coefficients, stepLength(terms, { logits, coefficients, value }, { moves, step, decrement }), step);
+    const fromZero = (): Point => pointAt(objective, new Float64Array(objective.penalties.length));
+    if (!edit) {
+      const point = this.#trained?.point ?? this.#minimise(fromZero());
+      this.#trained ??= { point, bounds: quickBounds(point) };
+      return settle(point, this.#trained.bounds);
+    }
+    const known = this.#trained?.point;
+    const start = known ? pointAt(objective, known.coefficients, known.logits) : fromZero();
+    const near = settle(this.#minimise(start, (point) => isEnough(answerFrom(quickBounds(point)(features)))));
+    if (!known || near.error < 1e-9 || isEnough(near)) return near;
+    // Rows that the edit saturates or releases can make the old solution a worse start than none.
+    const far = settle(this.#minimise(fromZero()));
+    return far.error < near.error ? far : near;
+  }
+
+  #objectiveOf({ remove = [], relabel = [], to }: Edit = {}): Objective | undefined {
+    const { classWeights, l2, penalizeIntercept } = this.#problem;
+    const labels = this.#problem.labels.slice();
+    for (const row of relabel) labels[row] = to?.[row] ?? 1 - labels[row];
+    const weights = this.#problem.weights.slice();
+    for (const row of remove) weights[row] = 0;
+    const totals = new Float64Array(this.#classes);
+    for (let row = 0; row < weights.length; row++) {
+      weights[row] *= classWeights[labels[row]];
+      totals[labels[row]] += weights[row];
+    }
+    if (totals.includes(0)) return undefined;
+    const [runs, { width }] = [this.#classes > 2 ? this.#classes : 1, this.#matrix];
+    const penalties = new Float64Array(runs * width).fill(l2);
+    for (let run = 1; run <= runs && !penalizeIntercept; run++) penalties[run * width - 1] = 0;
+    return { matrix: this.#matrix, runs, labels, weights, penalties };
+  }
+
+  /** Gets as near to the optimum as it can. The bounds say how near that is. */
+  #minimise(start: Point, isEnough?: (point: Point) => boolean): Point {
+    let [point, previous] = [start, 1];
+    let value = valueAt(point.objective, point.logits, point.coefficients);
+    for (let round = 0; round < MOST_STEPS; round++) {
+      const tolerance = Math.min(0.1, Math.max(3e-3, 3 * previous ** 0.25));
+      const step = this.#hessians.solve(point, point.gradient, tolerance);
+      const [decrement, move] = [dot(point.gradient, step.solution), largest(step.shifts)];
+      if (!Number.isFinite(decrement + move)) break;
+      let length = 1;
+      // Curvature grows by at most exp(|Δz|), so a short step surely descends, even where rounding hides the gain.
+      if (move > 0.5) [length, value] = searchLine(point, step, decrement, move);
+      if (move > 0.5 && !isEnough) this.#hessians.forget();
+      point = pointAt(point.objective, addScaled(point.coefficients.slice(), -length, step.solution));
       const share = Math.abs(decrement) / value;
       const stalled = share < NEAR_ROUNDING && share > previous / 2;
-      if (solved && (share < CONVERGED || stalled)) return { coefficients, lastStep: step };
+      if (((share < CONVERGED || stalled) && move < 0.1) || (move < EARLY.move && isEnough?.(point))) break;
       previous = share;
     }
-    throw new ConvergenceError(
-      "The checking solver did not converge, so the record is neither confirmed nor refuted. " +
-        `Scale the features, or fit with a larger ${option("l2")}.`,
+    return point;
+  }
+}
+
+/** A length for the step, and the objective there. */
+function searchLine(point: Point, step: Solved, decrement: number, move: number): [number, number] {
+  const valueAfter = (length: number): number =>
+    valueAt(
+      point.objective,
+      addScaled(point.logits.slice(), -length, step.shifts),
+      addScaled(point.coefficients.slice(), -length, step.solution),
     );
+  const before = valueAfter(0);
+  let length = Math.min(1, 256 / move);
+  let value = valueAfter(length);
+  while (length * move > 0.5 && !(value <= before - 1e-4 * length * decrement)) {
+    length /= 2;
+    value = valueAfter(length);
   }
-}
-
-/** The answer for the one row of `query`. */
-export function answerOf({ coefficients, lastStep }: Solution, query: Matrix): Answer {
-  const matrix = new PlainMatrix(query);
-  const logit = matrix.dot(0, coefficients);
-  let magnitude = 0;
-  matrix.forEach(0, (column, value) => {
-    magnitude += Math.abs(value * coefficients[column]);
-  });
-  const error = 4 * Math.abs(matrix.dot(0, lastStep)) + 1e-14 * magnitude + 1e-11;
-  return { logit, probability: logistic(logit), error };
-}
-
-function termsOf(problem: Problem, { remove = [], relabel = [] }: Edit): LossTerms {
-  const labels = Uint8Array.from(problem.labels);
-  for (const row of relabel) labels[row] = 1 - labels[row];
-  const weights = Float64Array.from(problem.weights, (weight, row) => weight * problem.classWeights[labels[row]]);
-  for (const row of remove) weights[row] = 0;
-  const penalties = new Float64Array(problem.features.shape[1] + 1).fill(problem.l2);
-  if (!problem.penalizeIntercept) penalties[penalties.length - 1] = 0;
-  return { signs: Float64Array.from(labels, (label) => 2 * label - 1), weights, penalties };
-}
-
-function lossAt({ signs, weights, penalties }: LossTerms, logits: Float64Array, coefficients: Float64Array) {
-  let value = 0;
-  for (let row = 0; row < logits.length; row++) {
-    const against = -signs[row] * logits[row];
-    value += weights[row] * (Math.max(against, 0) + Math.log1p(Math.exp(-Math.abs(against))));
+  // Separable rows gain only about one unit of logit a step, however far they have to go.
+  for (let farther = 2; length >= 1 && value < before / 2 && farther <= 16; farther *= 2) {
+    const next = valueAfter(farther);
+    if (!(next < value)) break;
+    [length, value] = [farther, next];
   }
-  for (let at = 0; at < coefficients.length; at++) value += (penalties[at] * coefficients[at] ** 2) / 2;
-  return value;
-}
-
-function derivatives(matrix: PlainMatrix, terms: LossTerms, logits: Float64Array, coefficients: Float64Array) {
-  const { signs, weights, penalties } = terms;
-  const gradient = coefficients.map((value, at) => penalties[at] * value);
-  const curvatures = new Float64Array(matrix.rows);
-  for (let row = 0; row < matrix.rows; row++) {
-    // Taken directly, because 1 − p loses every digit on a well-separated row.
-    const wrong = logistic(-signs[row] * logits[row]);
-    curvatures[row] = weights[row] * wrong * logistic(signs[row] * logits[row]);
-    matrix.addRow(row, -signs[row] * weights[row] * wrong, gradient);
-  }
-  return { gradient, curvatures };
-}
-
-function stepLength(
-  terms: LossTerms,
-  from: { logits: Float64Array; coefficients: Float64Array; value: number },
-  along: { moves: Float64Array; step: Float64Array; decrement: number },
-): number {
-  const largestMove = along.moves.reduce((most, move) => Math.max(most, Math.abs(move)), 0);
-  let length = 1;
-  // Curvature grows by at most exp(|Δz|), so a short step surely descends, even where rounding hides the gain.
-  for (; length * largestMove > 0.5; length /= 2) {
-    const logits = from.logits.map((logit, row) => logit + length * along.moves[row]);
-    const coefficients = from.coefficients.map((value, at) => value + length * along.step[at]);
-    if (lossAt(terms, logits, coefficients) <= from.value - 1e-4 * length * along.decrement) break;
-  }
-  return length;
+  return [length, value];
 }

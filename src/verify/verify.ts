@@ -23,6 +23,8 @@ export interface VerifyOptions {
   only?: readonly string[];
   /** Also retrain with the features and balanced weights recomputed from the changed rows. */
   rebuildFeatures?: boolean;
+  /** Also prove each `lowerBound` and each `impossible` again, and refute those that a flipping set contradicts. */
+  prove?: boolean;
   /** The training that the model was fitted with. `fit`'s is used if none is given. */
   trainer?: Trainer;
   signal?: AbortSignal;
@@ -49,6 +51,7 @@ const RULES: Rules<VerifyOptions> = {
   protect: IDS,
   only: IDS,
   rebuildFeatures: SWITCH,
+  prove: SWITCH,
   trainer: CALLBACK,
   signal: SIGNAL,
   onProgress: CALLBACK,

@@ -26,7 +26,9 @@ test("whatif shows the outcome and other decisions, and writes a report that ver
 
   const checked = await run(["verify", "model", "r.html", "--rebuild-features"], { cwd });
   expect(checked.status).toBe(0);
-  expect(checked.stdout).toMatch(/Confirmed 1 record.*flip survives.*bounds were not proved again/s);
+  expect(checked.stdout).toMatch(
+    /1 record by retraining.*With the vocabulary rebuilt, the flip survives.*bounds were not proved again/s,
+  );
 });
 
 test("verify exits with 1 and says what differs, and with 2 for what it cannot read", async () => {

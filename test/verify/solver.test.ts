@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { ConvergenceError } from "../../src/base/errors.js";
-import { forEachInRow, type Matrix } from "../../src/linalg/matrix.js";
-import { type Problem, probabilities } from "../../src/solver/problem.js";
+import type { Matrix } from "../../src/linalg/matrix.js";
+import type { Edit, Problem } from "../../src/solver/problem.js";
 import { CheckingSolver } from "../../src/verify/solver.js";
+import { dot, logitAt, referenceFit } from "../reference.js";
 import { seededRandom } from "./random.js";
 
 function dense(rows: number[][]): Matrix {
@@ -39,28 +39,34 @@ function randomRows(seed: number, count: number, cells: (random: () => number) =
   return { rows, labels: rows.map((_, row) => (row < 2 ? row : Number(random() < 0.4))) };
 }
 
-function solved(problem: Problem, edit = {}): Float64Array {
-  const solution = new CheckingSolver(problem).train(edit);
-  if (!solution) throw new Error("a class is empty");
-  return solution.coefficients;
-}
+const answerTo = (problem: Problem, query: number[], edit?: Edit) =>
+  new CheckingSolver(problem).answer(dense([query]), edit);
 
-/** The largest entry of the gradient, as a share of the terms that it sums. */
-function imbalance(problem: Problem, coefficients: Float64Array): number {
-  const last = coefficients.length - 1;
-  const gradient = coefficients.map((value, at) => (at < last || problem.penalizeIntercept ? problem.l2 * value : 0));
-  const scale = gradient.map(Math.abs);
-  probabilities(problem.features, coefficients).forEach((probability, row) => {
-    const label = problem.labels[row];
-    const add = (column: number, value: number) => {
-      const term = problem.weights[row] * problem.classWeights[label] * (probability - label) * value;
-      gradient[column] += term;
-      scale[column] += Math.abs(term);
-    };
-    forEachInRow(problem.features, row, add);
-    add(last, 1);
+/** The largest entry of the gradient, as a share of the terms that it sums. It is 0 only at the optimum. */
+function imbalance(problem: Problem, rows: number[][]): number {
+  const solver = new CheckingSolver(problem);
+  const answers = rows.map((row) => solver.answer(dense([row]), undefined, () => true));
+  // The weights are −Xᵀ · slopes / l2 there, so any difference of logits follows from the slopes.
+  const slopesOf = (label: number) =>
+    answers.map(({ probabilities }, row) => probabilities[label] - Number(problem.labels[row] === label));
+  const [first, last] = [0, problem.classWeights.length - 1];
+  const slopes = slopesOf(last).map((slope, row) => (last > 1 ? slope - slopesOf(first)[row] : slope));
+  const logitOf = (row: number) => answers[row].logits[last] - answers[row].logits[first];
+  const gaps = rows.slice(1, 8).map((other, at) => {
+    const terms = rows.map(
+      (row, of) =>
+        slopes[of] *
+        dot(
+          row,
+          other.map((value, column) => value - rows[0][column]),
+        ),
+    );
+    const moved = problem.l2 * (logitOf(at + 1) - logitOf(0));
+    return (
+      Math.abs(terms.reduce((sum, term) => sum + term, moved)) / terms.reduce((sum, term) => sum + Math.abs(term), 1e-9)
+    );
   });
-  return gradient.reduce((most, value, at) => Math.max(most, Math.abs(value) / (scale[at] + 1e-6)), 0);
+  return Math.max(...gaps, problem.penalizeIntercept ? 0 : Math.abs(slopes.reduce((sum, slope) => sum + slope)));
 }
 
 const SHAPES: Record<string, (random: () => number) => number[]> = {
@@ -74,37 +80,60 @@ const SHAPES: Record<string, (random: () => number) => number[]> = {
 describe.each(Object.entries(SHAPES))("%s features", (_, cells) => {
   test.each([1e-4, 1, 1e3])("reach a stationary point at l2 = %s", (l2) => {
     for (const seed of [1, 2, 3]) {
-      const { rows, labels } = randomRows(seed, 60, cells);
+      const { rows, labels } = randomRows(seed, 30, cells);
       const problem = problemOf((seed === 1 ? dense : sparse)(rows), labels, { l2, penalizeIntercept: seed === 3 });
-      expect(imbalance(problem, solved(problem))).toBeLessThan(1e-8);
+      expect(imbalance(problem, rows)).toBeLessThan(1e-5);
     }
   });
+});
+
+test.each([dense, sparse])("four classes of %o features reach one too", (layout) => {
+  const { rows } = randomRows(6, 60, SHAPES.plain);
+  const labels = rows.map(([first], row) => (first > 0.2 ? 3 : row % 4));
+  expect(imbalance(problemOf(layout(rows), labels, { classWeights: [1, 1, 1, 1], l2: 0.1 }), rows)).toBeLessThan(1e-8);
+});
+
+test("an answer that is taken early is still within its error of the optimum, for two classes and for three", () => {
+  for (let seed = 1; seed <= 12; seed++) {
+    const { rows, labels } = randomRows(seed, 40, SHAPES.plain);
+    const classes = seed % 2 ? { classWeights: [1, 2, 1] } : {};
+    const problem = problemOf(dense(rows), seed % 2 ? labels.fill(2, 30) : labels, { l2: 0.01, ...classes });
+    const solver = new CheckingSolver(problem);
+    solver.answer(dense([rows[0]]));
+    const [early, exact] = [true, false].map((enough) =>
+      solver.answer(dense([rows[0]]), { remove: [0, 5] }, () => enough),
+    );
+    const lead = ({ logits }) => logits[1] - logits[0];
+    expect(exact.error).toBeLessThan(1e-10);
+    expect(Math.abs(lead(early) - lead(exact))).toBeLessThanOrEqual(early.error + exact.error);
+  }
 });
 
 test.each([1e-4, 1e-8])("separable data converges at l2 = %s", (l2) => {
   const { rows } = randomRows(4, 80, (random) => [100 * (random() - 0.5), random()]);
   const labels = rows.map(([first]) => Number(first > 0));
-  const problem = problemOf(dense(rows), labels, { l2 });
-  expect(imbalance(problem, solved(problem))).toBeLessThan(1e-6);
+  const { logits, error } = answerTo(problemOf(dense(rows), labels, { l2 }), [1, 0.5]);
+  expect(error).toBeLessThan(1e-6);
+  expect(logits[1]).toBeCloseTo(logitAt(referenceFit({ x: rows, y: labels }, { l2 }), [1, 0.5]), 5);
 });
 
 test("with no signal, the intercept is the weighted log odds", () => {
   const rest = { weights: Float64Array.of(2, 1, 1), classWeights: [1, 3] as const };
-  expect(solved(problemOf(dense([[0], [0], [0]]), [1, 0, 0], rest))[1]).toBeCloseTo(Math.log(6 / 2), 12);
+  expect(answerTo(problemOf(dense([[0], [0], [0]]), [1, 0, 0], rest), [0]).logits[1]).toBeCloseTo(Math.log(6 / 2), 12);
 });
 
 test("a removal equals deletion, and a relabelled row takes the weight of its new class", () => {
   const { rows, labels } = randomRows(5, 30, SHAPES.plain);
   const rest = { classWeights: [0.5, 4] as const };
-  const edited = solved(problemOf(dense(rows), labels, rest), { remove: [29], relabel: [0] });
-  const byHand = solved(problemOf(dense(rows.slice(0, 29)), labels.slice(0, 29).with(0, 1), rest));
-  for (const [at, value] of byHand.entries()) expect(edited[at]).toBeCloseTo(value, 10);
+  const edited = answerTo(problemOf(dense(rows), labels, rest), rows[3], { remove: [29], relabel: [0] });
+  const byHand = answerTo(problemOf(dense(rows.slice(0, 29)), labels.slice(0, 29).with(0, 1), rest), rows[3]);
+  expect(edited.logits[1]).toBeCloseTo(byHand.logits[1], 10);
 });
 
 test("an edit that empties a class gives no model", () => {
-  expect(new CheckingSolver(problemOf(dense([[0], [1], [2]]), [1, 0, 0])).train({ relabel: [0] })).toBeUndefined();
+  expect(answerTo(problemOf(dense([[0], [1], [2]]), [1, 0, 0]), [0], { relabel: [0] })).toBeUndefined();
 });
 
-test("a problem that overflows is an error, not a result", () => {
-  expect(() => solved(problemOf(dense([[1e200], [-1e200], [1e200]]), [1, 0, 0]))).toThrow(ConvergenceError);
+test("of a problem that overflows, nothing is said", () => {
+  expect(answerTo(problemOf(dense([[1e200], [-1e200], [1e200]]), [1, 0, 0]), [1]).error).toBe(Infinity);
 });

@@ -114,7 +114,8 @@ export function RowCard(props: RowCardProps) {
 function Evidence({ evidence, action, largest }: { evidence: RowEvidence; action: Action; largest: number }) {
   const model = useModel();
   const { effect, leaveOneOut } = evidence;
-  if (effect === null) return <p>It is the last example with its label, so the model cannot do without it.</p>;
+  if (effect === null)
+    return <p>No model could be trained without it, as when it is the last example with its label.</p>;
   const toward = model.classes[effect > 0 ? 1 : 0];
   return (
     <>

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { counted, integer } from "../../base/wording.js";
 import { type RecordFile, readRecords } from "../../io/read-records.js";
 import type { TrainerProgram } from "../../io/trainer-program.js";
+import { rebuiltParts } from "../../judge/rebuilt.js";
 import { checkTestMatrix } from "../../query/options.js";
 import type { FlipRecord, Prediction } from "../../record/record.js";
 import type { RecordVerdict } from "../../verify/record-checker.js";
@@ -27,6 +28,7 @@ interface VerifyFlags extends ModelFlags, TableFlags, TrainerFlags {
   protect?: string[];
   only?: string[];
   rebuildFeatures?: boolean;
+  prove?: boolean;
   json?: boolean;
 }
 
@@ -46,6 +48,7 @@ export function register(program: Command): void {
     .option("--protect <ids>", "the rows that were protected: id,id,… or @FILE", collect)
     .option("--only <ids>", "the only rows that were allowed: id,id,… or @FILE", collect)
     .option("--rebuild-features", "also recompute the features without the rows, and see if the flip survives")
+    .option("--prove", 'also prove each lower bound and each "impossible" again')
     .option("--json", "print the verdicts as JSON, and nothing else");
   addModelFlags(addTableFlags(addTrainerFlags(command))).action((modelPath, resultsPath, flags) =>
     withProgram(flags, (program) => run(modelPath, resultsPath, flags, program)),
@@ -71,6 +74,7 @@ async function run(
     only: await readIdList(flags.only, "--only"),
     testQueries: flags.test === undefined ? undefined : await readTestFile(model, flags.test, { ...flags, matrix }),
     rebuildFeatures: flags.rebuildFeatures,
+    prove: flags.prove,
     trainer: program?.trainer,
   };
   const result = await withProgress("Verifying", (onProgress) => {
@@ -81,7 +85,7 @@ async function run(
   warn(result.warnings);
   if (flags.json) return printJson(result);
 
-  const { classes, threshold, recipe } = model;
+  const { classes, threshold } = model;
   const [{ before, after }] = result.records;
   const labels = classes.length > 2 && before ? [before.label, (after ?? before).label] : [classes[1]];
   const describe: Describe = (prediction) => safeText(`${prediction.label}, ${figures(prediction, labels, threshold)}`);
@@ -90,7 +94,7 @@ async function run(
     showRefuted(records),
     showUntold(records),
     showTotals(result, describe, program ? "with your trainer" : fromScratch(file.records)),
-    flags.rebuildFeatures ? showRebuilt(records, describe, recipe.kind === "matrix") : [],
+    flags.rebuildFeatures ? showRebuilt(records, describe, rebuiltParts(model)) : [],
     showNotChecked(records, file.kind),
   );
 }
@@ -129,6 +133,42 @@ function fromScratch(records: readonly unknown[]): string {
   return `from scratch, with rebuilt features${rebuilt < records.length ? ` for ${integer(rebuilt)}` : ""}`;
 }
 
+/** Says what was confirmed of records that all stand, and in the same breath what was not. */
+function headline(records: readonly RecordVerdict[], how: string): string {
+  const [total, isAlone] = [counted(records.length, "record"), records.length === 1];
+  const count = (test: (record: RecordVerdict) => boolean): number => records.filter(test).length;
+  const flips = count(({ status }) => status === "flipped");
+  const setless = count(({ after }) => !after);
+  const kinds = [
+    [flips, isAlone ? "the set flips its prediction" : `${counted(flips, "set")} that flip${flips === 1 ? "s" : ""}`],
+    [
+      records.length - flips - setless,
+      isAlone
+        ? "the set does not flip its prediction"
+        : `${integer(records.length - flips - setless)} that do${records.length - flips - setless === 1 ? "es" : ""} not flip`,
+    ],
+    [setless, isAlone ? "the first prediction is right" : `${counted(setless, "first prediction")} with no set`],
+  ] as const;
+  const isEvery = !isAlone && flips === records.length;
+  const found = isEvery ? "every set flips its prediction" : kinds.flatMap(([n, words]) => (n ? words : [])).join(", ");
+  const claimsWhere = (proved: boolean): string => {
+    const impossible = count((record) => record.boundsProved === proved && record.status === "impossible");
+    const bounds = count((record) => record.boundsProved === proved) - impossible;
+    if (isAlone) return impossible ? "that no set exists" : bounds ? "the lower bound" : "";
+    const claims = [
+      bounds && counted(bounds, "lower bound"),
+      impossible && `${counted(impossible, "claim")} that no set exists`,
+    ];
+    return claims.filter(Boolean).join(" and ");
+  };
+  const [proved, unproved] = [claimsWhere(true), claimsWhere(false)];
+  if (unproved)
+    return style.yellow(
+      `Checked part of ${total} by retraining ${how}: ${found}. Not checked: ${unproved} (add --prove).`,
+    );
+  return style.green(`Confirmed ${total} by retraining ${how}: ${found}.${proved && ` Proved again: ${proved}.`}`);
+}
+
 function showTotals({ records, confirmed, refuted, unknown }: Verification, describe: Describe, how: string): string[] {
   const total = counted(records.length, "record");
   if (refuted > 0 || unknown > 0) {
@@ -137,26 +177,23 @@ function showTotals({ records, confirmed, refuted, unknown }: Verification, desc
     const line = `Of ${total}: ${integer(confirmed)} confirmed, ${integer(refuted)} refuted${others}.`;
     return [refuted > 0 ? style.red(line) : style.yellow(line)];
   }
-  const flips = records.filter(({ status }) => status === "flipped").length;
-  const claims =
-    flips === records.length
-      ? `${flips === 1 ? "The set flips" : "Every set flips"} its prediction.`
-      : `${integer(flips)} ${flips === 1 ? "claims" : "claim"} a flip; ${integer(records.length - flips)} ${records.length - flips === 1 ? "does" : "do"} not.`;
   const { before, after } = records.length === 1 ? records[0] : ({} as Partial<RecordVerdict>);
   return [
-    style.green(`Confirmed ${total} by retraining ${how}. ${claims}`),
+    headline(records, how),
     ...(before ? [`  Before  ${describe(before)}`] : []),
     ...(after ? [`  After   ${describe(after)}`] : []),
   ];
 }
 
-function showRebuilt(records: readonly Placed[], describe: Describe, isReadyMade: boolean): string[] {
+function showRebuilt(records: readonly Placed[], describe: Describe, parts: readonly string[]): string[] {
+  if (parts.length === 0)
+    return ["", "There was nothing to rebuild: no feature or class weight of this model is refitted to its rows."];
   const rebuilt = records.filter((record) => record.rebuilt);
   if (rebuilt.length === 0) return ["", "No flip was tried with rebuilt features."];
   const lost = rebuilt.filter((record) => !record.rebuilt?.survives);
   const outcome = ({ rebuilt }: Placed) => (rebuilt ? describe(rebuilt.after) : "");
   const paint = lost.length > 0 ? style.yellow : style.green;
-  const lead = `With ${isReadyMade ? "only the" : "the features and"} balanced weights rebuilt,`;
+  const lead = `With the ${parts.join(" and the ")} rebuilt,`;
   if (records.length === 1) {
     return ["", paint(`${lead} the flip ${lost.length > 0 ? "does not survive" : "survives"}: ${outcome(rebuilt[0])}`)];
   }

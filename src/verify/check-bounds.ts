@@ -1,0 +1,88 @@
+// Proves a record's lower bounds again. The proofs are the search's own, run afresh on the record's question.
+
+import { counted } from "../base/wording.js";
+import { judged, judgeOf } from "../judge/choose.js";
+import type { Model } from "../model/model.js";
+import { inquiryOf } from "../query/inquiry.js";
+import { queriesFromRecords } from "../query/queries.js";
+import { recordHead, recordOf } from "../query/records.js";
+import type { FlipRecord } from "../record/record.js";
+import type { KnownLists } from "./check-question.js";
+import { type Findings, quote } from "./findings.js";
+
+/** This machine may be slower than the one that made the record. */
+const MORE_TIME = 4;
+const MOST_NAMED = 10;
+
+/** Whether a record says anything of the sets that it does not list. */
+export const claimsBound = ({ status, lowerBound, groups }: FlipRecord): boolean =>
+  status === "impossible" || lowerBound > 1 || (groups?.lowerBound ?? 1) > 1;
+
+function isImplied(record: FlipRecord, fresh: FlipRecord): boolean {
+  if (fresh.status === "impossible") return true;
+  const groups = (each: FlipRecord): number => each.groups?.lowerBound ?? 1;
+  return record.status !== "impossible" && fresh.lowerBound >= record.lowerBound && groups(fresh) >= groups(record);
+}
+
+/** The field that a flipping set contradicts, if any. */
+function contradicted(record: FlipRecord, { status, rows, groups }: FlipRecord): string | undefined {
+  if (status !== "flipped") return undefined;
+  if (record.status === "impossible") return "status";
+  if (groups && groups.count < (record.groups?.lowerBound ?? 1)) return "groups.lowerBound";
+  return rows.length < record.lowerBound ? "lowerBound" : undefined;
+}
+
+export interface BoundCheck {
+  readonly model: Model;
+  readonly lists: KnownLists;
+  readonly signal?: AbortSignal;
+  /** Retrains for a set that the search found, as for any record. */
+  confirms(fresh: FlipRecord): Promise<boolean>;
+}
+
+async function answerAgain(record: FlipRecord, check: BoundCheck, timeLimit?: number): Promise<FlipRecord> {
+  const { settings, action, query } = record;
+  const { margin, target, maxK, groupBy, rebuildFeatures, repeats, retrainings } = settings;
+  const { lists, signal } = check;
+  const model = judged(check.model, { rebuildFeatures, repeats });
+  const idsOf = (name: keyof KnownLists): string[] | undefined =>
+    lists[name] ? [...lists[name]].map((row) => model.ids[row]) : (settings[name] as string[] | undefined);
+  const inquiry = inquiryOf(model, {
+    ...{ margin, target, maxK, groupBy, timeLimit, only: idsOf("only") },
+    protect: [...(idsOf("protect") ?? []), ...(idsOf("exclude") ?? [])],
+    action: action === "relabel" ? action : "remove",
+    ...(judgeOf(model).costly ? { retrainings, controls: 0 } : { prove: true }),
+  });
+  const enough = record.status === "impossible" ? undefined : (record.groups?.lowerBound ?? record.lowerBound);
+  const question = { ...inquiry.question, enough: groupBy === undefined ? enough : undefined };
+  const queries = await queriesFromRecords(model, [query], { signal });
+  const fresh: FlipRecord[] = [];
+  for await (const ruling of judgeOf(model).findSets(queries, question, { ...inquiry.settings, signal }))
+    fresh.push(recordOf(model, recordHead(model, queries, 0), inquiry, ruling));
+  return fresh[0];
+}
+
+/** For a record in which nothing else is wrong. */
+export async function checkBounds(record: FlipRecord, check: BoundCheck, findings: Findings): Promise<void> {
+  const { settings, status, lowerBound } = record;
+  const claim = status === "impossible" ? "That no set exists" : `The lower bound of ${lowerBound}`;
+  const isHidden = (name: keyof KnownLists) => settings[name] && !Array.isArray(settings[name]) && !check.lists[name];
+  const hidden = (["protect", "only", "exclude"] as const).find(isHidden);
+  if (hidden) return findings.doubt(`${claim} cannot be proved without the list settings.${hidden}.`);
+  if (record.action === "mixed") return findings.doubt(`${claim} cannot be proved for a mix of removals and relabels.`);
+
+  let fresh = await answerAgain(record, check);
+  if (!isImplied(record, fresh) && !contradicted(record, fresh) && settings.timeLimit)
+    fresh = await answerAgain(record, check, MORE_TIME * settings.timeLimit);
+  const field = contradicted(record, fresh);
+  if (field && (await check.confirms(fresh))) {
+    const named = `${quote(fresh.ids.slice(0, MOST_NAMED))}${fresh.ids.length > MOST_NAMED ? " and more" : ""}`;
+    const stated = quote(field === "groups.lowerBound" ? record.groups?.lowerBound : record[field as "status"]);
+    const message = `the record has ${stated}, but a set of ${counted(fresh.ids.length, "row")} flips the prediction: ${named}`;
+    findings.require(false, field, message);
+  } else if (!isImplied(record, fresh)) {
+    findings.doubt(
+      `${claim} could be neither proved nor refuted. The proof reached ${fresh.lowerBound}, and no set contradicts it.`,
+    );
+  }
+}
