@@ -95,6 +95,14 @@ export function readRecords(path: string): FlipRecord[] {
     .map((line) => JSON.parse(line));
 }
 
+export function seededUniform(): () => number {
+  let state = 1;
+  return () => {
+    state = (state * 48271) % 2147483647;
+    return state / 2147483647;
+  };
+}
+
 export function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;

@@ -4,16 +4,12 @@ import { join } from "node:path";
 import { stringify } from "csv-stringify/sync";
 import { encodeNpy } from "#src/io/npy.js";
 import { readTable } from "#src/node.js";
-import { dataFile, flipset, type Run, readRecords, rounded, SCRATCH } from "./harness.js";
+import { dataFile, flipset, type Run, readRecords, rounded, SCRATCH, seededUniform } from "./harness.js";
 
 const scratch = (name: string): string => join(SCRATCH, name);
 const show = ({ seconds, peakMegabytes }: Run): string => `${rounded(seconds)} s, ${Math.round(peakMegabytes)} MB`;
 
-let state = 1;
-function uniform(): number {
-  state = (state * 48271) % 2147483647;
-  return state / 2147483647;
-}
+const uniform = seededUniform();
 const drawLabel = (logit: number): number => Number(uniform() < 1 / (1 + Math.exp(-logit)));
 
 async function tweets(): Promise<void> {
