@@ -16,10 +16,10 @@ const uniform = seededUniform();
 const both = <T>(read: (split: string) => Promise<T>) => Promise.all(["train", "test"].map(read));
 const tables = (set: string) => both((split) => readTable(dataFile(set, `${split}.csv`)));
 
-/** The rows that have word vectors, with their labels among the six. */
+/** Mean word vectors. Those rows have two labels, so each is cut in three by the text's length. */
 async function dense() {
-  const labels = new Map((await tables("emotion6")).flat().map(({ id, label }) => [id, label]));
-  const rows = (await tables("emotion")).map((table) => table.map(({ id }) => ({ label: labels.get(id) })));
+  const labelOf = ({ label, text }: Row) => `${label}-${Math.min(2, Math.floor(String(text).length / 60))}`;
+  const rows = (await tables("emotion")).map((table) => table.map((row) => ({ label: labelOf(row) })));
   return { rows, matrices: await both((split) => readMatrix(dataFile("emotion", `${split}.npy`))) };
 }
 
@@ -100,7 +100,9 @@ async function speed(): Promise<void> {
   const { seconds } = audit(100);
   console.log(`A query of 100, start-up included: ${rounded(seconds)} s`);
   for (const [name, refit] of Object.entries<number>(JSON.parse(python("softmax.py", "refit"))))
-    console.log(`  a scikit-learn refit, ${name}: ${rounded(refit)} s. A query takes ${rounded(seconds / refit)} of it`);
+    console.log(
+      `  a scikit-learn refit, ${name}: ${rounded(refit)} s. A query takes ${rounded(seconds / refit)} of it`,
+    );
   const sixty = measure(await sixtyClasses());
   const growth = Object.fromEntries(Object.keys(six).map((name) => [name, rounded(sixty[name] / six[name])]));
   console.table({ "6 classes": six, "60 classes": sixty, growth });

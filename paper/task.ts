@@ -75,7 +75,7 @@ function checkLayout(train: Table, path: string): void {
   });
   const labels = [...new Set(train.map((row) => cellText(row[label])))];
   if (labels.length < 2 || findName("1", labels) !== undefined) return;
-  const message = `${path} has the labels ${quotedList(labels)}. Label its positive rows 1, and the others 0.`;
+  const message = `${path} has the labels ${quotedList(labels)}. The paper's methods are for two classes: label its positive rows 1, and the others 0.`;
   throw new InputError("bad-labels", message);
 }
 

@@ -133,7 +133,7 @@ function readRows(rows: Table, options: FitOptions) {
   const { label, id, weight } = chosen.roles;
   const imported = options.deployed && checkDeployed(options.deployed, "The deployed model");
   const asked = options.positive === undefined ? undefined : String(options.positive);
-  const positive = asked ?? (imported && positiveOfDeployed(imported, readLabels(rows, label).classes));
+  const positive = imported ? positiveOfDeployed(imported, asked, () => readLabels(rows, label).classes) : asked;
   const read = readLabels(rows, label, positive);
   const stated = imported && alignDeployed(imported, read.classes);
   return { chosen, ...read, ids: readIds(rows, id), weights: readWeights(rows, weight), stated };

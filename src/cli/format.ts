@@ -1,3 +1,4 @@
+import { figuresByLabel, standingOf } from "../record/classes.js";
 import type { Prediction } from "../record/record.js";
 
 /** A share, never rounded to all or none unless it is. */
@@ -31,15 +32,15 @@ export function figureName({ probability: chance }: Pick<Prediction, "probabilit
   return `${chance === undefined ? "score" : "P"}(${label})`;
 }
 
+/** One label's figure among more than two, told apart from its nearest rival's. */
+export const figureOfLabel = (prediction: Prediction, label: string): string =>
+  figureText(...standingOf(prediction, label));
+
 /** "P(spam) = 0.930". Of more than two classes, it gives the figure of each of `labels`. */
 export function figures(prediction: Prediction, labels: readonly string[], threshold: number): string {
-  const { probabilities, scores } = prediction;
-  const stated = (own: Pick<Prediction, "probability" | "score">, label: string) =>
-    `${figureName(own, label)} = ${figureText(own, threshold)}`;
-  if (!probabilities && !scores) return stated(prediction, labels[0]);
-  return [...new Set(labels)]
-    .map((label) => stated({ probability: probabilities?.[label], score: scores?.[label] }, label))
-    .join(", ");
+  const stated = (label: string, figure: string) => `${figureName(prediction, label)} = ${figure}`;
+  if (!figuresByLabel(prediction)) return stated(labels[0], figureText(prediction, threshold));
+  return [...new Set(labels)].map((label) => stated(label, figureOfLabel(prediction, label))).join(", ");
 }
 
 /** To four significant digits, without trailing zeros. */

@@ -1,9 +1,10 @@
 import { counted, GERUNDS, integer } from "../base/wording.js";
+import { figuresByLabel, isAtTarget, leadingLabels } from "../record/classes.js";
 import { controlsInWords } from "../record/controls.js";
 import type { FlipRecord, Prediction, Settings } from "../record/record.js";
 import { traitInWords } from "../record/traits.js";
-import { figures, short } from "./format.js";
-import { alignColumns, wrapAtMost } from "./layout.js";
+import { figureOfLabel, figures, short } from "./format.js";
+import { alignColumns, truncate, wrapAtMost } from "./layout.js";
 import { contentOf, type ShownRow, showRows } from "./show-rows.js";
 import { paragraph, safeText, style, terminalWidth } from "./terminal.js";
 
@@ -32,17 +33,23 @@ function judgeName({ trainer, rebuildFeatures, repeats = 1 }: Settings): string 
 
 function headline(record: FlipRecord): string {
   const change = `${GERUNDS[record.action]} ${sizeOf(record)}`;
+  const { before, after, settings } = record;
+  const winner = after?.label ?? settings.target;
+  const to = figuresByLabel(before) && winner !== undefined ? ` to ${safeText(winner)}` : "";
+  if (!after && isAtTarget(record)) return style.yellow("There is nothing to flip.");
   switch (record.status) {
     case "flipped":
-      return style.green(`${change} flips the prediction, confirmed by retraining${judgeName(record.settings)}.`);
+      return style.green(`${change} flips the prediction${to}, confirmed by retraining${judgeName(settings)}.`);
     case "unchanged":
-      return style.yellow(`${change} leaves the decision as it was.`);
+      return style.yellow(
+        `${change} ${after?.label === before.label ? "leaves the decision as it was" : "does not count as a flip"}.`,
+      );
     case "unconfirmed":
       return style.yellow(`${change} should flip the prediction by the paper's estimate, but retraining says no.`);
     case "impossible":
-      return style.yellow("No allowed set of training rows flips this prediction, and that is proved.");
+      return style.yellow(`No allowed set of training rows flips this prediction${to}, and that is proved.`);
     default:
-      return style.yellow("No set of training rows was found that flips this prediction.");
+      return style.yellow(`No set of training rows was found that flips this prediction${to}.`);
   }
 }
 
@@ -66,7 +73,7 @@ function bounds(record: FlipRecord): string | undefined {
     const spent = isBudgetSpent(record) ? ` (${MORE_SETS})` : "";
     return `A ${smaller} may exist${floor}. The search tried ${counted(record.retrainings, "set")}${spent}.`;
   }
-  return `A ${smaller} may exist${floor}${settings.prove ? "" : " (explain --prove looks harder)"}.`;
+  return `A ${smaller} may exist${floor}${settings.prove || record.before.probabilities ? "" : " (explain --prove looks harder)"}.`;
 }
 
 export function showQuery({ query }: Pick<FlipRecord, "query">): string[] {
@@ -77,20 +84,41 @@ export function showQuery({ query }: Pick<FlipRecord, "query">): string[] {
 }
 
 type Predictions = Pick<FlipRecord, "before" | "after" | "deployed"> & {
-  settings: Pick<FlipRecord["settings"], "positive" | "threshold">;
+  settings: Pick<Settings, "positive" | "threshold" | "target">;
 };
 
-export function showPredictions({ before, after, deployed, settings }: Predictions): string[] {
-  const line = (name: string, prediction: Prediction) => [
+const LABELS_SHOWN = 8;
+
+/** A line for each of many labels, and a column for each prediction, in which the winner is marked. */
+function showClasses(record: Predictions, columns: readonly [string, Prediction][]): string[] {
+  const { before, settings } = record;
+  const labels = leadingLabels(record, LABELS_SHOWN);
+  const cell = (prediction: Prediction, label: string) =>
+    label === prediction.label
+      ? style.bold(`${figureOfLabel(prediction, label)} wins`)
+      : figureOfLabel(prediction, label);
+  const rows = labels.map((label) => [
+    `  ${truncate(safeText(label), 40)}${label === settings.target ? " (target)" : ""}`,
+    ...columns.map(([, prediction]) => cell(prediction, label)),
+  ]);
+  const heading = [before.probabilities ? "  Probability of" : "  Score of", ...columns.map(([name]) => name)];
+  const [top, ...lines] = alignColumns([heading, ...rows], "l".repeat(heading.length), terminalWidth());
+  const hidden = Object.keys(figuresByLabel(before) ?? {}).length - labels.length;
+  const more = hidden > 0 ? [style.dim(`  … and ${counted(hidden, "less likely label")} (--json lists all)`)] : [];
+  return [style.dim(top), ...lines, ...more];
+}
+
+export function showPredictions(record: Predictions): string[] {
+  const { before, after, deployed, settings } = record;
+  const named = Object.entries({ Deployed: deployed, [after ? "Before" : "Predicted"]: before, After: after }).filter(
+    (entry): entry is [string, Prediction] => Boolean(entry[1]),
+  );
+  if (figuresByLabel(before)) return showClasses(record, named);
+  const rows = named.map(([name, prediction]) => [
     `  ${name}`,
     style.bold(safeText(prediction.label)),
-    safeText(figures(prediction, [settings.positive, (after ?? before).label], settings.threshold)),
-  ];
-  const rows = [
-    ...(deployed ? [line("Deployed", deployed)] : []),
-    line(after ? "Before" : "Predicted", before),
-    ...(after ? [line("After", after)] : []),
-  ];
+    safeText(figures(prediction, [settings.positive], settings.threshold)),
+  ]);
   const lines = alignColumns(rows, "lll", terminalWidth());
   return settings.threshold === 0.5 ? lines : [...lines, style.dim(`  threshold ${short(settings.threshold)}`)];
 }

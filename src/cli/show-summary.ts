@@ -1,7 +1,14 @@
 import { counted, integer } from "../base/wording.js";
 import { controlsInWords } from "../record/controls.js";
 import type { FlipRecord } from "../record/record.js";
-import { type AuditSummary, CONFIDENT, type FragilePrediction, type HistogramBin } from "../record/summary.js";
+import {
+  type AuditSummary,
+  CONFIDENT,
+  type FragilePrediction,
+  type HistogramBin,
+  type LabelSwitch,
+  unflipped,
+} from "../record/summary.js";
 import { percent, short } from "./format.js";
 import { alignColumns } from "./layout.js";
 import { contentOf, labelCell, type ShownRow } from "./show-rows.js";
@@ -45,6 +52,11 @@ function showFragile(title: string, predictions: readonly FragilePrediction[]): 
   return section(title, table(["id", "predicted", ...figures, ""], rows, `ll${"r".repeat(figures.length)}l`));
 }
 
+function showSwitches(switches: readonly LabelSwitch[]): string[] {
+  const rows = switches.slice(0, LISTED).map(({ from, to, count }) => [labelCell(from), labelCell(to), integer(count)]);
+  return section("The commonest switches of label", table(["from", "to", "sets"], rows, "llr"));
+}
+
 function showRecurring({ recurring }: AuditSummary, describe: (row: number) => ShownRow): string[] {
   const rows = recurring.slice(0, LISTED).map(({ row, id, sets }) => {
     const content = describe(row);
@@ -55,7 +67,8 @@ function showRecurring({ recurring }: AuditSummary, describe: (row: number) => S
 
 function showTotals(summary: AuditSummary): string[] {
   const { total, flipped, medianK, meanK, accuracy } = summary;
-  const others = Object.entries(summary.statuses).filter(([status]) => status !== "flipped");
+  const others = unflipped(summary);
+  if (summary.atTarget) others.unshift(["already the target", summary.atTarget]);
   const lines = [
     style.bold(`Flipped ${integer(flipped)} of ${counted(total, "prediction")} (${percent(summary.shareFlipped)}).`),
     others.length > 0 && `The rest: ${others.map(([status, size]) => `${integer(size)} ${status}`).join(", ")}.`,
@@ -77,6 +90,7 @@ export function showSummary(summary: AuditSummary, describe: (row: number) => Sh
   return [
     ...showTotals(summary),
     ...showHistogram(summary.histogram),
+    ...(summary.switches ? showSwitches(summary.switches) : []),
     ...fragile,
     ...(summary.recurring.length > 0 ? showRecurring(summary, describe) : []),
   ];

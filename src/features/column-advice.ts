@@ -8,7 +8,7 @@ import { type CategoryColumn, type Cells, type NumericColumn, readNumbers, type 
 // With fewer rows, honest columns are all distinct or split the classes by chance.
 const FEWEST_ROWS = 20;
 const ID_LIKE_SHARE = 0.5;
-// The mean of the two classes' accuracies, so that a rare class cannot pass for a leak.
+// The mean of the classes' accuracies, so that a rare class cannot pass for a leak.
 const LEAK_ACCURACY = 0.99;
 const ID_NAME = /(?:^|[^a-z])(?:id|key|index|no|nr|number)$|^id[^a-z]/i;
 const MOST_LISTED = 30;
@@ -80,7 +80,7 @@ function numberWarnings(column: NumericColumn, cells: Cells, labels: Labels["lab
   if (column.kind === "number" && isSerial(column.name, values)) {
     return [idWarning(column.name, cells.rows, cells.rows, "id")];
   }
-  return cutAccuracy(values, labels) >= LEAK_ACCURACY ? [leakWarning(column.name)] : [];
+  return rangeAccuracy(values, labels) >= LEAK_ACCURACY ? [leakWarning(column.name)] : [];
 }
 
 /** Distinct whole numbers that run on with few gaps, or that are named as ids are. */
@@ -92,36 +92,46 @@ function isSerial(name: string, values: Float64Array): boolean {
   return span < 2 * sorted.length || ID_NAME.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, " "));
 }
 
-function classSizes(labels: Labels["labels"]): [number, number] {
-  const positives = labels.filter((label) => label === 1).length;
-  return [labels.length - positives, positives];
+function classSizes(labels: Labels["labels"]): number[] {
+  const sizes: number[] = [];
+  for (const label of labels) sizes[label] = (sizes[label] ?? 0) + 1;
+  return sizes;
 }
 
 /** How well each row's label follows from the other rows of its category. */
 function categoryAccuracy(values: readonly string[], labels: Labels["labels"]): number {
   const sizes = classSizes(labels);
-  const tallies = new Map<string, [number, number]>();
+  const tallies = new Map<string, Map<number, number>>();
   values.forEach((value, row) => {
-    const tally = tallies.get(value) ?? [0, 0];
-    tally[labels[row]]++;
-    tallies.set(value, tally);
+    const tally = tallies.get(value) ?? new Map<number, number>();
+    tallies.set(value, tally.set(labels[row], (tally.get(labels[row]) ?? 0) + 1));
   });
   let accuracy = 0;
   for (const tally of tallies.values()) {
-    for (const label of [0, 1]) {
-      if ((tally[label] - 1) / sizes[label] > tally[1 - label] / sizes[1 - label])
-        accuracy += tally[label] / sizes[label] / 2;
-    }
+    const [first, second] = [...tally]
+      .map(([label, count]) => ({ share: count / sizes[label], withoutOne: (count - 1) / sizes[label] }))
+      .sort((a, b) => b.share - a.share);
+    if (first.withoutOne > (second?.share ?? 0)) accuracy += first.share / sizes.length;
   }
   return accuracy;
 }
 
-/** How well the best single cut splits the classes, with the missing cells on whichever side suits. */
-function cutAccuracy(values: Float64Array, labels: Labels["labels"]): number {
-  const sizes = classSizes(labels);
-  const [negatives, positives] = [0, 1].map((label) =>
-    values.filter((value, row) => labels[row] === label && !Number.isNaN(value)).sort(),
-  );
+/** How well cuts split each class from the next, in order of their medians, at the worst. */
+function rangeAccuracy(values: Float64Array, labels: Labels["labels"]): number {
+  const members = classSizes(labels).map((): number[] => []);
+  for (const [row, label] of labels.entries()) members[label].push(values[row]);
+  const classes = members.map((each) => Float64Array.from(each).sort());
+  const medianOf = (sorted: Float64Array) => sorted[sorted.length >> 1];
+  // A class of mostly missing cells has NaN as its median, and goes last.
+  const rankOf = (sorted: Float64Array) => (Number.isNaN(medianOf(sorted)) ? Number.MAX_VALUE : medianOf(sorted));
+  classes.sort((a, b) => rankOf(a) - rankOf(b));
+  return Math.min(...classes.slice(1).map((next, at) => cutAccuracy(classes[at], next)));
+}
+
+/** How well the best single cut splits two classes' sorted values, with the missing cells on whichever side suits. */
+function cutAccuracy(...classes: [Float64Array, Float64Array]): number {
+  const sizes = classes.map(({ length }) => length);
+  const [negatives, positives] = classes.map((values) => values.filter((value) => !Number.isNaN(value)));
   const missingLead = negatives.length / sizes[0] - positives.length / sizes[1];
   let [negative, positive, widest] = [0, 0, Math.abs(missingLead)];
   while (negative < negatives.length || positive < positives.length) {

@@ -2,7 +2,7 @@
 
 import { forEachInRow } from "../linalg/matrix.js";
 import { logistic } from "../loss/logistic.js";
-import { type Problem, rowLogit } from "../solver/problem.js";
+import { lossOf, type Problem, rowLogits } from "../solver/problem.js";
 import type { Labels } from "../table/labels.js";
 import { type AlignedDeployed, otherReadings } from "./deployed-settings.js";
 
@@ -34,8 +34,11 @@ export function couldHaveStoppedHere(problem: Problem, { coefficients, solver, t
     return lengthOf(gradient) <= allowed * lengthOf(gradientAt(problem, new Float64Array(coefficients.length)));
   }
   if (solver === "sag" || solver === "saga") {
-    const change = allowed * largestOf(coefficients.subarray(0, -1));
-    return gradientsPerChange(problem, solver).every((ratio, column) => Math.abs(gradient[column]) <= ratio * change);
+    const sizes = partsOf(problem, coefficients).map((part) => largestOf(part.subarray(0, -1)));
+    const [change, ratios] = [allowed * Math.max(...sizes), gradientsPerChange(problem, solver)];
+    return partsOf(problem, gradient).every((part) =>
+      ratios.every((ratio, column) => Math.abs(part[column]) <= ratio * change),
+    );
   }
   const { labels, weights, classWeights } = problem;
   return (
@@ -67,17 +70,31 @@ function gradientsPerChange(problem: Problem, solver: "sag" | "saga"): Float64Ar
   return curvatures.map((curvature) => inverseStep + curvature);
 }
 
+/** Each logit's coefficients and intercept, as views. */
+export function partsOf({ features }: Problem, coefficients: Float64Array): Float64Array[] {
+  const size = features.shape[1] + 1;
+  return Array.from({ length: coefficients.length / size }, (_, at) =>
+    coefficients.subarray(at * size, (at + 1) * size),
+  );
+}
+
 function gradientAt(problem: Problem, coefficients: Float64Array): Float64Array {
   const { features, labels, weights, classWeights, l2 } = problem;
-  const intercept = features.shape[1];
-  const gradient = coefficients.map((value, at) => (at < intercept || problem.penalizeIntercept ? l2 * value : 0));
+  const [loss, intercept] = [lossOf(problem), features.shape[1]];
+  const gradient = coefficients.map((value) => l2 * value);
+  const parts = partsOf(problem, gradient);
+  if (!problem.penalizeIntercept) for (const part of parts) part[intercept] = 0;
+  // Of two classes, only the second has a logit.
+  const first = classWeights.length - loss.width;
   labels.forEach((label, row) => {
-    const example = logistic.exampleOf(label, weights[row] * classWeights[label]);
-    const residual = logistic.derivativesAt(rowLogit(features, row, coefficients), example).slope;
-    forEachInRow(features, row, (column, value) => {
-      gradient[column] += residual * value;
+    const probabilities = loss.probabilities(rowLogits(features, row, coefficients));
+    parts.forEach((part, at) => {
+      const residual = weights[row] * classWeights[label] * (probabilities[first + at] - Number(label === first + at));
+      forEachInRow(features, row, (column, value) => {
+        part[column] += residual * value;
+      });
+      part[intercept] += residual;
     });
-    gradient[intercept] += residual;
   });
   return gradient;
 }

@@ -108,9 +108,10 @@ function modelWordFinder(model: Model, queries: Queries): ((content: RowContent)
   if (!coefficients || text === undefined || values || features || !isSparse(problem.features)) return undefined;
   const names = namesOf(model.recipe);
   if (!names) return undefined;
+  const first = model.classes.length > 2 ? outcomeOf(model, queries, 0).label * (names.length + 1) : 0;
   const weightOf = new Map<number, number>();
   forEachInRow(queries.features, 0, (column, value) => {
-    if (value !== 0) weightOf.set(column, Math.abs(value * coefficients[column]));
+    if (value !== 0) weightOf.set(column, Math.abs(value * coefficients[first + column]));
   });
   return ({ row }) => {
     const found: { name: string; weight: number }[] = [];
@@ -148,6 +149,8 @@ function isSameValue(stored: unknown, asked: unknown): boolean {
 export interface CurvePoint {
   k: number;
   probability: number;
+  /** By class, where there are more than two. */
+  probabilities?: readonly number[];
 }
 
 export interface CurveOptions extends RunOptions {
@@ -171,9 +174,11 @@ export async function probabilityCurve(
     queries: [queries],
   }));
   const retrained = await retrainEach(model, trials, { signal: options.signal, background: options.background });
-  return [0, ...sizes].flatMap((k, at) =>
-    retrained[at]
-      ? [{ k, probability: figureOf(retrained[at][0], positiveOf(model, outcomeOf(model, queries, 0))) }]
-      : [],
-  );
+  const positive = positiveOf(model, outcomeOf(model, queries, 0));
+  return [0, ...sizes].flatMap((k, at) => {
+    const outcome = retrained[at]?.[0];
+    if (!outcome) return [];
+    const { probabilities } = outcome;
+    return { k, probability: figureOf(outcome, positive), ...(model.classes.length > 2 && { probabilities }) };
+  });
 }

@@ -85,17 +85,16 @@ function budgetOf(
 ): Pick<Settings, "retrainings" | "controls"> {
   const { costly, settings } = judgeOf(model);
   const { method = "search", prove, retrainings = DEFAULT_RETRAININGS, controls = defaultControls } = options;
-  if (model.summary.settings.softmax && method !== "search") {
+  const unfit = method !== "search" ? option("method", method) : prove && option("prove");
+  if (model.summary.settings.softmax && unfit)
     throw badOption(
-      `${option("method", method)} is the paper's, and is defined for two classes only. This model has ${model.classes.length}: leave it out.`,
+      `${unfit} is defined for two classes only, and this model has ${model.classes.length}. Leave it out.`,
     );
-  }
   if (!costly) {
     const stray = (["retrainings", "controls"] as const).find((name) => options[name] !== undefined);
     if (!stray || options.rebuildFeatures) return {};
     throw badOption(`${option(stray)} is for a search with ${option("trainer")} or ${option("rebuildFeatures")}.`);
   }
-  const unfit = method !== "search" ? option("method", method) : prove && option("prove");
   if (!unfit) return { retrainings, controls };
   const judge = option(settings.trainer ? "trainer" : "rebuildFeatures");
   throw badOption(

@@ -33,7 +33,9 @@ export function recordHead(model: Model, queries: Queries, index: number): Recor
     deployed && predictionOf(model, outcomeUnder(model, deployed, queries.features, index), positiveOf(model, first));
   const warnings = [...queries.warnings[index]];
   if (production && production.label !== before.label) {
-    warnings.push("The deployed model decides this query the other way, so the set does not contest its decision.");
+    warnings.push(
+      `The deployed model decides this query ${model.classes.length > 2 ? "otherwise" : "the other way"}, so the set does not contest its decision.`,
+    );
   }
   return {
     format: 1,

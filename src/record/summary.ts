@@ -1,3 +1,4 @@
+import { figuresByLabel, isAtTarget } from "./classes.js";
 import type { FlipRecord, Prediction } from "./record.js";
 
 /** A prediction and the number of rows that flip it. */
@@ -24,6 +25,13 @@ export interface RecurringRow {
   sets: number;
 }
 
+/** How many flips took one label to another. */
+export interface LabelSwitch {
+  from: string;
+  to: string;
+  count: number;
+}
+
 /** Every figure about k is over the confirmed flips only, and is null when there is none. */
 export interface AuditSummary {
   total: number;
@@ -46,6 +54,10 @@ export interface AuditSummary {
   fragile: FragilePrediction[];
   /** The rows that are in most sets, and in two at least, ten at most. */
   recurring: RecurringRow[];
+  /** With a target: the predictions that were the target already. Their status is `impossible`. */
+  atTarget?: number;
+  /** Of more than two classes: the commonest switches of label, ten at most. */
+  switches?: LabelSwitch[];
 }
 
 export const CONFIDENT = 0.9;
@@ -64,6 +76,8 @@ export class AuditTally {
   readonly #rows = new Map<number, RecurringRow>();
   readonly #confident: FragilePrediction[] = [];
   readonly #fragile: FragilePrediction[] = [];
+  readonly #switches = new Map<string, number>();
+  #atTarget?: number;
   #labelled = 0;
   #correct = 0;
   #provedSmallest = 0;
@@ -74,8 +88,11 @@ export class AuditTally {
       this.#labelled++;
       if (record.query.label === record.before.label) this.#correct++;
     }
+    if (record.settings.target !== undefined) this.#atTarget = (this.#atTarget ?? 0) + Number(isAtTarget(record));
     if (record.status !== "flipped" || record.k === null) return;
 
+    if (figuresByLabel(record.before))
+      increment(this.#switches, JSON.stringify([record.before.label, record.after?.label]));
     increment(this.#sizes, record.k);
     if (record.lowerBound === record.k) this.#provedSmallest++;
     record.rows.forEach((row, at) => {
@@ -95,6 +112,10 @@ export class AuditTally {
     const sizes = [...this.#sizes].sort(([a], [b]) => a - b);
     const total = sum(this.#statuses.values());
     const flipped = sum(this.#sizes.values());
+    const switches = [...this.#switches].map(([labels, count]) => {
+      const [from, to] = JSON.parse(labels) as string[];
+      return { from, to, count };
+    });
     return {
       total,
       statuses: Object.fromEntries(this.#statuses),
@@ -113,8 +134,18 @@ export class AuditTally {
         .sort((a, b) => b.sets - a.sets || a.row - b.row)
         .slice(0, LISTED)
         .map((entry) => ({ ...entry })),
+      ...(this.#atTarget !== undefined && { atTarget: this.#atTarget }),
+      ...(switches.length > 0 && { switches: switches.sort((a, b) => b.count - a.count).slice(0, LISTED) }),
     };
   }
+}
+
+/** The predictions that did not flip, by status, but for those that were the target already. */
+export function unflipped({ statuses, atTarget = 0 }: AuditSummary): [status: string, count: number][] {
+  return Object.entries(statuses).flatMap(([status, all]) => {
+    const count = status === "impossible" ? all - atTarget : all;
+    return status === "flipped" || count <= 0 ? [] : [[status, count] as [string, number]];
+  });
 }
 
 type SizeCounts = readonly (readonly [k: number, count: number])[];

@@ -6,14 +6,22 @@ import { queriesFromRecords } from "../query/queries.js";
 import { controlsInWords } from "../record/controls.js";
 import type { FlipRecord } from "../record/record.js";
 import { redacted, shownRow } from "../record/redact.js";
-import { type AuditSummary, AuditTally, CONFIDENT, confidenceOf, type FragilePrediction } from "../record/summary.js";
+import {
+  type AuditSummary,
+  AuditTally,
+  CONFIDENT,
+  confidenceOf,
+  type FragilePrediction,
+  type LabelSwitch,
+  unflipped,
+} from "../record/summary.js";
 import { fragilityChart, histogramChart } from "./charts.js";
 import { closingSections, requireSameModel } from "./closing.js";
 import { figure, type ReportOptions, reportDocument } from "./document.js";
 import { type Content, card, html, type Markup, section, table } from "./html.js";
 import { auditEffort, isOutside } from "./judging.js";
 import { contentOf, nameCell, rowTable } from "./rows.js";
-import { number, PARTICIPLES, percent } from "./words.js";
+import { number, PARTICIPLES, percent, shorten } from "./words.js";
 
 const MOST_POINTS = 3000;
 /** Of the records' JSON. The page is one string, and no string may pass 512 MB. */
@@ -50,6 +58,7 @@ export async function auditReport(
     overview(summary, records),
     flipped.length > 0 && [
       chartSections(summary, flipped),
+      summary.switches && switchSection(summary.switches),
       fragileSection(summary, byId),
       recurringSection(model, summary, options),
     ],
@@ -80,21 +89,21 @@ async function gather(
   return records;
 }
 
-function titleOf({ flipped, total, medianK }: AuditSummary, { action }: FlipRecord): string {
+function titleOf({ flipped, total, medianK }: AuditSummary, { action, settings }: FlipRecord): string {
   if (medianK === null)
     return `No set was confirmed for ${total === 1 ? "the" : "any of"} ${counted(total, "prediction")}`;
   const share = `${number(flipped)} of ${counted(total, "prediction")}`;
-  return `${GERUNDS[action]} training rows flips ${share}, with a median of ${counted(medianK, "row")}`;
+  const to = settings.target === undefined ? "" : ` to “${shorten(settings.target, 60)}”`;
+  return `${GERUNDS[action]} training rows flips ${share}${to}, with a median of ${counted(medianK, "row")}`;
 }
 
 function overview(summary: AuditSummary, records: readonly FlipRecord[]): Content {
   const { total, flipped, medianK, meanK, accuracy, labelled, provedSmallest } = summary;
-  const others = Object.entries(summary.statuses)
-    .filter(([status]) => status !== "flipped")
-    .map(
-      ([status, count]) =>
-        ` For ${counted(count, "prediction")}, ${OUTCOMES.get(status) ?? `the status is “${status}”`}.`,
-    );
+  const others = unflipped(summary).map(
+    ([status, count]) =>
+      ` For ${counted(count, "prediction")}, ${OUTCOMES.get(status) ?? `the status is “${status}”`}.`,
+  );
+  if (summary.atTarget) others.unshift(` For ${counted(summary.atTarget, "prediction")}, the target wins already.`);
   const disagreeing = records.filter(({ deployed }) => deployed?.agrees === false).length;
   const warned = records.filter(({ warnings }) => warnings?.length);
   return [
@@ -144,6 +153,17 @@ function chartSections(summary: AuditSummary, flipped: readonly FlipRecord[]): C
         figure((chart) => fragilityChart(points, chart), caption),
       ),
   ];
+}
+
+function switchSection(switches: readonly LabelSwitch[]): Markup {
+  return section(
+    "The commonest switches of label",
+    table(switches, [
+      { title: "From", cell: ({ from }) => nameCell(from) },
+      { title: "To", kind: "text", cell: ({ to }) => nameCell(to) },
+      { title: "Predictions", kind: "number", cell: ({ count }) => number(count) },
+    ]),
+  );
 }
 
 function fragileSection({ confident, fragile }: AuditSummary, byId: ReadonlyMap<string, FlipRecord>): Markup {

@@ -19,6 +19,13 @@ export interface CurveData {
   verb: string;
 }
 
+interface ClassCurves extends Pick<CurveData, "verb"> {
+  lines: readonly { label: string; points: CurveData["points"] }[];
+  /** The label first predicted, and the one that is to beat it. */
+  first: string;
+  rival?: string;
+}
+
 export interface FragilityPoint {
   confidence: number;
   k: number;
@@ -29,6 +36,7 @@ export interface FragilityPoint {
 /** A pair that stays apart under the common kinds of colour blindness. A page may set these variables. */
 const MAIN = "var(--chart-main, #2563a8)";
 const ACCENT = "var(--chart-accent, #c2570c)";
+const MUTED = "#767676";
 
 function frame({ document, width = 680 }: ChartOptions, ariaLabel: string): Plot.PlotOptions {
   return {
@@ -49,25 +57,24 @@ const percent = (share: number) => `${Number((share * 100).toFixed(4))}%`;
 const whole = (value: number) => (Number.isInteger(value) ? integer(value) : "");
 const acrossAxis = (label: string) => ({ label, labelAnchor: "center", labelArrow: "none" }) as const;
 
+function rowsAxis(points: CurveData["points"], verb: string, { width = 680 }: ChartOptions): Plot.ScaleOptions {
+  const last = Math.max(1, ...points.map(({ k }) => k));
+  const ticks = Math.min(last, width < 480 ? 4 : 8);
+  return { ...acrossAxis(`Training rows ${verb}`), domain: [0, last], ticks, tickFormat: whole, inset: 6 };
+}
+
 /** The retrained probability as rows are changed, against the threshold. */
 export function curveChart({ points, threshold, classes, verb }: CurveData, options: ChartOptions): Chart {
   const values = [threshold, ...points.map(({ probability }) => probability)];
   const [low, high] = [Math.min(...values), Math.max(...values)];
   const padding = Math.max(0.02, (high - low) * 0.18);
-  const last = Math.max(1, ...points.map(({ k }) => k));
   const startsPositive = points[0].probability > threshold;
   const side = (label: string, dy: number) =>
     Plot.text([threshold], { y: (y) => y, text: () => shorten(label), frameAnchor: "left", dx: 8, dy, opacity: 0.75 });
   const yLabel = `Probability of “${shorten(classes[1])}”`;
   return Plot.plot({
     ...frame(options, `${yLabel} as training rows are ${verb}`),
-    x: {
-      ...acrossAxis(`Training rows ${verb}`),
-      domain: [0, last],
-      ticks: Math.min(last, (options.width ?? 680) < 480 ? 4 : 8),
-      tickFormat: whole,
-      inset: 6,
-    },
+    x: rowsAxis(points, verb, options),
     y: {
       label: yLabel,
       labelArrow: "none",
@@ -86,6 +93,45 @@ export function curveChart({ points, threshold, classes, verb }: CurveData, opti
           points.filter(({ probability }) => (probability > threshold === startsPositive) === unflipped),
           { x: "k", y: "probability", r: unflipped ? 3.5 : 5, fill: unflipped ? MAIN : ACCENT },
         ),
+      ),
+    ],
+  });
+}
+
+/** The share of a chart's height that a line's name needs. */
+const NAME_HEIGHT = 0.08;
+
+/** Each label's retrained probability as rows are changed. Lines are named at their ends, for a grey printer. */
+export function classCurvesChart({ lines, first, rival, verb }: ClassCurves, options: ChartOptions): Chart {
+  const inkOf = (label: string) => (label === first ? MAIN : label === rival ? ACCENT : MUTED);
+  const top = Math.min(1, 1.1 * Math.max(...lines.flatMap(({ points }) => points.map((point) => point.probability))));
+  const ends = lines
+    .map(({ label, points }) => ({ label, ...points[points.length - 1] }))
+    .sort((a, b) => a.probability - b.probability);
+  // A set ends where two lines have only just crossed, so their names are moved apart.
+  for (let at = 1; at < ends.length; at++)
+    ends[at].probability = Math.max(ends[at].probability, ends[at - 1].probability + NAME_HEIGHT * top);
+  const position = { x: "k", y: "probability" };
+  return Plot.plot({
+    ...frame(options, `Each label's probability as training rows are ${verb}`),
+    marginRight: 16 + 7 * Math.max(...lines.map(({ label }) => shorten(label).length)),
+    x: rowsAxis(lines[0].points, verb, options),
+    y: { label: "Probability", labelArrow: "none", domain: [0, top], ticks: 5, tickFormat: percent, grid: true },
+    marks: [
+      ...lines
+        .toReversed()
+        .flatMap(({ label, points }) => [
+          Plot.line(points, { ...position, stroke: inkOf(label), strokeWidth: inkOf(label) === MUTED ? 1 : 2 }),
+          Plot.dot(points, { ...position, fill: inkOf(label), r: inkOf(label) === MUTED ? 2 : 3.5 }),
+        ]),
+      ...ends.map((end) =>
+        Plot.text([end], {
+          ...position,
+          text: () => shorten(end.label),
+          fill: inkOf(end.label),
+          textAnchor: "start",
+          dx: 10,
+        }),
       ),
     ],
   });

@@ -95,19 +95,23 @@ function replayBlock(model: Model, { record, query, subject }: ReplayCase, model
   const { data, code } = replayScript(model, record, query, modelFile);
   const long = data.length > LONGEST_PRINTED;
   const abridged = data.split("\n").map((line) => shorten(line, 80));
+  const [prints, line] =
+    model.classes.length > 2
+      ? [`the probability of “${record.after?.label}”, and its lead over the next label`, "a tie"]
+      : [`the probability of “${model.classes[1]}”`, "the threshold"];
   return html`<h3>Without flipset</h3>
-<p class="lead">This repeats ${subject} in scikit-learn, and prints the probability of “${model.classes[1]}”.
-Keep the tight tolerance: sets land just past the threshold, and the default fit is too rough to tell.</p>
+<p class="lead">This repeats ${subject} in scikit-learn, and prints ${prints}.
+Keep the tight tolerance: sets land just past ${line}, and the default fit is too rough to tell.</p>
 <pre id="replay" class="${long && "on-screen"}">${data}\n${code}</pre>
 ${long && html`<pre class="on-paper"># Copy the next two lines in full from the HTML file.\n${abridged.join("\n")}\n${code}</pre>\n`}`;
 }
 
-function frozenSection({ problem }: Model): Markup {
+function frozenSection({ problem, classes }: Model): Markup {
   const weighted = problem.classWeights.some((weight) => weight !== 1);
   return section(
     "What was held frozen",
     html`<p>Retraining changed only the coefficients. The features (vocabulary, TF-IDF weights, column scaling or
-embeddings), the row and class weights, the penalty and the threshold stayed as they were first fitted.
+embeddings), the row and class weights${classes.length > 2 ? " and the penalty" : ", the penalty and the threshold"} stayed as they were first fitted.
 ${weighted && "A relabelled row takes the frozen weight of its new class."}</p>
 <p>For plain word counts and for pretrained vectors, that equals running everything again. For TF-IDF,
 scaled columns, a trimmed vocabulary and balanced class weights it does not: add <code>--rebuild-features</code> to the
@@ -135,7 +139,7 @@ function modelText({ problem, summary }: Model, { rebuildFeatures }: Settings): 
   if (summary.trainer) return `Made by a trainer, which gives ${summary.trainer.gives}`;
   const features = rebuildFeatures ? "rebuilt features" : counted(problem.features.shape[1], "feature");
   const intercept = problem.penalizeIntercept ? "penalised" : "free";
-  return `Logistic regression on ${features}, l2 = ${problem.l2}, ${intercept} intercept`;
+  return `${summary.settings.softmax ? "Softmax" : "Logistic"} regression on ${features}, l2 = ${problem.l2}, ${intercept} intercept`;
 }
 
 function settingsSection(model: Model, { settings, method, action, format }: FlipRecord): Markup {
@@ -155,6 +159,7 @@ function settingsSection(model: Model, { settings, method, action, format }: Fli
       ["Method", `${METHODS.get(method) ?? method}${settings.moveParameters ? "; parameters moved on each pass" : ""}`],
       ["Change", { remove: "Remove rows", relabel: "Relabel rows", mixed: "Remove and relabel rows" }[action]],
       ["Decision rule", decisionRule(model)],
+      ["Target", settings.target !== undefined && `“${settings.target}” must win`],
       ["Margin", settings.margin > 0 ? `${margin} ${settings.margin}` : "None"],
       ["Protected rows", idList(settings.protect)],
       ["Only these rows", idList(settings.only)],

@@ -1,10 +1,11 @@
 import { counted, GERUNDS } from "../base/wording.js";
+import { figuresByLabel, isAtTarget, leadingLabels } from "../record/classes.js";
 import type { FlipRecord, Prediction } from "../record/record.js";
 import { traitInWords } from "../record/traits.js";
 import { type Column, type Content, card, html, type Markup, table } from "./html.js";
 import { controlsNote, isOutside, retrainingsSpent } from "./judging.js";
 import { contentOf, nameCell } from "./rows.js";
-import { figureText, number, PARTICIPLES, percent, score, shorten } from "./words.js";
+import { figureFor, number, PARTICIPLES, percent, shorten } from "./words.js";
 
 export function sizeOf({ rows, groups }: FlipRecord): string {
   const size = counted(rows.length, "training row");
@@ -15,8 +16,12 @@ export function titleOf(record: FlipRecord): string {
   const [before, after] = [record.before, record.after].map((prediction) => shorten(prediction?.label ?? "", 60));
   const change = `${GERUNDS[record.action]} ${sizeOf(record)}`;
   if (record.status === "flipped") return `${change} turns “${before}” into “${after}”`;
-  if (record.status === "impossible") return `No allowed set of training rows changes the decision “${before}”`;
-  if (!record.after) return `No set of training rows was found that changes the decision “${before}”`;
+  const { target } = record.settings;
+  const changes =
+    target === undefined ? `changes the decision “${before}”` : `turns “${before}” into “${shorten(target, 60)}”`;
+  if (!record.after && isAtTarget(record)) return `The decision is already “${before}”`;
+  if (record.status === "impossible") return `No allowed set of training rows ${changes}`;
+  if (!record.after) return `No set of training rows was found that ${changes}`;
   if (record.rows.length === 0) return `With no row changed, the decision is “${before}”`;
   return before === after ? `${change} leaves the decision at “${before}”` : `${change} does not count as a flip`;
 }
@@ -26,11 +31,10 @@ export function decisionSummary(record: FlipRecord, trainingRows: number): Conte
   const { query, before, after, deployed, settings } = record;
   const shown = (title: string, prediction: Prediction) => {
     const { label, probability } = prediction;
-    const figure = figureText(prediction, settings.threshold);
+    const subject = figuresByLabel(prediction) ? label : settings.positive;
+    const figure = figureFor(prediction, subject, settings.threshold);
     const detail =
-      probability === undefined
-        ? `Score of ${figure} for “${settings.positive}”`
-        : `${figure} probability of “${settings.positive}”`;
+      probability === undefined ? `Score of ${figure} for “${subject}”` : `${figure} probability of “${subject}”`;
     return card(title, html`<bdi>${label}</bdi>`, detail, label === before.label ? "" : "changed");
   };
   const truth = query.label !== undefined && html` · true label “<bdi>${query.label}</bdi>”`;
@@ -64,43 +68,59 @@ function commonNote({ common = [], rows }: FlipRecord, trainingRows: number): Co
   return items.length > 0 && html`<div class="note"><strong>What the rows share</strong><ul>\n${items}</ul></div>\n`;
 }
 
-/** Every class's figure, where there are more than two. */
-function classTable({ before, after }: FlipRecord): Content {
-  const figuresOf = (prediction: Prediction) => prediction.probabilities ?? prediction.scores;
-  const first = figuresOf(before);
-  if (!first) return undefined;
-  const [name, text] = before.probabilities ? ["Probability", percent] : ["Score", score];
+const MOST_LABELS = 12;
+
+/** Each class's figure, where there are more than two. */
+function classTable(record: FlipRecord): Content {
+  const { before, after, settings } = record;
+  const figures = figuresByLabel(before);
+  if (!figures) return undefined;
+  const name = before.probabilities ? "Probability" : "Score";
   const column = (title: string, prediction: Prediction): Column<string> => ({
     title,
     kind: "number",
     cell: (label) => {
-      const figure = text(figuresOf(prediction)?.[label] ?? 0);
+      const figure = figureFor(prediction, label);
       return label === prediction.label ? html`<b>${figure}</b>` : figure;
     },
   });
-  return table(
-    Object.keys(first).sort((a, b) => first[b] - first[a]),
-    [
-      { title: "Label", kind: "text", cell: nameCell },
+  const labelCell = (label: string) => [
+    nameCell(label),
+    label === settings.target && html` <span class="soft">(target)</span>`,
+  ];
+  const labels = leadingLabels(record, MOST_LABELS);
+  const hidden = Object.keys(figures).length - labels.length;
+  return [
+    table(labels, [
+      { title: "Label", kind: "text", cell: labelCell },
       column(after ? `${name} before` : name, before),
       after !== null && column(`${name} after`, after),
-    ],
-  );
+    ]),
+    hidden > 0 &&
+      html`<p class="soft">And ${counted(hidden, "less likely label")}, in the record inside this file.</p>\n`,
+  ];
 }
 
 function isConstrained({ settings }: FlipRecord): boolean {
-  return Boolean(settings.protect || settings.only || settings.groupBy !== undefined || settings.margin > 0);
+  const { protect, only, groupBy, target, margin } = settings;
+  return Boolean(protect || only || groupBy !== undefined || target !== undefined || margin > 0);
 }
 
-function outcomeOf({ status, before, after, action, rows, settings }: FlipRecord): string {
+function ruleOf({ before, settings }: FlipRecord): string {
   // A trainer may decide by a rule of its own.
-  const rule = settings.trainer
-    ? `The trainer’s model says “${before.label}”.`
-    : `The model says “${settings.positive}” when the probability is above ${percent(settings.threshold)}.`;
-  if (status === "impossible")
-    return `${rule} It is proved that no allowed change to its training rows moves this case across.`;
-  if (!after)
-    return `${rule} The search found no set that moves this case across, which does not prove that none exists.`;
+  if (settings.trainer) return `The trainer’s model says “${before.label}”.`;
+  if (before.probabilities) return "The model says the label with the highest probability.";
+  return `The model says “${settings.positive}” when the probability is above ${percent(settings.threshold)}.`;
+}
+
+function outcomeOf(record: FlipRecord): string {
+  const { status, before, after, action, rows, settings } = record;
+  const rule = ruleOf(record);
+  const rival = settings.target === undefined ? "another label" : `“${settings.target}”`;
+  const flips = figuresByLabel(before) ? `makes ${rival} win` : "moves this case across";
+  if (!after && isAtTarget(record)) return rule;
+  if (status === "impossible") return `${rule} It is proved that no allowed change to its training rows ${flips}.`;
+  if (!after) return `${rule} The search found no set that ${flips}, which does not prove that none exists.`;
   if (rows.length === 0) return rule;
   const which = `the ${rows.length === 1 ? "row" : "rows"} below`;
   const answer = after.label === before.label ? `still says “${after.label}”` : `says “${after.label}” instead`;
@@ -119,7 +139,10 @@ export function boundsOf(record: FlipRecord): Markup {
   const advice =
     method === "whatif"
       ? html`These rows were chosen by hand: <code>flipset explain</code> searches for a small set.`
-      : !settings.prove && !isOutside(settings) && html`<code>--prove</code> spends time on narrowing that.`;
+      : !settings.prove &&
+        !isOutside(settings) &&
+        !record.before.probabilities &&
+        html`<code>--prove</code> spends time on narrowing that.`;
   return html`<p><strong>That is not proved.</strong> These ${counted(size, unit)} flip the decision${floor}.
 So the smallest set has between ${number(least)} and ${counted(size, unit)}.${scope} ${advice}</p>\n`;
 }

@@ -4,16 +4,17 @@ import type { Queries } from "../model/queries.js";
 import { probabilityCurve, rowContent, rowEvidence } from "../query/evidence.js";
 import { queriesFromRecords } from "../query/queries.js";
 import { actionsOf } from "../query/records.js";
+import { figuresByLabel, leadingLabels } from "../record/classes.js";
 import type { FlipRecord, OtherDecisions } from "../record/record.js";
 import { type ReportedRecord, redacted, shownRow } from "../record/redact.js";
-import { curveChart } from "./charts.js";
+import { classCurvesChart, curveChart } from "./charts.js";
 import { closingSections, requireSameModel } from "./closing.js";
 import { boundsOf, decisionSummary, sizeOf, titleOf } from "./decision.js";
 import { figure, type ReportOptions, reportDocument } from "./document.js";
 import { type Content, html, type Markup, section, table } from "./html.js";
 import { controlsNote, isOutside } from "./judging.js";
 import { contentOf, type ListedRow, nameCell, rowTable } from "./rows.js";
-import { figureText, number, PARTICIPLES, percent, shorten } from "./words.js";
+import { figureFor, number, PARTICIPLES, percent, shorten } from "./words.js";
 
 export interface ExplainReportOptions extends ReportOptions {
   /** A reviewer's reasons by id, for rows that the record gives none for, such as protected ones. */
@@ -32,6 +33,7 @@ interface Context {
 const MOST_MEASURED = 50;
 const MOST_LISTED = 2000;
 const MOST_IN_ALTERNATIVE = 10;
+const MOST_CURVES = 4;
 
 /** One self-contained HTML page about a record from `explain` or `whatIf`. `verify` reads it back. */
 export async function explainReport(
@@ -73,7 +75,8 @@ async function rowsSection(context: Context, record: FlipRecord): Promise<Markup
   const { model, queries, options } = context;
   const known = new Map(record.evidence?.map((evidence) => [evidence.row, evidence]));
   const missing = record.rows.slice(0, MOST_MEASURED).filter((row) => !known.has(row));
-  const measured = queries ? await rowEvidence(model, queries, missing, { ...options, action: actionsOf(record) }) : [];
+  const asked = { ...options, action: actionsOf(record), changes: record.changes };
+  const measured = queries ? await rowEvidence(model, queries, missing, asked) : [];
   for (const evidence of measured) known.set(evidence.row, evidence);
   const rows = listedRows(context, record.rows, record).map((row) => ({ ...row, ...known.get(row.row) }));
   const isShown = (row: ListedRow, at: number) => at < MOST_MEASURED || Boolean(row.reason);
@@ -125,8 +128,21 @@ async function curveSection({ model, options }: Context, queries: Queries, recor
   const { threshold, classes } = model;
   const points = await probabilityCurve(model, queries, record, options);
   const verb = PARTICIPLES[record.action];
-  const caption = `Each dot is a model trained again with that many rows ${verb}, in the order above.
-The dashed line is the threshold of ${percent(threshold)}.`;
+  const dots = `Each dot is a model trained again with that many rows ${verb}, in the order above.`;
+  if (classes.length > 2) {
+    const lines = leadingLabels(record, MOST_CURVES).map((label) => ({
+      label,
+      points: points.map(({ k, probabilities = [] }) => ({ k, probability: probabilities[classes.indexOf(label)] })),
+    }));
+    const named = { first: record.before.label, rival: record.settings.target ?? record.after?.label };
+    const shown =
+      lines.length < classes.length ? ` Of the ${number(classes.length)} labels, ${lines.length} are drawn.` : "";
+    return section(
+      "How the probabilities move",
+      figure((chart) => classCurvesChart({ lines, ...named, verb }, chart), `${dots} The highest label wins.${shown}`),
+    );
+  }
+  const caption = `${dots}\nThe dashed line is the threshold of ${percent(threshold)}.`;
   return section(
     "How the probability moves",
     figure((chart) => curveChart({ points, threshold, classes, verb }, chart), caption),
@@ -143,8 +159,11 @@ function alternativesSection(context: Context, alternatives: readonly FlipRecord
     const hidden = set.rows.length - MOST_IN_ALTERNATIVE;
     const { positive, threshold } = set.settings;
     const subject = `${set.before.probability === undefined ? "the score for " : ""}“${positive}”`;
-    const after = set.after && figureText(set.after, threshold);
-    return html`<h3>Set ${at + 2}: ${GERUNDS[set.action].toLowerCase()} ${sizeOf(set)} takes ${subject} to ${after}</h3>
+    const after = set.after ?? set.before;
+    const outcome = figuresByLabel(after)
+      ? `makes “${after.label}” win`
+      : `takes ${subject} to ${figureFor(after, positive, threshold)}`;
+    return html`<h3>Set ${at + 2}: ${GERUNDS[set.action].toLowerCase()} ${sizeOf(set)} ${outcome}</h3>
 ${controlsNote(set)}${rowTable(listedRows(context, set.rows.slice(0, MOST_IN_ALTERNATIVE), set))}
 ${hidden > 0 && html`<p class="soft">And ${number(hidden)} more, named in the record inside this file.</p>`}\n`;
   });
@@ -156,6 +175,8 @@ function othersSection({ settings, before: own }: FlipRecord, { tested, changed,
   const shown = changed.slice(0, MOST_MEASURED);
   const hidden = changed.length - shown.length;
   const name = own.probability === undefined ? "Score" : "Probability";
+  const isOfMany = Boolean(figuresByLabel(own));
+  const subject = isOfMany ? " of the old label" : settings.trainer ? ` of “${shorten(settings.positive, 24)}”` : "";
   return section(
     "Other decisions that change",
     html`<p class="lead">${number(changed.length)} of the ${counted(tested, "case")} in the test file.${scores}</p>\n`,
@@ -163,12 +184,14 @@ function othersSection({ settings, before: own }: FlipRecord, { tested, changed,
       table(shown, [
         { title: "Case", cell: ({ id }) => nameCell(id) },
         shown.some(({ text }) => text) && { title: "Content", kind: "text", cell: (other) => contentOf(other, 300) },
+        isOfMany && { title: "Was", cell: ({ before }) => nameCell(before.label) },
         { title: "Now", cell: ({ after }) => nameCell(after.label) },
         Boolean(accuracy) && { title: "True label", cell: ({ label }) => nameCell(label ?? "–") },
         {
-          title: settings.trainer ? `${name} of “${shorten(settings.positive, 24)}”` : name,
+          title: name + subject,
           kind: "number",
-          cell: ({ before, after }) => [before, after].map((each) => figureText(each, settings.threshold)).join(" → "),
+          cell: ({ before, after }) =>
+            [before, after].map((each) => figureFor(each, before.label, settings.threshold)).join(" → "),
         },
       ]),
     hidden > 0 && html`<p class="soft">And ${number(hidden)} more, named in the record inside this file.</p>\n`,

@@ -46,7 +46,7 @@ export function judgeSection(model: Model, { rebuildFeatures, repeats = 1 }: Set
     return section(
       "What was rebuilt",
       html`<p>Every retraining started from the raw rows, and rebuilt the ${parts} before it fitted the coefficients.
-The penalty, the threshold, the row weights and each column’s kind stayed as they were first fitted.</p>\n`,
+The penalty, ${model.classes.length === 2 && "the threshold, "}the row weights and each column’s kind stayed as they were first fitted.</p>\n`,
     );
   }
   return section(

@@ -1,3 +1,4 @@
+import { figuresByLabel, standingOf } from "../record/classes.js";
 import type { Prediction } from "../record/record.js";
 
 export const PARTICIPLES = { remove: "removed", relabel: "relabelled", mixed: "changed" } as const;
@@ -31,9 +32,14 @@ export function score(value: number): string {
 }
 
 /** A prediction's probability of the positive class, or else its score. */
-export function figureText(prediction: Prediction, threshold: number): string {
+function figureText(prediction: Prediction, threshold: number): string {
   if (prediction.probability === undefined) return score(prediction.score ?? 0);
-  return percent(prediction.probability, prediction.probabilities ? undefined : threshold);
+  return percent(prediction.probability, threshold);
+}
+
+/** The figure of the positive class, or of more than two classes that of `label`. */
+export function figureFor(prediction: Prediction, label: string, threshold = Number.NaN): string {
+  return figuresByLabel(prediction) ? figureText(...standingOf(prediction, label)) : figureText(prediction, threshold);
 }
 
 export function shorten(text: string, most: number): string {

@@ -36,6 +36,9 @@ const COLUMNS: Readonly<Record<string, (record: FlipRecord) => Cell>> = {
   controls_tried: ({ controls }) => controls?.tried,
   controls_random_flips: ({ controls }) => controls?.randomFlips,
   controls_held: ({ controls }) => controls?.held,
+  before_probabilities: ({ before }) => json(before.probabilities),
+  after_probabilities: ({ after }) => json(after?.probabilities),
+  new_labels: ({ changes }) => json(changes?.map(({ to }) => to)),
 };
 
 /** A spreadsheet runs a cell that starts like a formula. A plain number, such as the label -1, is left as it is. */

@@ -92,7 +92,6 @@ test.each<[Partial<Deployed>, RegExp]>([
   [{ penalty: null }, /no penalty/],
   [{ fit_intercept: false }, /no intercept/],
   [{ solver: "liblinear", intercept_scaling: 10 }, /intercept_scaling/],
-  [{ classes: [0, 1, 2] }, /3 classes/],
   [{ classes: ["cat", "dog"] }, /"cat", "dog"/],
   [{ coef: [1, 2] }, /2 coefficients, but there are 4/],
   [{ C: 10 }, /cause is not known/],

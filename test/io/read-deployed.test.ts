@@ -52,6 +52,14 @@ cases = {
 }
 cases = {name: (make_pipeline(*steps).fit(rows[:300], labels), rows[:300], rows[300:]) for name, (rows, *steps) in cases.items()}
 cases["sparsified"][0][-1].sparsify()
+topics = np.where(numbers[:300, 3] > 0.5, "News", labels)
+for name, model in {
+    "softmax": LogisticRegression(class_weight={"spam": 2}),
+    "softmax-cv": LogisticRegressionCV(Cs=[0.001, 0.3], cv=2),
+    "softmax-saga": LogisticRegression(solver="saga", **slow),
+}.items():
+    rows, step = (uneven, CountVectorizer()) if "saga" in name else (numbers, StandardScaler())
+    cases[name] = make_pipeline(step, model).fit(rows[:300], topics), rows[:300], rows[300:]
 `;
 
 test("UTF-16, as PowerShell writes it, reads as UTF-8 does", async () => {
@@ -75,15 +83,16 @@ test("a file that is not the exported JSON is refused", async () => {
 
 describe.skipIf(!python)("the Python in the docs (needs FLIPSET_PYTHON)", () => {
   let labels: string[];
+  let topics: string[];
   beforeAll(() => {
     const exportAll = `
 for name, case in cases.items():
     os.mkdir(name)
     os.chdir(name)
-    export_for_flipset(*case, threshold=0.4)
+    export_for_flipset(*case, threshold=0.5 if "softmax" in name else 0.4)
     os.chdir("..")
-print(json.dumps(labels.tolist()))`;
-    labels = JSON.parse(runPython(PIPELINES + exportAll));
+print(json.dumps([labels.tolist(), topics.tolist()]))`;
+    [labels, topics] = JSON.parse(runPython(PIPELINES + exportAll));
   });
 
   function matrixOf(name: string, part: string) {
@@ -91,7 +100,7 @@ print(json.dumps(labels.tolist()))`;
     return readMatrix(existsSync(`${stem}.npz`) ? `${stem}.npz` : `${stem}.npy`);
   }
 
-  async function fitImported(name: string, given = labels) {
+  async function fitImported(name: string, given = name.startsWith("softmax") ? topics : labels) {
     const deployed = await readDeployed(join(folder, name, "deployed.json"));
     return fit(
       given.map((label) => ({ label })),
@@ -110,7 +119,8 @@ print(json.dumps(labels.tolist()))`;
 
   test("sets from imported pipelines flip when replayed in scikit-learn", async () => {
     const records: Record<string, FlipRecord[]> = {};
-    for (const name of ["lbfgs", "liblinear", "sparsified", "cv"]) records[name] = await auditImported(name);
+    for (const name of ["lbfgs", "liblinear", "sparsified", "cv", "softmax", "softmax-cv"])
+      records[name] = await auditImported(name);
     writeFileSync(join(folder, "records.json"), JSON.stringify(records));
     const replayAll = `
 answers = []
@@ -118,17 +128,18 @@ for name, records in json.load(open("records.json")).items():
     pipeline, train, test = cases[name]
     for at, record in enumerate(records):
         query = test[at : at + 1]
-        answers.append([pipeline.predict_proba(query)[0, 1], replay(pipeline, train, query, record, f"{name}.flipset")])
+        positive = list(pipeline.classes_).index(record["settings"]["positive"])
+        answers.append([pipeline.predict_proba(query)[0, positive], replay(pipeline, train, query, record, f"{name}.flipset")])
 print(json.dumps(answers))`;
     const answers: [number, number][] = JSON.parse(runPython(PIPELINES + replayAll));
-    expect(answers).toHaveLength(20);
+    expect(answers).toHaveLength(30);
     Object.values(records)
       .flat()
       .forEach((record, at) => {
         const [before, after] = answers[at];
         expect(record.deployed?.probability).toBeCloseTo(before, 12);
         expect(record.after?.probability).toBeCloseTo(after, 6);
-        expect(after > 0.4).toBe(before <= 0.4);
+        if (!record.before.probabilities) expect(after > 0.4).toBe(before <= 0.4);
       });
   });
 
@@ -147,13 +158,17 @@ except TypeError as error:
     expect(runPython(PIPELINES + exportOther)).toMatch(/flipset\.fit.*--trainer/);
   });
 
-  test.each(["sag", "saga"])("%s at the default tol is a loose fit, but not to other rows", async (name) => {
-    const model = await fitImported(name);
-    expect(model.summary.deployed?.largestProbabilityGap).toBeGreaterThan(0.005);
-    expect(model.warnings).toEqual([expect.stringMatching(/near the optimum/)]);
-    const changed = labels.map((label, row) => (row < 10 ? labels[row + 10] : label));
-    await expectRefusal(fitImported(name, changed), "not-reproducible", /cause is not known/);
-  });
+  test.each(["sag", "saga", "softmax-saga"])(
+    "%s at the default tol is a loose fit, but not to other rows",
+    async (name) => {
+      const model = await fitImported(name);
+      expect(model.summary.deployed?.largestProbabilityGap).toBeGreaterThan(0.005);
+      expect(model.warnings).toEqual([expect.stringMatching(/near the optimum/)]);
+      const given = name.startsWith("softmax") ? topics : labels;
+      const changed = given.map((label, row) => (row < 10 ? given[row + 10] : label));
+      await expectRefusal(fitImported(name, changed), "not-reproducible", /cause is not known/);
+    },
+  );
 
   test("the model file alone rebuilds the model", async () => {
     const models = [

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { beforeAll, describe, expect, type TestContext, test } from "vitest";
 import { blobOf, Store } from "../../src/queue/store.js";
+import { tickets } from "../cli/example.js";
 import { run, start, temporaryFolder } from "../cli/run.js";
 import { freePort, hasRedis, movingAddress, PASSWORD, TestRedis, until } from "./redis.js";
 
@@ -115,6 +116,18 @@ describe.skipIf(!hasRedis).concurrent("on a real Redis (needs redis-server)", { 
     await expectLocalRecords(coordinator);
     await survivor.says("Answered");
     await until(async () => (await redis.dataKeys()).length === 0);
+  });
+
+  test("a softmax model's target and new labels come back as in a local run", async (context) => {
+    const { redis, worker } = await cluster(context);
+    writeFileSync(join(cwd, "tickets.csv"), tickets(60, "t"));
+    await run(["fit", "tickets.csv", "-o", "tickets.flipset"], { cwd });
+    const audit = "audit tickets.flipset tickets.csv --limit 6 --action relabel --target billing -o".split(" ");
+    worker();
+    await run([...audit, "queued.jsonl", "--queue", redis.url(PASSWORD)], { cwd });
+    await run([...audit, "here.jsonl", "--jobs", "1"], { cwd });
+    expect(read("queued.jsonl")).toContain('"to":"billing"');
+    expect(read("queued.jsonl")).toBe(read("here.jsonl"));
   });
 
   test("a coordinator that was killed resumes, and collects what was answered meanwhile", async (context) => {

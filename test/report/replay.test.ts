@@ -34,23 +34,35 @@ const CASES = [
   ["dense, balanced, penalised", () => matrixModel(points, labels, demanding), [0.3, 500, 0], "relabel"],
 ] as const;
 
-async function replayed(model: Model, record: FlipRecord, file: string): Promise<number> {
+async function replayed(model: Model, record: FlipRecord, file: string): Promise<number[]> {
   const modelPath = join(folder, file);
   await saveModel(model, modelPath);
   const { document } = parseHTML(await explainReport(model, record, { modelPath }));
   const script = document.querySelector("#replay")?.textContent ?? "";
-  expect(script.split("\n").length).toBeLessThanOrEqual(12);
+  expect(script.split("\n").length).toBeLessThanOrEqual(13);
   const { stdout, stderr } = await promisify(execFile)(python ?? "", ["-c", script], { cwd: folder });
   expect(stderr).toBe("");
-  return Number.parseFloat(stdout);
+  return stdout.split(" ").map(Number);
 }
 
 describe.skipIf(!python)("the report's scikit-learn replay (needs FLIPSET_PYTHON)", () => {
   test.each(CASES)("flips: %s", async (name, makeModel, query, action) => {
     const model = await makeModel();
     const record = await explain(model, query, { action });
-    const probability = await replayed(model, record, `"${name}" é.flipset`);
+    const [probability] = await replayed(model, record, `"${name}" é.flipset`);
     expect(Math.abs(probability - (record.after?.probability ?? Number.NaN))).toBeLessThan(1e-6);
     expect(probability > model.threshold).toBe(!(record.before.probability > model.threshold));
+  });
+
+  test.each([
+    ["remove", {}],
+    ["relabel", { classWeight: "balanced", penalizeIntercept: true }],
+  ] as const)("flips among three classes: %s", async (action, options) => {
+    const thirds = points.map((point, row) => (point[2] > 0.7 ? 2 : labels[row]));
+    const model = await matrixModel(points, thirds, options);
+    const record = await explain(model, [0.3, 500, 0.4], { action, target: 2 });
+    const [probability, lead] = await replayed(model, record, "three.flipset");
+    expect(probability).toBeCloseTo(record.after?.probabilities?.[2] ?? Number.NaN, 6);
+    expect(lead).toBeGreaterThan(0);
   });
 });

@@ -64,6 +64,7 @@ export function register(program: Command): void {
     "flipset explain model.flipset --from test.csv --row 17 --report appeal.html",
     `flipset explain loans.flipset --query '{"age": 41, "job": "nurse"}'`,
     'flipset explain model.flipset "dull" --action relabel --protect @ids.txt',
+    'flipset explain topics.flipset "my parcel is late" --target billing',
     'flipset explain model.flipset "dull" --trainer "python trainer.py"',
   ]);
   command.action((modelPath, text, flags) => withProgram(flags, (program) => run(modelPath, text, flags, program)));

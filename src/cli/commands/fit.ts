@@ -86,10 +86,10 @@ function addTrainingFlags(command: Command): void {
     .option("--C <value>", "scikit-learn's name for 1 / l2", parseNumber)
     .option(
       "--threshold <p|f1>",
-      "positive above this (default: 0.5); f1 picks the best on the training rows",
+      "of two classes, positive above this (default: 0.5); f1 picks the best on the training rows",
       parseThreshold,
     )
-    .addOption(new Option("--class-weight <kind>", "weigh the two classes equally").choices(["balanced"]))
+    .addOption(new Option("--class-weight <kind>", "weigh the classes equally").choices(["balanced"]))
     .option("--penalize-intercept", "as liblinear and the paper do")
     .option("--deployed <file>", "reproduce a production scikit-learn model, with its settings");
 }

@@ -9,6 +9,7 @@ import { rowContent, rowEvidence } from "../../query/evidence.js";
 import { settingsOf } from "../../query/inquiry.js";
 import { checkTestMatrix } from "../../query/options.js";
 import { actionsOf } from "../../query/records.js";
+import { figuresByLabel } from "../../record/classes.js";
 import type { OtherDecisions, WhatIfRecord } from "../../record/record.js";
 import { shownRow } from "../../record/redact.js";
 import { checkOutputs, openModel, predicted, readQuery, readTestFile, writeReport } from "../files.js";
@@ -25,7 +26,7 @@ import {
   type QueryFlags,
   readIdList,
 } from "../flags.js";
-import { figureName, figureText, percent } from "../format.js";
+import { figureName, figureOfLabel, figureText, percent } from "../format.js";
 import { addJudgeFlags, type JudgeFlags, underJudge, withProgram } from "../judge.js";
 import { alignColumns } from "../layout.js";
 import { withStatus } from "../progress.js";
@@ -56,7 +57,7 @@ export function register(program: Command): void {
     .option("--relabel <ids>", "rows to give the other label: id,id,… or @FILE; of many classes, ID=LABEL", collect)
     .option("--reason <id=text>", "why a row is changed; repeat it for more rows", collect)
     .option("--target <label>", "count a flip only if this label then wins")
-    .option("--margin <p>", "count a flip only this far past the threshold", parseNumber)
+    .option("--margin <p>", "count a flip only this far past the threshold, or the runner-up", parseNumber)
     .optionsGroup("Other cases:")
     .option("--test <file>", "list the decisions in this table that change too")
     .option("--test-matrix <file>", "that table's ready-made features");
@@ -66,6 +67,7 @@ export function register(program: Command): void {
   addExamples(command, [
     'flipset whatif model.flipset "free offer inside" --remove 17,402 --relabel 951',
     'flipset whatif model.flipset --from test.csv --row q7 --relabel m17 --reason "m17=not spam" --test test.csv',
+    'flipset whatif topics.flipset "my parcel is late" --relabel 17=delivery,402=billing',
   ]);
 }
 
@@ -107,7 +109,7 @@ async function run(
     const { costly } = judgeOf(model);
     const rows = costly
       ? shown.map((row) => shownRow(rowContent(model, row), redact))
-      : await rowEvidence(model, queries, shown, { action: actionsOf(record), redact });
+      : await rowEvidence(model, queries, shown, { action: actionsOf(record), changes: record.changes, redact });
     const others = record.others ? showOthers(record, record.others) : [];
     print(showRecord(record, { rows, more: "--report shows them" }), costly ? [] : ["", ...showLegend(record)], others);
   }
@@ -138,16 +140,31 @@ function showOthers({ settings }: WhatIfRecord, { tested, changed, accuracy }: O
   const headline = ["", `In the test file, ${share} ${changed.length === 1 ? "changes" : "change"}.${scores}`];
   if (changed.length === 0) return headline;
 
+  const isOfMany = Boolean(figuresByLabel(changed[0].before));
   const rows = changed
     .slice(0, MOST_SHOWN)
     .map(({ id, text, label: truth, before, after }) => [
       `  ${safeText(id)}`,
       `${labelCell(before.label)} → ${labelCell(after.label)}`,
-      [before, after].map((each) => figureText(each, settings.threshold)).join(" → "),
-      truth === undefined ? "" : truth === after.label ? "now right" : "now wrong",
+      [before, after]
+        .map((each) => (isOfMany ? figureOfLabel(each, before.label) : figureText(each, settings.threshold)))
+        .join(" → "),
+      truth === undefined
+        ? ""
+        : truth === after.label
+          ? "now right"
+          : truth === before.label
+            ? "now wrong"
+            : "still wrong",
       safeText(text ?? ""),
     ]);
-  const heading = ["  id", "decision", figureName(changed[0].before, labelCell(settings.positive)), "", ""];
+  const heading = [
+    "  id",
+    "decision",
+    figureName(changed[0].before, isOfMany ? "old label" : labelCell(settings.positive)),
+    "",
+    "",
+  ];
   const [top, ...lines] = alignColumns([heading, ...rows], "lllll", terminalWidth());
   const hidden = changed.length - rows.length;
   const more = hidden > 0 ? [style.dim(`  … and ${integer(hidden)} more (--json lists all)`)] : [];

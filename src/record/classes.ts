@@ -1,0 +1,32 @@
+// How a prediction among more than two classes is read.
+
+import type { FlipRecord, Prediction, Settings } from "./record.js";
+
+/** Each label's probability, or else its score. A prediction between two classes has none. */
+export const figuresByLabel = ({ probabilities, scores }: Prediction) => probabilities ?? scores;
+
+/** The same prediction with this label's figure, and the figure of the label that it must be told apart from. */
+export function standingOf(prediction: Prediction, label: string): [own: Prediction, rival: number] {
+  const figures = figuresByLabel(prediction) ?? {};
+  const others = Object.keys(figures).flatMap((other) => (other === label ? [] : figures[other]));
+  const own = prediction.probabilities ? { probability: figures[label] } : { score: figures[label] };
+  return [{ label: prediction.label, ...own }, Math.max(...others)];
+}
+
+/** The labels that matter most to a record, the likeliest first. Those that win or are the target always do. */
+export function leadingLabels(
+  { before, after, settings }: Pick<FlipRecord, "before" | "after"> & { settings: Pick<Settings, "target"> },
+  most: number,
+): string[] {
+  const [first = {}, last = {}] = [before, after ?? before].map(figuresByLabel);
+  const named = [before.label, after?.label, settings.target];
+  const peakOf = (label: string) => (named.includes(label) ? Number.MAX_VALUE : Math.max(first[label], last[label]));
+  return Object.keys(first)
+    .sort((a, b) => peakOf(b) - peakOf(a))
+    .slice(0, most)
+    .sort((a, b) => first[b] - first[a]);
+}
+
+/** Such a record is `impossible`, though nothing was searched for. */
+export const isAtTarget = ({ before, settings }: Pick<FlipRecord, "before" | "settings">): boolean =>
+  before.label === settings.target;
