@@ -3,7 +3,25 @@ import { type LinearMap, type Products, type Task, together } from "../linalg/lo
 import { stackedLength, type Vector, type Vectors } from "../linalg/vectors.js";
 import type { Loss } from "../loss/loss.js";
 import { adderOf, type Coordinates, type Square, transformOf } from "./coordinates.js";
-import type { Preconditioner } from "./preconditioner.js";
+
+/**
+ * Scaled columns leave the Hessian one eigenvalue far above the rest, since common words all rise and fall with the
+ * intercept. Conjugate gradients would spend a step of every solve on it, and more as rounding brings it back.
+ */
+export interface Dominant {
+  /** Of unit length, for one logit. */
+  readonly direction: Vector;
+  readonly eigenvalue: number;
+}
+
+interface Preconditioner {
+  readonly dominant?: Dominant;
+  /**
+   * With several logits, which share their coordinates: one over each parameter's own curvature. It is applied so that
+   * the classes sum to zero, which also keeps a solve out of the flat direction where all intercepts rise together.
+   */
+  readonly flexibilities?: Vector;
+}
 
 /** The training rows, the loss and the penalty in the solver's coordinates, at one precision. It is all that a solver sees. */
 export interface Operators extends Products {

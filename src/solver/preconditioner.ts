@@ -3,26 +3,7 @@
 import type { Task } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
 import type { Vector } from "../linalg/vectors.js";
-import type { Operators } from "./operators.js";
-
-/**
- * Scaled columns leave the Hessian one eigenvalue far above the rest, since common words all rise and fall with the
- * intercept. Conjugate gradients would spend a step of every solve on it, and more as rounding brings it back.
- */
-export interface Dominant {
-  /** Of unit length, for one logit. */
-  readonly direction: Vector;
-  readonly eigenvalue: number;
-}
-
-export interface Preconditioner {
-  readonly dominant?: Dominant;
-  /**
-   * With several logits, which share their coordinates: one over each parameter's own curvature. It is applied so that
-   * the classes sum to zero, which also keeps a solve out of the flat direction where all intercepts rise together.
-   */
-  readonly flexibilities?: Vector;
-}
+import type { Dominant, Operators } from "./operators.js";
 
 /** About H⁻¹ · residual, in `out` or where that is the residual itself, there. */
 export function precondition({ loss, vectors, preconditioner }: Operators, residual: Vector, out: Vector): Vector {

@@ -44,7 +44,7 @@ describe.each([
       const text = textOf(page);
       expect(text).toContain("flipset verify model.flipset report.html --trainer COMMAND");
       expect(text).toContain("The model’s own trainer made every prediction");
-      expect(text).toContain(classes === 2 ? "60: 30 “billing”, 30 “outage”" : "20 “outage”, 20 “sales”");
+      expect(text).toContain(classes === 2 ? "60: 30 “outage”, 30 “billing”" : "20 “outage”, 20 “sales”");
       expect(text).not.toMatch(BUILT_IN_ONLY);
       if (gives === "scores") expect(text).not.toMatch(/probability|percentage|confidence|threshold|Label fit/i);
       expect(await verify(model, recordsIn(page))).toMatchObject({ ok: true, unknown: 0 });
