@@ -6,6 +6,7 @@ export { audit } from "./api/audit.js";
 export { explain } from "./api/explain.js";
 export { fit } from "./api/fit.js";
 export { type RankMethod, type RankOptions, rank } from "./api/rank.js";
+export { type RepairOptions, repair } from "./api/repair.js";
 export { type WhatIfOptions, whatIf } from "./api/whatif.js";
 export { InputError, type InputErrorCode } from "./base/errors.js";
 export type { MatrixInput } from "./features/ready-made.js";
@@ -18,6 +19,7 @@ export { type VerifyOptions, verify } from "./verify/verify.js";
 
 export type FlipRecord = records.WithProbabilities<records.FlipRecord>;
 export type WhatIfRecord = records.WithProbabilities<records.WhatIfRecord>;
+export type RepairRecord = records.WithProbabilities<records.RepairRecord>;
 export type Ranking = records.WithProbabilities<rankings.Ranking>;
 export type Verification = records.WithProbabilities<verdicts.Verification>;
 /** A record whose predictions may have a `score` in place of a `probability`. */

@@ -1,10 +1,12 @@
 import { checkOptions } from "../base/options.js";
+import { withResamples } from "../cause/resamples.js";
 import { judged, judgeOf } from "../judge/choose.js";
 import type { Trainer } from "../judge/trainer.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { inquiryOf } from "../query/inquiry.js";
 import { AUDIT_RULES, type AuditOptions } from "../query/options.js";
+import { withPreference } from "../query/prefer.js";
 import { prepareQueries } from "../query/queries.js";
 import { recordHead, recordOf } from "../query/records.js";
 import type { FlipRecord, WithProbabilities } from "../record/record.js";
@@ -28,10 +30,11 @@ export async function* audit(given: Model, rows: Table, options: AuditOptions = 
 
 export async function* auditPrepared(
   model: Model,
-  queries: Queries,
+  prepared: Queries,
   options: Omit<AuditOptions, "matrix" | "limit"> & { background?: boolean } = {},
 ): AsyncGenerator<FlipRecord> {
-  const inquiry = inquiryOf(model, options);
+  const inquiry = await withPreference(model, inquiryOf(model, options), options);
+  const queries = await withResamples(model, prepared, options);
   let done = 0;
   for await (const ruling of judgeOf(model).findSets(queries, inquiry.question, { ...options, ...inquiry.settings })) {
     const record = recordOf(model, recordHead(model, queries, done++), inquiry, ruling);

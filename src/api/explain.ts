@@ -1,4 +1,5 @@
 import { checkOptions } from "../base/options.js";
+import { withResamples } from "../cause/resamples.js";
 import { judged, judgeOf } from "../judge/choose.js";
 import { type FindOptions, passOnFailure } from "../judge/judge.js";
 import type { Trainer } from "../judge/trainer.js";
@@ -7,6 +8,7 @@ import type { Queries } from "../model/queries.js";
 import { rowEvidence, rowsForEvidence } from "../query/evidence.js";
 import { excluding, inquiryOf } from "../query/inquiry.js";
 import { EXPLAIN_RULES, type ExplainOptions, type Query } from "../query/options.js";
+import { withPreference } from "../query/prefer.js";
 import { prepareQuery } from "../query/queries.js";
 import { commonOf, recordHead, recordOf } from "../query/records.js";
 import type { FlipRecord, WithProbabilities } from "../record/record.js";
@@ -34,11 +36,12 @@ export async function explain(given: Model, query: Query, options: ExplainOption
 
 export async function explainPrepared(
   model: Model,
-  queries: Queries,
+  prepared: Queries,
   options: ExplainOptions & Pick<FindOptions, "background" | "stop" | "onFailure"> = {},
 ): Promise<FlipRecord> {
-  const first = inquiryOf(model, options, DEFAULT_CONTROLS);
-  const { alternatives = 0, evidence, stop } = options;
+  const { alternatives = 0, evidence, stop, signal = stop } = options;
+  const first = await withPreference(model, inquiryOf(model, options, DEFAULT_CONTROLS), { ...options, signal });
+  const queries = await withResamples(model, prepared, { ...options, signal });
   const records: FlipRecord[] = [];
   let used: number[] = [];
   do {

@@ -2,7 +2,7 @@ import { badOption, CHECKED_LATER, checkOptions, type Rules, SIGNAL, SWITCH } fr
 import { isRow, shown } from "../base/wording.js";
 import * as z from "../base/zod.js";
 import type { MatrixInput } from "../features/ready-made.js";
-import { marginOf, type Outcome } from "../goal/outcome.js";
+import { marginOf } from "../goal/outcome.js";
 import { JUDGE_RULES, type JudgeOptions, judged, judgeOf } from "../judge/choose.js";
 import { outcomeOf, positiveOf } from "../judge/judge.js";
 import type { Trainer } from "../judge/trainer.js";
@@ -12,9 +12,10 @@ import { type ChangeOptions, changesOf } from "../query/changes.js";
 import { rowEvidence, rowsForEvidence } from "../query/evidence.js";
 import { ruleOf, settingsOf } from "../query/inquiry.js";
 import { checkTestMatrix, EXPLAIN_RULES, IDS, type Query, SEARCH_RULES } from "../query/options.js";
+import { otherDecisions } from "../query/others.js";
 import { prepareQueries, prepareQuery } from "../query/queries.js";
 import { actionsOf, editOf, newLabelsOf, predictionOf, recordHead, settingsFor } from "../query/records.js";
-import type { ChangedDecision, OtherDecisions, WhatIfRecord, WithProbabilities } from "../record/record.js";
+import type { WhatIfRecord, WithProbabilities } from "../record/record.js";
 import type { Table } from "../table/table.js";
 
 export interface WhatIfOptions extends ChangeOptions, JudgeOptions {
@@ -136,29 +137,4 @@ export async function whatIfPrepared(
   }
   if (testQueries) record.others = otherDecisions(model, testQueries, outcomes.slice(1), positive, redact);
   return record;
-}
-
-function otherDecisions(
-  model: Model,
-  tests: Queries,
-  fresh: readonly Outcome[],
-  positive: number,
-  redact = false,
-): OtherDecisions {
-  const changed: ChangedDecision[] = [];
-  const correct = { before: 0, after: 0 };
-  let labelled = 0;
-  tests.records.forEach(({ id, text, label }, at) => {
-    const [before, after] = [outcomeOf(model, tests, at), fresh[at]].map((outcome) =>
-      predictionOf(model, outcome, positive),
-    );
-    if (label !== undefined) labelled++;
-    if (label === before.label) correct.before++;
-    if (label === after.label) correct.after++;
-    if (before.label === after.label) return;
-    const content = text !== undefined && !redact && { text };
-    changed.push({ id, ...content, ...(label !== undefined && { label }), before, after });
-  });
-  const accuracy = { before: correct.before / labelled, after: correct.after / labelled };
-  return { tested: tests.records.length, changed, ...(labelled > 0 && { accuracy }) };
 }

@@ -31,7 +31,7 @@ export interface OutputFlags {
 }
 
 /** `protect` and `only` are as typed: `searchOptionsOf` turns them into ids. */
-export type SearchFlags = Omit<SearchOptions, "signal" | "trainer" | "onRetraining">;
+export type SearchFlags = Omit<SearchOptions, "signal" | "trainer" | "onRetraining" | "onResample">;
 
 /** For commander. Ranges are left to the library, which checks them for every caller. */
 export function parseNumber(text: string): number {
@@ -111,9 +111,11 @@ export function addQueryFlags(command: Command): Command {
 export function addSearchFlags(command: Command): Command {
   const method = new Option("--method <name>", "search (default), or the paper's greedy or iterative");
   const action = new Option("--action <name>", "remove rows (default), or correct their labels");
+  const prefer = new Option("--prefer <name>", "the fewest rows (default), or those whose labels look wrong");
   return command
     .optionsGroup("The search:")
     .addOption(action.choices(["remove", "relabel"]))
+    .addOption(prefer.choices(["fewest", "doubtful"]))
     .option("--protect <ids>", "rows that no set may hold: id,id,… or @FILE", collect)
     .option("--only <ids>", "the only rows that a set may hold: id,id,… or @FILE", collect)
     .option("--group-by <column>", "change whole groups of rows, and as few as possible")
@@ -124,6 +126,7 @@ export function addSearchFlags(command: Command): Command {
     .option("--prove", "spend time on proving that no smaller set exists")
     .addOption(method.choices(["search", "greedy", "iterative"]))
     .option("--move-parameters", "with iterative: move the parameters on each pass, as the paper prints it")
+    .option("--resamples <n>", "also count how many of n models on resampled rows decide otherwise", parseCount)
     .option("--jobs <n>", "threads to use (default: all cores)", parseCount)
     .optionsGroup("Options:");
 }
@@ -146,9 +149,9 @@ export async function searchOptionsOf(flags: SearchFlags): Promise<SearchOptions
   const { method, moveParameters, margin, maxK, timeLimit, action, groupBy, prove, redact, jobs } = flags;
   const protect = await readIdList(flags.protect, "--protect");
   const only = await readIdList(flags.only, "--only");
-  const { target, retrainings, controls, rebuildFeatures } = flags;
+  const { target, prefer, resamples, retrainings, controls, rebuildFeatures } = flags;
   const question = { method, moveParameters, margin, maxK, timeLimit, action, protect, only, groupBy, prove };
-  return { ...question, target, retrainings, controls, rebuildFeatures, redact, jobs };
+  return { ...question, target, prefer, resamples, retrainings, controls, rebuildFeatures, redact, jobs };
 }
 
 /** The files behind @FILE values, which an output must not replace. */

@@ -1,6 +1,7 @@
 import { cores, openPool } from "#threads";
 import { InputError } from "../base/errors.js";
 import type { Finding, Question } from "../goal/question.js";
+import type { Effects } from "../influence/effects.js";
 import type { Solves } from "../influence/solves.js";
 import { Arena } from "../linalg/arena.js";
 import type { Floats } from "../linalg/matrix.js";
@@ -41,9 +42,9 @@ export class Engine {
     return this.run({ kind: "answer", control: newControl(), question, block, threads }, total, threads, options);
   }
 
-  /** On one thread, unless `jobs` asks for more. */
+  /** On one thread, unless `jobs` asks for more or the edits are a batch of rough ones. */
   retrain(edits: readonly Edit[], options: RunOptions): Promise<Float64Array[]> {
-    let threads = this.threadsFor(edits.length, { jobs: options.jobs ?? 1 });
+    let threads = this.threadsFor(edits.length, edits[0]?.rough ? options : { jobs: options.jobs ?? 1 });
     // Each thread retrains in as many lanes as it would alone, so there must be room for them all.
     while (this.optimum.lanesFor(threads) < this.optimum.lanesFor(1)) threads--;
     return this.gather({ kind: "retrain", control: newControl(), edits, threads }, edits.length, options);
@@ -53,6 +54,13 @@ export class Engine {
     const total = solves.points.shape[0];
     const threads = this.threadsFor(total, options);
     return this.gather({ kind: "solve", control: newControl(), solves, threads }, total, options);
+  }
+
+  /** The rows' gains for each aim. */
+  effects(effects: Effects, options: RunOptions): Promise<Float32Array[]> {
+    const total = effects.aims.length;
+    const threads = this.threadsFor(total, options);
+    return this.gather({ kind: "effects", control: newControl(), effects, threads }, total, options);
   }
 
   /** Each training row's variance, where it is known exactly. */
@@ -70,9 +78,9 @@ export class Engine {
     return Math.max(1, Math.min(worthwhile, total, this.optimum.mostThreads));
   }
 
-  private async gather(work: Work, total: number, options: RunOptions): Promise<Float64Array[]> {
-    const results: Float64Array[] = [];
-    for await (const value of this.run<Float64Array>(work, total, work.threads, options)) results.push(value);
+  private async gather<Value>(work: Work, total: number, options: RunOptions): Promise<Value[]> {
+    const results: Value[] = [];
+    for await (const value of this.run<Value>(work, total, work.threads, options)) results.push(value);
     return results;
   }
 

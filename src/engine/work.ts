@@ -1,5 +1,6 @@
 // The work that any thread can do on a stored optimum, described as plain data.
 import type { Finding, Question } from "../goal/question.js";
+import { type Effects, effectsEach } from "../influence/effects.js";
 import { type Solves, solveEach } from "../influence/solves.js";
 import type { Task } from "../linalg/lockstep.js";
 import { answerEach, type Block } from "../search/answer.js";
@@ -20,12 +21,13 @@ export const stop = (control: Control): void => void Atomics.store(control, STOP
 export type Work =
   | { kind: "answer"; control: Control; question: Question; block: Block; threads: number }
   | { kind: "retrain"; control: Control; edits: readonly Edit[]; threads: number }
+  | { kind: "effects"; control: Control; effects: Effects; threads: number }
   | { kind: "solve"; control: Control; solves: Solves; threads: number };
 
 /** The result for the query, edit or point at `index`. */
 export interface Finished {
   readonly index: number;
-  readonly value: Finding | Float64Array;
+  readonly value: Finding | Float64Array | Float32Array;
 }
 
 const SLICE_MS = 8;
@@ -40,6 +42,10 @@ function* taskOf(optimum: Optimum, work: Work, report: (item: Finished) => void)
   const tell = (index: number, value: Finished["value"]): void => report({ index, value });
   if (work.kind === "answer") {
     yield* answerEach(optimum, work.question, work.block, claim(control, work.block.logits.length), tell, threads);
+  } else if (work.kind === "effects") {
+    const total = work.effects.aims.length;
+    const lanes = Math.min(optimum.lanesFor(threads), Math.ceil(total / threads));
+    yield* effectsEach(optimum, work.effects, claim(control, total), tell, lanes);
   } else if (work.kind === "solve") {
     const total = work.solves.points.shape[0];
     const lanes = Math.min(optimum.lanesFor(threads), Math.ceil(total / threads));

@@ -18,6 +18,8 @@ export interface Question extends DecisionRule {
   readonly to?: Edit["to"];
   /** 1 for each unit that a set may hold. */
   readonly allowed: Uint8Array;
+  /** How much each unit is wanted in a set, where the aim is not the fewest. */
+  readonly preference?: Float32Array;
   /** In rows. */
   readonly maxK?: number;
   readonly timeLimit?: number;

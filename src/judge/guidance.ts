@@ -33,6 +33,8 @@ function problemFor({ problem }: Model, { decided, rival }: Rivals, features: Ch
   };
 }
 
+const pairOf = ({ decided, rival }: Rivals): string => `${decided},${rival}`;
+
 /** Guides for the original model that are kept, each for one pair of classes. */
 const MOST_KEPT = 4;
 
@@ -54,34 +56,44 @@ export class Guidance {
     action: Action,
     rows: readonly number[],
   ): Promise<Float32Array> {
+    return (await this.gainsOfEach(retrained, query, [{ at: 0, ...rivals }], action, rows))[0];
+  }
+
+  /** The same for the queries at several positions, which share the features, and a guide for each pair of classes. */
+  async gainsOfEach(
+    retrained: Retrained,
+    queries: Queries,
+    aims: readonly (Rivals & { readonly at: number })[],
+    action: Action,
+    rows: readonly number[],
+  ): Promise<Float32Array[]> {
     const { model, cases } = this.trainings;
     if (this.#original === undefined) this.#original = (await retrained.features(cases)) ?? null;
-    const asked = caseOf(query.records[0]);
-    const given = this.#original && (await retrained.features(rows.length === 0 ? [asked] : [...cases, asked]));
-    if (given && rows.length > 0) {
-      const [matrix, point] = [
-        sliceRows(given.matrix, 0, cases.length),
-        sliceRows(given.matrix, cases.length, cases.length + 1),
-      ];
+    const asked = queries.records.map(caseOf);
+    const given = this.#original && (await retrained.features(rows.length === 0 ? asked : [...cases, ...asked]));
+    const fresh = given && rows.length > 0 && { ...given, matrix: sliceRows(given.matrix, 0, cases.length) };
+    const features = fresh || (given && this.#original) || { matrix: model.problem.features, l2: 1, balanced: false };
+    const [points, offset] = [given?.matrix ?? queries.features, fresh ? cases.length : 0];
+    if (points.shape[1] !== features.matrix.shape[1]) {
+      throw new TrainerError(
+        `The trainer gave ${points.shape[1]} features for the query, but ${features.matrix.shape[1]} for the training rows.`,
+      );
+    }
+    const guideFor = async (rivals: Rivals): Promise<Guide> => {
+      const make = async (arena?: Arena) => new Guide(problemFor(model, rivals, features), features.balanced, arena);
+      if (!fresh) return this.#kept.get(`${pairOf(rivals)},${!given}`, make);
       this.#arena ??= new Arena();
       this.#arena.clear();
-      return new Guide(problemFor(model, rivals, { ...given, matrix }), given.balanced, this.#arena).gains(
-        point,
-        action,
-        rows,
-      );
+      return make(this.#arena);
+    };
+    const gains: Float32Array[] = [];
+    for (const [pair, rivals] of new Map(aims.map((aim) => [pairOf(aim), aim]))) {
+      const guide = await guideFor(rivals);
+      for (const [place, aim] of aims.entries()) {
+        if (pairOf(aim) === pair)
+          gains[place] = guide.gains(sliceRows(points, offset + aim.at, offset + aim.at + 1), action, rows);
+      }
     }
-    const features = (given && this.#original) || { matrix: model.problem.features, l2: 1, balanced: false };
-    const point = given?.matrix ?? query.features;
-    if (point.shape[1] !== features.matrix.shape[1]) {
-      throw new TrainerError(
-        `The trainer gave ${point.shape[1]} features for the query, but ${features.matrix.shape[1]} for the training rows.`,
-      );
-    }
-    const guide = await this.#kept.get(
-      `${rivals.decided},${rivals.rival},${!given}`,
-      async () => new Guide(problemFor(model, rivals, features), features.balanced),
-    );
-    return guide.gains(point, action, rows);
+    return gains;
   }
 }

@@ -20,6 +20,21 @@ export interface Trial {
   readonly rule?: DecisionRule;
 }
 
+/** One retraining for several cases, after which the rows are scored for some of them. */
+export interface Probe {
+  readonly cases: Queries;
+  /** It keeps every class, and does what the question's action says. */
+  readonly edit: Edit;
+  readonly question: Question;
+  /** By a case's position, the class to score the rows toward. */
+  aimsAt(outcomes: readonly Outcome[]): ReadonlyMap<number, number>;
+}
+
+export interface Probed {
+  readonly outcomes: Outcome[];
+  readonly gains: ReadonlyMap<number, Float32Array>;
+}
+
 /** How a search by an outside judge stands, after each retraining. */
 export interface RetrainingProgress extends Progress {
   /** The query's id. */
@@ -63,6 +78,7 @@ export interface Judge {
   prepare(queries: Queries, options: RunOptions): Promise<Queries>;
   /** For each trial, an outcome for each of its cases; null where its edit would leave a class with no row. */
   retrain(trials: readonly Trial[], options: RunOptions): Promise<(Outcome[] | null)[]>;
+  probe(probe: Probe, options: RunOptions): Promise<Probed>;
   /** The smallest set that it can confirm for each query, in order. */
   findSets(queries: Queries, question: Question, options: FindOptions): AsyncGenerator<Ruling>;
 }

@@ -1,20 +1,21 @@
 import { Recent } from "../base/memo.js";
 import { option } from "../base/options.js";
-import { randomScores, seedFor } from "../base/random.js";
 import type { RunOptions } from "../engine/engine.js";
 import { bestClass } from "../goal/goal.js";
 import { marginOf, type Outcome, whyUnreachable } from "../goal/outcome.js";
 import { ClassCounts, noSet, type Question, rowsOf } from "../goal/question.js";
-import { topRows } from "../influence/ranking.js";
 import type { Model } from "../model/model.js";
 import { type Queries, sliceQueries } from "../model/queries.js";
 import { guidedSearch } from "../search/guided.js";
-import { classSizes, type Edit, keepsEveryClass } from "../solver/problem.js";
-import { Guidance } from "./guidance.js";
+import { classSizes, type Edit, isEmpty, keepsEveryClass } from "../solver/problem.js";
+import { runControls } from "./controls.js";
+import { Guidance, type Rivals } from "./guidance.js";
 import {
   type FindOptions,
   type Judge,
   outcomeOf,
+  type Probe,
+  type Probed,
   passOnFailure,
   type RetrainingProgress,
   type Ruling,
@@ -25,8 +26,6 @@ import { caseOf, isSameProbe, keyOf, probeOf, type Retrained, type Trainings } f
 
 /** Queries whose retrainings are remembered, so that asking again trains nothing twice. */
 const REMEMBERED_QUERIES = 16;
-/** The share of the rows that the second control removes as well. */
-const FURTHER_SHARE = 0.01;
 
 /** What one edit did to one query. Gains are there if a search asked for them. */
 interface Known {
@@ -76,6 +75,27 @@ export class OutsideJudge implements Judge {
       else results.push(await this.trainings.with(edit, signal, (retrained) => retrained.decide(cases)));
     }
     return results;
+  }
+
+  probe({ cases, edit, question, aimsAt }: Probe, { signal }: RunOptions): Promise<Probed> {
+    return this.trainings.with(edit, signal, async (retrained) => {
+      const outcomes =
+        (isEmpty(edit) && cases.outcomes?.slice()) || (await retrained.decide(cases.records.map(caseOf)));
+      const aims = [...aimsAt(outcomes)].map(([at, rival]) => ({
+        at,
+        rival,
+        decided: bestClass(outcomes[at].scores, rival),
+      }));
+      const rows = edit.remove ?? edit.relabel ?? [];
+      const found = await this.#guidance.gainsOfEach(retrained, cases, aims, question.action, rows);
+      // A guide knows two classes. A row that leaves them both does only half of what it would by changing sides.
+      const shareOf = ({ decided, rival }: Rivals, row: number): number =>
+        [decided, rival].includes(question.to?.[row] ?? decided) ? 1 : 0.5;
+      const gains = aims.map(
+        (aim, place) => [aim.at, found[place].map((gain, row) => gain * shareOf(aim, row))] as const,
+      );
+      return { outcomes, gains: new Map(gains) };
+    });
   }
 
   async *findSets(queries: Queries, question: Question, options: FindOptions): AsyncGenerator<Ruling> {
@@ -146,23 +166,13 @@ export class OutsideJudge implements Judge {
     const flips = async (changes: Edit): Promise<boolean> =>
       marginAfter((await this.#try(asked, changes, signal).catch(passOnFailure(options))).outcome) < 0;
     const isFlip = finding.status === "flipped";
-    const controls = { tried: 0, randomFlips: 0, held: 0 };
-    try {
-      for (const total = isFlip ? (options.controls ?? 0) : 0; controls.tried < total; ) {
-        report("controls", controls.tried, total, finding.units);
-        const [random, further] = this.#controlsOf(
-          edit,
-          editOf,
-          seedFor(controls.tried, JSON.stringify({ ...asked, id: null })),
-        );
-        const [randomFlip, held] = [await flips(random), await flips(further)];
-        controls.randomFlips += Number(randomFlip);
-        controls.held += Number(held);
-        controls.tried++;
-      }
-    } catch (error) {
-      if (!stop?.aborted) throw error;
-    }
+    const times = isFlip ? (options.controls ?? 0) : 0;
+    const set = {
+      rows: rowsOf(grouping, finding.units),
+      name: JSON.stringify({ ...asked, id: null }),
+      onControl: (done: number) => report("controls", done, times, finding.units),
+    };
+    const controls = await runControls(model.problem, { ...set, editOf, succeeds: flips, stop }, times);
     return {
       ...finding,
       retrainings: finding.iterations,
@@ -172,27 +182,6 @@ export class OutsideJudge implements Judge {
           warnings: ["The work was stopped early. This is the smallest set that had flipped by then."],
         }),
     };
-  }
-
-  /** As many random rows changed in the same way; and the set itself, with a few more rows removed at random. */
-  #controlsOf(edit: Edit, editOf: (rows: readonly number[]) => Edit, seed: number): [Edit, Edit] {
-    const { problem } = this.model;
-    const members = new Set([...(edit.remove ?? []), ...(edit.relabel ?? [])]);
-    const draw = (count: number, left: number[], among: (row: number) => boolean, salt: string): number[] => {
-      const order = topRows(randomScores(seedFor(seed, salt), problem.labels.length), problem.labels.length);
-      const drawn: number[] = [];
-      for (const row of order)
-        if (drawn.length < count && among(row) && problem.weights[row] > 0 && --left[problem.labels[row]] > 0)
-          drawn.push(row);
-      return drawn;
-    };
-    const left = [...this.#sizes];
-    for (const row of members) left[problem.labels[row]]--;
-    const further = draw(Math.ceil(FURTHER_SHARE * problem.labels.length), left, (row) => !members.has(row), "further");
-    return [
-      editOf(draw(members.size, [...this.#sizes], () => true, "random")),
-      { ...edit, remove: [...(edit.remove ?? []), ...further] },
-    ];
   }
 
   async #try(

@@ -9,7 +9,7 @@ import type { Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import { featuresOfRecords, gatherRows } from "../model/queries.js";
 import type { RecordQuery } from "../record/record.js";
-import { balancedWeights, classTotals, type Edit, newLabel, type Problem } from "../solver/problem.js";
+import { balancedWeights, classTotals, type Edit, newLabel, type Problem, rowsAfter } from "../solver/problem.js";
 import { train } from "../solver/train.js";
 import { outcomeUnder } from "./judge.js";
 import type { Case, Trainer } from "./trainer.js";
@@ -45,11 +45,10 @@ export interface Rebuilt {
 /** The problem that `fit` would pose on the edited rows. */
 export function rebuild(model: Model, edit: Edit): Rebuilt {
   const { problem, classes } = model;
-  const [removed, relabelled] = [new Set(edit.remove), new Set(edit.relabel)];
-  const kept = [...problem.labels.keys()].filter((row) => !removed.has(row));
-  const labels = problem.labels
-    .map((label, row) => (relabelled.has(row) ? newLabel(problem, edit, row) : label))
-    .filter((_, row) => !removed.has(row));
+  const [kept, relabelled] = [rowsAfter(problem, edit), new Set(edit.relabel)];
+  const labels = Int32Array.from(kept, (row) =>
+    relabelled.has(row) ? newLabel(problem, edit, row) : problem.labels[row],
+  );
   const weights = Float64Array.from(kept, (row) => problem.weights[row]);
   const totals = classTotals({ labels, weights }, classes);
   const classWeights =
@@ -110,10 +109,11 @@ export function rebuildingTrainer(model: Model): Trainer {
     await breathe(signal);
     const labelOfRow = new Map(rows.map(({ row }, at) => [row, labels[at]]));
     const all = [...problem.labels.keys()];
-    const remove = all.filter((row) => !labelOfRow.has(row));
+    const times = new Uint8Array(all.length);
+    for (const { row } of rows) times[row as number]++;
     const relabel = all.filter((row) => labelOfRow.has(row) && labelOfRow.get(row) !== classes[problem.labels[row]]);
     const to = Object.fromEntries(relabel.map((row) => [row, classes.indexOf(labelOfRow.get(row) as string)]));
-    const rebuilt = rebuild(model, { remove, relabel, to });
+    const rebuilt = rebuild(model, { times, relabel, to });
     const coefficients = train(rebuilt.problem);
     const featuresOf = (cases: readonly Case[]) => rebuilt.featuresOf(cases, () => frozenOf(cases));
     return {

@@ -1,5 +1,6 @@
 import { InputError } from "../base/errors.js";
 import { Engine, type RunOptions } from "../engine/engine.js";
+import { towardLabel } from "../goal/cases.js";
 import type { DecisionRule } from "../goal/goal.js";
 import type { Outcome } from "../goal/outcome.js";
 import type { Finding, Question } from "../goal/question.js";
@@ -7,7 +8,7 @@ import { type Matrix, sliceRows } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { classSizes, type Edit, isEmpty, keepsEveryClass, rowLogits } from "../solver/problem.js";
-import { type Judge, outcomeAt, outcomeUnder, type Ruling, type Trial } from "./judge.js";
+import { type Judge, outcomeAt, outcomeUnder, type Probe, type Probed, type Ruling, type Trial } from "./judge.js";
 
 /** Threads run at most this many queries ahead of a reader who has stopped reading. */
 const BLOCK_QUERIES = 4096;
@@ -89,6 +90,18 @@ export class SolverJudge implements Judge {
     for await (const finding of engineOf(this.model).answer(question, block, options)) findings.push(finding);
     const [{ status, logits = [] }] = findings;
     return { ...outcomeAt(this.model, logits), unproved: status !== "flipped" };
+  }
+
+  async probe({ cases, edit, question, aimsAt }: Probe, options: RunOptions): Promise<Probed> {
+    const outcomes = (await this.retrain([{ edit, queries: [cases] }], options))[0] as Outcome[];
+    const aims = [...aimsAt(outcomes)].map(([point, label]) => ({
+      point,
+      toward: towardLabel(question, label, outcomes[point]),
+    }));
+    const changes = { action: question.action, to: question.to };
+    const effects = { points: cases.features, aims, changes, rows: edit.remove ?? edit.relabel ?? [] };
+    const gains = aims.length > 0 ? await engineOf(this.model).effects(effects, options) : [];
+    return { outcomes, gains: new Map(aims.map(({ point }, at) => [point, gains[at]])) };
   }
 
   async *findSets({ features }: Queries, question: Question, options: RunOptions): AsyncGenerator<Ruling> {

@@ -7,7 +7,7 @@ import { bestClass } from "../goal/goal.js";
 import { figureOf, labelOf, type Outcome } from "../goal/outcome.js";
 import type { Model } from "../model/model.js";
 import type { RecordQuery } from "../record/record.js";
-import { type Edit, isEmpty, newLabel } from "../solver/problem.js";
+import { type Edit, isEmpty, newLabel, rowsAfter } from "../solver/problem.js";
 import {
   type Case,
   type CheckedFeatures,
@@ -43,7 +43,8 @@ function casesOf(model: Model): Case[] {
 export const caseOf = ({ label, ...query }: RecordQuery): Case => query;
 
 /** The same for the same changes, in whatever order they are listed. */
-export function keyOf({ remove = [], relabel = [], to }: Edit): string {
+export function keyOf({ remove = [], relabel = [], to, times }: Edit): string {
+  if (times) return times.join("");
   const ascending = (rows: readonly number[]) => rows.toSorted((a, b) => a - b);
   return `${ascending(remove)}/${ascending(relabel).map((row) => `${row}:${to?.[row] ?? ""}`)}`;
 }
@@ -124,8 +125,7 @@ export class Trainings {
   async #train(edit: Edit, name: string, signal: AbortSignal | undefined): Promise<Retrained> {
     const { model } = this;
     const { problem, classes, roles } = model;
-    const [removed, relabelled] = [new Set(edit.remove), new Set(edit.relabel)];
-    const kept = [...this.cases.keys()].filter((row) => !removed.has(row));
+    const [kept, relabelled] = [rowsAfter(problem, edit), new Set(edit.relabel)];
     const models: TrainedModel[] = [];
     for (let seed = 0; seed < this.repeats; seed++) {
       signal?.throwIfAborted();

@@ -7,7 +7,7 @@ import { applyWords } from "../features/words.js";
 import type { Outcome } from "../goal/outcome.js";
 import { inLayoutOf, SparseBuilder } from "../linalg/build-matrix.js";
 import { forEachInRow, type Matrix, sliceRows } from "../linalg/matrix.js";
-import type { RecordQuery } from "../record/record.js";
+import type { FlipRecord, RecordQuery } from "../record/record.js";
 import type { Model } from "./model.js";
 
 /** Cases for a model to decide. The fields go row for row. */
@@ -17,9 +17,11 @@ export interface Queries {
   readonly warnings: readonly (readonly string[])[];
   /** What a trainer's model says of each. A built-in model needs only the features. */
   readonly outcomes?: readonly Outcome[];
+  readonly resampled?: readonly NonNullable<FlipRecord["resampled"]>[];
 }
 
-export function sliceQueries({ features, records, warnings, outcomes }: Queries, start: number, end: number): Queries {
+export function sliceQueries(queries: Queries, start: number, end: number): Queries {
+  const { features, records, warnings, outcomes, resampled } = queries;
   const last = Math.min(end, records.length);
   const first = Math.min(start, last);
   return {
@@ -27,6 +29,7 @@ export function sliceQueries({ features, records, warnings, outcomes }: Queries,
     records: records.slice(first, last),
     warnings: warnings.slice(first, last),
     ...(outcomes && { outcomes: outcomes.slice(first, last) }),
+    ...(resampled && { resampled: resampled.slice(first, last) }),
   };
 }
 

@@ -2,6 +2,7 @@ import { sha256 } from "@noble/hashes/sha2";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils";
 import { InputError } from "../base/errors.js";
 import { badOption, option } from "../base/options.js";
+import { FOLDS } from "../cause/doubt.js";
 import type { DecisionRule } from "../goal/goal.js";
 import { type Grouping, type Question, rowsOf } from "../goal/question.js";
 import { judgeOf } from "../judge/choose.js";
@@ -20,6 +21,8 @@ export interface Inquiry {
   readonly settings: Settings;
   readonly groups?: NamedGrouping;
   readonly redact: boolean;
+  /** By training row, once `withPreference` has measured them. */
+  readonly doubts?: Float64Array;
 }
 
 const rowsById = new WeakMap<readonly string[], Map<string, number>>();
@@ -65,6 +68,8 @@ export function settingsOf(model: Model, options: SearchOptions): Settings {
     margin,
     ...(options.target !== undefined && { target: targetOf(model, options.target) }),
     ...judgeOf(model).settings,
+    ...(options.prefer === "doubtful" && { prefer: options.prefer }),
+    ...(options.resamples && { resamples: options.resamples }),
     ...(maxK !== undefined && { maxK }),
     ...(timeLimit !== undefined && { timeLimit }),
     ...(moveParameters && { moveParameters }),
@@ -94,6 +99,12 @@ function budgetOf(
     const stray = (["retrainings", "controls"] as const).find((name) => options[name] !== undefined);
     if (!stray || options.rebuildFeatures) return {};
     throw badOption(`${option(stray)} is for a search with ${option("trainer")} or ${option("rebuildFeatures")}.`);
+  }
+  if (options.prefer === "doubtful" && retrainings < FOLDS.costly) {
+    throw badOption(
+      `Measuring doubt takes ${FOLDS.costly} trainings of its own, which is more than ${option("retrainings", String(retrainings))} ` +
+        `would spend on the search. Raise it, or give ${option("prefer", "fewest")}.`,
+    );
   }
   if (!unfit) return { retrainings, controls };
   const judge = option(settings.trainer ? "trainer" : "rebuildFeatures");

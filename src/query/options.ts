@@ -14,7 +14,7 @@ import * as z from "../base/zod.js";
 import type { MatrixInput } from "../features/ready-made.js";
 import { JUDGE_RULES, type JudgeOptions } from "../judge/choose.js";
 import type { RetrainingProgress } from "../judge/judge.js";
-import type { Action, Method } from "../record/record.js";
+import type { Action, Method, Preference } from "../record/record.js";
 import type { Row } from "../table/table.js";
 
 /** A text, a row, or for a model fitted on a matrix, one row of features. */
@@ -35,6 +35,11 @@ export interface SearchOptions extends JudgeOptions {
   timeLimit?: number;
   /** Default "remove". */
   action?: Action;
+  /** "doubtful" seeks the set whose labels are most likely wrong. Default "fewest". */
+  prefer?: Preference;
+  /** Also train this many models on resampled rows, and count those that decide otherwise. */
+  resamples?: number;
+  onResample?: (progress: Progress) => void;
   /** Ids of rows that no set may hold. */
   protect?: readonly string[];
   /** Ids of the only rows that a set may hold. */
@@ -83,6 +88,9 @@ export const SEARCH_RULES: Rules<SearchOptions> = {
   maxK: wholeFrom(1),
   timeLimit: z.number().positive().describe("a number of seconds above 0"),
   action: oneOf("remove", "relabel"),
+  prefer: oneOf("fewest", "doubtful"),
+  resamples: z.int().min(0).max(10_000).describe("a whole number up to 10,000"),
+  onResample: CALLBACK,
   protect: IDS,
   only: IDS,
   groupBy: z.string().describe("a column's name"),
@@ -117,6 +125,10 @@ export function checkSearchOptions(options: SearchOptions): void {
     throw badOption(
       `${option("prove")} is part of ${option("method", "search")}, but the method is ${method}. Leave one out.`,
     );
+  }
+  const sizeOnly = method !== "search" ? option("method", method) : options.prove && option("prove");
+  if (options.prefer === "doubtful" && sizeOnly) {
+    throw badOption(`${sizeOnly} is about the fewest rows, so it cannot go with ${option("prefer", "doubtful")}.`);
   }
   if (options.moveParameters && method !== "iterative") {
     throw badOption(

@@ -1,4 +1,5 @@
 import { commonTraits } from "../cause/common.js";
+import { doubtsOfRows } from "../cause/doubt.js";
 import { figureOf, type Outcome } from "../goal/outcome.js";
 import { forEachRowOf, rowsOf } from "../goal/question.js";
 import { outcomeOf, outcomeUnder, positiveOf, type Ruling } from "../judge/judge.js";
@@ -8,7 +9,7 @@ import type { Action, FlipRecord, Prediction, RecordQuery, RowChange, Settings }
 import { type Edit, newLabel } from "../solver/problem.js";
 import type { Inquiry } from "./inquiry.js";
 
-type RecordHead = Pick<FlipRecord, "format" | "model" | "query" | "before" | "warnings" | "deployed">;
+type RecordHead = Pick<FlipRecord, "format" | "model" | "query" | "before" | "warnings" | "deployed" | "resampled">;
 
 /** `positive` is the class whose figure it gives. */
 export function predictionOf({ classes }: Model, outcome: Outcome, positive = 1): Prediction {
@@ -43,6 +44,7 @@ export function recordHead(model: Model, queries: Queries, index: number): Recor
     query: queries.records[index],
     before,
     ...(warnings.length > 0 && { warnings }),
+    ...(queries.resampled && { resampled: queries.resampled[index] }),
     ...(production && { deployed: { ...production, agrees: production.label === before.label } }),
   };
 }
@@ -82,6 +84,7 @@ export function recordOf(model: Model, head: RecordHead, inquiry: Inquiry, rulin
     lowerBound: fewestRows(inquiry, ruling.lowerBound),
     rows,
     ids: rows.map((row) => ids[row]),
+    ...(inquiry.doubts && { doubts: doubtsOfRows(inquiry.doubts, rows) }),
     iterations,
     ...(reason !== undefined && { reason }),
     ...(retrainings !== undefined && { retrainings }),

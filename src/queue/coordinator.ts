@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError } from "../base/errors.js";
+import { withResamples } from "../cause/resamples.js";
 import { modelToBytes } from "../io/model-file.js";
 import type { Model } from "../model/model.js";
 import { type Queries, sliceQueries } from "../model/queries.js";
@@ -106,7 +107,7 @@ export async function* auditOverQueue(
   const address = parseAddress(url);
   // A bad option is refused here, not by some worker later.
   settingsOf(model, options);
-  const work = workOf(model, queries, options);
+  const work = workOf(model, await withResamples(model, queries, options), options);
   const stop = new AbortController();
   const signal = AbortSignal.any([stop.signal, ...(options.signal ? [options.signal] : [])]);
   const { bullmq } = await importLibraries();

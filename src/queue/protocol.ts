@@ -44,7 +44,7 @@ export function encodeQuestion(options: SharedQuestion["options"], { features }:
 }
 
 /** JSON keeps every finite float exactly, and reads the same under any version of Node. */
-export function encodeQueries({ features, records, warnings }: Queries): string {
+export function encodeQueries({ features, records, warnings, resampled }: Queries): string {
   const sparse = isSparse(features)
     ? {
         indices: [...features.indices],
@@ -52,7 +52,7 @@ export function encodeQueries({ features, records, warnings }: Queries): string 
       }
     : undefined;
   const [columns, bits, data] = [features.shape[1], 8 * features.data.BYTES_PER_ELEMENT, [...features.data]];
-  return JSON.stringify({ columns, bits, data, sparse, records, warnings } satisfies EncodedQueries);
+  return JSON.stringify({ columns, bits, data, sparse, records, warnings, resampled } satisfies EncodedQueries);
 }
 
 /** Joins blocks of one layout, and tells how many queries each had. */
@@ -67,6 +67,7 @@ export function decodeQueries(encoded: readonly string[]): { queries: Queries; s
   const indptr = new Int32Array(records.length + 1);
   for (const [row, size] of joined((block) => block.sparse?.rowSizes).entries()) indptr[row + 1] = indptr[row] + size;
   const features = { shape: [records.length, columns] as const, data, ...(sparse && { indices, indptr }) };
-  const queries = { features, records, warnings: joined((block) => block.warnings) };
+  const resampled = blocks[0].resampled && { resampled: joined((block) => block.resampled) };
+  const queries = { features, records, warnings: joined((block) => block.warnings), ...resampled };
   return { queries, sizes: blocks.map((block) => block.records.length) };
 }

@@ -2,6 +2,7 @@
 import * as z from "../base/zod.js";
 
 export type Method = "search" | "greedy" | "iterative";
+export type Preference = "fewest" | "doubtful";
 export type Action = z.output<typeof action>;
 
 /** `unchanged` comes only from a what-if that leaves the decision as it was. Later releases may add statuses. */
@@ -62,6 +63,8 @@ const settings = {
   margin: z.number().min(0).lt(1),
   /** The label that must win. Without it, any other will do. */
   target: optional(z.string()),
+  prefer: optional(written<"doubtful">(z.string())),
+  resamples: optional(count),
   maxK: optional(count),
   timeLimit: optional(z.number().min(0)),
   moveParameters: optional(written<true>(z.boolean())),
@@ -167,6 +170,10 @@ const record = {
   warnings: optional(z.array(z.string())),
   groups: optional(written<Groups>(z.object(groups).nullable())),
   changes: optional<RowChange[]>(z.array(z.object(change))),
+  /** When doubtful sets were preferred: for each row, the probability that its label is wrong. */
+  doubts: optional(z.array(probability)),
+  /** How many of so many models, trained on resampled rows, decide the query otherwise. */
+  resampled: optional(z.object({ models: count, differ: count })),
   /** What the rows share, the most telling first. Not in an audit's records, or when redacted. */
   common: optional<Trait[]>(z.array(z.object(trait))),
   evidence: optional<RowEvidence[]>(z.array(z.object(evidence))),
@@ -216,6 +223,38 @@ export interface WhatIfRecord extends FlipRecord {
   changes: RowChange[];
   others?: OtherDecisions;
 }
+
+const repairCase = {
+  query: record.query,
+  /** The last two were left out of the goal. */
+  status: z.enum(["corrected", "already-right", "wrong", "contradictory", "unlabelled"]),
+  before: record.before,
+  after: record.before,
+  warnings: record.warnings,
+};
+/** One of a repair's cases. The label that it must get is its query's. */
+export interface RepairCase extends Fields<typeof repairCase> {}
+
+const { format, model, rows, ids, doubts, common, retrainings, reason, warnings } = record;
+const repair = {
+  ...{ format, model, rows, ids, doubts, common, retrainings, reason, warnings, controls: record.controls },
+  method: z.literal("repair"),
+  action,
+  /** Of more than two classes there is no `positive`: each probability is of the label that its case first had. */
+  settings: written<Omit<Settings, "positive"> & Partial<Settings>>(z.object(settings).partial({ positive: true })),
+  /** `flipped` if every case is right, `unchanged` if all were already, and `partial` if only some are. */
+  status: z.enum(["flipped", "partial", "not-found", "unchanged"]),
+  k: count,
+  /** Beside a doubtful set: the size of the smallest that was found. */
+  fewest: optional(count),
+  changes: z.array(z.object(change)) as z.ZodType<RowChange[]>,
+  cases: z.array(z.object(repairCase)).min(1) as z.ZodType<RepairCase[]>,
+};
+export interface RepairRecord extends Fields<typeof repair> {
+  others?: OtherDecisions;
+}
+
+export const REPAIR_RECORD: z.ZodType = z.object(repair);
 
 /** A result as the built-in model gives it, where every prediction has a probability. */
 export type WithProbabilities<Result> = {

@@ -6,7 +6,7 @@ import { stringify } from "csv-stringify/sync";
 import { InputError } from "../base/errors.js";
 import { counted } from "../base/wording.js";
 import { checkWritable, writeFileAtomically } from "../io/write-file.js";
-import type { Model } from "../model/model.js";
+import { checkModel, type Model } from "../model/model.js";
 import { type Corrected, type Corrections, correctedBy } from "../query/corrected.js";
 import { cellText } from "../table/cells.js";
 import type { SkippedColumn } from "../table/layout.js";
@@ -116,7 +116,8 @@ export async function checkTablePath(model: Model, path: string): Promise<void> 
 }
 
 /** Writes the table, but never over the training file. Gives the warnings. */
-export async function writeCorrectedTable(model: Model, record: Corrections, path: string): Promise<string[]> {
+export async function saveCorrectedTable(model: Model, record: Corrections, path: string): Promise<string[]> {
+  checkModel(model);
   await checkTablePath(model, path);
   const { lines, warnings } = correctedTable(model, record, path);
   await writeFileAtomically(path, [Buffer.concat(lines)]);

@@ -7,7 +7,7 @@ import type { Task } from "../linalg/lockstep.js";
 import { countSubsets, subsets } from "../proof/subsets.js";
 import { type Explorer, Incumbent } from "./explorer.js";
 import { GuidedExplorer, type Retrain } from "./guided-explorer.js";
-import { Rounds } from "./rounds.js";
+import { preferenceOf, Rounds } from "./rounds.js";
 
 /** A further retraining must be expected to take this share off the set. */
 const WORTH_TRYING = 0.005;
@@ -132,12 +132,14 @@ export async function guidedSearch(search: GuidedSearch): Promise<Finding> {
   function* explore(): Task<void> {
     yield* explorer.restart();
     explorer.vectors.copy(firstGains, explorer.gains);
-    const rounds = new Rounds(explorer, incumbent);
+    const rounds = new Rounds(explorer, incumbent, preferenceOf(explorer, question));
     yield* rounds.run(Math.ceil(budget / 2));
     if (!incumbent.units) {
       yield* widen(explorer, incumbent, search.supporters, () => Math.ceil(spare() / 2));
       yield* rounds.run();
     }
+    // What follows looks only for fewer rows.
+    if (question.preference && best) return;
     yield* retry(explorer, incumbent);
     // A set over the limit on rows must not end the enumeration.
     lowerBound = yield* enumerate(explorer, best === incumbent.units ? incumbent : new Incumbent(explorer), spare);

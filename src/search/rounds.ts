@@ -1,5 +1,6 @@
 // The heart of the search: score every unit at the retrained model, take the shortest prefix that should flip, retrain.
 
+import type { Question } from "../goal/question.js";
 import { descending } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
@@ -126,6 +127,14 @@ export class Rounds {
     }
     return { units, margin, marginal };
   }
+}
+
+/** The question's preference, as the rounds take it. */
+export function preferenceOf(explorer: Explorer, { preference }: Question): Vector | undefined {
+  if (!preference) return undefined;
+  const vector = explorer.perUnit();
+  vector.values.set(preference);
+  return vector;
 }
 
 /** The same for any order of the same units. A collision only ends the rounds early. */

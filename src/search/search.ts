@@ -8,7 +8,7 @@ import { Incumbent } from "./explorer.js";
 import { closeNearMiss, polish, stepwise } from "./polish.js";
 import { type Proof, prove } from "./prove.js";
 import { rivalsOf } from "./rivals.js";
-import { Rounds } from "./rounds.js";
+import { preferenceOf, Rounds } from "./rounds.js";
 import { SolverExplorer } from "./solver-explorer.js";
 import { maskedTwins, predictedClass, smallerPaperSets } from "./starts.js";
 
@@ -84,7 +84,10 @@ export function* search(contest: Contest): Task<Finding> {
   const withinLimit = (flip: Flip | undefined): Flip | undefined => (flip && rowCount(flip) <= maxK ? flip : undefined);
 
   const firstGains = explorer.perUnit();
-  const found = yield* findFlip(contest, explorer, firstGains);
+  const preference = preferenceOf(explorer, contest.question);
+  const preferred = preference && withinLimit(yield* findFlip(contest, explorer, firstGains, preference));
+  const indifferent = { ...contest, question: { ...contest.question, preference: undefined } };
+  const found = preferred ?? (yield* findFlip(preference ? indifferent : contest, explorer, firstGains));
   let flip = withinLimit(found);
   if (found && !flip && grouping) {
     // The fewest groups hold too many rows, but more and smaller ones may not.
@@ -94,7 +97,7 @@ export function* search(contest: Contest): Task<Finding> {
   }
 
   const known = flip?.units.length ?? Number.POSITIVE_INFINITY;
-  const proof: Proof = isBinary(contest) ? yield* prove(contest, firstGains, known) : { lowerBound: 1 };
+  const proof: Proof = isBinary(contest) && !preferred ? yield* prove(contest, firstGains, known) : { lowerBound: 1 };
   const { lowerBound, warnings } = proof;
   flip = proof.flip ?? flip;
   if (flip) {

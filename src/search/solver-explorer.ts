@@ -93,7 +93,7 @@ export class SolverExplorer implements Explorer {
     rough.operators.vectors.clear(this.direction.parameters);
     rough.operators.vectors.clear(this.direction.logits);
     yield* this.aim(AIM.far);
-    if (question.action === "relabel" && logits.length > 1) {
+    if (question.action === "relabel" && logits.length > 1 && !question.preference) {
       const labelled = { ...question, to: bestLabels(this.contest, this.direction.logits) };
       this.contest = { ...this.contest, question: labelled, classCounts: classCounts.copy(labelled) };
     }

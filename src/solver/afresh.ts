@@ -50,6 +50,7 @@ export function editedProblem(arena: Arena, rows: LabelledRows & { stored: Store
   const [labels, weights] = [Int32Array.from(rows.labels), Float64Array.from(rows.weights)];
   for (const row of edit.remove ?? []) weights[row] = 0;
   for (const row of edit.relabel ?? []) labels[row] = newLabel(rows, edit, row);
+  for (const [row, count] of edit.times?.entries() ?? []) weights[row] *= count;
   const penalties = { l2: penalty.weights * meanWeight, penalizeIntercept: penalty.intercept > 0 };
   return { features: storedFeatures(arena, rows.stored), labels, weights, classWeights, ...penalties };
 }

@@ -110,6 +110,11 @@ export class Optimum {
     this.exact.operators.loss.setExample(examples.values, row, label, this.weightAs(row, label));
   }
 
+  repeat(examples: Vector, row: number, times: number): void {
+    const label = this.labels[row];
+    this.exact.operators.loss.setExample(examples.values, row, label, times * this.weightAs(row, label));
+  }
+
   /** The row's weight in the objective, if it had this label. */
   weightAs(row: number, label: number): number {
     return (this.weights[row] * this.stored.classWeights[label]) / this.stored.meanWeight;
@@ -175,10 +180,13 @@ export function applyEdit(fit: Fit, optimum: Optimum, edit: Edit): void {
   fit.operators.vectors.copy(fit.examples, optimum.trainedLike(fit.examples).examples);
   for (const row of edit.remove ?? []) optimum.remove(fit.examples, row);
   for (const row of edit.relabel ?? []) optimum.relabel(fit.examples, row, newLabel(optimum, edit, row));
+  for (const [row, count] of edit.times?.entries() ?? []) optimum.repeat(fit.examples, row, count);
   fit.refresh();
 }
 
 const RETRAINING_GOAL = 1e-7;
+/** The last step is taken after it is measured, so a rough model is some ten times closer than this. */
+const ROUGH_GOAL = 0.1;
 
 /** The converged coefficients after each edit. */
 export function* retrainEach(optimum: Optimum, edits: readonly Edit[]): Task<Float64Array[]> {
@@ -193,7 +201,8 @@ export function* retrainEach(optimum: Optimum, edits: readonly Edit[]): Task<Flo
       const parts = vectors.partsOf(coefficients, loss.width);
       applyEdit(fit, optimum, edit);
       try {
-        yield* converge(fit, { goal: RETRAINING_GOAL, isEnough: (step) => sizeOf(step) < RETRAINING_GOAL, helper });
+        const goal = edit.rough ? ROUGH_GOAL : RETRAINING_GOAL;
+        yield* converge(fit, { goal, isEnough: (step) => sizeOf(step) < goal, helper });
         yield* stackedMap(vectors, loss.width, transform.forward)(fit.parameters, coefficients);
       } catch (error) {
         if (!(error instanceof ConvergenceError)) throw error;

@@ -34,9 +34,21 @@ export interface Edit {
   readonly relabel?: readonly number[];
   /** The new class of each relabelled row. Of two classes, it is the other one. */
   readonly to?: Readonly<Record<number, number>>;
+  /** For a resample: how many times each row counts. */
+  readonly times?: Uint8Array;
+  /** The model only feeds a statistic, so it need not be solved to the last digit. */
+  readonly rough?: boolean;
 }
 
-export const isEmpty = ({ remove = [], relabel = [] }: Edit): boolean => remove.length + relabel.length === 0;
+export const isEmpty = ({ remove = [], relabel = [], times }: Edit): boolean =>
+  !times && remove.length + relabel.length === 0;
+
+/** The rows to train on after an edit, each as many times as it counts. */
+export function rowsAfter({ labels }: Pick<Problem, "labels">, { remove, times }: Edit): number[] {
+  const removed = new Set(remove);
+  const kept = [...labels.keys()].filter((row) => !removed.has(row));
+  return times ? kept.flatMap((row) => Array<number>(times[row]).fill(row)) : kept;
+}
 
 export type LabelledRows = Readonly<Record<"labels" | "weights", ArrayLike<number>>>;
 

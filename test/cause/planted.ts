@@ -41,3 +41,13 @@ export function triggered(classes = 2) {
     .map((row) => ({ ...row, text: `${row.text} zephyr` }));
   return { training, cases, planted: new Set(planted.map(({ id }) => id)) };
 }
+
+/** One note in twelve has the next label in place of its own. */
+export function mislabelled(classes = 2, count = 400) {
+  const training = notes(count, 5, classes);
+  const truth = training.map(({ label }) => label);
+  const below = drawing(6);
+  const planted = training.filter(() => below(12) === 0);
+  for (const row of planted) row.label = TOPICS[(TOPICS.indexOf(row.label) + 1) % classes];
+  return { training, truth, planted: new Set(planted.map(({ id }) => id)) };
+}

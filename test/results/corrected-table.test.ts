@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { fit, type Model, whatIf } from "../../src/index.js";
 import { loadModel, readTable, saveModel } from "../../src/node.js";
-import { correctedTable, writeCorrectedTable } from "../../src/results/corrected-table.js";
+import { correctedTable, saveCorrectedTable } from "../../src/results/corrected-table.js";
 import { temporaryFolder } from "../cli/run.js";
 
 const folder = temporaryFolder();
@@ -61,10 +61,10 @@ test("the training file is never replaced, under its own name or another", async
   const record = await whatIf(model, "good", { relabel: ["0"] });
   copyFileSync(join(folder, "train.csv"), join(folder, "renamed.csv"));
   for (const name of ["train.csv", "renamed.csv"]) {
-    await expect(writeCorrectedTable(model, record, join(folder, name))).rejects.toThrow(/was fitted on/);
+    await expect(saveCorrectedTable(model, record, join(folder, name))).rejects.toThrow(/was fitted on/);
     expect(readFileSync(join(folder, name), "utf8")).toBe(given);
   }
-  await expect(writeCorrectedTable(model, record, join(folder, "out.xlsx"))).rejects.toThrow(/one of \.csv/);
-  for (const _ of ["new", "again"]) await writeCorrectedTable(model, record, join(folder, "out.csv"));
+  await expect(saveCorrectedTable(model, record, join(folder, "out.xlsx"))).rejects.toThrow(/one of \.csv/);
+  for (const _ of ["new", "again"]) await saveCorrectedTable(model, record, join(folder, "out.csv"));
   expect(readFileSync(join(folder, "out.csv"), "utf8")).toBe(given.replace("yes", "no"));
 });

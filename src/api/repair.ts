@@ -1,0 +1,161 @@
+import { CHECKED_LATER, checkOptions, option } from "../base/options.js";
+import { counted } from "../base/wording.js";
+import { doubtsOf, doubtsOfRows } from "../cause/doubt.js";
+import { type Repaired, Repairer } from "../cause/repair.js";
+import type { MatrixInput } from "../features/ready-made.js";
+import { marginToLabel } from "../goal/cases.js";
+import { JUDGE_RULES, judged, judgeOf } from "../judge/choose.js";
+import { type FindOptions, outcomeOf, positiveOf } from "../judge/judge.js";
+import type { Trainer } from "../judge/trainer.js";
+import type { Model } from "../model/model.js";
+import type { Queries } from "../model/queries.js";
+import { readCases, type Wanted } from "../query/cases.js";
+import { type Inquiry, inquiryOf } from "../query/inquiry.js";
+import { checkTestMatrix, SEARCH_RULES, type SearchOptions } from "../query/options.js";
+import { otherDecisions } from "../query/others.js";
+import { readQueries } from "../query/queries.js";
+import { commonOf, predictionOf } from "../query/records.js";
+import type { RepairCase, RepairRecord, WithProbabilities } from "../record/record.js";
+import { repairStatus, systematicFault } from "../record/repair.js";
+import { newLabel } from "../solver/problem.js";
+import type { Table } from "../table/table.js";
+
+const SHARED = [
+  ...(["action", "prefer", "protect", "only", "margin", "maxK", "timeLimit", "redact"] as const),
+  ...(["retrainings", "controls", "onRetraining", "jobs", "signal"] as const),
+];
+
+/** `action` is "relabel" by default, and `prefer` is "doubtful". `timeLimit` is for the whole repair. */
+export interface RepairOptions extends Pick<SearchOptions, (typeof SHARED)[number] | keyof typeof JUDGE_RULES> {
+  /** Ready-made features, row for row with the cases. */
+  matrix?: MatrixInput;
+  /** Other cases: those whose decision changes are listed in `others`. */
+  test?: Table;
+  /** Ready-made features, row for row with `test`. */
+  testMatrix?: MatrixInput;
+}
+
+const RULES = {
+  ...Object.fromEntries(SHARED.map((name) => [name, SEARCH_RULES[name]])),
+  ...JUDGE_RULES,
+  matrix: CHECKED_LATER,
+  test: CHECKED_LATER,
+  testMatrix: CHECKED_LATER,
+};
+
+const DEFAULT_CONTROLS = 5;
+
+/** Refuses whatever cannot work, before any training. */
+export function repairInquiry(model: Model, options: RepairOptions): Inquiry {
+  const { action = "relabel", prefer = "doubtful" } = options;
+  return inquiryOf(model, { ...options, action, prefer }, DEFAULT_CONTROLS);
+}
+
+/** Finds one set of training rows whose change gives every case its label, and confirms it by retraining. */
+export function repair(
+  model: Model,
+  cases: Table,
+  options: RepairOptions & { trainer: Trainer },
+): Promise<RepairRecord>;
+export function repair(model: Model, cases: Table, options?: RepairOptions): Promise<WithProbabilities<RepairRecord>>;
+export async function repair(given: Model, cases: Table, options: RepairOptions = {}): Promise<RepairRecord> {
+  checkOptions("repair", options, RULES);
+  checkTestMatrix(options);
+  const model = judged(given, options);
+  repairInquiry(model, options);
+  const { matrix, test, testMatrix, signal } = options;
+  const queries = await readQueries(model, cases, { matrix, signal });
+  const testQueries = test && (await readQueries(model, test, { matrix: testMatrix, signal }));
+  return repairQueries(model, queries, { ...options, testQueries, stop: judgeOf(model).costly ? signal : undefined });
+}
+
+/** For queries that no judge has seen yet, since bad cases must be refused before a trainer is run. */
+export async function repairQueries(
+  model: Model,
+  unseen: Queries,
+  options: RepairOptions & Pick<FindOptions, "background" | "stop" | "onFailure"> & { testQueries?: Queries } = {},
+): Promise<RepairRecord> {
+  const inquiry = repairInquiry(model, options);
+  const { question, settings, redact } = inquiry;
+  const { wanted, warnings } = readCases(model, unseen);
+  const judge = judgeOf(model);
+  const { stop, signal = stop, background } = options;
+  const queries = await judge.prepare(unseen, { signal });
+  const labels = wanted.map((each) => (typeof each === "number" ? each : undefined));
+  const isNeeded = labels.some(
+    (label, at) => label !== undefined && marginToLabel(question, label, outcomeOf(model, queries, at)) >= 0,
+  );
+
+  const doubted =
+    isNeeded && settings.prefer === "doubtful" ? await doubtsOf(model, { ...options, signal }) : undefined;
+  const repairer = new Repairer(model, queries, labels, question, { ...options, ...settings });
+  const found = await repairer.find(doubted);
+  const { rows, edit } = found;
+  const tests = stop?.aborted
+    ? undefined
+    : options.testQueries && (await judge.prepare(options.testQueries, { signal }));
+  const [fresh] = tests ? await judge.retrain([{ edit, queries: [tests] }], { signal, background }) : [];
+  const fewest = doubted && found.isWhole && !stop?.aborted ? await repairer.find() : undefined;
+  const controls = judge.costly && found.isWhole && isNeeded ? await repairer.controls(found) : undefined;
+  if (stop?.aborted) warnings.push("The work was stopped early. This is the best set that had been confirmed by then.");
+  const size = { k: rows.length, ...(fewest?.isWhole && { fewest: Math.min(fewest.rows.length, rows.length) }) };
+  const advice = systematicFault(size, option("prefer", "fewest"));
+  if (advice) warnings.push(advice);
+
+  const cases = casesOf(model, queries, wanted, inquiry, found);
+  const { positive, ...named } = settings;
+  return {
+    format: 1,
+    model: model.hash,
+    method: "repair",
+    action: question.action,
+    settings: model.classes.length > 2 ? named : settings,
+    status: repairStatus(cases),
+    ...size,
+    rows: [...rows],
+    ids: rows.map((row) => model.ids[row]),
+    changes: rows.map((row) => ({
+      row,
+      action: question.action,
+      to: question.action === "remove" ? null : model.classes[newLabel(model.problem, edit, row)],
+      reason: null,
+    })),
+    ...(doubted && { doubts: doubtsOfRows(doubted.doubts, rows) }),
+    ...commonOf(model, inquiry, rows, queries.records),
+    cases,
+    ...(tests && fresh && { others: otherDecisions(model, tests, fresh, undefined, redact) }),
+    ...(judge.costly && { retrainings: repairer.retrainings }),
+    ...(controls && { controls }),
+    ...(!found.isWhole && { reason: whyNotWhole(inquiry, repairer.retrainings) }),
+    ...(warnings.length > 0 && { warnings }),
+  };
+}
+
+function casesOf(
+  model: Model,
+  queries: Queries,
+  wanted: readonly Wanted[],
+  { question }: Inquiry,
+  { outcomes }: Repaired,
+): RepairCase[] {
+  return queries.records.map((query, at) => {
+    const [first, last, label] = [outcomeOf(model, queries, at), outcomes[at], wanted[at]];
+    const [before, after] = [first, last].map((outcome) => predictionOf(model, outcome, positiveOf(model, first)));
+    const [was, is] = [first, last].map(
+      (each) => typeof label === "number" && marginToLabel(question, label, each) < 0,
+    );
+    const status = typeof label === "string" ? label : !is ? "wrong" : was ? "already-right" : "corrected";
+    const warnings = queries.warnings[at];
+    return { query, status, before, after, ...(warnings.length > 0 && { warnings: [...warnings] }) };
+  });
+}
+
+function whyNotWhole({ settings: { maxK, timeLimit, retrainings } }: Inquiry, spent: number): string {
+  const limits = [
+    maxK !== undefined && ` of up to ${counted(maxK, "row")}`,
+    " that corrects every case",
+    spent === retrainings && `, in ${counted(spent, "retraining")}`,
+    timeLimit !== undefined && `, within ${timeLimit} s`,
+  ];
+  return `The search found no allowed set${limits.filter(Boolean).join("")}.`;
+}

@@ -1,0 +1,156 @@
+// One set for several cases, found under whichever judge the model has.
+
+import { marginToLabel } from "../goal/cases.js";
+import { bestClass } from "../goal/goal.js";
+import type { Outcome } from "../goal/outcome.js";
+import { ClassCounts, type Question } from "../goal/question.js";
+import { byScore } from "../influence/ranking.js";
+import { judgeOf } from "../judge/choose.js";
+import { runControls } from "../judge/controls.js";
+import { type FindOptions, outcomeOf, passOnFailure, type RetrainingProgress } from "../judge/judge.js";
+import type { Model } from "../model/model.js";
+import type { Queries } from "../model/queries.js";
+import type { Controls } from "../record/record.js";
+import { doubtsGiven, RepairRounds, type Standing, wrongIn } from "../search/repair.js";
+import type { Edit } from "../solver/problem.js";
+import { costOfDoubt, type Doubts } from "./doubt.js";
+
+/** A case that has been nearer than this to being wrong, in logits, is watched from then on. */
+const WATCHED_WITHIN = 1;
+/** For flipset's own solver. The rounds seldom need a third of these. */
+const MOST_RETRAININGS = 120;
+
+export interface Repaired {
+  /** Those that do most for the wrong cases come first. */
+  readonly rows: readonly number[];
+  readonly edit: Edit;
+  /** For every case, aimed at or not. */
+  readonly outcomes: readonly Outcome[];
+  readonly isWhole: boolean;
+}
+
+/** The searches of one repair, which share its budget. */
+export class Repairer {
+  retrainings = 0;
+  readonly #deadline: number;
+  /** The positions of the cases that have a class to get. */
+  readonly #aimed: number[];
+  readonly #watched = new Set<number>();
+
+  constructor(
+    private readonly model: Model,
+    private readonly cases: Queries,
+    private readonly labels: readonly (number | undefined)[],
+    private readonly question: Question,
+    private readonly options: FindOptions,
+  ) {
+    this.#deadline = performance.now() + 1000 * (question.timeLimit ?? Infinity);
+    this.#aimed = [...labels.keys()].filter((at) => labels[at] !== undefined);
+  }
+
+  /** The set with the fewest rows, or given `doubted`, the one whose labels are most likely wrong. */
+  async find(doubted?: Doubts): Promise<Repaired> {
+    const { model, question, options } = this;
+    const { retrainings: budget = this.retrainings + MOST_RETRAININGS, stop } = options;
+    const hasChoice = question.action === "relabel" && model.classes.length > 2;
+    const to = hasChoice ? (doubted?.likeliest ?? (await this.#bestLabels())) : undefined;
+    const first = await this.#probe([], to);
+    const ones = new Float64Array(question.allowed.length).fill(1);
+    let shortest: readonly number[] | undefined;
+    const best = await new RepairRounds({
+      first,
+      costs: doubted ? doubtsGiven(first, doubted.doubts).map(costOfDoubt) : ones,
+      allowed: question.allowed,
+      classCounts: ClassCounts.of({ ...question, to }, model.problem),
+      most: question.maxK ?? Infinity,
+      guided: judgeOf(model).costly,
+      isOver: () => this.retrainings >= budget || performance.now() > this.#deadline || Boolean(stop?.aborted),
+      retrain: async (rows) => {
+        try {
+          const standing = await this.#probe(rows, to);
+          if (wrongIn(standing) === 0 && rows.length < (shortest?.length ?? Infinity)) shortest = rows;
+          this.#report("search", ++this.retrainings, budget, shortest);
+          return standing;
+        } catch (error) {
+          if (stop?.aborted) return undefined;
+          throw error;
+        }
+      },
+    }).run();
+    const rows = byScore(best.rows, this.#reliefs(first));
+    return { rows, edit: this.#editOf(rows, to), outcomes: best.outcomes, isWhole: wrongIn(best) === 0 };
+  }
+
+  /** Whether random rows correct every case too, and whether the repair outlasts a few more removals. */
+  controls({ rows, edit }: Repaired): Promise<Controls> {
+    const { model, cases, options } = this;
+    const { labels } = model.problem;
+    const { controls: times = 0, stop, signal = stop } = options;
+    const to = edit.to && labels.map((own, row) => edit.to?.[row] ?? (own + 1) % model.classes.length);
+    const succeeds = async (changes: Edit): Promise<boolean> => {
+      const trial = { edit: changes, queries: [cases] };
+      const [outcomes] = await judgeOf(model).retrain([trial], { signal }).catch(passOnFailure(options));
+      return outcomes !== null && wrongIn({ margins: this.#marginsOf(outcomes) }) === 0;
+    };
+    const onControl = (done: number) => this.#report("controls", done, times, rows);
+    const editOf = (some: readonly number[]) => this.#editOf(some, to);
+    return runControls(model.problem, { rows, editOf, succeeds, name: "repair", stop, onControl }, times);
+  }
+
+  #editOf(rows: readonly number[], to: Edit["to"]): Edit {
+    if (this.question.action === "remove") return { remove: rows };
+    return { relabel: rows, ...(to && { to: Object.fromEntries(rows.map((row) => [row, to[row]])) }) };
+  }
+
+  #marginsOf(outcomes: readonly Outcome[]): number[] {
+    return this.#aimed.map((at) => marginToLabel(this.question, this.labels[at] as number, outcomes[at]));
+  }
+
+  async #probe(rows: readonly number[], to: Edit["to"]): Promise<Standing> {
+    const { model, cases, question, options } = this;
+    const { jobs, background, stop, signal = stop } = options;
+    const aimsAt = (outcomes: readonly Outcome[]) => {
+      for (const [place, margin] of this.#marginsOf(outcomes).entries()) {
+        if (margin > -WATCHED_WITHIN) this.#watched.add(this.#aimed[place]);
+      }
+      return new Map([...this.#watched].map((at) => [at, this.labels[at] as number]));
+    };
+    const probe = { cases, edit: this.#editOf(rows, to), question: { ...question, to }, aimsAt };
+    const { outcomes, gains } = await judgeOf(model)
+      .probe(probe, { jobs, background, signal })
+      .catch(passOnFailure(options));
+    return { rows, outcomes, margins: this.#marginsOf(outcomes), gains: this.#aimed.map((at) => gains.get(at)) };
+  }
+
+  /** How much each row alone would do for the cases that are wrong. */
+  #reliefs({ margins, gains }: Standing): Float64Array {
+    return new Float64Array(this.question.allowed.length).map((_, row) =>
+      margins.reduce((sum, margin, at) => sum + (margin >= 0 ? Math.min(gains[at]?.[row] ?? 0, margin) : 0), 0),
+    );
+  }
+
+  /** Of the labels that the wrong cases want, the one by which each row does most for them. */
+  async #bestLabels(): Promise<Int32Array> {
+    const { model, cases, labels } = this;
+    const own = model.problem.labels;
+    const rivalOf = new Map<number, number>();
+    const best = Int32Array.from(own, (label) => (label === 0 ? 1 : 0));
+    const most = new Float64Array(own.length).fill(Number.NEGATIVE_INFINITY);
+    for (const at of this.#aimed) {
+      const [wanted, first] = [labels[at] as number, outcomeOf(model, cases, at)];
+      if (marginToLabel(this.question, wanted, first) >= 0) rivalOf.set(wanted, bestClass(first.scores, wanted));
+    }
+    for (const [wanted, rival] of rivalOf) {
+      const to = Int32Array.from(own, (label) => (label === wanted ? rival : wanted));
+      for (const [row, relief] of this.#reliefs(await this.#probe([], to)).entries()) {
+        if (relief > most[row]) [best[row], most[row]] = [to[row], relief];
+      }
+    }
+    return best;
+  }
+
+  #report(stage: RetrainingProgress["stage"], done: number, total: number, rows?: readonly number[]): void {
+    const best = rows?.map((row) => this.model.ids[row]) ?? null;
+    this.options.onRetraining?.({ query: "repair", stage, done, total, best });
+  }
+}

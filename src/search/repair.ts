@@ -1,0 +1,190 @@
+// The rounds for several cases: plan a cover on the gains, have the judge retrain for it, and take the gains again there.
+
+import type { Outcome } from "../goal/outcome.js";
+import { logistic } from "../loss/logistic.js";
+import { Cover, type CoverRules, costOf, type Need } from "./cover.js";
+import { sumOver } from "./forecast.js";
+
+/** One retraining by the judge. Margins and gains go by the cases that are aimed at. */
+export interface Standing {
+  readonly rows: readonly number[];
+  readonly outcomes: readonly Outcome[];
+  /** Negative only for a case that is right. */
+  readonly margins: readonly number[];
+  /** Each row's gain there. A case that has always been safely right has none. */
+  readonly gains: readonly (Float32Array | undefined)[];
+}
+
+export interface RepairSearch extends CoverRules {
+  /** With no row changed. */
+  readonly first: Standing;
+  /** Gives nothing if it was stopped. */
+  retrain(rows: readonly number[]): Promise<Standing | undefined>;
+  /** The gains are a guide's, on a scale of its own. */
+  readonly guided: boolean;
+  isOver(): boolean;
+}
+
+/** Retrainings in a row that may bring nothing. */
+const PATIENCE = 8;
+/** Less than this share off the shortfall is no progress. */
+const PROGRESS = 0.03;
+const MOST_RESCALING = 30;
+const LEAST_TRUST = 0.1;
+/** A tie is not right, so even an exact plan must go a little past. */
+const PAST_TIE = 1e-6;
+
+export const wrongIn = ({ margins }: Pick<Standing, "margins">): number =>
+  margins.filter((margin) => margin >= 0).length;
+
+const keyOf = (rows: readonly number[]): string => rows.toSorted((a, b) => a - b).join();
+
+/** The least-squares slope of what happened on what was promised, case by case. */
+function slopeOf(promised: readonly number[], happened: readonly number[]): number {
+  const dot = (other: readonly number[]): number => promised.reduce((sum, each, at) => sum + each * other[at], 0);
+  return dot(happened) / dot(promised);
+}
+
+export class RepairRounds {
+  /** Of the sets retrained for, the one that leaves fewest cases wrong, and of those the cheapest. */
+  private best: Standing;
+  private here: Standing;
+  /** The cases that are still being pursued. */
+  private aimed: number[];
+  /** Margins for a unit of gain. */
+  private scale = 1;
+  /** The share of their gains that newcomers deliver. They are picked for their gains, so their errors are all one way. */
+  private trust = 1;
+  private readonly seen = new Set([keyOf([])]);
+
+  constructor(private readonly search: RepairSearch) {
+    [this.best, this.here] = [search.first, search.first];
+    this.aimed = [...search.first.margins.keys()];
+  }
+
+  async run(): Promise<Standing> {
+    while (!(await this.grow()) && !this.search.isOver()) this.giveUpFurthest();
+    if (this.isMet(this.best)) await this.shrink();
+    return this.best;
+  }
+
+  private isMet({ margins }: Standing): boolean {
+    return this.aimed.every((at) => margins[at] < 0);
+  }
+
+  private get shortfall(): number {
+    return this.aimed.reduce((sum, at) => sum + Math.max(this.here.margins[at], 0), 0);
+  }
+
+  /** Only adds rows, and not so fast that the set leaves its own estimates behind. Says whether it got there. */
+  private async grow(): Promise<boolean> {
+    for (let [idle, least] = [0, this.shortfall]; !this.isMet(this.here) && idle < PATIENCE; idle++) {
+      const { rows } = this.here;
+      const needs = this.needs(idle / PATIENCE);
+      const most = Math.min(this.search.most, 3 * rows.length + 8 * needs.length);
+      const cover = new Cover(needs, { ...this.search, most }, rows);
+      cover.grow(rows.length === 0 ? cover.shortfall / 2 : 0);
+      // A set that can grow no further may still do better with other rows.
+      const plan = cover.rows.size > rows.length ? cover : new Cover(needs, this.search).grow();
+      if (!(await this.visit([...plan.rows]))) break;
+      if (this.shortfall < (1 - PROGRESS) * least) [idle, least] = [-1, this.shortfall];
+    }
+    return this.isMet(this.here);
+  }
+
+  /** Where not all can be had, the set starts over without the cases that are furthest off. */
+  private giveUpFurthest(): void {
+    const { margins } = this.here;
+    const wrong = this.aimed.filter((at) => margins[at] >= 0).sort((a, b) => margins[b] - margins[a]);
+    const abandoned = new Set(wrong.slice(0, Math.ceil(wrong.length / 3)));
+    this.aimed = this.aimed.filter((at) => !abandoned.has(at));
+    this.here = this.search.first;
+    this.seen.clear();
+  }
+
+  /** Tries cheaper covers. A miss is mended if that still saves something, and otherwise dropped with some trust. */
+  private async shrink(): Promise<void> {
+    const { search } = this;
+    this.here = this.best;
+    for (let idle = 0; idle < PATIENCE && !search.isOver(); idle++) {
+      const { best, here } = this;
+      const needs = this.needs();
+      const [onward, afresh] = [here.rows, []].map((rows) => new Cover(needs, search, rows).grow().prune());
+      const plan = (afresh.isBetterThan(onward) ? afresh : onward).exchanged();
+      const rows = [...plan.rows];
+      const saves = plan.shortfall === 0 && costOf(rows, search.costs) < costOf(best.rows, search.costs);
+      if (!saves && here === best) return;
+      if (!saves || !(await this.visit(rows))) [this.here, this.trust] = [best, 0.8 * this.trust];
+      else if (this.best !== best) idle = -1;
+    }
+  }
+
+  /** `further` aims past the goal by that share of what is lacking, and of the way already come. */
+  private needs(further = 0): Need[] {
+    const { here, scale, trust } = this;
+    return this.aimed.flatMap((at) => {
+      const given = here.gains[at];
+      if (!given) return [];
+      const gains = given.map((gain) => gain * (gain > 0 ? trust : 1));
+      for (const row of here.rows) gains[row] = given[row];
+      const [lacking, come] = [here.margins[at] / scale, sumOver(here.rows, given)];
+      const extra = lacking < 0 ? 0 : further * (lacking + Math.abs(come) / 4);
+      return { margin: lacking + come + extra + PAST_TIE, gains };
+    });
+  }
+
+  /** False if the set is not new or not allowed, or the search is over. */
+  private async visit(rows: readonly number[]): Promise<boolean> {
+    const { search, best } = this;
+    if (search.isOver() || this.seen.has(keyOf(rows)) || !search.classCounts.allows(rows)) return false;
+    this.seen.add(keyOf(rows));
+    const reached = await search.retrain(rows);
+    if (!reached) return false;
+    this.learn(this.here, reached);
+    this.here = reached;
+    const dearer = costOf(rows, search.costs) - costOf(best.rows, search.costs);
+    if ((wrongIn(reached) - wrongIn(best) || dearer) < 0) this.best = reached;
+    return true;
+  }
+
+  private learn(from: Standing, to: Standing): void {
+    const { first, guided } = this.search;
+    const gainOf = (rows: readonly number[], { gains }: Standing): number[] =>
+      gains.map((each) => (each ? sumOver(rows, each) : 0));
+    const fallsFrom = ({ margins }: Standing): number[] => margins.map((margin, at) => margin - to.margins[at]);
+    if (guided) {
+      const slope = slopeOf(gainOf(to.rows, to), fallsFrom(first)) || 0;
+      this.scale = Math.min(Math.max(slope, this.scale / 3, 1 / MOST_RESCALING), MOST_RESCALING);
+    }
+    const [before, after] = [new Set(from.rows), new Set(to.rows)];
+    const [joined, left] = [to.rows.filter((row) => !before.has(row)), from.rows.filter((row) => !after.has(row))];
+    const lost = gainOf(left, from);
+    const delivered = fallsFrom(from).map((fall, at) => fall / this.scale + lost[at]);
+    const share = slopeOf(gainOf(joined, from), delivered);
+    if (Number.isFinite(share)) this.trust = Math.min(Math.max((this.trust + share) / 2, LEAST_TRUST), 1);
+  }
+}
+
+/** The logistic curve that is nearest to the normal distribution's has this slope. */
+const NORMAL_SLOPE = 1.7;
+
+/**
+ * Each row's doubt, given that with true labels every case would be right. Were labels wrong at random by their doubts,
+ * a case's margin would be about normal: a row gains credit by how much likelier it makes that margin negative.
+ */
+export function doubtsGiven({ margins, gains }: Standing, doubts: Float64Array): Float64Array {
+  const odds = doubts.map(logistic.logitOf);
+  for (const [at, ofRows] of gains.entries()) {
+    if (!ofRows) continue;
+    const spreadOf = (row: number): number => ofRows[row] ** 2 * doubts[row] * (1 - doubts[row]);
+    const lead = doubts.reduce((sum, doubt, row) => sum + doubt * ofRows[row], -margins[at]);
+    const variance = doubts.reduce((sum, _, row) => sum + spreadOf(row), 1e-6);
+    for (let row = 0; row < odds.length; row++) {
+      const slope = NORMAL_SLOPE / Math.sqrt(Math.max(variance - spreadOf(row), 1e-6));
+      const chanceAt = (value: number): number => logistic.probability(Math.max(slope * value, -500));
+      const without = lead - doubts[row] * ofRows[row];
+      odds[row] += Math.log(chanceAt(without + ofRows[row]) / chanceAt(without));
+    }
+  }
+  return odds.map((each) => Math.max(logistic.probability(each), Number.MIN_VALUE));
+}
