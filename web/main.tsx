@@ -1,18 +1,24 @@
 import { render } from "preact";
+import { useEffect, useState } from "preact/hooks";
 import { counted } from "../src/base/wording.js";
 import type { ModelInfo } from "../src/server/protocol.js";
 import { Chart } from "./browse/chart.js";
 import { Home } from "./browse/home.js";
-import { PredictionList } from "./browse/prediction-list.js";
+import { PredictionList, showList } from "./browse/prediction-list.js";
 import { Failure, Waiting } from "./common/states.js";
 import { useAnswer, useAudit } from "./lib/api.js";
 import { isCostly, ModelContext, useModel } from "./lib/model.js";
 import { useRoute } from "./lib/route.js";
+import { upgradeReleasedReviews } from "./lib/storage.js";
 import { CasePage } from "./review/case-page.js";
 
 function App() {
   const model = useAnswer<ModelInfo>({ path: "model" });
-  if (!model.value) {
+  const [upgraded, setUpgraded] = useState(false);
+  useEffect(() => {
+    if (model.value) upgradeReleasedReviews(model.value.hash).finally(() => setUpgraded(true));
+  }, [model.value]);
+  if (!model.value || !upgraded) {
     return (
       <main class="splash">{model.error ? <Failure answer={model} /> : <Waiting>Opening the model…</Waiting>}</main>
     );
@@ -34,12 +40,12 @@ function Masthead() {
       </a>
       <p title={model.hash}>
         {model.name && <strong>{model.name} · </strong>}
-        trained on {counted(model.trainingRows, "example")}
+        trained on {counted(model.trainingRows, "row")}
         {model.judge === "trainer" && " by its own trainer"}
         {model.judge === "rebuilt" && ", with features rebuilt each time"}
       </p>
       {model.testRows > 0 && (
-        <button type="button" class="small skip" onClick={() => document.querySelector("aside")?.focus()}>
+        <button type="button" class="small skip" onClick={showList}>
           Go to the list
         </button>
       )}

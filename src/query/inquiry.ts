@@ -7,13 +7,12 @@ import type { DecisionRule } from "../goal/goal.js";
 import { type Grouping, type Question, rowsOf } from "../goal/question.js";
 import { judgeOf } from "../judge/choose.js";
 import type { Model } from "../model/model.js";
+import { LONGEST_LISTED } from "../record/limits.js";
 import type { IdList, Settings } from "../record/record.js";
 import { cellText, quoted, quotedList } from "../table/cells.js";
 import { findName } from "../table/labels.js";
 import { findColumn } from "../table/table.js";
 import { checkSearchOptions, type SearchOptions } from "./options.js";
-
-const LONGEST_LISTED = 100;
 
 /** One question, as the search takes it and as a record states it. */
 export interface Inquiry {

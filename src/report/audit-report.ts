@@ -94,7 +94,7 @@ function titleOf({ flipped, total, medianK }: AuditSummary, { action, settings }
     return `No set was confirmed for ${total === 1 ? "the" : "any of"} ${counted(total, "prediction")}`;
   const share = `${number(flipped)} of ${counted(total, "prediction")}`;
   const to = settings.target === undefined ? "" : ` to “${shorten(settings.target, 60)}”`;
-  return `${GERUNDS[action]} training rows flips ${share}${to}, with a median of ${counted(medianK, "row")}`;
+  return `${GERUNDS[action]} training rows flips ${share}${to}, with a median of ${number(medianK)} ${medianK === 1 ? "row" : "rows"}`;
 }
 
 function overview(summary: AuditSummary, records: readonly FlipRecord[]): Content {

@@ -70,10 +70,15 @@ function checkSection(model: Model, settings: Settings, options: ReportOptions, 
   const files = [modelFile, fileName(options.reportPath, "report.html")]
     .map((file) => shellWord(file.replace(/^-/, "./-")))
     .join(" ");
+  const hashed = (["only", "protect"] as const).filter((name) => settings[name] && !Array.isArray(settings[name]));
+  const lists = hashed.map(
+    (name) =>
+      html`<p>A long list is here only as a hash. To check it too, add <code>--${name} @FILE</code>, with one id a line.</p>\n`,
+  );
   return section(
     "Check it yourself",
     html`<p class="lead">This file carries its own records. The command below ${does} It does not prove lower bounds again.</p>
-<pre class="command">flipset verify ${files}${flag}</pre>
+<pre class="command">flipset verify ${files}${flag}</pre>${lists}
 <p class="note"><strong>The model file holds every training row.</strong> Give it to an auditor, never to the person
 who appeals.${options.redact ? " This report leaves out what the training rows say." : html` This report quotes training rows too: write it with <code>--redact</code> before it is passed on.`}</p>\n`,
     replay && replayBlock(model, replay, modelFile),

@@ -1,5 +1,6 @@
 import { counted, GERUNDS } from "../base/wording.js";
 import { figuresByLabel, isAtTarget, leadingLabels } from "../record/classes.js";
+import { allowedInWords } from "../record/limits.js";
 import type { FlipRecord, Prediction } from "../record/record.js";
 import { traitInWords } from "../record/traits.js";
 import { type Column, type Content, card, html, type Markup, table } from "./html.js";
@@ -20,8 +21,8 @@ export function titleOf(record: FlipRecord): string {
   const changes =
     target === undefined ? `changes the decision “${before}”` : `turns “${before}” into “${shorten(target, 60)}”`;
   if (!record.after && isAtTarget(record)) return `The decision is already “${before}”`;
-  if (record.status === "impossible") return `No allowed set of training rows ${changes}`;
-  if (!record.after) return `No set of training rows was found that ${changes}`;
+  if (record.status === "impossible") return `No ${allowedInWords(record)} ${changes}`;
+  if (!record.after) return `No ${allowedInWords(record)} was found that ${changes}`;
   if (record.rows.length === 0) return `With no row changed, the decision is “${before}”`;
   return before === after ? `${change} leaves the decision at “${before}”` : `${change} does not count as a flip`;
 }
@@ -52,6 +53,7 @@ export function decisionSummary(record: FlipRecord, trainingRows: number): Conte
       after && card(`Rows ${PARTICIPLES[record.action]}`, number(record.rows.length), share),
     ]}</div>\n`,
     html`<p>${[outcomeOf(record), record.reason, retrainingsSpent(record)].filter(Boolean).join(" ")}</p>\n`,
+    limitsNote(record),
     controlsNote(record),
     classTable(record),
     [...new Set([...(record.warnings ?? []), disagreement])].map(
@@ -101,6 +103,15 @@ function classTable(record: FlipRecord): Content {
   ];
 }
 
+/** The rows that a search was kept to or from. A reader who stops at the first page must not take it for a free one. */
+function limitsNote(record: FlipRecord): Content {
+  const { only, protect } = record.settings;
+  if (record.method === "whatif" || !(only || protect)) return undefined;
+  const named = Array.isArray(only) && only.length > 0 && html` Their ids: <bdi>${only.join(", ")}</bdi>.`;
+  return html`<p class="note"><strong>This search was limited</strong> to a ${allowedInWords(record)}.${named}
+It says nothing of other rows, or of other changes to them.</p>\n`;
+}
+
 function isConstrained({ settings }: FlipRecord): boolean {
   const { protect, only, groupBy, target, margin } = settings;
   return Boolean(protect || only || groupBy !== undefined || target !== undefined || margin > 0);
@@ -118,8 +129,9 @@ function outcomeOf(record: FlipRecord): string {
   const rule = ruleOf(record);
   const rival = settings.target === undefined ? "another label" : `“${settings.target}”`;
   const flips = figuresByLabel(before) ? `makes ${rival} win` : "moves this case across";
+  const margin = settings.margin > 0 ? ` by the margin of ${settings.margin}` : "";
   if (!after && isAtTarget(record)) return rule;
-  if (status === "impossible") return `${rule} It is proved that no allowed change to its training rows ${flips}.`;
+  if (status === "impossible") return `${rule} It is proved that no ${allowedInWords(record)} ${flips}${margin}.`;
   if (!after) return `${rule} The search found no set that ${flips}, which does not prove that none exists.`;
   if (rows.length === 0) return rule;
   const which = `the ${rows.length === 1 ? "row" : "rows"} below`;

@@ -1,24 +1,30 @@
 import { counted, DOUBTFUL, GERUNDS } from "../base/wording.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
+import { type ChangeOptions, changesOf } from "../query/changes.js";
 import { probabilityCurve, rowContent, rowEvidence } from "../query/evidence.js";
+import { rowsOfIds } from "../query/inquiry.js";
 import { queriesFromRecords } from "../query/queries.js";
 import { actionsOf } from "../query/records.js";
 import { figuresByLabel, leadingLabels } from "../record/classes.js";
+import { besidesItsOwn } from "../record/others.js";
 import type { FlipRecord, OtherDecisions } from "../record/record.js";
 import { type ReportedRecord, redacted, shownRow } from "../record/redact.js";
 import { classCurvesChart, curveChart } from "./charts.js";
 import { closingSections, requireSameModel } from "./closing.js";
 import { boundsOf, decisionSummary, sizeOf, titleOf } from "./decision.js";
 import { figure, type ReportOptions, reportDocument } from "./document.js";
-import { type Content, html, type Markup, section, table } from "./html.js";
+import { html, type Markup, section, table } from "./html.js";
 import { controlsNote, isOutside } from "./judging.js";
-import { contentOf, type ListedRow, nameCell, rowTable } from "./rows.js";
+import { type MarkedRow, markSections } from "./marks.js";
+import { contentOf, foldedRowTable, type ListedRow, MOST_MEASURED, nameCell, rowTable } from "./rows.js";
 import { figureFor, number, PARTICIPLES, percent, shorten } from "./words.js";
 
 export interface ExplainReportOptions extends ReportOptions {
   /** A reviewer's reasons by id, for rows that the record gives none for, such as protected ones. */
   reasons?: Readonly<Record<string, string>>;
+  /** All that the reviewer marked, whether or not the record does the same. */
+  marks?: Omit<ChangeOptions, "reasons">;
 }
 
 interface Context {
@@ -26,12 +32,10 @@ interface Context {
   /** Left out under an outside judge, which a report asks for nothing. */
   queries?: Queries;
   options: ReportOptions;
+  /** For the changes that the record makes. */
   reasons: ReadonlyMap<string, string>;
 }
 
-/** Rows shown with their evidence, which costs a retraining each; and rows listed at all. */
-const MOST_MEASURED = 50;
-const MOST_LISTED = 2000;
 const MOST_IN_ALTERNATIVE = 10;
 const MOST_CURVES = 4;
 
@@ -45,13 +49,15 @@ export async function explainReport(
   const record: ReportedRecord = options.redact ? redacted(original) : original;
   const queries = isOutside(record.settings) ? undefined : await queriesFromRecords(model, [record.query]);
   const reasons = new Map(options.redact ? [] : Object.entries(options.reasons ?? {}));
+  const apart = marksApart(model, record, options, reasons);
+  for (const { id } of apart) reasons.delete(id);
   const context = { model, queries, options, reasons };
   const hasSet = record.rows.length > 0;
   const replay = hasSet && queries ? { record, query: queries.features, subject: "the retraining" } : undefined;
   const body = [
     decisionSummary(record, model.ids.length),
     hasSet && (await rowsSection(context, record)),
-    keptSection(context, record),
+    markSections(apart, record),
     hasSet && queries && (await curveSection(context, queries, record)),
     record.status === "flipped" && section("Is this the smallest set?", boundsOf(record)),
     record.alternatives && alternativesSection(context, record.alternatives),
@@ -79,8 +85,6 @@ async function rowsSection(context: Context, record: FlipRecord): Promise<Markup
   const measured = queries ? await rowEvidence(model, queries, missing, asked) : [];
   for (const evidence of measured) known.set(evidence.row, evidence);
   const rows = listedRows(context, record.rows, record).map((row) => ({ ...row, ...known.get(row.row) }));
-  const isShown = (row: ListedRow, at: number) => at < MOST_MEASURED || Boolean(row.reason);
-  const rest = rows.filter((row, at) => !isShown(row, at));
 
   const { groups, method, before } = record;
   const ranking = groups
@@ -96,8 +100,7 @@ async function rowsSection(context: Context, record: FlipRecord): Promise<Markup
       : "",
     html`<p class="soft lead">${rows.length > 1 && order} ${known.size > 0 && evidenceKey(record)}
 ${options.redact ? "What the rows say is withheld." : shading}</p>\n`,
-    rowTable(rows.filter(isShown), { scored }),
-    rest.length > 0 && remainder(rest, scored),
+    foldedRowTable(rows, { scored, inRecord: true }),
   );
 }
 
@@ -109,19 +112,28 @@ ${moves} <b>Label fit</b> is the probability that a model trained
 without the row gives to the row’s own label: under ${100 * DOUBTFUL}%, the row is flagged as doubtful.`;
 }
 
-function remainder(rest: readonly ListedRow[], scored: boolean): Markup {
-  const beyond = rest.length - MOST_LISTED;
-  return html`<details><summary>The other ${counted(rest.length, "row")}</summary>\n${rowTable(rest.slice(0, MOST_LISTED), { scored })}
-${beyond > 0 && html`<p class="soft">The last ${counted(beyond, "row")} are named only in the record inside this file.</p>`}</details>
-<p class="soft on-paper">The HTML file lists the other ${counted(rest.length, "row")}.</p>\n`;
-}
-
-/** Rows outside the set that the reviewer had something to say about. */
-function keptSection(context: Context, record: FlipRecord): Content {
-  const inSet = new Set(record.rows);
-  const { ids } = context.model;
-  const rows = [...ids.keys()].filter((row) => context.reasons.get(ids[row]) && !inSet.has(row));
-  return rows.length > 0 && section("Rows that the reviewer left as they are", rowTable(listedRows(context, rows)));
+/** The rows that the reviewer marked or gave a reason for, unless the record makes that very change. */
+function marksApart(
+  model: Model,
+  record: FlipRecord,
+  { marks = {}, redact }: ExplainReportOptions,
+  reasons: ReadonlyMap<string, string>,
+): MarkedRow[] {
+  const said = new Map<number, Pick<MarkedRow, "choice" | "to">>();
+  for (const [row, id] of model.ids.entries()) if (reasons.get(id)) said.set(row, {});
+  for (const row of rowsOfIds(model, marks.protect ?? [], "A mark")) said.set(row, { choice: "protect" });
+  for (const { row, action, to } of changesOf(model, marks)) said.set(row, { choice: action, to });
+  const newLabels = new Map(record.changes?.map(({ row, to }) => [row, to]));
+  const actionOf = actionsOf(record);
+  for (const row of record.rows) {
+    const { choice, to } = said.get(row) ?? {};
+    if (!choice || (choice === actionOf(row) && to === (newLabels.get(row) ?? to))) said.delete(row);
+  }
+  return [...said].map(([row, mark]) => ({
+    ...shownRow(rowContent(model, row), redact),
+    ...mark,
+    reason: reasons.get(model.ids[row]),
+  }));
 }
 
 async function curveSection({ model, options }: Context, queries: Queries, record: FlipRecord): Promise<Markup> {
@@ -170,7 +182,11 @@ ${hidden > 0 && html`<p class="soft">And ${number(hidden)} more, named in the re
   return section("Is it the only set?", html`<p class="lead">${lead}</p>\n`, blocks);
 }
 
-function othersSection({ settings, before: own }: FlipRecord, { tested, changed, accuracy }: OtherDecisions): Markup {
+function othersSection(record: FlipRecord, others: OtherDecisions): Markup {
+  const { settings, before: own } = record;
+  const { tested, accuracy } = others;
+  const changed = besidesItsOwn(record, others);
+  const besides = changed.length < others.changed.length && ", besides this one";
   const scores = accuracy && ` Accuracy: ${percent(accuracy.before)} before, ${percent(accuracy.after)} after.`;
   const shown = changed.slice(0, MOST_MEASURED);
   const hidden = changed.length - shown.length;
@@ -179,7 +195,7 @@ function othersSection({ settings, before: own }: FlipRecord, { tested, changed,
   const subject = isOfMany ? " of the old label" : settings.trainer ? ` of “${shorten(settings.positive, 24)}”` : "";
   return section(
     "Other decisions that change",
-    html`<p class="lead">${number(changed.length)} of the ${counted(tested, "case")} in the test file.${scores}</p>\n`,
+    html`<p class="lead">${number(changed.length)} of the ${counted(tested, "case")} in the test file${besides}.${scores}</p>\n`,
     shown.length > 0 &&
       table(shown, [
         { title: "Case", cell: ({ id }) => nameCell(id) },

@@ -1,4 +1,4 @@
-import { DOUBTFUL } from "../base/wording.js";
+import { counted, DOUBTFUL } from "../base/wording.js";
 import type { RowChange, RowEvidence } from "../record/record.js";
 import { type Column, type Content, html, type Markup, table } from "./html.js";
 import { percent, points, score, shorten } from "./words.js";
@@ -6,6 +6,9 @@ import { percent, points, score, shorten } from "./words.js";
 export type ListedRow = Pick<RowEvidence, "row" | "id" | "label"> &
   Partial<RowEvidence & Pick<RowChange, "to" | "reason">>;
 
+/** Rows shown with their evidence, which costs a retraining each; and rows listed at all. */
+export const MOST_MEASURED = 50;
+const MOST_LISTED = 2000;
 const LONGEST_TEXT = 1200;
 const MOST_CELLS = 40;
 
@@ -61,6 +64,20 @@ export function rowTable(rows: readonly ListedRow[], { scored, extra }: RowTable
     measured && !scored && { title: "Label fit", kind: "number", cell: labelFit },
     extra ?? false,
   ]);
+}
+
+/** The first rows and any with a reason, then the rest in a fold that is not printed. */
+export function foldedRowTable(rows: readonly ListedRow[], options: RowTableOptions & { inRecord: boolean }): Content {
+  const isShown = (row: ListedRow, at: number) => at < MOST_MEASURED || Boolean(row.reason);
+  const rest = rows.filter((row, at) => !isShown(row, at));
+  const beyond = options.inRecord ? rest.length - MOST_LISTED : 0;
+  return [
+    rowTable(rows.filter(isShown), options),
+    rest.length > 0 &&
+      html`<details><summary>The other ${counted(rest.length, "row")}</summary>\n${rowTable(beyond > 0 ? rest.slice(0, MOST_LISTED) : rest, options)}
+${beyond > 0 && html`<p class="soft">The last ${counted(beyond, "row")} are named only in the record inside this file.</p>`}</details>
+<p class="soft on-paper">The HTML file lists the other ${counted(rest.length, "row")}.</p>\n`,
+  ];
 }
 
 function labelFit({ leaveOneOut }: ListedRow): Content {

@@ -1,6 +1,8 @@
 import { basename } from "node:path";
+import { counted } from "../base/wording.js";
 import { judgeOf } from "../judge/choose.js";
 import type { Model } from "../model/model.js";
+import type { Queries } from "../model/queries.js";
 import { cellText, isMissing } from "../table/cells.js";
 import type { StoredCell } from "../table/table.js";
 import type { CaseInput, Field, ModelInfo } from "./protocol.js";
@@ -16,12 +18,30 @@ export function modelInfo({ model, modelPath, tests }: Session): ModelInfo {
     classes: model.classes,
     judge: trainer ? "trainer" : rebuildFeatures ? "rebuilt" : "solver",
     gives: model.summary.trainer?.gives ?? "probabilities",
+    labelColumn: model.roles.label,
     threshold: model.threshold,
     trainingRows: model.problem.labels.length,
     testRows: tests?.records.length ?? 0,
     input: inputOf(model),
     warnings: model.warnings,
+    testWarnings: tests ? testWarningsOf(tests) : [],
   };
+}
+
+/** Warnings that differ only in the values that they quote are of one kind. */
+function testWarningsOf({ records, warnings }: Queries): string[] {
+  const kinds = new Map<string, { first: string; rows: Set<number> }>();
+  warnings.forEach((list, row) => {
+    for (const warning of list) {
+      const kind = warning.replace(/"(?:[^"\\]|\\.)*"|-?\d[\d.,]*/g, "");
+      const seen = kinds.get(kind) ?? { first: `Test case ${records[row].id}: ${warning}`, rows: new Set() };
+      seen.rows.add(row);
+      kinds.set(kind, seen);
+    }
+  });
+  return [...kinds.values()].map(({ first, rows }) =>
+    rows.size > 1 ? `${first} Likewise in ${counted(rows.size - 1, "other case")}.` : first,
+  );
 }
 
 function inputOf(model: Model): CaseInput {

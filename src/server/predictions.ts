@@ -4,25 +4,18 @@ import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { predictionOf } from "../query/records.js";
 import type { FlipRecord, RecordQuery, Status } from "../record/record.js";
+import { previewerFor } from "./cases.js";
+import { matcherFor } from "./matcher.js";
 import type { AuditState, TestPrediction } from "./protocol.js";
 import type { PredictionsRequest } from "./requests.js";
-import { matcherFor } from "./training-rows.js";
 
 const MAX_POINTS = 1500;
 const FEW_ROWS = 5;
 const NO_SET = 2 ** 31 - 1;
-const PREVIEW_LENGTH = 160;
-
-/** One line that tells a case from the others. */
-export function previewOf({ id, text, values = {} }: RecordQuery): string {
-  const cells = Object.entries(values).filter(([, value]) => value !== null && value !== "");
-  const line = text?.trim() || cells.map(([name, value]) => `${name} ${value}`).join(" · ") || `Case ${id}`;
-  const start = line.slice(0, PREVIEW_LENGTH).replace(/\s+/g, " ");
-  return line.length > PREVIEW_LENGTH ? `${start.replace(/\p{Surrogate}$/u, "")}…` : start;
-}
 
 /** The test file's predictions, and what the audit has found of each so far. Only sizes are kept, not sets. */
 export class Predictions {
+  readonly previewOf: (query: RecordQuery) => string;
   readonly #model: Model;
   readonly #records: readonly RecordQuery[];
   readonly #outcomes: readonly Outcome[];
@@ -37,6 +30,7 @@ export class Predictions {
   constructor(model: Model, tests?: Queries) {
     this.#model = model;
     this.#records = tests?.records ?? [];
+    this.previewOf = previewerFor(this.#records);
     this.#outcomes = tests?.records.map((_, at) => outcomeOf(model, tests, at)) ?? [];
     this.#margins = Float64Array.from(this.#outcomes, (outcome) =>
       marginOf({ threshold: model.threshold, margin: 0 }, outcome.label, outcome),
@@ -64,7 +58,7 @@ export class Predictions {
     const status = this.#statuses[position] ?? "pending";
     return {
       id: record.id,
-      preview: previewOf(record),
+      preview: this.previewOf(record),
       before: this.#before(position),
       label: record.label ?? null,
       status,
@@ -87,12 +81,14 @@ export class Predictions {
     const sizes = Int32Array.from(flipped, (position) => this.#sizes[position]).sort();
     // A power of two, so that the points shown stay put while the audit adds more.
     const stride = 2 ** Math.max(0, Math.ceil(Math.log2(flipped.length / MAX_POINTS)));
+    const labelled = this.#records.filter(({ label }) => label !== undefined).length;
     return {
       total: this.#records.length,
       done: this.#audited.length,
       medianK: sizes.length > 0 ? (sizes[(sizes.length - 1) >> 1] + sizes[sizes.length >> 1]) / 2 : null,
       fragile: sizes.filter((size) => size <= FEW_ROWS).length,
-      wrong: this.#records.some(({ label }) => label !== undefined) ? this.#wrong.length : null,
+      labelled,
+      wrong: labelled > 0 ? this.#wrong.length : null,
       points: flipped.filter((_, at) => at % stride === 0).map((position) => this.item(position)),
       sampled: stride > 1,
     };
@@ -104,11 +100,10 @@ export class Predictions {
   }
 
   #passing(search: string, wrongOnly: boolean): Uint8Array {
-    const matches = matcherFor(search);
+    const matches = matcherFor(search, Object.keys(this.#records[0]?.values ?? {}));
     const keep = new Uint8Array(this.#records.length);
     for (const position of wrongOnly ? this.#wrong : this.#records.keys()) {
-      const { id, text, values = {} } = this.#records[position];
-      if (matches(id, [text, ...Object.values(values)])) keep[position] = 1;
+      if (matches(this.#records[position])) keep[position] = 1;
     }
     return keep;
   }

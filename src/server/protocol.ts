@@ -18,11 +18,14 @@ export interface ModelInfo {
   /** Who retrains. Under any but the solver, nothing is retrained unasked. */
   judge: "solver" | "trainer" | "rebuilt";
   gives: "probabilities" | "scores";
+  labelColumn: string;
   threshold: number;
   trainingRows: number;
   testRows: number;
   input: CaseInput;
   warnings: readonly string[];
+  /** One of each kind that the test rows gave. */
+  testWarnings: readonly string[];
 }
 
 export interface TestPrediction {
@@ -48,6 +51,8 @@ export interface AuditState {
   medianK: number | null;
   /** How many flip on five rows or fewer. */
   fragile: number;
+  /** How many have a label that the model knows. */
+  labelled: number;
   /** How many differ from their true label; null without labels. */
   wrong: number | null;
   /** The predictions that have a set, or an even sample of them. */
@@ -58,6 +63,11 @@ export interface AuditState {
 export interface CaseInfo extends Pick<FlipRecord, "query" | "before" | "warnings" | "deployed"> {
   /** The same for the same id and content. */
   fingerprint: string;
+  /** The same for the same content, whatever its id and label. */
+  key: string;
+  isTest: boolean;
+  /** For the names of files about it. */
+  fileStem: string;
   preview: string;
 }
 
@@ -68,12 +78,9 @@ export interface SearchProgress {
 
 export interface RowPage {
   matching: number;
-  rows: TrainingRow[];
-}
-
-export interface TraitRows extends RowPage {
-  /** Of every row with the trait, in training order. `rows` has the first of them, and /rows gives the rest. */
+  /** Of every matching row. `rows` has the first of them, and /rows gives the rest. */
   ids: string[];
+  rows: TrainingRow[];
 }
 
 export interface CorrectedFile {

@@ -16,21 +16,32 @@ const cell = z.union([z.string(), z.number(), z.boolean(), z.null()]);
 const ids = z.array(z.string());
 const action = z.enum(["remove", "relabel"]);
 const reasons = recordOf(z.string().max(10_000), "texts of up to 10,000 characters, by id").optional();
+const target = z.string().optional();
 const words = z.string().max(200);
+
+const values = recordOf(cell, "texts, numbers, booleans or nulls, by column");
+const recordedCase = z.object({
+  id: z.string(),
+  text: z.string().optional(),
+  values: values.optional(),
+  features: z.object({ data: z.array(z.number()), indices: z.array(z.int().min(0)).optional() }).optional(),
+});
 
 const query = z.union(
   [
-    z.strictObject({ test: z.string() }),
+    z.strictObject({ test: z.string(), fingerprint: z.string().optional() }),
+    z.strictObject({ case: recordedCase }),
     z.strictObject({ text: z.string() }),
-    z.strictObject({ values: recordOf(cell, "texts, numbers, booleans or nulls, by column") }),
+    z.strictObject({ values }),
     z.strictObject({ features: z.array(z.number()) }),
   ],
-  'expected one of {"test": id}, {"text": text}, {"values": {column: value}} or {"features": [numbers]}',
+  'expected one of {"test": id}, {"case": a record’s query}, {"text": text}, {"values": {column: value}} or {"features": [numbers]}',
 );
 
 // Ranges are left to the library, which checks them for every caller.
 const search = z.strictObject({
   action: action.optional(),
+  target,
   protect: ids.optional(),
   only: ids.optional(),
   margin: z.number().optional(),
@@ -44,11 +55,12 @@ const changes = z.strictObject({ remove: ids.optional(), relabel: ids.optional()
 
 export const predictRequest = z.strictObject({ query });
 export const explainRequest = search.extend({ query });
-export const whatIfRequest = changes.extend({ query, reasons, others: z.boolean().optional() });
+export const whatIfRequest = changes.extend({ query, target, reasons, others: z.boolean().optional() });
 export const evidenceRequest = z.strictObject({
   query,
   ids: ids.max(MAX_ROWS_A_PAGE),
   action: action.default("remove"),
+  to: recordOf(z.string(), "new labels, by id").optional(),
 });
 export const rowsRequest = z.union(
   [z.strictObject({ ids: ids.max(MAX_ROWS_A_PAGE) }), z.strictObject({ search: words.min(1) })],
@@ -61,7 +73,8 @@ export const reportRequest = z
     query,
     search: search.optional(),
     found: ids.optional(),
-    changes: changes.optional(),
+    changes: changes.extend({ target }).optional(),
+    marks: changes.optional(),
     reasons,
     redact: z.boolean().optional(),
   })
@@ -75,7 +88,7 @@ export const predictionsRequest = z.strictObject({
   limit: z.coerce.number().int().min(1).max(1000).default(50),
 });
 
-/** A row of the test file by its id, or a new case. */
+/** A row of the test file by its id, a case from a record wherever it now is, or a new case. */
 export type CaseQuery = z.output<typeof query>;
 export type SearchQuestion = z.output<typeof search>;
 export type PredictionsRequest = z.output<typeof predictionsRequest>;

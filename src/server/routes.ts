@@ -1,19 +1,19 @@
 import { type Context, Hono } from "hono";
 import { badOption } from "../base/options.js";
 import type * as z from "../base/zod.js";
+import { changesOf } from "../query/changes.js";
 import { rowEvidence } from "../query/evidence.js";
 import { rowsOfIds } from "../query/inquiry.js";
 import { recordHead } from "../query/records.js";
 import { explainReport } from "../report/explain-report.js";
+import { contentKeyOf, fileStemOf, fingerprintOf } from "./cases.js";
 import { type Env, readJson } from "./guards.js";
 import { modelInfo } from "./model-info.js";
-import { previewOf } from "./predictions.js";
 import type { AuditState, CaseInfo, PredictionPage, SearchProgress } from "./protocol.js";
 import * as requests from "./requests.js";
-import { fingerprintOf, type Session, searchKey } from "./session.js";
+import { forgottenSet } from "./searches.js";
+import { type Session, searchKey } from "./session.js";
 import { correctedFile, rowsById, rowsByTrait, rowsInOrder, searchRows } from "./training-rows.js";
-
-const REPORT_NAME = "flipset-report.html";
 
 /** Aborts when the client cancels or leaves. */
 function signalOf(c: Context<Env>): AbortSignal {
@@ -58,7 +58,17 @@ export function apiRoutes(session: Session): Hono<Env> {
 
   post("/predict", requests.predictRequest, async (body): Promise<CaseInfo> => {
     const { query, before, warnings, deployed } = recordHead(model, await session.prepare(body.query), 0);
-    return { query, before, warnings, deployed, fingerprint: fingerprintOf(query), preview: previewOf(query) };
+    return {
+      query,
+      before,
+      warnings,
+      deployed,
+      fingerprint: fingerprintOf(query),
+      key: contentKeyOf(query),
+      isTest: session.positionOf(body.query) >= 0,
+      fileStem: fileStemOf(query),
+      preview: predictions.previewOf(query),
+    };
   });
 
   post("/explain", requests.explainRequest, ({ query, ...question }, signal) =>
@@ -85,13 +95,13 @@ export function apiRoutes(session: Session): Hono<Env> {
 
   post("/corrected", requests.correctedRequest, async (marks) => correctedFile(model, marks));
 
-  post("/evidence", requests.evidenceRequest, async ({ query, ids, action }, signal) => {
-    if (action === "relabel" && model.classes.length > 2) {
-      throw badOption(
-        'With more than two classes, a relabelled row needs its new label. Ask /whatif, with "ID=LABEL".',
-      );
+  post("/evidence", requests.evidenceRequest, async ({ query, ids, action, to = {} }, signal) => {
+    const needsLabels = action === "relabel" && model.classes.length > 2;
+    if (needsLabels && !ids.every((id) => Object.hasOwn(to, id))) {
+      throw badOption('With more than two classes, a relabelled row needs its new label. Give each in "to", by id.');
     }
-    const options = { action, signal, background: true };
+    const changes = needsLabels ? changesOf(model, { relabel: ids.map((id) => `${id}=${to[id]}`) }) : undefined;
+    const options = { action, changes, signal, background: true };
     return { rows: await rowEvidence(model, await session.prepare(query), rowsInOrder(model, ids), options) };
   });
 
@@ -101,24 +111,20 @@ export function apiRoutes(session: Session): Hono<Env> {
 
   // The record is computed here, never taken from the client, so a report says only what retraining showed.
   post("/report", requests.reportRequest, async (body, signal) => {
-    const { query, changes, search = {}, found, reasons = {}, redact } = body;
+    const { query, changes, marks = changes, search = {}, found, reasons = {}, redact } = body;
     rowsOfIds(model, Object.keys(reasons), '"reasons"');
-    const options = { reasons, signal, background: true };
+    const options = { reasons, marks, signal, background: true };
     const record = changes
       ? await session.whatIf(query, { ...changes, reasons }, "if cheap", signal)
       : found && session.costly
         ? searches.answered(searchKey(query, search), found)
         : await session.search(query, search, signal);
-    const page = await explainReport(model, record, {
-      ...options,
-      redact,
-      modelPath,
-      fromPython,
-      reportPath: REPORT_NAME,
-    });
+    if (found && String(found) !== String(record.ids)) throw forgottenSet();
+    const name = `flipset-${fileStemOf(record.query)}-${changes ? "changes" : "search"}${redact ? "-redacted" : ""}.html`;
+    const page = await explainReport(model, record, { ...options, redact, modelPath, fromPython, reportPath: name });
     const headers = {
       "content-type": "text/html; charset=utf-8",
-      "content-disposition": `attachment; filename="${REPORT_NAME}"`,
+      "content-disposition": `attachment; filename="${name}"`,
     };
     return new Response(page, { headers });
   });

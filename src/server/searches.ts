@@ -12,6 +12,9 @@ interface Run {
   progress?: RetrainingProgress;
 }
 
+export const forgottenSet = (): InputError =>
+  new InputError("bad-option", "flipset does not remember finding this set. Search again, then report.");
+
 const REMEMBERED = 64;
 
 /** A costly judge's searches, by question. Each can be watched, and stopped for its best set. */
@@ -43,7 +46,7 @@ export class Searches {
   answered(key: string, ids: readonly string[]): FlipRecord {
     const record = this.#answered.peek(JSON.stringify([key, ids]));
     if (record) return record;
-    throw new InputError("bad-option", "flipset does not remember finding this set. Search again, then report.");
+    throw forgottenSet();
   }
 
   async #waitFor(key: string, search: Search, signal: AbortSignal): Promise<FlipRecord> {

@@ -43,6 +43,7 @@ function createApp(session: Session): Hono<Env> {
       await next();
       c.header("cache-control", "no-store");
       c.header("flipset-model", hash);
+      c.header("flipset-session", session.fingerprint);
     })
     .route("/api", apiRoutes(session))
     .on("GET", ["/", "/icon.svg", "/assets/:name{[\\w-]+\\.\\w+}"], pageFile)

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { explainPrepared } from "../api/explain.js";
 import { whatIfPrepared } from "../api/whatif.js";
 import { InputError } from "../base/errors.js";
@@ -9,9 +8,10 @@ import type { Model } from "../model/model.js";
 import { type Queries, sliceQueries } from "../model/queries.js";
 import type { ChangeOptions } from "../query/changes.js";
 import { inquiryOf } from "../query/inquiry.js";
-import { prepareQuery } from "../query/queries.js";
+import { prepareQuery, queriesFromRecords } from "../query/queries.js";
 import type { FlipRecord, WhatIfRecord } from "../record/record.js";
 import { BackgroundAudit, Turns } from "./background-audit.js";
+import { fingerprintOf, positionOfCase, positionOfFingerprint } from "./cases.js";
 import { Predictions } from "./predictions.js";
 import type { CaseQuery, SearchQuestion } from "./requests.js";
 import { Searches } from "./searches.js";
@@ -33,6 +33,8 @@ export class Session {
   readonly tests?: Queries;
   readonly predictions: Predictions;
   readonly audit?: BackgroundAudit;
+  /** Changes when a page that is already open would be misled: by another judge, or another test file. */
+  readonly fingerprint: string;
   readonly turns = new Turns();
   /** A retraining may take minutes, so there is no audit, and `searches` runs the searches. */
   readonly costly: boolean;
@@ -58,13 +60,24 @@ export class Session {
     this.fromPython = fromPython;
     this.tests = tests;
     this.#testPositions = new Map(tests?.records.map(({ id }, position) => [id, position]));
+    const rows = tests?.records.map(({ features, ...row }) =>
+      fingerprintOf([row, features?.data.reduce((a, b) => a + b, 0)]),
+    );
+    this.fingerprint = fingerprintOf([judgeOf(model).settings, rows]);
     this.predictions = new Predictions(model, tests);
     if (tests && !this.costly) this.audit = new BackgroundAudit(model, tests, this.predictions, this.turns);
   }
 
   /** Turns a request's query into features. */
   async prepare(query: CaseQuery): Promise<Queries> {
-    if ("test" in query) return this.#testRow(query.test);
+    const position = this.positionOf(query);
+    if (this.tests && position >= 0) return sliceQueries(this.tests, position, position + 1);
+    if ("test" in query) {
+      const wayOut = this.tests ? "Pick one from the list of decisions." : "Start flipset serve with a test file.";
+      throw new InputError("bad-id", `There is no test row ${JSON.stringify(query.test)}. ${wayOut}`);
+    }
+    if ("case" in query)
+      return this.#typed.get(fingerprintOf(query), () => queriesFromRecords(this.model, [query.case]));
     const given = "text" in query ? query.text : "values" in query ? query.values : query.features;
     return this.#typed.get(fingerprintOf(query), () => prepareQuery(this.model, given));
   }
@@ -77,9 +90,8 @@ export class Session {
     const search = async (options: FindOptions) => {
       const record = await explain(options);
       // With no audit, the list learns a case's k from the search that the audit would have made.
-      const position =
-        "test" in query && key === searchKey(query, {}) ? this.#testPositions.get(query.test) : undefined;
-      if (position !== undefined && !options.stop?.aborted) this.predictions.add(position, record);
+      const position = key === searchKey(query, {}) ? this.positionOf(query) : -1;
+      if (position >= 0 && !options.stop?.aborted) this.predictions.add(position, record);
       return record;
     };
     return this.searches.answer(key, search, signal);
@@ -88,7 +100,7 @@ export class Session {
   /** For a report, `others` is "if cheap": the test file's other decisions must not cost it a dear retraining. */
   async whatIf(
     query: CaseQuery,
-    changes: ChangeOptions,
+    changes: ChangeOptions & { target?: string },
     others: boolean | "if cheap",
     signal: AbortSignal,
   ): Promise<WhatIfRecord> {
@@ -105,16 +117,15 @@ export class Session {
     return wider ? { ...record, others: wider.others } : record;
   }
 
-  #testRow(id: string): Queries {
-    const position = this.#testPositions.get(id);
-    if (this.tests && position !== undefined) return sliceQueries(this.tests, position, position + 1);
-    const wayOut = this.tests ? "Pick one from the list of decisions." : "Start flipset serve with a test file.";
-    throw new InputError("bad-id", `There is no test row ${JSON.stringify(id)}. ${wayOut}`);
+  /** The query's place in the test file, or -1. */
+  positionOf(query: CaseQuery): number {
+    const records = this.tests?.records ?? [];
+    if ("case" in query) return positionOfCase(records, query.case);
+    if (!("test" in query)) return -1;
+    const { test: id, fingerprint } = query;
+    if (fingerprint === undefined) return this.#testPositions.get(id) ?? -1;
+    return positionOfFingerprint(records, this.model.classes, { id, fingerprint });
   }
-}
-
-export function fingerprintOf(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 24);
 }
 
 /** The same whether or not the default action is spelt out. */

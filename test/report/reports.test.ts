@@ -59,7 +59,7 @@ describe("the decision report", () => {
 
   test("copes with a record that has no set", async () => {
     const text = textOf(await explainReport(model, await explain(model, QUERY, { only: ["m1"] })));
-    expect(text).toMatch(/No (allowed )?set of training rows/);
+    expect(text).toContain("No removal of this one row changes the decision");
     expect(text).not.toMatch(/undefined|NaN|null|LogisticRegression/);
   });
 

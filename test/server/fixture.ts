@@ -83,3 +83,14 @@ export async function serveTrainer(classes: 2 | 3, gives: "probabilities" | "sco
 }
 
 export type Served = Awaited<ReturnType<typeof serve>>;
+
+/** Labels of 0 and 1, and no ids. Women and the young mostly survive, and so does everyone on deck C. */
+export function passengers(count: number, seed: number) {
+  const random = seeded(seed);
+  return Array.from({ length: count }, () => {
+    const [ship, Sex, age] = ["Aurora", random() < 0.5 ? "female" : "male", 18 + Math.floor(40 * random())] as const;
+    const deck = "ABCDEF"[Math.floor(6 * random())];
+    const luck = (Sex === "female" ? 0.3 : 0) + (deck === "C" ? 1 : 0) - age / 200 + random();
+    return { ship, Sex, age, deck, Survived: Number(luck > 0.75) as number | string | null };
+  });
+}

@@ -1,52 +1,24 @@
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { type Browser, chromium, type Page } from "playwright-core";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { fit } from "../../dist/api/fit.js";
 import { saveModel } from "../../dist/io/model-file.js";
 import { verify } from "../../dist/verify/verify.js";
-import type { FlipRecord } from "../../src/record/record.js";
 import { embeddedBlocks } from "../../src/report/embed.js";
 import type { SearchProgress } from "../../src/server/protocol.js";
 import { run, start, temporaryFolder } from "../cli/run.js";
-import { chromiumPath } from "./chromium.js";
+import { buildTrainer, runWithTrainer, startWithTrainer } from "../cli/trainer.js";
+import { button, chromiumPath, downloadReport, gauge, mark, overflow, useChromium } from "./browser.js";
 import { loans, messages, serve, serveTrainer, textModel } from "./fixture.js";
+import { tickets } from "./trainer.js";
 
 const HOSTILE = '</script><img src=x onerror="window.ran=1"><script>window.ran=1</script>';
 const folder = temporaryFolder();
-let browser: Browser;
-
-async function open(url: string, width = 1280) {
-  const context = await browser.newContext({ viewport: { width, height: 900 } });
-  onTestFinished(() => context.close());
-  const page = await context.newPage();
-  const problems: string[] = [];
-  page.on("pageerror", (error) => problems.push(error.message));
-  page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
-  page.on("request", (request) => request.url().startsWith(url) || problems.push(request.url()));
-  await page.goto(url);
-  return { page, problems };
-}
-
-const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
-const gauge = (page: Page, state: string) => page.locator(`.gauge[data-state=${state}]`);
-const mark = (page: Page, row: number, name: string) =>
-  page.locator(".row").nth(row).getByRole("radio", { name }).check();
-const overflow = (page: Page) => page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
-
-async function downloadReport(page: Page): Promise<FlipRecord> {
-  await button(page, "Report…").click();
-  const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Download").click()]);
-  return JSON.parse(String(embeddedBlocks(readFileSync(await download.path()))[0]))[0];
-}
 
 describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_CHROMIUM)", () => {
-  beforeAll(async () => {
-    browser = await chromium.launch({ executablePath: chromiumPath });
-  });
-  afterAll(() => browser.close());
+  const open = useChromium();
 
   test("goes from the list to a report that verify accepts, and hostile text stays text", async () => {
     const hostile = (rows: ReturnType<typeof messages>) => rows.map((row) => ({ ...row, text: row.text + HOSTILE }));
@@ -68,7 +40,7 @@ describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_
     await mark(page, 0, "Protect");
     await page.getByPlaceholder("Why should it stay?").fill("Confirmed by its sender");
     await button(page, "Search without it").click();
-    await page.getByText("This search leaves out 1 protected example").waitFor();
+    await page.getByText("This search leaves out 1 protected row").waitFor();
     await button(page, "Remove all").click();
     await gauge(page, "flipped").waitFor();
     await page.getByPlaceholder("Why should it be removed?").first().fill(`Forged ${HOSTILE}`);
@@ -152,7 +124,9 @@ describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_
     const { progress } = await server.ask<SearchProgress>("progress", { query: { test: "q0" } });
     await button(page, "Stop").click();
     await page.getByText("No control was run").waitFor();
-    expect((await downloadReport(page)).ids.toSorted()).toEqual(progress?.best?.toSorted());
+    expect((await downloadReport(page)).record.ids.toSorted()).toEqual(progress?.best?.toSorted());
+    await page.reload();
+    await page.getByText("No control was run").waitFor();
     expect(await listed.innerText()).not.toContain("to flip");
 
     release();
@@ -171,12 +145,33 @@ describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_
     await button(page, "Retrain").click();
     await page.getByRole("button", { name: "Which other decisions change?" }).click();
     await page.getByText(/other (test )?decisions? (would change|changes)/).waitFor();
-    const record = await downloadReport(page);
+    const { record } = await downloadReport(page);
     expect(record).toMatchObject({ method: "whatif", others: { tested: 6 } });
     expect(watch.trained).toHaveLength(searched + 1);
     expect(new Set(watch.trained).size).toBe(searched + 1);
     expect(await verify(model, record)).toMatchObject({ ok: true, confirmed: 1 });
     expect(problems).toEqual([]);
+  });
+
+  test("on a trainer that the command starts: finds a set, checks it for luck, and retrains", async () => {
+    writeFileSync(join(folder, "train.json"), JSON.stringify(tickets(60, 3)));
+    writeFileSync(join(folder, "test.json"), JSON.stringify(tickets(6, 3, "q", 9)));
+    await buildTrainer(folder);
+    await runWithTrainer(folder, ["fit", "train.json", "-o", "own.flipset"], "probabilities");
+    const args = ["serve", "own.flipset", "test.json", "--port", "0", "--retrainings", "8", "--controls", "1"];
+    const { child, outcome } = startWithTrainer(folder, args, "probabilities");
+    onTestFinished(() => void child.kill());
+    const [greeting] = await Promise.race([once(child.stdout, "data"), outcome.then(({ stderr }) => [stderr])]);
+    expect(greeting).toContain("http://127.0.0.1:");
+    const { page, problems } = await open(/http:\S+/.exec(greeting)?.[0] ?? "");
+    await page.locator(".predictions a", { hasText: "#q1" }).click();
+    await page.getByText("of 1 random set of the same size").waitFor();
+    await button(page, "Remove all").click();
+    await button(page, "Retrain").click();
+    await gauge(page, "flipped").waitFor();
+    expect(problems).toEqual([]);
+    child.kill("SIGINT");
+    expect((await outcome).status).toBe(0);
   });
 
   test("on three classes with scores: outlives a failure, shows no percentage, and takes a new label", async () => {
@@ -191,14 +186,14 @@ describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_
     expect(await page.locator(".track, .effect").count()).toBe(0);
 
     await mark(page, 0, "Relabel");
-    const choice = page.getByLabel("New label for example");
+    const choice = page.getByLabel("New label for row");
     const [to] = await choice.selectOption({ index: 1 });
     await page.reload();
     expect(await choice.inputValue()).toBe(to);
     await button(page, "Retrain").click();
     await page.getByText("With your 1 change,").waitFor();
     expect(await overflow(page)).toBeLessThanOrEqual(0);
-    const record = await downloadReport(page);
+    const { record } = await downloadReport(page);
     expect(record.changes).toMatchObject([{ action: "relabel", to }]);
     expect(await verify(model, record)).toMatchObject({ ok: true, confirmed: 1 });
 

@@ -6,10 +6,13 @@ const WORDS: Record<string, string[]> = {
   billing: ["invoice", "refund", "charge", "card", "price", "receipt"],
   outage: ["down", "error", "slow", "crash", "timeout", "offline"],
   sales: ["demo", "quote", "trial", "upgrade", "seats", "plan"],
+  login: ["password", "locked", "reset", "code", "email", "account"],
+  shipping: ["parcel", "late", "address", "courier", "lost", "tracking"],
+  privacy: ["delete", "consent", "cookies", "export", "data", "policy"],
 };
 
-/** Support tickets of two or three kinds, whose words lean toward their label. */
-export function tickets(count: number, classes: 2 | 3, prefix = "t", seed = 5) {
+/** Support tickets of several kinds, whose words lean toward their label. */
+export function tickets(count: number, classes: 2 | 3 | 6, prefix = "t", seed = 5) {
   const random = seededRandom(seed);
   const labels = Object.keys(WORDS).slice(0, classes);
   const pick = (list: readonly string[]) => list[Math.floor(random() * list.length)];

@@ -4,7 +4,7 @@ import type { Prediction } from "../../src/record/record.js";
 import { score } from "../../src/report/words.js";
 import type { AuditState, ModelInfo, TestPrediction } from "../../src/server/protocol.js";
 import { Label } from "../common/content.js";
-import { firmnessOf, hasOneChance, toneOf, useModel } from "../lib/model.js";
+import { firmnessOf, hasOneChance, labelName, toneOf, useModel } from "../lib/model.js";
 import { linkTo } from "../lib/route.js";
 import { number } from "../lib/words.js";
 
@@ -28,7 +28,11 @@ function axisOf(model: ModelInfo, points: readonly TestPrediction[]): Axis {
   const tick = (share: number) => `${100 * share}%`;
   const firmness = (prediction: Prediction) => firmnessOf(model, prediction);
   if (hasOneChance(model))
-    return { title: `Chance of “${model.classes[1]}”`, place: ({ probability = 0 }) => probability, tick };
+    return {
+      title: `Chance of “${labelName(model, model.classes[1])}”`,
+      place: ({ probability = 0 }) => probability,
+      tick,
+    };
   if (model.gives === "probabilities") return { title: "Chance of the label decided", place: firmness, tick };
   const widest = 2 ** Math.ceil(Math.log2(Math.max(0, ...points.map(({ before }) => firmness(before))) || 1));
   return {
@@ -100,7 +104,7 @@ export function Chart({ audit, selected, height }: { audit: AuditState; selected
         type="button"
         aria-label="Chart of the decisions. Move with the left and right arrows, and open one with Enter."
         onKeyDown={step}
-        onClick={(event) => open(event.detail === 0 ? active : nearest(dots, event))}
+        onClick={(event) => event.detail < 2 && open(event.detail === 0 ? active : nearest(dots, event))}
         onPointerMove={(event) => setPointed(nearest(dots, event)?.prediction.id)}
         onPointerLeave={() => setPointed(undefined)}
         onBlur={() => setPointed(undefined)}
@@ -120,7 +124,7 @@ function Plot({ layout, radius }: { layout: ReturnType<typeof layOut>; radius: n
   const { axis, x, y, floor, dots, ticks } = layout;
   return (
     <g>
-      <text y={11}>↑ Training examples needed to flip it</text>
+      <text y={11}>↑ Training rows needed to flip it</text>
       {ticks.map((tick) => (
         <g key={tick} transform={`translate(0 ${y(tick)})`}>
           <line x1={x(0)} x2={x(1)} />
@@ -157,7 +161,7 @@ function Tip({ dot: { x, y, prediction }, width }: { dot: Dot; width: number }) 
       <p class="preview" dir="auto">
         {prediction.preview}
       </p>
-      <Label name={prediction.before.label} /> flips on {counted(prediction.k ?? 0, "example")}
+      <Label name={prediction.before.label} /> flips on {counted(prediction.k ?? 0, "row")}
     </div>
   );
 }

@@ -1,28 +1,27 @@
-import { useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
 import type { AuditState } from "../../src/server/protocol.js";
 import { Warnings } from "../common/states.js";
 import type { Audit } from "../lib/api.js";
-import { hasOneChance, isCostly, toneOf, useModel } from "../lib/model.js";
-import { forgetReview, listReviews, type Review, reviewKey } from "../lib/reviews.js";
-import { linkTo } from "../lib/route.js";
+import { hasOneChance, isCostly, labelName, toneOf, useModel } from "../lib/model.js";
 import { number } from "../lib/words.js";
 import { Chart } from "./chart.js";
 import { NewCase } from "./new-case.js";
+import { SavedReviews } from "./saved-reviews.js";
 
 export function Home({ audit }: { audit: Audit }) {
-  const { testRows, warnings, input } = useModel();
+  const { testRows, warnings, testWarnings, input } = useModel();
   return (
     <>
       <header class="hero">
         <h1>What does a decision rest on?</h1>
         <p>
-          The model learned from examples. Pick one of its decisions to see the examples without which it would have
+          The model learned from training rows. Pick one of its decisions to see the rows without which it would have
           gone the other way. Read them, dispute the doubtful ones, and take away a report that anyone with the model
           can check.
         </p>
       </header>
       {audit.state && <Overview audit={audit.state} />}
+      <Warnings warnings={testWarnings} />
       <NewCase />
       <SavedReviews />
       {testRows === 0 && input.kind !== "matrix" && (
@@ -53,14 +52,14 @@ function Overview({ audit }: { audit: AuditState }) {
       </section>
     );
   }
-  const soFar = audit.done < audit.total ? ", so far" : "";
+  const soFar = audit.done < audit.total && !audit.error ? ", so far" : "";
   return (
     <section class="card">
       <h2>How fragile are the decisions?</h2>
       <div class="figures">
         <p>
-          <strong>{audit.medianK === null ? "…" : number(audit.medianK)}</strong>
-          examples flip a typical decision{soFar}
+          <strong>{audit.medianK !== null ? number(audit.medianK) : soFar ? "…" : "No set"}</strong>
+          {audit.medianK === null && !soFar ? "was found for any decision" : `rows flip a typical decision${soFar}`}
         </p>
         <p>
           <strong>{number(audit.fragile)}</strong>
@@ -69,7 +68,7 @@ function Overview({ audit }: { audit: AuditState }) {
         {audit.wrong !== null && (
           <p>
             <strong>{number(audit.wrong)}</strong>
-            of {number(audit.total)} differ from their true label
+            of {number(audit.labelled)} differ from their true label
           </p>
         )}
       </div>
@@ -77,7 +76,7 @@ function Overview({ audit }: { audit: AuditState }) {
       <p class="legend">
         {model.classes.map((label) => (
           <span key={label} class={`key ${toneOf(model, label)}`}>
-            Decided “{label}”
+            Decided “{labelName(model, label)}”
           </span>
         ))}
         {audit.wrong !== null && <span class="key hollow">Wrong</span>}
@@ -88,36 +87,6 @@ function Overview({ audit }: { audit: AuditState }) {
         little evidence.
         {audit.sampled && ` The chart shows a sample of ${number(audit.points.length)}; the list has them all.`}
       </p>
-    </section>
-  );
-}
-
-function SavedReviews() {
-  const { hash } = useModel();
-  const [reviews, setReviews] = useState(() => listReviews(hash));
-  const forget = ({ fingerprint, marks }: Review) => {
-    if (marks.length > 0 && !confirm("Delete this review, with its marks and reasons?")) return;
-    forgetReview(reviewKey(hash, fingerprint));
-    setReviews(listReviews(hash));
-  };
-  if (reviews.length === 0) return null;
-  return (
-    <section class="card">
-      <h2>Your reviews</h2>
-      <ul class="reviews">
-        {reviews.map((review) => (
-          <li key={review.fingerprint}>
-            <a class="preview" dir="auto" href={linkTo("review", review.fingerprint)}>
-              {review.preview}
-            </a>
-            <span class="muted">{counted(review.marks.filter(({ choice }) => choice).length, "mark")}</span>
-            <button type="button" class="link" aria-label={`Delete ${review.preview}`} onClick={() => forget(review)}>
-              Delete
-            </button>
-          </li>
-        ))}
-      </ul>
-      <p class="footnote">Kept in this browser only.</p>
     </section>
   );
 }

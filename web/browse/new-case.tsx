@@ -4,8 +4,9 @@ import type { CaseQuery } from "../../src/server/requests.js";
 import { Failure } from "../common/states.js";
 import { ask, messageOf } from "../lib/api.js";
 import { useModel } from "../lib/model.js";
-import { reviewKey, reviewOf, saveReview } from "../lib/reviews.js";
+import { aboutCase, holdsWork, newReview, type Review } from "../lib/review.js";
 import { linkTo } from "../lib/route.js";
+import { forgetReview, loadReview, saveReview } from "../lib/storage.js";
 
 export function NewCase() {
   const { input } = useModel();
@@ -19,29 +20,36 @@ export function NewCase() {
           <code>flipset serve MODEL TEST --matrix FILE</code>.
         </p>
       ) : (
-        <CaseForm fields={input.kind === "form" ? input.fields : undefined} />
+        <CaseForm />
       )}
     </section>
   );
 }
 
-function queryOf(form: HTMLFormElement, fields?: readonly Field[]): CaseQuery {
-  const typed = new FormData(form).getAll("cell").map(String);
+function queryOf(typed: readonly string[], fields?: readonly Field[]): CaseQuery {
   if (!fields) return { text: typed[0] };
   return { values: Object.fromEntries(fields.map(({ name }, at) => [name, typed[at]])) };
 }
 
-function CaseForm({ fields }: { fields?: readonly Field[] }) {
-  const { hash } = useModel();
+/** With `from`, it edits that review's case. The marks go with it, and a review that has any is kept too. */
+export function CaseForm({ from, onDone }: { from?: Review; onDone?: () => void }) {
+  const { hash, input } = useModel();
+  const fields = input.kind === "form" ? input.fields : undefined;
   const [state, setState] = useState<{ busy?: boolean; error?: string }>({});
+  const { text, values } = from?.case ?? {};
 
-  async function open(query: CaseQuery) {
+  async function open(typed: readonly string[]) {
+    if (!typed.some((cell) => cell.trim())) return setState({ error: "The case is empty. Type something first." });
     setState({ busy: true });
     try {
-      const info = await ask<CaseInfo>({ path: "predict", body: { query } });
-      const key = reviewKey(hash, info.fingerprint);
-      saveReview(key, reviewOf(key, query, info));
-      location.hash = linkTo("review", info.fingerprint);
+      const info = await ask<CaseInfo>({ path: "predict", body: { query: queryOf(typed, fields) } });
+      const fresh = from
+        ? { ...from, ...aboutCase(info), result: undefined, formerly: undefined }
+        : newReview(hash, info);
+      saveReview(loadReview(fresh) ?? fresh);
+      if (from && from.key !== info.key && !holdsWork(from)) forgetReview(from);
+      onDone?.();
+      location.hash = linkTo("review", info.key);
     } catch (error) {
       setState({ error: messageOf(error) });
     }
@@ -52,41 +60,57 @@ function CaseForm({ fields }: { fields?: readonly Field[] }) {
       class="new-case"
       onSubmit={(event) => {
         event.preventDefault();
-        open(queryOf(event.currentTarget, fields));
+        open(new FormData(event.currentTarget).getAll("cell").map(String));
       }}
     >
       {fields ? (
         <div class="fields">
           {fields.map((field) => (
-            <FieldInput key={field.name} field={field} />
+            <FieldInput
+              key={field.name}
+              field={field}
+              first={field.kind === "text" ? text : String(values?.[field.name] ?? "")}
+            />
           ))}
         </div>
       ) : (
-        <textarea name="cell" aria-label="The text of the case" placeholder="Type or paste a text" rows={2} required />
+        <textarea
+          name="cell"
+          aria-label="The text of the case"
+          placeholder="Type or paste a text"
+          rows={2}
+          defaultValue={text}
+        />
       )}
       <Failure answer={state} />
       <div class="actions">
         <button type="submit" class="primary" disabled={state.busy}>
           {state.busy ? "Reading it…" : "See what it rests on"}
         </button>
+        {onDone && (
+          <button type="button" onClick={onDone}>
+            Cancel
+          </button>
+        )}
         {fields && <span class="footnote">Leave empty what you do not know.</span>}
       </div>
     </form>
   );
 }
 
-function FieldInput({ field: { name, kind, examples } }: { field: Field }) {
+function FieldInput({ field: { name, kind, examples }, first }: { field: Field; first?: string }) {
   const id = useId();
   return (
     <div class="field" data-kind={kind}>
       <label for={id}>{name}</label>
       {kind === "text" ? (
-        <textarea id={id} name="cell" rows={2} />
+        <textarea id={id} name="cell" rows={2} defaultValue={first} />
       ) : (
         <input
           id={id}
           name="cell"
           type="text"
+          defaultValue={first}
           autocomplete="off"
           list={kind === "category" ? `${id}-values` : undefined}
           placeholder={examples[0] && `e.g. ${examples[0]}`}

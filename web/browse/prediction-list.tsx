@@ -1,14 +1,16 @@
 import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
+import * as z from "zod/mini";
 import { score } from "../../src/report/words.js";
 import type { AuditState, PredictionPage, TestPrediction } from "../../src/server/protocol.js";
 import type { PredictionsRequest } from "../../src/server/requests.js";
 import { Label } from "../common/content.js";
 import { Failure, Waiting } from "../common/states.js";
 import { type Audit, useAnswer } from "../lib/api.js";
-import { firmnessOf, isCostly, useModel } from "../lib/model.js";
+import { firmnessOf, hasOneChance, isCostly, labelName, useModel } from "../lib/model.js";
 import { linkTo } from "../lib/route.js";
-import { number, percent } from "../lib/words.js";
+import { keptView } from "../lib/storage.js";
+import { exactPercent, number, percent } from "../lib/words.js";
 
 const PAGE_SIZE = 30;
 const SORTS: Record<PredictionsRequest["sort"], string> = {
@@ -18,6 +20,15 @@ const SORTS: Record<PredictionsRequest["sort"], string> = {
   file: "In file order",
 };
 
+const VIEW = z.object({ sort: z.string(), search: z.string(), wrong: z.boolean() });
+
+/** From its head. Left to itself, a browser brings the middle of a tall element into view. */
+export function showList(): void {
+  const aside = document.querySelector("aside");
+  aside?.focus({ preventScroll: true });
+  if (aside && getComputedStyle(aside).position !== "sticky") aside.scrollIntoView();
+}
+
 interface ListProps {
   audit: Audit;
   selected?: string;
@@ -26,7 +37,11 @@ interface ListProps {
 
 export function PredictionList({ audit, selected, children }: ListProps) {
   const model = useModel();
-  const [view, setView] = useState({ sort: "fragile", search: "", wrong: false, offset: 0 });
+  const [chosen, setView] = useState(() => ({
+    ...(keptView.read("list", VIEW) ?? { sort: "fragile", search: "", wrong: false }),
+    offset: 0,
+  }));
+  const view = { ...chosen, wrong: chosen.wrong && (!audit.state || Boolean(audit.state.wrong)) };
   const list = useRef<HTMLOListElement>(null);
   const asked = new URLSearchParams(Object.entries({ ...view, limit: PAGE_SIZE }).map(([key, to]) => [key, `${to}`]));
   const page = useAnswer<PredictionPage>(
@@ -34,7 +49,9 @@ export function PredictionList({ audit, selected, children }: ListProps) {
     { delay: view.search ? 120 : 0, version: audit.state?.done },
   );
   const show = (change: Partial<typeof view>) => {
-    setView({ ...view, offset: 0, ...change });
+    const next = { ...view, offset: 0, ...change };
+    setView(next);
+    keptView.write("list", next);
     list.current?.scrollTo(0, 0);
   };
   return (
@@ -48,7 +65,12 @@ export function PredictionList({ audit, selected, children }: ListProps) {
         ) : (
           audit.state && <AuditProgress state={audit.state} />
         )}
-        {children}
+        {hasOneChance(model) && model.threshold !== 0.5 && (
+          <p class="footnote">
+            The model says “{labelName(model, model.classes[1])}” when its chance is above{" "}
+            {exactPercent(model.threshold)}, so a decision can be under 50% likely.
+          </p>
+        )}
         <div class="filters">
           <input
             type="search"
@@ -66,24 +88,37 @@ export function PredictionList({ audit, selected, children }: ListProps) {
             ))}
           </select>
         </div>
-        {typeof audit.state?.wrong === "number" && (
+        {audit.state && Boolean(audit.state.wrong) && (
           <label class="check">
             <input type="checkbox" checked={view.wrong} onChange={() => show({ wrong: !view.wrong })} />
-            Only the {number(audit.state.wrong)} that the model got wrong
+            Only the {number(audit.state.wrong ?? 0)} that the model got wrong
           </label>
         )}
         <Failure answer={audit.error ? audit : page} />
         {!page.latest && !page.error && <Waiting>Loading the decisions…</Waiting>}
         {page.latest?.matching === 0 && <p class="empty">No decision matches. Try other words.</p>}
       </div>
-      <ol class="predictions" ref={list} onKeyDown={moveByArrows}>
+      <ol class="predictions" ref={list} onKeyDown={moveByArrows} onClick={ignoreSecondClick}>
         {page.latest?.predictions.map((prediction) => (
           <Item key={prediction.id} prediction={prediction} selected={prediction.id === selected} />
         ))}
       </ol>
-      <Pager offset={view.offset} total={page.latest?.matching ?? 0} onMove={(offset) => show({ offset })} />
+      <Pager
+        offset={view.offset}
+        total={page.latest?.matching ?? 0}
+        onMove={(offset) => {
+          show({ offset });
+          if ((list.current?.getBoundingClientRect().top ?? 0) < 0) showList();
+        }}
+      />
+      {children}
     </>
   );
+}
+
+/** The audit may reorder the list between the two clicks of a double click. */
+function ignoreSecondClick(event: MouseEvent) {
+  if (event.detail > 1) event.preventDefault();
 }
 
 function moveByArrows(event: KeyboardEvent) {
@@ -119,7 +154,7 @@ function Item({ prediction, selected }: { prediction: TestPrediction; selected: 
           <Label name={before.label} />{" "}
           {model.gives === "scores" ? `leads by ${score(firmness)}` : `${percent(firmness)} likely`}
           {label !== null && label !== before.label && <span class="flag">wrong</span>}
-          <bdi class="preview id">#{id}</bdi>
+          <bdi>#{id}</bdi>
         </span>
         <span class="size">
           {k !== null && <strong>{number(k)}</strong>}

@@ -1,9 +1,10 @@
 import { useState } from "preact/hooks";
 import type { StoredCell } from "../../src/table/table.js";
-import { toneOf, useModel } from "../lib/model.js";
+import { labelName, toneOf, useModel } from "../lib/model.js";
 
 export function Label({ name }: { name: string }) {
-  return <bdi class={`label ${toneOf(useModel(), name)}`}>{name}</bdi>;
+  const model = useModel();
+  return <bdi class={`label ${toneOf(model, name)}`}>{labelName(model, name)}</bdi>;
 }
 
 const SHORT_TEXT = 420;
@@ -16,7 +17,7 @@ interface ContentProps {
   shared?: readonly string[];
 }
 
-/** A case or a training example: its text, then its other cells. */
+/** A case or a training row: its text, then its other cells. */
 export function Content({ text = "", values = {}, shared = [] }: ContentProps) {
   const [whole, setWhole] = useState(false);
   const cells = Object.entries(values).filter(([, value]) => !text || value !== text);
@@ -48,11 +49,11 @@ export function Content({ text = "", values = {}, shared = [] }: ContentProps) {
   );
 }
 
-function cellText(value: StoredCell): string {
+export function cellText(value: StoredCell): string {
   return value === null || value === "" ? "(empty)" : String(value);
 }
 
-function highlight(text: string, shared: readonly string[]) {
+export function highlight(text: string, shared: readonly string[]) {
   const words = new Set(shared.map((word) => word.toLowerCase()));
   if (words.size === 0) return text;
   return text

@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { OUTDATED } from "../lib/api.js";
 
 export function Waiting({ children }: { children: ComponentChildren }) {
   return (
@@ -11,12 +12,13 @@ export function Waiting({ children }: { children: ComponentChildren }) {
 
 export function Failure({ answer }: { answer: { error?: string; retry?: () => void } }) {
   if (!answer.error) return null;
+  const [name, act] = answer.error === OUTDATED ? ["Reload", () => location.reload()] : ["Try again", answer.retry];
   return (
     <div class="notice failure" role="alert">
       <p>{answer.error}</p>
-      {answer.retry && (
-        <button type="button" class="small" onClick={answer.retry}>
-          Try again
+      {act && (
+        <button type="button" class="small" onClick={act}>
+          {name}
         </button>
       )}
     </div>

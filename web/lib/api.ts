@@ -6,7 +6,9 @@ export interface Call {
   body?: object;
 }
 
-let modelHash: string | undefined;
+export const OUTDATED = "flipset now serves another model or test file. Reload this page: your reviews are kept.";
+
+let served: string | undefined;
 
 export async function send({ path, body }: Call, signal?: AbortSignal): Promise<Response> {
   const init = body && { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
@@ -14,10 +16,10 @@ export async function send({ path, body }: Call, signal?: AbortSignal): Promise<
     if (signal?.aborted) throw error;
     throw new Error("flipset is not answering. Check that it is still running in your terminal.");
   });
-  // A tab can outlive its server, and another model's answers must not be shown as this one's.
-  const answeredBy = response.headers.get("flipset-model") ?? undefined;
-  modelHash ??= answeredBy;
-  if (answeredBy && answeredBy !== modelHash) throw new Error("flipset now serves another model. Reload this page.");
+  // A tab can outlive its server, and answers about another model or case must not be shown as this one's.
+  const answeredBy = ["flipset-model", "flipset-session"].map((name) => response.headers.get(name) ?? "").join("");
+  served ||= answeredBy;
+  if (answeredBy && answeredBy !== served) throw new Error(OUTDATED);
   if (response.ok) return response;
   const failure: ApiFailure | undefined = await response.json().catch(() => undefined);
   throw new Error(failure?.error.message ?? `flipset answered with status ${response.status}.`);
@@ -25,6 +27,12 @@ export async function send({ path, body }: Call, signal?: AbortSignal): Promise<
 
 export async function ask<T>(call: Call, signal?: AbortSignal): Promise<T> {
   return (await send(call, signal)).json();
+}
+
+export function saveFile(content: Blob | string, name: string): void {
+  const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 export function messageOf(error: unknown): string {
@@ -67,7 +75,7 @@ export function useAnswer<T>(call: Call | undefined, { delay = 0, version = 0 } 
     value: current && !last.error ? last.value : undefined,
     latest: last.value,
     error: current ? last.error : undefined,
-    retry: () => setAttempt(attempt + 1),
+    retry: () => setAttempt((before) => before + 1),
   };
 }
 

@@ -25,9 +25,19 @@ export function otherLabels({ classes }: ModelInfo, label: string): string[] {
   return classes.filter((other) => other !== label);
 }
 
-/** Which figure a case's predictions give, as in: the chance of “spam”. `first` is its prediction with no change. */
-export function figureName({ classes, gives }: ModelInfo, first: Prediction): string {
-  return `${gives === "scores" ? "score for" : "chance of"} “${classes.length > 2 ? first.label : classes[1]}”`;
+/** A label such as 1 or "yes" means nothing without its column. */
+export function labelName({ classes, labelColumn }: ModelInfo, label: string): string {
+  const bare = classes.every((each) => /^([+-]?[\d.]+|true|false|yes|no|[ynft])$/i.test(each));
+  return bare ? `${labelColumn} = ${label}` : label;
+}
+
+/** The label whose figure a case's predictions give. `decided` is its label with no change. */
+export const followedLabel = ({ classes }: ModelInfo, decided: string): string =>
+  classes.length > 2 ? decided : classes[1];
+
+/** As in: the chance of “spam”. `first` is the case's prediction with no change. */
+export function figureName(model: ModelInfo, first: Prediction): string {
+  return `${model.gives === "scores" ? "score for" : "chance of"} “${labelName(model, followedLabel(model, first.label))}”`;
 }
 
 export function figureShown(model: ModelInfo, prediction: Prediction): string {

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 
-/** A test row by its id, or a saved review by its fingerprint. What a person types stays out of the address. */
+/** A test row by its id, or a saved review by its key. What a person types stays out of the address. */
 export interface Route {
   kind: "test" | "review";
   name: string;

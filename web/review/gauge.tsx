@@ -1,35 +1,48 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
+import { besidesItsOwn } from "../../src/record/others.js";
 import type { OtherDecisions, Prediction, WhatIfRecord } from "../../src/record/record.js";
 import { Label } from "../common/content.js";
 import { Failure, Waiting } from "../common/states.js";
 import { useAnswer } from "../lib/api.js";
-import { figureName, figureShown, hasOneChance, isCostly, toneOf, useModel } from "../lib/model.js";
-import { changesIn, type OpenReview } from "../lib/reviews.js";
+import { figureName, figureShown, hasOneChance, isCostly, labelName, toneOf, useModel } from "../lib/model.js";
+import type { OpenReview } from "../lib/open-review.js";
+import { changesIn } from "../lib/review.js";
 import { linkTo } from "../lib/route.js";
 import { exactPercent, number, points } from "../lib/words.js";
 import { Figures } from "./figures.js";
+import { UndoButtons } from "./review-tools.js";
 
 const MOST_LISTED = 50;
 
 interface GaugeProps {
   work: OpenReview;
-  before: Prediction;
   children: ComponentChildren;
 }
 
 /** The decision after retraining with the person's marks. A figure shows only while it is the present marks'. */
-export function Gauge({ work: { review }, before, children }: GaugeProps) {
+export function Gauge({ work, children }: GaugeProps) {
+  const {
+    review,
+    query,
+    info: { before },
+  } = work;
   const model = useModel();
   const costly = isCostly(model);
-  const { remove, relabel } = changesIn(review.marks);
+  const { remove, relabel } = changesIn(review.marks, model.classes);
   const changes = remove.length + relabel.length;
   // A costly judge is asked only for the marks at which a button was pressed.
   const marks = JSON.stringify([remove, relabel]);
   const [asked, setAsked] = useState<{ marks: string; others: boolean }>();
   const wanted = changes > 0 && (!costly || asked?.marks === marks);
-  const body = { query: review.query, remove, relabel, others: costly ? asked?.others : model.testRows > 0 };
+  const body = {
+    query,
+    remove,
+    relabel,
+    target: review.limits.target,
+    others: costly ? asked?.others : model.testRows > 0,
+  };
   const whatIf = useAnswer<WhatIfRecord>(wanted ? { path: "whatif", body } : undefined, { delay: 30 });
   const record = whatIf.value;
   const unasked = changes === 0 ? "idle" : "ready";
@@ -42,7 +55,7 @@ export function Gauge({ work: { review }, before, children }: GaugeProps) {
         <div role="status">
           {state === "idle" && (
             <p>
-              <strong>What if?</strong> Remove or relabel an example below, and{" "}
+              <strong>What if?</strong> Remove or relabel a row below, and{" "}
               {costly ? "then retrain the model" : "the model is retrained on the spot"}.
             </p>
           )}
@@ -65,19 +78,20 @@ export function Gauge({ work: { review }, before, children }: GaugeProps) {
         </div>
       </div>
       <Display before={before} now={shown?.after ?? before} />
-      {model.testRows > 0 && (!costly || record) && (
-        <div class="others">
-          {record?.others && (
-            <Others others={record.others} self={"test" in review.query ? review.query.test : undefined} />
-          )}
-          {record && !record.others && (
-            <button type="button" class="link" onClick={() => setAsked({ marks, others: true })}>
-              Which other decisions change? This may retrain.
-            </button>
-          )}
-          {state === "idle" && "You will also see which other decisions change."}
-        </div>
-      )}
+      <div class="gauge-foot">
+        {model.testRows > 0 && (!costly || record) && (
+          <div class="others">
+            {record?.others && <Others record={record} others={record.others} />}
+            {record && !record.others && (
+              <button type="button" class="link" onClick={() => setAsked({ marks, others: true })}>
+                Which other decisions change? This may retrain.
+              </button>
+            )}
+            {state === "idle" && "You will also see which other decisions change."}
+          </div>
+        )}
+        <UndoButtons work={work} />
+      </div>
     </section>
   );
 }
@@ -108,18 +122,19 @@ function Track({ before, now }: { before: Prediction; now: Prediction }) {
         <span class={`needle ${toneOf(model, now.label)}`} style={{ left: at(now.probability) }} />
       </div>
       <div class="scale">
-        <span class="negative">← {model.classes[0]}</span>
+        <span class="negative">← {labelName(model, model.classes[0])}</span>
         <span style={{ left: at(Math.min(0.72, Math.max(0.28, model.threshold))) }}>
           flips at {exactPercent(model.threshold)}
         </span>
-        <span class="positive">{model.classes[1]} →</span>
+        <span class="positive">{labelName(model, model.classes[1])} →</span>
       </div>
     </div>
   );
 }
 
-function Others({ others: { changed: all, accuracy }, self }: { others: OtherDecisions; self?: string }) {
-  const changed = all.filter(({ id }) => id !== self);
+function Others({ record, others }: { record: WhatIfRecord; others: OtherDecisions }) {
+  const { accuracy } = others;
+  const changed = besidesItsOwn(record, others);
   if (changed.length === 0) return <>No other test decision changes.</>;
   const [was, is] = [accuracy?.before, accuracy?.after].map((share = 0) => `${(100 * share).toFixed(1)}%`);
   return (

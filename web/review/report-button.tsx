@@ -1,53 +1,50 @@
 import { useRef, useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
-import type { FlipRecord } from "../../src/record/record.js";
+import { LONGEST_LISTED } from "../../src/record/limits.js";
 import { Failure } from "../common/states.js";
-import { messageOf, send } from "../lib/api.js";
+import { messageOf, saveFile, send } from "../lib/api.js";
 import { isCostly, useModel } from "../lib/model.js";
-import { changesIn, idsMarked, type Mark, type OpenReview, type Review } from "../lib/reviews.js";
+import type { OpenReview } from "../lib/open-review.js";
+import { changesIn, reasonOf } from "../lib/review.js";
 
 type Subject = "changes" | "search";
 
-/** The marks that a report speaks of: a search's leaves out those on rows that it neither took nor had to spare. */
-function marksIn({ marks, search }: Review, subject: Subject, found?: FlipRecord): Mark[] {
-  const taken = new Set(found?.ids);
-  const spared = new Set(search.protect);
-  const isRelevant = ({ id, choice }: Mark) => (choice === "protect" ? spared : taken).has(id);
-  return marks.filter((mark) => mark.choice && (subject === "changes" || isRelevant(mark)));
-}
+const LISTS = [
+  ["only", "rows searched among"],
+  ["protect", "protected rows"],
+] as const;
 
-function requestFor({ query, search }: Review, subject: Subject, marks: readonly Mark[], found?: FlipRecord) {
-  const reasons = Object.fromEntries(marks.filter(({ reason }) => reason.trim()).map(({ id, reason }) => [id, reason]));
-  if (subject === "search") return { query, search, found: found?.ids, reasons };
-  return { query, changes: { ...changesIn(marks), protect: idsMarked(marks, "protect") }, reasons };
-}
-
-function saveFile(content: Blob, name: string) {
-  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(content), download: name });
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-}
-
-export function ReportButton({ work: { review }, found }: { work: OpenReview; found?: FlipRecord }) {
-  const costly = isCostly(useModel());
+/** Whatever a report is about, it holds every mark and reason. */
+export function ReportButton({ work: { review, query, info } }: { work: OpenReview }) {
+  const model = useModel();
+  const costly = isCostly(model);
+  const found = review.result?.found;
   const dialog = useRef<HTMLDialogElement>(null);
   const running = useRef<AbortController | undefined>(undefined);
   const [wanted, setWanted] = useState<Subject>("changes");
   const [redact, setRedact] = useState(false);
   const [state, setState] = useState<{ busy?: boolean; error?: string }>({});
-  const changed = idsMarked(review.marks, "remove", "relabel").length;
+  const marks = changesIn(review.marks, model.classes);
+  const changed = marks.remove.length + marks.relabel.length;
   const subject = changed === 0 ? "search" : found ? wanted : "changes";
-  const marks = marksIn(review, subject, found);
-  const unexplained = marks.filter(({ reason }) => !reason.trim()).length;
+  const chosen = review.marks.filter(({ choice }) => choice);
+  const explained = chosen.filter((mark) => reasonOf(mark).trim());
+  const unexplained = chosen.length - explained.length;
+  const lists = subject === "search" ? review.search : { protect: marks.protect, only: undefined };
 
   async function download() {
     running.current = new AbortController();
     const { signal } = running.current;
     setState({ busy: true });
     try {
-      const body = { ...requestFor(review, subject, marks, costly ? found : undefined), redact };
-      const response = await send({ path: "report", body }, signal);
-      saveFile(await response.blob(), "flipset-report.html");
+      const about =
+        subject === "search"
+          ? { search: review.search, found: found?.ids, marks }
+          : { changes: { ...marks, target: review.limits.target } };
+      const reasons = Object.fromEntries(explained.map((mark) => [mark.id, reasonOf(mark)]));
+      const response = await send({ path: "report", body: { query, ...about, reasons, redact } }, signal);
+      const [, name] = response.headers.get("content-disposition")?.split('"') ?? [];
+      saveFile(await response.blob(), name);
       dialog.current?.close();
     } catch (error) {
       if (!signal.aborted) setState({ error: messageOf(error) });
@@ -86,26 +83,44 @@ export function ReportButton({ work: { review }, found }: { work: OpenReview; fo
             <strong>My changes</strong>
             <span>
               {changed > 0
-                ? `The ${counted(changed, "example")} that you removed or relabelled, your reasons, and the outcome.`
-                : "Remove or relabel an example first."}
+                ? `The ${counted(changed, "row")} that you removed or relabelled, your reasons, and the outcome.`
+                : "Remove or relabel a row first."}
               {costly && changed > 0 && " If you have not retrained with them yet, this does."}
             </span>
           </label>
           <label class="option">
             <input type="radio" {...choice("search", Boolean(found))} />
             <strong>The result of the search</strong>
-            <span>The set that flipset found, with your reasons for the examples in it and those it left out.</span>
+            <span>The set that flipset found, with all your marks and reasons beside it.</span>
           </label>
         </fieldset>
         <label class="option">
           <input type="checkbox" checked={redact} onChange={() => setRedact(!redact)} />
-          <strong>Leave out what the examples say</strong>
+          <strong>Leave out what the rows say</strong>
           <span>
             They are other people’s data. Your reasons are left out too, as they may quote them. The model file holds
-            every example: it goes to an auditor, never to the person appealing.
+            every row: it goes to an auditor, never to the person appealing.
           </span>
         </label>
-        {unexplained > 0 && <p class="notice">You gave no reason for {counted(unexplained, "marked example")}.</p>}
+        {LISTS.map(([name, words]) => {
+          const ids = lists[name] ?? [];
+          return (
+            ids.length > LONGEST_LISTED && (
+              <p key={name} class="footnote">
+                The report holds the list of {words} only as a hash.{" "}
+                <button
+                  type="button"
+                  class="link"
+                  onClick={() => saveFile(`${ids.join("\n")}\n`, `flipset-${info.fileStem}-${name}.txt`)}
+                >
+                  Save the list of {words}
+                </button>{" "}
+                for <code>verify --{name} @FILE</code>.
+              </p>
+            )
+          );
+        })}
+        {unexplained > 0 && <p class="notice">You gave no reason for {counted(unexplained, "marked row")}.</p>}
         <Failure answer={state} />
         <div class="actions end">
           <button type="button" onClick={() => dialog.current?.close()}>

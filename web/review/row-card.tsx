@@ -3,9 +3,10 @@ import { DOUBTFUL } from "../../src/base/wording.js";
 import type { Action, RowEvidence, TrainingRow } from "../../src/record/record.js";
 import { Content, Label } from "../common/content.js";
 import { Waiting } from "../common/states.js";
-import { otherLabels, toneOf, useModel } from "../lib/model.js";
-import type { Choice, Mark } from "../lib/reviews.js";
+import { followedLabel, labelName, otherLabels, toneOf, useModel } from "../lib/model.js";
+import { type Choice, type Mark, type MarkChange, reasonOf } from "../lib/review.js";
 import { percent, points } from "../lib/words.js";
+import { ReasonBox } from "./choices.js";
 
 const CHOICES: { choice: Choice | null; name: string; help: string }[] = [
   { choice: null, name: "Leave", help: "Leave it as it is" },
@@ -13,36 +14,38 @@ const CHOICES: { choice: Choice | null; name: string; help: string }[] = [
   { choice: "relabel", name: "Relabel", help: "Retrain with another label on it" },
   { choice: "protect", name: "Protect", help: "It is sound: keep it out of the next search" },
 ];
-const PROMPTS: Record<Choice, string> = {
-  remove: "Why should it be removed?",
-  relabel: "Why is its label wrong?",
-  protect: "Why should it stay?",
-};
 
-interface RowCardProps {
+/** A training row, and what is known of it. */
+export interface RowView {
   row: TrainingRow;
-  evidence?: RowEvidence | "waiting" | "failed";
+  evidence?: RowEvidence;
   /** The label that the search gave it, where there are more than two. */
   newLabel?: string;
-  action: Action;
-  largestEffect: number;
   mark?: Mark;
-  onMark(change: Partial<Mark>): void;
-  /** Offered once the example is protected. */
+}
+
+interface RowCardProps extends RowView {
+  /** Evidence is on its way, if it is not there. */
+  measuring: boolean;
+  action: Action;
+  /** The case's label with no change. */
+  decided: string;
+  largestEffect: number;
+  onMark(change: Omit<MarkChange, "id">): void;
+  /** Offered once the row is protected. */
   onSearchWithout?: () => void;
 }
 
 export function RowCard(props: RowCardProps) {
-  const { row, evidence, newLabel, action, largestEffect, mark, onMark, onSearchWithout } = props;
+  const { row, evidence, measuring, newLabel, action, decided, largestEffect, mark, onMark, onSearchWithout } = props;
   const model = useModel();
   const group = useId();
   const chosen = mark?.choice ?? null;
   const others = otherLabels(model, row.label);
   const to = mark?.to ?? newLabel ?? others[0];
-  const choose = (choice: Choice | null) =>
-    onMark({ choice, ...(choice === "relabel" && others.length > 1 && { to }) });
+  const choose = (choice: Choice | null) => onMark({ choice, ...(choice === "relabel" && { to }) });
   return (
-    <li class="row" data-choice={chosen} data-plain={!evidence}>
+    <li class="row" data-choice={chosen} data-plain={!evidence && !measuring}>
       <div class="row-content">
         <p class="facts">
           <Label name={row.label} />
@@ -57,19 +60,22 @@ export function RowCard(props: RowCardProps) {
             </>
           )}
           <span>
-            Example <bdi>{row.id}</bdi>
+            Row <bdi>{row.id}</bdi>
           </span>
         </p>
-        <Content text={row.text} values={row.values} shared={typeof evidence === "object" ? evidence.shared : []} />
+        <Content text={row.text} values={row.values} shared={evidence?.shared} />
       </div>
-      {evidence && (
+      {(evidence || measuring) && (
         <div class="evidence">
-          {evidence === "waiting" && <Waiting>Retraining…</Waiting>}
-          {typeof evidence === "object" && <Evidence evidence={evidence} action={action} largest={largestEffect} />}
+          {evidence ? (
+            <Evidence evidence={evidence} action={action} decided={decided} largest={largestEffect} />
+          ) : (
+            <Waiting>Retraining…</Waiting>
+          )}
         </div>
       )}
       <div class="row-choice">
-        <fieldset class="segments" aria-label={`What to do with example ${row.id}`}>
+        <fieldset class="segments" aria-label={`What to do with row ${row.id}`}>
           {CHOICES.map(({ choice, name, help }) => (
             <label key={name} title={help} data-choice={choice}>
               <input type="radio" name={group} checked={chosen === choice} onChange={() => choose(choice)} />
@@ -79,26 +85,23 @@ export function RowCard(props: RowCardProps) {
         </fieldset>
         {chosen === "relabel" && others.length > 1 && (
           <select
-            aria-label={`New label for example ${row.id}`}
+            aria-label={`New label for row ${row.id}`}
             value={to}
             onChange={(event) => onMark({ to: event.currentTarget.value })}
           >
             {others.map((label) => (
               <option key={label} value={label}>
-                {label}
+                {labelName(model, label)}
               </option>
             ))}
           </select>
         )}
         {chosen && (
-          <input
-            type="text"
-            aria-label={`Reason for example ${row.id}`}
-            placeholder={PROMPTS[chosen]}
-            maxLength={2000}
-            dir="auto"
-            value={mark?.reason}
-            onInput={(event) => onMark({ reason: event.currentTarget.value })}
+          <ReasonBox
+            name={`Reason for row ${row.id}`}
+            choice={chosen}
+            reason={reasonOf(mark)}
+            onWrite={(reason) => onMark({ reason })}
           />
         )}
         {chosen === "protect" && onSearchWithout && (
@@ -111,23 +114,29 @@ export function RowCard(props: RowCardProps) {
   );
 }
 
-function Evidence({ evidence, action, largest }: { evidence: RowEvidence; action: Action; largest: number }) {
+interface EvidenceProps extends Pick<RowCardProps, "action" | "decided"> {
+  evidence: RowEvidence;
+  largest: number;
+}
+
+function Evidence({ evidence, action, decided, largest }: EvidenceProps) {
   const model = useModel();
   const { effect, leaveOneOut } = evidence;
-  if (effect === null)
-    return <p>No model could be trained without it, as when it is the last example with its label.</p>;
-  const toward = model.classes[effect > 0 ? 1 : 0];
+  if (effect === null) return <p>No model could be trained without it, as when it is its label’s last row.</p>;
+  const away = effect <= 0 && model.classes.length > 2;
+  const toward = away || effect > 0 ? followedLabel(model, decided) : model.classes[0];
   return (
     <>
       <p>
-        {action === "remove" ? "Removed" : "Relabelled"} alone: <strong>{points(effect)}</strong> toward “{toward}”
+        {action === "remove" ? "Removed" : "Relabelled"} alone: <strong>{points(effect)}</strong>{" "}
+        {away ? "away from" : "toward"} “{labelName(model, toward)}”
       </p>
       <span class={`effect ${toneOf(model, toward)}`}>
         <span style={{ width: `${(100 * Math.abs(effect)) / largest}%` }} />
       </span>
       {leaveOneOut !== null && (
         <p>
-          Support for its label: <strong>{percent(leaveOneOut)}</strong>{" "}
+          Label fit: <strong>{percent(leaveOneOut)}</strong>{" "}
           {leaveOneOut < DOUBTFUL && <span class="flag">doubtful</span>}
         </p>
       )}

@@ -1,0 +1,11 @@
+import type { ChangedDecision, FlipRecord, OtherDecisions, Prediction } from "./record.js";
+
+const figureOf = ({ probability, score }: Prediction): number => probability ?? score ?? 0;
+
+/** The changed decisions without the record's own. A case from another file may share a test row's id, but not its figure too. */
+export function besidesItsOwn(
+  { query, before }: Pick<FlipRecord, "query" | "before">,
+  { changed }: OtherDecisions,
+): ChangedDecision[] {
+  return changed.filter((other) => other.id !== query.id || Math.abs(figureOf(other.before) - figureOf(before)) > 1e-6);
+}

@@ -1,0 +1,261 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { Page } from "playwright-core";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { fit } from "../../dist/api/fit.js";
+import { loadModel } from "../../dist/io/model-file.js";
+import { readTable } from "../../dist/io/read-table.js";
+import { prepareQueries } from "../../dist/query/queries.js";
+import { verify } from "../../dist/verify/verify.js";
+import type { FlipRecord } from "../../src/record/record.js";
+import { percent } from "../../web/lib/words.js";
+import { temporaryFolder } from "../cli/run.js";
+import { button, chromiumPath, download, downloadReport, gauge, mark, overflow, useChromium } from "./browser.js";
+import { passengers, type Served, serve } from "./fixture.js";
+import { tickets } from "./trainer.js";
+
+const folder = temporaryFolder();
+const fixture = (name: string) => fileURLToPath(new URL(`../fixtures/${name}`, import.meta.url));
+const training = passengers(300, 3);
+const model = await fit(training, { label: "Survived", threshold: 0.4 });
+const unlabelled = (at: number) => (at < 8 ? `lost ${at}` : null);
+const testRows = passengers(45, 5).map((row, at) => (at < 5 ? row : { ...row, Survived: unlabelled(at) }));
+testRows[0] = { ship: "Aurora", Sex: "male", age: 50, deck: "C", Survived: 0 };
+
+const chosen = (page: Page) =>
+  page.locator(".row").evaluateAll((rows) => rows.map((row) => row.getAttribute("data-choice")));
+const reason = (page: Page, at: number) => page.locator(".row").nth(at).getByRole("textbox").inputValue();
+const shown = (page: Page, words: string | RegExp) => page.getByText(words).first().waitFor();
+const toOverview = (page: Page) => page.getByRole("link", { name: "Overview" }).click();
+
+describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
+  const open = useChromium();
+  let server: Served;
+  let set: FlipRecord;
+  beforeAll(async () => {
+    server = await serve(model, await prepareQueries(model, testRows));
+    await server.audited();
+    set = await server.ask("explain", { query: { test: "0" } });
+  });
+  afterAll(() => server.close());
+
+  test("keeps each reason with its choice, its limits through every search, and all of it in a report", async () => {
+    const { page, problems } = await open(`${server.url}#test=0`);
+    await mark(page, 0, "Remove", "A duplicate");
+    await mark(page, 0, "Protect");
+    expect(await reason(page, 0)).toBe("");
+    await mark(page, 0, "Protect", "On the list\nof survivors");
+    await mark(page, 1, "Relabel", "Mistyped");
+    await button(page, "Remove all unmarked").click();
+    expect((await chosen(page)).slice(0, 3)).toEqual(["protect", "relabel", "remove"]);
+    await button(page, "Undo").click();
+    expect((await chosen(page)).slice(0, 3)).toEqual(["protect", "relabel", null]);
+
+    const full = await downloadReport(page, "The result of the search");
+    expect(full.text).toMatch(/reviewer protected.*On the list\nof survivors.*reviewer would relabel.*Mistyped/s);
+    expect(full.text).not.toContain("A duplicate");
+    const redacted = await downloadReport(page, "Leave out what");
+    expect([full.name, redacted.name]).toEqual(["flipset-case-0-search.html", "flipset-case-0-search-redacted.html"]);
+    expect(redacted.text).toContain("reviewer protected");
+    expect(redacted.text).not.toContain("Mistyped");
+
+    await mark(page, 2, "Remove");
+    await page.getByLabel("Only among those").check();
+    await page.getByLabel("Labels to correct").check();
+    await button(page, "Search without it").click();
+    await shown(page, "No relabelling among these 2 rows that spares the 1 protected row flips it");
+    expect((await downloadReport(page)).text).toMatch(/<h1>No relabelling among these 2 rows/);
+    await page.keyboard.press("Control+z");
+    await shown(page, `Without these ${set.k} rows`);
+
+    await page.route("**/api/explain", () => {});
+    await button(page, "Search again").click();
+    await button(page, "Stop").click();
+    await shown(page, `Without these ${set.k} rows`);
+    await page.reload();
+    await shown(page, `Without these ${set.k} rows`);
+    expect(await reason(page, 1)).toBe("Mistyped");
+    expect(problems).toEqual([]);
+  });
+
+  test("follows its case into another test file, and by a file into another browser", async () => {
+    const first = await serve(model, await prepareQueries(model, testRows.slice(0, 2)));
+    const { page } = await open(`${first.url}#test=0`);
+    await mark(page, 0, "Relabel", "Mistyped");
+    const saved = await download(page, button(page, "Save review"));
+    expect(saved.name).toBe("flipset-case-0-review.json");
+    await first.close();
+
+    const moved = await prepareQueries(model, [testRows[3], { ...testRows[0], Survived: 1 }]);
+    onTestFinished((await serve(model, moved, { ports: [first.port] })).close);
+    await mark(page, 1, "Remove");
+    await gauge(page, "failed").getByRole("button", { name: "Reload" }).click();
+    await shown(page, "What if?");
+    await toOverview(page);
+    await page.locator(".reviews a").click();
+    await shown(page, "Test case 1");
+    expect(await reason(page, 0)).toBe("Mistyped");
+
+    const bare = await serve(model);
+    onTestFinished(bare.close);
+    const elsewhere = (await open(bare.url)).page;
+    await elsewhere.getByLabel("Open a saved review").setInputFiles(fixture("review-format-2.json"));
+    await shown(elsewhere, "is a review of another model");
+    await elsewhere.getByLabel("Open a saved review").setInputFiles(saved.path);
+    await shown(elsewhere, "With your 1 change,");
+    expect(await reason(elsewhere, 0)).toBe("Mistyped");
+  });
+
+  test("opens what release 0.1.0 stored, though its row has moved, and a file of format 2", async () => {
+    const released = await loadModel(fixture("release-0.1/table.flipset"));
+    const [...rows] = await readTable(fixture("release-0.1/table.csv"));
+    const own = await serve(released, await prepareQueries(released, [{ ...rows[12], id: "new", label: "refused" }]));
+    onTestFinished(own.close);
+    const stored = JSON.parse(readFileSync(fixture("release-0.1/local-storage.json"), "utf8"));
+    const { page } = await open(`${own.url}#review=4bc0960f7a7bddb57c10b4fd`, 1280, { stored });
+    const reasons = () =>
+      page.locator(".reason").evaluateAll((boxes) => boxes.map((box) => (box as HTMLTextAreaElement).value).sort());
+    const written = ["A duplicate", "Checked against the file", "Entered wrongly"];
+    await expect.poll(reasons, { timeout: 30_000 }).toEqual(written);
+    expect(await page.getByLabel("Only among those").isChecked()).toBe(true);
+    await toOverview(page);
+    await shown(page, "income 47");
+
+    await page.evaluate(() => localStorage.clear());
+    await page.getByLabel("Open a saved review").setInputFiles(fixture("review-format-2.json"));
+    await expect.poll(reasons, { timeout: 30_000 }).toEqual(written);
+  });
+
+  test("is typed, edited, and deleted only after a question", async () => {
+    const { page } = await open(server.url);
+    await page.getByLabel("deck").fill("  ");
+    await page.keyboard.press("Enter");
+    await shown(page, "The case is empty");
+    await page.getByLabel("deck").fill("B");
+    await page.keyboard.press("Enter");
+    await button(page, "Edit the case").click();
+    expect(await page.getByLabel("deck").inputValue()).toBe("B");
+    await page.getByLabel("deck").fill("C");
+    await page.keyboard.press("Enter");
+    await page.locator(".decision dd", { hasText: /^C$/ }).waitFor();
+    const address = page.url();
+    await toOverview(page);
+
+    const other = await page.context().newPage();
+    await other.goto(address);
+    await button(other, "Remove all").click();
+    await other.goto(`${server.url}#test=0`);
+    await mark(other, 0, "Remove");
+    await page.locator(".reviews li").nth(1).waitFor();
+    const questions: string[] = [];
+    page.on("dialog", (dialog) => questions.push(dialog.message()) && dialog.accept());
+    await page.getByRole("button", { name: "Delete #0" }).dblclick();
+    expect(questions).toEqual([expect.stringContaining("1 mark")]);
+    expect(await page.evaluate(() => localStorage.length)).toBe(1);
+    await page.getByRole("button", { name: "Restore" }).click();
+    expect(await page.evaluate(() => localStorage.length)).toBe(2);
+  });
+
+  test("is chosen from a list that stays still, explains itself and remembers its order", async () => {
+    const { page } = await open(server.url);
+    await shown(page, "of 5 differ from their true label");
+    await shown(page, /"lost 5".*unlabelled. Likewise in 2 other cases/);
+    await shown(page, "says “Survived = 1” when its chance is above 40%");
+    await page.getByLabel("Order").selectOption("file");
+    await page.reload();
+    const fifth = page.locator(".predictions a").nth(4);
+    await fifth.getByText("#4", { exact: true }).waitFor();
+    expect(await fifth.locator(".preview").innerText()).toMatch(/^age .* ship Aurora$/);
+    const place = await fifth.boundingBox();
+    await fifth.dblclick({ delay: 100 });
+    await shown(page, "Test case 4");
+    expect(await fifth.boundingBox()).toEqual(place);
+
+    await toOverview(page);
+    await page.setViewportSize({ width: 360, height: 700 });
+    for (const [name, id] of [
+      ["Go to the list", "#0"],
+      ["Next", "#30"],
+    ]) {
+      await button(page, name).click();
+      const top = (await page.locator(".predictions").getByText(id, { exact: true }).boundingBox())?.y;
+      expect(top).toBeGreaterThan(0);
+      expect(top).toBeLessThan(400);
+    }
+
+    await page.route("**/api/audit", async (route) =>
+      route.fulfill({ json: { ...(await server.audited()), medianK: null, fragile: 0, points: [] } }),
+    );
+    await page.reload();
+    await shown(page, "was found for any decision");
+  });
+
+  test("of six classes shows each one's chance, and aims at the one chosen", async () => {
+    const six = await fit(tickets(90, 6));
+    const own = await serve(six, await prepareQueries(six, tickets(1, 6, "q", 9)));
+    onTestFinished(own.close);
+    const { before } = await own.ask<FlipRecord>("predict", { query: { test: "q0" } });
+    const ranked = Object.entries(before.probabilities ?? {}).sort((a, b) => b[1] - a[1]);
+    const [target] = ranked[3];
+    const { page, problems } = await open(`${own.url}#test=q0`, 360);
+    await page.getByLabel("Labels to correct").check();
+    expect(await page.locator(".gauge li .label").allInnerTexts()).toEqual(ranked.map(([label]) => label));
+    expect(await page.locator(".gauge li strong").allInnerTexts()).toEqual(ranked.map(([, chance]) => percent(chance)));
+    await page.getByLabel("Flip it to").selectOption(target);
+    await page.locator(".finding h2 .label", { hasText: target }).waitFor();
+    await shown(page, "Relabelled alone");
+    await button(page, "Relabel all").click();
+    expect(await gauge(page, "flipped").getByRole("status").innerText()).toContain(`flips to ${target}`);
+    expect(await overflow(page)).toBeLessThanOrEqual(0);
+    expect((await downloadReport(page)).record).toMatchObject({
+      status: "flipped",
+      settings: { target },
+      after: { label: target },
+    });
+    expect(problems).toEqual([]);
+  });
+
+  test("goes from a sorted table and a shared trait to corrected data, at phone width", async () => {
+    const { page, problems } = await open(`${server.url}#test=0`, 360, { cards: false });
+    const ages = () => page.locator('td[data-column="cell age"]').allInnerTexts();
+    await button(page, "age").click();
+    const expected = set.rows.map((row) => training[row].age).sort((a, b) => a - b);
+    await expect.poll(async () => (await ages()).map(Number)).toEqual(expected.slice(0, 40));
+    expect((await page.locator(".line").first().boundingBox())?.height).toBeLessThan(40);
+    expect(await overflow(page)).toBeLessThanOrEqual(0);
+
+    const men = training.filter(({ Sex }) => Sex === "male");
+    const saved = men.filter(({ Survived }) => Survived).length;
+    expect(await page.locator(".traits li").first().innerText()).toContain("Sex “male”");
+    await button(page, `See all ${men.length} rows`).click();
+    await page.getByLabel("What to do with them all").selectOption("Relabel to Survived = 0");
+    await page.getByLabel("One reason for them all").fill("Filled in by default");
+    await button(page, `Mark ${saved} rows`).click();
+    await gauge(page, "flipped").waitFor();
+    expect(await overflow(page)).toBeLessThanOrEqual(0);
+    const [, others] = /(\d+) other decision/.exec(await page.locator(".others").innerText()) ?? [];
+    const report = await downloadReport(page);
+    expect(report.text).toContain(`${others} of the 45 cases in the test file, besides this one`);
+    expect(report.record.changes?.map(({ reason }) => reason)).toEqual(Array(saved).fill("Filled in by default"));
+
+    const path = join(folder, "corrected.csv");
+    writeFileSync(path, (await download(page, button(page, "Corrected table"))).text);
+    const labels = [...(await readTable(path))].map(({ Survived }) => Number(Survived));
+    expect(labels).toEqual(training.map(({ Sex, Survived }) => (Sex === "male" ? 0 : Survived)));
+
+    await page.getByLabel("Search the training rows").fill("Sex male");
+    const lookup = page.getByRole("region", { name: "Look up a row" });
+    await lookup.getByRole("button", { name: "together" }).click();
+    await lookup.getByRole("button", { name: /^Mark \d+ rows$/ }).click();
+    await page.getByLabel("Only among those").check();
+    await button(page, "Search again").click();
+    await shown(page, "This search uses only");
+    const { record } = await downloadReport(page, "The result of the search");
+    await button(page, "Report…").click();
+    const only = (await download(page, button(page, "Save the list of rows searched among"))).text.trim().split("\n");
+    expect(record.settings.only).toMatchObject({ count: only.length });
+    expect(await verify(model, record, { only })).toMatchObject({ ok: true, confirmed: 1 });
+    expect(problems).toEqual([]);
+  });
+});
