@@ -12,7 +12,7 @@ import {
 import { likeliestReading } from "../fit/deployed-stopping.js";
 import { fitFeatures } from "../fit/features.js";
 import { bestF1Threshold, metricsOf, metricsOfOutcomes } from "../fit/metrics.js";
-import { checkFitOptions, type FitOptions } from "../fit/options.js";
+import { checkFitOptions, type FitOptions, notMissingOf } from "../fit/options.js";
 import { checkTrainerThreshold, withTrainer } from "../fit/trainer.js";
 import { outcomeFor } from "../goal/outcome.js";
 import { type Arrays, arraysOf, withHashes } from "../model/manifest.js";
@@ -21,7 +21,7 @@ import { packCells, packStrings } from "../model/packed-cells.js";
 import type { ModelSummary } from "../model/summary.js";
 import { balancedWeights, classTotals, lossOf, type Problem, probabilities, rowLogits } from "../solver/problem.js";
 import { train } from "../solver/train.js";
-import { readIds } from "../table/ids.js";
+import { fileWarnings, readIds } from "../table/ids.js";
 import { readLabels } from "../table/labels.js";
 import { checkTable, type Table } from "../table/table.js";
 
@@ -70,12 +70,13 @@ export async function fit(rows: Table, options: FitOptions = {}): Promise<Model>
     summary: {
       metrics: own?.metrics ?? UNMEASURED,
       notes: [...(rows.source?.notes ?? []), ...notes, ...featured.notes, ...(own?.deployed?.notes ?? [])],
+      ...(recipe.kind === "table" && !trainer && { matchesSpellings: true as const }),
       ...(rows.source?.layout && { layout: rows.source.layout }),
       ...(own?.comparison && { deployed: own.comparison.distance }),
     },
     // Advice on flipset's own features would mislead where they only guide.
     warnings: [
-      ...(rows.source?.warnings ?? []),
+      ...fileWarnings(rows, chosen.roles.id),
       ...warnings,
       ...(own ? featured.warnings : []),
       ...(own?.comparison?.warnings ?? []),
@@ -133,8 +134,9 @@ function readRows(rows: Table, options: FitOptions) {
   const { label, id, weight } = chosen.roles;
   const imported = options.deployed && checkDeployed(options.deployed, "The deployed model");
   const asked = options.positive === undefined ? undefined : String(options.positive);
-  const positive = imported ? positiveOfDeployed(imported, asked, () => readLabels(rows, label).classes) : asked;
-  const read = readLabels(rows, label, positive);
+  const notMissing = notMissingOf(options);
+  const labelsWith = (positive?: string) => readLabels(rows, label, positive, notMissing);
+  const read = labelsWith(imported ? positiveOfDeployed(imported, asked, () => labelsWith().classes) : asked);
   const stated = imported && alignDeployed(imported, read.classes);
   return { chosen, ...read, ids: readIds(rows, id), weights: readWeights(rows, weight), stated };
 }

@@ -2,8 +2,9 @@
 
 import { InputError } from "../base/errors.js";
 import {
+  type CategoryKind,
   type ColumnKind,
-  categoryOf,
+  categoryReader,
   detectColumn,
   MISSING_CATEGORY,
   type NumericKind,
@@ -71,7 +72,9 @@ function wordColumn(model: Model, name: string): BinnedColumn {
   };
 }
 
-function categoryColumn(name: string, cells: readonly StoredCell[]): BinnedColumn {
+function categoryColumn(kind: CategoryKind, cells: readonly StoredCell[]): BinnedColumn {
+  const { name } = kind;
+  const categoryOf = categoryReader(kind);
   const binOf = new Map<string, number>();
   const bins = Int32Array.from(cells, (cell) => {
     const category = categoryOf(cell);
@@ -147,7 +150,7 @@ function kindOf({ recipe }: Model, name: string, cells: readonly StoredCell[]): 
         cells.map((cell) => ({ [name]: cell })),
         name,
       ),
-    ) || { name, kind: "category" }
+    ) || { name, kind: "category", categories: [] }
   );
 }
 
@@ -170,7 +173,8 @@ export function binnedColumns(model: Model): BinnedColumn[] {
       if (name === roles.text) return unlessUnreadable(() => wordColumn(model, name)) ?? [];
       const cells = model.columns.get(name) ?? [];
       const kind = kindOf(model, name, cells);
-      return kind.kind === "category" ? categoryColumn(name, cells) : rangeColumn(kind, cells);
+      if (kind.kind === "list") return [];
+      return kind.kind === "category" ? categoryColumn(kind, cells) : rangeColumn(kind, cells);
     }),
   );
 }

@@ -12,7 +12,7 @@ import type { Queries } from "../model/queries.js";
 import type { Query } from "../query/options.js";
 import { prepareQuery, readQueries } from "../query/queries.js";
 import type { FlipRecord } from "../record/record.js";
-import { readIds } from "../table/ids.js";
+import { fileWarnings, readIds } from "../table/ids.js";
 import { columnsOf, findColumn, type Table } from "../table/table.js";
 import type { ModelFlags, OutputFlags, QueryFlags, TableFlags } from "./flags.js";
 import { withProgress, withStatus } from "./progress.js";
@@ -24,9 +24,8 @@ export function openModel(path: string, flags: ModelFlags = {}): Promise<Model> 
 
 export async function readTableFile(path: string, flags: TableFlags): Promise<Table> {
   const { readTable } = await import("../io/read-table.js");
-  const { encoding, sheet, header } = flags;
-  const delimiter = flags.delimiter === "tab" || flags.delimiter === "\\t" ? "\t" : flags.delimiter;
-  return readTable(path, { delimiter, encoding, sheet, header });
+  const { delimiter, encoding, sheet, header, index } = flags;
+  return readTable(path, { delimiter, encoding, sheet, header, index });
 }
 
 export async function readMatrixFile(path: string | undefined): Promise<Matrix | undefined> {
@@ -52,7 +51,7 @@ export async function readTestFile(
   flags: TableFlags & { limit?: number },
 ): Promise<Queries> {
   const table = await readTableFile(path, flags);
-  warn(table.source?.warnings);
+  warn(fileWarnings(table, idColumnOf(model, table)));
   const matrix = await readMatrixFile(flags.matrix);
   return withProgress("Embedding", (onProgress) =>
     readQueries(model, table, { matrix, limit: flags.limit, onProgress }),
@@ -70,8 +69,13 @@ function parseQueryJson(json: string): Query {
   throw new InputError("bad-query", `--query ${json} is not a JSON object. Write it as '{"age": 41, "job": "nurse"}'.`);
 }
 
+function idColumnOf(model: Model, table: Table): string | undefined {
+  const columns = columnsOf(table);
+  return findColumn(columns, model.roles.id ?? "id") ?? findColumn(columns, "id");
+}
+
 function positionOf(model: Model, table: Table, path: string, id: string): number {
-  const column = findColumn(columnsOf(table), model.roles.id ?? "id");
+  const column = idColumnOf(model, table);
   const ids = readIds(table, column);
   const position = ids.indexOf(id.trim());
   if (position >= 0) return position;
@@ -84,7 +88,7 @@ function positionOf(model: Model, table: Table, path: string, id: string): numbe
 
 async function readRow(model: Model, path: string, id: string, flags: TableFlags): Promise<Queries> {
   const table = await readTableFile(path, flags);
-  warn(table.source?.warnings);
+  warn(fileWarnings(table, idColumnOf(model, table)));
   const position = positionOf(model, table, path, id);
   const matrix = await readMatrixFile(flags.matrix);
   if (matrix && matrix.shape[0] !== table.length) {

@@ -11,6 +11,7 @@ export interface TableFlags {
   encoding?: string;
   sheet?: string;
   header?: boolean;
+  index?: boolean;
 }
 
 export interface ModelFlags {
@@ -85,6 +86,7 @@ export function addTableFlags(command: Command): Command {
     .option("--sheet <name>", "the sheet of an .xlsx file")
     .option("--header", "the first row names the columns (default: detected)")
     .option("--no-header", "the first row is data; name columns by position from 1")
+    .option("--index", "take ids from the unnamed index that pandas and R write")
     .optionsGroup("Options:");
 }
 

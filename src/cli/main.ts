@@ -39,7 +39,7 @@ function withWayOut(message: string, name: string): string {
 const asFlag: OptionSpelling = (name, value) => {
   const flag = `--${name.replace(/(?<=[a-z])[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
   if (value === "false") return flag.replace("--", "--no-");
-  return value === undefined ? flag : `${flag} ${value}`;
+  return value === undefined || value === "true" ? flag : `${flag} ${value}`;
 };
 
 function createProgram(name: string): Command {

@@ -1,9 +1,12 @@
 import { option } from "../base/options.js";
 import { counted } from "../base/wording.js";
-import { quoted, quotedList } from "../table/cells.js";
+import { isGap, quoted, quotedList } from "../table/cells.js";
+import { parseDate } from "../table/dates.js";
 import type { Labels } from "../table/labels.js";
-import { categoryOf, MISSING_CATEGORY, spellingKey } from "./column-kinds.js";
-import { type CategoryColumn, type Cells, type NumericColumn, readNumbers, type TableRecipe } from "./columns.js";
+import { parseList, parseNumber } from "../table/numbers.js";
+import { valueKey } from "../table/spellings.js";
+import { type CategoryKind, categoryReader, MISSING_CATEGORY } from "./column-kinds.js";
+import { type Cells, type NumericColumn, readNumbers, type TableRecipe } from "./columns.js";
 
 // With fewer rows, honest columns are all distinct or split the classes by chance.
 const FEWEST_ROWS = 20;
@@ -19,6 +22,7 @@ export function describeColumns({ columns }: TableRecipe, cells: Cells): string[
   const kinds = {
     number: "as numbers, standardised",
     date: "as dates, standardised",
+    list: "as lists of numbers, unchanged",
     category: "as categories, one-hot",
   };
   for (const [kind, phrase] of Object.entries(kinds)) {
@@ -27,10 +31,11 @@ export function describeColumns({ columns }: TableRecipe, cells: Cells): string[
   }
   const gaps = columns.flatMap((column) => {
     if (column.kind === "category" ? !column.categories.includes(MISSING_CATEGORY) : !column.flagsMissing) return [];
+    const values = cells.column(column.name);
     const missing =
       column.kind === "category"
-        ? cells.column(column.name).filter((cell) => categoryOf(cell) === MISSING_CATEGORY)
-        : readNumbers(column, cells).filter(Number.isNaN);
+        ? values.map(categoryReader(column)).filter((category) => category === MISSING_CATEGORY)
+        : values.filter(isGap);
     return `${missing.length} in ${quoted(column.name)}`;
   });
   const more = gaps.length > MOST_LISTED ? `, and some in ${counted(gaps.length - MOST_LISTED, "other column")}` : "";
@@ -45,15 +50,33 @@ export function spellingWarnings({ columns }: TableRecipe): string[] {
     if (column.kind !== "category") return [];
     const spellings = new Map<string, string[]>();
     for (const category of column.categories) {
-      const key = spellingKey(category);
+      const key = valueKey(category);
       spellings.set(key, [...(spellings.get(key) ?? []), category]);
     }
     const [first, ...others] = [...spellings.values()].filter((alike) => alike.length > 1);
     if (!first) return [];
     const more = others.length > 0 ? ` (and ${counted(others.length, "more such set")})` : "";
     return (
-      `Column ${quoted(column.name)} has categories that differ only in case or spacing: ${quotedList(first, 4)}${more}. ` +
+      `Column ${quoted(column.name)} has categories that differ only in case or spelling: ${quotedList(first, 4)}${more}. ` +
       "They are kept apart. If they mean the same, write them alike."
+    );
+  });
+}
+
+/** Columns that were taken as categories unasked, though most of their values are numbers, dates or lists. */
+export function oddCellWarnings({ columns }: TableRecipe, cells: Cells, asked: ReadonlySet<string>): string[] {
+  const isOdd = (cell: string) =>
+    (parseNumber(cell) ?? parseDate(cell, { order: "dmy" }) ?? parseList(cell)) === undefined;
+  return columns.flatMap((column) => {
+    if (column.kind !== "category" || asked.has(column.name)) return [];
+    const values = column.categories.filter((category) => !isGap(category));
+    const odd = new Set(values.filter(isOdd));
+    if (odd.size === 0 || 2 * odd.size >= values.length) return [];
+    const categories = cells.column(column.name).map(categoryReader(column));
+    const row = categories.findIndex((category) => odd.has(category));
+    return (
+      `${cells.placeOf(row)}: ${quoted(categories[row])} is unlike most of column ${quoted(column.name)}, which was therefore ` +
+      `read as ${values.length} categories. Mend such cells, or confirm it with ${option("categorical")}.`
     );
   });
 }
@@ -61,13 +84,15 @@ export function spellingWarnings({ columns }: TableRecipe): string[] {
 /** Columns that let a model look better than it is. They are only named: leaving one out is the user's choice. */
 export function columnWarnings({ columns }: TableRecipe, cells: Cells, labels: Labels["labels"]): string[] {
   if (cells.rows < FEWEST_ROWS) return [];
-  return columns.flatMap((column) =>
-    column.kind === "category" ? categoryWarnings(column, cells, labels) : numberWarnings(column, cells, labels),
-  );
+  return columns.flatMap((column) => {
+    if (column.kind === "list") return [];
+    return column.kind === "category" ? categoryWarnings(column, cells, labels) : numberWarnings(column, cells, labels);
+  });
 }
 
-function categoryWarnings({ name, categories }: CategoryColumn, cells: Cells, labels: Labels["labels"]): string[] {
-  const values = cells.column(name).map(categoryOf);
+function categoryWarnings(column: CategoryKind, cells: Cells, labels: Labels["labels"]): string[] {
+  const { name, categories } = column;
+  const values = cells.column(name).map(categoryReader(column));
   if (categories.length > cells.rows * ID_LIKE_SHARE) {
     const words = values.reduce((sum, value) => sum + value.split(" ").length, 0);
     return [idWarning(name, categories.length, cells.rows, words >= 3 * cells.rows ? "text" : "id")];

@@ -3,15 +3,19 @@ import { shown } from "../base/wording.js";
 import { SparseBuilder } from "../linalg/build-matrix.js";
 import { forEachInRow, type Matrix } from "../linalg/matrix.js";
 import type { RecordQuery } from "../record/record.js";
-import { cellText, quoted } from "../table/cells.js";
+import { cellText, isGap, quoted } from "../table/cells.js";
+import { parseList } from "../table/numbers.js";
+import { valueKey } from "../table/spellings.js";
 import { storedCell } from "../table/table.js";
 import {
+  type CategoryKind,
   type ColumnKind,
   categoryOf,
+  categoryReader,
+  type ListKind,
   MISSING_CATEGORY,
   type NumericKind,
   numericValue,
-  spellingKey,
 } from "./column-kinds.js";
 import { byCodePoint } from "./tokens.js";
 import { applyWords, fitWords, type WordRecipe, type WordSettings } from "./words.js";
@@ -23,14 +27,10 @@ export type NumericColumn = NumericKind & {
   readonly flagsMissing: boolean;
 };
 
-/** One feature a category. A missing cell is the category "". */
-export interface CategoryColumn {
-  readonly name: string;
-  readonly kind: "category";
-  readonly categories: readonly string[];
-}
+/** Its numbers as they are, or zeros if missing; then, with `flagsMissing`, a feature that is 1 if missing. */
+type ListColumn = ListKind & { readonly flagsMissing: boolean };
 
-type ColumnRecipe = NumericColumn | CategoryColumn;
+type ColumnRecipe = NumericColumn | ListColumn | CategoryKind;
 
 export interface TableRecipe {
   readonly kind: "table";
@@ -61,7 +61,10 @@ export function fitTable(
   text: { readonly name: string; readonly words: WordSettings } | undefined,
   cells: Cells,
 ): { recipe: TableRecipe; features: Matrix } {
-  const fitted = kinds.map((kind) => (kind.kind === "category" ? fitCategories(kind, cells) : fitNumbers(kind, cells)));
+  const fitted = kinds.map((kind) => {
+    if (kind.kind === "category") return fitCategories(kind, cells);
+    return kind.kind === "list" ? fitLists(kind, cells) : fitNumbers(kind, cells);
+  });
   const words = text && fitWords(text.words, textsOf(cells.column(text.name)));
   const recipe: TableRecipe = {
     kind: "table",
@@ -75,11 +78,14 @@ export function fitTable(
 export function applyTable(recipe: TableRecipe, cells: Cells): { features: Matrix; warnings: string[][] } {
   const warnings = Array.from({ length: cells.rows }, (): string[] => []);
   const warn: Warn = (row, warning) => warnings[row].push(warning);
-  const encoders = recipe.columns.map((column) =>
-    column.kind === "category"
-      ? encodeCategories(column, cells.column(column.name).map(categoryOf), warn)
-      : encodeNumbers(column, readNumbers(column, cells), cells, warn),
-  );
+  const encoders = recipe.columns.map((column) => {
+    if (column.kind === "list") return encodeLists(column, cells, warn);
+    if (column.kind !== "category") return encodeNumbers(column, readNumbers(column, cells), cells, warn);
+    // A record's cells already have the training rows' spelling. Matching them here would change an older record's features.
+    const known = new Set(column.categories);
+    const values = cells.column(column.name).map((cell) => categoryOf(cell, known));
+    return encodeCategories(column, values, warn);
+  });
   const { text } = recipe;
   const words = text && applyWords(text.words, textsOf(cells.column(text.name)));
   for (let row = 0; text && words && row < cells.rows; row++) {
@@ -94,8 +100,10 @@ export function textsOf(cells: readonly unknown[]): string[] {
 
 function assemble(recipe: TableRecipe, rows: number, encoders: readonly Encoder[], words?: Matrix): Matrix {
   const width = tableWidth(recipe);
-  const isMostlyZeros = width > 4 * recipe.columns.length;
-  const isDense = !words && width <= MOST_DENSE_COLUMNS && !(isMostlyZeros && rows * width > MOST_DENSE_VALUES);
+  const listed = recipe.columns.reduce((sum, column) => sum + (column.kind === "list" ? column.length : 0), 0);
+  const isMostlyZeros = width > 4 * (recipe.columns.length + listed);
+  const isDense =
+    !words && width - listed <= MOST_DENSE_COLUMNS && !(isMostlyZeros && rows * width > MOST_DENSE_VALUES);
   const dense = new Float64Array(isDense ? rows * width : 0);
   const sparse = new SparseBuilder();
   let [row, offset] = [0, 0];
@@ -163,21 +171,43 @@ function encodeNumbers(column: NumericColumn, values: Float64Array, cells: Cells
   };
 }
 
-function fitCategories({ name }: ColumnKind, cells: Cells): { column: ColumnRecipe; encode: Encoder } {
-  const values = cells.column(name).map(categoryOf);
-  const column = { name, kind: "category", categories: [...new Set(values)].sort(byCodePoint) } as const;
+function fitLists({ name, length }: ListKind, cells: Cells): { column: ColumnRecipe; encode: Encoder } {
+  const column = { name, kind: "list", length, flagsMissing: cells.column(name).some(isGap) } as const;
+  return { column, encode: encodeLists(column, cells) };
+}
+
+function encodeLists({ name, length, flagsMissing }: ListColumn, cells: Cells, warn?: Warn): Encoder {
+  const lists = cells.column(name);
+  return (row, put) => {
+    if (isGap(lists[row])) {
+      if (flagsMissing) put(length, 1);
+      else warn?.(row, `${quoted(name)} is missing, as in no training row, so zeros stand in.`);
+      return;
+    }
+    const values = parseList(lists[row]);
+    if (values?.length !== length) throw badCell(cells, row, name, `is not a list of ${length} numbers. Mend it`);
+    values.forEach((value, feature) => {
+      if (Math.abs(value) > MOST_DEVIATIONS) throw badCell(cells, row, name, "holds too large a number. Mend it");
+      put(feature, value);
+    });
+  };
+}
+
+function fitCategories(kind: CategoryKind, cells: Cells): { column: ColumnRecipe; encode: Encoder } {
+  const values = cells.column(kind.name).map(categoryReader(kind));
+  const column = { ...kind, categories: [...new Set(values)].sort(byCodePoint) };
   return { column, encode: encodeCategories(column, values) };
 }
 
-function encodeCategories({ name, categories }: CategoryColumn, values: readonly string[], warn?: Warn): Encoder {
+function encodeCategories({ name, categories }: CategoryKind, values: readonly string[], warn?: Warn): Encoder {
   const features = new Map(categories.map((category, feature) => [category, feature]));
   let spellings: Map<string, string> | undefined;
   return (row, put) => {
     const value = values[row];
     const feature = features.get(value);
     if (feature !== undefined) return put(feature, 1);
-    spellings ??= new Map(categories.toReversed().map((known) => [spellingKey(known), known]));
-    const alike = spellings.get(spellingKey(value));
+    spellings ??= new Map(categories.toReversed().map((known) => [valueKey(known), known]));
+    const alike = spellings.get(valueKey(value));
     // One program writes TRUE where another writes true.
     if (alike !== undefined && /^(?:true|false)$/i.test(value)) return put(features.get(alike) as number, 1);
     const fault =
@@ -215,9 +245,12 @@ export function tableWidth({ columns, text }: TableRecipe): number {
 function featureNamesOf(column: ColumnRecipe): string[] {
   const named = (category: string) => `${column.name}=${category === MISSING_CATEGORY ? "(missing)" : category}`;
   if (column.kind === "category") return column.categories.map(named);
-  return column.flagsMissing ? [column.name, named(MISSING_CATEGORY)] : [column.name];
+  const names =
+    column.kind === "list" ? Array.from({ length: column.length }, (_, at) => `${column.name}[${at}]`) : [column.name];
+  return column.flagsMissing ? [...names, named(MISSING_CATEGORY)] : names;
 }
 
 function widthOf(column: ColumnRecipe): number {
-  return column.kind === "category" ? column.categories.length : 1 + Number(column.flagsMissing);
+  if (column.kind === "category") return column.categories.length;
+  return (column.kind === "list" ? column.length : 1) + Number(column.flagsMissing);
 }

@@ -11,6 +11,11 @@ export class TermTable {
   #starts = new Int32Array(1024);
   #characters = new Uint16Array(8192);
 
+  /** The length of all the terms together. */
+  get characters(): number {
+    return this.#starts[this.terms.length];
+  }
+
   /** The term is `text` from `start` up to `end`. It is copied out only at first sight. */
   numberOf(text: string, start = 0, end = text.length): number {
     let hash = 0x811c9dc5 | 0;

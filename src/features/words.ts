@@ -1,4 +1,5 @@
 import { InputError } from "../base/errors.js";
+import { requireMemory } from "../base/memory.js";
 import { option } from "../base/options.js";
 import { integer } from "../base/wording.js";
 import { grown } from "../linalg/build-matrix.js";
@@ -29,6 +30,7 @@ interface Occurrences {
 
 // One Map holds no more.
 const MOST_TERMS = 2 ** 24;
+const CHARACTERS_BETWEEN_CHECKS = 2 ** 19;
 const NEEDS_UNICODE_SHARE = 0.05;
 
 const columnsByRecipe = new WeakMap<WordRecipe, Map<string, number>>();
@@ -38,12 +40,20 @@ export function fitWords(
   texts: readonly string[],
 ): { recipe: WordRecipe; features: SparseMatrix } {
   const table = new TermTable();
-  const occurrences = findOccurrences(texts, settings, (text, start, end) =>
-    withinLimit(table.numberOf(text, start, end)),
-  );
   const { terms } = table;
+  let charactersAtCheck = CHARACTERS_BETWEEN_CHECKS;
+  const occurrences = findOccurrences(texts, settings, (text, start, end) => {
+    const number = withinLimit(table.numberOf(text, start, end));
+    if (table.characters > charactersAtCheck) {
+      charactersAtCheck = table.characters + CHARACTERS_BETWEEN_CHECKS;
+      requireRoom(0);
+    }
+    return number;
+  });
   const { rowsWith, totals } = countTerms(occurrences, terms.length);
   const kept = chooseTerms(settings, texts.length, terms, rowsWith, settings.binary ? rowsWith : totals);
+  // For the vocabulary's JSON, which is hashed and saved.
+  requireRoom(kept.reduce((bytes, term) => bytes + terms[term].length, 0));
 
   const columns = new Int32Array(terms.length).fill(-1);
   kept.forEach((term, column) => {
@@ -84,6 +94,10 @@ function indexVocabulary(recipe: WordRecipe): Map<string, number> {
   for (let column = 0; column < recipe.vocabulary.length; column++) columns.set(recipe.vocabulary[column], column);
   columnsByRecipe.set(recipe, columns);
   return columns;
+}
+
+function requireRoom(bytesToCome: number): void {
+  requireMemory("The vocabulary", bytesToCome, `Use a smaller ${option("ngrams")}, or fewer rows.`);
 }
 
 function withinLimit(number: number): number {

@@ -4,7 +4,15 @@ import { shown } from "../base/wording.js";
 import type { Manifest } from "../model/manifest.js";
 import { quotedList } from "../table/cells.js";
 import { detectNumberFormat, parseNumber } from "../table/numbers.js";
-import { columnsOf, findColumn, placeOf, requireColumn, storedColumn, type Table } from "../table/table.js";
+import {
+  columnsOf,
+  delimiterAdvice,
+  findColumn,
+  placeOf,
+  requireColumn,
+  storedColumn,
+  type Table,
+} from "../table/table.js";
 import type { FitOptions } from "./options.js";
 
 export interface Roles {
@@ -70,7 +78,7 @@ export function noColumnFor(role: "label" | "text", table: Table, claims: Roles[
   }
   return new InputError(
     "missing-column",
-    `${table.source?.name ?? "The table"} has no ${role} column. Name one with ${option(role)}. Its columns are ${list}.`,
+    `${table.source?.name ?? "The table"} has no ${role} column. Name one with ${option(role)}. Its columns are ${list}.${delimiterAdvice(table)}`,
   );
 }
 

@@ -1,8 +1,8 @@
 import { InputError } from "../base/errors.js";
 import { option } from "../base/options.js";
 import { shown } from "../base/wording.js";
-import { columnWarnings, describeColumns, spellingWarnings } from "../features/column-advice.js";
-import { detectColumn } from "../features/column-kinds.js";
+import { columnWarnings, describeColumns, oddCellWarnings, spellingWarnings } from "../features/column-advice.js";
+import { detectColumn, findCategories } from "../features/column-kinds.js";
 import { type Cells, fitTable, textsOf } from "../features/columns.js";
 import { checkRowForRow, type MatrixInput, toMatrix } from "../features/ready-made.js";
 import type { Embedder, Recipe } from "../features/recipe.js";
@@ -11,7 +11,7 @@ import type { Matrix, SparseMatrix } from "../linalg/matrix.js";
 import type { Labels } from "../table/labels.js";
 import { placeOf, storedColumn, type Table } from "../table/table.js";
 import { noColumnFor, type Roles } from "./columns.js";
-import { type FitOptions, featureKindOf, wordSettingsOf } from "./options.js";
+import { type FitOptions, featureKindOf, notMissingOf, wordSettingsOf } from "./options.js";
 
 export interface Featured {
   readonly recipe: Recipe;
@@ -97,16 +97,23 @@ function fromColumns(
     column: (name) => storedColumn(table, name),
     placeOf: (row) => placeOf(table, row),
   };
-  const kinds = others.map((name) =>
-    categorical.has(name) ? ({ name, kind: "category" } as const) : detectColumn(table, name),
-  );
+  const merges: string[] = [];
+  const kinds = others.map((name) => {
+    const kind = categorical.has(name) ? undefined : detectColumn(table, name);
+    if (kind) return kind;
+    // A trainer has its own rule for which cells are equal.
+    const { column, notes } = findCategories(table, name, notMissingOf(options), options.trainer !== undefined);
+    merges.push(...notes);
+    return column;
+  });
   const text = roles.text === undefined ? undefined : { name: roles.text, words: wordSettingsOf("counts", options) };
   const { recipe, features } = fitTable(kinds, text, cells);
   if (recipe.text?.words.vocabulary.length === 0) throw noWords(recipe.text.name, recipe.text.words);
   const warnings = [
+    ...oddCellWarnings(recipe, cells, categorical),
     ...spellingWarnings(recipe),
     ...columnWarnings(recipe, cells, labels),
     ...(text ? tokenizerWarnings(text.words, textsOf(cells.column(text.name))) : []),
   ];
-  return { recipe, features, notes: describeColumns(recipe, cells), warnings } satisfies Featured;
+  return { recipe, features, notes: [...describeColumns(recipe, cells), ...merges], warnings } satisfies Featured;
 }

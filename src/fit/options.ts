@@ -36,6 +36,8 @@ export interface FitOptions {
   ignore?: Column | readonly Column[];
   /** For "table": columns to read as categories, even if they hold numbers or dates. */
   categorical?: Column | readonly Column[];
+  /** Marks such as "NA" that are a label or a category here, and no missing value. */
+  notMissing?: string | readonly string[];
 
   /** Default: "counts" with a text column, else "table". */
   features?: FeatureKind;
@@ -85,6 +87,7 @@ const FRACTION = z.number().gt(0).lt(1);
 const NGRAM = COUNT.max(LONGEST_NGRAM);
 const COLUMN = z.union([z.string(), COUNT]).describe("a column's name, or its position from 1");
 const COLUMNS = z.union([COLUMN, z.array(COLUMN)]).describe("a list of columns");
+const MARK = z.string().trim().min(1);
 const STRENGTH = z.number().min(1e-12).max(1e12).describe("a positive number, from 1e-12 to 1e12");
 const choice = (...names: string[]) => z.enum(names).describe(names.map((name) => `"${name}"`).join(" or "));
 const embedder = (kind: string, loader: string) =>
@@ -100,6 +103,7 @@ const RULES: Rules<FitOptions> = {
   weight: COLUMN,
   ignore: COLUMNS,
   categorical: COLUMNS,
+  notMissing: z.union([MARK, z.array(MARK)]).describe('a mark such as "NA", or a list of them'),
   features: choice("counts", "tfidf", "table", "vectors", "transformer"),
   ngrams: z
     .union([NGRAM, z.tuple([NGRAM, NGRAM]).refine(([fewest, most]) => fewest <= most)])
@@ -161,6 +165,10 @@ export function featureKindOf(options: FitOptions, hasText: boolean, hasOthers: 
       `${option(stray)} has no use with "${kind}" features. Leave it out, or change ${option("features")}.`,
     );
   return kind;
+}
+
+export function notMissingOf({ notMissing = [] }: FitOptions): string[] {
+  return [notMissing].flat().map((mark) => mark.trim());
 }
 
 export function wordSettingsOf(kind: WordSettings["kind"], options: FitOptions): WordSettings {

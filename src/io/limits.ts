@@ -1,5 +1,6 @@
 import { getHeapStatistics } from "node:v8";
 import { InputError } from "../base/errors.js";
+import { checkMemoryWith } from "../base/memory.js";
 import { option } from "../base/options.js";
 import { counted } from "../base/wording.js";
 
@@ -51,3 +52,5 @@ export function checkMemory(name: string, bytesToCome = 0, wayOut = "Use fewer r
       `Or raise it with NODE_OPTIONS=--max-old-space-size=${2 * Math.ceil(limit / GIB) * 1024}.`,
   );
 }
+
+checkMemoryWith(checkMemory);

@@ -29,6 +29,7 @@ const NUMERIC = z.object({ name: z.string(), mean: z.number(), scale: POSITIVE, 
 const COLUMN = z.discriminatedUnion("kind", [
   NUMERIC.extend({ kind: z.literal("number"), format: z.object({ decimalMark: z.enum([".", ","]) }) }),
   NUMERIC.extend({ kind: z.literal("date"), format: z.object({ order: z.enum(["ymd", "dmy", "mdy"]) }) }),
+  z.object({ kind: z.literal("list"), name: z.string(), length: COUNT, flagsMissing: z.boolean() }),
   z.object({ kind: z.literal("category"), name: z.string(), categories: STRINGS }),
 ]);
 
@@ -94,6 +95,7 @@ const MANIFEST = z.object({
     metrics: z.object({ accuracy: z.number(), f1: z.number(), auc: z.number() }),
     notes: STRINGS,
     layout: LAYOUT.optional(),
+    matchesSpellings: z.literal(true).optional(),
     trainer: z
       .object({
         gives: z.enum(["probabilities", "scores"]),

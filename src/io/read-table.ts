@@ -23,6 +23,8 @@ export interface ReadTableOptions {
   sheet?: string | number;
   /** Whether the first row names the columns. */
   header?: boolean;
+  /** Keeps the unnamed index that pandas and R write, as the column "id". */
+  index?: boolean;
 }
 
 const RULES: Rules<ReadTableOptions> = {
@@ -30,6 +32,7 @@ const RULES: Rules<ReadTableOptions> = {
   encoding: z.string().describe('a name such as "windows-1251"'),
   sheet: z.union([z.string(), z.number()]).describe("a sheet's name, or its position from 1"),
   header: SWITCH,
+  index: SWITCH,
 };
 const TYPED_CELLS: CellHabits = { absent: null, usualMark: "." };
 const NOT_TABLES = [
@@ -45,6 +48,16 @@ const NOT_TABLES = [
   ["<html", "a web page. Save the table as CSV or xlsx"],
   ["<?xml", "XML. Save the table as CSV or xlsx"],
   ["version https://git-lfs", "a Git LFS pointer. Fetch the real file with git lfs pull"],
+] as const;
+
+/** Texts that would pass for a table of one column. */
+const NOT_DELIMITED = [
+  [/^\s*(?:%.*[\r\n]\s*)*@relation\s/i, "ARFF", "Save it as one of those"],
+  [
+    /^(?:#.*\r?\n)*(?:[+-]?\d[\d.]*(?: +(?:qid|\d+):[\d.e+-]+)+ *(?:#.*)?(?:\r?\n|$)){2}/,
+    "LIBSVM",
+    "Save its labels as one of those, and its features as a matrix in .npz",
+  ],
 ] as const;
 
 /** Content decides, as standard input has no name. The name only settles a file that opens with a bracket or a comment. */
@@ -77,7 +90,13 @@ export async function readText(
   if (isJson(text, name)) {
     const { readJson } = await import("./tables/json.js");
     remarks.notes.push("JSON");
-    return assembleTable(readJson(text, name, options.header, remarks), TYPED_CELLS, remarks);
+    return assembleTable(readJson(text, name, options.header, remarks), TYPED_CELLS, remarks, options.index);
+  }
+  const opening = options.delimiter === undefined ? text.toString("latin1", 0, 2 ** 16) : "";
+  const [, format, wayOut] = NOT_DELIMITED.find(([pattern]) => pattern.test(opening)) ?? [];
+  if (format) {
+    const known = "flipset reads CSV, TSV, JSON, JSON Lines, xlsx and Parquet";
+    throw new InputError("unreadable-file", `${name} is not a table, but ${format}. ${known}. ${wayOut}.`);
   }
   const { readDelimited } = await import("./tables/delimited.js");
   const { grid, delimiter } = await readDelimited(text, name, options.delimiter, remarks);
@@ -87,7 +106,7 @@ export async function readText(
     usualMark: delimiter === ";" ? undefined : ".",
     text: textLayoutOf(bytes, text, delimiter),
   };
-  return assembleTable(findBody(grid, options.header, remarks), habits, remarks);
+  return assembleTable(findBody(grid, options.header, remarks), habits, remarks, options.index);
 }
 
 /** A workbook, or an archive that holds one table. */
@@ -96,7 +115,7 @@ async function readZip(bytes: Buffer, name: string, options: ReadTableOptions, r
   if (entries.includes("xl/workbook.xml")) {
     const { readSheet } = await import("./tables/workbook.js");
     const grid = await readSheet(bytes, name, options.sheet?.toString(), remarks);
-    return assembleTable(findBody(grid, options.header, remarks), TYPED_CELLS, remarks);
+    return assembleTable(findBody(grid, options.header, remarks), TYPED_CELLS, remarks, options.index);
   }
   if (entries.length === 1 && /\.(?:csv|tsv|txt|jsonl?)$/i.test(entries[0])) {
     const [file] = (await unzipSome(bytes, name, LIMITS.tableBytes, (entry) => entry === entries[0])).values();
@@ -124,7 +143,7 @@ export async function readTable(path: string, options: ReadTableOptions = {}): P
   if (startsWith(bytes, "PK\x03\x04") || startsWith(bytes, "PK\x05\x06")) return readZip(bytes, name, options, remarks);
   if (startsWith(bytes, "PAR1\x15")) {
     const { readParquet } = await import("./tables/parquet.js");
-    return assembleTable(await readParquet(bytes, name, remarks), TYPED_CELLS, remarks);
+    return assembleTable(await readParquet(bytes, name, remarks), TYPED_CELLS, remarks, options.index);
   }
   if (isNpy(bytes)) {
     const wayOut = `Pass it with ${option("matrix")}, beside a table of labels.`;

@@ -1,6 +1,7 @@
 // The built-in model trained from the raw rows, with nothing frozen but l2, the threshold and each column's kind.
 
 import { InputError } from "../base/errors.js";
+import { isNumeric } from "../features/column-kinds.js";
 import { applyTable, type Cells, cellsOfRecords, fitTable, textsOf } from "../features/columns.js";
 import { breathe, isWordRecipe } from "../features/recipe.js";
 import { applyWords, fitWords } from "../features/words.js";
@@ -20,7 +21,7 @@ export function frozenParts({ recipe, manifest: { settings } }: Model): string[]
   const parts = [
     words?.kind === "tfidf" && "TF-IDF weights",
     words && (words.minDf !== 1 || words.maxFeatures !== null) && "trimmed vocabulary",
-    recipe.kind === "table" && recipe.columns.some(({ kind }) => kind !== "category") && "column scaling",
+    recipe.kind === "table" && recipe.columns.some(isNumeric) && "column scaling",
     settings.classWeight === "balanced" && "balanced class weights",
   ];
   return settings.trainer ? [] : parts.filter((part) => typeof part === "string");

@@ -23,6 +23,8 @@ export interface Manifest {
   readonly recipe: Recipe;
   readonly summary: Pick<ModelSummary, "metrics" | "notes" | "deployed" | "trainer"> & {
     readonly layout?: TableLayout;
+    /** A query's categories are matched by the rule that merged the training rows'. Older models take them as written. */
+    readonly matchesSpellings?: true;
   };
   readonly warnings: readonly string[];
 }

@@ -1,13 +1,14 @@
 import { InputError } from "../base/errors.js";
-import { shown } from "../base/wording.js";
-import { type ColumnKind, inFormatOf, plainCell } from "../features/column-kinds.js";
+import { option } from "../base/options.js";
+import { counted, shown } from "../base/wording.js";
+import { type ColumnKind, categoryReader, inFormatOf, isNumeric, plainCell } from "../features/column-kinds.js";
 import { tableColumnNames, textsOf } from "../features/columns.js";
 import type { Model } from "../model/model.js";
 import type { RecordQuery } from "../record/record.js";
-import { isMissing, quotedList } from "../table/cells.js";
+import { cellText, isMissing, quotedList } from "../table/cells.js";
 import { readIds } from "../table/ids.js";
-import { type Classes, matchLabel } from "../table/labels.js";
-import { columnsOf, findColumn, type StoredCell, storedColumn, type Table } from "../table/table.js";
+import { type Classes, isUnlabelled, matchLabel } from "../table/labels.js";
+import { columnsOf, delimiterAdvice, findColumn, type StoredCell, storedColumn, type Table } from "../table/table.js";
 
 export interface ReadRows {
   readonly records: RecordQuery[];
@@ -36,13 +37,13 @@ export function recordsOfRows(model: Model, table: Table, hasMatrix: boolean): R
     for (const list of absent.length > 0 ? warnings : [])
       list.push(`Not given, so taken as missing: ${quotedList(absent)}.`);
     addTexts(records, table, locate(recipe.text?.name));
-    const cells = recipe.columns.map((column) => plainCells(table, column, locate(column.name)));
+    const cells = recipe.columns.map((column) => plainCells(model, table, column, locate(column.name)));
     records.forEach((record, row) => {
       record.values = Object.fromEntries(recipe.columns.map(({ name }, at) => [name, cells[at][row]]));
     });
   } else {
     const column = orNamed("text");
-    if (column === undefined) throw lacks(table, columns, [roles.text as string]);
+    if (column === undefined) throw lacks(model, table, columns, [roles.text as string]);
     addTexts(records, table, column);
   }
   addLabels({ records, warnings }, table, orNamed("label"), model.classes);
@@ -76,22 +77,35 @@ function absentColumns(model: Model, table: Table, columns: string[], needed: st
   if (absent.length === 0) return absent;
   const known = new Set([...model.manifest.columns, "id", "label"].map(locate));
   const hasStrangers = columns.some((column) => !known.has(column));
-  if (table.source || hasStrangers || absent.length === needed.length) throw lacks(table, columns, absent);
+  if (table.source || hasStrangers || absent.length === needed.length) throw lacks(model, table, columns, absent);
   return absent;
 }
 
-function lacks(table: Table, columns: readonly string[], names: readonly string[]): InputError {
+function lacks({ manifest }: Model, table: Table, columns: readonly string[], names: readonly string[]): InputError {
+  const trained = manifest.columns;
+  const advice = delimiterAdvice(table);
+  let found = `It has ${quotedList(columns, 20) || "none"}.${advice} ${advice ? "Otherwise use" : "Use"} the training table's names.`;
+  if (!advice && table.source?.hasHeader === false) {
+    found =
+      `It has no header, and ${counted(columns.length, "column")} where the training table has ${trained.length}. ` +
+      `Give the same columns in the same order, or pass ${option("header", "true")} if its first row names them.`;
+  } else if (!advice && table.source && trained.every((name, at) => name === String(at + 1))) {
+    found = `Its first row was read as a header, and the training table had none. Pass ${option("header", "false")}.`;
+  }
   return new InputError(
     "missing-column",
-    `${table.source?.name ?? "The query"} has no column ${quotedList(names)}, which the model was trained on. ` +
-      `It has ${quotedList(columns, 20) || "none"}. Use the training table's names.`,
+    `${table.source?.name ?? "The query"} has no column ${quotedList(names)}, which the model was trained on. ${found}`,
   );
 }
 
-function plainCells(table: Table, trained: ColumnKind, column: string | undefined): StoredCell[] {
+/** The cells as the training rows would spell them. */
+function plainCells(model: Model, table: Table, trained: ColumnKind, column: string | undefined): StoredCell[] {
   if (column === undefined) return table.map(() => null);
-  const kind = trained.kind === "category" ? trained : inFormatOf(table, column, trained);
-  return storedColumn(table, column).map((cell) => plainCell(kind, cell));
+  const kind = isNumeric(trained) ? inFormatOf(table, column, trained) : trained;
+  const cells = storedColumn(table, column).map((cell) => plainCell(kind, cell));
+  if (kind.kind !== "category" || !model.manifest.summary.matchesSpellings) return cells;
+  const read = categoryReader(kind);
+  return cells.map((cell) => (isMissing(cell) || read(cell) === cellText(cell) ? cell : read(cell)));
 }
 
 function addTexts(records: RecordQuery[], table: Table, column: string | undefined): void {
@@ -111,7 +125,7 @@ function addLabels(
   storedColumn(table, column).forEach((cell, row) => {
     const label = matchLabel(cell, classes);
     if (label !== undefined) records[row].label = label;
-    else if (!isMissing(cell)) {
+    else if (!isUnlabelled(cell)) {
       warnings[row].push(`The label ${shown(cell)} is not one of ${shown(classes)}, so the row counts as unlabelled.`);
     }
   });

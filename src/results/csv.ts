@@ -5,7 +5,17 @@ import type { FlipRecord } from "../record/record.js";
 
 type Cell = string | number | null | undefined;
 
-const json = (value: unknown) => (value === undefined ? undefined : JSON.stringify(value));
+/** Where a spreadsheet that is set to another delimiter starts a cell with a formula, whatever the quotes around it. */
+const INNER_FORMULA = /[;|\t\n](?=[ "]*[=+\-@＝＋－＠])/g;
+/** Controls, but for the tab and line breaks. */
+const CONTROL = /[^\P{Cc}\t\r\n]|\r(?!\n)/gu;
+
+const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+
+/** An apostrophe would change the value, where an escape does not. */
+function json(value: unknown): string | undefined {
+  return JSON.stringify(value)?.replace(INNER_FORMULA, escaped);
+}
 
 /** Lists are JSON, since an id may hold any separator. Later releases may add columns at the end. */
 const COLUMNS: Readonly<Record<string, (record: FlipRecord) => Cell>> = {
@@ -41,13 +51,18 @@ const COLUMNS: Readonly<Record<string, (record: FlipRecord) => Cell>> = {
   new_labels: ({ changes }) => json(changes?.map(({ to }) => to)),
 };
 
-/** A spreadsheet runs a cell that starts like a formula. A plain number, such as the label -1, is left as it is. */
+/**
+ * A spreadsheet runs a cell that starts like a formula, and a terminal acts on controls. A plain number, such as the
+ * label -1, is left as it is. A second pass changes nothing.
+ */
 export function inertCell(cell: Cell): string {
-  const text = String(cell ?? "");
+  const text = String(cell ?? "")
+    .replace(CONTROL, escaped)
+    .replace(INNER_FORMULA, "$&'");
   return /^(?:[\t\r]|\s*[=+\-@＝＋－＠])/.test(text) && !/^[+-]\d+(\.\d+)?(e[+-]\d+)?$/.test(text) ? `'${text}` : text;
 }
 
-// A spreadsheet set to another delimiter would start a new cell, and maybe a formula, at a bare semicolon or tab.
+// A spreadsheet that splits at several marks at once would start a new cell at a bare semicolon or tab.
 const line = (cells: string[]) => Buffer.from(stringify([cells], { quoted_match: /[;\t\r]/ }));
 
 export function* csvLines(records: Iterable<FlipRecord>): Generator<Uint8Array> {

@@ -109,6 +109,8 @@ export function keptRecords(path: string, plan: AuditPlan, onRecord: (record: Fl
 /** A flat table cannot be turned back into records, but it must not be replaced by another audit's. */
 export async function checkFinishedCsv(path: string, plan: AuditPlan): Promise<void> {
   const { inertCell, readCsvRows } = await import("./csv.js");
+  // Release 0.1.0 made fewer cells inert.
+  const isSame = (written?: string, cell?: string) => inertCell(written) === inertCell(cell);
   const expected = { ...plan, settings: asJson(plan.settings) };
   let at = 0;
   for await (const row of readCsvRows(path)) {
@@ -119,7 +121,7 @@ export async function checkFinishedCsv(path: string, plan: AuditPlan): Promise<v
       throw refusal(path, "it does not hold an audit's records");
     }
     checkTerms(path, terms, expected);
-    checkQuery(path, at, plan, ({ id, text }) => row.id === inertCell(id) && row.text === inertCell(text));
+    checkQuery(path, at, plan, ({ id, text }) => isSame(row.id, id) && isSame(row.text, text));
     checkDeployed(path, at++, plan, row.deployed_probability ? Number(row.deployed_probability) : undefined);
   }
 }

@@ -4,7 +4,7 @@ import type { FlipRecord, Prediction, Status, TrainingRow } from "../record/reco
 
 export interface Field {
   name: string;
-  kind: "number" | "date" | "category" | "text";
+  kind: "number" | "date" | "list" | "category" | "text";
   /** The commonest values of a category, or one value that shows how a number or date is written. */
   examples: string[];
 }

@@ -14,11 +14,8 @@ export function cellText(cell: unknown): string {
   if (cell === null || cell === undefined || Number.isNaN(cell)) return "";
   if (cell instanceof Date) return Number.isNaN(cell.getTime()) ? "" : cell.toISOString().replace("T00:00:00.000Z", "");
   if (typeof cell !== "object") return String(cell);
+  if (cell instanceof Float32Array || cell instanceof Float64Array) return JSON.stringify([...cell]);
   return JSON.stringify(cell, (_, value) => (typeof value === "bigint" ? String(value) : value));
-}
-
-export function isBlank(cell: unknown): boolean {
-  return (typeof cell === "string" ? cell : cellText(cell)).trim() === "";
 }
 
 /** Blank, or one of the marks that programs write for "no value". "None" and "-" are often real categories. */

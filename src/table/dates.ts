@@ -1,7 +1,8 @@
 import { InputError } from "../base/errors.js";
 import { option } from "../base/options.js";
-import { isGap, quoted } from "./cells.js";
-import { cellOf, placeOf, type Table } from "./table.js";
+import { isGap } from "./cells.js";
+import { aboutCell, isColumnOf } from "./column-kind.js";
+import { placeOf, type Table } from "./table.js";
 
 /** How a column writes dates such as 01/02/2024. Plain JSON, so that a recipe can save it. */
 export interface DateFormat {
@@ -70,40 +71,23 @@ export function parseDate(cell: unknown, format: DateFormat = { order: "ymd" }):
   return format.order === "dmy" ? dayFirst : monthFirst;
 }
 
-/** A column with at most this share of other cells is dates with typing mistakes, not categories. */
-const MISTAKE_SHARE = 0.05;
-
 /**
  * The format of a column of dates, or undefined if it holds something else or nothing.
  * `known` settles a column that reads both ways.
  */
 export function detectDateFormat(table: Table, column: string, known?: DateFormat): DateFormat | undefined {
-  const first: { other?: number; either?: number; dmy?: number; mdy?: number } = {};
-  let [dates, others] = [0, 0];
-  for (let row = 0; row < table.length; row++) {
-    const cell = cellOf(table[row], column);
-    if (isGap(cell)) continue;
+  const first: { either?: number; dmy?: number; mdy?: number } = {};
+  const isDate = (cell: unknown, row: number) => {
     const [dayFirst, monthFirst] = readBothWays(cell);
-    if (dayFirst === undefined && monthFirst === undefined) {
-      if (++others > table.length * MISTAKE_SHARE) return undefined;
-      first.other ??= row;
-      continue;
-    }
-    dates++;
+    if (dayFirst === undefined && monthFirst === undefined) return false;
     if (monthFirst === undefined) first.dmy ??= row;
     else if (dayFirst === undefined) first.mdy ??= row;
     else if (dayFirst !== monthFirst) first.either ??= row;
-  }
-  if (dates === 0 || others > dates * MISTAKE_SHARE) return undefined;
-  const at = (row: number) =>
-    `${placeOf(table, row)}: ${quoted(cellOf(table[row], column))} in column ${quoted(column)}`;
+    return true;
+  };
+  if (!isColumnOf("date", table, column, isDate)) return undefined;
+  const at = (row: number) => aboutCell(table, column, row);
   const wayOut = `Write dates as 2024-01-31, or leave the column out with ${option("ignore")}.`;
-  if (first.other !== undefined) {
-    throw new InputError(
-      "bad-value",
-      `${at(first.other)} is not a date, though nearly all of that column is. ${wayOut}`,
-    );
-  }
   if (first.dmy !== undefined && first.mdy !== undefined) {
     const clash = `${at(first.dmy)} has the day first, but ${placeOf(table, first.mdy)} has the month first.`;
     throw new InputError("ambiguous-file", `${clash} ${wayOut}`);

@@ -28,3 +28,14 @@ export function readIds(table: Table, column?: string): string[] {
   });
   return ids;
 }
+
+/** A file's warnings. With no id column, they say if its own row numbers were skipped for positions that differ. */
+export function fileWarnings({ source }: Table, idColumn: string | undefined): readonly string[] {
+  if (!source?.skippedIndex || idColumn !== undefined) return source?.warnings ?? [];
+  const { row, line, value } = source.skippedIndex;
+  return [
+    ...source.warnings,
+    `${source.name} has an unnamed index that is not simply a count. Ids are positions, so line ${line} has the id ` +
+      `${row}, not ${value}. To use the index as ids, read the file with ${option("index", "true")}.`,
+  ];
+}

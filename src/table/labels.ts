@@ -3,6 +3,7 @@ import { option } from "../base/options.js";
 import { counted } from "../base/wording.js";
 import { cellText, isMissing, quoted, quotedList } from "./cells.js";
 import { checkClasses } from "./many-classes.js";
+import { answerOf, groupSpellings, NUMBER, nameFinder, type Spelt, valueKey } from "./spellings.js";
 import { cellOf, placeOf, type Table } from "./table.js";
 
 /** Negative, then positive. More than two are in sort order. */
@@ -16,100 +17,97 @@ export interface Labels {
   warnings: string[];
 }
 
-interface LabelClass {
-  name: string;
-  /** Every way the class is written in the column. */
-  spellings: string[];
-  count: number;
-  firstRow: number;
-}
-
-const NUMBER = /^[+-]?\d{1,15}(?:[.,]\d+)?(?:e[+-]\d{1,2})?$/;
-const TRUTH = new Map([
-  ...["1", "true", "yes", "y", "t"].map((word) => [word, "1"] as const),
-  ...["0", "false", "no", "n", "f"].map((word) => [word, "0"] as const),
-]);
-
-/** What is left of a label once case, width, spacing, a closing full stop and a number's spelling are set aside. */
-function labelKey(text: string): string {
-  const key = text
-    .normalize("NFKC")
-    .trim()
-    .toLowerCase()
-    .replace(/\s+/g, " ")
-    .replace(/(?<=[^.])\.$/, "");
-  return NUMBER.test(key) ? String(Number(key.replace(",", "."))) : key;
-}
-
-/** The one of `names` that `text` spells. 1, TRUE and Yes are the same answer, unless the names tell them apart. */
+/** The one of `names` that `text` spells. */
 export function findName(text: string, names: readonly string[]): string | undefined {
-  if (names.includes(text)) return text;
-  const key = labelKey(text);
-  const same = names.find((name) => labelKey(name) === key);
-  if (same !== undefined || !TRUTH.has(key)) return same;
-  const alike = names.filter((name) => TRUTH.get(labelKey(name)) === TRUTH.get(key));
-  return alike.length === 1 && names.every((name) => TRUTH.has(labelKey(name))) ? alike[0] : undefined;
+  return names.includes(text) ? text : nameFinder(names)(text);
+}
+
+/** A list of plain items, as JSON or Python writes it. */
+const LIST_ITEM = /"(?:[^"\\]|\\.)*"|'[^'\\]*'|[+-]?\d+(?:\.\d+)?|true|false/g;
+const LIST_SKELETON = /^\[\s*(?:0\s*(?:,\s*0\s*)*)?\]$/;
+
+/** The labels in a cell that is a list of them. */
+function listedLabels(text: string): string[] | undefined {
+  if (!text.startsWith("[") || !LIST_SKELETON.test(text.replace(LIST_ITEM, "0"))) return undefined;
+  try {
+    const items = text.match(LIST_ITEM) ?? [];
+    return items.map((item) => (item.startsWith('"') ? cellText(JSON.parse(item)) : item.replace(/^'|'$/g, "")).trim());
+  } catch {
+    return undefined;
+  }
+}
+
+/** A label's text, out of its list if it is alone in one. */
+function labelText(cell: unknown): string {
+  const text = cellText(cell).trim();
+  const listed = listedLabels(text);
+  return listed && listed.length < 2 ? (listed[0] ?? "") : text;
+}
+
+export function isUnlabelled(cell: unknown): boolean {
+  return isMissing(labelText(cell));
 }
 
 /** The class that a test row's label names, or undefined if it is missing or names neither. */
 export function matchLabel(cell: unknown, classes: Classes): string | undefined {
-  if (isMissing(cell)) return undefined;
+  const text = labelText(cell);
+  // A class may be called "NA", or in a model of release 0.1.0, '["bad"]'.
+  const named = isMissing(text)
+    ? classes.find((name) => name === text)
+    : (findName(text, classes) ?? findName(cellText(cell), classes));
   const isOneAgainstRest = classes.length <= 2 && classes[0] === `not ${classes[1]}`;
-  return findName(cellText(cell), classes) ?? (isOneAgainstRest ? classes[0] : undefined);
+  const areSeveral = listedLabels(text) && !listedLabels(classes[1]);
+  return named ?? (isOneAgainstRest && !isMissing(text) && !areSeveral ? classes[0] : undefined);
 }
 
-function readSpellings(table: Table, column: string): string[] {
-  const spellings = Array.from(table, (row) => cellText(cellOf(row, column)).trim());
-  const first = spellings.findIndex(isMissing);
-  if (first < 0) return spellings;
-  const others = spellings.filter(isMissing).length - 1;
+function readSpellings(table: Table, column: string, notMissing: readonly string[]): string[] {
+  const cells = Array.from(table, (row) => cellText(cellOf(row, column)).trim());
+  const spellings = cells.map(labelText);
+  const lacksLabel = (spelling: string) => isMissing(spelling) && !notMissing.includes(spelling);
+  const first = spellings.findIndex(lacksLabel);
+  if (first >= 0) {
+    const others = spellings.filter(lacksLabel).length - 1;
+    throw new InputError(
+      "bad-labels",
+      `${placeOf(table, first)}: the label in column ${quoted(column)} is missing` +
+        (cells[first] === "" ? "" : ` (${quoted(cells[first])})`) +
+        (others > 0 ? `, as in ${counted(others, "later row")}` : "") +
+        ". Every training row needs a label: fill it in, or delete the row." +
+        (spellings[first] === "" ? "" : ` If that is a label, pass ${option("notMissing", quoted(spellings[first]))}.`),
+    );
+  }
+  // Where every list is longer, as with [0, 1] and [1, 0], each is a class's name.
+  const several = spellings.some((text, row) => text !== cells[row]) ? spellings.findIndex(listedLabels) : -1;
+  if (several < 0) return spellings;
   throw new InputError(
     "bad-labels",
-    `${placeOf(table, first)}: the label in column ${quoted(column)} is missing` +
-      (spellings[first] === "" ? "" : ` (${quoted(spellings[first])})`) +
-      (others > 0 ? `, as in ${counted(others, "later row")}` : "") +
-      ". Every training row needs a label: fill it in, or delete the row.",
+    `${placeOf(table, several)}: column ${quoted(column)} has several labels (${cells[several].slice(0, 60)}), ` +
+      "but a row needs one. Keep one, or make a column that says whether each row has the label of interest.",
   );
 }
 
-/** Groups the spellings by `keyOf`, and names each group after its commonest spelling. */
-function groupSpellings(spellings: readonly string[], keyOf: (spelling: string) => string): LabelClass[] {
-  const tallies = new Map<string, { count: number; firstRow: number }>();
-  spellings.forEach((spelling, row) => {
-    const tally = tallies.get(spelling);
-    if (tally) tally.count++;
-    else tallies.set(spelling, { count: 1, firstRow: row });
-  });
-  const groups = new Map<string, LabelClass>();
-  for (const [spelling, { count, firstRow }] of [...tallies].sort((a, b) => b[1].count - a[1].count)) {
-    const key = keyOf(spelling);
-    const name = /^[+-]?\d+(?:[.,]0*|(?:[.,]\d+)?e[+-]\d\d)$/i.test(spelling) ? labelKey(spelling) : spelling;
-    const group = groups.get(key) ?? { name, spellings: [], count: 0, firstRow };
-    if (group.name === `${spelling}.`) group.name = spelling;
-    group.spellings.push(spelling);
-    group.count += count;
-    groups.set(key, group);
-  }
-  return [...groups.values()];
-}
-
-function compareClasses(a: LabelClass, b: LabelClass): number {
-  const [first, second] = [labelKey(a.name), labelKey(b.name)];
+function compareClasses(a: Spelt, b: Spelt): number {
+  const [first, second] = [valueKey(a.name), valueKey(b.name)];
   if (NUMBER.test(first) && NUMBER.test(second)) return Number(first) - Number(second);
   return first < second ? -1 : 1;
 }
 
-function findClasses(spellings: readonly string[]): LabelClass[] {
-  const classes = groupSpellings(spellings, labelKey);
-  if (classes.length <= 2 || !classes.every(({ name }) => TRUTH.has(labelKey(name))))
-    return classes.sort(compareClasses);
-  const answerOf = (spelling: string) => TRUTH.get(labelKey(spelling)) ?? spelling;
-  return groupSpellings(spellings, answerOf).sort((a, b) => Number(answerOf(a.name)) - Number(answerOf(b.name)));
+function findClasses(spellings: readonly string[]): Spelt[] {
+  const { values, areAnswers } = groupSpellings(spellings);
+  for (const value of values) {
+    if (/^[+-]?\d+(?:[.,]0*|(?:[.,]\d+)?e[+-]\d\d)$/i.test(value.spellings[0])) value.name = valueKey(value.name);
+  }
+  return values.sort(areAnswers ? (a, b) => Number(answerOf(a.name)) - Number(answerOf(b.name)) : compareClasses);
 }
 
 /** Two classes, the positive one being `positive` or else the later in sort order; or with more and no `positive`, all. */
-export function readLabels(table: Table, column: string, positive?: string): Labels {
-  const spellings = readSpellings(table, column);
+export function readLabels(
+  table: Table,
+  column: string,
+  positive?: string,
+  notMissing: readonly string[] = [],
+): Labels {
+  const spellings = readSpellings(table, column, notMissing);
   const found = findClasses(spellings);
   const names = found.map(({ name }) => name);
   const subject = `Column ${quoted(column)}${table.source ? ` of ${table.source.name}` : ""}`;
@@ -128,7 +126,7 @@ export function readLabels(table: Table, column: string, positive?: string): Lab
     return { labels, classes: names as unknown as Classes, notes, warnings };
   }
 
-  const chosen = positive === undefined ? names[1] : findName(cellText(positive), names);
+  const chosen = positive === undefined ? names[1] : findName(labelText(positive), names);
   if (chosen === undefined) {
     throw new InputError(
       "bad-labels",

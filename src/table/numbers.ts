@@ -1,7 +1,9 @@
 import { InputError } from "../base/errors.js";
 import { option } from "../base/options.js";
-import { isGap, quoted } from "./cells.js";
-import { cellOf, placeOf, type Table } from "./table.js";
+import { counted } from "../base/wording.js";
+import { cellText, isGap } from "./cells.js";
+import { aboutCell, isColumnOf } from "./column-kind.js";
+import type { Table } from "./table.js";
 
 export type DecimalMark = "." | ",";
 
@@ -71,46 +73,58 @@ export function markShownBy(cell: unknown): DecimalMark | "either" | "plain" | "
   return withPoint === withComma ? "plain" : "either";
 }
 
-/** A column with at most this share of other cells is numbers with typing mistakes, not categories. */
-const MISTAKE_SHARE = 0.05;
-const FEW_VALUES = 10;
-
 /**
  * The format of a column of numbers, or undefined if it holds something else or nothing.
  * `known` settles a column that reads both ways, where its file does not.
  */
 export function detectNumberFormat(table: Table, column: string, known?: NumberFormat): NumberFormat | undefined {
   const firstRows = new Map<ReturnType<typeof markShownBy>, number>();
-  const values = new Set<unknown>();
-  let [numbers, others] = [0, 0];
-  for (let row = 0; row < table.length; row++) {
-    const cell = cellOf(table[row], column);
+  const isNumber = (cell: unknown, row: number) => {
     const shown = markShownBy(cell);
     if (!firstRows.has(shown)) firstRows.set(shown, row);
-    if (shown === "other" && ++others > table.length * MISTAKE_SHARE) return undefined;
-    if (shown === "other" || shown === "gap") continue;
-    numbers++;
-    if (values.size <= FEW_VALUES) values.add(cell);
-  }
-  const at = (row: number) =>
-    `${placeOf(table, row)}: ${quoted(cellOf(table[row], column))} in column ${quoted(column)}`;
-  const [other, either, point, comma] = (["other", "either", ".", ","] as const).map((kind) => firstRows.get(kind));
-  if (numbers === 0) return undefined;
-  if (other !== undefined) {
-    if (values.size <= FEW_VALUES || others > numbers * MISTAKE_SHARE) return undefined;
-    throw new InputError(
-      "bad-value",
-      `${at(other)} is not a number, though nearly all of that column is. ` +
-        `Mend or empty the cell, or leave the column out with ${option("ignore")}.`,
-    );
-  }
+    return shown !== "other";
+  };
+  if (!isColumnOf("number", table, column, isNumber)) return undefined;
+  const [either, point, comma] = (["either", ".", ","] as const).map((kind) => firstRows.get(kind));
   if ((point === undefined) !== (comma === undefined)) return { decimalMark: point === undefined ? "," : "." };
   if (either === undefined) return { decimalMark: table.source?.decimalMark ?? "." };
   const decimalMark = table.source ? (table.source.decimalMark ?? known?.decimalMark) : (known?.decimalMark ?? ".");
   if (decimalMark !== undefined && point === undefined) return { decimalMark };
   throw new InputError(
     "ambiguous-file",
-    `${at(either)} could have a decimal mark or a thousands separator, and the other numbers do not settle which. ` +
+    `${aboutCell(table, column, either)} could have a decimal mark or a thousands separator, and the other numbers do not settle which. ` +
       "Save the column with one decimal mark and no thousands separators, or with two or four decimal places.",
+  );
+}
+
+const LIST_NUMBER = /^"?([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)"?$/i;
+
+/** The numbers in a list as JSON, Python or NumPy writes it, or undefined if the cell is no such list. */
+export function parseList(cell: unknown): number[] | undefined {
+  const text = cellText(cell).trim();
+  if (!text.startsWith("[") || !text.endsWith("]")) return undefined;
+  const items = text
+    .slice(1, -1)
+    .trim()
+    .split(/[,\s]+/);
+  const numbers = items.map((item) => Number(LIST_NUMBER.exec(item)?.[1]));
+  return numbers.every(Number.isFinite) ? numbers : undefined;
+}
+
+/** How many numbers each cell holds in a column of lists, or undefined if it holds something else or nothing. */
+export function detectListLength(table: Table, column: string): number | undefined {
+  const firstRows = new Map<number, number>();
+  const isList = (cell: unknown, row: number) => {
+    const length = parseList(cell)?.length;
+    if (length !== undefined && !firstRows.has(length)) firstRows.set(length, row);
+    return length !== undefined;
+  };
+  if (!isColumnOf("list of numbers", table, column, isList)) return undefined;
+  const [[length], other] = firstRows;
+  if (!other) return length;
+  throw new InputError(
+    "bad-value",
+    `${aboutCell(table, column, other[1])} has ${counted(other[0], "number")}, but the lists above it have ${length}. ` +
+      `Make them equally long, or give the column to ${option("categorical")} or ${option("ignore")}.`,
   );
 }

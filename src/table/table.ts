@@ -19,6 +19,8 @@ export interface TableSource {
   /** How the file was read, with a count of whatever was skipped: short phrases for a person. */
   readonly notes: readonly string[];
   readonly warnings: readonly string[];
+  /** The first row at which a skipped column of row numbers is not simply a count. */
+  readonly skippedIndex?: { readonly row: number; readonly line: number; readonly value: string };
   /** Set when the file as a whole shows which mark its numbers use. */
   readonly decimalMark?: "." | ",";
   readonly layout?: TableLayout;
@@ -71,6 +73,12 @@ export function findColumn(columns: readonly string[], name: string): string | u
   return /^\d+$/.test(name.trim()) && !namedByPosition ? columns[Number(name) - 1] : undefined;
 }
 
+/** Where a file lacks a column because its cells may not have been told apart, a sentence that says so. */
+export function delimiterAdvice(table: Table): string {
+  if (table.source?.columns.length !== 1) return "";
+  return ` It was read as one column: if it has more, name the mark between them, as in ${option("delimiter", "space")}.`;
+}
+
 /** As `findColumn`, but a missing column is the user's mistake. `given` is the option that named it, such as "label". */
 export function requireColumn(table: Table, name: string, given: string): string {
   const columns = columnsOf(table);
@@ -82,7 +90,7 @@ export function requireColumn(table: Table, name: string, given: string): string
       : `Give ${option(given)} one of ${quotedList(columns, 20)}.`;
   throw new InputError(
     "missing-column",
-    `${table.source?.name ?? "The table"} has no column ${quoted(name)}. ${wayOut}`,
+    `${table.source?.name ?? "The table"} has no column ${quoted(name)}. ${wayOut}${delimiterAdvice(table)}`,
   );
 }
 

@@ -112,12 +112,12 @@ test("__proto__ and constructor are ordinary names", async () => {
   expect([...rebuilt.features.data]).toEqual([1, 0, 1, 0, 0, 1, 0, 1]);
 });
 
-test("categories that differ only in case or spacing are kept apart, with a warning", async () => {
+test("categories that differ only in case are kept apart, with a warning", async () => {
   const towns = ["Paris", "PARIS", " Paris", "Le Mans", "Le  Mans", "Lyon"];
   const model = await fit(towns.map((town, row) => ({ town, open: row < 3, label: row % 2 })));
   expect(namesOf(model.recipe)?.filter((name) => /paris/i.test(name))).toEqual(["town=PARIS", "town=Paris"]);
-  expect(model.warnings).toEqual([expect.stringMatching(/"town".*"Le {2}Mans", "Le Mans" \(and 1 more.*kept apart/)]);
-  const { features, warnings } = await prepareQuery(model, { town: "lyon", open: "TRUE" });
-  expect([...features.data]).toEqual([0, 0, 0, 0, 0, 0, 1]);
-  expect(warnings[0]).toEqual([expect.stringContaining('Did you mean "Lyon"?')]);
+  expect(model.warnings).toEqual([expect.stringMatching(/"town".*"PARIS", "Paris".*kept apart/)]);
+  const { features, warnings } = await prepareQuery(model, { town: "paris", open: "TRUE" });
+  expect([...features.data]).toEqual([0, 0, 0, 0, 0, 1]);
+  expect(warnings[0]).toEqual([expect.stringContaining('Did you mean "PARIS"?')]);
 });

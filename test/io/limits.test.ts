@@ -1,4 +1,6 @@
+import { spawnSync } from "node:child_process";
 import { truncateSync } from "node:fs";
+import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { zipSync } from "fflate";
 import { expect, test } from "vitest";
@@ -69,4 +71,13 @@ test("rows, cells and memory each have a limit", () => {
   expect(() => checkShape("t", LIMITS.rows + 1, 1)).toThrow(/10,000,000 rows/);
   expect(() => checkShape("t", LIMITS.rows, 21)).toThrow(/200,000,000 cells/);
   expect(() => checkMemory("t", 2 ** 40)).toThrow(/--max-old-space-size/);
+});
+
+test("a vocabulary too large for the heap is refused, and does not abort Node", () => {
+  const textOf = (row: number) => Array.from({ length: 100 }, (_, word) => `w${row}x${word}`).join(" ");
+  const path = save(`text,label\n${Array.from({ length: 8000 }, (_, row) => `${textOf(row)},${row % 2}\n`).join("")}`);
+  const main = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+  const command = ["--max-old-space-size=80", main, "fit", path, "--ngrams", "3", "-o", `${path}.flipset`];
+  const { status, stderr } = spawnSync(process.execPath, command, { encoding: "utf8" });
+  expect([status, stderr]).toEqual([2, expect.stringMatching(/vocabulary does not fit.*--ngrams/)]);
 });

@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import {
   lstatSync,
   mkdtempSync,
@@ -45,4 +46,17 @@ test("paths that cannot be written are refused with the reason", async () => {
   await expectRefusal(checkWritable(join(path, "out")), "unwritable-file", /not a folder/);
   await expectRefusal(writeFileAtomically(folder, "x"), "unwritable-file", /is a folder/);
   await expectRefusal(writeFileAtomically("", "x"), "unwritable-file", /empty/);
+});
+
+test.skipIf(process.platform === "win32")("a signal during a save leaves the old file, and nothing else", () => {
+  const program = `
+    import { writeFileAtomically } from ${JSON.stringify(new URL("../../dist/io/write-file.js", import.meta.url))};
+    function* interrupted() {
+      yield Buffer.from("new");
+      process.kill(process.pid, "SIGTERM");
+      for (let piece = 0; piece < 10000; piece++) yield Buffer.from("more");
+    }
+    await writeFileAtomically(process.argv[1], interrupted());`;
+  const { signal } = spawnSync(process.execPath, ["--input-type=module", "-e", program, path]);
+  expect([signal, readFileSync(path, "utf8"), readdirSync(folder)]).toEqual(["SIGTERM", "old", ["out"]]);
 });

@@ -50,8 +50,8 @@ test("typed cells keep their types in JSON, and their texts do not become formul
   const corrected = rows.with(2, { ...rows[2], label: 1 });
   expect(JSON.parse((await written(model, { relabel: ["2"] })).text)).toEqual(corrected);
   expect(await written(model, { relabel: ["2"] }, "out.csv")).toEqual({
-    text: `text,label,size\n'=cmd() good,0,-1\n"bad;=2",1,-2\ngood,1,-3\nbad,1,-4\n`,
-    warnings: [expect.stringContaining("before 1 text")],
+    text: `text,label,size\n'=cmd() good,0,-1\nbad;'=2,1,-2\ngood,1,-3\nbad,1,-4\n`,
+    warnings: [expect.stringContaining("before 2 texts")],
   });
 });
 

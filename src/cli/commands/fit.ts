@@ -58,7 +58,8 @@ function addColumnFlags(command: Command): void {
     .option("--text <column>", 'the text (default: "text")')
     .option("--weight <column>", "each row's weight")
     .option("--ignore <columns>", "keep these out of the features: a,b,…", collect)
-    .option("--categorical <columns>", "read these as categories, even if they hold numbers", collect);
+    .option("--categorical <columns>", "read these as categories, even if they hold numbers", collect)
+    .option("--not-missing <mark>", "a mark such as NA is a label or a category; may be repeated", collect);
 }
 
 function addFeatureFlags(command: Command): void {
@@ -139,9 +140,9 @@ function columnList(table: Table, values: readonly string[] | undefined): string
 
 async function run(trainPath: string, flags: FitFlags): Promise<void> {
   const { output, json, matrix, deployed, ignore, categorical, trainer, trainerTimeout, ...others } = flags;
-  const { delimiter, encoding, sheet, header, vectors, encoder, pooling, maxTokens, cache, ...plain } = others;
+  const { delimiter, encoding, sheet, header, index, vectors, encoder, pooling, maxTokens, cache, ...plain } = others;
   await checkOutputs({ "-o": output }, [trainPath, matrix, vectors, deployed]);
-  const table = await readTableFile(trainPath, { delimiter, encoding, sheet, header });
+  const table = await readTableFile(trainPath, { delimiter, encoding, sheet, header, index });
   const options: FitOptions = {
     ...plain,
     ignore: columnList(table, ignore),

@@ -47,7 +47,9 @@ export async function serveUntilInterrupted(
 }
 
 async function serve(modelPath: string, test: string | undefined, flags: ServeFlags, program?: TrainerProgram) {
-  const stray = (["matrix", "delimiter", "encoding", "sheet", "header"] as const).find((name) => name in flags);
+  const stray = (["matrix", "delimiter", "encoding", "sheet", "header", "index"] as const).find(
+    (name) => name in flags,
+  );
   if (test === undefined && stray) {
     throw new InputError("bad-option", `--${stray} describes a test file. Name one: flipset serve MODEL TEST.`);
   }

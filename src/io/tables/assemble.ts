@@ -1,5 +1,5 @@
 import { InputError } from "../../base/errors.js";
-import { option } from "../../base/options.js";
+import { badOption, option } from "../../base/options.js";
 import { counted } from "../../base/wording.js";
 import { cellText, composed, quoted } from "../../table/cells.js";
 import type { TableLayout } from "../../table/layout.js";
@@ -24,21 +24,44 @@ function tidyName(cell: unknown): string {
     .trim();
 }
 
-/** Leaves out columns with neither name nor content, and the row numbers that pandas and R write first. */
-function chooseColumns({ header, records }: Body, remarks: Remarks): Column[] {
+/** The first row at which a column stops counting up from 0 or 1, or else -1. */
+function breakInCount({ records }: Body, at: number): number {
+  const first = Number(records[0][at]) === 1 ? 1 : 0;
+  return records.findIndex((record, row) => Number(record[at]) !== first + row);
+}
+
+/** Leaves out columns with neither name nor content, and unless `keepsIndex`, the row numbers of pandas and R. */
+function chooseColumns(body: Body, keepsIndex: boolean, remarks: Remarks) {
+  const { name: file, header, records, lines } = body;
   const names = header ? header.map(tidyName) : records[0].map(() => "");
   const columns: Column[] = [];
+  const indexes: { at: number; isNumbers: boolean }[] = [];
   let empty = 0;
   names.forEach((name, at) => {
     const isUnnamed = INDEX_NAME.test(name);
+    if (isUnnamed && records.every((record) => isEmpty(record[at]))) {
+      empty++;
+      return;
+    }
     const mayBeIndex = header && isUnnamed && names.length > 1 && (columns.length === 0 || name.startsWith("__"));
-    if (isUnnamed && records.every((record) => isEmpty(record[at]))) empty++;
-    else if (mayBeIndex && records.every((record) => /^\s*\d+\s*$/.test(cellText(record[at])))) {
-      remarks.notes.push("skipped an unnamed column of row numbers");
-    } else columns.push({ name: header ? name || `column ${at + 1}` : String(at + 1), at });
+    const isNumbers = Boolean(mayBeIndex) && records.every((record) => /^\s*\d+\s*$/.test(cellText(record[at])));
+    if (mayBeIndex) indexes.push({ at, isNumbers });
+    if (!isNumbers) columns.push({ name: header ? name || `column ${at + 1}` : String(at + 1), at });
   });
   if (empty > 0) remarks.notes.push(`skipped ${counted(empty, "empty column")}`);
-  return columns;
+  // A frame that was saved twice has two, and the one that is no count is the older.
+  const index = indexes.find(({ at }) => breakInCount(body, at) >= 0) ?? indexes[0];
+  if (keepsIndex) {
+    if (!index) throw badOption(`${file} has no unnamed first column. Leave out ${option("index")}.`);
+    const name = columns.some((column) => columnKey(column.name) === "id") ? "index" : "id";
+    remarks.notes.push(`read the unnamed index as ${quoted(name)}`);
+    const others = columns.filter(({ at }) => at !== index.at);
+    return { columns: [{ name, at: index.at }, ...others].sort((a, b) => a.at - b.at) };
+  }
+  if (indexes.some(({ isNumbers }) => isNumbers)) remarks.notes.push("skipped an unnamed column of row numbers");
+  const row = index?.isNumbers ? breakInCount(body, index.at) : -1;
+  if (row < 0) return { columns };
+  return { columns, skippedIndex: { line: lines[row], row, value: cellText(records[row][index.at]).trim() } };
 }
 
 /** A second column of one name is dropped if it is a copy, and otherwise renamed. */
@@ -109,14 +132,15 @@ export interface CellHabits {
 }
 
 /** Names the columns and makes the rows. It uses up the body's records. */
-export function assembleTable(body: Body, habits: CellHabits, remarks: Remarks): Table {
+export function assembleTable(body: Body, habits: CellHabits, remarks: Remarks, keepsIndex = false): Table {
   if (body.records.length === 0) {
     throw new InputError(
       "unreadable-file",
       `${body.name} has a header and no rows. Add rows, or pass ${option("header", "false")} if its only line is one.`,
     );
   }
-  const columns = separateNamesakes(chooseColumns(body, remarks), body, remarks);
+  const { columns: chosen, skippedIndex } = chooseColumns(body, keepsIndex, remarks);
+  const columns = separateNamesakes(chosen, body, remarks);
   if (columns.length === 0)
     throw new InputError("unreadable-file", `${body.name} has no columns. Give a file with a table in it.`);
   const decimalMark = sniffDecimalMark(columns, body, habits.usualMark);
@@ -128,6 +152,7 @@ export function assembleTable(body: Body, habits: CellHabits, remarks: Remarks):
     lines: Uint32Array.from(body.lines),
     layout: layoutOf(body, columns, habits.text),
     ...remarks,
+    ...(skippedIndex && { skippedIndex }),
     ...(decimalMark && { decimalMark }),
   };
   return Object.defineProperty(toRows(columns, body, habits.absent), "source", { value: source });

@@ -5,14 +5,17 @@ import { counted } from "../../base/wording.js";
 import { checkShape, LIMITS, sizeText, tooLarge } from "../limits.js";
 import {
   describeDelimiter,
-  everyLineIsARow,
+  firstRaggedLine,
   LINE_END,
   NO_DELIMITER,
+  NO_QUOTING,
   parseDelimiter,
+  type Quoting,
   sniffDelimiter,
   sniffQuoting,
 } from "./dialect.js";
 import { Grid, type Remarks } from "./grid.js";
+import { likenessTo } from "./header.js";
 
 const ROW_OPTIONS: Options = {
   record_delimiter: ["\r\n", "\n", "\r"],
@@ -60,42 +63,88 @@ function mendLineBreaks(record: string[]): number {
   return breaks;
 }
 
-function lostQuote(name: string, line: number): InputError {
+interface DelimitedText {
+  readonly bytes: Buffer;
+  readonly name: string;
+  readonly delimiter: string;
+  readonly firstLine: number;
+}
+
+/** An open quote does no harm where every line is a row, so the first line that is none may be the true cause. */
+function lostQuote({ bytes, name, delimiter, firstLine }: DelimitedText, line: number): InputError {
+  const ragged = firstRaggedLine(bytes, delimiter);
   return new InputError(
     "ambiguous-file",
-    `${name}, line ${line}: a quote opens a cell and is never closed, so the rows after it would be lost. ` +
-      'Close or delete it. Inside a quoted cell, write a quote twice ("").',
+    ragged && !ragged.hasQuote
+      ? `${name}, line ${firstLine + ragged.line} has ${counted(ragged.cells, "cell")}, but the lines above it have ` +
+          `${ragged.expected}. Mend it, or close the quote that opens on line ${line}.`
+      : `${name}, line ${line}: a quote opens a cell and is never closed, so the rows after it would be lost. ` +
+          'Close or delete it. Inside a quoted cell, write a quote twice ("").',
   );
 }
 
-async function parseRows(bytes: Buffer, name: string, delimiter: string, firstLine: number, remarks: Remarks) {
-  const { options: quoting, note } = sniffQuoting(bytes, delimiter);
+/** The rows, and among them those that run over several lines, by their first line. */
+async function parseRows(text: DelimitedText, { options }: Quoting) {
+  const { bytes, name, delimiter } = text;
   const grid = new Grid(name);
-  let line = firstLine;
-  let firstBreak: number | undefined;
+  const runOver = new Map<number, string[]>();
+  let line = text.firstLine;
   const take = (record: string[]) => {
     const breaks = mendLineBreaks(record);
-    if (breaks > 0 && quoting.relax_quotes && swallowsRows(record, delimiter)) throw lostQuote(name, line);
-    if (breaks > 0) firstBreak ??= line;
+    if (breaks > 0 && options.relax_quotes && swallowsRows(record, delimiter)) throw lostQuote(text, line);
+    if (breaks > 0) runOver.set(line, record);
     grid.add(record, line);
     line += breaks + 1;
   };
   try {
-    await finished(new RowParser({ ...ROW_OPTIONS, ...quoting, delimiter }, take).end(bytes).resume());
+    await finished(new RowParser({ ...ROW_OPTIONS, ...options, delimiter }, take).end(bytes).resume());
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
     // Past the last column allowed, a delimiter is text, which a closing quote cannot stand before.
     checkShape(name, 0, Number(error.index) + 1);
-    if (error.code !== "CSV_MAX_RECORD_SIZE") throw lostQuote(name, line);
+    if (error.code !== "CSV_MAX_RECORD_SIZE") throw lostQuote(text, line);
     throw tooLarge(`${name}, line ${line}:`, `a row is longer than ${sizeText(LIMITS.rowBytes)}`, "Shorten its cells.");
   }
-  if (note) remarks.notes.push(note);
-  if (firstBreak !== undefined && delimiter !== NO_DELIMITER && everyLineIsARow(bytes, delimiter)) {
-    remarks.warnings.push(
-      `${name}, line ${firstBreak}: a quoted cell runs over lines that could each be a row. It was ` +
-        `read as one cell, giving ${counted(grid.records.length, "row")}. If its quotes are stray, delete them.`,
+  return { grid, runOver };
+}
+
+/** Whether each line of these records is like the other rows, in every column but that of its quoted cell. */
+function linesPassForRows(runOver: ReadonlyMap<number, string[]>, { records, lines }: Grid, delimiter: string) {
+  const others = records.filter((_, row) => !runOver.has(lines[row]));
+  const likenesses: ((cell: unknown) => boolean)[] = [];
+  const isLike = (cell: string, at: number) => {
+    // Without the first row, which may be a header.
+    likenesses[at] ??= likenessTo(others.slice(1).map((record) => record[at]));
+    return likenesses[at](cell);
+  };
+  return [...runOver.values()].every((record) => {
+    const quotedAt = record.findIndex((cell) => cell.includes("\n"));
+    const rows = record.join(delimiter).split(/\n+/);
+    return (
+      record.length > 1 &&
+      rows.every((row) => {
+        const cells = row.split(delimiter, record.length + 1);
+        return cells.length === record.length && cells.every((cell, at) => at === quotedAt || isLike(cell, at));
+      })
     );
+  });
+}
+
+/** Two stray quotes may pair up. They count as stray if the file needs no quoting, and what they enclose is like rows. */
+async function readGrid(text: DelimitedText, { notes, warnings }: Remarks): Promise<Grid> {
+  const { bytes, name, delimiter } = text;
+  const quoting = sniffQuoting(bytes, delimiter);
+  const { grid, runOver } = await parseRows(text, quoting);
+  if (quoting.note) notes.push(quoting.note);
+  if (runOver.size === 0 || delimiter === NO_DELIMITER) return grid;
+  const [line] = runOver.keys();
+  const signs = [!firstRaggedLine(bytes, delimiter), linesPassForRows(runOver, grid, delimiter)];
+  const doubt = `${name}, line ${line}: a quoted cell runs over lines that could each be a row.`;
+  if (signs.every(Boolean)) {
+    warnings.push(`${doubt} They are like the others, so they were read as rows, and the quotes as text.`);
+    return (await parseRows(text, NO_QUOTING)).grid;
   }
+  if (signs.some(Boolean)) warnings.push(`${doubt} It was read as one cell. If its quotes are stray, delete them.`);
   return grid;
 }
 
@@ -112,5 +161,6 @@ export async function readDelimited(
   const bytes = whole.subarray(hint?.[0].length, whole.at(-1) === 26 ? -1 : undefined);
   const delimiter = given === undefined ? (hint?.[1] ?? sniffDelimiter(bytes)) : parseDelimiter(given);
   remarks.notes.push(describeDelimiter(delimiter));
-  return { grid: await parseRows(bytes, name, delimiter ?? NO_DELIMITER, hint ? 2 : 1, remarks), delimiter };
+  const text = { bytes, name, delimiter: delimiter ?? NO_DELIMITER, firstLine: hint ? 2 : 1 };
+  return { grid: await readGrid(text, remarks), delimiter };
 }

@@ -71,10 +71,12 @@ const QUOTING_SAMPLE_BYTES = 400 * 2 ** 20;
 const OPENED_CELL = '"[^"]*(?:""[^"]*)*';
 const PADDING = "[ \\t]{0,200}";
 
-interface Quoting {
+export interface Quoting {
   readonly options: Options;
   readonly note?: string;
 }
+
+export const NO_QUOTING: Quoting = { options: { quote: false }, note: "kept stray quotes as text" };
 
 /** Ways of writing a quoted cell, from the standard one down. */
 const QUOTINGS: readonly (Quoting & { cell: string })[] = [
@@ -84,7 +86,7 @@ const QUOTINGS: readonly (Quoting & { cell: string })[] = [
 ];
 
 /** Whether any match of the pattern passes the test. Each byte is one character. */
-function someMatch(bytes: Buffer, pattern: string, passes: (match: string[]) => boolean): boolean {
+function someMatch(bytes: Buffer, pattern: string, passes: (match: RegExpExecArray) => boolean): boolean {
   const text = bytes.toString("latin1", 0, QUOTING_SAMPLE_BYTES + LIMITS.rowBytes);
   for (const match of text.matchAll(new RegExp(pattern, "gm"))) {
     if (match.index > QUOTING_SAMPLE_BYTES) break;
@@ -93,17 +95,29 @@ function someMatch(bytes: Buffer, pattern: string, passes: (match: string[]) => 
   return false;
 }
 
-/** Whether every line has the same number of cells when quotes count for nothing. */
-export function everyLineIsARow(bytes: Buffer, delimiter: string): boolean {
+interface RaggedLine {
+  /** From 0. */
+  readonly line: number;
+  readonly hasQuote: boolean;
+  readonly cells: number;
+  readonly expected: number;
+}
+
+/** The first line with another number of cells than those above it, when quotes count for nothing. */
+export function firstRaggedLine(bytes: Buffer, delimiter: string): RaggedLine | undefined {
   const mark = Buffer.from(delimiter).toString("latin1");
-  let width: number | undefined;
-  return !someMatch(bytes, ".+", ([line]) => {
-    const cells = line.split(mark, LIMITS.columns + 1).length;
-    const isTitle = cells === 1 && width === undefined && delimiter !== NO_DELIMITER;
-    if (isTitle || line.trim() === "") return false;
-    width ??= cells;
-    return cells !== width;
+  let [line, expected] = [-1, 0];
+  let ragged: RaggedLine | undefined;
+  someMatch(bytes, "(.*)(?:\r\n|\n|\r|$)", ([, text]) => {
+    line++;
+    const cells = text.split(mark, LIMITS.columns + 1).length;
+    const isTitle = cells === 1 && expected === 0 && delimiter !== NO_DELIMITER;
+    if (isTitle || text.trim() === "") return false;
+    expected ||= cells;
+    if (cells !== expected) ragged = { line, hasQuote: text.includes('"'), cells, expected };
+    return cells !== expected;
   });
+  return ragged;
 }
 
 /** The way of quoting that accounts for every quote. If none does, the odd quotes are text. */
@@ -119,6 +133,5 @@ export function sniffQuoting(bytes: Buffer, delimiter: string): Quoting {
     `${start}${OPENED_CELL}("?)(.?)`,
     ([cell, closing, next]) => !closing || (LINE_END.test(cell) && (next !== "" || delimiter !== NO_DELIMITER)),
   );
-  const hasNoQuoting = runsOn && everyLineIsARow(bytes, delimiter);
-  return { options: hasNoQuoting ? { quote: false } : { relax_quotes: true }, note: "kept stray quotes as text" };
+  return runsOn && !firstRaggedLine(bytes, delimiter) ? NO_QUOTING : { ...NO_QUOTING, options: { relax_quotes: true } };
 }

@@ -4,20 +4,26 @@ import { counted } from "../../base/wording.js";
 import { cellText, isMissing, quoted, quotedList } from "../../table/cells.js";
 import { type DecimalMark, parseNumber } from "../../table/numbers.js";
 import { type Body, emptyFile, type Grid, isEmpty, type Remarks } from "./grid.js";
-import { countFilled, extentOf, findHeader, isSameHeader } from "./header.js";
+import { countFilled, extentOf, findHeader, isQuantity, isSameHeader } from "./header.js";
 
 const MOST_FOOTER_ROWS = 5;
 const TOTAL = /^(?:(?:grand )?totals?|sum|summe|gesamt|totale|totaal|итого|合计|合計):?$/i;
 
-function dropRepeatedHeaders({ header, records, lines }: Body, remarks: Remarks): void {
-  if (!header) return;
+function dropRepeatedHeaders({ name, header, records, lines }: Body, remarks: Remarks): void {
+  // Under a header of numbers, the same numbers are data.
+  if (!header || header.every((cell) => isEmpty(cell) || isQuantity(cell))) return;
+  const first = records.findIndex((record) => isSameHeader(record, header));
+  if (first < 0) return;
+  if (countFilled(header) === 1) {
+    remarks.warnings.push(`${name}, line ${lines[first]}: skipped ${quoted(records[first][0])} as a repeated header.`);
+  }
   let kept = 0;
   records.forEach((record, row) => {
     if (isSameHeader(record, header)) return;
     lines[kept] = lines[row];
     records[kept++] = record;
   });
-  if (kept < records.length) remarks.notes.push(`skipped ${counted(records.length - kept, "repeated header")}`);
+  remarks.notes.push(`skipped ${counted(records.length - kept, "repeated header")}`);
   records.length = lines.length = kept;
 }
 
@@ -100,16 +106,39 @@ function checkWidths({ name, header, records, lines }: Body, remarks: Remarks): 
   );
 }
 
+/** Takes off the rows above the data, and gives the header among them. */
+function takeHeader(grid: Grid, given: boolean | undefined, { notes, warnings }: Remarks): unknown[] | undefined {
+  const { name, records, lines } = grid;
+  const { titleRows, loneRows = 0, hasHeader, doubtful, isNumbering } = findHeader(grid, given);
+  const about = (row: number) =>
+    `${name}, line ${lines[row]} (${quotedList(
+      records[row].filter((cell) => !isEmpty(cell)),
+      3,
+    )})`;
+  if (titleRows > 0) notes.push(`skipped ${counted(titleRows, "title row")}`);
+  if (doubtful !== undefined) {
+    const more = titleRows > doubtful + 1 ? `, as was the rest above line ${lines[titleRows]}` : "";
+    warnings.push(`${about(doubtful)} was skipped as a title${more}. If it is a row, move it among the others.`);
+  }
+  if (isNumbering === "surely") {
+    warnings.push(`${about(titleRows)} was skipped as pandas' column numbers. Name columns by position from 1.`);
+  } else if (isNumbering) {
+    warnings.push(`${about(titleRows)} was read as a row. If it names the columns, pass ${option("header", "true")}.`);
+  }
+  notes.push(hasHeader ? `header on line ${lines[titleRows]}` : "no header");
+  const header = hasHeader ? records[titleRows] : undefined;
+  for (const list of [records, lines]) list.splice(0, titleRows + Number(hasHeader || isNumbering === "surely"));
+  // The first row sets the width of a table with no header.
+  for (const record of records.slice(0, loneRows)) while (record.length < records[loneRows].length) record.push("");
+  return header;
+}
+
 /** Finds the table in a grid, whose rows it takes over, and says what it left out. */
 export function findBody(grid: Grid, headerOption: boolean | undefined, remarks: Remarks): Body {
   const { name, records, lines } = grid;
   if (records.length === 0) throw emptyFile(name);
-  const { titleRows, hasHeader } = findHeader(grid, headerOption);
-  if (titleRows > 0) remarks.notes.push(`skipped ${counted(titleRows, "title row")}`);
-  remarks.notes.push(hasHeader ? `header on line ${lines[titleRows]}` : "no header");
+  const header = takeHeader(grid, headerOption, remarks);
   if (grid.emptyRows > 0) remarks.notes.push(`skipped ${counted(grid.emptyRows, "empty row")}`);
-  const header = hasHeader ? records[titleRows] : undefined;
-  for (const list of [records, lines]) list.splice(0, titleRows + Number(hasHeader));
   const body = { name, header, records, lines };
   dropRepeatedHeaders(body, remarks);
   dropUnits(body, remarks);

@@ -60,16 +60,23 @@ function isRowList(value: unknown): value is Row[] {
   return Array.isArray(value) && value.length > 0 && value.every(isRow);
 }
 
+/** With pandas' row labels, if they are numbers, under the name that they have in Parquet. */
+function withIndex(rows: Row[], index: unknown): Row[] {
+  if (!Array.isArray(index) || index.length !== rows.length || !index.every((key) => /^\d+$/.test(key))) return rows;
+  return rows.map((row, at) => ({ ...row, __index_level_0__: index[at] }));
+}
+
 /** The rows of a document that is one object: pandas' layouts, lists by column, or a list of rows under some key. */
 function unwrap(document: Row, name: string, remarks: Remarks): unknown[] {
   const entries = Object.entries(document);
-  const { columns, data, schema } = document;
+  const { columns, data, index, schema } = document;
   if (
     Array.isArray(columns) &&
     Array.isArray(data) &&
     data.every((cells) => Array.isArray(cells) && cells.length === columns.length)
   ) {
-    return data.map((cells) => Object.fromEntries(columns.map((column, at) => [cellText(column), cells[at]])));
+    const rows = data.map((cells) => Object.fromEntries(columns.map((column, at) => [cellText(column), cells[at]])));
+    return withIndex(rows, index);
   }
   // pandas calls an unnamed index "index" in this layout, and it is no more a feature here than in CSV.
   if (isRow(schema) && schema.pandas_version && isRowList(data) && String(schema.primaryKey) === "index") {
@@ -101,9 +108,13 @@ function unwrap(document: Row, name: string, remarks: Remarks): unknown[] {
         `${name} has columns of different lengths. Give each a value for every row.`,
       );
     }
-    return innerKeys.map((key) => Object.fromEntries(parts.map(([column, part]) => [column, part[key]])));
+    const rows = innerKeys.map((key) => Object.fromEntries(parts.map(([column, part]) => [column, part[key]])));
+    return Array.isArray(parts[0][1]) ? rows : withIndex(rows, innerKeys);
   }
-  if (entries.every(([key]) => /^\d+$/.test(key))) return entries.map(([, row]) => row);
+  if (entries.every(([key]) => /^\d+$/.test(key))) {
+    const rows = Object.values(document);
+    return isRowList(rows) ? withIndex(rows, Object.keys(document)) : rows;
+  }
   throw new InputError(
     "ambiguous-file",
     `${name} is an object of objects, whose keys, such as ${quoted(entries[0][0])}, could name rows or columns. ` +

@@ -1,4 +1,4 @@
-import { type FileMetaData, parquetMetadataAsync, parquetReadObjects } from "hyparquet";
+import { type FileMetaData, parquetMetadataAsync, parquetReadObjects, parquetSchema } from "hyparquet";
 import { checkMemory, checkShape, LIMITS, sizeText, tooLarge } from "../limits.js";
 import { damaged } from "../read-file.js";
 import { type Body, type Remarks, RowCollector } from "./grid.js";
@@ -22,6 +22,37 @@ async function compressorsFor({ row_groups: groups }: FileMetaData) {
   return (await import("hyparquet-compressors")).compressors;
 }
 
+/** Fewer digits than this always fit in a float. */
+const LONG_PRECISION = 16;
+
+/**
+ * hyparquet rounds every decimal to a float. This unmarks the long ones in the schema, so that they come as their
+ * unscaled integers, and gives each such column's scale.
+ */
+function unmarkLongDecimals(metadata: FileMetaData): Map<string, number> {
+  const scales = new Map<string, number>();
+  for (const { element } of parquetSchema(metadata).children) {
+    const { converted_type: type, precision = 0, repetition_type: repetition } = element;
+    if (type !== "DECIMAL" || precision < LONG_PRECISION || repetition === "REPEATED") continue;
+    scales.set(element.name, element.scale ?? 0);
+    element.converted_type = undefined;
+    // Otherwise the bytes would be decoded as text.
+    if (element.type === "BYTE_ARRAY") element.type = "FIXED_LEN_BYTE_ARRAY";
+  }
+  return scales;
+}
+
+/** A whole number stays exact, as it may be an id. */
+function decimalOf(cell: unknown, scale: number): unknown {
+  const unscaled =
+    cell instanceof Uint8Array
+      ? BigInt.asIntN(8 * cell.length, BigInt(`0x0${Buffer.from(cell).toString("hex")}`))
+      : cell;
+  if (typeof unscaled !== "bigint") return cell;
+  const [rounded, unit] = [Number(unscaled) / 10 ** scale, 10n ** BigInt(scale)];
+  return Math.abs(rounded) > Number.MAX_SAFE_INTEGER && unscaled % unit === 0n ? unscaled / unit : rounded;
+}
+
 export async function readParquet(bytes: Uint8Array, name: string, remarks: Remarks): Promise<Body> {
   remarks.notes.push("Parquet", "lines are rows, counted from 1");
   const file = {
@@ -33,12 +64,16 @@ export async function readParquet(bytes: Uint8Array, name: string, remarks: Rema
     const metadata = await parquetMetadataAsync(file);
     checkDeclaredSizes(metadata, name);
     const compressors = await compressorsFor(metadata);
+    const scales = unmarkLongDecimals(metadata);
     let done = 0;
     for (const group of metadata.row_groups) {
       const cells = group.columns.reduce((total, chunk) => total + Number(chunk.meta_data?.num_values ?? 0), 0);
       checkMemory(name, Number(group.total_byte_size) + BYTES_PER_CELL * cells);
       const range = { rowStart: done, rowEnd: done + Number(group.num_rows) };
-      for (const row of await parquetReadObjects({ file, metadata, compressors, ...range })) rows.add(row, ++done);
+      for (const row of await parquetReadObjects({ file, metadata, compressors, ...range })) {
+        for (const [column, scale] of scales) row[column] = decimalOf(row[column], scale);
+        rows.add(row, ++done);
+      }
     }
   } catch (error) {
     throw damaged(name, "Parquet", error);

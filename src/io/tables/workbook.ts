@@ -2,28 +2,38 @@ import { zipSync } from "fflate";
 import readWorkbook from "read-excel-file/universal";
 import { InputError } from "../../base/errors.js";
 import { option } from "../../base/options.js";
+import { counted, integer } from "../../base/wording.js";
 import { quoted, quotedList } from "../../table/cells.js";
 import { findColumn } from "../../table/table.js";
-import { checkMemory, checkShape, LIMITS } from "../limits.js";
+import { checkMemory, checkShape, LIMITS, tooLarge } from "../limits.js";
 import { damaged } from "../read-file.js";
 import { unzipSome } from "../zip.js";
 import { emptyFile, Grid, isEmpty, type Remarks } from "./grid.js";
 
-type Sheet = { sheet: string; data: unknown[][] };
+type Sheet = { sheet: string; data: unknown[][]; isHidden: boolean };
 
 /** The heap that a byte of XML takes, as a string and then as cells. */
 const GROWTH = 4;
-const CELL_ADDRESS = /<(?:\w+:)?(?:c|row) [^<>]{0,200}?\br=["']([A-Z]*)(\d+)["']/g;
+/** The start of a row or a cell, its address, and the mark that it ends at once. */
+const CELL = /<(?:\w+:)?(?:c|row) [^<>]{0,200}?\br=["']([A-Z]*)(\d+)["'][^<>]{0,400}?(\/>|><\/|>)/g;
+const SHEET = /<(?:\w+:)?sheet [^<>]*>/g;
 const FORMULA_ERROR = /<c r="(\w+)"[^<>]{0,200} t="e"/;
 
-/** The library fills a sheet's whole rectangle, so one far-off cell could take all the memory there is. */
+/** The library fills the rectangle of the cells that hold something, so a far-off one could take all the memory. */
 function checkExtent(xml: string, name: string): void {
-  let [rows, letters] = [0, ""];
-  for (const [, column, row] of xml.matchAll(CELL_ADDRESS)) {
+  let [lastRow, rows, letters] = [0, 0, ""];
+  for (const [, column, row, end] of xml.matchAll(CELL)) {
+    lastRow = Math.max(lastRow, Number(row));
+    if (column === "" || end !== ">") continue;
     rows = Math.max(rows, Number(row));
     if (column.length > letters.length || (column.length === letters.length && column > letters)) letters = column;
   }
   const columns = [...letters].reduce((total, letter) => 26 * total + letter.charCodeAt(0) - 64, 0);
+  checkShape(name, lastRow, 0);
+  if (rows * columns > LIMITS.cells) {
+    const found = `has cells as far as row ${integer(rows)} and column ${letters}, or over ${counted(LIMITS.cells, "cell")}`;
+    throw tooLarge(name, found, "Delete any cell that lies far from the table.");
+  }
   checkShape(name, rows, columns);
   checkMemory(name, 8 * rows * columns);
 }
@@ -42,7 +52,15 @@ async function readSheets(bytes: Buffer, name: string, remarks: Remarks): Promis
   try {
     // Packed again without compression, so that the library unpacks only what was checked.
     const checked = zipSync(Object.fromEntries(parts), { level: 0 });
-    return await readWorkbook(new Blob([checked as Uint8Array<ArrayBuffer>]), { trim: false, parseNumber: keepDigits });
+    const file = new Blob([checked as Uint8Array<ArrayBuffer>]);
+    const sheets = await readWorkbook(file, { trim: false, parseNumber: keepDigits });
+    const tags = parts.get("xl/workbook.xml")?.toString().match(SHEET) ?? [];
+    // A sheet that holds only a chart comes with no data at all.
+    return sheets.map(({ sheet, data = [] }, at) => ({
+      sheet,
+      data,
+      isHidden: /\sstate=.(?:veryH|h)idden/.test(tags[at]),
+    }));
   } catch (error) {
     throw damaged(name, "an Excel workbook", error);
   }
@@ -68,7 +86,8 @@ function chooseSheet(sheets: Sheet[], name: string, wanted: string | undefined, 
   const filled = sheets.filter(({ data }) => data.some((row) => !row.every(isEmpty)));
   // A cover or a page of notes has no second row with cells side by side.
   const tables = filled.filter(({ data }) => data.filter(isWide).length > 1);
-  const candidates = tables.length > 0 ? tables : filled;
+  const visible = tables.filter(({ isHidden }) => !isHidden);
+  const candidates = [visible, tables].find(({ length }) => length > 0) ?? filled;
   if (candidates.length === 0) throw emptyFile(name);
   if (candidates.length > 1) {
     const found = quotedList(
@@ -80,8 +99,9 @@ function chooseSheet(sheets: Sheet[], name: string, wanted: string | undefined, 
       `${name} has tables on the sheets ${found}. Pick one with ${option("sheet")}.`,
     );
   }
-  const others = filled.filter((sheet) => sheet !== candidates[0]).map(({ sheet }) => sheet);
-  if (others.length > 0) remarks.notes.push(`skipped the notes on ${quotedList(others)}`);
+  for (const { sheet, isHidden } of filled.filter((other) => other !== candidates[0])) {
+    remarks.notes.push(`skipped the ${isHidden ? "hidden sheet" : "notes on"} ${quoted(sheet)}`);
+  }
   return candidates[0];
 }
 
