@@ -39,6 +39,8 @@ export interface TransformerRecipe extends RecipeBase {
   readonly pooling: Pooling;
   /** Counting the opening and closing tokens. */
   readonly maxTokens: number;
+  /** Each vector is scaled to length 1. */
+  readonly normalize?: true;
   /** The commit that was downloaded, when `source` is a hub name. */
   readonly revision?: string;
 }

@@ -1,5 +1,5 @@
 import { counted } from "../base/wording.js";
-import { breathe, type Embedded, type EmbedOptions, type Pooling, type TransformerRecipe } from "./recipe.js";
+import { breathe, type Embedded, type EmbedOptions, type TransformerRecipe } from "./recipe.js";
 
 export interface Tokenizer {
   /** With the opening and closing tokens. */
@@ -23,7 +23,7 @@ export interface EmbeddingCache {
 }
 
 export interface Transformer {
-  readonly settings: Pick<TransformerRecipe, "dimensions" | "pooling" | "maxTokens">;
+  readonly settings: Pick<TransformerRecipe, "dimensions" | "pooling" | "maxTokens" | "normalize">;
   readonly tokenizer: Tokenizer;
   readonly network: Network;
   readonly cache?: EmbeddingCache;
@@ -61,7 +61,7 @@ function* batchesByLength(rows: readonly number[], sequences: readonly Int32Arra
   if (batch.length > 0) yield batch;
 }
 
-function pool(states: Float32Array, pooling: Pooling, embedding: Float32Array): void {
+function pool(states: Float32Array, { pooling, normalize }: Transformer["settings"], embedding: Float32Array): void {
   const dimensions = embedding.length;
   const tokens = pooling === "first" ? 1 : states.length / dimensions;
   for (let dimension = 0; dimension < dimensions; dimension++) {
@@ -69,6 +69,8 @@ function pool(states: Float32Array, pooling: Pooling, embedding: Float32Array): 
     for (let token = 0; token < tokens; token++) sum += states[token * dimensions + dimension];
     embedding[dimension] = sum / tokens;
   }
+  const length = normalize && Math.hypot(...embedding);
+  if (length) embedding.set(embedding.map((value) => value / length));
 }
 
 async function tokenizeAll({ tokenizer, settings }: Transformer, texts: readonly string[], signal?: AbortSignal) {
@@ -96,8 +98,8 @@ export async function embedWithTransformer(
   texts: readonly string[],
   { onProgress, signal }: EmbedOptions = {},
 ): Promise<Embedded> {
-  const { network, cache } = transformer;
-  const { dimensions, pooling } = transformer.settings;
+  const { network, cache, settings } = transformer;
+  const { dimensions } = settings;
   const data = new Float32Array(texts.length * dimensions);
   const embeddingOf = (row: number) => data.subarray(row * dimensions, (row + 1) * dimensions);
   signal?.throwIfAborted();
@@ -119,7 +121,7 @@ export async function embedWithTransformer(
     const states = await network.run(batch);
     const size = batch[0].length * dimensions;
     for (const [at, row] of rows.entries())
-      pool(states.subarray(at * size, (at + 1) * size), pooling, embeddingOf(row));
+      pool(states.subarray(at * size, (at + 1) * size), settings, embeddingOf(row));
     await cache?.write(batch, rows.map(embeddingOf));
     done += rows.length;
     onProgress?.({ done, total: texts.length });

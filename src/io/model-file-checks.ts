@@ -52,6 +52,7 @@ const RECIPE = z.discriminatedUnion("kind", [
     kind: z.literal("transformer"),
     pooling: z.enum(["mean", "first"]),
     maxTokens: COUNT,
+    normalize: z.literal(true).optional(),
     revision: z
       .string()
       .regex(/^[0-9a-f]{40}$/)

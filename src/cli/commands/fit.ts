@@ -74,8 +74,8 @@ function addFeatureFlags(command: Command): void {
     .addOption(new Option("--tokenizer <name>", "Chinese, Thai and Hindi need unicode").choices(["sklearn", "unicode"]))
     .option("--vectors <file>", "the mean of word vectors from a GloVe, word2vec or fastText text file")
     .option("--encoder <name|dir>", "a BERT-family ONNX model, by hub name or folder")
-    .addOption(new Option("--pooling <kind>", "of the encoder's tokens; mean by default").choices(["mean", "first"]))
-    .option("--max-tokens <n>", "the encoder cuts longer texts (default: 512 at most)", parseCount)
+    .addOption(new Option("--pooling <kind>", "of its tokens; by default its own, or mean").choices(["mean", "first"]))
+    .option("--max-tokens <n>", "the encoder cuts longer texts (default: its own limit, or 512)", parseCount)
     .option("--cache <folder>", "where the encoder keeps downloads and embeddings")
     .option("--no-cache", "do not keep embeddings");
 }

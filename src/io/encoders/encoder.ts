@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { Tokenizer as HubTokenizer } from "@huggingface/tokenizers";
@@ -8,11 +9,12 @@ import { embedWithTransformer, type Tokenizer } from "../../features/transformer
 import { DiskCache, defaultCacheFolder } from "./cache.js";
 import { type EncoderFiles, type Json, readEncoderFolder } from "./folder.js";
 import { importRuntime, openNetwork } from "./runtime.js";
+import { readSentenceModel, type SentenceModel } from "./sentence-model.js";
 
 export interface EncoderOptions {
-  /** Default "mean". */
+  /** Default: a sentence-transformers model's own, or else "mean". */
   pooling?: Pooling;
-  /** Longer texts are cut. Default: 512, or the model's limit if that is lower. */
+  /** Longer texts are cut. Default: such a model's own length, or else 512 at most. */
   maxTokens?: number;
   /** The folder for downloads and computed embeddings. With false, embeddings are not saved. */
   cache?: string | false;
@@ -51,8 +53,16 @@ async function locate(
   };
 }
 
-function maxTokensOf(asked: number | undefined, limit: number, tokenizer: Tokenizer): number {
-  const maxTokens = asked ?? Math.min(limit, DEFAULT_MAX_TOKENS);
+function maxTokensOf(
+  asked: number | undefined,
+  files: EncoderFiles,
+  tokenizer: Tokenizer,
+  own?: SentenceModel,
+): number {
+  // Not the tokenizer's limit, which a sentence-transformers model sets below what the network takes.
+  const limit = positionsOf(files);
+  const usual = Math.min(limit, own?.maxTokens ?? asLimit(files.tokenizerConfig.model_max_length));
+  const maxTokens = asked ?? (own && Number.isFinite(usual) ? usual : Math.min(usual, DEFAULT_MAX_TOKENS));
   const least = tokenizer.opening + tokenizer.closing + 1;
   if (Number.isSafeInteger(maxTokens) && maxTokens >= least && maxTokens <= limit) return maxTokens;
   const range = Number.isFinite(limit) ? `from ${least} to ${limit}` : `of ${least} or more`;
@@ -62,24 +72,54 @@ function maxTokensOf(asked: number | undefined, limit: number, tokenizer: Tokeni
   );
 }
 
-export async function openEncoder(nameOrDir: string, options: EncoderOptions, pinned?: string): Promise<Embedder> {
-  const { pooling = "mean" } = options;
+/** Where flipset cannot follow a sentence-transformers model, it says so. */
+function departuresFrom(own: SentenceModel, { pooling }: EncoderOptions, tokenizer: Tokenizer): string[] {
+  const keepsCase = String(tokenizer.encode("The")) !== String(tokenizer.encode("the"));
+  const skipped = [
+    ...((own.pooling ?? pooling) ? [] : ["pooling (the mean is taken)"]),
+    ...own.otherModules.map((name) => `${name} module`),
+    ...(own.lowercases && keepsCase ? ["lowercasing"] : []),
+  ];
+  return skipped.map((step) => `unlike in sentence-transformers, the encoder's own ${step} is not applied`);
+}
+
+/** Release 0.1.0 would ignore `normalize`, so the fingerprint covers it, and that release refuses to embed. */
+function fingerprintOf({ fingerprint }: EncoderFiles, normalize: boolean | undefined): string {
+  return normalize ? `sha256:${createHash("sha256").update(`${fingerprint} normalized`).digest("hex")}` : fingerprint;
+}
+
+const UNCHECKED_WEIGHTS =
+  "This model's fingerprint leaves out some of the encoder's weights, so they were not checked. Fit it again.";
+
+/** A `saved` recipe is followed in place of the model's own settings, and its revision says that the name is the hub's. */
+export async function openEncoder(
+  nameOrDir: string,
+  options: EncoderOptions,
+  saved?: TransformerRecipe,
+): Promise<Embedder> {
   // First, so that nobody waits for a download only to learn that the runtime is missing.
   const runtime = await importRuntime();
-  const { source, folder, revision } = await locate(nameOrDir, options, pinned);
+  const { source, folder, revision } = await locate(nameOrDir, options, saved?.revision);
   const files = await readEncoderFolder(folder);
   const tokenizer = openTokenizer(files, nameOrDir);
-  const maxTokens = maxTokensOf(options.maxTokens, tokenLimitOf(files), tokenizer);
+  const own = saved ? undefined : await readSentenceModel(folder);
+  const asked = saved ?? options;
+  const pooling = asked.pooling ?? own?.pooling ?? "mean";
+  const maxTokens = maxTokensOf(asked.maxTokens, files, tokenizer, own);
+  const normalize = (saved ?? own)?.normalize;
+  const notes = own ? departuresFrom(own, options, tokenizer) : [];
   const network = await openNetwork(runtime, files);
   const probe = Int32Array.from(tokenizer.encode("a"));
   const dimensions = (await network.run([probe])).length / probe.length;
 
-  const { fingerprint } = files;
-  const settings = { dimensions, pooling, maxTokens };
+  const fingerprint = fingerprintOf(files, normalize);
+  const isUnchecked =
+    saved && saved.fingerprint !== fingerprint && saved.fingerprint === (await files.firstFingerprint());
+  const settings = { dimensions, pooling, maxTokens, ...(normalize && { normalize }) };
   const recipe: TransformerRecipe = {
     kind: "transformer",
     source,
-    fingerprint,
+    fingerprint: isUnchecked ? saved.fingerprint : fingerprint,
     ...settings,
     ...(revision && { revision }),
   };
@@ -90,7 +130,8 @@ export async function openEncoder(nameOrDir: string, options: EncoderOptions, pi
       // One text is quicker to compute than to look up, and a typed query should leave no trace.
       const cache = options.cache !== false && texts.length > 1 ? new DiskCache(cacheFolder, dimensions) : undefined;
       const embedded = await embedWithTransformer({ settings, tokenizer, network, cache }, texts, embedOptions);
-      if (cache?.failure) embedded.notes.push(cache.failure);
+      embedded.notes.push(...notes, ...(cache?.failure ? [cache.failure] : []));
+      if (isUnchecked) for (const warnings of embedded.warnings) warnings.push(UNCHECKED_WEIGHTS);
       return embedded;
     },
   };
@@ -127,9 +168,10 @@ function openTokenizer(files: EncoderFiles, source: string): Tokenizer {
   }
 }
 
-/** The most tokens that the model can take, or Infinity if its files do not say. */
-function tokenLimitOf({ config, tokenizerConfig }: EncoderFiles): number {
-  const reserved = OFFSET_POSITIONS.test(String(config.model_type)) ? 2 : 0;
-  const limits = [Number(config.max_position_embeddings) - reserved, Number(tokenizerConfig.model_max_length)];
-  return Math.min(...limits.filter((limit) => Number.isSafeInteger(limit) && limit > 0));
+const asLimit = (value: unknown): number =>
+  Number.isSafeInteger(value) && Number(value) > 0 ? Number(value) : Number.POSITIVE_INFINITY;
+
+/** The most tokens that the network can take, or Infinity if its files do not say. */
+function positionsOf({ config }: EncoderFiles): number {
+  return asLimit(config.max_position_embeddings) - (OFFSET_POSITIONS.test(String(config.model_type)) ? 2 : 0);
 }

@@ -1,14 +1,12 @@
 import { createHash } from "node:crypto";
 import { createReadStream, existsSync } from "node:fs";
-import { readFile, stat } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { InputError } from "../../base/errors.js";
+import { externalWeightsOf, weightsKnownToFirstRelease } from "./external-weights.js";
 
 export const GRAPH_PATHS = ["onnx/model.onnx", "model.onnx"];
 
-/** The names that Optimum and PyTorch give to weights kept beside the graph. */
-const EXTERNAL_WEIGHTS = ["model.onnx_data", "model.onnx.data"];
-const LARGEST_BARE_GRAPH = 64 << 20;
 /** This operator picks one scale for a whole batch, so a text's result would depend on its neighbours. */
 const BATCH_DEPENDENT_OPERATOR = "DynamicQuantize";
 
@@ -21,13 +19,9 @@ export interface EncoderFiles {
   config: Json;
   /** Of the weights and the tokenizer. */
   fingerprint: string;
+  /** As release 0.1.0 made it, which may have left weights out. */
+  firstFingerprint(): Promise<string>;
   takesBatches: boolean;
-}
-
-export async function externalWeightsOf(graphPath: string): Promise<string[]> {
-  if ((await stat(graphPath)).size > LARGEST_BARE_GRAPH) return [];
-  const graph = await readFile(graphPath);
-  return EXTERNAL_WEIGHTS.filter((name) => graph.includes(name));
 }
 
 function findFile(folder: string, paths: readonly string[]): string {
@@ -39,13 +33,14 @@ function findFile(folder: string, paths: readonly string[]): string {
   );
 }
 
-async function readJson(path: string): Promise<Json> {
-  if (!existsSync(path)) return {};
-  const text = await readFile(path, "utf8");
+export async function readJson(path: string, need?: "required"): Promise<Json> {
+  if (!need && !existsSync(path)) return {};
   try {
-    return Object(JSON.parse(text));
+    return Object(JSON.parse(await readFile(path, "utf8")));
   } catch (cause) {
-    throw new InputError("unreadable-file", `${path} is not valid JSON. Download or export the encoder again.`, {
+    const { code } = cause as NodeJS.ErrnoException;
+    const fault = code ? `cannot be read (${code})` : "is not valid JSON";
+    throw new InputError("unreadable-file", `${path} ${fault}. Download or export the encoder again.`, {
       cause,
     });
   }
@@ -71,13 +66,15 @@ export async function readEncoderFolder(folder: string): Promise<EncoderFiles> {
   const graphPath = findFile(folder, GRAPH_PATHS);
   const tokenizerPath = findFile(folder, ["tokenizer.json"]);
   try {
-    const weights = (await externalWeightsOf(graphPath)).map((name) => findFile(dirname(graphPath), [name]));
+    const scanWith = (weights: readonly string[]) =>
+      scan([graphPath, ...weights.map((name) => findFile(dirname(graphPath), [name])), tokenizerPath]);
     return {
       graphPath,
       tokenizer: await readJson(tokenizerPath),
       tokenizerConfig: await readJson(join(folder, "tokenizer_config.json")),
       config: await readJson(join(folder, "config.json")),
-      ...(await scan([graphPath, ...weights, tokenizerPath])),
+      ...(await scanWith(externalWeightsOf(graphPath))),
+      firstFingerprint: async () => (await scanWith(weightsKnownToFirstRelease(graphPath))).fingerprint,
     };
   } catch (cause) {
     const { code, syscall } = cause as NodeJS.ErrnoException;

@@ -1,12 +1,14 @@
 import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promises";
-import { basename, join } from "node:path";
-import { downloadFile, HubApiError, type ListFileEntry, listFiles, modelInfo } from "@huggingface/hub";
-import { type Dispatcher, fetch, Headers, type RequestInit } from "undici";
+import { cp, mkdir, mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join, posix } from "node:path";
+import { listFiles, modelInfo } from "@huggingface/hub";
 import { InputError } from "../../base/errors.js";
 import { option } from "../../base/options.js";
 import { baseAddress, networkReason, openDispatcher } from "../http.js";
-import { externalWeightsOf, GRAPH_PATHS } from "./folder.js";
+import { externalWeightsOf } from "./external-weights.js";
+import { GRAPH_PATHS } from "./folder.js";
+import { clientOf, isSwitchedOn } from "./hub-client.js";
+import { MODULES, sentenceFilesOf } from "./sentence-model.js";
 
 const COMMIT = /^[0-9a-f]{40}$/;
 
@@ -32,63 +34,57 @@ function endpointOf(): URL {
   );
 }
 
-function clientOf(endpoint: URL, dispatcher: Dispatcher) {
-  const { HF_TOKEN } = process.env;
-  const send = (url: string, init?: RequestInit) => {
-    const headers = new Headers(init?.headers);
-    // The library's `accessToken` refuses a mirror's own tokens. fetch drops this on a redirect to another host.
-    if (HF_TOKEN) headers.set("authorization", `Bearer ${HF_TOKEN}`);
-    return fetch(url, { ...init, headers, dispatcher });
-  };
-  return { hubUrl: endpoint.href.slice(0, -1), fetch: send as unknown as typeof globalThis.fetch };
-}
-
 /** Saves the files of one commit, even if the branch moves meanwhile, and returns it. */
 async function saveAll(request: HubRequest, client: ReturnType<typeof clientOf>, folder: string): Promise<string> {
   const { name } = request;
   const revision =
     request.revision ?? (await modelInfo({ ...client, name, revision: "main", additionalFields: ["sha"] })).sha;
   if (!COMMIT.test(revision)) throw new Error("it names no commit");
-  const source = { ...client, repo: name, revision };
-  const files = new Map<string, ListFileEntry>();
-  for await (const file of listFiles({ ...source, recursive: true })) files.set(file.path, file);
-  const save = async (...choices: string[]) => {
-    const [file] = choices.flatMap((path) => files.get(path) ?? []);
-    if (!file) {
+  const sizes = new Map<string, number>();
+  for await (const { path, size } of listFiles({ ...client, repo: name, revision, recursive: true }))
+    sizes.set(path, size);
+  const save = async (path: string, as = path) => {
+    // The graph and the list of modules name these files, and are no more to be trusted than any download.
+    if (as.split(/[/\\]/).includes("..")) {
       throw new InputError(
         "unreadable-file",
-        `${name} has no ${choices.join(" or ")} on ${new URL(client.hubUrl).host}. Name an ONNX copy, such as ` +
+        `${name} names the file "${as}", which is outside its folder. Choose another encoder.`,
+      );
+    }
+    const size = sizes.get(path);
+    if (size === undefined) {
+      throw new InputError(
+        "unreadable-file",
+        `${name} has no ${path} on ${new URL(client.hubUrl).host}. Name an ONNX copy, such as ` +
           "Xenova/all-MiniLM-L6-v2, or export it to a folder as flipset's docs/guide/fitting.md shows.",
       );
     }
-    const { path, size, oid: etag = "" } = file;
     if (size >= 5e6)
       request.onNotice?.(`Downloading ${name} (${Math.round(size / 1e6)} MB) into ${request.cacheFolder}.`);
-    // Without this the library asks for an ETag, which some mirrors do not send.
-    const downloadInfo = { size, etag, url: `${client.hubUrl}/${name}/resolve/${revision}/${path}` };
-    const content = await downloadFile({ ...source, path, downloadInfo });
-    await writeFile(join(folder, basename(path)), content?.stream() ?? "");
-    return path;
+    const escaped = path.split("/").map(encodeURIComponent).join("/");
+    const { body } = await client.fetch(`${client.hubUrl}/${name}/resolve/${revision}/${escaped}`);
+    await mkdir(dirname(join(folder, as)), { recursive: true });
+    await writeFile(join(folder, as), body ?? "");
   };
+  // Always there, to tell this copy from one of release 0.1.0, which did not look for it.
+  await (sizes.has(MODULES) ? save(MODULES) : writeFile(join(folder, MODULES), "[]"));
+  for (const path of ["tokenizer_config.json", ...(await sentenceFilesOf(folder))])
+    if (sizes.has(path)) await save(path);
   await save("config.json");
   await save("tokenizer.json");
-  if (files.has("tokenizer_config.json")) await save("tokenizer_config.json");
-  const graph = await save(...GRAPH_PATHS);
-  for (const weights of await externalWeightsOf(join(folder, basename(graph)))) {
-    await save(graph.replace(basename(graph), weights));
+  const graph = GRAPH_PATHS.find((path) => sizes.has(path)) ?? GRAPH_PATHS[0];
+  // What an earlier copy has of the large files is not fetched again.
+  const earlier = join(dirname(folder), revision);
+  const hasGraph = existsSync(join(earlier, "model.onnx"));
+  if (!hasGraph) await save(graph, "model.onnx");
+  for (const weights of externalWeightsOf(join(hasGraph ? earlier : folder, "model.onnx"))) {
+    if (!existsSync(join(earlier, weights))) await save(posix.join(posix.dirname(graph), weights), weights);
   }
   return revision;
 }
 
 function explained(error: unknown, { name, cacheFolder }: HubRequest, endpoint: URL): Error {
   if (error instanceof InputError) return error;
-  if (error instanceof HubApiError && [401, 403, 404].includes(error.statusCode)) {
-    return new InputError(
-      "file-not-found",
-      `There is no folder ${name}, and ${endpoint.host} offers no model of that name. ` +
-        "Check the spelling, or set HF_TOKEN if the model is private.",
-    );
-  }
   const { code, path } = error as NodeJS.ErrnoException;
   if (path || code === "ENOSPC") {
     const advice = "Make room there, or set FLIPSET_CACHE to another folder.";
@@ -111,11 +107,13 @@ async function download(request: HubRequest, home: string): Promise<Download> {
   try {
     await mkdir(home, { recursive: true });
     unfinished = await mkdtemp(join(home, "unfinished-"));
-    const revision = await saveAll(request, clientOf(endpoint, dispatcher), unfinished);
+    const revision = await saveAll(request, clientOf(request.name, endpoint, dispatcher, request.onNotice), unfinished);
     const folder = join(home, revision);
-    await rename(unfinished, folder).catch((error: unknown) => {
-      // Another process may have finished the same download first.
+    const whole = unfinished;
+    await rename(whole, folder).catch((error: unknown) => {
+      // An earlier copy is completed, or another process has finished the same download first.
       if (!existsSync(folder)) throw error;
+      return cp(whole, folder, { recursive: true, force: false });
     });
     if (!request.revision) await writeFile(join(home, "latest"), revision);
     return { folder, revision };
@@ -134,8 +132,18 @@ export async function fetchFromHub(request: HubRequest): Promise<Download> {
   const revision = request.revision ?? COMMIT.exec(latest)?.[0];
   // Release 0.1.0 saved under "main" when the hub named no commit.
   const folder = join(home, revision ?? "main");
-  if (existsSync(folder)) return { folder, revision };
-  if (/^(1|true|yes|on)$/i.test(process.env.HF_HUB_OFFLINE ?? "")) {
+  const isOffline = isSwitchedOn(process.env.HF_HUB_OFFLINE);
+  if (existsSync(folder)) {
+    // A saved model has its recipe, but a new fit needs the encoder's own settings.
+    if (request.revision || !revision || existsSync(join(folder, MODULES))) return { folder, revision };
+    const completed = isOffline ? undefined : await download({ ...request, revision }, home).catch(() => undefined);
+    if (!completed)
+      request.onNotice?.(
+        `The hub is out of reach, so any sentence-transformers settings of ${request.name} are not followed.`,
+      );
+    return completed ?? { folder, revision };
+  }
+  if (isOffline) {
     throw new InputError(
       "unreadable-file",
       `${request.name} has not been downloaded, and HF_HUB_OFFLINE is set. Unset it, or give ${option("encoder")} a folder.`,

@@ -46,8 +46,11 @@ export async function loadEncoder(nameOrDir: string, options: EncoderOptions = {
 async function loadSource(recipe: EmbedderRecipe, override?: string): Promise<Embedder> {
   if (recipe.kind === "vectors") return loadVectors(override ?? recipe.source);
   const { openEncoder } = await import("./encoder.js");
-  const { pooling, maxTokens, revision } = recipe;
-  return openEncoder(override ?? recipe.source, { pooling, maxTokens }, override === undefined ? revision : undefined);
+  return openEncoder(
+    override ?? recipe.source,
+    {},
+    override === undefined ? recipe : { ...recipe, revision: undefined },
+  );
 }
 
 async function loadSameContent(recipe: EmbedderRecipe, override?: string): Promise<Embedder> {

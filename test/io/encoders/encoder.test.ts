@@ -7,10 +7,11 @@ import { defaultCacheFolder } from "../../../src/io/encoders/cache.js";
 import { fetchFromHub } from "../../../src/io/encoders/hub.js";
 import { loadEncoder, reopenEmbedder } from "../../../src/io/encoders/load.js";
 import { temporaryFolder } from "../../cli/run.js";
+import { MINILM_SETTINGS, writeJsonFiles } from "./files.js";
 
 const NAME = "Xenova/all-MiniLM-L6-v2";
 const root = temporaryFolder();
-const cases: { text: string; repeat: number; mean: number[]; first: number[] }[] = JSON.parse(
+const cases: { text: string; repeat: number; mean: number[]; first: number[]; encoded?: number[] }[] = JSON.parse(
   readFileSync(new URL("../../fixtures/encoders/minilm.json", import.meta.url), "utf8"),
 );
 const texts = cases.map(({ text, repeat }) => text.repeat(repeat));
@@ -50,6 +51,16 @@ describe.skipIf(process.env.FLIPSET_TEST_ENCODER !== "1")(`${NAME} (needs FLIPSE
       expect(cosine(embedding, expected[pooling])).toBeGreaterThan(0.9999);
       expect(Math.max(...embedding.map((value, at) => Math.abs(value - expected[pooling][at])))).toBeLessThan(1e-4);
     }
+  });
+
+  test("with its sentence-transformers settings it matches encode, on a short text and past its length", async () => {
+    const copy = join(root, "sentence");
+    cpSync(folder, copy, { recursive: true });
+    const own = await loadEncoder(writeJsonFiles(copy, MINILM_SETTINGS), { cache: false });
+    const { features, notes } = await own.embed([texts[0], texts[4]]);
+    expect(notes).toEqual(["1 text cut to 256 tokens"]);
+    const expected = cases.flatMap(({ encoded = [] }) => encoded);
+    expect(Math.max(...Array.from(features.data, (value, at) => Math.abs(value - expected[at])))).toBeLessThan(2e-5);
   });
 
   test("a text gets the same numbers alone, and beside a much longer one and others of its length", async () => {

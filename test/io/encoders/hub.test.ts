@@ -1,18 +1,22 @@
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync } from "node:fs";
-import { createServer, type Server } from "node:http";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createServer, type OutgoingHttpHeaders, type Server } from "node:http";
 import { type AddressInfo, connect } from "node:net";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { readEncoderFolder } from "../../../src/io/encoders/folder.js";
 import { fetchFromHub } from "../../../src/io/encoders/hub.js";
+import { readSentenceModel } from "../../../src/io/encoders/sentence-model.js";
 import { temporaryFolder } from "../../cli/run.js";
+import { MINILM_SETTINGS, weightsIn } from "./files.js";
 
 const root = temporaryFolder();
 const COMMIT = "c".repeat(40);
 const servers: Server[] = [];
 let files: Map<string, string>;
 let requests: { url?: string; authorization?: string }[];
+/** An answer in place of the usual one. */
+let interfere: (url: string) => [number, OutgoingHttpHeaders] | undefined;
 let breaksOff: boolean;
 let hubPort: number;
 let request: { name: string; cacheFolder: string };
@@ -33,21 +37,31 @@ function answerTo(path: string): string | undefined {
 
 beforeEach(async () => {
   files = new Map(Object.entries({ "config.json": "{}", "tokenizer.json": "{}", "onnx/model.onnx": "graph" }));
-  [requests, breaksOff] = [[], false];
+  [requests, breaksOff, interfere] = [[], false, () => undefined];
   request = { name: "owner/model", cacheFolder: mkdtempSync(join(root, "cache-")) };
   const hub = createServer(({ url, headers }, response) => {
     requests.push({ url, authorization: headers.authorization });
     const body = answerTo(url?.split("?")[0] ?? "");
-    if (body === undefined) response.writeHead(404).end();
+    const other = interfere(url ?? "");
+    if (other) response.writeHead(...other).end();
+    else if (body === undefined) response.writeHead(404).end();
     else if (breaksOff && url?.endsWith(".onnx")) {
       response.writeHead(200, { "content-length": 999 }).write(body, () => response.destroy());
     } else response.end(body);
   });
   hubPort = await listen(hub);
-  for (const name of ["http_proxy", "https_proxy", "no_proxy", "hf_token", "hf_hub_offline"]) {
+  for (const name of [
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
+    "hf_token",
+    "hf_token_path",
+    "hf_hub_disable_implicit_token",
+    "hf_hub_offline",
+  ]) {
     vi.stubEnv(name, undefined).stubEnv(name.toUpperCase(), undefined);
   }
-  vi.stubEnv("HF_ENDPOINT", `http://127.0.0.1:${hubPort}/mirror/`);
+  vi.stubEnv("HF_ENDPOINT", `http://127.0.0.1:${hubPort}/mirror/`).stubEnv("HF_HOME", request.cacheFolder);
 });
 
 afterEach(() => {
@@ -68,12 +82,69 @@ test("a model comes from HF_ENDPOINT, from one commit, with the token, and only 
   expect(requests).toEqual([]);
 });
 
-test("weights beside the graph are fetched, and are part of the fingerprint", async () => {
-  files.set("onnx/model.onnx", "weights are in model.onnx_data").set("onnx/model.onnx_data", "some");
+test("the weights that a graph names are fetched, and are part of the fingerprint", async () => {
+  files.set("onnx/model.onnx", weightsIn("a.bin") + weightsIn("parts/b.bin"));
+  files.set("onnx/a.bin", "some").set("onnx/parts/b.bin", "more");
   const first = await readEncoderFolder((await fetchFromHub(request)).folder);
-  files.set("onnx/model.onnx_data", "others");
+  files.set("onnx/parts/b.bin", "others");
   const second = await readEncoderFolder((await fetchFromHub({ ...request, revision: "d".repeat(40) })).folder);
   expect(second.fingerprint).not.toBe(first.fingerprint);
+});
+
+test("a graph cannot have a file saved outside its folder", async () => {
+  files.set("onnx/model.onnx", weightsIn("../config.json"));
+  await expect(fetchFromHub(request)).rejects.toThrow("outside its folder");
+});
+
+test("a sentence-transformers model's settings come too, also into a copy that release 0.1.0 made", async () => {
+  for (const [path, json] of Object.entries(MINILM_SETTINGS)) files.set(path, JSON.stringify(json));
+  const { folder } = await fetchFromHub(request);
+  const own = await readSentenceModel(folder);
+  expect(own).toMatchObject({ pooling: "mean", maxTokens: 256, normalize: true });
+  for (const path of Object.keys(MINILM_SETTINGS)) rmSync(join(folder, path));
+  requests = [];
+  expect(await readSentenceModel((await fetchFromHub(request)).folder)).toEqual(own);
+  expect(requests.filter(({ url }) => url?.endsWith(".onnx"))).toEqual([]);
+});
+
+test("a busy hub is tried again when it says, and then named as the cause", async () => {
+  const answers: ReturnType<typeof interfere>[] = [
+    [429, { ratelimit: '"resolvers";r=0;t=0' }],
+    [503, { "retry-after": "0" }],
+  ];
+  interfere = (url) => (url.endsWith(".onnx") ? answers.shift() : undefined);
+  const onNotice = vi.fn();
+  await fetchFromHub({ ...request, onNotice });
+  expect(onNotice.mock.calls.join()).toMatch(/429.*in 0 s.*503.*in 0 s/);
+  interfere = () => [429, { "retry-after": "0" }];
+  await expect(fetchFromHub({ ...request, name: "owner/other" })).rejects.toThrow("is limiting requests");
+});
+
+test.each([
+  [undefined, 401, { "x-error-code": "GatedRepo" }, /is gated.*mirror\/owner\/model, and then set HF_TOKEN/],
+  ["s3cret", 403, { "x-error-code": "GatedRepo" }, /is gated.*account of the token in HF_TOKEN/],
+  [
+    "s3cret",
+    401,
+    { "x-error-message": "Invalid credentials in Authorization header" },
+    /refused the token in HF_TOKEN/,
+  ],
+  [undefined, 401, { "x-error-message": "Invalid username or password." }, /no model of that name/],
+  [undefined, 403, {}, /Could not download.*status 403/],
+])("with the token %s, a %i with %j is given its true cause", async (token, status, headers, cause) => {
+  vi.stubEnv("HF_TOKEN", token);
+  interfere = (url) => (url.includes("/resolve/") ? [status, headers] : undefined);
+  await expect(fetchFromHub(request)).rejects.toThrow(cause);
+});
+
+test("a login's token is used, and does not follow a file to another host", async () => {
+  writeFileSync(join(request.cacheFolder, "token"), "saved\n");
+  const store = createServer(({ headers }, response) => response.end(`graph for ${headers.authorization}`));
+  const location = `http://127.0.0.1:${await listen(store)}/blob`;
+  interfere = (url) => (url.endsWith(".onnx") ? [302, { location }] : undefined);
+  const { folder, revision } = await fetchFromHub(request);
+  expect(new Set(requests.map(({ authorization }) => authorization))).toEqual(new Set(["Bearer saved"]));
+  expect([revision, readFileSync(join(folder, "model.onnx"), "utf8")]).toEqual([COMMIT, "graph for undefined"]);
 });
 
 test.each([
