@@ -83,6 +83,16 @@ export interface RowPage {
   rows: TrainingRow[];
 }
 
+export interface RowDoubt {
+  id: string;
+  /** The probability that the row's label is wrong. */
+  doubt: number;
+  /** The label that it then most likely has. */
+  likeliest: string;
+}
+
+export type ResampledCase = Pick<FlipRecord, "resampled">;
+
 export interface CorrectedFile {
   name: string;
   text: string;

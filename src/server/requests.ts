@@ -17,6 +17,7 @@ const ids = z.array(z.string());
 const action = z.enum(["remove", "relabel"]);
 const reasons = recordOf(z.string().max(10_000), "texts of up to 10,000 characters, by id").optional();
 const target = z.string().optional();
+const resamples = z.int().min(1).max(1000);
 const words = z.string().max(200);
 
 const values = recordOf(cell, "texts, numbers, booleans or nulls, by column");
@@ -42,6 +43,7 @@ const query = z.union(
 const search = z.strictObject({
   action: action.optional(),
   target,
+  prefer: z.enum(["fewest", "doubtful"]).optional(),
   protect: ids.optional(),
   only: ids.optional(),
   margin: z.number().optional(),
@@ -66,6 +68,8 @@ export const rowsRequest = z.union(
   [z.strictObject({ ids: ids.max(MAX_ROWS_A_PAGE) }), z.strictObject({ search: words.min(1) })],
   `expected {"ids": [up to ${MAX_ROWS_A_PAGE} ids]} or {"search": words}`,
 );
+export const doubtsRequest = z.strictObject({ ids: ids.max(MAX_ROWS_A_PAGE) });
+export const resampleRequest = z.strictObject({ query, resamples });
 export const traitRequest = z.strictObject({ column: z.string(), value: z.string() });
 export const correctedRequest = changes;
 export const reportRequest = z
@@ -73,13 +77,17 @@ export const reportRequest = z
     query,
     search: search.optional(),
     found: ids.optional(),
+    resamples: resamples.optional(),
     changes: changes.extend({ target }).optional(),
     marks: changes.optional(),
     reasons,
     redact: z.boolean().optional(),
   })
   .refine((body) => !(body.search && body.changes), 'give "search" or "changes", not both')
-  .refine((body) => !(body.found && body.changes), '"found" goes with "search", not with "changes"');
+  .refine(
+    (body) => !((body.found || body.resamples) && body.changes),
+    '"found" and "resamples" go with "search", not with "changes"',
+  );
 export const predictionsRequest = z.strictObject({
   sort: z.enum(["fragile", "firm", "confident", "file"]).default("fragile"),
   search: words.default(""),

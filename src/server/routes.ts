@@ -13,7 +13,7 @@ import type { AuditState, CaseInfo, PredictionPage, SearchProgress } from "./pro
 import * as requests from "./requests.js";
 import { forgottenSet } from "./searches.js";
 import { type Session, searchKey } from "./session.js";
-import { correctedFile, rowsById, rowsByTrait, rowsInOrder, searchRows } from "./training-rows.js";
+import { correctedFile, rowDoubts, rowsById, rowsByTrait, rowsInOrder, searchRows } from "./training-rows.js";
 
 /** Aborts when the client cancels or leaves. */
 function signalOf(c: Context<Env>): AbortSignal {
@@ -93,6 +93,15 @@ export function apiRoutes(session: Session): Hono<Env> {
 
   post("/trait", requests.traitRequest, async (trait) => rowsByTrait(model, trait));
 
+  post("/doubts", requests.doubtsRequest, async ({ ids }, signal) => {
+    const rows = rowsInOrder(model, ids);
+    return { rows: rowDoubts(model, rows, await session.doubts(signal)) };
+  });
+
+  post("/resample", requests.resampleRequest, ({ query, resamples }, signal) =>
+    session.resample(query, resamples, signal),
+  );
+
   post("/corrected", requests.correctedRequest, async (marks) => correctedFile(model, marks));
 
   post("/evidence", requests.evidenceRequest, async ({ query, ids, action, to = {} }, signal) => {
@@ -111,7 +120,7 @@ export function apiRoutes(session: Session): Hono<Env> {
 
   // The record is computed here, never taken from the client, so a report says only what retraining showed.
   post("/report", requests.reportRequest, async (body, signal) => {
-    const { query, changes, marks = changes, search = {}, found, reasons = {}, redact } = body;
+    const { query, changes, marks = changes, search = {}, found, resamples, reasons = {}, redact } = body;
     rowsOfIds(model, Object.keys(reasons), '"reasons"');
     const options = { reasons, marks, signal, background: true };
     const record = changes
@@ -120,8 +129,16 @@ export function apiRoutes(session: Session): Hono<Env> {
         ? searches.answered(searchKey(query, search), found)
         : await session.search(query, search, signal);
     if (found && String(found) !== String(record.ids)) throw forgottenSet();
+    const context = resamples && {
+      settings: { ...record.settings, resamples },
+      ...(await session.resample(query, resamples, signal)),
+    };
     const name = `flipset-${fileStemOf(record.query)}-${changes ? "changes" : "search"}${redact ? "-redacted" : ""}.html`;
-    const page = await explainReport(model, record, { ...options, redact, modelPath, fromPython, reportPath: name });
+    const page = await explainReport(
+      model,
+      { ...record, ...context },
+      { ...options, redact, modelPath, fromPython, reportPath: name },
+    );
     const headers = {
       "content-type": "text/html; charset=utf-8",
       "content-disposition": `attachment; filename="${name}"`,

@@ -2,6 +2,8 @@ import { explainPrepared } from "../api/explain.js";
 import { whatIfPrepared } from "../api/whatif.js";
 import { InputError } from "../base/errors.js";
 import { Recent } from "../base/memo.js";
+import { type Doubts, doubtsOf } from "../cause/doubt.js";
+import { withResamples } from "../cause/resamples.js";
 import { judgeOf } from "../judge/choose.js";
 import type { FindOptions } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
@@ -13,6 +15,7 @@ import type { FlipRecord, WhatIfRecord } from "../record/record.js";
 import { BackgroundAudit, Turns } from "./background-audit.js";
 import { fingerprintOf, positionOfCase, positionOfFingerprint } from "./cases.js";
 import { Predictions } from "./predictions.js";
+import type { ResampledCase } from "./protocol.js";
 import type { CaseQuery, SearchQuestion } from "./requests.js";
 import { Searches } from "./searches.js";
 
@@ -46,6 +49,8 @@ export class Session {
   // A reload or a report asks the same question again.
   readonly #found = new Recent<FlipRecord>(64);
   readonly #withOthers = new Recent<WhatIfRecord>(64);
+  readonly #resampled = new Recent<Queries["resampled"]>(64);
+  #doubting?: Promise<Doubts>;
 
   constructor(
     model: Model,
@@ -117,6 +122,24 @@ export class Session {
     return wider ? { ...record, others: wider.others } : record;
   }
 
+  /** Requests wait for each other, so the folds are trained once, and one that is cancelled fails no other. */
+  doubts(signal: AbortSignal): Promise<Doubts> {
+    const measure = () => doubtsOf(this.model, { signal, background: true });
+    this.#doubting = this.#doubting?.catch(measure) ?? measure();
+    return this.#doubting;
+  }
+
+  /** One lot of models serves the whole test file. */
+  async resample(query: CaseQuery, resamples: number, signal: AbortSignal): Promise<ResampledCase> {
+    const position = this.positionOf(query);
+    const cases = this.tests && position >= 0 ? this.tests : await this.prepare(query);
+    const counts = await this.#resampled.get(
+      fingerprintOf([resamples, position >= 0 || query]),
+      async () => (await withResamples(this.model, cases, { resamples, signal, background: true })).resampled,
+    );
+    return { resampled: counts?.[Math.max(0, position)] };
+  }
+
   /** The query's place in the test file, or -1. */
   positionOf(query: CaseQuery): number {
     const records = this.tests?.records ?? [];
@@ -128,7 +151,10 @@ export class Session {
   }
 }
 
-/** The same whether or not the default action is spelt out. */
-export function searchKey(query: CaseQuery, { action = "remove", ...limits }: SearchQuestion): string {
-  return fingerprintOf([query, action, limits]);
+/** The same whether or not the defaults are spelt out. */
+export function searchKey(
+  query: CaseQuery,
+  { action = "remove", prefer = "fewest", ...limits }: SearchQuestion,
+): string {
+  return fingerprintOf([query, action, prefer, limits]);
 }

@@ -1,4 +1,5 @@
 import { setImmediate } from "node:timers/promises";
+import { type Doubts, doubtsOfRows } from "../cause/doubt.js";
 import { rowsWithTrait } from "../cause/traits.js";
 import type { Model } from "../model/model.js";
 import { type ChangeOptions, changesOf } from "../query/changes.js";
@@ -7,7 +8,7 @@ import { rowsOfIds } from "../query/inquiry.js";
 import type { Trait } from "../record/record.js";
 import { correctedName, correctedTable } from "../results/corrected-table.js";
 import { matcherFor } from "./matcher.js";
-import type { CorrectedFile, RowPage } from "./protocol.js";
+import type { CorrectedFile, RowDoubt, RowPage } from "./protocol.js";
 
 const MAX_MATCHES = 100;
 const ROWS_BETWEEN_PAUSES = 10_000;
@@ -32,6 +33,14 @@ export function rowsById(model: Model, ids: readonly string[]): RowPage {
 
 export function rowsByTrait(model: Model, trait: Pick<Trait, "column" | "value">): RowPage {
   return pageOf(model, rowsWithTrait(model, trait));
+}
+
+export function rowDoubts({ ids, classes }: Model, rows: readonly number[], { doubts, likeliest }: Doubts): RowDoubt[] {
+  return doubtsOfRows(doubts, rows).map((doubt, at) => ({
+    id: ids[rows[at]],
+    doubt,
+    likeliest: classes[likeliest[rows[at]]],
+  }));
 }
 
 /** The training table with a reviewer's marks applied. */

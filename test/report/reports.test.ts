@@ -78,6 +78,12 @@ test("the audit report has its charts and lists, and records that verify", async
   expect(await verify(model, recordsIn(page))).toMatchObject({ confirmed: 12 });
 });
 
+test("the audit report's title does not round a median between two sizes", async () => {
+  const record = await explain(model, QUERY);
+  const sized = (k: number) => ({ ...record, k });
+  expect(textOf(await auditReport(model, [sized(340), sized(341)]))).toContain("a median of 340.5 rows");
+});
+
 test("redaction leaves no training content anywhere, and the records still verify", async () => {
   const grouped = await explain(model, "free offer notes", { groupBy: "author", evidence: true, alternatives: 1 });
   const edits = { relabel: ["m0", "m3", "m6", "m9"], reasons: { m0: "secret" }, evidence: true, test: mailRows() };

@@ -1,12 +1,16 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { fit } from "../../dist/api/fit.js";
+import { FOLDS } from "../../dist/cause/doubt.js";
+import { withResamples } from "../../dist/cause/resamples.js";
 import { judged } from "../../dist/judge/choose.js";
 import { prepareQueries } from "../../dist/query/queries.js";
 import type { FlipRecord, WhatIfRecord } from "../../src/record/record.js";
 import type { PredictionPage, SearchProgress } from "../../src/server/protocol.js";
 import { recordsIn } from "../report/reading.js";
 import { messages, type Served, serve, serveTrainer } from "./fixture.js";
+import { tickets } from "./trainer.js";
 
+const cases = tickets(6, 2, "q", 9);
 const query = { test: "q0" };
 
 async function reported(server: Served, body: object): Promise<FlipRecord> {
@@ -59,6 +63,18 @@ test("a stopped search gives its best set, can be reported on, and is not taken 
   release();
   expect(stopped.controls?.tried).toBe(0);
   expect(await server.ask("explain", { query })).toMatchObject({ controls: { tried: 2 } });
+});
+
+test("folds and resampled models are trained once, for all clients and every test row", async () => {
+  const { model, server, watch } = await serveTrainer(2, "probabilities");
+  await Promise.all(["t0", "t1"].map((id) => server.ask("doubts", { ids: [id] })));
+  expect(watch.trained).toHaveLength(FOLDS.costly);
+  const counts = [];
+  for (const { id } of cases) counts.push(await server.ask("resample", { query: { test: id }, resamples: 8 }));
+  expect(watch.trained).toHaveLength(FOLDS.costly + 8);
+  const { resampled = [] } = await withResamples(model, await prepareQueries(model, cases), { resamples: 8 });
+  expect(new Set(resampled.map(({ differ }) => differ)).size).toBeGreaterThan(1);
+  expect(counts).toEqual(resampled.map((resampled) => ({ resampled })));
 });
 
 test("a search ends when its client leaves, and a trainer's failure is not remembered", async () => {

@@ -12,7 +12,7 @@ import { run, start, temporaryFolder } from "../cli/run.js";
 import { buildTrainer, runWithTrainer, startWithTrainer } from "../cli/trainer.js";
 import { button, chromiumPath, downloadReport, gauge, mark, overflow, useChromium } from "./browser.js";
 import { loans, messages, serve, serveTrainer, textModel } from "./fixture.js";
-import { tickets } from "./trainer.js";
+import { holdUp, tickets } from "./trainer.js";
 
 const HOSTILE = '</script><img src=x onerror="window.ran=1"><script>window.ran=1</script>';
 const folder = temporaryFolder();
@@ -151,6 +151,17 @@ describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_
     expect(new Set(watch.trained).size).toBe(searched + 1);
     expect(await verify(model, record)).toMatchObject({ ok: true, confirmed: 1 });
     expect(problems).toEqual([]);
+
+    const folds = holdUp(watch, () => true);
+    await page.getByLabel("The most doubtful").check();
+    await button(page, "Search again").click();
+    await folds.held;
+    await button(page, "Stop").click();
+    await page.getByText("of 2 random sets of the same size").waitFor();
+    expect(await page.getByRole("alert").count()).toBe(0);
+    folds.release();
+    await button(page, "Search again").click();
+    await page.getByText("Doubt:").first().waitFor();
   });
 
   test("on a trainer that the command starts: finds a set, checks it for luck, and retrains", async () => {

@@ -3,12 +3,15 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Page } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { explain } from "../../dist/api/explain.js";
 import { fit } from "../../dist/api/fit.js";
+import { whatIf } from "../../dist/api/whatif.js";
 import { loadModel } from "../../dist/io/model-file.js";
 import { readTable } from "../../dist/io/read-table.js";
 import { prepareQueries } from "../../dist/query/queries.js";
 import { verify } from "../../dist/verify/verify.js";
 import type { FlipRecord } from "../../src/record/record.js";
+import { resampledInWords } from "../../src/record/resampled.js";
 import { percent } from "../../web/lib/words.js";
 import { temporaryFolder } from "../cli/run.js";
 import { button, chromiumPath, download, downloadReport, gauge, mark, overflow, useChromium } from "./browser.js";
@@ -22,6 +25,11 @@ const model = await fit(training, { label: "Survived", threshold: 0.4 });
 const unlabelled = (at: number) => (at < 8 ? `lost ${at}` : null);
 const testRows = passengers(45, 5).map((row, at) => (at < 5 ? row : { ...row, Survived: unlabelled(at) }));
 testRows[0] = { ship: "Aurora", Sex: "male", age: 50, deck: "C", Survived: 0 };
+const LONG = "support-desk-export-2024-000000000000";
+const six = await fit(tickets(90, 6, LONG));
+const [ticket] = tickets(1, 6, LONG.toUpperCase(), 9);
+
+const PATIENCE = { timeout: 30_000 };
 
 const chosen = (page: Page) =>
   page.locator(".row").evaluateAll((rows) => rows.map((row) => row.getAttribute("data-choice")));
@@ -32,13 +40,15 @@ const toOverview = (page: Page) => page.getByRole("link", { name: "Overview" }).
 describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
   const open = useChromium();
   let server: Served;
+  let sixServer: Served;
   let set: FlipRecord;
   beforeAll(async () => {
     server = await serve(model, await prepareQueries(model, testRows));
+    sixServer = await serve(six, await prepareQueries(six, [ticket]));
     await server.audited();
     set = await server.ask("explain", { query: { test: "0" } });
   });
-  afterAll(() => server.close());
+  afterAll(() => Promise.all([server.close(), sixServer.close()]));
 
   test("keeps each reason with its choice, its limits through every search, and all of it in a report", async () => {
     const { page, problems } = await open(`${server.url}#test=0`);
@@ -68,6 +78,8 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     expect((await downloadReport(page)).text).toMatch(/<h1>No relabelling among these 2 rows/);
     await page.keyboard.press("Control+z");
     await shown(page, `Without these ${set.k} rows`);
+    await shown(page, "Label fit:");
+    expect(await page.locator("main").textContent()).not.toMatch(/example|support/i);
 
     await page.route("**/api/explain", () => {});
     await button(page, "Search again").click();
@@ -117,14 +129,14 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     const reasons = () =>
       page.locator(".reason").evaluateAll((boxes) => boxes.map((box) => (box as HTMLTextAreaElement).value).sort());
     const written = ["A duplicate", "Checked against the file", "Entered wrongly"];
-    await expect.poll(reasons, { timeout: 30_000 }).toEqual(written);
+    await expect.poll(reasons, PATIENCE).toEqual(written);
     expect(await page.getByLabel("Only among those").isChecked()).toBe(true);
     await toOverview(page);
     await shown(page, "income 47");
 
     await page.evaluate(() => localStorage.clear());
     await page.getByLabel("Open a saved review").setInputFiles(fixture("review-format-2.json"));
-    await expect.poll(reasons, { timeout: 30_000 }).toEqual(written);
+    await expect.poll(reasons, PATIENCE).toEqual(written);
   });
 
   test("is typed, edited, and deleted only after a question", async () => {
@@ -162,8 +174,24 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     await shown(page, "of 5 differ from their true label");
     await shown(page, /"lost 5".*unlabelled. Likewise in 2 other cases/);
     await shown(page, "says “Survived = 1” when its chance is above 40%");
+    const listed = () => page.locator(".predictions .facts > bdi:last-child").allInnerTexts();
+    const search = page.getByLabel("Search the decisions");
+    const idsWhere = (fits: (row: (typeof testRows)[number]) => boolean) =>
+      testRows.flatMap((row, at) => (fits(row) ? `#${at}` : []));
     await page.getByLabel("Order").selectOption("file");
+    for (const [words, ids] of [
+      ["#44", ["#44"]],
+      ["age 50", idsWhere(({ age }) => age === 50)],
+      ["male", idsWhere(({ Sex }) => Sex === "male")],
+      ["Sex female", idsWhere(({ Sex }) => Sex === "female")],
+    ] as const) {
+      await search.fill(words);
+      await expect.poll(listed, PATIENCE).toEqual(ids);
+    }
     await page.reload();
+    await expect.poll(listed, PATIENCE).toEqual(idsWhere(({ Sex }) => Sex === "female"));
+    await search.clear();
+    await expect.poll(listed, PATIENCE).toHaveLength(30);
     const fifth = page.locator(".predictions a").nth(4);
     await fifth.getByText("#4", { exact: true }).waitFor();
     expect(await fifth.locator(".preview").innerText()).toMatch(/^age .* ship Aurora$/);
@@ -192,13 +220,10 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
   });
 
   test("of six classes shows each one's chance, and aims at the one chosen", async () => {
-    const six = await fit(tickets(90, 6));
-    const own = await serve(six, await prepareQueries(six, tickets(1, 6, "q", 9)));
-    onTestFinished(own.close);
-    const { before } = await own.ask<FlipRecord>("predict", { query: { test: "q0" } });
+    const { before } = await explain(six, ticket.text, { maxK: 1 });
     const ranked = Object.entries(before.probabilities ?? {}).sort((a, b) => b[1] - a[1]);
     const [target] = ranked[3];
-    const { page, problems } = await open(`${own.url}#test=q0`, 360);
+    const { page, problems } = await open(`${sixServer.url}#test=${ticket.id}`, 360);
     await page.getByLabel("Labels to correct").check();
     expect(await page.locator(".gauge li .label").allInnerTexts()).toEqual(ranked.map(([label]) => label));
     expect(await page.locator(".gauge li strong").allInnerTexts()).toEqual(ranked.map(([, chance]) => percent(chance)));
@@ -213,6 +238,49 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
       settings: { target },
       after: { label: target },
     });
+
+    await button(page, "Clear marks").click();
+    await mark(page, 0, "Relabel");
+    const [to] = await page.getByLabel("New label for row").selectOption({ index: 4 });
+    const id = await page.locator(".row .facts span bdi").first().innerText();
+    const { after } = await whatIf(six, ticket.text, { relabel: [`${id}=${to}`] });
+    const chances = ranked.map(([label]) => percent(after.probabilities?.[label] ?? 0));
+    await expect.poll(() => page.locator(".gauge li strong").allInnerTexts(), PATIENCE).toEqual(chances);
+    expect((await download(page, button(page, "Corrected table"))).text).toMatch(new RegExp(`^${id},.*,${to}$`, "m"));
+    expect(problems).toEqual([]);
+  });
+
+  test("shows each row's doubt, prefers doubtful rows and counts resampled models, at phone width", async () => {
+    const asked = { action: "relabel", prefer: "doubtful", resamples: 100 } as const;
+    const { ids, doubts = [], resampled, k } = await explain(six, ticket.text, asked);
+    const { page, problems } = await open(`${sixServer.url}#test=${ticket.id}`, 360);
+    await shown(page, "Doubt:");
+    await page.getByLabel("Labels to correct").check();
+    await page.getByLabel("The most doubtful").check();
+    await button(page, "Search again").click();
+    await shown(page, "This search prefers doubtful labels");
+    await page.getByRole("radio", { name: "Table" }).check();
+    const cells = (selector: string) => page.locator(`.line ${selector}`).allInnerTexts();
+    expect(await cells("th")).toEqual(ids);
+    await button(page, "Doubt").click();
+    const sorted = doubts.toSorted((a, b) => a - b).map((doubt) => percent(doubt));
+    await expect.poll(() => cells("[data-column=doubt]"), PATIENCE).toEqual(sorted);
+
+    await page.getByRole("button", { name: "down to luck?" }).click();
+    await shown(page, resampledInWords({ resampled, k }) ?? "nothing");
+    expect(await overflow(page)).toBeLessThanOrEqual(0);
+    const { record } = await downloadReport(page);
+    expect(record).toMatchObject({ ids, doubts, resampled, settings: { prefer: "doubtful", resamples: 100 } });
+    expect(await verify(six, record)).toMatchObject({ ok: true, confirmed: 1 });
+
+    // A long id wraps, since its end is what tells it from the others.
+    const isCut = (shown: Element[]) => shown.map((id) => id.scrollWidth > id.clientWidth);
+    expect(new Set(await page.locator(".line th, .line th button").evaluateAll(isCut))).toEqual(new Set([false]));
+    await toOverview(page);
+    expect(await page.locator(".predictions .facts, .predictions .facts > bdi:last-child").evaluateAll(isCut)).toEqual([
+      false,
+      false,
+    ]);
     expect(problems).toEqual([]);
   });
 
@@ -221,7 +289,7 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     const ages = () => page.locator('td[data-column="cell age"]').allInnerTexts();
     await button(page, "age").click();
     const expected = set.rows.map((row) => training[row].age).sort((a, b) => a - b);
-    await expect.poll(async () => (await ages()).map(Number)).toEqual(expected.slice(0, 40));
+    await expect.poll(async () => (await ages()).map(Number), PATIENCE).toEqual(expected.slice(0, 40));
     expect((await page.locator(".line").first().boundingBox())?.height).toBeLessThan(40);
     expect(await overflow(page)).toBeLessThanOrEqual(0);
 

@@ -136,6 +136,8 @@ test.each([
   ["evidence", { query, ids: training.map(({ id }) => id) }, "100"],
   ["report", { query, search: {}, changes: {} }, "not both"],
   ["report", { query, reasons: { nobody: "why" } }, "nobody"],
+  ["doubts", { ids: ["nobody"] }, "nobody"],
+  ["resample", { query, resamples: 1001 }, "1000"],
   ["predictions?limit=none", undefined, '"limit"'],
 ])("bad request %# to %s is refused by name", async (path, body, named) => {
   const response = await server.send(path, body);

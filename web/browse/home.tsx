@@ -2,7 +2,7 @@ import { counted } from "../../src/base/wording.js";
 import type { AuditState } from "../../src/server/protocol.js";
 import { Warnings } from "../common/states.js";
 import type { Audit } from "../lib/api.js";
-import { hasOneChance, isCostly, labelName, toneOf, useModel } from "../lib/model.js";
+import { hasOneChance, hasOwnTones, isCostly, labelName, toneOf, useModel } from "../lib/model.js";
 import { number } from "../lib/words.js";
 import { Chart } from "./chart.js";
 import { NewCase } from "./new-case.js";
@@ -74,7 +74,7 @@ function Overview({ audit }: { audit: AuditState }) {
       </div>
       <Chart audit={audit} height={300} />
       <p class="legend">
-        {model.classes.map((label) => (
+        {(hasOwnTones(model) ? model.classes : []).map((label) => (
           <span key={label} class={`key ${toneOf(model, label)}`}>
             Decided “{labelName(model, label)}”
           </span>

@@ -56,6 +56,9 @@ export function firmnessOf({ classes }: ModelInfo, prediction: Prediction): numb
 
 const TONES = ["negative", "positive", "third", "fourth", "fifth", "sixth"];
 
+/** Past a few labels, colours repeat. */
+export const hasOwnTones = ({ classes }: ModelInfo): boolean => classes.length <= TONES.length;
+
 /** The CSS class that gives a label its colour. */
 export function toneOf({ classes }: ModelInfo, label: string): string {
   return TONES[Math.max(0, classes.indexOf(label)) % TONES.length];

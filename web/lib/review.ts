@@ -7,6 +7,7 @@ import type { CaseInfo } from "../../src/server/protocol.js";
 export type Choice = Action | "protect";
 
 const action = z.enum(["remove", "relabel"]);
+const prefer = z.optional(z.literal("doubtful"));
 const ids = z.array(z.string());
 const text = z.optional(z.string());
 export const CHOICE = z.nullable(z.enum(["remove", "relabel", "protect"]));
@@ -25,6 +26,7 @@ export type Mark = z.output<typeof MARK>;
 export const QUESTION = z.object({
   action: z.optional(action),
   target: text,
+  prefer,
   protect: z.optional(ids),
   only: z.optional(ids),
 });
@@ -41,7 +43,7 @@ const REVIEW = z.object({
   preview: z.string(),
   marks: z.array(MARK),
   /** How the next search is to be limited. The marks are judged by `target` too. */
-  limits: z.object({ action, target: text, onlyDisputed: z.boolean() }),
+  limits: z.object({ action, target: text, prefer, onlyDisputed: z.boolean() }),
   /** The search that `result` answers. */
   search: QUESTION,
   result: z.optional(z.object({ judge: z.string(), stopped: z.boolean(), found: z.optional(z.custom<Found>(isRow)) })),

@@ -1,5 +1,6 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Action, RowEvidence, TrainingRow } from "../../src/record/record.js";
+import type { RowDoubt } from "../../src/server/protocol.js";
 import type { CaseQuery } from "../../src/server/requests.js";
 import { type Answer, type Call, useAnswer } from "./api.js";
 
@@ -13,7 +14,7 @@ export interface Fetched<Row> {
 }
 
 /** Asks, a batch at a time, for the rows that have not come yet. */
-function useBatches<Row extends TrainingRow>(
+function useBatches<Row extends { id: string }>(
   known: Map<string, Row>,
   ids: readonly string[],
   size: number,
@@ -31,9 +32,15 @@ function useBatches<Row extends TrainingRow>(
 
 // A page only ever shows one model, whose rows never change.
 const contents = new Map<string, TrainingRow>();
+const doubts = new Map<string, RowDoubt>();
 
 export function useContents(ids: readonly string[]): Fetched<TrainingRow> {
   return useBatches(contents, ids, 100, (ids) => ({ path: "rows", body: { ids } }));
+}
+
+/** The first answer costs the server some retrainings, and later ones nothing. */
+export function useDoubts(ids: readonly string[]): Fetched<RowDoubt> {
+  return useBatches(doubts, ids, 100, (ids) => ({ path: "doubts", body: { ids } }));
 }
 
 /** Costs a retraining a row, so it comes in small batches. */

@@ -13,6 +13,7 @@ import { FoundSet } from "./found-set.js";
 import { Gauge } from "./gauge.js";
 import { OtherRows } from "./other-rows.js";
 import { ReportButton } from "./report-button.js";
+import { Resampled, useResampling } from "./resampled.js";
 import { ReviewTools } from "./review-tools.js";
 import { SearchAgain } from "./search-again.js";
 import { Searching } from "./searching.js";
@@ -35,6 +36,7 @@ function CaseReview({ info, onSearched }: { info: CaseInfo; onSearched(): void }
   const costly = isCostly(useModel());
   const work = useReview(info);
   const search = useSearch(work, () => costly && onSearched());
+  const resampling = useResampling(work);
   const { running } = search;
   const { found, stopped } = (!running && work.review.result) || {};
   const top = useRef<HTMLElement>(null);
@@ -53,7 +55,7 @@ function CaseReview({ info, onSearched }: { info: CaseInfo; onSearched(): void }
     <>
       <Decision work={work} />
       <Gauge work={work}>
-        <ReportButton work={work} />
+        <ReportButton work={work} resamples={resampling.answer.value?.resampled?.models} />
       </Gauge>
       <ReviewTools work={work} onAim={aimAt} />
       {work.unsaved && (
@@ -70,7 +72,11 @@ function CaseReview({ info, onSearched }: { info: CaseInfo; onSearched(): void }
             </button>
           </div>
         )}
-        {found && <FoundSet record={found} work={work} onSearch={searchAgain} />}
+        {found && (
+          <FoundSet record={found} work={work} onSearch={searchAgain}>
+            <Resampled resampling={resampling} k={found.doubts ? null : found.k} />
+          </FoundSet>
+        )}
       </section>
       <SearchAgain work={work} onSearch={searchAgain} />
       {!running && <OtherRows work={work} />}

@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
 import { controlsInWords } from "../../src/record/controls.js";
@@ -22,9 +23,11 @@ interface FoundSetProps {
   record: Found;
   work: OpenReview;
   onSearch(): void;
+  /** What goes between the finding and its rows. */
+  children: ComponentChildren;
 }
 
-export function FoundSet({ record, work, onSearch }: FoundSetProps) {
+export function FoundSet({ record, work, onSearch, children }: FoundSetProps) {
   const model = useModel();
   const costly = isCostly(model);
   const manyLabels = model.classes.length > 2;
@@ -32,8 +35,13 @@ export function FoundSet({ record, work, onSearch }: FoundSetProps) {
     const pairs = record.changes?.flatMap(({ to }, at) => (to === null ? [] : [[record.ids[at], to] as const]));
     return manyLabels ? new Map(pairs) : undefined;
   }, [record]);
-  const { protect, only } = work.review.search;
+  const doubts = useMemo(
+    () => record.doubts && new Map(record.doubts.map((doubt, at) => [record.ids[at], doubt])),
+    [record],
+  );
+  const { protect, only, prefer } = work.review.search;
   const limits = [
+    prefer && "prefers doubtful labels to few rows",
     protect && `leaves out ${counted(protect.length, "protected row")}`,
     only && `uses only ${counted(only.length, "marked row")}`,
   ].filter(Boolean);
@@ -54,6 +62,7 @@ export function FoundSet({ record, work, onSearch }: FoundSetProps) {
         <p class="muted">
           {record.reason} {limitsNote} You can search again below, for another kind of change or among other rows.
         </p>
+        {children}
       </div>
     );
   }
@@ -78,8 +87,7 @@ export function FoundSet({ record, work, onSearch }: FoundSetProps) {
             {k === 1 ? "this one row" : `these ${number(k)} rows`}, it would say <Label name={after.label} />
           </h2>
           <p class="muted">
-            {CHECKS[model.judge]}: the {costly ? figureName(model, record.before) : "chance"} goes to{" "}
-            {figureShown(model, after)}.{" "}
+            {CHECKS[model.judge]}: the {figureName(model, record.before)} goes to {figureShown(model, after)}.{" "}
             {record.retrainings !== undefined && `The search took ${counted(record.retrainings, "retraining")}. `}
             {lowerBound === k
               ? "No smaller set can do it."
@@ -94,27 +102,45 @@ export function FoundSet({ record, work, onSearch }: FoundSetProps) {
       {manyLabels && <Figures before={record.before} now={after} />}
       {costly && <p class={`controls ${controls.doubtful ? "notice" : "footnote"}`}>{controls.sentences.join(" ")}</p>}
       <Warnings warnings={record.warnings?.filter((warning) => !work.info.warnings?.includes(warning))} />
-      {!costly && <Legend record={record} />}
-      <RowList ids={record.ids} work={work} newLabels={newLabels} action={action} onSearchWithout={onSearch} />
+      {children}
+      {(!costly || doubts) && <Legend record={record} />}
+      <RowList
+        ids={record.ids}
+        work={work}
+        newLabels={newLabels}
+        doubts={doubts}
+        traits={record.common}
+        action={action}
+        onSearchWithout={onSearch}
+      />
     </>
   );
 }
 
 function Legend({ record }: { record: Found }) {
+  const model = useModel();
   return (
     <details class="footnote how">
       <summary>How to read these</summary>
+      {!isCostly(model) && (
+        <>
+          <p>
+            <mark>Highlights</mark> are what a row shares with the case.
+          </p>
+          <p>
+            <strong>Effect</strong> is how many points the {figureName(model, record.before)} moves when only that row
+            is changed: from 90% to 88% is 2 points. Together, rows can move it much further than their points add up
+            to. They are listed by a quick estimate, so the points can be slightly out of order.
+          </p>
+          <p>
+            <strong>Label fit</strong> is the chance that a model trained on all the other rows gives to this one’s
+            label. A low fit means that it is unusual, or wrongly labelled.
+          </p>
+        </>
+      )}
       <p>
-        <mark>Highlights</mark> are what a row shares with the case.
-      </p>
-      <p>
-        <strong>Effect</strong> is how many points the {figureName(useModel(), record.before)} moves when only that row
-        is changed: from 90% to 88% is 2 points. Together, rows can move it much further than their points add up to.
-        They are listed by a quick estimate, so the points can be slightly out of order.
-      </p>
-      <p>
-        <strong>Label fit</strong> is the chance that a model trained on all the other rows gives to this one’s label. A
-        low fit means that it is unusual, or wrongly labelled.
+        <strong>Doubt</strong> is the chance that a row’s label is wrong, going by models that never saw the row. It
+        starts from one wrong label in twenty, so it is a guide to what to read first, and no verdict.
       </p>
       <p>
         <strong>Protect</strong> a row that you find sound, to keep it out of the next search.

@@ -6,7 +6,7 @@ import type { OtherDecisions, Prediction, WhatIfRecord } from "../../src/record/
 import { Label } from "../common/content.js";
 import { Failure, Waiting } from "../common/states.js";
 import { useAnswer } from "../lib/api.js";
-import { figureName, figureShown, hasOneChance, isCostly, labelName, toneOf, useModel } from "../lib/model.js";
+import { figureName, figureShown, hasOneChance, isCostly, toneOf, useModel } from "../lib/model.js";
 import type { OpenReview } from "../lib/open-review.js";
 import { changesIn } from "../lib/review.js";
 import { linkTo } from "../lib/route.js";
@@ -122,11 +122,11 @@ function Track({ before, now }: { before: Prediction; now: Prediction }) {
         <span class={`needle ${toneOf(model, now.label)}`} style={{ left: at(now.probability) }} />
       </div>
       <div class="scale">
-        <span class="negative">← {labelName(model, model.classes[0])}</span>
+        <span class="negative">← {model.classes[0]}</span>
         <span style={{ left: at(Math.min(0.72, Math.max(0.28, model.threshold))) }}>
           flips at {exactPercent(model.threshold)}
         </span>
-        <span class="positive">{labelName(model, model.classes[1])} →</span>
+        <span class="positive">{model.classes[1]} →</span>
       </div>
     </div>
   );

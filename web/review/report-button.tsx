@@ -14,8 +14,14 @@ const LISTS = [
   ["protect", "protected rows"],
 ] as const;
 
+interface ReportButtonProps {
+  work: OpenReview;
+  /** How many resampled models the person has seen the count of. */
+  resamples?: number;
+}
+
 /** Whatever a report is about, it holds every mark and reason. */
-export function ReportButton({ work: { review, query, info } }: { work: OpenReview }) {
+export function ReportButton({ work: { review, query, info }, resamples }: ReportButtonProps) {
   const model = useModel();
   const costly = isCostly(model);
   const found = review.result?.found;
@@ -39,7 +45,7 @@ export function ReportButton({ work: { review, query, info } }: { work: OpenRevi
     try {
       const about =
         subject === "search"
-          ? { search: review.search, found: found?.ids, marks }
+          ? { search: review.search, found: found?.ids, marks, resamples }
           : { changes: { ...marks, target: review.limits.target } };
       const reasons = Object.fromEntries(explained.map((mark) => [mark.id, reasonOf(mark)]));
       const response = await send({ path: "report", body: { query, ...about, reasons, redact } }, signal);

@@ -22,6 +22,9 @@ export interface RowView {
   /** The label that the search gave it, where there are more than two. */
   newLabel?: string;
   mark?: Mark;
+  /** The probability that its label is wrong, and the label that it then most likely has. */
+  doubt?: number;
+  likeliest?: string;
 }
 
 interface RowCardProps extends RowView {
@@ -38,11 +41,12 @@ interface RowCardProps extends RowView {
 
 export function RowCard(props: RowCardProps) {
   const { row, evidence, measuring, newLabel, action, decided, largestEffect, mark, onMark, onSearchWithout } = props;
+  const { doubt, likeliest } = props;
   const model = useModel();
   const group = useId();
   const chosen = mark?.choice ?? null;
   const others = otherLabels(model, row.label);
-  const to = mark?.to ?? newLabel ?? others[0];
+  const to = mark?.to ?? newLabel ?? likeliest ?? others[0];
   const choose = (choice: Choice | null) => onMark({ choice, ...(choice === "relabel" && { to }) });
   return (
     <li class="row" data-choice={chosen} data-plain={!evidence && !measuring}>
@@ -62,6 +66,15 @@ export function RowCard(props: RowCardProps) {
           <span>
             Row <bdi>{row.id}</bdi>
           </span>
+          {doubt !== undefined && (
+            <span class="doubt">
+              Doubt: <strong>{percent(doubt)}</strong>
+              {doubt > 0.5 &&
+                likeliest !== undefined &&
+                others.length > 1 &&
+                `, likelier “${labelName(model, likeliest)}”`}
+            </span>
+          )}
         </p>
         <Content text={row.text} values={row.values} shared={evidence?.shared} />
       </div>

@@ -1,12 +1,12 @@
 import { useState } from "preact/hooks";
 import * as z from "zod/mini";
 import { counted } from "../../src/base/wording.js";
-import type { Action } from "../../src/record/record.js";
+import type { Action, Trait } from "../../src/record/record.js";
 import { Failure, Waiting } from "../common/states.js";
 import { isCostly, useModel } from "../lib/model.js";
 import type { OpenReview } from "../lib/open-review.js";
 import { type MarkChange, withMarks } from "../lib/review.js";
-import { type NewLabels, useContents, useEvidence } from "../lib/rows.js";
+import { type NewLabels, useContents, useDoubts, useEvidence } from "../lib/rows.js";
 import { keptView } from "../lib/storage.js";
 import { number } from "../lib/words.js";
 import { MarkTogether } from "./mark-together.js";
@@ -24,13 +24,18 @@ interface RowListProps {
   /** The change whose effect is shown. */
   action?: Action;
   newLabels?: NewLabels;
+  /** By id, from a search that measured them. Only a costly judge is not asked for its own. */
+  doubts?: ReadonlyMap<string, number>;
+  /** What the rows share, which the table shows first. */
+  traits?: readonly Trait[];
   /** Offers to mark them together from the start. */
   together?: boolean;
   onSearchWithout?: () => void;
 }
 
 /** Contents come at once; evidence follows, as it costs a retraining a row. A costly judge is asked for none. */
-export function RowList({ ids, work, action = "remove", newLabels, together = false, onSearchWithout }: RowListProps) {
+export function RowList(props: RowListProps) {
+  const { ids, work, action = "remove", newLabels, doubts, traits = [], together = false, onSearchWithout } = props;
   const costly = isCostly(useModel());
   const [chosenLayout, setLayout] = useState(() => keptView.read("rows", LAYOUT));
   const [firstLayout] = useState<keyof typeof PAGE_SIZES>(ids.length > PAGE_SIZES.Cards ? "Table" : "Cards");
@@ -41,11 +46,14 @@ export function RowList({ ids, work, action = "remove", newLabels, together = fa
   const limit = pages * PAGE_SIZES[layout];
 
   // Sorting needs every row. The evidence is then asked for those in view, unless it is what they are sorted by.
-  const contents = useContents(order ? ids : ids.slice(0, limit));
+  const wanted = order ? ids : ids.slice(0, limit);
+  const contents = useContents(wanted);
+  const doubted = useDoubts(costly ? [] : wanted);
   const markOf = new Map(work.review.marks.map((mark) => [mark.id, mark]));
-  const loaded = (order ? ids : ids.slice(0, limit)).flatMap((id): RowView[] => {
+  const loaded = wanted.flatMap((id): RowView[] => {
     const row = contents.known.get(id);
-    return row ? [{ row, mark: markOf.get(id), newLabel: newLabels?.get(id) }] : [];
+    const { doubt = doubts?.get(id), likeliest } = doubted.known.get(id) ?? {};
+    return row ? [{ row, doubt, likeliest, mark: markOf.get(id), newLabel: newLabels?.get(id) }] : [];
   });
   const measured = order?.column.measured ? loaded : sortedRows(loaded, order).slice(0, limit);
   const evidence = useEvidence(costly ? [] : measured.map(({ row }) => row.id), work.query, action, newLabels);
@@ -103,10 +111,19 @@ export function RowList({ ids, work, action = "remove", newLabels, together = fa
       {layout === "Cards" ? (
         <ol class="rows">{views.map(card)}</ol>
       ) : (
-        <RowTable views={views} measured={!costly} order={order} onOrder={setOrder} marker={marker} card={card} />
+        <RowTable
+          views={views}
+          measured={!costly}
+          doubted={!costly || doubts !== undefined}
+          leading={traits.map(({ column }) => column)}
+          order={order}
+          onOrder={setOrder}
+          marker={marker}
+          card={card}
+        />
       )}
       {contents.missing > 0 && !contents.answer.error && <Waiting>Loading the rows…</Waiting>}
-      <Failure answer={contents.answer.error ? contents.answer : evidence.answer} />
+      <Failure answer={[contents, evidence, doubted].find(({ answer }) => answer.error)?.answer ?? {}} />
       {ids.length > limit && (
         <button type="button" class="more" onClick={() => setPages(pages + 1)}>
           Show {Math.min(PAGE_SIZES[layout], ids.length - limit)} more

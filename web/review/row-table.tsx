@@ -40,11 +40,11 @@ export function sortedRows(views: readonly RowView[], order: Order | undefined):
 
 const ID: Column = { key: "id", title: "Row", value: ({ row }) => row.id };
 const MARK: Column = { key: "mark", title: "Your mark", value: ({ mark }) => mark?.choice };
-const LABEL: Column = {
-  key: "label",
-  title: "Label",
-  value: ({ row }) => row.label,
-  cell: ({ row }) => <Label name={row.label} />,
+const DOUBT: Column = {
+  key: "doubt",
+  title: "Doubt",
+  value: ({ doubt }) => doubt,
+  cell: ({ doubt }) => (doubt === undefined ? "…" : percent(doubt)),
 };
 const TEXT: Column = {
   key: "text",
@@ -77,6 +77,14 @@ const EVIDENCE: Column[] = [
   },
 ];
 
+/** Its title names the column, so that a label such as 1 need not. */
+const labelColumn = (title: string): Column => ({
+  key: "label",
+  title,
+  value: ({ row }) => row.label,
+  cell: ({ row }) => <Label name={row.label} bare />,
+});
+
 function cellColumn(name: string): Column {
   const value = ({ row }: RowView) => row.values?.[name] ?? null;
   const cell = (view: RowView) =>
@@ -87,6 +95,9 @@ function cellColumn(name: string): Column {
 interface RowTableProps {
   views: readonly RowView[];
   measured: boolean;
+  doubted: boolean;
+  /** Columns of the training table that come before its others. */
+  leading: readonly string[];
   order?: Order;
   onOrder(order: Order | undefined): void;
   marker(id: string): (change: Omit<MarkChange, "id">) => void;
@@ -94,16 +105,19 @@ interface RowTableProps {
 }
 
 /** One line a row, with every column. A row's id opens its card. */
-export function RowTable({ views, measured, order, onOrder, marker, card }: RowTableProps) {
+export function RowTable({ views, measured, doubted, leading, order, onOrder, marker, card }: RowTableProps) {
   const model = useModel();
   const [opened, setOpened] = useState<string>();
   if (views.length === 0) return null;
   const { text, values = {} } = views[0].row;
+  const names = Object.keys(values);
   const columns = [
-    LABEL,
-    ...(measured ? EVIDENCE : []),
+    labelColumn(model.labelColumn),
     ...(text === undefined ? [] : [TEXT]),
-    ...Object.keys(values).map(cellColumn),
+    ...names.filter((name) => leading.includes(name)).map(cellColumn),
+    ...(doubted ? [DOUBT] : []),
+    ...(measured ? EVIDENCE : []),
+    ...names.filter((name) => !leading.includes(name)).map(cellColumn),
   ];
   const head = (column: Column) => {
     const own = order?.column.key === column.key ? order : undefined;

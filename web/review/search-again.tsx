@@ -8,8 +8,13 @@ const ACTIONS: [Action, string][] = [
   ["relabel", "Labels to correct"],
 ];
 
+const PREFERENCES = [
+  [undefined, "The fewest", "The smallest set that can be found"],
+  ["doubtful", "The most doubtful", "The set whose labels are most likely wrong, though it be larger"],
+] as const;
+
 export function SearchAgain({ work: { review, edit }, onSearch }: { work: OpenReview; onSearch(): void }) {
-  const { action, onlyDisputed } = review.limits;
+  const { action, prefer, onlyDisputed } = review.limits;
   const limit = (change: Partial<Review["limits"]>) =>
     edit((review) => ({ ...review, limits: { ...review.limits, ...change } }));
   const kept = idsMarked(review.marks, "protect").length;
@@ -28,6 +33,14 @@ export function SearchAgain({ work: { review, edit }, onSearch }: { work: OpenRe
           {ACTIONS.map(([value, name]) => (
             <label key={value}>
               <input type="radio" name="action" checked={action === value} onChange={() => limit({ action: value })} />
+              {name}
+            </label>
+          ))}
+        </fieldset>
+        <fieldset class="segments" aria-label="Which to prefer">
+          {PREFERENCES.map(([value, name, help]) => (
+            <label key={name} title={help}>
+              <input type="radio" name="prefer" checked={prefer === value} onChange={() => limit({ prefer: value })} />
               {name}
             </label>
           ))}

@@ -17,7 +17,7 @@ export function Traits({ traits, rows, work }: { traits: readonly Trait[]; rows:
   const page = useAnswer<RowPage>(trait && { path: "trait", body: { column: trait.column, value: trait.value } });
   return (
     <section class="traits card" aria-label="What the rows share">
-      <h2>What the rows that it rests on share</h2>
+      <h2>What the rows behind it share</h2>
       <ul>
         {traits.map((each) => (
           <li key={traitName(each)}>
@@ -38,7 +38,7 @@ export function Traits({ traits, rows, work }: { traits: readonly Trait[]; rows:
           <h3>Every training row with {traitName(trait)}</h3>
           <Failure answer={page} />
           {page.value ? (
-            <RowList ids={page.value.ids} work={work} together />
+            <RowList ids={page.value.ids} work={work} traits={[trait]} together />
           ) : (
             !page.error && <Waiting>Finding them…</Waiting>
           )}

@@ -40,6 +40,11 @@ export function useSearch(work: OpenReview, onAnswer: () => void): Search {
     onAnswer();
   }, [answer.value]);
 
+  // Stopped while doubt was being measured, a search has no answer to give.
+  useEffect(() => {
+    if (stopping && answer.error) end(undefined, true);
+  }, [answer.error]);
+
   return {
     running: answer.error ? undefined : body,
     failure: answer.error ? answer : { error: stopping?.error },
