@@ -10,7 +10,7 @@ import { applyEdit, Optimum, pointOf, trainedFit } from "../solver/optimum.js";
 import type { Edit, Problem } from "../solver/problem.js";
 import { storeOptimum } from "../solver/stored-optimum.js";
 import { type Contest, editOfUnits, headingAt, logitsAt } from "./contest.js";
-import { type BoundedLogits, closeBound, coefficientsOf, quickBound } from "./logit-error.js";
+import { type BoundedLogits, closeBound, coefficientsOf, quickBound, roundedBound } from "./logit-error.js";
 
 /** A set that retraining has confirmed, with the query's logits afterwards. */
 export interface Flip {
@@ -109,6 +109,7 @@ function* settleNearby(contest: Contest, fit: Fit, { start, flipsOnly, borrowed,
   } catch (error) {
     rethrowUnlessUnconverged(error);
   }
+  if (contest.logits.length > 1 && isSettled(yield* roundedBound(optimum, fit, features))) return true;
   return isSettled(yield* closeBound(optimum, fit, features));
 }
 

@@ -64,18 +64,56 @@ function rowLengths({ memo, stored, exact }: Optimum) {
   });
 }
 
-/** However the classes are parted in two, the rows' curvature between the parts is at least this. */
-function leastCurvature(optimum: Optimum, { operators: { vectors, loss }, curvatures }: Fit): number {
-  if (loss.width === 1) return vectors.sumAbs(curvatures);
+/** The commonest class, and the others. The rows' curvature between two is at least `unit` times their parts' product. */
+function aroundHub(optimum: Optimum, { operators: { vectors, loss }, curvatures }: Fit) {
   const parts = vectors.partsOf(curvatures, loss.width);
   const totals = parts.map((part) => vectors.sumAbs(part));
   const hub = parts[totals.indexOf(Math.max(...totals))] ?? parts[0];
-  const heaviest = optimum.memo.of(leastCurvature, () =>
-    (optimum.weights as Float64Array).reduce((a, b) => Math.max(a, b)),
-  );
+  const heaviest = optimum.memo.of(aroundHub, () => (optimum.weights as Float64Array).reduce((a, b) => Math.max(a, b)));
   const { classWeights, meanWeight } = optimum.stored;
-  const links = parts.flatMap((part) => (part === hub ? [] : vectors.dot(part, hub)));
-  return (Math.min(...links) * meanWeight) / (heaviest * Math.max(...classWeights));
+  const unit = meanWeight / (heaviest * Math.max(...classWeights));
+  return { hub, others: parts.filter((part) => part !== hub), unit };
+}
+
+/** However the classes are parted in two, the rows' curvature between the parts is at least this. */
+function leastCurvature(optimum: Optimum, fit: Fit): number {
+  const { vectors, loss } = fit.operators;
+  if (loss.width === 1) return vectors.sumAbs(fit.curvatures);
+  const { hub, others, unit } = aroundHub(optimum, fit);
+  return unit * Math.min(...others.map((part) => vectors.dot(part, hub)));
+}
+
+/**
+ * Of several free intercepts, each is tied to the hub's by the rows that both classes might claim. Unlike
+ * `moveByPenalty`, this bound on a logit's move does not grow with the classes. `kept` is the share of the fit's
+ * curvatures that is certain.
+ */
+function errorByHub(optimum: Optimum, fit: Fit, gradient: Size, query: Size, kept: number): number {
+  const { vectors } = fit.operators;
+  const { hub, others, unit } = aroundHub(optimum, fit);
+  const { lengths, longest } = rowLengths(optimum);
+  const reaches = vectors.takeUncleared(hub.values.length);
+  vectors.multiply(reaches, hub, lengths);
+  // The most that the weights, and then an intercept, can move for a unit move in the Hessian's norm.
+  const give = 1 / Math.sqrt(optimum.stored.penalty.weights);
+  const lever = Math.max(
+    ...others.map((part) => {
+      const link = vectors.dot(part, hub);
+      return 1 / Math.sqrt(kept * unit * link) + (Math.SQRT2 * give * vectors.dot(part, reaches)) / link;
+    }),
+  );
+  vectors.release(reaches);
+  const joint = ({ weights, intercepts }: Size): number => give * weights + lever * intercepts;
+  // While no row's logits part by more than about 0.3, the curvature on the way is at least 0.8 of what it is here.
+  const isNear = 2 * joint({ weights: longest, intercepts: 1 }) * joint(gradient) < 0.25;
+  return isNear ? (joint(query) * joint(gradient)) / 0.8 : Number.POSITIVE_INFINITY;
+}
+
+/** How far any one of the query's logits has still to move, by the gradient's size alone. */
+function errorByGradient(optimum: Optimum, fit: Fit, gradient: Size, query: Vector, kept = 1): number {
+  const byPenalty = moveByPenalty(optimum, gradient, kept * leastCurvature(optimum, fit)).along([query]);
+  if (fit.operators.loss.width === 1 || optimum.stored.penalty.intercept > 0) return byPenalty;
+  return Math.min(byPenalty, errorByHub(optimum, fit, gradient, sizeOf([query]), kept));
 }
 
 /** The penalty holds the weights. A free intercept can outrun them only by as much as its own gradient allows. */
@@ -159,8 +197,7 @@ export function* quickBound(optimum: Optimum, fit: Fit, query: Vector): Task<Bou
       values[last] = 0;
     }
     left.weights += vectors.norm(gradient);
-    const error =
-      moveByPenalty(optimum, left, leastCurvature(optimum, fit)).along([query]) + DRIFT * vectors.norm(query) * size;
+    const error = errorByGradient(optimum, fit, left, query) + DRIFT * vectors.norm(query) * size;
     return {
       logits: partsOf(coefficients).map((part) => vectors.dot(query, part)),
       error: Math.min(loss.width, 2) * error,
@@ -199,7 +236,24 @@ function gradientAt(optimum: Optimum, fit: Fit, coefficients: readonly Vector[])
   }));
   const sumsOf = (terms: Rounded, at: number) => penalisedSums(vectors.arena, stored, terms, coefficients[at].values);
   const [gradient, summed] = [slopes.map(sumsOf), slopes.map(({ values }, at) => sumsOf({ values }, at))];
-  return { gradient, summed, slopes, curvatures, growth, byRow };
+  const leastKept = Math.exp(-growth.reduce((most, each) => Math.max(most, each)));
+  return { gradient, summed, slopes, curvatures, growth, leastKept, byRow };
+}
+
+/** The quick bound with rounding followed entry by entry. Of several logits, it spares `closeBound` a solve for each. */
+export function* roundedBound(optimum: Optimum, fit: Fit, query: Vector): Task<BoundedLogits> {
+  const { vectors, loss } = optimum.exact.operators;
+  const borrowed = new BorrowedVectors();
+  try {
+    const coefficients = yield* coefficientsOf(optimum, fit, borrowed);
+    const theta = vectors.partsOf(coefficients, loss.width);
+    const { gradient, leastKept } = gradientAt(optimum, fit, theta);
+    const rounding = roundingOf(query.values.length) * vectors.norm(query) * vectors.norm(coefficients);
+    const error = errorByGradient(optimum, fit, sizeOf(gradient), query, leastKept) + rounding;
+    return { logits: theta.map((part) => vectors.dot(query, part)), error: Math.min(loss.width, 2) * error };
+  } finally {
+    borrowed.release();
+  }
 }
 
 /**
@@ -216,8 +270,7 @@ export function* closeBound(optimum: Optimum, fit: Fit, query: Vector, isStored 
   const borrowed = new BorrowedVectors();
   try {
     const theta = partsOf(yield* coefficientsOf(optimum, fit, borrowed));
-    const { gradient, summed, slopes, curvatures, growth, byRow } = gradientAt(optimum, fit, theta);
-    const leastKept = Math.exp(-growth.reduce((most, each) => Math.max(most, each)));
+    const { gradient, summed, slopes, curvatures, growth, leastKept, byRow } = gradientAt(optimum, fit, theta);
     const moves = [
       moveByPenalty(optimum, sizeOf(gradient), leastKept * leastCurvature(optimum, fit)),
       isStored ? moveByHessian(optimum, gradient[0]) : undefined,
