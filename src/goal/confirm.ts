@@ -100,7 +100,10 @@ function* settleNearby(contest: Contest, fit: Fit, { start, flipsOnly, borrowed,
     const isEnough = ({ decrement }: Step): boolean =>
       decrement < goal || (flipsOnly && margin() > 100 * SAFETY * queryLength * decrement);
 
-    yield* converge(fit, { goal, isEnough, helper });
+    // Solves for several logits are long, so none is spent on measuring what the last one left.
+    const leavesLittle = (step: Step): boolean => isEnough(step) || step.decrement * sizeOf(step) < goal;
+    const first = contest.logits.length > 1 ? { goal: 3 * goal, isEnough: leavesLittle } : { goal, isEnough };
+    yield* converge(fit, { ...first, helper });
     if (isSettled(yield* quickBound(optimum, fit, features))) return true;
     yield* converge(fit, { goal: goal / 1000, isEnough: (step) => step.decrement < goal / 10, helper });
     if (isSettled(yield* quickBound(optimum, fit, features))) return true;
