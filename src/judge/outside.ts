@@ -21,6 +21,7 @@ import {
   type Ruling,
   type Trial,
 } from "./judge.js";
+import { pairsFor } from "./pairs.js";
 import type { Case } from "./trainer.js";
 import { caseOf, isSameProbe, keyOf, probeOf, type Retrained, type Trainings } from "./trainings.js";
 
@@ -118,6 +119,8 @@ export class OutsideJudge implements Judge {
       action === "remove"
         ? { remove: rows }
         : { relabel: rows, ...(to && { to: Object.fromEntries(rows.map((row) => [row, to[row]])) }) };
+    const isSupporter = (label: number): boolean =>
+      question.target === undefined ? label === decided : label !== question.target;
     const marginAfter = (outcome: Outcome): number => marginOf(question, decided, outcome);
     const report = (stage: RetrainingProgress["stage"], done: number, total: number, units?: readonly number[]): void =>
       options.onRetraining?.({
@@ -136,7 +139,7 @@ export class OutsideJudge implements Judge {
       stop,
       classCounts: ClassCounts.of({ ...question, to }, model.problem),
       supporters: allowed.map(
-        (isAllowed, unit) => isAllowed && Number(rowsOf(grouping, [unit]).some((row) => labels[row] === decided)),
+        (isAllowed, unit) => isAllowed && Number(rowsOf(grouping, [unit]).some((row) => isSupporter(labels[row]))),
       ),
       onAttempt: (tried, best) => report("search", tried, budget, best),
       retrain: async (units) => {
@@ -145,14 +148,13 @@ export class OutsideJudge implements Judge {
           asked,
           editOf(rows),
           signal,
-          (retrained, { scores }) => {
-            const rivals =
-              action === "relabel"
-                ? { decided, rival: runnerUp }
-                : question.target === undefined
-                  ? { decided, rival: bestClass(scores, decided) }
-                  : { decided: bestClass(scores, runnerUp), rival: runnerUp };
-            return this.#guidance.gains(retrained, query, rivals, action, rows);
+          async (retrained, { scores }) => {
+            const blend = new Float32Array(labels.length);
+            for (const { share, ...rivals } of pairsFor(question, first.scores, decided, scores)) {
+              const gains = await this.#guidance.gains(retrained, query, rivals, action, rows);
+              for (let row = 0; row < blend.length; row++) blend[row] += share * gains[row];
+            }
+            return blend;
           },
           `${action},${question.target}`,
         ).catch(passOnFailure(options));

@@ -63,6 +63,19 @@ test("what is defined for two classes only is refused by name", async () => {
   await expectRefusal(fit(rows, { matrix, deployed: plain, positive: "low" }), "bad-option", /chooses among 3/);
 });
 
+test("rebuilt features reach a target, as a fit to the changed table does", async () => {
+  const table = rows.map((row, at) => ({ ...row, ...Object.fromEntries(data.x[at].map((x, j) => [`x${j}`, x])) }));
+  const [options, query] = [{ classWeight: "balanced" }, { x0: 1, x1: -1, x2: 0.5 }];
+  const model = await fit(table, options);
+  const { probabilities } = (await whatIf(model, query, {})).before;
+  const [target] = NAMES.toSorted((a, b) => probabilities[a] - probabilities[b]);
+  const record = await explain(model, query, { target, action: "relabel", rebuildFeatures: true, controls: 0 });
+  for (const { row, to } of record.changes) table[row].label = to;
+  const { before } = await whatIf(await fit(table, options), query, {});
+  expect(before.label).toBe(target);
+  expect(record.after.probabilities[target]).toBeCloseTo(before.probability, 7);
+});
+
 test("a column is said to give the label away only if it tells every class apart", async () => {
   const table = data.y.map((label, row) => ({
     code: "abc"[label],

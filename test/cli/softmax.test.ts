@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { parse } from "csv-parse/sync";
 import { beforeAll, expect, test } from "vitest";
 import { textOf } from "../report/reading.js";
-import { tickets } from "./example.js";
+import { readJsonLines, tickets } from "./example.js";
 import { run, temporaryFolder } from "./run.js";
+import { buildTrainer, runWithTrainer } from "./trainer.js";
 
 const cwd = temporaryFolder();
 const QUERY = "invoice refund parcel";
@@ -54,4 +55,13 @@ test("an audit tells apart what is the target already, and another target is ano
     expect(JSON.parse(row.new_labels)).toHaveLength(Number(row.k));
   }
   expect((await flipset(...audit, "--target", "account", "--resume")).stderr).toContain('target was "billing"');
+});
+
+test("a trainer's search reaches the target", async () => {
+  await buildTrainer(cwd);
+  await runWithTrainer(cwd, ["fit", "train.csv", "-o", "trained"], "scores");
+  const args = ["audit", "trained", "test.csv", "--target", "delivery", "--action", "relabel", "-o", "trained.jsonl"];
+  await runWithTrainer(cwd, args, "scores");
+  const records = readJsonLines(join(cwd, "trained.jsonl")).filter(({ before }) => before.label !== "delivery");
+  expect(new Set(records.map(({ after }) => after?.label))).toEqual(new Set(["delivery"]));
 });
