@@ -30,22 +30,26 @@ console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.versio
 
 export interface Run {
   readonly seconds: number;
+  /** Summed over its threads. */
+  readonly cpuSeconds: number;
   readonly peakMegabytes: number;
 }
 
-const REPORT_PEAK = `data:text/javascript,import{writeSync}from"node:fs";import{isMainThread}from"node:worker_threads";
-  if(isMainThread)process.on("exit",()=>writeSync(3,String(process.resourceUsage().maxRSS)))`;
+const REPORT_USAGE = `data:text/javascript,import{writeSync}from"node:fs";import{isMainThread}from"node:worker_threads";
+  if(isMainThread)process.on("exit",()=>writeSync(3,JSON.stringify(process.resourceUsage())))`;
 
 /** Runs the whole command, start-up included. */
 export const flipset = (...args: string[]): Run => runBuild(COMMAND, args);
 
 function runBuild(command: string, args: string[]): Run {
   const started = performance.now();
-  const { status, output } = spawnSync(process.execPath, ["--import", REPORT_PEAK, command, ...args], {
+  const { status, output } = spawnSync(process.execPath, ["--import", REPORT_USAGE, command, ...args], {
     stdio: ["ignore", "ignore", "pipe", "pipe"],
   });
   if (status !== 0) throw new Error(`flipset ${args.join(" ")} failed: ${output[2]}`);
-  return { seconds: (performance.now() - started) / 1000, peakMegabytes: Number(output[3]) / 1024 };
+  const { userCPUTime, systemCPUTime, maxRSS }: NodeJS.ResourceUsage = JSON.parse(String(output[3]));
+  const seconds = (performance.now() - started) / 1000;
+  return { seconds, cpuSeconds: (userCPUTime + systemCPUTime) / 1e6, peakMegabytes: maxRSS / 1024 };
 }
 
 export function python(script: string, ...args: string[]): string {

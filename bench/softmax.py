@@ -14,6 +14,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from tasks import DATA, Task
+from threadpoolctl import threadpool_limits
 
 EMOTIONS = Task(DATA / "emotion6/train.csv", DATA / "emotion6/test.csv")
 CONFIRMED = 40
@@ -70,9 +71,10 @@ def refit():
     features, labels, _ = EMOTIONS.arrays()
 
     def seconds(model):
-        start = time.perf_counter()
-        model.fit(features, labels)
-        return time.perf_counter() - start
+        with threadpool_limits(1):
+            start = time.process_time()
+            model.fit(features, labels)
+            return time.process_time() - start
 
     default = np.median([seconds(LogisticRegression(max_iter=1000)) for _ in range(3)])
     print(json.dumps({"with its defaults": default, "tight enough to confirm a flip": seconds(tight())}))

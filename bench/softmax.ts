@@ -85,24 +85,24 @@ async function speed(): Promise<void> {
   const audit = (queries: number): Run => {
     const run = flipset("audit", MODEL, texts, "-o", RESULTS, "--limit", String(queries));
     if (readRecords(RESULTS).some(({ status }) => status !== "flipped")) throw new Error("A query did not flip.");
-    return { ...run, seconds: run.seconds / queries };
+    return { ...run, seconds: run.seconds / queries, cpuSeconds: run.cpuSeconds / queries };
   };
   const measure = (train: string): Record<string, number> => {
-    const [fitted, query] = [flipset("fit", train, "-o", MODEL), audit(16)];
+    const [fitted, query] = [flipset("fit", train, "-o", MODEL), audit(12)];
     return {
-      "fit, s": rounded(fitted.seconds),
+      "fit, CPU s": rounded(fitted.cpuSeconds),
       "fit, MB": rounded(fitted.peakMegabytes),
-      "a query of 16, s": rounded(query.seconds),
+      "a query of 12, CPU s": rounded(query.cpuSeconds),
       "audit, MB": rounded(query.peakMegabytes),
     };
   };
   const six = measure(TRAIN);
-  const { seconds } = audit(100);
-  console.log(`A query of 100, start-up included: ${rounded(seconds)} s`);
-  for (const [name, refit] of Object.entries<number>(JSON.parse(python("softmax.py", "refit"))))
-    console.log(
-      `  a scikit-learn refit, ${name}: ${rounded(refit)} s. A query takes ${rounded(seconds / refit)} of it`,
-    );
+  const { seconds, cpuSeconds } = audit(100);
+  console.log(`A query of 100, start-up included: ${rounded(seconds)} s, and ${rounded(cpuSeconds)} s of CPU`);
+  for (const [name, refit] of Object.entries<number>(JSON.parse(python("softmax.py", "refit")))) {
+    const shares = `${rounded(seconds / refit)} of that, or ${rounded(cpuSeconds / refit)} in CPU`;
+    console.log(`  A scikit-learn refit, ${name}: ${rounded(refit)} s on one thread. A query takes ${shares}`);
+  }
   const sixty = measure(await sixtyClasses());
   const growth = Object.fromEntries(Object.keys(six).map((name) => [name, rounded(sixty[name] / six[name])]));
   console.table({ "6 classes": six, "60 classes": sixty, growth });
