@@ -99,7 +99,8 @@ export async function repairQueries(
   const controls = judge.costly && found.isWhole && isNeeded ? await repairer.controls(found) : undefined;
   if (stop?.aborted) warnings.push("The work was stopped early. This is the best set that had been confirmed by then.");
   const size = { k: rows.length, ...(fewest?.isWhole && { fewest: Math.min(fewest.rows.length, rows.length) }) };
-  const advice = systematicFault(size, option("prefer", "fewest"));
+  const doubts = doubted && { doubts: doubtsOfRows(doubted.doubts, rows) };
+  const advice = systematicFault({ ...size, ...doubts }, option("prefer", "fewest"));
   if (advice) warnings.push(advice);
 
   const cases = casesOf(model, queries, wanted, inquiry, found);
@@ -120,7 +121,7 @@ export async function repairQueries(
       to: question.action === "remove" ? null : model.classes[newLabel(model.problem, edit, row)],
       reason: null,
     })),
-    ...(doubted && { doubts: doubtsOfRows(doubted.doubts, rows) }),
+    ...doubts,
     ...commonOf(model, inquiry, rows, queries.records),
     cases,
     ...(tests && fresh && { others: otherDecisions(model, tests, fresh, undefined, redact) }),

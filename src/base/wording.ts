@@ -19,6 +19,12 @@ export function shellWord(word: string): string {
 /** A row is flagged when the other rows give its label less than this. Ordinary rows often fall under a half. */
 export const DOUBTFUL = 0.25;
 
+export const DOUBT_MEANING = "the estimated chance that the row's label is wrong, by models trained without it.";
+
+/** An estimate is never shown as a certainty. */
+export const doubtText = (doubt: number): string =>
+  doubt < 0.01 ? "<1%" : doubt > 0.99 ? ">99%" : `${Math.round(100 * doubt)}%`;
+
 /** A value as a message shows it: short, and never the cause of a second error. */
 export function shown(value: unknown): string {
   if (typeof value === "string") return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}…` : value);

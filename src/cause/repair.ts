@@ -9,7 +9,7 @@ import { judgeOf } from "../judge/choose.js";
 import { runControls } from "../judge/controls.js";
 import { type FindOptions, outcomeOf, passOnFailure, type RetrainingProgress } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
-import type { Queries } from "../model/queries.js";
+import { type Queries, sliceQueries } from "../model/queries.js";
 import type { Controls } from "../record/record.js";
 import { doubtsGiven, RepairRounds, type Standing, wrongIn } from "../search/repair.js";
 import type { Edit } from "../solver/problem.js";
@@ -78,7 +78,26 @@ export class Repairer {
       },
     }).run();
     const rows = byScore(best.rows, this.#reliefs(first));
-    return { rows, edit: this.#editOf(rows, to), outcomes: best.outcomes, isWhole: wrongIn(best) === 0 };
+    const edit = this.#editOf(rows, to);
+    const outcomes = judgeOf(model).costly ? best.outcomes : await this.#proved(edit, best.outcomes);
+    return { rows, edit, outcomes, isWhole: wrongIn({ margins: this.#marginsOf(outcomes) }) === 0 };
+  }
+
+  /** Each case that gains its label is held to the error bound that any flip is. */
+  async #proved(edit: Edit, found: readonly Outcome[]): Promise<Outcome[]> {
+    const { model, cases, labels, question, options } = this;
+    const changed = this.#aimed.filter(
+      (at) => found[at].label === labels[at] && outcomeOf(model, cases, at).label !== labels[at],
+    );
+    const trials = changed.map((at) => ({
+      edit,
+      queries: [sliceQueries(cases, at, at + 1)],
+      rule: { ...question, target: labels[at] },
+    }));
+    const outcomes = [...found];
+    for (const [place, proved] of (await judgeOf(model).retrain(trials, options)).entries())
+      outcomes[changed[place]] = (proved as Outcome[])[0];
+    return outcomes;
   }
 
   /** Whether random rows correct every case too, and whether the repair outlasts a few more removals. */

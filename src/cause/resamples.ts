@@ -51,5 +51,6 @@ export async function withResamples(model: Model, queries: Queries, options: Res
       for (const [at, { label }] of (outcomes ?? []).entries()) resampled[at].differ += Number(label !== decided[at]);
     }
   }
+  options.onResample?.({ done: models, total: models });
   return { ...queries, resampled };
 }

@@ -110,26 +110,32 @@ export function addQueryFlags(command: Command): Command {
   return addTableFlags(command);
 }
 
+/** What any search may be held to. `timed` says what the time limit is for. */
+export function addLimitFlags(command: Command, timed: string): Command {
+  return command
+    .option("--protect <ids>", "rows that no set may hold: id,id,… or @FILE", collect)
+    .option("--only <ids>", "the only rows that a set may hold: id,id,… or @FILE", collect)
+    .option("--margin <p>", "carry the probability this far past the threshold, or the runner-up", parseNumber)
+    .option("--max-k <n>", "the most rows a set may have", parseCount)
+    .option("--time-limit <seconds>", `${timed}; gives the best confirmed set so far`, parseNumber)
+    .option("--jobs <n>", "threads to use (default: all cores)", parseCount);
+}
+
 export function addSearchFlags(command: Command): Command {
   const method = new Option("--method <name>", "search (default), or the paper's greedy or iterative");
   const action = new Option("--action <name>", "remove rows (default), or correct their labels");
   const prefer = new Option("--prefer <name>", "the fewest rows (default), or those whose labels look wrong");
-  return command
+  command
     .optionsGroup("The search:")
     .addOption(action.choices(["remove", "relabel"]))
-    .addOption(prefer.choices(["fewest", "doubtful"]))
-    .option("--protect <ids>", "rows that no set may hold: id,id,… or @FILE", collect)
-    .option("--only <ids>", "the only rows that a set may hold: id,id,… or @FILE", collect)
+    .addOption(prefer.choices(["fewest", "doubtful"]));
+  return addLimitFlags(command, "for each query")
     .option("--group-by <column>", "change whole groups of rows, and as few as possible")
     .option("--target <label>", "the label that must win (default: any other)")
-    .option("--margin <p>", "carry the probability this far past the threshold, or the runner-up", parseNumber)
-    .option("--max-k <n>", "the most rows a set may have", parseCount)
-    .option("--time-limit <seconds>", "for each query; gives the best confirmed set so far", parseNumber)
     .option("--prove", "spend time on proving that no smaller set exists")
     .addOption(method.choices(["search", "greedy", "iterative"]))
     .option("--move-parameters", "with iterative: move the parameters on each pass, as the paper prints it")
     .option("--resamples <n>", "also count how many of n models on resampled rows decide otherwise", parseCount)
-    .option("--jobs <n>", "threads to use (default: all cores)", parseCount)
     .optionsGroup("Options:");
 }
 

@@ -2,12 +2,15 @@
 
 import type { Command } from "commander";
 import { badOption } from "../base/options.js";
+import type { ResampleOptions } from "../cause/resamples.js";
 import type { TrainerProgram } from "../io/trainer-program.js";
 import { judged } from "../judge/choose.js";
+import type { FindOptions } from "../judge/judge.js";
 import { frozenParts } from "../judge/rebuilt.js";
 import type { Model } from "../model/model.js";
 import { parseCount, parseNumber } from "./flags.js";
-import { cleaningUp } from "./signals.js";
+import { withRetrainings } from "./progress.js";
+import { cleaningUp, stoppable } from "./signals.js";
 
 export interface TrainerFlags {
   trainer?: string;
@@ -72,4 +75,21 @@ export function frozenNote(model: Model): string | undefined {
   const parts = frozenParts(model);
   if (parts.length === 0) return undefined;
   return `Frozen in every retraining: ${parts.join(", ")}. --rebuild-features starts from the raw rows.`;
+}
+
+/** A set may have taken hours to find, so it is presented after Ctrl-C too, and before a trainer's failure. */
+export function searchUntilStopped<Found extends { rows: readonly number[] }>(
+  search: (hooks: FindOptions & ResampleOptions) => Promise<Found>,
+  present: (record: Found) => Promise<void>,
+): Promise<void> {
+  return stoppable(["SIGINT"], async (stop) => {
+    let failure: unknown;
+    const onFailure = (error: unknown) => {
+      failure = error;
+      stop.abort();
+    };
+    const record = await withRetrainings((hooks) => search({ ...hooks, stop: stop.signal, onFailure }));
+    if (!failure || record.rows.length > 0) await present(record);
+    if (failure) throw failure;
+  });
 }

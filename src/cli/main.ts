@@ -12,6 +12,7 @@ const COMMANDS = new Map([
   ["explain", "find the training rows that flip one prediction"],
   ["audit", "do the same for every row of a file, and summarise"],
   ["whatif", "retrain with your own removals and relabels"],
+  ["repair", "find the rows that correct several cases, and write the table"],
   ["rank", "rank training rows by an attribution method"],
   ["verify", "retrain from scratch, and confirm or refute records"],
   ["serve", "open the review page"],

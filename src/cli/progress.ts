@@ -3,6 +3,7 @@ import type { SingleBar } from "cli-progress";
 import type { Progress } from "../base/options.js";
 import { counted, integer } from "../base/wording.js";
 import type { RetrainingProgress } from "../judge/judge.js";
+import type { SearchOptions } from "../query/options.js";
 import { duration } from "./format.js";
 import { notice } from "./terminal.js";
 
@@ -71,7 +72,7 @@ export function startProgress(label: string, doneAtStart = 0): ProgressDisplay {
       show();
     },
     note(text) {
-      aside = `; ${text}`;
+      aside = text && `; ${text}`;
       show();
     },
     stop() {
@@ -100,22 +101,28 @@ export function describeRetraining({ stage, done, total, best }: RetrainingProgr
   return `${place}, ${best ? `best k ${integer(best.length)}` : "no flip yet"}`;
 }
 
+export const describeResample = ({ done, total }: Progress): string =>
+  `resample ${Math.min(done + 1, total)} of ${total}`;
+
+export type SearchHooks = Required<Pick<SearchOptions, "onRetraining" | "onResample">>;
+
 /** One search by dear retrainings: a line that keeps changing on a terminal, and in a log one for each better set. */
-export function withRetrainings<T>(
-  work: (onRetraining: (progress: RetrainingProgress) => void) => Promise<T>,
-): Promise<T> {
+export function withRetrainings<T>(work: (hooks: SearchHooks) => Promise<T>): Promise<T> {
   let logged: { at: number; k?: number } = { at: performance.now() };
+  const show = (line: string, k?: number) => {
+    const now = { at: performance.now(), k };
+    if (process.stderr.isTTY) {
+      const hint = k === undefined ? "" : " (Ctrl-C takes it)";
+      process.stderr.write(`\r\x1b[K${(line + hint).slice(0, (process.stderr.columns || 80) - 1)}`);
+    } else if (now.k !== logged.k || now.at - logged.at >= LOG_EVERY_MS) {
+      logged = now;
+      notice(line);
+    }
+  };
   return withStatus("Searching…", () =>
-    work((progress) => {
-      const line = `Searching: ${describeRetraining(progress)}`;
-      const now = { at: performance.now(), k: progress.best?.length };
-      if (process.stderr.isTTY) {
-        const hint = progress.best ? " (Ctrl-C takes it)" : "";
-        process.stderr.write(`\r\x1b[K${(line + hint).slice(0, (process.stderr.columns || 80) - 1)}`);
-      } else if (now.k !== logged.k || now.at - logged.at >= LOG_EVERY_MS) {
-        logged = now;
-        notice(line);
-      }
+    work({
+      onRetraining: (progress) => show(`Searching: ${describeRetraining(progress)}`, progress.best?.length),
+      onResample: (progress) => show(`Training ${describeResample(progress)}`),
     }),
   );
 }

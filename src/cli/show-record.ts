@@ -2,10 +2,11 @@ import { counted, GERUNDS, integer } from "../base/wording.js";
 import { figuresByLabel, isAtTarget, leadingLabels } from "../record/classes.js";
 import { controlsInWords } from "../record/controls.js";
 import type { FlipRecord, Prediction, Settings } from "../record/record.js";
+import { resampledInWords } from "../record/resampled.js";
 import { traitInWords } from "../record/traits.js";
 import { figureOfLabel, figures, short } from "./format.js";
 import { alignColumns, truncate, wrapAtMost } from "./layout.js";
-import { contentOf, type ShownRow, showRows } from "./show-rows.js";
+import { contentOf, type ShownRow, type ShownSet, showRows } from "./show-rows.js";
 import { paragraph, safeText, style, terminalWidth } from "./terminal.js";
 
 export interface RecordView {
@@ -26,7 +27,7 @@ function sizeOf({ k, groups }: FlipRecord): string {
 }
 
 /** Who retrained, if not flipset's solver on frozen features. */
-function judgeName({ trainer, rebuildFeatures, repeats = 1 }: Settings): string {
+export function judgeName({ trainer, rebuildFeatures, repeats = 1 }: Partial<Settings>): string {
   if (trainer) return ` with your trainer${repeats > 1 ? `, on the mean of ${repeats} seeds` : ""}`;
   return rebuildFeatures ? " with rebuilt features" : "";
 }
@@ -68,6 +69,8 @@ function bounds(record: FlipRecord): string | undefined {
     settings.protect || settings.only || settings.exclude || settings.margin > 0 || (groups && settings.maxK);
   const smaller = groups ? "set of fewer groups" : "smaller set";
   if (least === size) return `${limited ? "Within the limits given, no" : "No"} ${smaller} does.`;
+  if (settings.prefer)
+    return "Its rows were chosen for their doubtful labels. --prefer fewest looks for a smaller set.";
   const floor = least > 1 ? `, but it needs at least ${counted(least, unit)}` : "";
   if (record.retrainings !== undefined) {
     const spent = isBudgetSpent(record) ? ` (${MORE_SETS})` : "";
@@ -129,12 +132,13 @@ export function showVerdict(record: FlipRecord): string[] {
   const detail =
     record.reason === undefined ? bounds(record) : safeText(record.reason) + (isSpent ? ` ${MORE_SETS}.` : "");
   const groups = record.groups?.values.length ? record.groups : undefined;
-  const controls = controlsInWords(record);
+  const [controls, resampled] = [controlsInWords(record), resampledInWords(record)];
   const luck = controls.sentences.flatMap((sentence) => paragraph(sentence));
   return [
     ...paragraph(headline(record)),
     ...(detail ? paragraph(detail) : []),
     ...(controls.doubtful ? luck.map(style.yellow) : luck),
+    ...(resampled ? paragraph(resampled) : []),
     ...(groups
       ? wrapAtMost(
           safeText(`${groups.column}: ${groups.values.map((value) => value || "(empty)").join(", ")}`),
@@ -153,23 +157,27 @@ export function showCommon(
 ): string[] {
   if (common.length === 0 || trainingRows === undefined) return [];
   const sentences = common.map((trait) => safeText(traitInWords(trait, { rows: rows.length, trainingRows, cases })));
-  return ["", style.bold("What the rows share"), ...sentences.flatMap((sentence) => paragraph(sentence, "  "))];
+  const title = `What the rows behind ${cases === 1 ? "this decision" : "these decisions"} share`;
+  return [style.bold(title), ...sentences.flatMap((sentence) => paragraph(sentence, "  ")), ""];
 }
 
-export function showSet(record: FlipRecord, view: RecordView): string[] {
+export function showSet(record: ShownSet & Pick<FlipRecord, "evidence">, view: RecordView): string[] {
   const rows: readonly ShownRow[] = view.rows ?? record.evidence ?? [];
   if (rows.length === 0) return [];
   const hidden = record.rows.length - rows.length;
   const more = `… and ${integer(hidden)} more${view.more ? ` (${view.more})` : ""}`;
-  return [
-    ...showCommon(record, view.trainingRows),
-    "",
-    ...showRows(record, rows, view.uncut),
-    ...(hidden > 0 ? [style.dim(`  ${more}`)] : []),
-  ];
+  return ["", ...showRows(record, rows, view.uncut), ...(hidden > 0 ? [style.dim(`  ${more}`)] : [])];
 }
 
 /** A record for a person to read, as lines for `print`. Its warnings are left to `warn`. */
 export function showRecord(record: FlipRecord, view: RecordView = {}): string[] {
-  return [...showQuery(record), "", ...showPredictions(record), "", ...showVerdict(record), ...showSet(record, view)];
+  return [
+    ...showQuery(record),
+    "",
+    ...showCommon(record, view.trainingRows),
+    ...showPredictions(record),
+    "",
+    ...showVerdict(record),
+    ...showSet(record, view),
+  ];
 }

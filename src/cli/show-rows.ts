@@ -1,4 +1,4 @@
-import { DOUBTFUL } from "../base/wording.js";
+import { DOUBT_MEANING, DOUBTFUL, doubtText } from "../base/wording.js";
 import type { FlipRecord, RowEvidence } from "../record/record.js";
 import { figureName } from "./format.js";
 import { alignColumns, truncate, widthOf, wrapAtMost } from "./layout.js";
@@ -71,18 +71,24 @@ export function showTable(
 
 export const labelCell = (label: string): string => truncate(safeText(label), 20);
 
-/** Training rows as a table that fits the terminal, with their evidence where they have it. */
-export function showRows(record: FlipRecord, rows: readonly ShownRow[], uncut = false): string[] {
+export type ShownSet = Pick<FlipRecord, "rows" | "changes" | "doubts"> & Partial<Pick<FlipRecord, "before">>;
+
+/** Doubt says what a label's fit would, and more exactly, so it takes that column's place. */
+const showsFit = ({ before, doubts }: ShownSet): boolean => before?.probability !== undefined && !doubts;
+
+/** The set's first rows as a table that fits the terminal, with their evidence where they have it. */
+export function showRows(record: ShownSet, rows: readonly ShownRow[], uncut = false): string[] {
   const changes = new Map(record.changes?.map((change) => [change.row, change]));
   const measured = rows.some((row) => row.effect !== undefined);
-  const headings = !measured ? [] : record.before.probability === undefined ? ["effect"] : ["effect", "fit "];
+  const headings = !measured ? [] : showsFit(record) ? ["effect", "fit "] : ["effect"];
   const decimals = decimalsFor(rows);
-  const lines = rows.map((row) => {
+  const lines = rows.map((row, at) => {
     const { to, reason } = changes.get(row.row) ?? {};
     const label = [row.label, ...(to ? [to] : [])].map(labelCell).join(" → ");
     const figures = row.effect === undefined ? ["", ""] : figuresOf(row, decimals);
+    const doubt = record.doubts ? [doubtText(record.doubts[at])] : [];
     return {
-      cells: [safeText(row.id), label, ...figures.slice(0, headings.length)],
+      cells: [safeText(row.id), label, ...figures.slice(0, headings.length), ...doubt],
       content: contentOf(row),
       asides: [
         ...(row.shared?.length ? [`shares: ${row.shared.join(", ")}`] : []),
@@ -90,8 +96,11 @@ export function showRows(record: FlipRecord, rows: readonly ShownRow[], uncut = 
       ],
     };
   });
-  return showTable(["id", "label", ...headings], `ll${"r".repeat(headings.length)}`, lines, uncut);
+  const titles = record.doubts ? [...headings, "doubt"] : headings;
+  return showTable(["id", "label", ...titles], `ll${"r".repeat(titles.length)}`, lines, uncut);
 }
+
+export const DOUBT_LEGEND = `doubt: ${DOUBT_MEANING}`;
 
 /** What the columns of evidence mean. */
 export function showLegend(record: FlipRecord): string[] {
@@ -100,9 +109,7 @@ export function showLegend(record: FlipRecord): string[] {
     ...(record.method === "whatif" || record.groups
       ? []
       : ["Rows are in order of an estimate of it, so the retrained figures can be slightly out of order."]),
-    ...(record.before.probability === undefined
-      ? []
-      : ["fit: how likely its label is to a model trained without it; ? marks doubt."]),
+    ...(showsFit(record) ? ["fit: how likely its label is to a model trained without it; ? marks doubt."] : []),
   ];
-  return footnotes(text);
+  return footnotes(record.doubts ? [...(record.evidence?.length ? text : []), DOUBT_LEGEND] : text);
 }

@@ -1,6 +1,7 @@
 import { counted, integer } from "../base/wording.js";
 import { controlsInWords } from "../record/controls.js";
 import type { FlipRecord } from "../record/record.js";
+import { unsettledInWords } from "../record/resampled.js";
 import {
   type AuditSummary,
   CONFIDENT,
@@ -76,6 +77,7 @@ function showTotals(summary: AuditSummary): string[] {
       meanK !== null &&
       `Median k ${medianK}, mean ${short(meanK)}; ${counted(summary.provedSmallest, "set")} proved smallest.`,
     accuracy !== null && `The model is right on ${percent(accuracy)} of ${counted(summary.labelled, "labelled row")}.`,
+    summary.resampled && unsettledInWords(total, summary.resampled),
   ];
   return lines.flatMap((line) => (line ? paragraph(line) : []));
 }
@@ -128,7 +130,7 @@ export class WarningTally {
   readonly #seen = new Map<string, { id: string; rows: number }>();
   #unlisted = 0;
 
-  add({ query, warnings = [] }: FlipRecord): void {
+  add({ query, warnings = [] }: Pick<FlipRecord, "query" | "warnings">): void {
     for (const warning of warnings) {
       const seen = this.#seen.get(warning);
       if (seen) seen.rows++;

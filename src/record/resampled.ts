@@ -7,6 +7,17 @@ const CHANCE = 0.25;
 /** Fewer models than this can all agree by luck. */
 const ENOUGH_MODELS = 20;
 
+export const isUnsettled = ({ models, differ }: NonNullable<FlipRecord["resampled"]>): boolean =>
+  differ >= UNSETTLED * models;
+
+/** What resampling says of a whole audit. */
+export function unsettledInWords(total: number, { models, unsettled }: { models: number; unsettled: number }): string {
+  return (
+    `${integer(unsettled)} of ${counted(total, "prediction")} ${unsettled === 1 ? "is" : "are"} not settled: at least ` +
+    `${100 * UNSETTLED}% of ${counted(models, "model")} trained on resampled rows decide otherwise.`
+  );
+}
+
 /** What resampling says of a decision, and so of its k. Nothing, if it was not asked for. */
 export function resampledInWords({ resampled, k }: Pick<FlipRecord, "resampled" | "k">): string | undefined {
   if (!resampled) return undefined;
@@ -19,7 +30,7 @@ export function resampledInWords({ resampled, k }: Pick<FlipRecord, "resampled" 
     const aside = size ? `, so it is no surprise that ${size} can undo it` : "";
     return `${finding} The decision is close to chance: other data of the same kind could well reverse it${aside}.`;
   }
-  if (differ >= UNSETTLED * models) {
+  if (isUnsettled(resampled)) {
     return `${finding} The decision is likely but not settled: other data of the same kind would sometimes reverse it.`;
   }
   const aside = size ? ` It takes ${size} picked for the purpose.` : "";

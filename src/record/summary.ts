@@ -1,5 +1,6 @@
 import { figuresByLabel, isAtTarget } from "./classes.js";
 import type { FlipRecord, Prediction } from "./record.js";
+import { isUnsettled } from "./resampled.js";
 
 /** A prediction and the number of rows that flip it. */
 export interface FragilePrediction {
@@ -58,6 +59,8 @@ export interface AuditSummary {
   atTarget?: number;
   /** Of more than two classes: the commonest switches of label, ten at most. */
   switches?: LabelSwitch[];
+  /** With resamples: the predictions that 5% or more of that many models decide otherwise. */
+  resampled?: { models: number; unsettled: number };
 }
 
 export const CONFIDENT = 0.9;
@@ -78,6 +81,7 @@ export class AuditTally {
   readonly #fragile: FragilePrediction[] = [];
   readonly #switches = new Map<string, number>();
   #atTarget?: number;
+  #resampled: AuditSummary["resampled"];
   #labelled = 0;
   #correct = 0;
   #provedSmallest = 0;
@@ -89,6 +93,10 @@ export class AuditTally {
       if (record.query.label === record.before.label) this.#correct++;
     }
     if (record.settings.target !== undefined) this.#atTarget = (this.#atTarget ?? 0) + Number(isAtTarget(record));
+    if (record.resampled) {
+      const unsettled = (this.#resampled?.unsettled ?? 0) + Number(isUnsettled(record.resampled));
+      this.#resampled = { models: record.resampled.models, unsettled };
+    }
     if (record.status !== "flipped" || record.k === null) return;
 
     if (figuresByLabel(record.before))
@@ -135,6 +143,7 @@ export class AuditTally {
         .slice(0, LISTED)
         .map((entry) => ({ ...entry })),
       ...(this.#atTarget !== undefined && { atTarget: this.#atTarget }),
+      ...(this.#resampled && { resampled: { ...this.#resampled } }),
       ...(switches.length > 0 && { switches: switches.sort((a, b) => b.count - a.count).slice(0, LISTED) }),
     };
   }

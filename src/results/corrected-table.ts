@@ -8,6 +8,7 @@ import { counted } from "../base/wording.js";
 import { checkWritable, writeFileAtomically } from "../io/write-file.js";
 import { checkModel, type Model } from "../model/model.js";
 import { type Corrected, type Corrections, correctedBy } from "../query/corrected.js";
+import type { FlipRecord } from "../record/record.js";
 import { cellText } from "../table/cells.js";
 import type { SkippedColumn } from "../table/layout.js";
 import { columnsOf, type StoredCell, storedCell } from "../table/table.js";
@@ -116,8 +117,14 @@ export async function checkTablePath(model: Model, path: string): Promise<void> 
 }
 
 /** Writes the table, but never over the training file. Gives the warnings. */
-export async function saveCorrectedTable(model: Model, record: Corrections, path: string): Promise<string[]> {
+export async function saveCorrectedTable(
+  model: Model,
+  record: Corrections & Pick<FlipRecord, "model">,
+  path: string,
+): Promise<string[]> {
   checkModel(model);
+  if (record?.model !== model.hash)
+    throw new InputError("bad-record", "The record is not this model's. Give one that repair or whatIf made with it.");
   await checkTablePath(model, path);
   const { lines, warnings } = correctedTable(model, record, path);
   await writeFileAtomically(path, [Buffer.concat(lines)]);

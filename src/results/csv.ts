@@ -49,6 +49,9 @@ const COLUMNS: Readonly<Record<string, (record: FlipRecord) => Cell>> = {
   before_probabilities: ({ before }) => json(before.probabilities),
   after_probabilities: ({ after }) => json(after?.probabilities),
   new_labels: ({ changes }) => json(changes?.map(({ to }) => to)),
+  doubts: ({ doubts }) => json(doubts),
+  resampled_models: ({ resampled }) => resampled?.models,
+  resampled_differ: ({ resampled }) => resampled?.differ,
 };
 
 /**

@@ -63,8 +63,20 @@ export function checkRows(model: Model, record: FlipRecord, findings: Findings):
     rows.every((row, at) => findings.equal(`ids[${at}]`, ids[at], model.ids[row], `row ${row} has the id`));
   }
   checkEvidence(model, record, findings);
+  checkStatistics(record, findings);
   checkTraits(model, record, [record.query], findings);
   return checkChanges(model, record, findings);
+}
+
+function checkStatistics({ doubts, rows, resampled, settings }: FlipRecord, findings: Findings): void {
+  if (doubts) {
+    findings.require(doubts.length === rows.length, "doubts", `there are ${doubts.length} for ${rows.length} rows`);
+    findings.skip("Each row's doubt was not computed again.");
+  }
+  if (!resampled) return;
+  findings.equal("resampled.models", resampled.models, settings.resamples, "settings.resamples is");
+  findings.require(resampled.differ <= resampled.models, "resampled.differ", "it is more than the number of models");
+  findings.skip("The resampled models were not trained again.");
 }
 
 function checkChanges(model: Model, record: FlipRecord, findings: Findings): Edit | undefined {

@@ -57,15 +57,19 @@ export function canonical(value: unknown): string | undefined {
   );
 }
 
-/** Whether the known fields have the right types. Unknown fields are let through, and named as unchecked. */
-export function hasRecordShape(value: unknown, findings: Findings): value is FlipRecord {
-  const { error } = RECORD.safeParse(value, { reportInput: true });
+/** Whether the known fields have the right types. */
+export function hasShape(schema: typeof RECORD, value: unknown, findings: Findings): boolean {
+  const { error } = schema.safeParse(value, { reportInput: true });
   for (const { path, input, message } of error?.issues.slice(0, 5) ?? []) {
     const field = path.map((key, at) => (typeof key === "number" ? `[${key}]` : `${at ? "." : ""}${String(key)}`));
     findings.require(false, field.join(""), `the record has ${quote(input)} (${message})`);
   }
-  if (error) return false;
+  return !error;
+}
 
+/** Unknown fields are let through, and named as unchecked. */
+export function hasRecordShape(value: unknown, findings: Findings): value is FlipRecord {
+  if (!hasShape(RECORD, value, findings)) return false;
   for (const field of unknownFields(value as FlipRecord)) findings.skip(`The field ${quote(field)} was not checked.`);
   return true;
 }

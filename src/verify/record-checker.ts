@@ -1,11 +1,12 @@
 import { InputError } from "../base/errors.js";
 import { option } from "../base/options.js";
-import { rebuild } from "../judge/rebuilt.js";
+import { type Rebuilt, rebuild } from "../judge/rebuilt.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import { featuresOfRecords, type Queries } from "../model/queries.js";
 import { checkRecordQuery } from "../query/queries.js";
-import type { FlipRecord, Prediction } from "../record/record.js";
+import { type FlipRecord, type Prediction, REPAIR_RECORD, type RepairRecord } from "../record/record.js";
+import { isRight } from "../record/repair.js";
 import type { Edit } from "../solver/problem.js";
 import { checkBounds, claimsBound } from "./check-bounds.js";
 import {
@@ -19,9 +20,10 @@ import {
   TOLERANCE,
 } from "./check-probabilities.js";
 import { ConstraintChecker, checkJudge, checkSameQuestion, type KnownLists, queryChecker } from "./check-question.js";
+import { checkRepairStory, recordOfCase } from "./check-repair.js";
 import { checkConsistency, checkRows, isKnownStatus } from "./check-rows.js";
 import { TrainerChecker } from "./check-trainer.js";
-import { type Difference, Findings, hasRecordShape, quote } from "./findings.js";
+import { type Difference, Findings, hasRecordShape, hasShape, quote } from "./findings.js";
 import { classLogits, softmax } from "./objective.js";
 import { PlainMatrix } from "./plain-matrix.js";
 import { type Answer, CheckingSolver, type Suffices } from "./solver.js";
@@ -42,6 +44,8 @@ export interface RecordVerdict {
   /** What retraining from zero gave. */
   before?: Prediction;
   after?: Prediction;
+  /** For a repair: its cases, and how many it says are right afterwards. */
+  cases?: { total: number; right: number };
   /** For a confirmed flip under `rebuildFeatures`. A flip that does not survive is not thereby refuted. */
   rebuilt?: { survives: boolean; after: Prediction & { probability: number } };
 }
@@ -55,7 +59,7 @@ interface CheckerOptions {
   signal?: AbortSignal;
 }
 
-type Retrained = Pick<RecordVerdict, "before" | "after" | "rebuilt">;
+type Retrained = Pick<RecordVerdict, "before" | "after" | "rebuilt" | "cases">;
 
 /** Codes that blame the record's query. Any other, such as a missing encoder, is no fault of the record. */
 const QUERY_FAULTS: readonly string[] = ["bad-query", "bad-record", "bad-value", "bad-matrix", "missing-column"];
@@ -69,6 +73,7 @@ const TEXT_IS_A_CAPTION = "The query's features are ready-made, and nothing show
 export class RecordChecker {
   readonly #model: Model;
   #solver: CheckingSolver | undefined;
+  #rebuilt: { edit: Edit; featuresOf: Rebuilt["featuresOf"]; solver: CheckingSolver } | undefined;
   readonly #trainer: TrainerChecker;
   readonly #constraints: ConstraintChecker;
   readonly #checkQuery: ReturnType<typeof queryChecker>;
@@ -91,8 +96,13 @@ export class RecordChecker {
 
   async check(record: unknown): Promise<RecordVerdict> {
     const findings = new Findings();
-    const readable = hasRecordShape(record, findings);
-    const retrained = readable && (await this.#checkWithAlternatives(record, findings));
+    const isRepair = (record as { method?: unknown }).method === "repair";
+    const readable = !isRepair && hasRecordShape(record, findings);
+    const retrained = readable
+      ? await this.#checkWithAlternatives(record, findings)
+      : isRepair &&
+        hasShape(REPAIR_RECORD, record, findings) &&
+        (await this.#checkRepair(record as RepairRecord, findings));
     const { differences, notChecked, doubts } = findings;
     const refuted = differences.length > 0;
     const sets = readable && !refuted ? [record, ...(record.alternatives ?? [])] : [];
@@ -152,6 +162,32 @@ export class RecordChecker {
     return { ...retrained, rebuilt: await this.#survival(record, edit, query, findings) };
   }
 
+  async #checkRepair(repair: RepairRecord, findings: Findings): Promise<Retrained | undefined> {
+    const model = this.#model;
+    if (!findings.equal("model", repair.model, model.hash, "this model is")) return undefined;
+    const records = repair.cases.map((each) => recordOfCase(repair, each));
+    const edit = checkRows(model, records[0], findings);
+    if (!edit || !checkJudge(model, records[0], findings)) return undefined;
+    this.#constraints.check(records[0], this.#lists, findings);
+    checkRepairStory(model, repair, findings);
+    const survivals: RecordVerdict["rebuilt"][] = [];
+    for (const [at, record] of records.entries()) {
+      this.#options.signal?.throwIfAborted();
+      const own = new Findings(findings, `cases[${at}]`);
+      this.#checkQuery(record.query, own);
+      const query = await this.#queryOf(record, own);
+      if (!query) continue;
+      await this.#checkAnswers(record, edit, query, own);
+      if (this.#options.rebuildFeatures && record.status === "flipped" && findings.differences.length === 0)
+        survivals.push(await this.#survival(record, edit, query, own));
+    }
+    const rebuilt = survivals.find((each) => !each?.survives) ?? survivals[0];
+    return {
+      cases: { total: records.length, right: repair.cases.filter(isRight).length },
+      ...(rebuilt && { rebuilt }),
+    };
+  }
+
   async #checkSet(
     record: FlipRecord,
     query: Matrix,
@@ -163,7 +199,16 @@ export class RecordChecker {
     const edit = checkRows(model, record, findings);
     if (edit) this.#constraints.check(record, lists, findings);
     checkDeployed(model, record, query, findings);
-    if (!checkJudge(model, record, findings)) return {};
+    return checkJudge(model, record, findings) ? this.#checkAnswers(record, edit, query, findings) : {};
+  }
+
+  async #checkAnswers(
+    record: FlipRecord,
+    edit: Edit | undefined,
+    query: Matrix,
+    findings: Findings,
+  ): Promise<Retrained & { edit?: Edit }> {
+    const model = this.#model;
     if (record.settings.trainer) return this.#trainer.check(record, edit, findings);
 
     const checkBefore = (answer: Answer, into: Findings) => checkPrediction(model, record, "before", answer, into);
@@ -227,9 +272,12 @@ export class RecordChecker {
 
   async #rebuiltAnswer(record: FlipRecord, edit: Edit, query: Matrix, suffices: Suffices): Promise<Answer | string> {
     try {
-      const { problem, featuresOf } = rebuild(this.#model, edit);
-      const rebuilt = await featuresOf([record.query], async () => query);
-      return new CheckingSolver(problem).answer(rebuilt, undefined, suffices) ?? ONE_CLASS;
+      if (this.#rebuilt?.edit !== edit) {
+        const { problem, featuresOf } = rebuild(this.#model, edit);
+        this.#rebuilt = { edit, featuresOf, solver: new CheckingSolver(problem) };
+      }
+      const rebuilt = await this.#rebuilt.featuresOf([record.query], async () => query);
+      return this.#rebuilt.solver.answer(rebuilt, undefined, suffices) ?? ONE_CLASS;
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       return `The features could not be rebuilt. ${error.message}`;

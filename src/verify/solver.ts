@@ -37,6 +37,8 @@ export class CheckingSolver {
   readonly #matrix: PlainMatrix;
   readonly #hessians = new HessianSolver();
   #trained: { point: Point; bounds: ReturnType<typeof quickBounds> } | undefined;
+  /** A repair asks about many cases after one edit. */
+  #latest: { edit: Edit; point: Point } | undefined;
 
   constructor(problem: Problem) {
     this.#problem = problem;
@@ -73,9 +75,16 @@ export class CheckingSolver {
       this.#trained ??= { point, bounds: quickBounds(point) };
       return settle(point, this.#trained.bounds);
     }
-    const known = this.#trained?.point;
+    const same = this.#latest?.edit === edit ? this.#latest.point : undefined;
+    const again = same && answerFrom(quickBounds(same)(features));
+    if (again && isEnough(again)) return again;
+    const known = same ?? this.#trained?.point;
     const start = known ? pointAt(objective, known.coefficients, known.logits) : fromZero();
-    const near = settle(this.#minimise(start, (point) => isEnough(answerFrom(quickBounds(point)(features)))));
+    this.#latest = {
+      edit,
+      point: this.#minimise(start, (point) => isEnough(answerFrom(quickBounds(point)(features)))),
+    };
+    const near = settle(this.#latest.point);
     if (!known || near.error < 1e-9 || isEnough(near)) return near;
     // Rows that the edit saturates or releases can make the old solution a worse start than none.
     const far = settle(this.#minimise(fromZero()));

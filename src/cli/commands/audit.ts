@@ -32,7 +32,7 @@ import {
 } from "../flags.js";
 import { duration } from "../format.js";
 import { addJudgeFlags, type JudgeFlags, underJudge, withProgram } from "../judge.js";
-import { describeRetraining, startProgress } from "../progress.js";
+import { describeResample, describeRetraining, type SearchHooks, startProgress } from "../progress.js";
 import { ControlsTally, showSummary, WarningTally } from "../show-summary.js";
 import { cleaningUp } from "../signals.js";
 import { notice, paragraph, print, printJson, safeText, warn } from "../terminal.js";
@@ -82,13 +82,17 @@ async function* recordsOf(
   yield* auditOverQueue(model, queries, queue, { ...options, onNotice: notice });
 }
 
-type Search = (onRetraining: SearchOptions["onRetraining"]) => AsyncIterable<FlipRecord>;
+type Search = (hooks: SearchHooks) => AsyncIterable<FlipRecord>;
 
 async function searchRest(search: Search, results: Results, total: number, take: Take) {
   const progress = startProgress("Auditing", results.count);
   progress.update({ done: results.count, total });
   try {
-    for await (const record of search((each) => progress.note(describeRetraining(each)))) {
+    const records = search({
+      onRetraining: (each) => progress.note(describeRetraining(each)),
+      onResample: (each) => progress.note(each.done < each.total ? describeResample(each) : ""),
+    });
+    for await (const record of records) {
       results.append(record);
       take(record);
       progress.update({ done: results.count, total });
@@ -164,7 +168,7 @@ async function run(modelPath: string, testPath: string, flags: AuditFlags, progr
       const rest = await predicted(model, results.count === 0 ? queries : sliceQueries(queries, results.count, total));
       // Doubts about the trainer, before hours are spent on it.
       warn(rest.warnings[0].filter((warning) => !queries.warnings[results.count].includes(warning)));
-      const search: Search = (onRetraining) => recordsOf(model, rest, { ...options, onRetraining }, flags.queue);
+      const search: Search = (hooks) => recordsOf(model, rest, { ...options, ...hooks }, flags.queue);
       await searchRest(search, results, total, take);
     }
     if (report !== undefined) {

@@ -4,10 +4,8 @@ import { counted } from "../../base/wording.js";
 import type { TrainerProgram } from "../../io/trainer-program.js";
 import { judgeOf } from "../../judge/choose.js";
 import type { Model } from "../../model/model.js";
-import type { Queries } from "../../model/queries.js";
 import { rowContent } from "../../query/evidence.js";
 import { inquiryOf } from "../../query/inquiry.js";
-import type { ExplainOptions } from "../../query/options.js";
 import type { FlipRecord } from "../../record/record.js";
 import { shownRow } from "../../record/redact.js";
 import { checkOutputs, openModel, readQuery, writeReport } from "../files.js";
@@ -25,11 +23,10 @@ import {
   type SearchFlags,
   searchOptionsOf,
 } from "../flags.js";
-import { addJudgeFlags, frozenNote, type JudgeFlags, underJudge, withProgram } from "../judge.js";
-import { withRetrainings, withStatus } from "../progress.js";
-import { showPredictions, showRecord, showSet, showVerdict } from "../show-record.js";
+import { addJudgeFlags, frozenNote, type JudgeFlags, searchUntilStopped, underJudge, withProgram } from "../judge.js";
+import { withStatus } from "../progress.js";
+import { showCommon, showPredictions, showRecord, showSet, showVerdict } from "../show-record.js";
 import { showLegend } from "../show-rows.js";
-import { stoppable } from "../signals.js";
 import { notice, paragraph, print, printJson, style, warn } from "../terminal.js";
 
 /** In stored feature values. Past this, evidence for the rows shown would take many seconds longer than the search. */
@@ -85,7 +82,8 @@ function show(model: Model, record: FlipRecord, flags: ExplainFlags): string[] {
   const others = alternatives.flatMap((other, at) => [
     "",
     style.bold(`Alternative ${at + 1}, with none of the rows above`),
-    ...showVerdict(other),
+    ...showCommon(other, model.summary.rows),
+    ...showVerdict({ ...other, resampled: undefined }),
     ...(other.after ? showPredictions(other) : []),
     ...showSet(other, viewOf(other)),
   ]);
@@ -95,7 +93,7 @@ function show(model: Model, record: FlipRecord, flags: ExplainFlags): string[] {
     ...showRecord(record, viewOf(record)),
     ...others,
     ...(fewer ? ["", ...paragraph(`${found} found.`)] : []),
-    ...(record.evidence?.length ? ["", ...showLegend(record)] : []),
+    ...(record.evidence?.length || record.doubts?.length ? ["", ...showLegend(record)] : []),
   ];
 }
 
@@ -122,32 +120,12 @@ async function run(
     for (const note of notes) if (note) notice(note);
     if (report !== undefined) notice(`Wrote the report to ${report}.`);
   };
-  if (judgeOf(model).costly) return searchUntilStopped(model, queries, options, present);
+  if (judgeOf(model).costly)
+    return searchUntilStopped((hooks) => explainPrepared(model, queries, { ...options, ...hooks }), present);
 
   const tooLarge = flags.evidence === undefined && !flags.json && model.problem.features.data.length > LARGE_MODEL;
   const evidence = flags.evidence ?? (flags.json || tooLarge ? undefined : flags.all || ROWS_SHOWN);
   const record = await withStatus("Searching…", () => explainPrepared(model, queries, { ...options, evidence }));
   const unmeasured = "Each row's own effect takes a retraining, and this model is large. --evidence adds them.";
   await present(record, [tooLarge && Boolean(record.k) && unmeasured, frozenNote(model)]);
-}
-
-/** A set may have taken hours to find, so it is presented after Ctrl-C too, and before a trainer's failure. */
-function searchUntilStopped(
-  model: Model,
-  queries: Queries,
-  options: ExplainOptions,
-  present: (record: FlipRecord) => Promise<void>,
-): Promise<void> {
-  return stoppable(["SIGINT"], async (stop) => {
-    let failure: unknown;
-    const onFailure = (error: unknown) => {
-      failure = error;
-      stop.abort();
-    };
-    const record = await withRetrainings((onRetraining) =>
-      explainPrepared(model, queries, { ...options, stop: stop.signal, onRetraining, onFailure }),
-    );
-    if (!failure || record.status === "flipped") await present(record);
-    if (failure) throw failure;
-  });
 }

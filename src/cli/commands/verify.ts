@@ -137,16 +137,19 @@ function fromScratch(records: readonly unknown[]): string {
 function headline(records: readonly RecordVerdict[], how: string): string {
   const [total, isAlone] = [counted(records.length, "record"), records.length === 1];
   const count = (test: (record: RecordVerdict) => boolean): number => records.filter(test).length;
-  const flips = count(({ status }) => status === "flipped");
-  const setless = count(({ after }) => !after);
+  const repairs = records.flatMap(({ cases }) => cases ?? []);
+  const flips = count(({ status, cases }) => status === "flipped" && !cases);
+  const setless = count(({ after, cases }) => !after && !cases);
+  const held = records.length - flips - setless - repairs.length;
   const kinds = [
     [flips, isAlone ? "the set flips its prediction" : `${counted(flips, "set")} that flip${flips === 1 ? "s" : ""}`],
     [
-      records.length - flips - setless,
-      isAlone
-        ? "the set does not flip its prediction"
-        : `${integer(records.length - flips - setless)} that do${records.length - flips - setless === 1 ? "es" : ""} not flip`,
+      held,
+      isAlone ? "the set does not flip its prediction" : `${integer(held)} that do${held === 1 ? "es" : ""} not flip`,
     ],
+    ...repairs.map(
+      ({ total, right }) => [1, `the repair leaves ${integer(right)} of ${counted(total, "case")} right`] as const,
+    ),
     [setless, isAlone ? "the first prediction is right" : `${counted(setless, "first prediction")} with no set`],
   ] as const;
   const isEvery = !isAlone && flips === records.length;

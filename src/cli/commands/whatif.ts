@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { whatIfPrepared } from "../../api/whatif.js";
 import { InputError } from "../../base/errors.js";
-import { counted, integer } from "../../base/wording.js";
 import type { TrainerProgram } from "../../io/trainer-program.js";
 import { judgeOf } from "../../judge/choose.js";
 import { changesOf } from "../../query/changes.js";
@@ -9,8 +8,6 @@ import { rowContent, rowEvidence } from "../../query/evidence.js";
 import { settingsOf } from "../../query/inquiry.js";
 import { checkTestMatrix } from "../../query/options.js";
 import { actionsOf } from "../../query/records.js";
-import { figuresByLabel } from "../../record/classes.js";
-import type { OtherDecisions, WhatIfRecord } from "../../record/record.js";
 import { shownRow } from "../../record/redact.js";
 import { checkOutputs, openModel, predicted, readQuery, readTestFile, writeReport } from "../files.js";
 import {
@@ -26,13 +23,12 @@ import {
   type QueryFlags,
   readIdList,
 } from "../flags.js";
-import { figureName, figureOfLabel, figureText, percent } from "../format.js";
 import { addJudgeFlags, type JudgeFlags, underJudge, withProgram } from "../judge.js";
-import { alignColumns } from "../layout.js";
 import { withStatus } from "../progress.js";
+import { showOthers } from "../show-others.js";
 import { showRecord } from "../show-record.js";
-import { labelCell, showLegend } from "../show-rows.js";
-import { notice, print, printJson, safeText, style, terminalWidth, warn } from "../terminal.js";
+import { showLegend } from "../show-rows.js";
+import { notice, print, printJson, warn } from "../terminal.js";
 
 interface WhatIfFlags extends ModelFlags, QueryFlags, JudgeFlags, OutputFlags {
   remove?: string[];
@@ -110,7 +106,7 @@ async function run(
     const rows = costly
       ? shown.map((row) => shownRow(rowContent(model, row), redact))
       : await rowEvidence(model, queries, shown, { action: actionsOf(record), changes: record.changes, redact });
-    const others = record.others ? showOthers(record, record.others) : [];
+    const others = record.others ? showOthers(record.settings, record.others) : [];
     print(showRecord(record, { rows, more: "--report shows them" }), costly ? [] : ["", ...showLegend(record)], others);
   }
   await writeReport(model, record, modelPath, flags);
@@ -132,41 +128,4 @@ function reasonsOf(values: readonly string[], changed: ReadonlySet<string>): Rec
     reasons.set(id, value.slice(cut + 1));
   }
   return Object.fromEntries(reasons);
-}
-
-function showOthers({ settings }: WhatIfRecord, { tested, changed, accuracy }: OtherDecisions): string[] {
-  const share = `${integer(changed.length)} of ${counted(tested, "decision")}`;
-  const scores = accuracy ? ` Accuracy: ${percent(accuracy.before)} before, ${percent(accuracy.after)} after.` : "";
-  const headline = ["", `In the test file, ${share} ${changed.length === 1 ? "changes" : "change"}.${scores}`];
-  if (changed.length === 0) return headline;
-
-  const isOfMany = Boolean(figuresByLabel(changed[0].before));
-  const rows = changed
-    .slice(0, MOST_SHOWN)
-    .map(({ id, text, label: truth, before, after }) => [
-      `  ${safeText(id)}`,
-      `${labelCell(before.label)} → ${labelCell(after.label)}`,
-      [before, after]
-        .map((each) => (isOfMany ? figureOfLabel(each, before.label) : figureText(each, settings.threshold)))
-        .join(" → "),
-      truth === undefined
-        ? ""
-        : truth === after.label
-          ? "now right"
-          : truth === before.label
-            ? "now wrong"
-            : "still wrong",
-      safeText(text ?? ""),
-    ]);
-  const heading = [
-    "  id",
-    "decision",
-    figureName(changed[0].before, isOfMany ? "old label" : labelCell(settings.positive)),
-    "",
-    "",
-  ];
-  const [top, ...lines] = alignColumns([heading, ...rows], "lllll", terminalWidth());
-  const hidden = changed.length - rows.length;
-  const more = hidden > 0 ? [style.dim(`  … and ${integer(hidden)} more (--json lists all)`)] : [];
-  return [...headline, style.dim(top), ...lines, ...more];
 }

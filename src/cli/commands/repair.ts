@@ -1,0 +1,111 @@
+import { type Command, Option } from "commander";
+import { repairInquiry, repairQueries } from "../../api/repair.js";
+import { option } from "../../base/options.js";
+import { counted } from "../../base/wording.js";
+import type { TrainerProgram } from "../../io/trainer-program.js";
+import { judgeOf } from "../../judge/choose.js";
+import type { Model } from "../../model/model.js";
+import { rowContent } from "../../query/evidence.js";
+import { checkTestMatrix } from "../../query/options.js";
+import type { RepairRecord } from "../../record/record.js";
+import { shownRow } from "../../record/redact.js";
+import { systematicFault } from "../../record/repair.js";
+import { checkTablePath, saveCorrectedTable } from "../../results/corrected-table.js";
+import { checkOutputs, openModel, readTestFile } from "../files.js";
+import {
+  addExamples,
+  addLimitFlags,
+  addModelFlags,
+  addTableFlags,
+  inputFilesOf,
+  type ModelFlags,
+  type SearchFlags,
+  searchOptionsOf,
+  type TableFlags,
+} from "../flags.js";
+import { addJudgeFlags, frozenNote, type JudgeFlags, searchUntilStopped, underJudge, withProgram } from "../judge.js";
+import { withStatus } from "../progress.js";
+import { showRepair } from "../show-repair.js";
+import { WarningTally } from "../show-summary.js";
+import { notice, print, printJson, warn } from "../terminal.js";
+
+interface RepairFlags extends TableFlags, ModelFlags, SearchFlags, JudgeFlags {
+  output?: string;
+  test?: string;
+  testMatrix?: string;
+  all?: boolean;
+  json?: boolean;
+}
+
+const ROWS_SHOWN = 20;
+
+export function register(program: Command): void {
+  const action = new Option("--action <name>", "correct the rows' labels (default), or remove the rows");
+  const prefer = new Option("--prefer <name>", "rows whose labels look wrong (default), or the fewest");
+  const command = program
+    .command("repair")
+    .description("Find one set of training rows that corrects several cases, and write the corrected table.")
+    .argument("<model>", "a model file from flipset fit")
+    .argument("<cases>", 'a table of cases with their right labels ("-" for standard input)')
+    .optionsGroup("Output:")
+    .option("-o, --output <file>", "write the corrected training table: .csv, .tsv, .json or .jsonl")
+    .option("--test <file>", "list the decisions in this table that change too")
+    .option("--test-matrix <file>", "that table's ready-made features")
+    .option("--all", `show every case and row in full, not only the first ${ROWS_SHOWN}`)
+    .option("--redact", "leave the content of training rows out of what is printed")
+    .option("--json", "print the record as JSON, and nothing else")
+    .optionsGroup("The search:")
+    .addOption(action.choices(["relabel", "remove"]))
+    .addOption(prefer.choices(["doubtful", "fewest"]));
+  addLimitFlags(command, "for the whole repair");
+  addModelFlags(addTableFlags(addJudgeFlags(command, "5")));
+  addExamples(command, [
+    "flipset repair model.flipset cases.csv --test test.csv -o corrected.csv",
+    "flipset repair model.flipset cases.csv --prefer fewest --action remove",
+  ]);
+  command.action((modelPath, casesPath, flags) =>
+    withProgram(flags, (program) => run(modelPath, casesPath, flags, program)),
+  );
+}
+
+async function present(model: Model, record: RepairRecord, { output, json, all, redact }: RepairFlags): Promise<void> {
+  const advice = json ? undefined : systematicFault(record, option("prefer", "fewest"));
+  const ofCases = new WarningTally();
+  for (const each of record.cases) ofCases.add(each);
+  warn([...ofCases.messages(), ...(record.warnings ?? []).filter((warning) => warning !== advice)]);
+  if (json) printJson(record);
+  else {
+    const rows = record.rows
+      .slice(0, all ? undefined : ROWS_SHOWN)
+      .map((row) => shownRow(rowContent(model, row), redact));
+    print(showRepair(record, { rows, more: "--all shows them", uncut: all, trainingRows: model.summary.rows }, advice));
+  }
+  if (output === undefined) return;
+  if (record.status === "not-found") return notice(`Nothing was corrected, so ${output} was not written.`);
+  warn(await saveCorrectedTable(model, record, output));
+  const done = record.action === "remove" ? "removed" : "relabelled";
+  notice(`Wrote the training table to ${output}, with ${counted(record.k, "row")} ${done}.`);
+}
+
+async function run(modelPath: string, casesPath: string, flags: RepairFlags, program?: TrainerProgram): Promise<void> {
+  const { output, test, testMatrix } = flags;
+  checkTestMatrix(flags);
+  await checkOutputs({ "-o": output }, [modelPath, casesPath, test, testMatrix, ...inputFilesOf(flags)]);
+  const asked = await searchOptionsOf(flags);
+  const model = underJudge(await openModel(modelPath, flags), flags, program);
+  repairInquiry(model, asked);
+  if (output !== undefined) await checkTablePath(model, output);
+  const cases = await readTestFile(model, casesPath, flags);
+  const testQueries =
+    test === undefined ? undefined : await readTestFile(model, test, { ...flags, matrix: testMatrix });
+  const options = { ...asked, testQueries };
+  if (judgeOf(model).costly) {
+    return searchUntilStopped(
+      (hooks) => repairQueries(model, cases, { ...options, ...hooks }),
+      (record) => present(model, record, flags),
+    );
+  }
+  await present(model, await withStatus("Searching…", () => repairQueries(model, cases, options)), flags);
+  const frozen = frozenNote(model);
+  if (frozen) notice(frozen);
+}
