@@ -252,7 +252,7 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
 
   test("shows each row's doubt, prefers doubtful rows and counts resampled models, at phone width", async () => {
     const asked = { action: "relabel", prefer: "doubtful", resamples: 100 } as const;
-    const { ids, doubts = [], resampled, k } = await explain(six, ticket.text, asked);
+    const { ids, doubts = [], resampled } = await explain(six, ticket.text, asked);
     const { page, problems } = await open(`${sixServer.url}#test=${ticket.id}`, 360);
     await shown(page, "Doubt:");
     await page.getByLabel("Labels to correct").check();
@@ -261,13 +261,13 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     await shown(page, "This search prefers doubtful labels");
     await page.getByRole("radio", { name: "Table" }).check();
     const cells = (selector: string) => page.locator(`.line ${selector}`).allInnerTexts();
-    expect(await cells("th")).toEqual(ids);
+    await expect.poll(() => cells("th"), PATIENCE).toEqual(ids);
     await button(page, "Doubt").click();
     const sorted = doubts.toSorted((a, b) => a - b).map((doubt) => percent(doubt));
     await expect.poll(() => cells("[data-column=doubt]"), PATIENCE).toEqual(sorted);
 
     await page.getByRole("button", { name: "down to luck?" }).click();
-    await shown(page, resampledInWords({ resampled, k }) ?? "nothing");
+    await shown(page, resampledInWords({ resampled, k: null }) ?? "nothing");
     expect(await overflow(page)).toBeLessThanOrEqual(0);
     const { record } = await downloadReport(page);
     expect(record).toMatchObject({ ids, doubts, resampled, settings: { prefer: "doubtful", resamples: 100 } });
