@@ -15,7 +15,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from ._layout import as_matrix
 
-LEAF_L2 = 0.3
+# For trees and networks, as a share of a row's mean squared length. A looser guide fits each row, and ranks them by noise.
+RELATIVE_L2 = 0.3
 LEAST_L2 = 1e-3
 # Past this many values in all, a network's earlier layers are left out of its gradient.
 MOST_GRADIENT_VALUES = 4_000_000
@@ -42,6 +43,8 @@ class Guide:
     of: Callable[[Any], Any]
     l2: float = 1.0
     balanced: bool = False
+    lasting: bool = False
+    """Dear to make, and much the same after any retraining, so the original model's serve throughout."""
 
 
 def guide_by(features: Callable[[Any], Any], rows: Any, l2: float = 1.0, balanced: bool = False) -> Guide:
@@ -152,7 +155,7 @@ def _leaf_guide(find: Callable[[Any], Any], rows: Any, balanced: bool) -> Guide:
         values = np.full(len(indices), trees**-0.5, dtype=np.float32)
         return sparse.csr_matrix((values, indices, np.append(0, ends)), (len(leaves), columns[-1] + 1))
 
-    return Guide(matrix_of(training), lambda others: matrix_of(leaves_of(others)), LEAF_L2, balanced)
+    return Guide(matrix_of(training), lambda others: matrix_of(leaves_of(others)), RELATIVE_L2, balanced)
 
 
 def _network_guide(network: Any, inputs: Callable[[Any], Any], rows: Any) -> Guide:
@@ -176,7 +179,9 @@ def _network_guide(network: Any, inputs: Callable[[Any], Any], rows: Any) -> Gui
             blocks += [_row_products(sparse.csr_matrix(outputs[at - 1]), slopes), sparse.csr_matrix(slopes)]
         return sparse.hstack(blocks, format="csr")
 
-    return Guide(gradient(training), lambda others: gradient(as_matrix(inputs(others))))
+    features = gradient(training)
+    l2 = max(RELATIVE_L2 * float(features.data @ features.data) / features.shape[0], LEAST_L2)
+    return Guide(features, lambda others: gradient(as_matrix(inputs(others))), l2, lasting=True)
 
 
 def _row_products(inputs: Any, slopes: Any) -> Any:

@@ -136,6 +136,8 @@ class Trainer:
 
     def _guide_features(self, name: str, cases: list[Any]) -> tuple[Json, Arrays]:
         if name not in self._guides:
+            if any(guide and guide.lasting for guide in self._guides.values()):
+                return {}, {}
             fitted, features = self._fitted[name], self._features
             X = take(self._X, np.arange(count_of(self._X)))
             self._guides[name] = guide_by(lambda rows: features(fitted, rows), X) if features else guide_for(fitted, X)

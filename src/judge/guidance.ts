@@ -1,7 +1,7 @@
 import { TrainerError } from "../base/errors.js";
 import { Recent } from "../base/memo.js";
 import { Arena } from "../linalg/arena.js";
-import { sliceRows } from "../linalg/matrix.js";
+import { type Matrix, sliceRows } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { Action } from "../record/record.js";
@@ -38,11 +38,12 @@ const pairOf = ({ decided, rival }: Rivals): string => `${decided},${rival}`;
 /** Guides for the original model that are kept, each for one pair of classes. */
 const MOST_KEPT = 4;
 
-/** Scores the training rows for a query, by a guide fitted to the features of whichever model was just trained. */
+/** Scores the training rows for a query, by a guide fitted to the features of the latest model that gives any. */
 export class Guidance {
-  /** The original model's features of the training rows, or null if the trainer gives none. */
-  #original: CheckedFeatures | null | undefined;
+  #original: { readonly retrained: Retrained; readonly features?: CheckedFeatures } | undefined;
   readonly #kept = new Recent<Guide>(MOST_KEPT);
+  /** The present queries, in the original model's features. */
+  readonly #points = new Recent<Matrix | undefined>(1);
   /** For the guide of a changed model, which is used once. */
   #arena: Arena | undefined;
 
@@ -68,12 +69,18 @@ export class Guidance {
     rows: readonly number[],
   ): Promise<Float32Array[]> {
     const { model, cases } = this.trainings;
-    if (this.#original === undefined) this.#original = (await retrained.features(cases)) ?? null;
+    this.#original ??= { retrained, features: await retrained.features(cases) };
+    const original = this.#original;
     const asked = queries.records.map(caseOf);
-    const given = this.#original && (await retrained.features(rows.length === 0 ? asked : [...cases, ...asked]));
-    const fresh = given && rows.length > 0 && { ...given, matrix: sliceRows(given.matrix, 0, cases.length) };
-    const features = fresh || (given && this.#original) || { matrix: model.problem.features, l2: 1, balanced: false };
-    const [points, offset] = [given?.matrix ?? queries.features, fresh ? cases.length : 0];
+    const latest = original.features && rows.length > 0 && (await retrained.features([...cases, ...asked]));
+    const fresh = latest && { ...latest, matrix: sliceRows(latest.matrix, 0, cases.length) };
+    const inOriginal = async () => (await original.retrained.features(asked))?.matrix;
+    const given = latest
+      ? latest.matrix
+      : original.features && (await this.#points.get(JSON.stringify(asked), inOriginal));
+    const features = fresh ||
+      (given && original.features) || { matrix: model.problem.features, l2: 1, balanced: false };
+    const [points, offset] = [given ?? queries.features, fresh ? cases.length : 0];
     if (points.shape[1] !== features.matrix.shape[1]) {
       throw new TrainerError(
         `The trainer gave ${points.shape[1]} features for the query, but ${features.matrix.shape[1]} for the training rows.`,

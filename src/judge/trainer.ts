@@ -52,7 +52,7 @@ export interface GuideFeatures extends MatrixInput {
 
 export interface TrainedModel {
   predict(cases: readonly Case[]): Predictions | Promise<Predictions>;
-  /** Without these, flipset's own features of the rows guide the search. */
+  /** Without these, the original model's guide the search, and without those, flipset's own features of the rows. */
   features?(cases: readonly Case[]): GuideFeatures | undefined | Promise<GuideFeatures | undefined>;
 }
 

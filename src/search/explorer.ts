@@ -16,6 +16,8 @@ export type Confirmation = () => Task<Flip | undefined>;
 /** A model that follows the search from set to set. It is all that the rounds and the polish know of one. */
 export interface Explorer {
   readonly limits: Limits;
+  /** The share of a set that a further move must promise to save, to be worth its price. */
+  readonly leastSaving: number;
   /** The set where it stands, and the distance from there to the goal. */
   readonly units: readonly number[];
   margin: number;

@@ -20,6 +20,8 @@ export type Retrain = (units: readonly number[]) => Promise<Attempt>;
 const MEMORY = 0.75;
 /** The unrest from which the gains are blended in full. A smooth model's latest gains are its best. */
 const NOISY = 0.05;
+/** A smooth model's most unrest; and how far a move between sets that overlap so much may miss its promise, as a share of the first margin. */
+const SMOOTH = { unrest: 0.01, overlap: 0.6, surprise: 0.03 };
 /** How far the trainer's scale is believed to differ from the guide's, either way. */
 const MOST_RESCALING = 30;
 
@@ -37,6 +39,7 @@ function overlap(first: readonly number[], second: readonly number[]): number {
 /** Moves by real retrainings. Its gains are the guide's, blended over the moves and scaled to the margins that came of them. */
 export class GuidedExplorer implements Explorer {
   readonly vectors = new Vectors(new Arena(), "f32");
+  readonly leastSaving = 0.015;
   readonly gains: Vector;
   units: readonly number[] = [];
   margin = 0;
@@ -49,6 +52,7 @@ export class GuidedExplorer implements Explorer {
   private latest: Floats = new Float64Array();
   /** The least that the guide's gains have turned from one model to the next, which only noise can explain. */
   private unrest = 1;
+  private readonly surprises: number[] = [];
   private scale = 1;
   private pending: Promise<unknown> | undefined;
 
@@ -64,6 +68,12 @@ export class GuidedExplorer implements Explorer {
   /** Runs a task that uses this explorer, waiting wherever it retrains. */
   async run(task: Task<void>): Promise<void> {
     while (!task.next().done) await this.pending;
+  }
+
+  /** Whether like sets give like models, so that no set flips by luck. */
+  get isSmooth(): boolean {
+    const small = this.surprises.filter((surprise) => surprise < SMOOTH.surprise * this.tried[0].margin);
+    return this.unrest < SMOOTH.unrest && small.length > this.surprises.length / 2;
   }
 
   perUnit(): Vector {
@@ -97,6 +107,8 @@ export class GuidedExplorer implements Explorer {
     const { grouping } = this.limits.question;
     const fresh = blend.map((_, unit) => sumOver(rowsOf(grouping, [unit]), gains));
     if (this.tried.length > 0) this.unrest = Math.min(this.unrest, 1 - cosineOf(fresh, this.latest));
+    const promised = this.margin + sumOver(this.units, this.gains.values) - sumOver(units, this.gains.values);
+    if (overlap(this.units, units) > SMOOTH.overlap) this.surprises.push(Math.abs(margin - promised));
     const kept = MEMORY * Math.min(1, this.unrest / NOISY) * Math.sqrt(overlap(this.units, units));
     blend.set(blend.map((gain, unit) => kept * gain + (1 - kept) * fresh[unit]));
     [this.units, this.margin, this.latest] = [units, margin, fresh];

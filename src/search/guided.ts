@@ -11,6 +11,9 @@ import { preferenceOf, Rounds } from "./rounds.js";
 
 /** A further retraining must be expected to take this share off the set. */
 const WORTH_TRYING = 0.005;
+/** For a smooth model the rounds have come close: only sets of this share of the best are tried, until so many miss in a row. */
+const SMOOTH_REACH = 0.9;
+const SMOOTH_PATIENCE = 2;
 /** Sizes are weighed up at gaps below the best that grow by this share. */
 const SIZE_STEP = 0.3;
 /** How many members at the edge of a set may give way to the next in line, to make a set that is new. */
@@ -70,14 +73,16 @@ function untriedSet(explorer: GuidedExplorer, order: readonly number[], size: nu
 function* retry(explorer: GuidedExplorer, incumbent: Incumbent): Task<void> {
   const { limits, gains } = explorer;
   const { allowed, maxK = Infinity } = limits.question;
-  while (incumbent.units && incumbent.size > 1 && !limits.outOfTime()) {
+  for (let misses = 0; incumbent.units && incumbent.size > 1 && !limits.outOfTime(); ) {
+    if (explorer.isSmooth && misses >= SMOOTH_PATIENCE) return;
+    const least = explorer.isSmooth ? Math.max(1, Math.floor(SMOOTH_REACH * incumbent.size)) : 1;
     const top = highest(gains.values, allowed, incumbent.size + EDGE, Number.NEGATIVE_INFINITY);
     // Where the set's own rows are not the top ones, the guide may be what is wrong.
     const own = byScore(incumbent.units, gains.values);
     let best = { units: undefined as number[] | undefined, saving: WORTH_TRYING };
     for (
       let size = Math.min(incumbent.size - 1, maxK);
-      size > 0;
+      size >= least;
       size -= Math.ceil(SIZE_STEP * (incumbent.size - size))
     ) {
       for (const units of [untriedSet(explorer, top, size), untriedSet(explorer, own, size)]) {
@@ -87,7 +92,7 @@ function* retry(explorer: GuidedExplorer, incumbent: Incumbent): Task<void> {
       }
     }
     if (!best.units) return;
-    yield* incumbent.visit(best.units);
+    misses = (yield* incumbent.visit(best.units)) ? 0 : misses + 1;
   }
 }
 

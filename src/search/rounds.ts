@@ -31,6 +31,7 @@ export class Rounds {
   private readonly ranking: Vector;
   private flip: Sample | undefined;
   private miss: Sample | undefined;
+  private earlierFlip: Sample | undefined;
 
   constructor(
     private readonly explorer: Explorer,
@@ -46,7 +47,7 @@ export class Rounds {
     const { explorer, incumbent } = this;
     const seen = new Set([fingerprint(explorer.units)]);
     this.flip = explorer.margin < 0 ? { size: explorer.units.length, margin: explorer.margin } : undefined;
-    this.miss = undefined;
+    this.miss = this.earlierFlip = undefined;
     for (let [round, idle] = [0, 0]; round < mostRounds && idle < PATIENCE; round++) {
       if (incumbent.size === 1 || explorer.limits.outOfTime()) return;
       this.rank(round > 0 && this.wary && !this.preference ? 0.5 : 0);
@@ -55,6 +56,7 @@ export class Rounds {
       seen.add(fingerprint(proposal.units));
       const shrinking = incumbent.units !== undefined;
       const flipped = yield* incumbent.visit(proposal.units);
+      if (flipped) this.earlierFlip = this.flip;
       this[flipped ? "flip" : "miss"] = { size: proposal.units.length, margin: explorer.margin };
       if (shrinking && !flipped && explorer.margin - proposal.margin > proposal.marginal) this.wary = true;
       idle = shrinking && !flipped ? idle + 1 : 0;
@@ -90,7 +92,7 @@ export class Rounds {
 
   private shrink(): Proposal | undefined {
     const { margin } = this.explorer;
-    const most = this.incumbent.size - 1;
+    const most = Math.ceil(this.incumbent.size * (1 - this.explorer.leastSaving)) - 1;
     const proposal = this.prefix(1, most, 0);
     if (proposal.units.length === 0) return undefined;
     const between = this.wary ? this.interpolate() : undefined;
@@ -102,12 +104,14 @@ export class Rounds {
     return hopeless || stuck ? undefined : proposal;
   }
 
-  /** The size at which a line through the last miss and the last flip reaches the goal. */
+  /** The size at which a line reaches the goal, through the last flip and the last miss or, if nearer, the flip before. */
   private interpolate(): number | undefined {
-    const { flip, miss } = this;
+    const { flip, miss, earlierFlip: earlier } = this;
     if (!flip || !miss || miss.size >= flip.size - 1) return undefined;
-    const share = miss.margin / (miss.margin - flip.margin);
-    return Math.min(Math.ceil(miss.size + share * (flip.size - miss.size)) || miss.size, this.incumbent.size - 1);
+    const isNearer = earlier && earlier.margin < flip.margin && earlier.size - flip.size < flip.size - miss.size;
+    const other = isNearer ? earlier : miss;
+    const size = other.size + (other.margin / (other.margin - flip.margin)) * (flip.size - other.size);
+    return Math.min(Math.max(Math.ceil(size) || 0, miss.size + 1), this.incumbent.size - 1);
   }
 
   /** The shortest prefix of the ranking, of `least` to `most` units, that promises a margin under `aim`. */

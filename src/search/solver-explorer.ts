@@ -22,6 +22,7 @@ const MOST_NEWTON_STEPS = 40;
 
 /** Explores with the built-in solver in float32, and confirms in float64. */
 export class SolverExplorer implements Explorer {
+  readonly leastSaving = 0;
   readonly vectors: Vectors;
   readonly gains: Vector;
   units: readonly number[] = [];
