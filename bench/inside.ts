@@ -41,7 +41,7 @@ export async function lookInside(task: Task): Promise<Record<string, number>> {
   const queries = await prepareQueries(model, await readTable(task.test), { matrix, limit: PROFILED_QUERIES });
   const { problem, coefficients } = model;
   const arena = new Arena();
-  const optimum = new Optimum(arena, storeOptimum(arena, problem, coefficients));
+  const optimum = new Optimum(arena, storeOptimum(arena, problem, coefficients, true));
   const passes = { rough: 0, exact: 0 };
   for (const precision of ["rough", "exact"] as const) {
     const { operators } = optimum[precision];

@@ -15,6 +15,7 @@ import {
   store,
   times,
   VECTOR_BYTES,
+  ZERO,
 } from "./wat.js";
 
 /** Four independent sums hide an addition's latency. Vectors are padded to suit. */
@@ -157,6 +158,16 @@ function conversion(name: string, write: (single: string, double: string) => str
   );
 }
 
+function overwriting(name: string, sources: string[], value: (offset: number) => string): string {
+  const step = (copy: number): string =>
+    store(plus(get("out"), get("at")), value(copy * VECTOR_BYTES), copy * VECTOR_BYTES);
+  return exportedFunction(
+    name,
+    { integers: ["bytes", "out", ...sources] },
+    forRange("at", int(0), get("bytes"), int(UNROLL * VECTOR_BYTES), each(UNROLL, step)),
+  );
+}
+
 export function elementwiseKernels(): string[] {
   return [
     ...(["f32", "f64"] as const).flatMap((precision) =>
@@ -167,11 +178,8 @@ export function elementwiseKernels(): string[] {
       "demote",
       (single, double) => `(v128.store64_lane 0 ${single} (f32x4.demote_f64x2_zero ${load(double)}))`,
     ),
-    exportedFunction(
-      "copy",
-      { integers: ["bytes", "out", "a"] },
-      `(memory.copy ${get("out")} ${get("a")} ${get("bytes")})`,
-    ),
-    exportedFunction("clear", { integers: ["bytes", "out"] }, `(memory.fill ${get("out")} ${int(0)} ${get("bytes")})`),
+    // On a shared memory, memory.copy and memory.fill go a word at a time.
+    overwriting("copy", ["a"], (offset) => load(plus(get("a"), get("at")), offset)),
+    overwriting("clear", [], () => ZERO),
   ];
 }

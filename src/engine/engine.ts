@@ -32,7 +32,7 @@ export class Engine {
   private closed = false;
 
   constructor(problem: Problem, coefficients: Float64Array) {
-    this.optimum = new Optimum(this.arena, storeOptimum(this.arena, problem, coefficients));
+    this.optimum = new Optimum(this.arena, storeOptimum(this.arena, problem, coefficients, true));
   }
 
   /** A finding for each query, in order. */

@@ -30,9 +30,10 @@ const SAFETY = 2;
 /** Under this much work a product, proving the reported logits to `LOGIT_ERROR` costs next to nothing. */
 const SMALL_COST = 1e5;
 
-/** Where a rough retraining ended, and the query's length in H⁻¹ there. */
+/** Where a rough retraining ended, and there H⁻¹ times the heading, and the query's length in H⁻¹. */
 export interface Start {
   readonly parameters: Vector;
+  readonly direction: Vector;
   readonly queryLength: number;
 }
 
@@ -100,6 +101,10 @@ function* settleNearby(contest: Contest, fit: Fit, { start, flipsOnly, borrowed,
     const isEnough = ({ decrement }: Step): boolean =>
       decrement < goal || (flipsOnly && margin() > 100 * SAFETY * queryLength * decrement);
 
+    if (start && helper && contest.logits.length === 1 && optimum.cost > SMALL_COST) {
+      const bound = yield* convergeForQuery(contest, fit, start.direction, goal, borrowed);
+      if (bound && isSettled(bound)) return true;
+    }
     // Solves for several logits are long, so none is spent on measuring what the last one left.
     const leavesLittle = (step: Step): boolean => isEnough(step) || step.decrement * sizeOf(step) < goal;
     const first = contest.logits.length > 1 ? { goal: 3 * goal, isEnough: leavesLittle } : { goal, isEnough };
@@ -114,6 +119,29 @@ function* settleNearby(contest: Contest, fit: Fit, { start, flipsOnly, borrowed,
   }
   if (contest.logits.length > 1 && isSettled(yield* roundedBound(optimum, fit, features))) return true;
   return isSettled(yield* closeBound(optimum, fit, features));
+}
+
+/**
+ * A last Newton step would move the one logit by −H⁻¹x · gradient, so with that direction at hand it needs no solve.
+ * Undefined if the gradient shows that the decrement is not yet under `goal`.
+ */
+function* convergeForQuery(
+  { optimum, features, scale, goal: target, logits }: Contest,
+  fit: Fit,
+  direction: Vector,
+  goal: number,
+  borrowed: BorrowedVectors,
+): Task<BoundedLogits | undefined> {
+  const { vectors, columns } = fit.operators;
+  const isEnough = ({ decrement, reach, solve }: Step): boolean => decrement * (solve.left + reach / 8) < goal;
+  const { solve } = yield* converge(fit, { goal, isEnough, helper: optimum.helper });
+  const [gradient, widened] = [borrowed.take(vectors, columns), borrowed.take(vectors, columns)];
+  const bound = yield* quickBound(optimum, fit, features, gradient);
+  // A step is solved for at unit length, so its energy turns a gradient's length into a decrement.
+  if (!(vectors.norm(gradient) * Math.sqrt(solve.energy) < goal)) return undefined;
+  vectors.copy(widened, direction);
+  const shift = -scale * target.towardAt(logits)[0] * vectors.dot(widened, gradient);
+  return { logits: [bound.logits[0] + shift], error: bound.error + Math.abs(shift) };
 }
 
 /** Trains from zero, and bounds the query's logits in coordinates of their own. `fallback` stands in if training fails. */

@@ -111,16 +111,25 @@ function errorByHub(optimum: Optimum, fit: Fit, gradient: Size, query: Size, kep
 
 /** How far any one of the query's logits has still to move, by the gradient's size alone. */
 function errorByGradient(optimum: Optimum, fit: Fit, gradient: Size, query: Vector, kept = 1): number {
-  const byPenalty = moveByPenalty(optimum, gradient, kept * leastCurvature(optimum, fit)).along([query]);
-  if (fit.operators.loss.width === 1 || optimum.stored.penalty.intercept > 0) return byPenalty;
+  const curvature = kept * leastCurvature(optimum, fit);
+  const move = moveByPenalty(optimum, gradient, curvature);
+  const byPenalty = move.along([query]);
+  if (optimum.stored.penalty.intercept > 0) return byPenalty;
+  if (fit.operators.loss.width === 1) {
+    const { lengths, longest } = rowLengths(optimum);
+    if (!(move.along([{ values: Float64Array.of(longest, 1) }]) < 0.1)) return byPenalty;
+    // No logit moves by 0.1, so the curvatures all but stay, and the intercept follows their mean row, not the longest.
+    const meanLength = (1.25 * fit.operators.vectors.dot(fit.curvatures, lengths)) / (kept * curvature);
+    return moveByPenalty(optimum, gradient, curvature, Math.min(meanLength, longest)).along([query]);
+  }
   return Math.min(byPenalty, errorByHub(optimum, fit, gradient, sizeOf([query]), kept));
 }
 
 /** The penalty holds the weights. A free intercept can outrun them only by as much as its own gradient allows. */
-function moveByPenalty(optimum: Optimum, gradient: Size, curvature: number): Move {
+function moveByPenalty(optimum: Optimum, gradient: Size, curvature: number, rowLength?: number): Move {
   const { weights: l2, intercept: isHeld } = optimum.stored.penalty;
   const gaps = Math.max(optimum.exact.operators.loss.width - 1, 1);
-  const lever = isHeld ? 1 : gaps * rowLengths(optimum).longest;
+  const lever = isHeld ? 1 : gaps * (rowLength ?? rowLengths(optimum).longest);
   const joint = ({ weights, intercepts }: Size): number => weights + lever * intercepts;
   const share = isHeld ? 0 : gradient.intercepts / curvature;
   const outrun = share < 0.25 ? 2 * gaps * share : Number.POSITIVE_INFINITY;
@@ -170,8 +179,8 @@ export function* coefficientsOf(
   return coefficients;
 }
 
-/** For the price of one pass. It is close enough to settle ordinary problems. */
-export function* quickBound(optimum: Optimum, fit: Fit, query: Vector): Task<BoundedLogits> {
+/** For the price of one pass, which also leaves the fit's gradient in `out`. It is close enough to settle ordinary problems. */
+export function* quickBound(optimum: Optimum, fit: Fit, query: Vector, out?: Vector): Task<BoundedLogits> {
   const { vectors, loss } = optimum.exact.operators;
   const { penalty, design } = optimum.stored;
   const partsOf = (stacked: Vector): readonly Vector[] => vectors.partsOf(stacked, loss.width);
@@ -180,8 +189,13 @@ export function* quickBound(optimum: Optimum, fit: Fit, query: Vector): Task<Bou
     const coefficients = yield* coefficientsOf(optimum, fit, borrowed);
     const gradient = borrowed.take(vectors, coefficients.values.length);
     yield* stackedMap(vectors, loss.width, optimum.raw.backward)(fit.slopes, gradient);
+    if (out) {
+      yield* stackedMap(vectors, loss.width, optimum.transform.backward)(gradient, out);
+      yield* fit.operators.addPenalty(fit.parameters, out);
+    }
     vectors.addScaled(gradient, gradient, penalty.weights, coefficients);
-    const [last, { lengths, norm }, size] = [design.columns - 1, rowLengths(optimum), vectors.norm(coefficients)];
+    const { lengths, norm } = rowLengths(optimum);
+    const [last, size] = [design.columns - 1, vectors.norm(coefficients)];
     const summing = roundingOf(design.rows) * Math.sqrt(loss.width) * vectors.norm(fit.slopes) + UNDERFLOW;
     const moving = 4 * roundingOf(design.columns) * (size + loss.width);
     const left = {

@@ -5,6 +5,8 @@ import type { Vector } from "./vectors.js";
 export interface Operator {
   /** The most products worth running at once. */
   readonly width: number;
+  /** Cheap beside a pass over the rows, and so run first, for its jobs to fill that pass's batch. */
+  readonly isMinor?: boolean;
   /** Each result must be the same whatever else is in the batch. */
   run(batch: readonly Product[]): void;
 }
@@ -37,6 +39,8 @@ export function mapOf(operator: Operator): LinearMap {
     yield { operator, input, output };
   };
 }
+
+export const minor = (operator: Operator): LinearMap => mapOf({ ...operator, isMinor: true });
 
 /** Runs tasks of the same shape side by side, so that their products share a batch. */
 export function* together(tasks: readonly Task<void>[]): Task<void> {
@@ -125,8 +129,8 @@ export function* lockstep(jobs: Iterable<Job>, lanes: number): Task<void> {
   const runMostUrgent = (): void => {
     let [chosen, highest]: [Operator | undefined, number] = [undefined, 0];
     for (const [operator, queue] of queues) {
-      const urgency =
-        queue.jobs.length && Math.min(queue.jobs.length / operator.width, 1) + (turn - queue.since) / PATIENCE;
+      const fullness = operator.isMinor ? Number.POSITIVE_INFINITY : Math.min(queue.jobs.length / operator.width, 1);
+      const urgency = queue.jobs.length && fullness + (turn - queue.since) / PATIENCE;
       if (urgency > highest) [chosen, highest] = [operator, urgency];
     }
     const queue = chosen && queues.get(chosen);
@@ -134,7 +138,7 @@ export function* lockstep(jobs: Iterable<Job>, lanes: number): Task<void> {
     const batch = queue.jobs.splice(0, chosen.width);
     const started = batch[0].stopwatch ? performance.now() : 0;
     chosen.run(queue.products.splice(0, chosen.width));
-    queue.since = ++turn;
+    queue.since = chosen.isMinor ? turn : ++turn;
     const share = started && (performance.now() - started) / batch.length;
     for (const job of batch) {
       job.stopwatch?.add(share);

@@ -13,11 +13,21 @@ export interface Limits {
 /** Retrains for a set as strictly as the judge can. Gives the flip, if it is one. */
 export type Confirmation = () => Task<Flip | undefined>;
 
+/** How hard to try for a smaller set, at the price of this explorer's moves. */
+export interface Effort {
+  /** The share of a set that a further move must promise to save. */
+  readonly leastSaving: number;
+  /** Rounds in a row without a smaller set, once there is one. */
+  readonly patience: number;
+  /** A miss by under this share of its weakest member's gain is worth so many swaps. */
+  readonly sliver: number;
+  readonly swaps: number;
+}
+
 /** A model that follows the search from set to set. It is all that the rounds and the polish know of one. */
 export interface Explorer {
   readonly limits: Limits;
-  /** The share of a set that a further move must promise to save, to be worth its price. */
-  readonly leastSaving: number;
+  readonly effort: Effort;
   /** The set where it stands, and the distance from there to the goal. */
   readonly units: readonly number[];
   margin: number;
@@ -28,8 +38,8 @@ export interface Explorer {
   perUnit(): Vector;
   /** Goes back to the trained model. */
   restart(): Task<void>;
-  /** Retrains with these units changed, closely enough to tell which side of the goal the query is on. */
-  moveTo(units: readonly number[]): Task<void>;
+  /** Retrains with these units changed, closely enough to tell which side of the goal the query is on. A trial may leave rough gains. */
+  moveTo(units: readonly number[], isTrial?: boolean): Task<void>;
   /** For `units`, or by default for the present set. One for the present set lapses when the next is asked for. */
   confirmation(units?: readonly number[]): Confirmation;
 }
@@ -56,10 +66,10 @@ export class Incumbent {
   }
 
   /** Moves the explorer to a set, and keeps the set if it flips and is the smallest yet. */
-  *visit(units: readonly number[]): Task<boolean> {
+  *visit(units: readonly number[], isTrial = false): Task<boolean> {
     const { explorer } = this;
     if (!explorer.limits.classCounts.allows(units)) return false;
-    yield* explorer.moveTo(units);
+    yield* explorer.moveTo(units, isTrial);
     if (explorer.margin >= 0 && explorer.margin < (this.misses.get(units.length)?.margin ?? Number.POSITIVE_INFINITY)) {
       this.misses.set(units.length, { units, margin: explorer.margin });
     }

@@ -23,6 +23,8 @@ export interface Estimate {
 export interface PaperOptions {
   readonly iterate: boolean;
   readonly tolerance: number;
+  /** The share of the way that a set may fall short by. */
+  readonly leeway?: number;
   readonly moveParameters?: boolean;
 }
 
@@ -50,7 +52,7 @@ export function* estimateSet(contest: BinaryContest, options: PaperOptions): Tas
     };
     const pulls = borrowed.take(vectors, operators.rows);
     const scores = borrowGains(question, optimum.rough, borrowed);
-    const [gains, needed] = [scores.ofUnits, contest.goal.linearMargin];
+    const [gains, needed] = [scores.ofUnits, (1 - (options.leeway ?? 0)) * contest.goal.linearMargin];
 
     function* score(): Task<void> {
       yield* refineSolution(operators, fit.curvatures, contest.query.rough, direction, options.tolerance, MOST_STEPS);

@@ -6,8 +6,6 @@ import type { Explorer, Incumbent } from "./explorer.js";
 const SUBSTITUTES = 2;
 /** How many of the weakest members, and of the strongest outsiders, make up a set's edge. */
 const EDGE = 3;
-/** As a share of the weakest member's gain. */
-const SLIVER = 0.25;
 
 /**
  * Puts units back one at a time, then tries swaps, with no trust in the gains beyond their order.
@@ -48,11 +46,11 @@ export function* polish(explorer: Explorer, incumbent: Incumbent, tries: number)
  * are nearly equal, and what they leave out, how rows act on each other, can close the gap.
  */
 export function* closeNearMiss(explorer: Explorer, incumbent: Incumbent): Task<void> {
-  const { gains, limits } = explorer;
+  const { gains, limits, effort } = explorer;
   const miss = incumbent.misses.get(incumbent.size - 1);
   if (!miss || limits.outOfTime()) return;
   const marginal = gains.values[byScore(miss.units, gains.values)[miss.units.length - 1]];
-  if (!(miss.margin < SLIVER * marginal)) return;
+  if (!(miss.margin < effort.sliver * marginal)) return;
   if (explorer.units !== miss.units && (yield* incumbent.visit(miss.units))) return;
   const members = new Set(miss.units);
   const outsiders = highest(gains.values, limits.question.allowed, members.size + EDGE).filter(
@@ -65,11 +63,11 @@ export function* closeNearMiss(explorer: Explorer, incumbent: Incumbent): Task<v
         .slice(0, EDGE)
         .map((into) => ({ out, into, margin: explorer.margin + gains.values[out] - gains.values[into] })),
     )
-    .filter(({ margin }) => margin < SLIVER * marginal)
+    .filter(({ margin }) => margin < effort.sliver * marginal)
     .sort((a, b) => a.margin - b.margin);
-  for (const { out, into } of swaps.slice(0, EDGE + 1)) {
+  for (const { out, into } of swaps.slice(0, effort.swaps)) {
     const units = miss.units.map((unit) => (unit === out ? into : unit));
-    if (yield* incumbent.visit(units)) return;
+    if (yield* incumbent.visit(units, true)) return;
   }
 }
 

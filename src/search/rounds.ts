@@ -7,8 +7,6 @@ import type { Vector } from "../linalg/vectors.js";
 import type { Explorer, Incumbent } from "./explorer.js";
 
 const MOST_ROUNDS = 200;
-/** Rounds in a row without a smaller set, once there is one. */
-const PATIENCE = 6;
 
 interface Proposal {
   readonly units: number[];
@@ -48,7 +46,7 @@ export class Rounds {
     const seen = new Set([fingerprint(explorer.units)]);
     this.flip = explorer.margin < 0 ? { size: explorer.units.length, margin: explorer.margin } : undefined;
     this.miss = this.earlierFlip = undefined;
-    for (let [round, idle] = [0, 0]; round < mostRounds && idle < PATIENCE; round++) {
+    for (let [round, idle] = [0, 0]; round < mostRounds && idle < explorer.effort.patience; round++) {
       if (incumbent.size === 1 || explorer.limits.outOfTime()) return;
       this.rank(round > 0 && this.wary && !this.preference ? 0.5 : 0);
       const proposal = incumbent.units ? this.shrink() : this.grow(round);
@@ -92,7 +90,7 @@ export class Rounds {
 
   private shrink(): Proposal | undefined {
     const { margin } = this.explorer;
-    const most = Math.ceil(this.incumbent.size * (1 - this.explorer.leastSaving)) - 1;
+    const most = Math.ceil(this.incumbent.size * (1 - this.explorer.effort.leastSaving)) - 1;
     const proposal = this.prefix(1, most, 0);
     if (proposal.units.length === 0) return undefined;
     const between = this.wary ? this.interpolate() : undefined;

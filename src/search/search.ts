@@ -12,13 +12,8 @@ import { preferenceOf, Rounds } from "./rounds.js";
 import { SolverExplorer } from "./solver-explorer.js";
 import { maskedTwins, predictedClass, smallerPaperSets } from "./starts.js";
 
-/** The polish pays on small problems, where tries are cheap, and wherever the gains have proved unreliable. */
-const POLISH_WORK = 5e5;
-const WARY_TRIES = 3;
 /** On a large problem, the search ends after this many rivals in a row have brought no smaller set. */
 const IDLE_RIVALS = 2;
-
-const affordableTries = ({ optimum }: Contest): number => Math.floor(POLISH_WORK / optimum.cost);
 
 function* explore(explorer: SolverExplorer, incumbent: Incumbent, rounds: Rounds, firstGains: Vector): Task<void> {
   const { contest } = explorer;
@@ -29,7 +24,7 @@ function* explore(explorer: SolverExplorer, incumbent: Incumbent, rounds: Rounds
     yield* rounds.run();
   }
 
-  const [affordable, known] = [affordableTries(contest), incumbent.size];
+  const [affordable, known] = [explorer.spareTries, incumbent.size];
   yield* rounds.run();
   // A later rival that cannot beat the known set is dropped here, usually after one solve.
   if (Number.isFinite(known) && incumbent.size === known && affordable === 0) return;
@@ -46,7 +41,8 @@ function* explore(explorer: SolverExplorer, incumbent: Incumbent, rounds: Rounds
   }
   yield* closeNearMiss(explorer, incumbent);
   if (improvable() && incumbent.size <= 2 * affordable && (yield* stepwise(explorer, incumbent))) yield* rounds.run();
-  yield* polish(explorer, incumbent, Math.max(affordable, rounds.wary ? WARY_TRIES : 0));
+  // The polish pays on small problems, and wherever the gains have proved unreliable.
+  yield* polish(explorer, incumbent, Math.max(affordable, rounds.wary ? explorer.effort.swaps - 1 : 0));
 }
 
 /** The smallest set that the search can confirm. It leaves each unit's gain at the trained model in `firstGains`. */
@@ -70,7 +66,7 @@ function* findFlip(
       yield* preference ? rounds.run() : explore(explorer, incumbent, rounds, gains);
       if (incumbent.size < known || !incumbent.units) explorer.vectors.copy(firstGains, gains);
       idle = incumbent.size < known ? 0 : idle + 1;
-      if (incumbent.size === 1 || contest.outOfTime() || idle >= IDLE_RIVALS + affordableTries(contest)) break;
+      if (incumbent.size === 1 || contest.outOfTime() || idle >= IDLE_RIVALS + explorer.spareTries) break;
     }
   } while (!(yield* incumbent.settle()));
   return incumbent.confirmed;

@@ -1,5 +1,5 @@
 import { ConvergenceError } from "../base/errors.js";
-import { confirm } from "../goal/confirm.js";
+import { confirm, type Start } from "../goal/confirm.js";
 import { applyUnits, type Contest, headingAt, logitsAt } from "../goal/contest.js";
 import { borrowGains, type Gains, gainsAt } from "../influence/gains.js";
 import type { Task } from "../linalg/lockstep.js";
@@ -7,22 +7,23 @@ import type { Vector, Vectors } from "../linalg/vectors.js";
 import { type Direction, refineSolution } from "../solver/conjugate-gradients.js";
 import type { Fit } from "../solver/newton.js";
 import { rewind, trainedFit } from "../solver/optimum.js";
-import type { Confirmation, Explorer, Limits } from "./explorer.js";
+import type { Confirmation, Effort, Explorer, Limits } from "./explorer.js";
 import { bestLabels } from "./rivals.js";
 
 /** How closely to solve for H⁻¹x. Near the goal, the order of nearly equal rows decides the set. */
 const AIM = { far: 0.1, near: 0.01, nearWithin: 0.25 };
-/** After whitening, each further digit costs one pass only. */
-const WHITENED_AIM = 0.3;
-const NEWTON_TOLERANCE = 0.3;
+const NEWTON_TOLERANCE = 0.4;
 /** The margin's error is taken as these shares of the last step's bound, and of the correction made after it. */
 const DOUBT = { step: 0.01, correction: 0.3 };
+const SPARE_WORK = 5e5;
+const THOROUGH: Effort = { leastSaving: 0, patience: 6, sliver: 0.25, swaps: 4 };
+/** On a large problem, a longer search took a fifth more time to save a row in a thousand. */
+const THRIFTY: Effort = { leastSaving: 0, patience: 3, sliver: 0.08, swaps: 2 };
 const MOST_SOLVER_STEPS = 200;
 const MOST_NEWTON_STEPS = 40;
 
 /** Explores with the built-in solver in float32, and confirms in float64. */
 export class SolverExplorer implements Explorer {
-  readonly leastSaving = 0;
   readonly vectors: Vectors;
   readonly gains: Vector;
   units: readonly number[] = [];
@@ -33,8 +34,8 @@ export class SolverExplorer implements Explorer {
   private readonly fit: Fit;
   private readonly heading: Vector;
   private readonly scores: Gains;
-  /** Where the set that waits for confirmation left the parameters. */
-  private readonly held: Vector;
+  /** Where the set that waits for confirmation left the parameters and the direction. */
+  private readonly held: Omit<Start, "queryLength">;
 
   /** `contest` may be changed for another of the same query, before a restart. */
   constructor(public contest: Contest) {
@@ -45,8 +46,17 @@ export class SolverExplorer implements Explorer {
     this.direction = { parameters: borrowed.take(vectors, columns), logits: borrowed.take(vectors, rows) };
     this.scores = borrowGains(question, optimum.rough, borrowed);
     this.gains = this.scores.ofUnits;
-    this.held = borrowed.take(vectors, columns);
+    this.held = { parameters: borrowed.take(vectors, columns), direction: borrowed.take(vectors, columns) };
     this.heading = borrowed.take(vectors, columns);
+  }
+
+  /** How many tries cost next to nothing. It is 0 on a large problem. */
+  get spareTries(): number {
+    return Math.floor(SPARE_WORK / this.contest.optimum.cost);
+  }
+
+  get effort(): Effort {
+    return this.spareTries > 0 ? THOROUGH : THRIFTY;
   }
 
   get limits(): Limits {
@@ -65,8 +75,11 @@ export class SolverExplorer implements Explorer {
   confirmation(given?: readonly number[]): Confirmation {
     const { contest } = this;
     const units = given ?? this.units;
-    const start = given ? undefined : { parameters: this.held, queryLength: this.queryLength };
-    if (start) this.vectors.copy(this.held, this.fit.parameters);
+    const start = given ? undefined : { ...this.held, queryLength: this.queryLength };
+    if (start) {
+      this.vectors.copy(start.parameters, this.fit.parameters);
+      this.vectors.copy(start.direction, this.direction.parameters);
+    }
     return function* () {
       try {
         const { side, logits } = yield* confirm(contest, units, start, true);
@@ -101,7 +114,7 @@ export class SolverExplorer implements Explorer {
     gainsAt(this.contest, this.fit, this.direction.logits, this.units, this.scores);
   }
 
-  *moveTo(units: readonly number[]): Task<void> {
+  *moveTo(units: readonly number[], isTrial = false): Task<void> {
     const { fit, contest } = this;
     this.units = units;
     this.moves++;
@@ -111,7 +124,7 @@ export class SolverExplorer implements Explorer {
       const { decrement, reach } = yield* fit.step({ tolerance: () => NEWTON_TOLERANCE, mostSteps: MOST_SOLVER_STEPS });
       const settled = reach < (decrement < 1 ? 4 : 2);
       if (!settled && count < MOST_NEWTON_STEPS) continue;
-      const far = contest.goal.marginAt(this.logits) > AIM.nearWithin * this.firstMargin;
+      const far = isTrial || contest.goal.marginAt(this.logits) > AIM.nearWithin * this.firstMargin;
       if (!aimed) yield* this.aim(far ? AIM.far : AIM.near);
       aimed = true;
       const correction = yield* this.remainingShift();
@@ -129,8 +142,7 @@ export class SolverExplorer implements Explorer {
   private *aim(tolerance: number): Task<void> {
     const { operators, curvatures } = this.fit;
     headingAt(this.contest, this.logits, this.heading);
-    const goal = this.contest.optimum.stored.whitened ? WHITENED_AIM * tolerance : tolerance;
-    yield* refineSolution(operators, curvatures, this.heading, this.direction, goal, MOST_SOLVER_STEPS);
+    yield* refineSolution(operators, curvatures, this.heading, this.direction, tolerance, MOST_SOLVER_STEPS);
   }
 
   /** How far one more Newton step would carry the query, −v·gradient, which needs no pass over the rows. */

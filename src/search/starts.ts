@@ -60,7 +60,7 @@ export function maskedTwins(explorer: SolverExplorer, firstGains: Vector, size: 
     .map(({ members }) => members);
 }
 
-/** The paper's two sets, where they have fewer than `size` units. */
+/** The paper's two sets, where they have fewer than `size` units. On a large problem, a draft of the second stands in. */
 export function* smallerPaperSets(
   explorer: SolverExplorer,
   firstGains: Vector,
@@ -68,26 +68,27 @@ export function* smallerPaperSets(
 ): Task<(readonly number[])[]> {
   const { contest } = explorer;
   if (!isBinary(contest)) return [];
-  if (Number.isFinite(size) && !paperMayWin(contest, explorer.direction.logits, firstGains, size)) return [];
-  const draft = yield* estimateSet(contest, { iterate: true, tolerance: 0.02 });
-  if (draft.last.length === 0 || draft.last.length > 1.05 * size) return [];
+  if (Number.isFinite(size) && !paperMayWin(contest, explorer, firstGains, size)) return [];
+  const draft = yield* estimateSet(contest, { iterate: true, tolerance: 0.02, leeway: 0.02 });
+  if (draft.last.length === 0 || draft.last.length >= size) return [];
+  if (explorer.spareTries === 0) return [draft.last];
   const { first, last } = yield* estimateSet(contest, { iterate: true, tolerance: PAPER_TOLERANCE });
   return [...new Set([last, first])].filter((units) => units.length > 0 && units.length < size);
 }
 
 /** Whether so few units come anywhere near the paper's bar, by the trained model's Hessian or the explorer's. */
-function paperMayWin(contest: BinaryContest, shifts: Vector, firstGains: Vector, size: number): boolean {
+function paperMayWin(contest: BinaryContest, explorer: SolverExplorer, firstGains: Vector, size: number): boolean {
   const { question, optimum, goal } = contest;
   const { operators, logits } = optimum.rough;
   const { vectors } = operators;
   const borrowed = new BorrowedVectors();
   const gains = borrowGains(question, optimum.rough, borrowed);
   pullsAt(optimum, question, logits, gains.ofRows);
-  rowGains(vectors, gains.ofRows, gains.ofRows, shifts);
+  rowGains(vectors, gains.ofRows, gains.ofRows, explorer.direction.logits);
   sumByUnit(question, gains);
   const best = ({ values }: Vector): number =>
     highest(values, question.allowed, size - 1).reduce((sum, unit) => sum + values[unit], 0);
   const most = Math.max(best(gains.ofUnits), best(firstGains));
   borrowed.release();
-  return most > 0.7 * goal.linearMargin;
+  return most > (explorer.spareTries > 0 ? 0.7 : 0.9) * goal.linearMargin;
 }

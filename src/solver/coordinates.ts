@@ -6,7 +6,7 @@ import { type Arena, padded } from "../linalg/arena.js";
 import { cholesky, gram, invertTransposed } from "../linalg/cholesky.js";
 import { allocateDense, denseProduct, denseRowAdder, elementsOf, type StoredDense } from "../linalg/dense.js";
 import { columnSquares, type Design } from "../linalg/design.js";
-import { type BothWays, type LinearMap, mapOf } from "../linalg/lockstep.js";
+import { type BothWays, type LinearMap, minor } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
 import type { Vectors } from "../linalg/vectors.js";
 
@@ -141,7 +141,7 @@ export function toCoordinates(arena: Arena, coordinates: Coordinates, coefficien
 
 /** output += squareᵀ · input */
 export function adderOf(square: Square, vectors: Vectors): LinearMap {
-  if (square.kind === "dense") return mapOf(denseRowAdder(vectors.arena, square, vectors.precision));
+  if (square.kind === "dense") return minor(denseRowAdder(vectors.arena, square, vectors.precision));
   const diagonal = vectors.view(square.at, square.columns);
   // biome-ignore lint/correctness/useYield: a diagonal is applied at once, behind the interface of a batched product.
   return function* (input, output) {
@@ -157,5 +157,5 @@ export function transformOf({ transform }: Coordinates, vectors: Vectors): BothW
     return add(input, output);
   };
   if (transform.kind === "diagonal") return { forward: backward, backward };
-  return { forward: mapOf(denseProduct(vectors.arena, transform, vectors.precision)), backward };
+  return { forward: minor(denseProduct(vectors.arena, transform, vectors.precision)), backward };
 }

@@ -59,7 +59,7 @@ export class Fit implements Derivatives {
       yield* operators.backward(this.slopes, downhill);
       yield* operators.addPenalty(this.parameters, downhill);
       const length = vectors.norm(downhill);
-      if (length === 0) return { decrement: 0, reach: 0, solve: { steps: 0, energy: 0, converged: true } };
+      if (length === 0) return { decrement: 0, reach: 0, solve: { steps: 0, energy: 0, converged: true, left: 0 } };
       // Solving at unit length keeps float32 clear of underflow.
       vectors.scale(downhill, -1 / length, downhill);
       const solve = yield* this.solveFor(downhill, move, accuracy.tolerance(length), accuracy);

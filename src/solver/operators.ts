@@ -15,6 +15,8 @@ export interface Dominant {
 }
 
 interface Preconditioner {
+  /** About H⁻¹. Where there is one, it stands in for the rest. */
+  readonly inverse?: LinearMap;
   readonly dominant?: Dominant;
   /**
    * With several logits, which share their coordinates: one over each parameter's own curvature. It is applied so that
@@ -32,6 +34,8 @@ export interface Operators extends Products {
   readonly columns: number;
   /** What to multiply a tolerance by, for it to mean here what it would if the Hessian were the identity. */
   readonly strictness: number;
+  /** The trained model's Hessian is the identity, and each half of a product with it has its own price. */
+  readonly isWhitened?: boolean;
   readonly preconditioner?: Preconditioner;
   /** output += the penalty's Hessian · input */
   readonly addPenalty: LinearMap;

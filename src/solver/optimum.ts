@@ -7,6 +7,7 @@ import type { Floats, Matrix } from "../linalg/matrix.js";
 import { BorrowedVectors, type Vector, Vectors } from "../linalg/vectors.js";
 import { editedProblem, trainAfresh } from "./afresh.js";
 import { givenCoefficients, placePoint } from "./columns.js";
+import { inverseBy } from "./common-block.js";
 import { transformOf } from "./coordinates.js";
 import { converge, Fit, sizeOf } from "./newton.js";
 import { exactOperators, type Operators, stackedMap, stackedOperators, transformedOperators } from "./operators.js";
@@ -77,13 +78,15 @@ export class Optimum {
     for (let row = 0; row < design.rows && loss.width === 1; row++)
       this.relabel(this.exact.relabelledExamples, row, newLabel(this, {}, row));
 
-    const { roughDesign, roughPenalty, roughDominant } = stored;
+    const { roughDesign, roughPenalty, roughBlock, roughDominant } = stored;
     const rough = stackedOperators(() => transformedOperators(loss, roughDesign, roughPenalty, singles, strictness));
     const dominant = roughDominant && { ...roughDominant, direction: singles.view(roughDominant.at, design.columns) };
     const single = ({ values }: Vector): Vector => singles.from(values);
     const roughExamples = single(examples);
+    const inverse = roughBlock && inverseBy(singles, roughBlock, design.columns);
+    const preconditioner = { inverse, dominant, flexibilities: flexibilities && single(flexibilities) };
     this.rough = {
-      operators: { ...rough, preconditioner: { dominant, flexibilities: flexibilities && single(flexibilities) } },
+      operators: { ...rough, preconditioner, isWhitened: stored.whitened },
       parameters: single(this.exact.parameters),
       logits: single(this.exact.logits),
       examples: roughExamples,

@@ -6,8 +6,12 @@ import type { Vector } from "../linalg/vectors.js";
 import type { Dominant, Operators } from "./operators.js";
 
 /** About H⁻¹ · residual, in `out` or where that is the residual itself, there. */
-export function precondition({ loss, vectors, preconditioner }: Operators, residual: Vector, out: Vector): Vector {
-  const { dominant, flexibilities } = preconditioner ?? {};
+export function* precondition(operators: Operators, residual: Vector, out: Vector): Task<Vector> {
+  const { loss, vectors, preconditioner: { inverse, dominant, flexibilities } = {} } = operators;
+  if (inverse) {
+    yield* inverse(residual, out);
+    return out;
+  }
   const shrink = (from: Vector, power: number): Vector => {
     if (!dominant) return from;
     const { direction, eigenvalue } = dominant;

@@ -6,6 +6,7 @@ import { runAlone } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
 import { stackedLength, type Vector, Vectors } from "../linalg/vectors.js";
 import { type ColumnMap, storeCoefficients, storeProblem } from "./columns.js";
+import { type CommonBlock, commonBlockOf } from "./common-block.js";
 import {
   adaptCoordinates,
   allocateCoordinates,
@@ -34,6 +35,7 @@ export interface StoredOptimum extends Conditioning {
   readonly roughDesign: Design;
   readonly roughPenalty: Square;
   /** For solves with those, where the coordinates only scale. */
+  readonly roughBlock?: CommonBlock;
   readonly roughDominant?: { readonly at: number; readonly eigenvalue: number };
   /** What is left of the arena, for all the threads to work in. */
   readonly freeBytes: number;
@@ -60,7 +62,8 @@ function dominantOf(operators: Operators, curvatures: Floats): StoredOptimum["ro
   return dominant && { at: dominant.direction.at, eigenvalue: dominant.eigenvalue };
 }
 
-export function storeOptimum(arena: Arena, problem: Problem, trained: Float64Array): StoredOptimum {
+/** One that is `lasting` will serve many solves, and is worth more preparation. */
+export function storeOptimum(arena: Arena, problem: Problem, trained: Float64Array, lasting = false): StoredOptimum {
   const [singles, doubles] = [new Vectors(arena, "f32"), new Vectors(arena, "f64")];
   const { design, columnMap } = storeProblem(arena, problem);
   const objective = objectiveOf(problem);
@@ -102,8 +105,10 @@ export function storeOptimum(arena: Arena, problem: Problem, trained: Float64Arr
     weights: doubles.from(problem.weights).at,
   };
   const roughPenalty = toSingle(singles, doubles, coordinates.penalty);
+  const suitsBlock = lasting && loss.width === 1 && !conditioning.delicate;
+  const roughBlock = suitsBlock ? commonBlockOf(singles, roughDesign, curvatures) : undefined;
   const roughDominant =
-    coordinates.kind === "scaling"
+    coordinates.kind === "scaling" && !roughBlock
       ? dominantOf(transformedOperators(loss, roughDesign, roughPenalty, singles, 1), curvatures)
       : undefined;
   const freeBytes = ARENA_BYTES - arena.memory.buffer.byteLength;
@@ -119,6 +124,7 @@ export function storeOptimum(arena: Arena, problem: Problem, trained: Float64Arr
     coordinates,
     roughDesign,
     roughPenalty,
+    roughBlock,
     roughDominant,
     freeBytes,
     addresses,
