@@ -1,4 +1,5 @@
-import { DOUBT_MEANING, DOUBTFUL, doubtText } from "../base/wording.js";
+import { DOUBT_MEANING, doubtText } from "../base/wording.js";
+import { doubtfulUnder } from "../record/classes.js";
 import type { FlipRecord, RowEvidence } from "../record/record.js";
 import { figureName } from "./format.js";
 import { alignColumns, truncate, widthOf, wrapAtMost } from "./layout.js";
@@ -23,8 +24,8 @@ function decimalsFor(rows: readonly ShownRow[]): number {
   return Math.min(7, Math.max(3, 1 - Math.floor(Math.log10(sizes[sizes.length >> 1] ?? 1))));
 }
 
-function figuresOf({ effect, leaveOneOut }: ShownRow, decimals: number): string[] {
-  const doubtful = typeof leaveOneOut === "number" && leaveOneOut < DOUBTFUL;
+function figuresOf({ effect, leaveOneOut }: ShownRow, decimals: number, leastFit: number): string[] {
+  const doubtful = typeof leaveOneOut === "number" && leaveOneOut < leastFit;
   const fit = leaveOneOut?.toFixed(2) ?? "n/a";
   const signed = typeof effect === "number" ? (effect < 0 ? "-" : "+") + Math.abs(effect).toFixed(decimals) : "n/a";
   return [signed, doubtful ? style.yellow(`${fit}?`) : `${fit} `];
@@ -85,7 +86,7 @@ export function showRows(record: ShownSet, rows: readonly ShownRow[], uncut = fa
   const lines = rows.map((row, at) => {
     const { to, reason } = changes.get(row.row) ?? {};
     const label = [row.label, ...(to ? [to] : [])].map(labelCell).join(" → ");
-    const figures = row.effect === undefined ? ["", ""] : figuresOf(row, decimals);
+    const figures = row.effect === undefined ? ["", ""] : figuresOf(row, decimals, doubtfulUnder(record.before));
     const doubt = record.doubts ? [doubtText(record.doubts[at])] : [];
     return {
       cells: [safeText(row.id), label, ...figures.slice(0, headings.length), ...doubt],

@@ -1,4 +1,4 @@
-import { counted, DOUBTFUL, GERUNDS } from "../base/wording.js";
+import { counted, GERUNDS } from "../base/wording.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { type ChangeOptions, changesOf } from "../query/changes.js";
@@ -6,7 +6,7 @@ import { probabilityCurve, rowContent, rowEvidence } from "../query/evidence.js"
 import { rowsOfIds } from "../query/inquiry.js";
 import { queriesFromRecords } from "../query/queries.js";
 import { actionsOf } from "../query/records.js";
-import { figuresByLabel, leadingLabels } from "../record/classes.js";
+import { doubtfulUnder, figuresByLabel, leadingLabels } from "../record/classes.js";
 import { besidesItsOwn } from "../record/others.js";
 import type { FlipRecord, OtherDecisions } from "../record/record.js";
 import { type ReportedRecord, redacted, shownRow } from "../record/redact.js";
@@ -100,7 +100,7 @@ async function rowsSection(context: Context, record: FlipRecord): Promise<Markup
       : "",
     html`<p class="soft lead">${rows.length > 1 && order} ${known.size > 0 && evidenceKey(record)}
 ${options.redact ? "What the rows say is withheld." : shading}</p>\n`,
-    foldedRowTable(rows, { scored, inRecord: true }),
+    foldedRowTable(rows, { scored, leastFit: doubtfulUnder(before), inRecord: true }),
   );
 }
 
@@ -109,7 +109,7 @@ function evidenceKey({ before, settings, action }: FlipRecord): Markup {
   if (before.probability === undefined) return html`<b>Effect</b> is how far the score for ${moves}`;
   return html`<b>Effect</b> is how many percentage points the probability of
 ${moves} <b>Label fit</b> is the probability that a model trained
-without the row gives to the row’s own label: under ${100 * DOUBTFUL}%, the row is flagged as doubtful.`;
+without the row gives to the row’s own label: under ${Number((100 * doubtfulUnder(before)).toPrecision(2))}%, the row is flagged as doubtful.`;
 }
 
 /** The rows that the reviewer marked or gave a reason for, unless the record makes that very change. */

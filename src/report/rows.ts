@@ -37,12 +37,17 @@ export function contentOf(
 interface RowTableOptions {
   /** Effects are changes of score, and there is no probability for a label to fit. */
   scored?: boolean;
+  /** The label fit under which a row is flagged. */
+  leastFit?: number;
   extra?: Column<ListedRow>;
 }
 
 const scoreChange = (change: number): string => `${change > 0 ? "+" : ""}${score(change)}`;
 
-export function rowTable(rows: readonly ListedRow[], { scored, extra }: RowTableOptions = {}): Markup {
+export function rowTable(
+  rows: readonly ListedRow[],
+  { scored, leastFit = DOUBTFUL, extra }: RowTableOptions = {},
+): Markup {
   const measured = rows.some(({ effect }) => effect !== undefined);
   const readable = rows.some(({ text, values, reason }) => text || values || reason);
   const mixed = rows.some(({ to }) => to) && rows.some(({ to }) => !to);
@@ -61,7 +66,7 @@ export function rowTable(rows: readonly ListedRow[], { scored, extra }: RowTable
       kind: "number",
       cell: ({ effect }) => (typeof effect === "number" ? (scored ? scoreChange : points)(effect) : "–"),
     },
-    measured && !scored && { title: "Label fit", kind: "number", cell: labelFit },
+    measured && !scored && { title: "Label fit", kind: "number", cell: (row) => labelFit(row, leastFit) },
     extra ?? false,
   ]);
 }
@@ -80,7 +85,7 @@ ${beyond > 0 && html`<p class="soft">The last ${counted(beyond, "row")} are name
   ];
 }
 
-function labelFit({ leaveOneOut }: ListedRow): Content {
+function labelFit({ leaveOneOut }: ListedRow, leastFit: number): Content {
   if (typeof leaveOneOut !== "number") return "–";
-  return html`${percent(leaveOneOut, DOUBTFUL)}${leaveOneOut < DOUBTFUL && html`<small class="flag">doubtful</small>`}`;
+  return html`${percent(leaveOneOut, leastFit)}${leaveOneOut < leastFit && html`<small class="flag">doubtful</small>`}`;
 }

@@ -91,10 +91,10 @@ export function checkPrediction(
   const claimed = record[field] as Prediction;
   const source = field === "deployed" ? "the deployed model gives" : "retraining gives";
   checkFigureFields(field, claimed, classes.length > 2 ? ["probability", "probabilities"] : ["probability"], findings);
-  const compare = (name: string, stated: number | undefined, actual: number): void => {
+  const compare = (name: string, stated: number | undefined, actual: number, which = ""): void => {
     const gap = Math.abs((stated ?? Number.NaN) - actual);
     if (gap <= TOLERANCE) return;
-    const message = `the record has ${stated ?? "nothing"}, but ${source} ${actual}`;
+    const message = `the record has ${stated ?? "nothing"}${which}, but ${source} ${actual}`;
     // Float64 leaves the record's solver as much room as this one, and a probability moves a quarter as far as a logit.
     if (gap <= TOLERANCE + answer.error / 2 || (stated !== undefined && answer.error === Number.POSITIVE_INFINITY))
       findings.doubt(`Float64 cannot fix ${field}.${name} on these rows: ${message}. ${ILL_CONDITIONED}`);
@@ -105,7 +105,8 @@ export function checkPrediction(
   if (positive >= 0) compare("probability", claimed.probability, answer.probabilities[positive]);
   const byLabel = new Map(Object.entries(claimed.probabilities ?? {}));
   if (classes.length > 2 && claimed.probabilities) {
-    for (const [at, label] of classes.entries()) compare("probabilities", byLabel.get(label), answer.probabilities[at]);
+    for (const [at, label] of classes.entries())
+      compare("probabilities", byLabel.get(label), answer.probabilities[at], ` for ${quote(label)}`);
     findings.require(byLabel.size === classes.length, `${field}.probabilities`, "they are not by the model's labels");
   }
 
@@ -130,15 +131,19 @@ export function checkOutcome(model: Model, record: FlipRecord, after: Answer, fi
   const cannotTell = `Float64 cannot tell whether the set flips the prediction: ${gives}, too near the line. ${ILL_CONDITIONED}`;
   if (status === "flipped") {
     const side = sideOf(past, error);
-    const bar = model.classes.length > 2 ? "every other label" : `the threshold of ${model.threshold}`;
+    const isOfMany = model.classes.length > 2;
+    const bar = isOfMany ? "every other label" : `the threshold of ${model.threshold}`;
     const line = `${bar}${settings.margin > 0 ? ` by the margin of ${settings.margin}` : ""}`;
     const tie = sideOf(-past, error) === "flipped" ? "" : " (a tie is not a flip)";
     if (side === "undecided") findings.doubt(cannotTell);
-    findings.require(
-      side !== "held",
-      "status",
-      `the record has "flipped", but ${gives}, which does not pass ${line}${tie}`,
-    );
+    const { target = label } = settings;
+    const fault =
+      isOfMany && label === record.before.label
+        ? "as before"
+        : isOfMany && label !== target
+          ? `and the target is ${quote(target)}`
+          : `which does not pass ${line}`;
+    findings.require(side !== "held", "status", `the record has "flipped", but ${gives}, ${fault}${tie}`);
   }
   if (status === "unconfirmed" || status === "unchanged") {
     const side = sideOf(past - TOO_CLOSE_TO_CALL, 2 * error);

@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { explain, fit, rank, whatIf } from "../../src/index.js";
+import { explain, fit, rank, verify, whatIf } from "../../src/index.js";
 import { loadModel } from "../../src/node.js";
 import { readJsonLines } from "../cli/example.js";
 import { expectRefusal } from "../features/sklearn.js";
@@ -74,6 +74,21 @@ test("rebuilt features reach a target, as a fit to the changed table does", asyn
   const { before } = await whatIf(await fit(table, options), query, {});
   expect(before.label).toBe(target);
   expect(record.after.probabilities[target]).toBeCloseTo(before.probability, 7);
+});
+
+test("verify confirms a flip with or without a target, and refutes another target or new label", async () => {
+  const [model, query] = [await fit(rows, { matrix }), data.x[0]];
+  const free = await explain(model, query, { action: "relabel" });
+  const third = NAMES.find((label) => label !== free.before.label && label !== free.after.label);
+  const aimed = await explain(model, query, { action: "relabel", target: third });
+  const forged = [
+    { ...free, settings: { ...free.settings, target: third } },
+    { ...aimed, changes: aimed.changes.map((change) => ({ ...change, to: free.after.label })) },
+  ];
+  expect(await verify(model, [free, aimed])).toMatchObject({ confirmed: 2, refuted: 0 });
+  const refuted = await verify(model, forged);
+  expect(refuted).toMatchObject({ confirmed: 0, refuted: 2 });
+  expect(JSON.stringify(refuted)).toContain("and the target is");
 });
 
 test("a column is said to give the label away only if it tells every class apart", async () => {

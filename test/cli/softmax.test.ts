@@ -26,6 +26,7 @@ test("explain and its report show each class, the target and the new labels, and
   expect(stdout).toMatch(/flips the prediction to account.*billing → account/s);
   const report = textOf(read("r.html"));
   expect(report).toMatch(/turns “billing” into “account”.*How the probabilities move.*“account” must win/);
+  expect(report).toContain("under 17%, the row is flagged");
   expect(stdout + report).not.toMatch(/threshold|positive|--prove|NaN|undefined/);
 });
 
