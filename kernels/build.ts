@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import loadWabt from "wabt";
 import { denseKernels } from "./dense.js";
 import { elementwiseKernels } from "./elementwise.js";
+import { intervalKernels } from "./intervals.js";
 import { softmaxKernels } from "./softmax.js";
 import { sparseKernels } from "./sparse.js";
 
@@ -19,7 +20,7 @@ function assemble(kernels: readonly string[]): string {
   return Buffer.from(module.toBinary({ write_debug_names: true }).buffer).toString("base64");
 }
 
-const common = assemble([...elementwiseKernels(), ...softmaxKernels(), ...sparseKernels()]);
+const common = assemble([...elementwiseKernels(), ...softmaxKernels(), ...sparseKernels(), ...intervalKernels()]);
 const dense = (["fused", "draft", "separate"] as const).map((multiplyAdd) => assemble(denseKernels(multiplyAdd)));
 writeFileSync(
   new URL("../src/linalg/kernels.generated.ts", import.meta.url),

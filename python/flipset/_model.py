@@ -240,14 +240,16 @@ class Model:
         *,
         protect: Iterable[Any] | None = None,
         only: Iterable[Any] | None = None,
+        prove: bool = False,
         progress: bool = True,
     ) -> Verification:
         """Trains afresh, and confirms or refutes results, records, the table from `audit`, or a report or JSON file.
 
         `protect` and `only` are needed for a list so long that the record holds only its hash.
+        `prove` also tries every set that a lower bound or an "impossible" rules out.
         """
         records = self._records(results)
-        given = {"records": records, "options": self._session.options(protect=protect, only=only)}
+        given = {"records": records, "options": self._session.options(protect=protect, only=only, prove=prove)}
         with progress_bar(progress, "Verifying", COUNT, len(records)) as bar:
             verdicts = self._session.engine.call("verify", given, on_news=lambda _: bar.update())
         warn(verdicts.pop("warnings"))

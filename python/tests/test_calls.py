@@ -30,6 +30,13 @@ def test_relabelling_keeps_to_its_constraints(X, y, model, query, result):
     assert found.table["effect"].notna().sum() == 1
 
 
+def test_verify_proves_that_no_set_exists_when_asked(model, queries, result):
+    others = [row for row in ["r0", "r1", "r2"] if row not in result.ids][:1]
+    none = model.explain(queries.iloc[[0]], only=others)
+    assert none.status == "impossible"
+    assert [model.verify(none, prove=prove).records[0]["boundsProved"] for prove in (False, True)] == [False, True]
+
+
 def test_an_audit_is_indexed_like_its_queries_and_verifies(model, queries, result):
     table = model.audit(queries.set_axis(["ann", "ann", "cy"]), limit=2)
     assert list(table.index) == ["ann", "ann"]

@@ -32,7 +32,7 @@ export interface OutputFlags {
 }
 
 /** `protect` and `only` are as typed: `searchOptionsOf` turns them into ids. */
-export type SearchFlags = Omit<SearchOptions, "signal" | "trainer" | "onRetraining" | "onResample">;
+export type SearchFlags = Omit<SearchOptions, "signal" | "trainer" | "onRetraining" | "onResample" | "onProving">;
 
 /** For commander. Ranges are left to the library, which checks them for every caller. */
 export function parseNumber(text: string): number {

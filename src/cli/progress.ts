@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import type { SingleBar } from "cli-progress";
 import type { Progress } from "../base/options.js";
 import { counted, integer } from "../base/wording.js";
+import type { ProofProgress } from "../engine/climb.js";
 import type { RetrainingProgress } from "../judge/judge.js";
 import type { SearchOptions } from "../query/options.js";
 import { duration } from "./format.js";
@@ -85,11 +86,11 @@ export function startProgress(label: string, doneAtStart = 0): ProgressDisplay {
 
 export async function withProgress<T>(
   label: string,
-  work: (onProgress: (progress: Progress) => void) => Promise<T>,
+  work: (onProgress: ProgressDisplay["update"], note: ProgressDisplay["note"]) => Promise<T>,
 ): Promise<T> {
   const display = startProgress(label);
   try {
-    return await work(display.update);
+    return await work(display.update, display.note);
   } finally {
     display.stop();
   }
@@ -104,9 +105,15 @@ export function describeRetraining({ stage, done, total, best }: RetrainingProgr
 export const describeResample = ({ done, total }: Progress): string =>
   `resample ${Math.min(done + 1, total)} of ${total}`;
 
-export type SearchHooks = Required<Pick<SearchOptions, "onRetraining" | "onResample">>;
+/** Nothing at the end of a pass, since it may have been the last. */
+export function describeProving({ pass, closed, done, total }: ProofProgress): string {
+  const reached = closed > 0 ? `, ready for sets of ${integer(closed)}` : "";
+  return done < total ? `proving, pass ${pass} at ${Math.floor((100 * done) / total)}%${reached}` : "";
+}
 
-/** One search by dear retrainings: a line that keeps changing on a terminal, and in a log one for each better set. */
+export type SearchHooks = Required<Pick<SearchOptions, "onRetraining" | "onResample" | "onProving">>;
+
+/** One search: a line that keeps changing on a terminal, and in a log one for each better set. */
 export function withRetrainings<T>(work: (hooks: SearchHooks) => Promise<T>): Promise<T> {
   let logged: { at: number; k?: number } = { at: performance.now() };
   const show = (line: string, k?: number) => {
@@ -123,6 +130,7 @@ export function withRetrainings<T>(work: (hooks: SearchHooks) => Promise<T>): Pr
     work({
       onRetraining: (progress) => show(`Searching: ${describeRetraining(progress)}`, progress.best?.length),
       onResample: (progress) => show(`Training ${describeResample(progress)}`),
+      onProving: (progress) => progress.done < progress.total && show(`Searching: ${describeProving(progress)}`),
     }),
   );
 }

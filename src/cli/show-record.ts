@@ -1,4 +1,5 @@
 import { counted, GERUNDS, integer } from "../base/wording.js";
+import { boundInWords, isLimited, sizesOf } from "../record/bound.js";
 import { figuresByLabel, isAtTarget, leadingLabels } from "../record/classes.js";
 import { controlsInWords } from "../record/controls.js";
 import type { FlipRecord, Prediction, Settings } from "../record/record.js";
@@ -62,21 +63,16 @@ const isBudgetSpent = ({ retrainings, settings }: FlipRecord): boolean =>
 function bounds(record: FlipRecord): string | undefined {
   if (record.status !== "flipped" || record.method === "whatif") return undefined;
   const { groups, settings } = record;
-  const [size, least, unit] = groups
-    ? [groups.count, groups.lowerBound, "group"]
-    : [record.k, record.lowerBound, "row"];
-  const limited =
-    settings.protect || settings.only || settings.exclude || settings.margin > 0 || (groups && settings.maxK);
+  const { size, least } = sizesOf(record);
   const smaller = groups ? "set of fewer groups" : "smaller set";
-  if (least === size) return `${limited ? "Within the limits given, no" : "No"} ${smaller} does.`;
+  if (least === size) return `${isLimited(record) ? "Within the limits given, no" : "No"} ${smaller} does.`;
   if (settings.prefer)
     return "Its rows were chosen for their doubtful labels. --prefer fewest looks for a smaller set.";
-  const floor = least > 1 ? `, but it needs at least ${counted(least, unit)}` : "";
   if (record.retrainings !== undefined) {
     const spent = isBudgetSpent(record) ? ` (${MORE_SETS})` : "";
-    return `A ${smaller} may exist${floor}. The search tried ${counted(record.retrainings, "set")}${spent}.`;
+    return `A ${smaller} may exist. The search tried ${counted(record.retrainings, "set")}${spent}.`;
   }
-  return `A ${smaller} may exist${floor}${settings.prove || record.before.probabilities ? "" : " (explain --prove looks harder)"}.`;
+  return `A ${smaller} may exist${settings.prove || record.before.probabilities ? "" : " (explain --prove looks harder)"}.`;
 }
 
 export function showQuery({ query }: Pick<FlipRecord, "query">): string[] {
@@ -131,12 +127,14 @@ export function showVerdict(record: FlipRecord): string[] {
   const isSpent = record.status === "not-found" && isBudgetSpent(record);
   const detail =
     record.reason === undefined ? bounds(record) : safeText(record.reason) + (isSpent ? ` ${MORE_SETS}.` : "");
+  const { size, least } = sizesOf(record);
+  const proved = least === size ? "" : safeText(boundInWords(record));
   const groups = record.groups?.values.length ? record.groups : undefined;
   const [controls, resampled] = [controlsInWords(record), resampledInWords(record)];
   const luck = controls.sentences.flatMap((sentence) => paragraph(sentence));
   return [
     ...paragraph(headline(record)),
-    ...(detail ? paragraph(detail) : []),
+    ...[proved, detail].flatMap((sentences) => (sentences ? paragraph(sentences) : [])),
     ...(controls.doubtful ? luck.map(style.yellow) : luck),
     ...(resampled ? paragraph(resampled) : []),
     ...(groups

@@ -9,6 +9,7 @@ import type { Block } from "../search/answer.js";
 import { Optimum } from "../solver/optimum.js";
 import type { Edit, Problem } from "../solver/problem.js";
 import { storeOptimum } from "../solver/stored-optimum.js";
+import { Ladders, type ProofProgress, rowsToRuleOut } from "./climb.js";
 import { type Finished, inSlices, newControl, nextTurn, type Pool, stop, type Work } from "./work.js";
 
 export interface RunOptions {
@@ -16,7 +17,11 @@ export interface RunOptions {
   /** Leave the calling thread free. */
   background?: boolean;
   signal?: AbortSignal;
+  onProving?: (progress: ProofProgress) => void;
 }
+
+/** So few queries are searched first, to learn how far their proofs need go. */
+const FEW_QUERIES = 16;
 
 /** Below this much work in one pass over the queries, starting a thread costs more than it saves. */
 const WORK_PER_THREAD = 2e6;
@@ -38,6 +43,8 @@ export class Engine {
   /** A finding for each query, in order. */
   answer(question: Question, block: Block, options: RunOptions): AsyncGenerator<Finding> {
     const total = block.logits.length;
+    if (question.prove && !block.intervals && block.logits[0]?.length === 1)
+      return this.prove(question, block, options);
     const threads = this.threadsFor(total, options);
     return this.run({ kind: "answer", control: newControl(), question, block, threads }, total, threads, options);
   }
@@ -71,6 +78,31 @@ export class Engine {
   close(): void {
     this.closed = true;
     this.pool?.then((pool) => pool?.close());
+  }
+
+  /** The intervals serve every query, so they may take half of all the queries' time. */
+  private async *prove(question: Question, block: Block, options: RunOptions): AsyncGenerator<Finding> {
+    const { timeLimit, maxK = Number.POSITIVE_INFINITY, enough = Number.POSITIVE_INFINITY } = question;
+    const [total, started] = [block.logits.length, performance.now()];
+    let wanted = Math.min(maxK, enough - 1);
+    if (total <= FEW_QUERIES) {
+      const search = { ...question, prove: false, timeLimit: timeLimit && timeLimit / 2 };
+      const sizes = [];
+      for await (const finding of this.answer(search, block, options)) sizes.push(rowsToRuleOut(question, finding));
+      wanted = Math.min(wanted, Math.max(...sizes));
+    }
+    const ladders = this.optimum.memo.of(Ladders, () => new Ladders(this.optimum));
+    const intervals = await ladders.climb(question, {
+      wanted,
+      deadline: timeLimit && started + 500 * timeLimit * total,
+      onProving: options.onProving,
+      run: (stage) => {
+        const threads = Math.min(stage.total, this.threadsFor(this.optimum.weights.length, options));
+        return this.run({ kind: "intervals", control: newControl(), stage, threads }, stage.total, threads, options);
+      },
+    });
+    const left = timeLimit && Math.max(timeLimit - (performance.now() - started) / 1000 / total, timeLimit / 2);
+    yield* this.answer({ ...question, timeLimit: left }, { ...block, intervals }, options);
   }
 
   private threadsFor(total: number, { jobs }: RunOptions): number {

@@ -3,6 +3,9 @@ import type { Finding, Question } from "../goal/question.js";
 import { type Effects, effectsEach } from "../influence/effects.js";
 import { type Solves, solveEach } from "../influence/solves.js";
 import type { Task } from "../linalg/lockstep.js";
+import type { Stage } from "../proof/ladder.js";
+import { findNeighbours } from "../proof/neighbours.js";
+import { sweepEach } from "../proof/sweep.js";
 import { answerEach, type Block } from "../search/answer.js";
 import { type Optimum, retrainEach } from "../solver/optimum.js";
 import type { Edit } from "../solver/problem.js";
@@ -22,6 +25,7 @@ export type Work =
   | { kind: "answer"; control: Control; question: Question; block: Block; threads: number }
   | { kind: "retrain"; control: Control; edits: readonly Edit[]; threads: number }
   | { kind: "effects"; control: Control; effects: Effects; threads: number }
+  | { kind: "intervals"; control: Control; stage: Stage; threads: number }
   | { kind: "solve"; control: Control; solves: Solves; threads: number };
 
 /** The result for the query, edit or point at `index`. */
@@ -46,6 +50,12 @@ function* taskOf(optimum: Optimum, work: Work, report: (item: Finished) => void)
     const total = work.effects.aims.length;
     const lanes = Math.min(optimum.lanesFor(threads), Math.ceil(total / threads));
     yield* effectsEach(optimum, work.effects, claim(control, total), tell, lanes);
+  } else if (work.kind === "intervals") {
+    const { stage } = work;
+    const claimed = claim(control, stage.total);
+    yield* "guesses" in stage
+      ? sweepEach(optimum, stage, claimed, tell)
+      : findNeighbours(optimum, stage.frame, claimed, tell, optimum.lanesFor(threads));
   } else if (work.kind === "solve") {
     const total = work.solves.points.shape[0];
     const lanes = Math.min(optimum.lanesFor(threads), Math.ceil(total / threads));

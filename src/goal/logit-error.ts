@@ -222,7 +222,7 @@ export function* quickBound(optimum: Optimum, fit: Fit, query: Vector, out?: Vec
 }
 
 /** Sets the fit's logits from these coefficients, and gives its gradient with all that rounding may have done to it. */
-function gradientAt(optimum: Optimum, fit: Fit, coefficients: readonly Vector[]) {
+export function gradientAt(optimum: Optimum, fit: Fit, coefficients: readonly Vector[]) {
   const { vectors, loss } = fit.operators;
   const { stored } = optimum;
   const partsOf = (stacked: Vector): readonly Vector[] => vectors.partsOf(stacked, loss.width);

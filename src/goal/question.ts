@@ -46,6 +46,8 @@ export interface Finding {
   readonly iterations: number;
   readonly reason?: string;
   readonly warnings?: string[];
+  /** Why the proof of `lowerBound` could not be carried to larger sets. */
+  readonly proofLimit?: string;
 }
 
 export function noSet(status: "not-found" | "impossible", reason: string, iterations = 0, lowerBound = 1): Finding {

@@ -4,6 +4,24 @@ import type { Floats } from "../linalg/matrix.js";
 
 const POSITION_BITS = 2 ** 29 - 1;
 
+/** Of the first `length` values, brings the highest `count` to the front with their lowest last, by Hoare's selection. */
+export function selectHighest(values: Float64Array, length: number, count: number): void {
+  for (let low = 0, high = length - 1; low < high; ) {
+    const pivot = values[count - 1];
+    let [left, right] = [low, high];
+    while (left <= right) {
+      while (values[left] > pivot) left++;
+      while (values[right] < pivot) right--;
+      if (left > right) break;
+      const held = values[left];
+      values[left++] = values[right];
+      values[right--] = held;
+    }
+    if (right < count - 1) low = left;
+    if (count - 1 < left) high = right;
+  }
+}
+
 class Keys {
   readonly values: Float64Array;
   private readonly words: Uint32Array;
@@ -20,23 +38,10 @@ class Keys {
     this.words[2 * this.length++] |= rounded < 0 ? position : POSITION_BITS - position;
   }
 
-  /** Drops all but the highest `count`, by Hoare's selection. Returns the lowest score kept. */
+  /** Drops all but the highest `count`. Returns the lowest score kept. */
   keepHighest(count: number): number {
     const { values } = this;
-    for (let low = 0, high = this.length - 1; low < high; ) {
-      const pivot = values[count - 1];
-      let [left, right] = [low, high];
-      while (left <= right) {
-        while (values[left] > pivot) left++;
-        while (values[right] < pivot) right--;
-        if (left > right) break;
-        const held = values[left];
-        values[left++] = values[right];
-        values[right--] = held;
-      }
-      if (right < count - 1) low = left;
-      if (count - 1 < left) high = right;
-    }
+    selectHighest(values, this.length, count);
     this.length = count;
     const position = this.words[2 * count - 2] & POSITION_BITS;
     this.words[2 * count - 2] ^= position;

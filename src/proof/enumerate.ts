@@ -6,25 +6,31 @@ import { type BinaryContest, inOwnBatches } from "../goal/contest.js";
 import { rowsOf } from "../goal/question.js";
 import type { Task } from "../linalg/lockstep.js";
 import { curvatureBound, rulesOutRow, sensitivityOf } from "./bounds.js";
+import type { IntervalBound } from "./interval-bound.js";
 import { SmallProblem } from "./small-problem.js";
 
 /** A quick and sound reason to pass over a set without retraining for it. */
 type Screen = (units: readonly number[]) => Task<boolean>;
 
 /** `direct` screens with plain Newton steps, which pays on small problems. */
-export function* boundsOf(contest: BinaryContest, direct: boolean): Task<{ lowerBound: number; screen: Screen }> {
+export function* boundsOf(
+  contest: BinaryContest,
+  direct: boolean,
+  byIntervals?: IntervalBound,
+): Task<{ lowerBound: number; screen: Screen }> {
   const { optimum, question } = contest;
   const small = direct ? optimum.memo.of(SmallProblem, () => new SmallProblem(optimum)) : undefined;
   const sensitivity = question.prove || optimum.stored.whitened ? yield* sensitivityOf(contest) : undefined;
   const bound = sensitivity && (yield* curvatureBound(contest, sensitivity));
   function* screen(units: readonly number[]): Task<boolean> {
+    if (byIntervals?.rulesOut(units)) return true;
     if (units.length === 1 && bound?.rulesOut(units[0])) return true;
     if (small) return small.rulesOut(contest, units);
     return (
       units.length === 1 && !question.grouping && !!sensitivity && (yield* rulesOutRow(contest, sensitivity, units[0]))
     );
   }
-  return { lowerBound: bound?.lowerBound ?? 1, screen };
+  return { lowerBound: Math.max(bound?.lowerBound ?? 1, byIntervals?.lowerBound ?? 1), screen };
 }
 
 /** The first of these sets that flips the prediction. `unsettled` counts those that float64 could not decide. */

@@ -11,6 +11,7 @@ import {
   wholeFrom,
 } from "../base/options.js";
 import * as z from "../base/zod.js";
+import type { ProofProgress } from "../engine/climb.js";
 import type { MatrixInput } from "../features/ready-made.js";
 import { JUDGE_RULES, type JudgeOptions } from "../judge/choose.js";
 import type { RetrainingProgress } from "../judge/judge.js";
@@ -48,6 +49,8 @@ export interface SearchOptions extends JudgeOptions {
   groupBy?: string;
   /** Spend time on raising `lowerBound`. */
   prove?: boolean;
+  /** Called as the proof by intervals passes over the rows. */
+  onProving?: (progress: ProofProgress) => void;
   /** Leave the training rows' content out of the record. */
   redact?: boolean;
   /** With a trainer or rebuilt features: the most sets to try for a query. Default 30. */
@@ -95,6 +98,7 @@ export const SEARCH_RULES: Rules<SearchOptions> = {
   only: IDS,
   groupBy: z.string().describe("a column's name"),
   prove: SWITCH,
+  onProving: CALLBACK,
   redact: SWITCH,
   ...JUDGE_RULES,
   retrainings: wholeFrom(1),

@@ -82,6 +82,7 @@ export function recordOf(model: Model, head: RecordHead, inquiry: Inquiry, rulin
     after: after ? predictionOf(model, after, classes.indexOf(settings.positive)) : null,
     k: after ? rows.length : null,
     lowerBound: fewestRows(inquiry, ruling.lowerBound),
+    ...(ruling.proofLimit !== undefined && { proofLimit: ruling.proofLimit }),
     rows,
     ids: rows.map((row) => ids[row]),
     ...(inquiry.doubts && { doubts: doubtsOfRows(inquiry.doubts, rows) }),

@@ -158,6 +158,8 @@ const record = {
   k: count.nullable(),
   /** Proved: no smaller set flips the prediction. */
   lowerBound: z.int().min(1),
+  /** With `prove`: why the proof of `lowerBound` could not be carried to larger sets. */
+  proofLimit: optional(z.string()),
   /** Positions among the training rows, from 0, most effective first. */
   rows: z.array(count),
   ids: z.array(z.string()),

@@ -77,7 +77,7 @@ function checkSection(model: Model, settings: Settings, options: ReportOptions, 
   );
   return section(
     "Check it yourself",
-    html`<p class="lead">This file carries its own records. The command below ${does} It does not prove lower bounds again.</p>
+    html`<p class="lead">This file carries its own records. The command below ${does} Add <code>--prove</code> to prove lower bounds again.</p>
 <pre class="command">flipset verify ${files}${flag}</pre>${lists}
 <p class="note"><strong>The model file holds every training row.</strong> Give it to an auditor, never to the person
 who appeals.${options.redact ? " This report leaves out what the training rows say." : html` This report quotes training rows too: write it with <code>--redact</code> before it is passed on.`}</p>\n`,
@@ -89,7 +89,7 @@ function pythonCheckSection({ reportPath, redact }: ReportOptions): Markup {
   return section(
     "Check it yourself",
     html`<p class="lead">This file carries its own records. Given the same estimator and training rows, the Python below
-trains again, and confirms or refutes their rows and predictions. It does not prove lower bounds again.</p>
+trains again, and confirms or refutes their rows and predictions. Add <code>prove=True</code> to prove lower bounds again.</p>
 <pre class="command">flipset.fit(estimator, X, y).verify(${JSON.stringify(fileName(reportPath, "report.html"))})</pre>
 <p class="note">Give the training rows to an auditor, never to the person who appeals.
 ${redact ? "This report leaves out what they say." : html`This report quotes some: write it with <code>redact=True</code> before it is passed on.`}</p>\n`,

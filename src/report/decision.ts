@@ -1,4 +1,5 @@
 import { counted, GERUNDS } from "../base/wording.js";
+import { boundInWords, sizesOf } from "../record/bound.js";
 import { figuresByLabel, isAtTarget, leadingLabels } from "../record/classes.js";
 import { allowedInWords } from "../record/limits.js";
 import type { FlipRecord, Prediction } from "../record/record.js";
@@ -132,7 +133,8 @@ function outcomeOf(record: FlipRecord): string {
   const margin = settings.margin > 0 ? ` by the margin of ${settings.margin}` : "";
   if (!after && isAtTarget(record)) return rule;
   if (status === "impossible") return `${rule} It is proved that no ${allowedInWords(record)} ${flips}${margin}.`;
-  if (!after) return `${rule} The search found no set that ${flips}, which does not prove that none exists.`;
+  if (!after)
+    return `${rule} The search found no set that ${flips}, which does not prove that none exists. ${boundInWords(record)}`.trim();
   if (rows.length === 0) return rule;
   const which = `the ${rows.length === 1 ? "row" : "rows"} below`;
   const answer = after.label === before.label ? `still says “${after.label}”` : `says “${after.label}” instead`;
@@ -143,11 +145,10 @@ function outcomeOf(record: FlipRecord): string {
 }
 
 export function boundsOf(record: FlipRecord): Markup {
-  const { groups, rows, lowerBound, settings, method } = record;
-  const [size, least, unit] = groups ? [groups.count, groups.lowerBound, "group"] : [rows.length, lowerBound, "row"];
+  const { settings, method } = record;
+  const { size, least, unit } = sizesOf(record);
   const scope = isConstrained(record) ? " This holds only under the settings at the end of this report." : "";
   if (least === size) return html`<p><strong>Yes.</strong> No set of fewer ${unit}s flips the decision.${scope}</p>\n`;
-  const floor = least > 1 ? `, and it is proved that fewer than ${number(least)} cannot` : "";
   const advice =
     method === "whatif"
       ? html`These rows were chosen by hand: <code>flipset explain</code> searches for a small set.`
@@ -155,6 +156,6 @@ export function boundsOf(record: FlipRecord): Markup {
         !isOutside(settings) &&
         !record.before.probabilities &&
         html`<code>--prove</code> spends time on narrowing that.`;
-  return html`<p><strong>That is not proved.</strong> These ${counted(size, unit)} flip the decision${floor}.
-So the smallest set has between ${number(least)} and ${counted(size, unit)}.${scope} ${advice}</p>\n`;
+  return html`<p><strong>That is not proved.</strong> ${boundInWords(record)}
+The smallest set has between ${number(least)} and ${counted(size, unit)}.${scope} ${advice}</p>\n`;
 }

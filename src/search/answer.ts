@@ -7,6 +7,7 @@ import { type Job, lockstep, Stopwatch, type Task } from "../linalg/lockstep.js"
 import type { Matrix } from "../linalg/matrix.js";
 import { BorrowedVectors } from "../linalg/vectors.js";
 import type { Logits } from "../loss/loss.js";
+import type { Intervals } from "../proof/ladder.js";
 import type { Optimum } from "../solver/optimum.js";
 import type { Edit } from "../solver/problem.js";
 import { estimateSet, PAPER_TOLERANCE } from "./paper.js";
@@ -18,6 +19,8 @@ export interface Block {
   readonly logits: readonly Logits[];
   /** A what-if's own changes, to be confirmed in place of a search. */
   readonly edit?: Edit;
+  /** What the queries' proofs share. */
+  readonly intervals?: Intervals;
 }
 
 function* byEdit(contest: Contest, edit: Edit): Task<Finding> {
@@ -55,7 +58,9 @@ function* answer(run: ContestRun, block: Block, row: number, stopwatch: Stopwatc
       stopwatch,
     );
     if (block.edit) return yield* byEdit(contest, block.edit);
-    return yield* run.question.method !== "search" && isBinary(contest) ? byPaper(contest) : search(contest);
+    return yield* run.question.method !== "search" && isBinary(contest)
+      ? byPaper(contest)
+      : search(contest, block.intervals);
   } finally {
     borrowed.release();
   }

@@ -7,6 +7,8 @@ import type { BinaryContest } from "../goal/contest.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
 import { boundsOf, trySets } from "../proof/enumerate.js";
+import { type IntervalBound, intervalBound } from "../proof/interval-bound.js";
+import type { Intervals } from "../proof/ladder.js";
 import { classesOf, countSubsets, subsets, twinsOf } from "../proof/subsets.js";
 
 /** Work to spend on one query, in units that are each roughly a nanosecond. */
@@ -23,6 +25,7 @@ export interface Proof {
   /** No allowed set flips the prediction. */
   readonly exhausted?: boolean;
   readonly warnings?: string[];
+  readonly proofLimit?: string;
 }
 
 const unsettledWarning = (sets: number, size: number): string =>
@@ -36,11 +39,21 @@ function costsOf({ optimum }: BinaryContest): { perSet: number; direct: boolean 
 }
 
 /** `known` is the size of the smallest confirmed set. */
-export function* prove(contest: BinaryContest, gains: Vector, known: number): Task<Proof> {
-  const { question } = contest;
+export function* prove(contest: BinaryContest, gains: Vector, known: number, intervals: Intervals = {}): Task<Proof> {
   if (known === 1) return { lowerBound: 1 };
+  const { proved, limit } = intervals;
+  const { enough = known, maxK = known } = contest.question;
+  const largest = Math.min(known - 1, enough - 1, twinsOf(contest).units, maxK);
+  const bound = proved && (yield* intervalBound(contest, proved, largest));
+  const proof = yield* enumerate(contest, gains, largest, bound);
+  const isOpen = !proof.exhausted && proof.lowerBound < (proof.flip?.units.length ?? known);
+  return isOpen && (!bound || bound.isCapped) ? { ...proof, proofLimit: limit } : proof;
+}
+
+/** Goes on from where the bounds end, to sets of `largest` units. */
+function* enumerate(contest: BinaryContest, gains: Vector, largest: number, bound?: IntervalBound): Task<Proof> {
+  const { question } = contest;
   const { units, distinct } = twinsOf(contest);
-  const largest = Math.min(known - 1, (question.enough ?? known) - 1, units, question.maxK ?? units);
   const { perSet, direct } = costsOf(contest);
   let budget = question.prove ? (question.timeLimit ? Number.POSITIVE_INFINITY : BUDGETS.asked) : BUDGETS.unasked;
   const setsUpTo = (size: number): number =>
@@ -50,7 +63,7 @@ export function* prove(contest: BinaryContest, gains: Vector, known: number): Ta
       return { lowerBound: 1 };
   }
 
-  const { lowerBound, screen } = yield* boundsOf(contest, direct);
+  const { lowerBound, screen } = yield* boundsOf(contest, direct, bound);
   const classes = classesOf(contest);
   const ordered = classes.toSorted((a, b) => gains.values[b[0]] - gains.values[a[0]] || a[0] - b[0]);
   // The direct screen is priced as if it ruled out nearly every set. On nearly separable rows it does not.

@@ -4,6 +4,7 @@ import { type Finding, noSet, rowsOf } from "../goal/question.js";
 import { byScore } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
+import type { Intervals } from "../proof/ladder.js";
 import { Incumbent } from "./explorer.js";
 import { closeNearMiss, polish, stepwise } from "./polish.js";
 import { type Proof, prove } from "./prove.js";
@@ -73,7 +74,7 @@ function* findFlip(
 }
 
 /** Our own method: see docs/method.md. Only a set that float64 retraining has confirmed is returned. */
-export function* search(contest: Contest): Task<Finding> {
+export function* search(contest: Contest, intervals?: Intervals): Task<Finding> {
   const { maxK = Number.POSITIVE_INFINITY, grouping, allowed } = contest.question;
   const explorer = new SolverExplorer(contest);
   const rowCount = (flip: Flip): number => rowsOf(grouping, flip.units).length;
@@ -93,14 +94,15 @@ export function* search(contest: Contest): Task<Finding> {
   }
 
   const known = flip?.units.length ?? Number.POSITIVE_INFINITY;
-  const proof: Proof = isBinary(contest) && !preferred ? yield* prove(contest, firstGains, known) : { lowerBound: 1 };
-  const { lowerBound, warnings } = proof;
+  const proof: Proof =
+    isBinary(contest) && !preferred ? yield* prove(contest, firstGains, known, intervals) : { lowerBound: 1 };
+  const { lowerBound, warnings, proofLimit } = proof;
   flip = proof.flip ?? flip;
   if (flip) {
     const units = byScore(flip.units, firstGains.values);
     const { to: labels, logits } = flip;
     const to = labels && Object.fromEntries(rowsOf(grouping, units).map((row) => [row, labels[row]]));
-    return { status: "flipped", units, to, logits, lowerBound, iterations: explorer.moves, warnings };
+    return { status: "flipped", units, to, logits, lowerBound, iterations: explorer.moves, warnings, proofLimit };
   }
   const rows = found && rowCount(found);
   if (proof.exhausted) return noSet("impossible", "Every allowed set was ruled out.", explorer.moves, lowerBound);
@@ -109,5 +111,5 @@ export function* search(contest: Contest): Task<Finding> {
     : contest.outOfTime()
       ? "The time limit passed before a set was found."
       : `The search found no allowed set${Number.isFinite(maxK) ? ` within the limit of ${maxK}` : ""} that flips the prediction.`;
-  return { ...noSet("not-found", reason, explorer.moves, lowerBound), warnings };
+  return { ...noSet("not-found", reason, explorer.moves, lowerBound), warnings, proofLimit };
 }

@@ -2,6 +2,7 @@
 
 import { counted } from "../base/wording.js";
 import { judged, judgeOf } from "../judge/choose.js";
+import type { FindOptions } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
 import { inquiryOf } from "../query/inquiry.js";
 import { queriesFromRecords } from "../query/queries.js";
@@ -32,10 +33,9 @@ function contradicted(record: FlipRecord, { status, rows, groups }: FlipRecord):
   return rows.length < record.lowerBound ? "lowerBound" : undefined;
 }
 
-export interface BoundCheck {
+export interface BoundCheck extends Pick<FindOptions, "signal" | "onProving"> {
   readonly model: Model;
   readonly lists: KnownLists;
-  readonly signal?: AbortSignal;
   /** Retrains for a set that the search found, as for any record. */
   confirms(fresh: FlipRecord): Promise<boolean>;
 }
@@ -43,7 +43,7 @@ export interface BoundCheck {
 async function answerAgain(record: FlipRecord, check: BoundCheck, timeLimit?: number): Promise<FlipRecord> {
   const { settings, action, query } = record;
   const { margin, target, maxK, groupBy, rebuildFeatures, repeats, retrainings } = settings;
-  const { lists, signal } = check;
+  const { lists, signal, onProving } = check;
   const model = judged(check.model, { rebuildFeatures, repeats });
   const idsOf = (name: keyof KnownLists): string[] | undefined =>
     lists[name] ? [...lists[name]].map((row) => model.ids[row]) : (settings[name] as string[] | undefined);
@@ -57,7 +57,7 @@ async function answerAgain(record: FlipRecord, check: BoundCheck, timeLimit?: nu
   const question = { ...inquiry.question, enough: groupBy === undefined ? enough : undefined };
   const queries = await queriesFromRecords(model, [query], { signal });
   const fresh: FlipRecord[] = [];
-  for await (const ruling of judgeOf(model).findSets(queries, question, { ...inquiry.settings, signal }))
+  for await (const ruling of judgeOf(model).findSets(queries, question, { ...inquiry.settings, signal, onProving }))
     fresh.push(recordOf(model, recordHead(model, queries, 0), inquiry, ruling));
   return fresh[0];
 }

@@ -8,7 +8,7 @@ import { checkRecordQuery } from "../query/queries.js";
 import { type FlipRecord, type Prediction, REPAIR_RECORD, type RepairRecord } from "../record/record.js";
 import { isRight } from "../record/repair.js";
 import type { Edit } from "../solver/problem.js";
-import { checkBounds, claimsBound } from "./check-bounds.js";
+import { type BoundCheck, checkBounds, claimsBound } from "./check-bounds.js";
 import {
   bearsOut,
   checkDeployed,
@@ -50,7 +50,7 @@ export interface RecordVerdict {
   rebuilt?: { survives: boolean; after: Prediction & { probability: number } };
 }
 
-interface CheckerOptions {
+interface CheckerOptions extends Pick<BoundCheck, "onProving"> {
   testQueries?: Queries;
   protect?: readonly string[];
   only?: readonly string[];
@@ -238,19 +238,21 @@ export class RecordChecker {
   }
 
   async #checkBounds(record: FlipRecord, query: Matrix, lists: KnownLists, findings: Findings): Promise<void> {
-    const { prove, signal } = this.#options;
+    const { prove, signal, onProving } = this.#options;
     if (!prove) {
       const what = record.status === "impossible" ? 'That no set exists ("impossible") was' : "Lower bounds were";
       const wayOut = claimsBound(record) ? ` ${option("prove")} does that.` : "";
       return findings.skip(`${what} not proved again, so a${record.k ? " smaller" : ""} set may exist.${wayOut}`);
     }
     if (!claimsBound(record) || findings.differences.length > 0) return;
+    if (!this.storedCoefficientsAgree())
+      return findings.doubt("The proofs start from the model's stored coefficients, which its rows do not give.");
     const confirms = async (fresh: FlipRecord): Promise<boolean> => {
       const own = new Findings();
       await this.#checkSet(fresh, query, {}, own);
       return own.differences.length === 0 && own.doubts.size === 0;
     };
-    await checkBounds(record, { model: this.#model, lists, signal, confirms }, findings);
+    await checkBounds(record, { model: this.#model, lists, signal, onProving, confirms }, findings);
   }
 
   /** The answer on frozen features, or why there is none. */

@@ -2,6 +2,7 @@ import { InputError } from "../base/errors.js";
 import { CALLBACK, CHECKED_LATER, checkOptions, type Progress, type Rules, SIGNAL, SWITCH } from "../base/options.js";
 import type { MatrixInput } from "../features/ready-made.js";
 import { judged } from "../judge/choose.js";
+import type { FindOptions } from "../judge/judge.js";
 import type { Trainer } from "../judge/trainer.js";
 import { checkModel, type Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
@@ -31,7 +32,8 @@ export interface VerifyOptions {
   onProgress?: (progress: Progress) => void;
 }
 
-type PreparedVerifyOptions = Omit<VerifyOptions, "test" | "testMatrix"> & { testQueries?: Queries };
+type PreparedVerifyOptions = Omit<VerifyOptions, "test" | "testMatrix"> &
+  Pick<FindOptions, "onProving"> & { testQueries?: Queries };
 
 export interface Verification {
   /** No record was refuted. */

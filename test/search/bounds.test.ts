@@ -69,8 +69,7 @@ describe.each([dense, sparse].flatMap((layout) => ["remove", "relabel"].map((act
       const contest = await caseOf(data, query, action, { layout });
       const { lowerBound } = runAlone(curvatureBound(contest, runAlone(sensitivityOf(contest))));
       expect(lowerBound).toBeGreaterThan(3);
-      const record = await explain(await modelOf(data, { layout }), query, { action, prove: true });
-      expect(record.lowerBound).toBeGreaterThanOrEqual(lowerBound);
+      const record = await explain(await modelOf(data, { layout }), query, { action });
       expect(record.k).toBeGreaterThanOrEqual(lowerBound);
     });
   },

@@ -32,7 +32,7 @@ import {
 } from "../flags.js";
 import { duration } from "../format.js";
 import { addJudgeFlags, type JudgeFlags, underJudge, withProgram } from "../judge.js";
-import { describeResample, describeRetraining, type SearchHooks, startProgress } from "../progress.js";
+import { describeProving, describeResample, describeRetraining, type SearchHooks, startProgress } from "../progress.js";
 import { ControlsTally, showSummary, WarningTally } from "../show-summary.js";
 import { cleaningUp } from "../signals.js";
 import { notice, paragraph, print, printJson, safeText, warn } from "../terminal.js";
@@ -91,6 +91,7 @@ async function searchRest(search: Search, results: Results, total: number, take:
     const records = search({
       onRetraining: (each) => progress.note(describeRetraining(each)),
       onResample: (each) => progress.note(each.done < each.total ? describeResample(each) : ""),
+      onProving: (each) => progress.note(describeProving(each)),
     });
     for await (const record of records) {
       results.append(record);

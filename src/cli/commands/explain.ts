@@ -24,7 +24,7 @@ import {
   searchOptionsOf,
 } from "../flags.js";
 import { addJudgeFlags, frozenNote, type JudgeFlags, searchUntilStopped, underJudge, withProgram } from "../judge.js";
-import { withStatus } from "../progress.js";
+import { withRetrainings } from "../progress.js";
 import { showCommon, showPredictions, showRecord, showSet, showVerdict } from "../show-record.js";
 import { showLegend } from "../show-rows.js";
 import { notice, paragraph, print, printJson, style, warn } from "../terminal.js";
@@ -125,7 +125,9 @@ async function run(
 
   const tooLarge = flags.evidence === undefined && !flags.json && model.problem.features.data.length > LARGE_MODEL;
   const evidence = flags.evidence ?? (flags.json || tooLarge ? undefined : flags.all || ROWS_SHOWN);
-  const record = await withStatus("Searching…", () => explainPrepared(model, queries, { ...options, evidence }));
+  const record = await withRetrainings(({ onProving }) =>
+    explainPrepared(model, queries, { ...options, evidence, onProving }),
+  );
   const unmeasured = "Each row's own effect takes a retraining, and this model is large. --evidence adds them.";
   await present(record, [tooLarge && Boolean(record.k) && unmeasured, frozenNote(model)]);
 }

@@ -19,7 +19,7 @@ import {
 } from "../flags.js";
 import { figures } from "../format.js";
 import { addTrainerFlags, type TrainerFlags, withProgram } from "../judge.js";
-import { withProgress } from "../progress.js";
+import { describeProving, withProgress } from "../progress.js";
 import { paragraph, print, printJson, safeText, style, warn } from "../terminal.js";
 
 interface VerifyFlags extends ModelFlags, TableFlags, TrainerFlags {
@@ -77,9 +77,13 @@ async function run(
     prove: flags.prove,
     trainer: program?.trainer,
   };
-  const result = await withProgress("Verifying", (onProgress) => {
-    if (program) onProgress({ done: 0, total: file.records.length });
-    return verifyPrepared(model, file.records, { ...options, onProgress });
+  const result = await withProgress("Verifying", (onProgress, note) => {
+    if (program || flags.prove) onProgress({ done: 0, total: file.records.length });
+    return verifyPrepared(model, file.records, {
+      ...options,
+      onProgress,
+      onProving: (each) => note(describeProving(each)),
+    });
   });
   if (!result.ok || result.records.some(({ cause }) => cause)) process.exitCode = 1;
   warn(result.warnings);

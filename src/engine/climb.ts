@@ -1,0 +1,103 @@
+// Keeps a model's ladders of intervals, and climbs them as far as a question needs.
+
+import { Recent } from "../base/memo.js";
+import type { Progress } from "../base/options.js";
+import { integer } from "../base/wording.js";
+import { type Finding, forEachRowOf, type Question } from "../goal/question.js";
+import { type Frame, frameOf, rowMeasures } from "../proof/frame.js";
+import { type Intervals, Ladder, type Stage } from "../proof/ladder.js";
+import type { Scope } from "../proof/pushes.js";
+import type { Optimum } from "../solver/optimum.js";
+
+/** Through the pass over the rows that is in hand. */
+export interface ProofProgress extends Progress {
+  /** From 1. How many it takes is not known in advance: under ten for small sets, and some dozens at most. */
+  pass: number;
+  /** The most rows for which the intervals are proved so far. */
+  closed: number;
+}
+
+export interface Climb {
+  /** In rows. */
+  readonly wanted: number;
+  /** As `performance.now` counts. */
+  readonly deadline?: number;
+  run(stage: Stage): AsyncIterable<Float64Array> | Iterable<Float64Array>;
+  onProving?(progress: ProofProgress): void;
+}
+
+/** A sweep's work is about rows² · (columns + overhead). The limit makes the whole proof some minutes. */
+const SWEEP = { overhead: 400, mostColumns: 1500, limit: 6e11 };
+/** Intervals for every row hold for fewer too. They serve a question that bars less than this share. */
+const FEW_BARRED = 0.1;
+const LADDERS_KEPT = 4;
+
+const ILL_CONDITIONED = "The columns are too nearly collinear for the proof by intervals to allow for rounding.";
+const OUT_OF_TIME = "The time limit passed before the proof by intervals was finished.";
+
+/** The largest sets that a proof would still have to rule out, after this finding. */
+export function rowsToRuleOut({ grouping }: Question, { status, units, lowerBound }: Finding): number {
+  if (status === "impossible" || lowerBound === units.length) return 0;
+  return status === "flipped" && !grouping ? units.length - 1 : Number.POSITIVE_INFINITY;
+}
+
+export class Ladders {
+  private readonly kept = new Recent<Ladder>(LADDERS_KEPT);
+  private made: { frame?: Frame } | undefined;
+
+  /** `neighbours` is for `frameOf`. */
+  constructor(
+    private readonly optimum: Optimum,
+    private readonly neighbours?: number,
+  ) {}
+
+  async climb({ action, allowed, grouping }: Question, climb: Climb): Promise<Intervals> {
+    const { wanted, deadline = Number.POSITIVE_INFINITY } = climb;
+    const { optimum } = this;
+    const { rows, columns } = optimum.stored.design;
+    if (wanted < 1) return {};
+    const products = optimum.stored.whitened || columns <= SWEEP.mostColumns ? columns : 0;
+    if (rows ** 2 * (products + SWEEP.overhead) > SWEEP.limit)
+      return { limit: `The proof by intervals compares every pair of rows, and ${integer(rows)} rows are too many.` };
+    this.made ??= { frame: frameOf(optimum, this.neighbours) };
+    const { frame } = this.made;
+    if (!frame) return { limit: ILL_CONDITIONED };
+
+    const every = Uint8Array.from(optimum.weights, (weight) => Number(weight > 0));
+    const scope = { action, allowed: new Uint8Array(rows) };
+    for (const [unit, isAllowed] of allowed.entries())
+      if (isAllowed) forEachRowOf(grouping, unit, (row) => (scope.allowed[row] = every[row]));
+    const barred = every.reduce((sum, isRow, row) => sum + isRow - scope.allowed[row], 0);
+    const ladder = this.ladderFor(frame, barred < FEW_BARRED * rows ? { action, allowed: every } : scope);
+
+    let pass = 0;
+    const finish = async (stage: Stage): Promise<Float64Array[] | undefined> => {
+      const [results, closed]: [Float64Array[], number] = [[], ladder.intervals.proved.rungs.at(-1)?.size ?? 0];
+      pass++;
+      for await (const values of climb.run(stage)) {
+        if (performance.now() > deadline) return undefined;
+        results.push(values);
+        climb.onProving?.({ pass, closed, done: results.length, total: stage.total });
+      }
+      return results;
+    };
+    const { basis } = frame;
+    const isUnsolved = basis.kind === "solved" && rowMeasures(optimum, frame).lengths.includes(0);
+    if (isUnsolved && !(await finish({ frame: { ...frame, basis }, total: rows }))) return { limit: OUT_OF_TIME };
+    let sweep = ladder.plan(wanted);
+    for (; sweep; sweep = ladder.plan(wanted)) {
+      const strips = await finish(sweep);
+      if (!strips) break;
+      ladder.accept(sweep, strips);
+    }
+    const { proved, limit } = ladder.intervals;
+    return { proved: { ...proved, scope }, limit: sweep ? OUT_OF_TIME : limit };
+  }
+
+  private ladderFor(frame: Frame, scope: Scope): Ladder {
+    const key = scope.action + scope.allowed.join("");
+    const ladder = this.kept.peek(key) ?? new Ladder(frame, scope);
+    this.kept.set(key, ladder);
+    return ladder;
+  }
+}

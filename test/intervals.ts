@@ -1,0 +1,47 @@
+// The interval bound alone, with no search or enumeration to hide a fault in it.
+import { Memo } from "../src/base/memo.js";
+import { Ladders } from "../src/engine/climb.js";
+import { inSlices, newControl } from "../src/engine/work.js";
+import { type BinaryContest, openContest } from "../src/goal/contest.js";
+import { ClassCounts } from "../src/goal/question.js";
+import { Arena } from "../src/linalg/arena.js";
+import { runAlone } from "../src/linalg/lockstep.js";
+import { BorrowedVectors } from "../src/linalg/vectors.js";
+import { intervalBound } from "../src/proof/interval-bound.js";
+import { inquiryOf } from "../src/query/inquiry.js";
+import { Optimum } from "../src/solver/optimum.js";
+import { rowLogits } from "../src/solver/problem.js";
+import { storeOptimum } from "../src/solver/stored-optimum.js";
+import { dense } from "./reference.js";
+
+const arena = new Arena();
+
+/** Good until the next call. `neighbours` takes the way that word counts do, and `coefficients` may be off the optimum. */
+export async function intervalsOf(
+  model,
+  options,
+  { wanted, neighbours = undefined, coefficients = model.coefficients },
+) {
+  arena.clear();
+  const optimum = new Optimum(arena, storeOptimum(arena, model.problem, coefficients));
+  const { question } = inquiryOf(model, options);
+  const run = (stage) =>
+    [...inSlices(optimum, { kind: "intervals", control: newControl(), stage, threads: 1 })]
+      .flat()
+      .map(({ value }) => value as Float64Array);
+  const { proved } = await new Ladders(optimum, neighbours).climb(question, { wanted, run });
+  const classCounts = ClassCounts.of(question, optimum);
+  const units = question.allowed.reduce((sum, isAllowed) => sum + isAllowed, 0);
+  return {
+    rungs: proved?.rungs ?? [],
+    /** `rule` overrides the threshold or the margin. */
+    boundFor(query, rule = {}) {
+      if (!proved) return { lowerBound: 1, rulesOut: () => false };
+      const [queries, borrowed] = [dense([query]), new BorrowedVectors()];
+      const shared = { optimum, question: { ...question, ...rule }, classCounts, memo: new Memo(), lanes: 8 };
+      const source = { queries, row: 0, logits: rowLogits(queries, 0, coefficients) };
+      const contest = runAlone(openContest(shared, source, borrowed, undefined));
+      return runAlone(intervalBound(contest as BinaryContest, proved, Math.min(wanted, units)));
+    },
+  };
+}
