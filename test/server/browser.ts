@@ -17,14 +17,18 @@ export const firefoxPath = process.env.FLIPSET_FIREFOX || onPath("firefox-esr", 
 export function useChromium() {
   let browser: Browser;
   beforeAll(async () => {
-    browser = await chromium.launch({ executablePath: chromiumPath });
+    browser = await chromium.launch({ executablePath: chromiumPath, args: ["--disable-gpu"] });
   });
   afterAll(() => browser.close());
   return async function open(url: string, width = 1280, { cards = true, stored = {} } = {}) {
     const { origin } = new URL(url);
     const localStorage = Object.entries<string>(stored).map(([name, value]) => ({ name, value }));
     const storageState = { cookies: [], origins: localStorage.length > 0 ? [{ origin, localStorage }] : [] };
-    const context = await browser.newContext({ viewport: { width, height: 900 }, storageState });
+    const context = await browser.newContext({
+      viewport: { width, height: 900 },
+      reducedMotion: "reduce",
+      storageState,
+    });
     onTestFinished(() => context.close());
     if (cards) await context.addInitScript(() => sessionStorage.setItem("flipset:rows", '"Cards"'));
     const page = await context.newPage();
