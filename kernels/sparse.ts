@@ -12,6 +12,7 @@ import {
   lanesOf,
   load,
   loadInt,
+  minus,
   type Precision,
   plus,
   repeatWhile,
@@ -26,6 +27,7 @@ import {
 
 /** Panel widths, in vectors. */
 const WIDTHS = [1, 2, 4];
+const UNROLL = 4;
 
 /** What a kernel holds for one row or column: a lone number, or a panel's vectors. */
 interface Lanes {
@@ -34,7 +36,7 @@ interface Lanes {
   /** The prefix that gives a local this type. */
   readonly type: string;
   readonly zero: string;
-  value(address: string): string;
+  value(address: string, offset: number): string;
   load(address: string, offset: number): string;
   store(address: string, value: string, offset: number): string;
   add(a: string, b: string): string;
@@ -48,10 +50,10 @@ function lone(stored: Precision, computed: Precision): Lanes {
     type: computed,
     zero: `(${computed}.const 0)`,
     // The scalar conversion would wait on its register's last value.
-    value: (address) =>
+    value: (address, offset) =>
       stored === computed
-        ? `(${stored}.load ${address})`
-        : `(f64x2.extract_lane 0 (f64x2.promote_low_f32x4 (v128.load32_zero ${address})))`,
+        ? `(${stored}.load offset=${offset} ${address})`
+        : `(f64x2.extract_lane 0 (f64x2.promote_low_f32x4 (v128.load32_zero offset=${offset} ${address})))`,
     load: (address, offset) => `(${computed}.load offset=${offset} ${address})`,
     store: (address, value, offset) => `(${computed}.store offset=${offset} ${address} ${value})`,
     add: (a, b) => `(${computed}.add ${a} ${b})`,
@@ -61,8 +63,10 @@ function lone(stored: Precision, computed: Precision): Lanes {
 
 function panel(stored: Precision, computed: Precision, parts: number): Lanes {
   const { add, mul, loadSplat } = simd(computed);
-  const value = (address: string): string =>
-    stored === computed ? loadSplat(address) : `(f64x2.promote_low_f32x4 (v128.load32_splat ${address}))`;
+  const value = (address: string, offset: number): string =>
+    stored === computed
+      ? loadSplat(address, offset)
+      : `(f64x2.promote_low_f32x4 (v128.load32_splat offset=${offset} ${address}))`;
   return { parts, bytes: VECTOR_BYTES, type: "v", zero: ZERO, value, load, store, add, mul };
 }
 
@@ -77,17 +81,26 @@ function sweep(name: string, stored: Precision, lanes: Lanes, way: Way): string 
   const { parts, bytes, type, add, mul } = lanes;
   const [pitch, value] = [parts * bytes, `${type}_value`];
   const local = (role: string, part: number): string => `${type}_${role}${part}`;
+  const nonZeros = (count: number, end: string, base: string, body: (part: number) => string): string =>
+    repeatWhile(
+      below(get("index"), get(end)),
+      each(
+        count,
+        (copy) =>
+          // As in the dense kernels, a branch that is never taken keeps each step's loads with its arithmetic.
+          (copy && parts > 1 ? `(br_if 1 (i32.eq ${get("end")} ${int(copy)}))` : "") +
+          set("column", plus(get(base), times(loadInt(get("index"), 4 * copy), int(pitch)))) +
+          set(value, lanes.value(get("number"), copy * bytesOf(stored))) +
+          each(parts, body),
+      ) +
+        advance("index", int(4 * count)) +
+        advance("number", int(count * bytesOf(stored))),
+    );
   const eachNonZero = (base: string, body: (part: number) => string): string =>
     set("index", get("start")) +
     set("number", get("values")) +
-    repeatWhile(
-      below(get("index"), get("end")),
-      set("column", plus(get(base), times(loadInt(get("index")), int(pitch)))) +
-        set(value, lanes.value(get("number"))) +
-        each(parts, body) +
-        advance("index", int(4)) +
-        advance("number", int(bytesOf(stored))),
-    );
+    nonZeros(UNROLL, "nearEnd", base, body) +
+    nonZeros(1, "end", base, body);
   const inColumn = (part: number): string => lanes.load(get("column"), part * bytes);
   const inRow = (base: string): string => plus(get(base), get("row"));
 
@@ -110,6 +123,7 @@ function sweep(name: string, stored: Precision, lanes: Lanes, way: Way): string 
   const row = [
     set("row", times(loadInt(get("entry")), int(pitch))),
     set("end", plus(get("start"), times(loadInt(get("entry"), 4), int(4)))),
+    set("nearEnd", minus(get("end"), int(4 * (UNROLL - 1)))),
     forward && gather,
     // Before the image is stored, since the two may share their space.
     backward && each(parts, (part) => set(local("factor", part), factor(part))),

@@ -32,8 +32,8 @@ interface Candidate {
 function chancesOfDrawing({ problem: { labels }, classes }: Model, rows: readonly number[], pool: Pool): Float64Array {
   const [drawn, among] = [classes.map(() => 0), classes.map(() => 0)];
   for (const row of rows) drawn[labels[row]]++;
-  for (const [row, isIn] of pool.rows.entries()) among[labels[row]] += isIn;
-  return Float64Array.from(pool.rows, (isIn, row) => isIn && drawn[labels[row]] / among[labels[row]]);
+  for (let row = 0; row < labels.length; row++) among[labels[row]] += pool.rows[row];
+  return new Float64Array(pool.rows).map((isIn, row) => isIn && drawn[labels[row]] / among[labels[row]]);
 }
 
 /** Gives the total of `amounts` over the rows in a run of bins. */

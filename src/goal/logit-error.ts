@@ -55,12 +55,14 @@ function rowLengths({ memo, stored, exact }: Optimum) {
   return memo.of(rowLengths, () => {
     const { vectors } = exact.operators;
     const lengths = vectors.take(stored.design.rows);
+    let terms = 0;
     forEachDesignRow(vectors.arena, stored.design, (row, start, end, values) => {
+      terms = Math.max(terms, end - start);
       let squares = 0;
       for (let at = start; at < end; at++) squares += values[at] * values[at];
       lengths.values[row] = Math.sqrt(squares);
     });
-    return { lengths, longest: vectors.maxAbs(lengths), norm: vectors.norm(lengths) };
+    return { lengths, terms, longest: vectors.maxAbs(lengths), norm: vectors.norm(lengths) };
   });
 }
 
@@ -194,10 +196,10 @@ export function* quickBound(optimum: Optimum, fit: Fit, query: Vector, out?: Vec
       yield* fit.operators.addPenalty(fit.parameters, out);
     }
     vectors.addScaled(gradient, gradient, penalty.weights, coefficients);
-    const { lengths, norm } = rowLengths(optimum);
+    const { lengths, terms, norm } = rowLengths(optimum);
     const [last, size] = [design.columns - 1, vectors.norm(coefficients)];
     const summing = roundingOf(design.rows) * Math.sqrt(loss.width) * vectors.norm(fit.slopes) + UNDERFLOW;
-    const moving = 4 * roundingOf(design.columns) * (size + loss.width);
+    const moving = 4 * roundingOf(terms) * (size + loss.width);
     const left = {
       weights: summing * norm + DRIFT * penalty.weights * size,
       intercepts: summing * Math.sqrt(design.rows),

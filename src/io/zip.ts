@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import { constants, inflateRawSync } from "node:zlib";
+import { constants, crc32, inflateRawSync } from "node:zlib";
 import type { ZipInputFile } from "fflate";
 import type { Entry } from "yauzl";
 import { sizeText, tooLarge } from "./limits.js";
@@ -32,10 +32,9 @@ export interface ZippedFile {
 /** What is wrong with a zip, as a phrase that follows its name. */
 export class ZipError extends Error {}
 
-function crcOf(chunks: readonly Uint8Array[]): number {
-  const crc32: typeof import("crc-32") = load("crc-32");
-  return chunks.reduce((crc, chunk) => crc32.buf(chunk, crc), 0) >>> 0;
-}
+/** Given an empty buffer, zlib may forget the sum so far. */
+const crcOf = (chunks: readonly Uint8Array[]): number =>
+  chunks.reduce((crc, chunk) => (chunk.length > 0 ? crc32(chunk, crc) : crc), 0);
 
 /** yauzl refuses bytes after a zip's closing comment, which some servers add to a download. */
 function upToEnd(zip: Buffer): Buffer {

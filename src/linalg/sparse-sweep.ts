@@ -1,7 +1,7 @@
 // Both products of a sparse matrix in one reading of it. Rows pass by in order, so only the columns are reached at
 // random, and the few that most rows use stay in the cache however many rows there are.
 
-import { bytesOf, padded } from "./arena.js";
+import { bytesOf, type Precision, padded } from "./arena.js";
 import type { Operator, Product, Products, Task } from "./lockstep.js";
 import { BLOCK_ROWS, type StoredSparse } from "./sparse.js";
 import type { Vector, Vectors } from "./vectors.js";
@@ -20,8 +20,11 @@ type Addresses = Record<keyof Legs, number>;
 const WIDEST = 64;
 /** The bytes that a panel holds for each row or column. */
 const PITCHES = [16, 32, WIDEST];
-/** A smaller panel stays in the cache unaided. */
-const PREFETCH_FROM_BYTES = 2 ** 18;
+/** With fewer columns, a panel of eight lanes stays in the cache unaided. With more, a miss had better serve a whole line. */
+const MANY_COLUMNS = 2 ** 16;
+
+export const batchWidthOf = ({ columns }: StoredSparse, precision: Precision): number =>
+  columns < MANY_COLUMNS ? 8 : WIDEST / bytesOf(precision);
 
 function wayOf(batch: readonly Legs[]): "forward" | "backward" | "both" {
   if (!batch.some((legs) => legs.sums)) return "forward";
@@ -45,7 +48,7 @@ class SparseSweep implements Operator {
     const { arena, precision } = vectors;
     const words = (count: number): Uint32Array => arena.integers(arena.allocate(4 * count), count);
     this.bytes = bytesOf(precision);
-    this.width = WIDEST / this.bytes;
+    this.width = batchWidthOf(matrix, precision);
     this.blockStarts = arena.integers(matrix.blockStarts, Math.ceil(matrix.rows / BLOCK_ROWS) + 1);
     [this.table, this.oneWay] = [words(2 * this.width), words(WIDEST / 4 + 1)];
     this.zeros = arena.allocate(BLOCK_ROWS * this.bytes);
@@ -110,7 +113,7 @@ class SparseSweep implements Operator {
     const { blockStarts, matrix, oneWay, vectors } = this;
     const { order, rows, indices, values } = matrix;
     const kernel = vectors.arena.kernel(`${way}_${matrix.precision}_${vectors.precision}_${pitch / this.bytes}`);
-    const prefetches = pitch > this.bytes && matrix.columns * pitch > PREFETCH_FROM_BYTES;
+    const prefetches = pitch > this.bytes && matrix.columns >= MANY_COLUMNS;
     return (first, { source, sums, weights, image }) => {
       const [start, end] = [blockStarts[first / BLOCK_ROWS], blockStarts[first / BLOCK_ROWS + 1]];
       kernel(

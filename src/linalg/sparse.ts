@@ -62,21 +62,23 @@ export function storeSparse(
     arena.integers(matrix.order, 2 * rows),
     arena.integers(matrix.blockStarts, blocks + 1),
   ];
-  const stored = nonZerosOf(arena, matrix);
+  const { indices: storedIndices, values: storedValues } = nonZerosOf(arena, matrix);
   const lengthOf = (row: number): number => indptr[row + 1] - indptr[row] + 1;
   for (let block = 0, entry = 0, place = 0; block < blocks; block++) {
     blockStarts[block] = place;
     const first = block * BLOCK_ROWS;
-    const members = Array.from({ length: Math.min(BLOCK_ROWS, rows - first) }, (_, offset) => first + offset);
-    for (const row of members.sort((a, b) => lengthOf(a) - lengthOf(b))) {
+    const keys = new Float64Array(Math.min(BLOCK_ROWS, rows - first));
+    for (let offset = 0; offset < keys.length; offset++) keys[offset] = lengthOf(first + offset) * BLOCK_ROWS + offset;
+    for (const key of keys.sort()) {
+      const row = first + (key % BLOCK_ROWS);
       entries[entry++] = row;
       entries[entry++] = lengthOf(row);
-      for (let at = indptr[row]; at < indptr[row + 1]; at++) {
-        stored.indices[place] = places ? places[indices[at]] : indices[at];
-        stored.values[place++] = data[at];
+      for (let at = indptr[row], end = indptr[row + 1]; at < end; at++) {
+        storedIndices[place] = places ? places[indices[at]] : indices[at];
+        storedValues[place++] = data[at];
       }
-      stored.indices[place] = columns;
-      stored.values[place++] = 1;
+      storedIndices[place] = columns;
+      storedValues[place++] = 1;
     }
   }
   blockStarts[blocks] = nonZeros;

@@ -5,10 +5,11 @@ import { Arena, padded } from "../linalg/arena.js";
 import { cholesky, gram, invertTransposed } from "../linalg/cholesky.js";
 import { allocateDense, denseRowAdder, elementsOf, type StoredDense } from "../linalg/dense.js";
 import type { Design } from "../linalg/design.js";
-import { type LinearMap, minor } from "../linalg/lockstep.js";
+import { type LinearMap, minor, runAlone } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
 import { forEachStoredRow, nonZerosOf, type StoredSparse } from "../linalg/sparse.js";
 import type { Vectors } from "../linalg/vectors.js";
+import type { Operators } from "./operators.js";
 
 /** Plain data, so threads can share it. */
 export interface CommonBlock {
@@ -20,37 +21,36 @@ export interface CommonBlock {
 
 /** A smaller model solves quickly as it is, and its curvatures change too much for a fixed block. */
 const LEAST_NON_ZEROS = 5e4;
-const WIDEST = 1536;
+const WIDEST = 1024;
+/** Past this many values, a sample of the rows gives the block closely enough. */
+const MOST_SUMMED = 3e6;
 /** Beside a diagonal of 1. It keeps the inverse positive definite in float32. */
 const JITTER = 1e-3;
 
-/** The block's lower triangle without the penalty, and the means. */
-function sumRows(arena: Arena, design: StoredSparse, curvatures: Floats, lower: Floats, width: number): Float64Array {
+/** Adds the rows' part of the block to its lower triangle. The intercept is each row's last value. */
+function sumRows(arena: Arena, design: StoredSparse, curvatures: Floats, lower: Floats, width: number): void {
   const { indices, values } = nonZerosOf(arena, design);
-  const means = new Float64Array(design.columns);
   const [places, entries] = [new Int32Array(width), new Float64Array(width)];
+  const stride = Math.ceil(design.nonZeros / MOST_SUMMED);
   forEachStoredRow(arena, design, (row, start, end) => {
-    const lent = curvatures[row] * values[end - 1];
+    if (row % stride !== 0) return;
     let count = 0;
     for (let at = start; at < end; at++) {
-      if (indices[at] >= width - 1 && at < end - 1) means[indices[at]] += lent * values[at];
-      else {
-        places[count] = Math.min(indices[at], width - 1);
-        entries[count++] = values[at];
-      }
+      if (indices[at] >= width - 1 && at < end - 1) continue;
+      places[count] = Math.min(indices[at], width - 1);
+      entries[count++] = values[at];
     }
     for (let a = 0; a < count; a++) {
-      const [line, weighted] = [places[a] * width, curvatures[row] * entries[a]];
+      const [line, weighted] = [places[a] * width, stride * curvatures[row] * entries[a]];
       for (let b = 0; b <= a; b++) lower[line + places[b]] += weighted * entries[b];
     }
   });
   for (let row = 0; row < width; row++)
     for (let column = 0; column < row; column++) lower[row * width + column] += lower[column * width + row];
-  return means;
 }
 
 /** For rows in coordinates that give the Hessian a unit diagonal. Undefined where it would not pay. */
-export function commonBlockOf(singles: Vectors, design: Design, curvatures: Floats): CommonBlock | undefined {
+export function commonBlockOf(operators: Operators, design: Design, curvatures: Floats): CommonBlock | undefined {
   if (design.kind === "dense" || design.nonZeros < LEAST_NON_ZEROS || design.columns < 16) return undefined;
   // A product with it then costs a small part of a pass over the rows.
   const affordable = padded(Math.sqrt(2 * design.nonZeros));
@@ -58,8 +58,21 @@ export function commonBlockOf(singles: Vectors, design: Design, curvatures: Floa
   const scratch = new Arena();
   const [block, factor] = [0, 1].map(() => allocateDense(scratch, "f64", width, width));
   const elements = elementsOf(scratch, block);
-  const means = sumRows(singles.arena, design, curvatures, elements, width);
-  for (let at = 0; at < width; at++) elements[at * (width + 1)] = 1;
+  const { vectors, rows, columns } = operators;
+  sumRows(vectors.arena, design, curvatures, elements, width);
+  const [means, probe, image, weights] = [
+    vectors.take(columns),
+    vectors.take(columns),
+    vectors.take(rows),
+    vectors.from(curvatures),
+  ];
+  probe.values.fill(1);
+  runAlone(operators.addPenalty(probe, means));
+  for (let at = 0; at < width; at++) elements[at * (width + 1)] += means.values[at < width - 1 ? at : columns - 1];
+  probe.values.fill(0, 0, -1);
+  runAlone(operators.roundTrip(probe, means, { weights, image }));
+  means.values.fill(0, 0, width - 1).fill(0, -1);
+  vectors.release(probe, image, weights);
   if (!cholesky(scratch, factor, block, JITTER)) return undefined;
 
   // With LLᵀ for the block, its inverse is the Gram matrix of L⁻¹.
@@ -68,9 +81,9 @@ export function commonBlockOf(singles: Vectors, design: Design, curvatures: Floa
   for (let row = 0; row < width; row++)
     for (let column = 0; column <= row; column++) lower[row * width + column] = elements[column * width + row];
   gram(scratch, block, factor, new Float64Array(width).fill(1));
-  const inverse = allocateDense(singles.arena, "f32", width, width);
-  elementsOf(singles.arena, inverse).set(elements);
-  return { inverse, means: singles.from(means).at };
+  const inverse = allocateDense(vectors.arena, "f32", width, width);
+  elementsOf(vectors.arena, inverse).set(elements);
+  return { inverse, means: means.at };
 }
 
 /** About H⁻¹: the block's inverse for its columns, and for the rest their diagonal once they are centred. */

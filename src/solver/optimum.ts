@@ -4,6 +4,7 @@ import type { Arena } from "../linalg/arena.js";
 import { elementCount, productsOf } from "../linalg/design.js";
 import { type BothWays, lockstep, type Task } from "../linalg/lockstep.js";
 import type { Floats, Matrix } from "../linalg/matrix.js";
+import { batchWidthOf } from "../linalg/sparse-sweep.js";
 import { BorrowedVectors, type Vector, Vectors } from "../linalg/vectors.js";
 import { editedProblem, trainAfresh } from "./afresh.js";
 import { givenCoefficients, placePoint } from "./columns.js";
@@ -131,8 +132,10 @@ export class Optimum {
   /** How many solvers each thread should run at once: enough to fill the kernels' batches, memory allowing. */
   lanesFor(threads: number): number {
     const { width } = this.exact.operators.loss;
+    const { design } = this.stored;
+    const forOneLogit = design.kind === "dense" ? 64 : batchWidthOf(design, "f32") + 4;
     // Several logits go forward and backward in batches of their own.
-    const enough = Math.ceil((this.stored.design.kind === "dense" ? 64 : 20) * (width > 1 ? 2 / width : 1));
+    const enough = Math.ceil(forOneLogit * (width > 1 ? 2 / width : 1));
     return Math.max(1, Math.min(enough, Math.floor(this.affordableLanes / threads)));
   }
 

@@ -105,12 +105,10 @@ export function storeOptimum(arena: Arena, problem: Problem, trained: Float64Arr
     weights: doubles.from(problem.weights).at,
   };
   const roughPenalty = toSingle(singles, doubles, coordinates.penalty);
+  const rough = () => transformedOperators(loss, roughDesign, roughPenalty, singles, 1);
   const suitsBlock = lasting && loss.width === 1 && !conditioning.delicate;
-  const roughBlock = suitsBlock ? commonBlockOf(singles, roughDesign, curvatures) : undefined;
-  const roughDominant =
-    coordinates.kind === "scaling" && !roughBlock
-      ? dominantOf(transformedOperators(loss, roughDesign, roughPenalty, singles, 1), curvatures)
-      : undefined;
+  const roughBlock = suitsBlock ? commonBlockOf(rough(), roughDesign, curvatures) : undefined;
+  const roughDominant = coordinates.kind === "scaling" && !roughBlock ? dominantOf(rough(), curvatures) : undefined;
   const freeBytes = ARENA_BYTES - arena.memory.buffer.byteLength;
   return {
     ...conditioning,
