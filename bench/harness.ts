@@ -41,7 +41,7 @@ const REPORT_USAGE = `data:text/javascript,import{writeSync}from"node:fs";import
 /** Runs the whole command, start-up included. */
 export const flipset = (...args: string[]): Run => runBuild(COMMAND, args);
 
-function runBuild(command: string, args: string[]): Run {
+export function runBuild(command: string, args: string[]): Run {
   const started = performance.now();
   const { status, output } = spawnSync(process.execPath, ["--import", REPORT_USAGE, command, ...args], {
     stdio: ["ignore", "ignore", "pipe", "pipe"],
@@ -52,16 +52,22 @@ function runBuild(command: string, args: string[]): Run {
   return { seconds, cpuSeconds: (userCPUTime + systemCPUTime) / 1e6, peakMegabytes: maxRSS / 1024 };
 }
 
-export function python(script: string, ...args: string[]): string {
+/** Without `threads`, the numerical libraries choose their own. */
+export function pythonOn(threads: number | undefined, script: string, ...args: string[]): string {
   const path = fileURLToPath(new URL(script, import.meta.url));
-  return execFileSync(process.env.FLIPSET_PYTHON ?? "python3", [path, ...args], { encoding: "utf8" }).trim();
+  const env = { ...process.env, ...(threads && { OMP_NUM_THREADS: `${threads}`, OPENBLAS_NUM_THREADS: `${threads}` }) };
+  return execFileSync(process.env.FLIPSET_PYTHON ?? "python3", [path, ...args], { encoding: "utf8", env }).trim();
 }
+
+export const python = (script: string, ...args: string[]): string => pythonOn(undefined, script, ...args);
 
 export interface Task {
   readonly name: string;
   readonly model: string;
   readonly test: string;
   readonly testMatrix?: string;
+  /** Of the last audit. */
+  readonly results: string;
   audit(...flags: string[]): Run & { records: FlipRecord[]; results: string };
 }
 
@@ -89,7 +95,7 @@ export function fitTask(name: string, command = COMMAND): Task {
     const run = flipset("audit", model, test, "-o", results, ...matrix("test"), ...flags);
     return { ...run, results, records: readRecords(results) };
   };
-  return { name, model, test, testMatrix: matrix("test")[1], audit };
+  return { name, model, test, results, testMatrix: matrix("test")[1], audit };
 }
 
 export function readRecords(path: string): FlipRecord[] {

@@ -1,4 +1,4 @@
-// Measures from within one thread: passes over the rows, time in the kernels, and the kernels' own speed.
+// Measures from within one thread: passes over the rows, time in the kernels, and the kernels' own speed. Arguments: task names.
 
 import { Session } from "node:inspector/promises";
 import { explainPrepared } from "#src/api/explain.js";
@@ -15,13 +15,13 @@ import { Optimum } from "#src/solver/optimum.js";
 import { rowLogits } from "#src/solver/problem.js";
 import { storeOptimum } from "#src/solver/stored-optimum.js";
 import { enableFusedArithmetic } from "#src/threads/fused-arithmetic.js";
-import { median, python, rounded, sum, type Task } from "./harness.js";
+import { fitTask, median, python, rounded, sum, type Task } from "./harness.js";
 
 // As the command does.
 enableFusedArithmetic();
 
-const PROFILED_QUERIES = 400;
-const EXPLAINED_QUERIES = 50;
+const PROFILED_QUERIES = 200;
+const EXPLAINED_QUERIES = 20;
 
 async function shareOutsideKernels(work: () => void): Promise<number> {
   const session = new Session();
@@ -35,7 +35,7 @@ async function shareOutsideKernels(work: () => void): Promise<number> {
   return hits(nodes.filter((node) => !node.callFrame.url.startsWith("wasm:"))) / hits(nodes);
 }
 
-export async function lookInside(task: Task): Promise<Record<string, number>> {
+async function lookInside(task: Task): Promise<Record<string, number>> {
   const model = await loadModel(task.model);
   const matrix = task.testMatrix === undefined ? undefined : await readMatrix(task.testMatrix);
   const queries = await prepareQueries(model, await readTable(task.test), { matrix, limit: PROFILED_QUERIES });
@@ -83,7 +83,7 @@ export async function lookInside(task: Task): Promise<Record<string, number>> {
   };
 }
 
-export function kernelRates(rows = 7000, columns = 768): Record<string, Record<string, number>> {
+function kernelRates(rows = 7000, columns = 768): Record<string, Record<string, number>> {
   const ceiling: Record<string, number[]> = JSON.parse(
     python("openblas.py", String(rows), String(columns), String(BATCH_WIDTH)),
   );
@@ -117,3 +117,8 @@ export function kernelRates(rows = 7000, columns = 768): Record<string, Record<s
   }
   return rates;
 }
+
+const insides = [];
+for (const name of process.argv.slice(2)) insides.push({ task: name, ...(await lookInside(fitTask(name))) });
+console.table(insides);
+console.table(kernelRates());

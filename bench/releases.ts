@@ -4,11 +4,12 @@ import { COMMAND, fitTask, median, rounded, sum } from "./harness.js";
 
 const [other, ...names] = process.argv.slice(2);
 const ROUNDS = Number(process.env.FLIPSET_ROUNDS ?? 7);
-const ROWS = "100";
+const ROWS = process.env.FLIPSET_ROWS ?? "100";
+const ACTIONS = process.env.FLIPSET_ACTIONS?.split(",") ?? ["remove", "relabel"];
 
 const lines = (names.length > 0 ? names : ["sst2-counts", "emotion-vectors"]).flatMap((name) => {
   const builds = [other, COMMAND].map((command) => fitTask(name, command));
-  return ["remove", "relabel"].map((action) => {
+  return ACTIONS.map((action) => {
     const rounds = Array.from({ length: ROUNDS }, () =>
       builds.map((task) => task.audit("--limit", ROWS, "--action", action)),
     );
@@ -23,6 +24,7 @@ const lines = (names.length > 0 ? names : ["sst2-counts", "emotion-vectors"]).fl
       "same k": same("k"),
       "same rows": same("rows"),
       "total k": sum(ours.map(({ k }) => k ?? 0)),
+      theirs: sum(theirs.map(({ k }) => k ?? 0)),
       "time over theirs": rounded(median(ratios)),
       range: `${rounded(Math.min(...ratios))} to ${rounded(Math.max(...ratios))}`,
     };

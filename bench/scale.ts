@@ -1,10 +1,11 @@
 // Time and peak memory as the rows grow. Arguments: any of tweets, sparse, dense.
+// FLIPSET_OTHER names another build's dist/cli/main.js, to explain the same model in turns.
 import { appendFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "csv-stringify/sync";
 import { encodeNpy } from "#src/io/npy.js";
 import { readTable } from "#src/node.js";
-import { dataFile, flipset, type Run, readRecords, rounded, SCRATCH, seededUniform } from "./harness.js";
+import { dataFile, flipset, type Run, readRecords, rounded, runBuild, SCRATCH, seededUniform } from "./harness.js";
 
 const scratch = (name: string): string => join(SCRATCH, name);
 const show = ({ seconds, peakMegabytes }: Run): string => `${rounded(seconds)} s, ${Math.round(peakMegabytes)} MB`;
@@ -36,9 +37,12 @@ function fitAndExplain(name: string, fitFlags: string[], testFlags: string[]): v
   const audit = flipset("audit", scratch("model"), scratch("test.csv"), "-o", scratch("results.jsonl"), ...testFlags);
   const [{ status, k }] = readRecords(scratch("results.jsonl"));
   console.log(`  one record (${status}, k = ${k}): ${show(audit)}`);
-  console.log(
-    `  explain: ${show(flipset("explain", scratch("model"), "--from", scratch("test.csv"), "--row", "0", ...testFlags))}`,
-  );
+  const explain = ["explain", scratch("model"), "--from", scratch("test.csv"), "--row", "0", ...testFlags];
+  const other = process.env.FLIPSET_OTHER;
+  for (let round = 0; round < (other ? 3 : 1); round++)
+    console.log(
+      `  explain: ${show(flipset(...explain))}${other ? `; the other: ${show(runBuild(other, explain))}` : ""}`,
+    );
 }
 
 /** Words follow Zipf's law, and each has a small random effect on the label. */

@@ -1,46 +1,46 @@
-// A whole `flipset audit` beside the NumPy and scikit-learn baseline, in turns. Arguments: task names.
-import { fitTask, median, python, rounded, sum, type Task } from "./harness.js";
-import { kernelRates, lookInside } from "./inside.js";
+// A whole `flipset audit`, and `verify`, beside the NumPy and scikit-learn baseline, in turns. Arguments: task names.
+import { availableParallelism } from "node:os";
+import { fitTask, flipset, median, pythonOn, rounded, sum, type Task } from "./harness.js";
 
-const DEFAULT_TASKS = ["emotion-vectors", "sst2-vectors", "sst2-counts", "tweets-counts"];
+const AVERAGED = ["emotion-vectors", "sst2-vectors", "sst2-counts", "tweets-counts"];
 const ROUNDS = Number(process.env.FLIPSET_ROUNDS ?? 3);
+/** The rows that the baseline answers and `verify` checks, and those of a short audit. */
+const FIRST = "64";
 
-function millisecondsAQuery(task: Task, ...flags: string[]): number {
+function timeAudit(task: Task, ...flags: string[]): number {
   const { seconds, records } = task.audit(...flags);
   if (records.some(({ status }) => status !== "flipped"))
     throw new Error(`${task.name} has a query that did not flip.`);
   return (1000 * seconds) / records.length;
 }
 
+const timeBaseline = (task: Task, threads: number): number =>
+  Number(/([\d.]+) ms per query/.exec(pythonOn(threads, "baseline.py", task.name, "--limit", FIRST))?.[1]);
+
 function compare(task: Task) {
   const rounds = Array.from({ length: ROUNDS }, () => [
-    Number(/([\d.]+) ms per query/.exec(python("baseline.py", task.name))?.[1]),
-    millisecondsAQuery(task),
-    millisecondsAQuery(task, "--limit", "100"),
-    millisecondsAQuery(task, "--jobs", "1"),
+    timeBaseline(task, 1),
+    timeAudit(task),
+    timeBaseline(task, availableParallelism()),
+    timeAudit(task, "--limit", FIRST),
+    (1000 * flipset("verify", task.model, task.results).seconds) / Number(FIRST),
   ]);
-  const [baseline, whole, first, alone] = rounds[0].map((_, at) => median(rounds.map((round) => round[at])));
+  const [alone, whole, threaded, first, verify] = rounds[0].map((_, at) => median(rounds.map((round) => round[at])));
+  const baseline = Math.min(alone, threaded);
   return {
-    "baseline, ms": rounded(baseline),
+    task: task.name,
+    "baseline, ms": rounded(alone),
+    "on all threads": rounded(threaded),
     "flipset, ms": rounded(whole),
     ratio: rounded(baseline / whole),
-    "ratio, first 100": rounded(baseline / first),
-    "all threads over one": rounded(alone / whole),
+    [`on ${FIRST} rows`]: rounded(baseline / first),
+    "verify over baseline": rounded(verify / baseline),
   };
 }
 
-const tasks = (process.argv.length > 2 ? process.argv.slice(2) : DEFAULT_TASKS).map((name) => fitTask(name));
-const speeds = tasks.map((task) => ({ task: task.name, ...compare(task) }));
+const names = process.argv.length > 2 ? process.argv.slice(2) : [...AVERAGED, "essays-counts"];
+const speeds = names.map((name) => compare(fitTask(name)));
 console.table(speeds);
-console.log(`Geometric mean: ${rounded(Math.exp(sum(speeds.map(({ ratio }) => Math.log(ratio))) / speeds.length))}×\n`);
-
-const insides = [];
-for (const task of tasks) insides.push({ task: task.name, ...(await lookInside(task)) });
-console.table(insides);
-
-const rates = Array.from({ length: ROUNDS }, () => kernelRates());
-const mediansOf = (kernel: string) =>
-  Object.fromEntries(
-    Object.keys(rates[0][kernel]).map((name) => [name, median(rates.map((all) => all[kernel][name]))]),
-  );
-console.table(Object.fromEntries(Object.keys(rates[0]).map((kernel) => [kernel, mediansOf(kernel)])));
+const logs = speeds.filter(({ task }) => AVERAGED.includes(task)).map(({ ratio }) => Math.log(ratio));
+if (logs.length === AVERAGED.length)
+  console.log(`Geometric mean, without essays: ${rounded(Math.exp(sum(logs) / logs.length))}×`);
