@@ -64,6 +64,8 @@ export interface AuditSummary {
 }
 
 export const CONFIDENT = 0.9;
+/** A prediction that rests on no more rows than this counts as fragile. */
+export const FEW_ROWS = 5;
 const LISTED = 10;
 
 /** The probability of the predicted label. */

@@ -1,26 +1,19 @@
 import { InputError } from "../base/errors.js";
 import { counted, GERUNDS } from "../base/wording.js";
+import { doubtsOf } from "../cause/doubt.js";
 import type { Model } from "../model/model.js";
-import { rowContent } from "../query/evidence.js";
 import { queriesFromRecords } from "../query/queries.js";
-import { controlsInWords } from "../record/controls.js";
 import type { FlipRecord } from "../record/record.js";
-import { redacted, shownRow } from "../record/redact.js";
-import {
-  type AuditSummary,
-  AuditTally,
-  CONFIDENT,
-  confidenceOf,
-  type FragilePrediction,
-  type LabelSwitch,
-  unflipped,
-} from "../record/summary.js";
+import { redacted } from "../record/redact.js";
+import { unsettledInWords } from "../record/resampled.js";
+import { type AuditSummary, AuditTally, confidenceOf, type LabelSwitch, unflipped } from "../record/summary.js";
+import { byFragility, everyPredictionSection, fragileSection, recurringSection } from "./audit-lists.js";
 import { fragilityChart, histogramChart } from "./charts.js";
 import { closingSections, requireSameModel } from "./closing.js";
 import { figure, type ReportOptions, reportDocument } from "./document.js";
 import { type Content, card, html, type Markup, section, table } from "./html.js";
 import { auditEffort, isOutside } from "./judging.js";
-import { contentOf, nameCell, rowTable } from "./rows.js";
+import { nameCell } from "./rows.js";
 import { number, PARTICIPLES, percent, shorten } from "./words.js";
 
 const MOST_POINTS = 3000;
@@ -44,8 +37,9 @@ export async function auditReport(
   for (const record of records) tally.add(record);
   const summary = tally.summary();
   const flipped = records.filter(({ status }) => status === "flipped");
-  const byId = new Map(flipped.map((record) => [record.query.id, record]));
-  const example = summary.fragile.length > 0 ? byId.get(summary.fragile[0].id) : undefined;
+  const doubts = flipped.length > 0 ? await doubtsByRow(model, records, options) : new Map();
+  const lists = { model, records: byFragility(records), doubts, redact: options.redact };
+  const example = flipped.length > 0 ? lists.records[0] : undefined;
   const replay =
     example && !isOutside(example.settings)
       ? {
@@ -59,9 +53,10 @@ export async function auditReport(
     flipped.length > 0 && [
       chartSections(summary, flipped),
       summary.switches && switchSection(summary.switches),
-      fragileSection(summary, byId),
-      recurringSection(model, summary, options),
+      fragileSection(lists),
+      recurringSection(lists, summary),
     ],
+    everyPredictionSection(lists),
     closingSections(model, records[0], options, replay),
   ];
   return reportDocument("Audit report", titleOf(summary, records[0]), body, records);
@@ -113,9 +108,12 @@ function overview(summary: AuditSummary, records: readonly FlipRecord[]): Conten
       flipped > 0 && card("Proved smallest", number(provedSmallest), `of ${counted(flipped, "set")}`),
       accuracy !== null && card("Accuracy", percent(accuracy), `on ${counted(labelled, "labelled case")}`),
     ]}</div>
-<p>For each prediction, flipset looked for the fewest training rows that change it when they are
-${PARTICIPLES[records[0].action]}. That number is k, and a small k means a fragile prediction. Every flip was confirmed by
+<p>For each prediction, flipset looked for the ${records[0].settings.prefer ? "most doubtful" : "fewest"} training rows that change it when they are
+${PARTICIPLES[records[0].action]}. Their number is k, and a small k means a fragile prediction. Every flip was confirmed by
 retraining. Unless a set is proved smallest, a smaller one may exist.${others}</p>\n`,
+    summary.resampled &&
+      html`<p>${unsettledInWords(total, summary.resampled)} Other data of the same kind could reverse those, with no row
+picked for the purpose.</p>\n`,
     isOutside(records[0].settings) && auditEffort(records),
     disagreeing > 0 &&
       html`<p class="note"><strong>Warning.</strong> The deployed model decides ${counted(disagreeing, "case")} differently
@@ -166,57 +164,8 @@ function switchSection(switches: readonly LabelSwitch[]): Markup {
   );
 }
 
-function fragileSection({ confident, fragile }: AuditSummary, byId: ReadonlyMap<string, FlipRecord>): Markup {
-  const list = (predictions: readonly FragilePrediction[]) => {
-    const cases = predictions.map((prediction) => ({ ...prediction, query: byId.get(prediction.id)?.query }));
-    const isWrong = ({ query, label }: (typeof cases)[number]) => query?.label !== undefined && query.label !== label;
-    return table(cases, [
-      { title: "Case", cell: ({ id }) => nameCell(id) },
-      {
-        title: "Predicted",
-        cell: (each) => [nameCell(each.label), isWrong(each) && html`<small class="flag">wrong</small>`],
-      },
-      cases.some(({ query }) => query?.text || query?.values) && {
-        title: "Content",
-        kind: "text",
-        cell: ({ query }) => query && contentOf(query, 300),
-      },
-      cases.some(({ confidence }) => confidence !== null) && {
-        title: "Confidence",
-        kind: "number",
-        cell: ({ confidence }) => confidence !== null && percent(confidence, 0.5),
-      },
-      {
-        title: "Rows (k)",
-        kind: "number",
-        cell: ({ id, k }) => [
-          number(k),
-          controlsInWords(byId.get(id) ?? {}).doubtful && html`<small class="flag">luck or brittle</small>`,
-        ],
-      },
-    ]);
-  };
-  return section(
-    "The most fragile predictions",
-    list(fragile),
-    confident.length > 0 && [
-      html`<h3>Among those with a confidence of ${percent(CONFIDENT)} or more</h3>\n`,
-      list(confident),
-    ],
-  );
-}
-
-function recurringSection(model: Model, { recurring, flipped }: AuditSummary, { redact }: ReportOptions): Markup {
-  const title = "The rows that recur in most sets";
-  if (recurring.length === 0) return section(title, html`<p>No training row is in more than one set.</p>\n`);
-  const sets = new Map(recurring.map(({ row, sets }) => [row, sets]));
-  const rows = recurring.map(({ row }) => shownRow(rowContent(model, row), redact));
-  return section(
-    title,
-    html`<p class="soft lead">A wrong label on one of these training rows bears on many decisions.
-${redact && "What the rows say is withheld."}</p>\n`,
-    rowTable(rows, {
-      extra: { title: "In sets", kind: "number", cell: ({ row }) => `${sets.get(row)} of ${number(flipped)}` },
-    }),
-  );
+/** The records' own, or else measured here. An outside judge is asked for nothing. */
+async function doubtsByRow(model: Model, records: readonly FlipRecord[], options: ReportOptions) {
+  if (!isOutside(records[0].settings)) return new Map((await doubtsOf(model, options)).doubts.entries());
+  return new Map(records.flatMap(({ rows, doubts = [] }) => doubts.map((doubt, at) => [rows[at], doubt] as const)));
 }

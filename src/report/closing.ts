@@ -163,6 +163,7 @@ function settingsSection(model: Model, { settings, method, action, format }: Fli
     facts([
       ["Method", `${METHODS.get(method) ?? method}${settings.moveParameters ? "; parameters moved on each pass" : ""}`],
       ["Change", { remove: "Remove rows", relabel: "Relabel rows", mixed: "Remove and relabel rows" }[action]],
+      ["Preferred rows", settings.prefer && "Those whose labels are most likely wrong"],
       ["Decision rule", decisionRule(model)],
       ["Target", settings.target !== undefined && `“${settings.target}” must win`],
       ["Margin", settings.margin > 0 ? `${margin} ${settings.margin}` : "None"],

@@ -3,6 +3,7 @@ import { boundInWords, sizesOf } from "../record/bound.js";
 import { figuresByLabel, isAtTarget, leadingLabels } from "../record/classes.js";
 import { allowedInWords } from "../record/limits.js";
 import type { FlipRecord, Prediction } from "../record/record.js";
+import { resampledInWords } from "../record/resampled.js";
 import { traitInWords } from "../record/traits.js";
 import { type Column, type Content, card, html, type Markup, table } from "./html.js";
 import { controlsNote, isOutside, retrainingsSpent } from "./judging.js";
@@ -56,6 +57,7 @@ export function decisionSummary(record: FlipRecord, trainingRows: number): Conte
     html`<p>${[outcomeOf(record), record.reason, retrainingsSpent(record)].filter(Boolean).join(" ")}</p>\n`,
     limitsNote(record),
     controlsNote(record),
+    record.resampled && html`<p>${resampledInWords(record)}</p>\n`,
     classTable(record),
     [...new Set([...(record.warnings ?? []), disagreement])].map(
       (warning) => warning && html`<p class="note"><strong>Warning.</strong> ${warning}</p>\n`,
@@ -152,10 +154,12 @@ export function boundsOf(record: FlipRecord): Markup {
   const advice =
     method === "whatif"
       ? html`These rows were chosen by hand: <code>flipset explain</code> searches for a small set.`
-      : !settings.prove &&
-        !isOutside(settings) &&
-        !record.before.probabilities &&
-        html`<code>--prove</code> spends time on narrowing that.`;
+      : settings.prefer
+        ? html`These rows were chosen for their doubtful labels: <code>--prefer fewest</code> looks for a smaller set.`
+        : !settings.prove &&
+          !isOutside(settings) &&
+          !record.before.probabilities &&
+          html`<code>--prove</code> spends time on narrowing that.`;
   return html`<p><strong>That is not proved.</strong> ${boundInWords(record)}
 The smallest set has between ${number(least)} and ${counted(size, unit)}.${scope} ${advice}</p>\n`;
 }

@@ -68,6 +68,9 @@ ul { padding-left: 1.2rem; }
 .case { margin: 1rem 0; padding: .75rem 1rem; border-left: 4px solid var(--chart-main); background: var(--wash); }
 .case p { margin: .15rem 0; }
 .case .content { font-size: 1.1rem; }
+.case.brief { margin: 1.5rem 0 0; padding: .5rem 1rem; }
+.case.brief .content { font-size: 1rem; }
+.case.brief + table { margin-top: 0; }
 .content { white-space: pre-line; }
 .cards { display: grid; grid-template-columns: repeat(auto-fit, minmax(9rem, 1fr)); gap: .75rem; margin: 1rem 0; }
 .card { display: flex; flex-direction: column; padding: .7rem 1rem; border: 1px solid var(--line); border-radius: .5rem; }

@@ -1,4 +1,4 @@
-import { counted, GERUNDS } from "../base/wording.js";
+import { counted, DOUBT_MEANING, GERUNDS } from "../base/wording.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { type ChangeOptions, changesOf } from "../query/changes.js";
@@ -70,10 +70,15 @@ export async function explainReport(
 
 function listedRows({ model, options, reasons }: Context, rows: readonly number[], record?: FlipRecord): ListedRow[] {
   const changes = new Map(record?.changes?.map((change) => [change.row, change]));
-  return rows.map((row) => {
+  return rows.map((row, at) => {
     const content = shownRow(rowContent(model, row), options.redact);
     const change = changes.get(row);
-    return { ...content, to: change?.to, reason: change?.reason ?? reasons.get(content.id) };
+    return {
+      ...content,
+      to: change?.to,
+      reason: change?.reason ?? reasons.get(content.id),
+      doubt: record?.doubts?.[at],
+    };
   });
 }
 
@@ -99,16 +104,18 @@ async function rowsSection(context: Context, record: FlipRecord): Promise<Markup
       ? html`<p class="lead">Every row whose ${groups.column} is: ${groups.values.map((value) => `“${value}”`).join(", ")}.</p>\n`
       : "",
     html`<p class="soft lead">${rows.length > 1 && order} ${known.size > 0 && evidenceKey(record)}
+${record.doubts && html`<b>Doubt</b> is ${DOUBT_MEANING}`}
 ${options.redact ? "What the rows say is withheld." : shading}</p>\n`,
     foldedRowTable(rows, { scored, leastFit: doubtfulUnder(before), inRecord: true }),
   );
 }
 
-function evidenceKey({ before, settings, action }: FlipRecord): Markup {
+function evidenceKey({ before, settings, action, doubts }: FlipRecord): Markup {
   const moves = `“${settings.positive}” moves when this row alone is ${PARTICIPLES[action]}.`;
   if (before.probability === undefined) return html`<b>Effect</b> is how far the score for ${moves}`;
-  return html`<b>Effect</b> is how many percentage points the probability of
-${moves} <b>Label fit</b> is the probability that a model trained
+  const effect = html`<b>Effect</b> is how many percentage points the probability of ${moves}`;
+  if (doubts) return effect;
+  return html`${effect} <b>Label fit</b> is the probability that a model trained
 without the row gives to the row’s own label: under ${Number((100 * doubtfulUnder(before)).toPrecision(2))}%, the row is flagged as doubtful.`;
 }
 

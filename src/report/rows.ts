@@ -1,10 +1,10 @@
-import { counted, DOUBTFUL } from "../base/wording.js";
+import { counted, DOUBTFUL, doubtText } from "../base/wording.js";
 import type { RowChange, RowEvidence } from "../record/record.js";
 import { type Column, type Content, html, type Markup, table } from "./html.js";
 import { percent, points, score, shorten } from "./words.js";
 
 export type ListedRow = Pick<RowEvidence, "row" | "id" | "label"> &
-  Partial<RowEvidence & Pick<RowChange, "to" | "reason">>;
+  Partial<RowEvidence & Pick<RowChange, "to" | "reason"> & { doubt: number; note: Content }>;
 
 /** Rows shown with their evidence, which costs a retraining each; and rows listed at all. */
 export const MOST_MEASURED = 50;
@@ -49,13 +49,15 @@ export function rowTable(
   { scored, leastFit = DOUBTFUL, extra }: RowTableOptions = {},
 ): Markup {
   const measured = rows.some(({ effect }) => effect !== undefined);
-  const readable = rows.some(({ text, values, reason }) => text || values || reason);
+  const readable = rows.some(({ text, values, reason, note }) => text || values || reason || note);
+  const doubted = rows.some(({ doubt }) => doubt !== undefined);
   const mixed = rows.some(({ to }) => to) && rows.some(({ to }) => !to);
   const label = ({ label, to }: ListedRow) =>
     html`${nameCell(label)}${to ? html`<small class="flag">→&nbsp;${nameCell(to)}</small>` : mixed && html`<small class="flag">removed</small>`}`;
   const content = (row: ListedRow) => [
     contentOf(row),
     row.reason ? html`<p class="reason"><span class="soft">Reason given:</span> <bdi>${row.reason}</bdi></p>` : "",
+    row.note,
   ];
   return table(rows, [
     { title: "Id", cell: ({ id }) => nameCell(id) },
@@ -66,7 +68,8 @@ export function rowTable(
       kind: "number",
       cell: ({ effect }) => (typeof effect === "number" ? (scored ? scoreChange : points)(effect) : "–"),
     },
-    measured && !scored && { title: "Label fit", kind: "number", cell: (row) => labelFit(row, leastFit) },
+    doubted && { title: "Doubt", kind: "number", cell: doubtCell },
+    measured && !scored && !doubted && { title: "Label fit", kind: "number", cell: (row) => labelFit(row, leastFit) },
     extra ?? false,
   ]);
 }
@@ -83,6 +86,10 @@ export function foldedRowTable(rows: readonly ListedRow[], options: RowTableOpti
 ${beyond > 0 && html`<p class="soft">The last ${counted(beyond, "row")} are named only in the record inside this file.</p>`}</details>
 <p class="soft on-paper">The HTML file lists the other ${counted(rest.length, "row")}.</p>\n`,
   ];
+}
+
+function doubtCell({ doubt }: ListedRow): Content {
+  return doubt !== undefined && html`<span class="${doubt > 0.5 && "flag"}">${doubtText(doubt)}</span>`;
 }
 
 function labelFit({ leaveOneOut }: ListedRow, leastFit: number): Content {

@@ -78,6 +78,29 @@ test("the audit report has its charts and lists, and records that verify", async
   expect(await verify(model, recordsIn(page))).toMatchObject({ confirmed: 12 });
 });
 
+test("the audit report lists every prediction, the rows behind the fragile ones, and what each row holds up", async () => {
+  const records = [];
+  for await (const record of audit(model, cases, { action: "relabel", resamples: 20 })) records.push(record);
+  const sections = [...parseHTML(await auditReport(model, records)).document.querySelectorAll("section")];
+  const linesOf = (title: string) =>
+    [...(sections.find((each) => each.textContent?.startsWith(title))?.querySelectorAll("tbody tr") ?? [])].map(
+      (line) =>
+        Object.fromEntries([...line.children].map((cell) => [cell.getAttribute("data-title"), cell.textContent])),
+    );
+  const all = linesOf("Every prediction");
+  expect(all.map((line) => Number(line["Rows (k)"]))).toEqual(records.map(({ k }) => Number(k)).sort((a, b) => a - b));
+  const first = records.find(({ query }) => query.id === all[0].Case);
+  expect(all[0]["Resamples that differ"]).toBe(`${first?.resampled?.differ} of 20`);
+  expect(linesOf("The most fragile")[0]).toMatchObject({ Id: first?.ids[0], Doubt: expect.stringMatching(/\d%$/) });
+  const [{ Id, Content }] = linesOf("The rows that recur");
+  const heldUp = records.filter(({ ids }) => ids.includes(Id)).map(({ query }) => query.id);
+  expect(
+    Content.match(/\w+(?=\sk\s=)/g)
+      .map((id: string) => id.replace("more", ""))
+      .sort(),
+  ).toEqual(heldUp.sort());
+});
+
 test("the audit report's title does not round a median between two sizes", async () => {
   const record = await explain(model, QUERY);
   const sized = (k: number) => ({ ...record, k });
