@@ -6,6 +6,7 @@ result = model.explain(X_test.iloc[[0]])
 
 from ._errors import EngineError, FlipsetError, FlipsetWarning, InputError, TrainerError
 from ._model import Model, fit
+from ._repair import Repair
 from ._results import Prediction, Result, Server, Verification
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "InputError",
     "Model",
     "Prediction",
+    "Repair",
     "Result",
     "Server",
     "TrainerError",

@@ -22,7 +22,7 @@ class TrainerError(FlipsetError, RuntimeError):
     """The estimator failed, or gave an answer that makes no sense. Its own exception is the `__cause__`.
 
     Attributes:
-        partial: What was finished by then: the best result of `explain`, the table of `audit`, or None.
+        partial: What was finished by then: the best result of `explain` or `repair`, the table of `audit`, or None.
     """
 
     partial: Any = None

@@ -1,20 +1,23 @@
 """`fit`, and the questions that its model answers."""
 
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, TypeVar
 
 import pandas as pd
 
 from ._engine import Json, as_json
 from ._errors import InputError, TrainerError, warn
 from ._progress import BUDGET, COUNT, progress_bar, show_best, show_search
+from ._repair import Repair
 from ._results import Result, Server, Verification, audit_table
 from ._rows import count_of, index_of, take
 from ._session import Session
 from ._trainer import Features
 
 Action = Literal["remove", "relabel"]
+Preference = Literal["fewest", "doubtful"]
+Found = TypeVar("Found")
 
 
 def fit(
@@ -51,6 +54,8 @@ class Model:
         query: Any,
         *,
         action: Action = "remove",
+        prefer: Preference = "fewest",
+        resamples: int = 0,
         target: Any = None,
         retrainings: int = 30,
         repeats: int = 1,
@@ -71,6 +76,8 @@ class Model:
         Args:
             query: One row in any form that the estimator's `predict` takes, or one text.
             action: Whether to remove the rows, or to give them another label.
+            prefer: "doubtful" seeks the rows whose labels are most likely wrong, at five more trainings for a model.
+            resamples: Also train this many models on resampled rows, and count those that decide otherwise.
             target: The label that must win. Without it, any other will do.
             retrainings: The most sets to try.
             repeats: Judge each set by the mean over this many seeds.
@@ -91,6 +98,8 @@ class Model:
             only=only,
             group_by=group_by,
             action=action,
+            prefer=prefer,
+            resamples=resamples,
             target=target,
             retrainings=retrainings,
             repeats=repeats,
@@ -103,30 +112,71 @@ class Model:
             redact=redact,
         )
         given = {"queries": [self._session.one_case(query)], "options": options}
-        found: list[Json] = []
+        return self._search("explain", given, self._result, progress)
 
-        def on_news(news: Json) -> None:
-            if "found" in news:
-                found.extend(news["found"])
-            else:
-                show_search(bar, news)
+    def repair(
+        self,
+        queries: Any,
+        labels: Any,
+        *,
+        action: Action = "relabel",
+        prefer: Preference = "doubtful",
+        test: Any = None,
+        test_labels: Any = None,
+        retrainings: int = 30,
+        repeats: int = 1,
+        controls: int = 5,
+        margin: float = 0,
+        max_k: int | None = None,
+        time_limit: float | None = None,
+        protect: Iterable[Any] | None = None,
+        only: Iterable[Any] | None = None,
+        redact: bool = False,
+        progress: bool = True,
+    ) -> Repair:
+        """Finds one set of training rows whose change gives every query its label. The other keywords are `explain`'s.
 
-        try:
-            with progress_bar(progress, "Retraining", BUDGET) as bar:
-                self._session.engine.call("explain", given, on_news=on_news)
-        except (KeyboardInterrupt, TrainerError) as error:
-            if not found or found[0]["record"]["status"] != "flipped":
-                raise
-            if isinstance(error, TrainerError):
-                error.partial = self._result(*found, aloud=False)
-                raise
-        return self._result(*found)
+        Args:
+            labels: The right label for each query, in order.
+            test: Other queries. Those whose decision changes are listed in `record["others"]`.
+            test_labels: Their right labels, to tell the changes for the better from those for the worse.
+        """
+        session = self._session
+        options = session.options(
+            protect=protect,
+            only=only,
+            action=action,
+            prefer=prefer,
+            retrainings=retrainings,
+            repeats=repeats,
+            controls=controls,
+            margin=margin,
+            max_k=max_k,
+            time_limit=time_limit,
+            redact=redact,
+        )
+        if test is None and test_labels is not None:
+            raise InputError("`test_labels` are the labels of `test`. Give that too.")
+        batch = session.layout.batch(queries, "queries")
+        cases = session.labelled(session.queries.register(batch), labels, "labels")
+        others = [] if test is None else session.cases(test, "test")
+        if test_labels is not None:
+            others = session.labelled(others, test_labels, "test_labels")
+
+        def repair_of(found: Json, aloud: bool = True) -> Repair:
+            doubts = session.doubts_about_repair(found["record"])
+            warn(doubts if aloud else [])
+            return Repair(session, index_of(batch), **found)
+
+        return self._search("repair", {"queries": cases, "test": others, "options": options}, repair_of, progress)
 
     def audit(
         self,
         queries: Any,
         *,
         action: Action = "remove",
+        prefer: Preference = "fewest",
+        resamples: int = 0,
         target: Any = None,
         retrainings: int = 30,
         repeats: int = 1,
@@ -144,7 +194,7 @@ class Model:
         """As `explain`, for every row or for the first `limit`. Ctrl-C gives the finished rows.
 
         The table is indexed like `queries`. Its columns are status, k, rows, ids, the labels before and after,
-        their probabilities or scores, retrainings, and the whole record.
+        their probabilities or scores, retrainings, the whole record, and with `resamples`, how many models `differ`.
         """
         session = self._session
         options = session.options(
@@ -152,6 +202,8 @@ class Model:
             only=only,
             group_by=group_by,
             action=action,
+            prefer=prefer,
+            resamples=resamples,
             target=target,
             retrainings=retrainings,
             repeats=repeats,
@@ -278,13 +330,34 @@ class Model:
         accuracy = summary["metrics"]["accuracy"]
         return f"<flipset.Model: {self._name} on {summary['rows']:,} rows, labels {classes}, training accuracy {accuracy:.1%}>"
 
+    def _search(self, call: str, given: Json, result_of: Callable[..., Found], progress: bool) -> Found:
+        """What it found comes as news, and so after an interrupt or before a failure too."""
+        found: list[Json] = []
+
+        def on_news(news: Json) -> None:
+            if "found" in news:
+                found.extend(news["found"])
+            else:
+                show_search(bar, news)
+
+        try:
+            with progress_bar(progress, "Retraining", BUDGET) as bar:
+                self._session.engine.call(call, given, on_news=on_news)
+        except (KeyboardInterrupt, TrainerError) as error:
+            if not found or not found[0]["record"]["rows"]:
+                raise
+            if isinstance(error, TrainerError):
+                error.partial = result_of(*found, aloud=False)
+                raise
+        return result_of(*found)
+
     def _records(self, results: Any) -> list[Any]:
         if isinstance(results, str | os.PathLike):
             return list(self._session.engine.call("readRecords", {"path": os.path.abspath(results)}))
         if isinstance(results, pd.DataFrame | pd.Series) and "record" in results:
             results = results["record"]
         listed = results if isinstance(results, Iterable) and not isinstance(results, dict) else [results]
-        records = [each.record if isinstance(each, Result) else each for each in listed]
+        records = [each.record if isinstance(each, Result | Repair) else each for each in listed]
         try:
             if all(isinstance(record, dict) and as_json(record) for record in records):
                 return records

@@ -38,12 +38,15 @@ def progress_bar(shown: bool, description: str, form: str = CLOCK, total: int | 
 
 
 def show_best(bar: Any, news: Json) -> None:
-    bar.set_postfix_str("no flip yet" if news["best"] is None else f"best k = {len(news['best'])}", refresh=False)
+    if news["stage"] == "resamples":
+        bar.set_postfix_str(f"{news['done']} resampled", refresh=False)
+    else:
+        bar.set_postfix_str("no flip yet" if news["best"] is None else f"best k = {len(news['best'])}", refresh=False)
 
 
 def show_search(bar: Any, news: Json) -> None:
     bar.total = news["total"]
-    bar.set_description_str("Retraining" if news["stage"] == "search" else "Controls", refresh=False)
+    bar.set_description_str("Controls" if news["stage"] == "controls" else "Retraining", refresh=False)
     show_best(bar, news)
     bar.n = bar.last_print_n = news["done"]
     bar.update(0)

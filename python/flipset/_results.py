@@ -33,11 +33,11 @@ def _prediction(session: Session, given: Json) -> Prediction:
     return Prediction(session.labels.value_of(given["label"]), given.get("probability"), given.get("score"))
 
 
-def _counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _html(sentences: Sequence[str], table: pd.DataFrame) -> str:
+def as_html(sentences: Sequence[str], table: pd.DataFrame) -> str:
     with pd.option_context("display.max_colwidth", LONGEST_CELL):
         rows = "" if table.empty else table.to_html(max_rows=MOST_SHOWN, max_cols=40, escape=True)
     headline, *details = map(escape, sentences)
@@ -46,10 +46,32 @@ def _html(sentences: Sequence[str], table: pd.DataFrame) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{paragraphs}{rows}</div>'
 
 
-def _text(sentences: Sequence[str], table: pd.DataFrame) -> str:
+def as_text(sentences: Sequence[str], table: pd.DataFrame) -> str:
     rows = [] if table.empty else ["", *table.to_string(max_rows=MOST_SHOWN, max_cols=8, max_colwidth=60).split("\n")]
     # A row's text must not be able to command the terminal.
     return "\n".join("".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in [*sentences, *rows])
+
+
+def rows_table(session: Session, record: Json, shared: Sequence[list[str]] = ()) -> pd.DataFrame:
+    rows = record["rows"]
+    labels, frame = session.labels, session.layout.frame
+    added: dict[str, list[Any]] = {"label": [labels.classes[code] for code in labels.codes[rows]]}
+    new_labels = {change["row"]: change["to"] for change in record.get("changes", []) if change["to"] is not None}
+    if new_labels:
+        added["new_label"] = [labels.value_of(new_labels[row]) if row in new_labels else None for row in rows]
+    if "doubts" in record:
+        added["doubt"] = record["doubts"]
+    if evidence := {each["row"]: each for each in record.get("evidence", [])}:
+        for name, field in (("effect", "effect"), ("leave_one_out", "leaveOneOut")):
+            added[name] = [evidence.get(row, {}).get(field) for row in rows]
+    content = pd.DataFrame(index=rows) if frame is None else frame.iloc[rows]
+    if any(shared):
+        added["shared"] = [", ".join(each) for each in shared]
+    names = Names()
+    for column in content.columns:
+        names.claim(str(column))
+    table = pd.DataFrame({names.claim(name): values for name, values in added.items()})
+    return pd.concat([table, content.reset_index(drop=True)], axis=1).set_axis(session.ids.index[rows])
 
 
 class Result:
@@ -67,9 +89,15 @@ class Result:
     """
 
     def __init__(
-        self, session: Session, record: Json, shared: list[list[str]], notes: list[str], alternatives: Sequence["Result"] = ()
+        self,
+        session: Session,
+        record: Json,
+        shared: list[list[str]],
+        traits: list[str],
+        notes: list[str],
+        alternatives: Sequence["Result"] = (),
     ) -> None:
-        self._session, self._shared, self._notes = session, shared, notes
+        self._session, self._shared, self._traits, self._notes = (session, shared, traits, notes)
         self.record = record
         self.status: str = record["status"]
         self.k: int | None = record["k"]
@@ -82,23 +110,7 @@ class Result:
     @property
     def table(self) -> pd.DataFrame:
         """The set's rows, their labels and what they share with the query, and any retrained `evidence`."""
-        session, rows = self._session, self.rows
-        labels, frame = session.labels, session.layout.frame
-        added: dict[str, list[Any]] = {"label": [labels.classes[code] for code in labels.codes[rows]]}
-        new_labels = {change["row"]: change["to"] for change in self.record.get("changes", []) if change["to"] is not None}
-        if new_labels:
-            added["new_label"] = [labels.value_of(new_labels[row]) if row in new_labels else None for row in rows]
-        if evidence := {each["row"]: each for each in self.record.get("evidence", [])}:
-            for name, field in (("effect", "effect"), ("leave_one_out", "leaveOneOut")):
-                added[name] = [evidence.get(row, {}).get(field) for row in rows]
-        content = pd.DataFrame(index=rows) if frame is None else frame.iloc[rows]
-        if any(self._shared):
-            added["shared"] = [", ".join(shared) for shared in self._shared]
-        names = Names()
-        for column in content.columns:
-            names.claim(str(column))
-        table = pd.DataFrame({names.claim(name): values for name, values in added.items()})
-        return pd.concat([table, content.reset_index(drop=True)], axis=1).set_axis(session.ids.index[rows])
+        return rows_table(self._session, self.record, self._shared)
 
     def report(self, path: str | os.PathLike[str], *, redact: bool = False) -> Path:
         """Writes one self-contained HTML page. `redact` leaves out what the training rows say."""
@@ -111,7 +123,7 @@ class Result:
         sentences = [f"No flipping set: the prediction stays {before.label!r}."]
         if after is not None and self.k is not None:
             verb = {"remove": "Removing", "relabel": "Relabelling"}.get(record["action"], "Changing")
-            rows = f"{verb} {self.k:,} of {_counted(len(self._session.labels.codes), 'training row')}"
+            rows = f"{verb} {self.k:,} of {counted(len(self._session.labels.codes), 'training row')}"
             if self.status == "flipped":
                 sentences = [f"{rows} flips the prediction from {before.label!r} to {after.label!r}, confirmed by retraining."]
             else:
@@ -123,19 +135,20 @@ class Result:
                 sentences.append(f"The score of {positive} goes from {before.score:.4g} to {after.score:.4g}.")
         if self.status == "flipped" and "retrainings" in record:
             bound = "No smaller set flips it" if record["lowerBound"] == self.k else "A smaller set may exist"
-            sentences.append(f"The search took {_counted(record['retrainings'], 'retraining')}. {bound}.")
+            sentences.append(f"The search took {counted(record['retrainings'], 'retraining')}. {bound}.")
         if others := record.get("others"):
-            sentences.append(f"Of {_counted(others['tested'], 'other decision')}, {len(others['changed']):,} changed.")
+            sentences.append(f"Of {counted(others['tested'], 'other decision')}, {len(others['changed']):,} changed.")
         if self.alternatives:
             sizes = ", ".join(str(each.k) for each in self.alternatives)
             sentences.append(f"Other sets, in `alternatives`, have these sizes: {sizes}.")
+        sentences[1:1] = self._traits
         return [*sentences, *filter(None, [record.get("reason")]), *self._notes, *record.get("warnings", [])]
 
     def __repr__(self) -> str:
-        return _text(self._sentences(), self.table)
+        return as_text(self._sentences(), self.table)
 
     def _repr_html_(self) -> str:
-        return _html(self._sentences(), self.table)
+        return as_html(self._sentences(), self.table)
 
 
 def audit_table(session: Session, records: list[Json], index: pd.Index) -> pd.DataFrame:
@@ -159,6 +172,8 @@ def audit_table(session: Session, records: list[Json], index: pd.Index) -> pd.Da
         "retrainings": [record["retrainings"] for record in records],
         "record": records,
     }
+    if records and "resampled" in records[0]:
+        columns["differ"] = [record["resampled"]["differ"] for record in records]
     return pd.DataFrame(columns).set_axis(index)
 
 
@@ -178,15 +193,16 @@ class Verification:
     def _sentences(self) -> list[str]:
         sentences = [f"Retraining confirmed {self.confirmed}, refuted {self.refuted} and could not tell for {self.unknown}."]
         for each in self.records:
+            name = "The record" if each["id"] is None else f"Query {each['id']!r}"
             faults = [difference["message"] for difference in each["differences"]]
-            sentences += [f"Query {each['id']!r}: {fault}" for fault in [*faults, each.get("cause")] if fault]
+            sentences += [f"{name}: {fault}" for fault in [*faults, each.get("cause")] if fault]
         return [*sentences, *dict.fromkeys(f"Not checked: {gap}" for each in self.records for gap in each["notChecked"])]
 
     def __repr__(self) -> str:
-        return _text(self._sentences(), pd.DataFrame())
+        return as_text(self._sentences(), pd.DataFrame())
 
     def _repr_html_(self) -> str:
-        return _html(self._sentences(), pd.DataFrame())
+        return as_html(self._sentences(), pd.DataFrame())
 
 
 class Server:

@@ -112,10 +112,13 @@ class Labels:
         self._code_of = {name: code for code, name in enumerate(self.names)}
         self._first_rows = np.unique(codes, return_index=True)[1]
 
+    def known_name(self, label: Any) -> str | None:
+        return self._name_of.get(label) if pd.api.types.is_hashable(label) else None
+
     def name_of(self, label: Any, source: str) -> str:
-        if not pd.api.types.is_hashable(label) or label not in self._name_of:
+        if (name := self.known_name(label)) is None:
             raise InputError(f"{source} {label!r}, which is not a label. `y` has {self.classes}.", "bad-labels")
-        return self._name_of[label]
+        return name
 
     def value_of(self, name: str) -> Any:
         return self.classes[self._code_of[name]]

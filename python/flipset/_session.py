@@ -1,5 +1,6 @@
 """One estimator, its rows and its engine: what a model and its results share."""
 
+import copy
 import weakref
 from typing import Any
 
@@ -106,6 +107,14 @@ class Session:
     def cases(self, queries: Any, name: str) -> list[Json]:
         return self.queries.register(self.layout.batch(queries, name))
 
+    def labelled(self, cases: list[Json], labels: Any, name: str) -> list[Json]:
+        """A label that y does not have is left out, and the engine names its case."""
+        values = np.asarray(labels, dtype=object).ravel().tolist()
+        if len(values) != len(cases):
+            raise InputError(f"`{name}` has {len(values)} labels for {len(cases)} rows. Give one for each.", "bad-labels")
+        names = map(self.labels.known_name, values)
+        return [case if label is None else {**case, "label": label} for case, label in zip(cases, names, strict=True)]
+
     def one_case(self, query: Any) -> Json:
         batch = self.layout.batch(query, "query")
         if count_of(batch) != 1:
@@ -117,6 +126,13 @@ class Session:
         for record in records:
             self._compare_with_deployed(record)
         return [*self._trainer.doubts, *(warning for record in records for warning in record.get("warnings", []))]
+
+    def doubts_about_repair(self, record: Json) -> list[str]:
+        cases = [
+            {**case, "query": {field: value for field, value in case["query"].items() if field != "label"}}
+            for case in copy.deepcopy(record["cases"])
+        ]
+        return [*self.doubts_about(cases), *record.get("warnings", [])]
 
     def _compare_with_deployed(self, record: Json) -> None:
         """Adds a warning to the record if the estimator, as it was given, decides otherwise than its refit."""

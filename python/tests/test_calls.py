@@ -49,7 +49,7 @@ def test_an_audit_is_indexed_like_its_queries_and_verifies(model, queries, resul
 def test_whatif_gives_the_refit_and_its_side_effects(X, y, model, queries, query, result):
     assert model.whatif(query, remove=result.ids[:1]).status == "unchanged"
     tried = model.whatif(query, remove=result.ids, test=queries)
-    before, after = LogisticRegression().fit(X, y), LogisticRegression().fit(X.drop(result.ids), y.drop(result.ids))
+    before, after = (LogisticRegression().fit(X, y), LogisticRegression().fit(X.drop(result.ids), y.drop(result.ids)))
     assert tried.after == result.after
     assert len(tried.record["others"]["changed"]) == (before.predict(queries) != after.predict(queries)).sum()
 
@@ -125,3 +125,24 @@ def test_bad_training_data_is_refused(X, y):
     ]:
         with pytest.raises(flipset.InputError, match=message):
             flipset.fit(*arguments, **options)
+
+
+@pytest.mark.parametrize("action", ["relabel", "remove"])
+def test_a_repair_holds_under_a_plain_refit(model, X, y, queries, action):
+    wanted = ["deny", "deny", "unheard of"]
+    with pytest.warns(flipset.FlipsetWarning, match='Left out.*"cy"|shared cause'):
+        found = model.repair(queries, wanted, action=action, test=X, test_labels=y, controls=0)
+    refit = LogisticRegression().fit(*found.corrected())
+    assert list(refit.predict(queries)) == list(found.cases["after"])
+    assert found.cases["status"].to_dict() == {"ann": "corrected", "bo": "already-right", "cy": "unlabelled"}
+    assert found.record["others"]["accuracy"]["after"] == pytest.approx(refit.score(X, y))
+    assert found.table["doubt"].between(0, 1).all()
+    assert "corrects 1 of 3 cases" in repr(found)
+    assert model.verify(found).confirmed == 1
+
+
+def test_doubtful_sets_and_resamples(model, queries, query):
+    found = model.explain(query, prefer="doubtful", resamples=20, controls=0)
+    assert (found.status, len(found.table["doubt"])) == ("flipped", found.k)
+    assert "Of 20 models trained on resampled rows" in repr(found)
+    assert model.audit(queries, limit=1, resamples=20, retrainings=1)["differ"].iloc[0] == found.record["resampled"]["differ"]

@@ -1,20 +1,24 @@
 import { auditPrepared } from "../api/audit.js";
 import { explainPrepared } from "../api/explain.js";
 import { fit } from "../api/fit.js";
+import { type RepairOptions, repairQueries } from "../api/repair.js";
 import { type WhatIfOptions, whatIfPrepared } from "../api/whatif.js";
+import type { ResampleOptions } from "../cause/resamples.js";
 import type { MatrixInput } from "../features/ready-made.js";
 import type { FitOptions } from "../fit/options.js";
 import { judged } from "../judge/choose.js";
+import type { FindOptions } from "../judge/judge.js";
 import type { Trainer } from "../judge/trainer.js";
 import type { Model } from "../model/model.js";
-import type { Queries } from "../model/queries.js";
+import { featuresOfRecords, type Queries } from "../model/queries.js";
 import { changesOf } from "../query/changes.js";
 import { rowContent, sharedFinder } from "../query/evidence.js";
 import { inquiryOf } from "../query/inquiry.js";
 import type { ExplainOptions } from "../query/options.js";
 import { queriesFromRecords } from "../query/queries.js";
 import { controlsInWords } from "../record/controls.js";
-import type { FlipRecord, RecordQuery } from "../record/record.js";
+import type { FlipRecord, RecordQuery, RepairRecord } from "../record/record.js";
+import { resampledInWords } from "../record/resampled.js";
 import { traitInWords } from "../record/traits.js";
 import type { RunningServer } from "../server/server.js";
 import type { StoredCell } from "../table/table.js";
@@ -38,9 +42,28 @@ interface Asked<Options> {
 function described(model: Model, query: Queries, record: FlipRecord) {
   const sharedWith = sharedFinder(model, query);
   const shared = record.rows.map((row) => sharedWith(rowContent(model, row)));
-  const sizes = { rows: record.rows.length, trainingRows: model.ids.length };
-  const traits = (record.common ?? []).map((trait) => traitInWords(trait, sizes));
-  return { record, shared, notes: [...controlsInWords(record).sentences, ...traits] };
+  const notes = controlsInWords(record).sentences.concat(resampledInWords(record) ?? []);
+  return { record, shared, traits: traitsInWords(model, record), notes };
+}
+
+function traitsInWords(model: Model, { common = [], rows }: FlipRecord | RepairRecord, cases = 1): string[] {
+  return common.map((trait) => traitInWords(trait, { rows: rows.length, trainingRows: model.ids.length, cases }));
+}
+
+/** An interrupt, or a failure of the trainer, stops the search but does not lose its set. */
+async function keepingBest(
+  { signal, tell }: Call,
+  search: (hooks: FindOptions & ResampleOptions) => Promise<object[]>,
+) {
+  const failed = new AbortController();
+  const found = await search({
+    stop: AbortSignal.any([signal, failed.signal]),
+    onFailure: (error) => failed.abort(error),
+    onRetraining: tell,
+    onResample: (progress) => tell({ ...progress, stage: "resamples" }),
+  });
+  tell({ found });
+  failed.signal.throwIfAborted();
 }
 
 /** What Python can ask of its one model. `fit` comes first. */
@@ -62,27 +85,34 @@ export class Calls {
     return { summary: this.#model.summary, warnings: this.#model.warnings };
   }
 
-  /** What it found is sent as news, so that it arrives after an interrupt or before a failure too. */
-  async explain({ queries, options }: Asked<ExplainOptions>, { signal, tell }: Call) {
+  async explain({ queries, options }: Asked<ExplainOptions>, call: Call) {
     const model = judged(this.#model, options);
     inquiryOf(model, options);
-    const prepared = await queriesFromRecords(model, queries, { signal });
-    const failed = new AbortController();
-    const record = await explainPrepared(model, prepared, {
-      ...options,
-      stop: AbortSignal.any([signal, failed.signal]),
-      onFailure: (error) => failed.abort(error),
-      onRetraining: tell,
+    const prepared = await queriesFromRecords(model, queries, { signal: call.signal });
+    await keepingBest(call, async (hooks) => {
+      const record = await explainPrepared(model, prepared, { ...options, ...hooks });
+      return [record, ...(record.alternatives ?? [])].map((each) => described(model, prepared, each));
     });
-    tell({ found: [record, ...(record.alternatives ?? [])].map((each) => described(model, prepared, each)) });
-    failed.signal.throwIfAborted();
+  }
+
+  async repair({ queries, test, options }: Asked<RepairOptions> & { test?: RecordQuery[] }, call: Call) {
+    const model = judged(this.#model, options);
+    const unseen = async (records: RecordQuery[]) => ({ ...(await featuresOfRecords(model, records)), records });
+    const [cases, testQueries] = [await unseen(queries), test?.length ? await unseen(test) : undefined];
+    await keepingBest(call, async (hooks) => {
+      const record = await repairQueries(model, cases, { ...options, ...hooks, testQueries });
+      return [
+        { record, notes: [...traitsInWords(model, record, queries.length), ...controlsInWords(record).sentences] },
+      ];
+    });
   }
 
   async audit({ queries, options }: Asked<ExplainOptions>, { signal, tell }: Call) {
     const model = judged(this.#model, options);
     inquiryOf(model, options);
     const prepared = await queriesFromRecords(model, queries, { signal });
-    for await (const record of auditPrepared(model, prepared, { ...options, signal, onRetraining: tell }))
+    const onResample = (progress: object) => tell({ ...progress, stage: "resamples" });
+    for await (const record of auditPrepared(model, prepared, { ...options, signal, onRetraining: tell, onResample }))
       tell({ record });
   }
 
