@@ -24,6 +24,11 @@ interface Move {
   along(magnitudes: Float64Array): number;
 }
 
+interface PenaltyMove extends Move {
+  /** `along`, for any vector of this size. */
+  within(size: Size): number;
+}
+
 const roundingOf = (terms: number): number => (Math.min(terms, 8 * Math.sqrt(terms)) + 8) * Number.EPSILON * 0.5;
 const magnitudesOf = (vector: Float64Array): Float64Array => vector.map(Math.abs);
 
@@ -47,22 +52,35 @@ function leastCurvature({ objective: { matrix, runs, weights }, probabilities, c
   return Math.min(...byClass.filter((each) => each !== hub).map((each) => dot(each, weighted)));
 }
 
-function moveByPenalty(point: Point, gradient: Size): Move {
+/** The intercepts follow the weights by at most the length of a row, the `arm`. */
+function moveByPenalty(point: Point, gradient: Size, arm = largest(point.objective.matrix.lengths)): PenaltyMove {
   const { matrix, runs, penalties } = point.objective;
   const [l2, isHeld, gaps] = [penalties[0], penalties[matrix.width - 1] > 0, Math.max(runs - 1, 1)];
-  const lever = isHeld ? 1 : gaps * largest(matrix.lengths);
+  const lever = isHeld ? 1 : gaps * arm;
   const joint = ({ weights, intercepts }: Size): number => weights + lever * intercepts;
   const share = isHeld ? 0 : gradient.intercepts / leastCurvature(point);
   const outrun = share < 0.25 ? 2 * gaps * share : Number.POSITIVE_INFINITY;
   const spare = gradient.intercepts * outrun;
   const length = joint(gradient) / l2 + Math.sqrt(spare / l2);
+  const within = (size: Size): number => joint(size) * length + size.intercepts * outrun;
   return {
     cost: joint(gradient) ** 2 / (4 * l2) + spare,
-    along(magnitudes) {
-      const size = sizeOf(magnitudes, matrix.width);
-      return joint(size) * length + size.intercepts * outrun;
-    },
+    within,
+    along: (magnitudes) => within(sizeOf(magnitudes, matrix.width)),
   };
+}
+
+/**
+ * With two classes, the arm is really the rows' mean length, weighted by their mean curvature along the move. Once no
+ * logit moves by 0.1, rounding included, that is under exp(0.2) < 1.25 times the mean weighted by their curvature here.
+ */
+function moveByMeanRow(point: Point, gradient: Size, rounding: number): Move {
+  const { matrix, runs } = point.objective;
+  const longest = largest(matrix.lengths);
+  const move = moveByPenalty(point, gradient, longest);
+  const isNear = runs === 1 && move.within({ weights: longest, intercepts: 1 }) + rounding * longest < 0.1;
+  const arm = isNear ? (1.25 * dot(point.curvatures, matrix.lengths)) / sum(point.curvatures) : longest;
+  return arm < longest ? moveByPenalty(point, gradient, arm) : move;
 }
 
 /** Huge columns make the penalty's hold look weak, though the rows hold them tightly. */
@@ -84,9 +102,9 @@ const logitsOf = ({ objective: { runs }, coefficients }: Point, query: Float64Ar
 /** For any query, at no further pass over the rows. It is close enough to settle ordinary problems. */
 export function quickBounds(point: Point): (query: Float64Array) => Estimate {
   const { objective, coefficients, slopes, curvatures, gradient } = point;
-  const { rows, width, lengths } = objective.matrix;
+  const { rows, width, fullest, lengths } = objective.matrix;
   const size = Math.sqrt(dot(coefficients, coefficients));
-  const [summing, moving] = [roundingOf(rows + objective.runs), 4 * roundingOf(width) * size];
+  const [summing, moving] = [roundingOf(rows + objective.runs), 4 * roundingOf(fullest) * size];
   let { weights, intercepts } = sizeOf(gradient, width);
   for (let start = 0; start < slopes.length; start += rows) {
     for (let row = 0; row < rows; row++) {
@@ -95,7 +113,8 @@ export function quickBounds(point: Point): (query: Float64Array) => Estimate {
       intercepts += slack;
     }
   }
-  const move = moveByPenalty(point, { weights: weights + summing * objective.penalties[0] * size, intercepts });
+  weights += summing * objective.penalties[0] * size;
+  const move = moveByMeanRow(point, { weights, intercepts }, moving);
   return (query) => {
     const error = move.along(query) + roundingOf(width) * Math.sqrt(dot(query, query)) * size;
     return { logits: logitsOf(point, query), error: objective.runs > 1 ? 2 * error : error };

@@ -25,6 +25,11 @@ export interface Point {
   readonly gradient: Float64Array;
 }
 
+/** As much of a point as its Hessian is made from. */
+export interface Hessian extends Pick<Point, "probabilities" | "curvatures"> {
+  readonly objective: Omit<Objective, "labels">;
+}
+
 /** Every class's logit, from the free ones. */
 export const classLogits = (free: ArrayLike<number>): number[] => (free.length === 1 ? [0, free[0]] : Array.from(free));
 
@@ -97,7 +102,7 @@ export function pointAt(objective: Objective, coefficients: Float64Array, known?
 }
 
 /** Multiplies each row's shifts by its block of second derivatives, in place. */
-export function curve({ objective, probabilities, curvatures }: Point, shifts: Float64Array): Float64Array {
+export function curve({ objective, probabilities, curvatures }: Hessian, shifts: Float64Array): Float64Array {
   const { rows } = objective.matrix;
   if (objective.runs === 1) for (let row = 0; row < rows; row++) shifts[row] *= curvatures[row];
   else {

@@ -1,4 +1,4 @@
-import type { Matrix } from "../linalg/matrix.js";
+import type { Floats, Matrix } from "../linalg/matrix.js";
 
 /**
  * Plain float64 loops over a matrix with a trailing column of ones. The search's kernels are not used, on purpose.
@@ -9,8 +9,11 @@ export class PlainMatrix {
   /** The features and the intercept. */
   readonly width: number;
   readonly stored: number;
+  readonly isDense: boolean;
+  /** The most terms in one row's logit. */
+  readonly fullest: number;
   readonly #matrix: Matrix;
-  readonly #data: ArrayLike<number>;
+  readonly #data: Floats;
   readonly #indices: Int32Array | undefined;
   readonly #indptr: Int32Array | undefined;
   #magnitudes: PlainMatrix | undefined;
@@ -24,6 +27,10 @@ export class PlainMatrix {
     this.#data = matrix.data;
     this.#indices = "indices" in matrix ? matrix.indices : undefined;
     this.#indptr = "indptr" in matrix ? matrix.indptr : undefined;
+    this.isDense = !this.#indptr;
+    let most = 0;
+    for (let row = 0; row < this.rows; row++) most = Math.max(most, this.#start(row + 1) - this.#start(row));
+    this.fullest = most + 1;
   }
 
   /** The same with every sign dropped. */
@@ -50,66 +57,40 @@ export class PlainMatrix {
     visit(this.width - 1, 1);
   }
 
+  /** A copy of these rows alone. */
+  only(rows: readonly number[]): PlainMatrix {
+    const indptr = new Int32Array(rows.length + 1);
+    for (const [at, row] of rows.entries()) indptr[at + 1] = indptr[at] + this.#start(row + 1) - this.#start(row);
+    const pick = <Values extends Floats | Int32Array>(values: Values): Values => {
+      const picked = values.slice(0, indptr[rows.length]) as Values;
+      for (const [at, row] of rows.entries())
+        picked.set(values.subarray(this.#start(row), this.#start(row + 1)), indptr[at]);
+      return picked;
+    };
+    const layout = this.#indices && { indices: pick(this.#indices), indptr };
+    return new PlainMatrix({ shape: [rows.length, this.width - 1], data: pick(this.#data), ...layout });
+  }
+
   /** X · vector */
   times(vector: Float64Array, out = new Float64Array((vector.length / this.width) * this.rows)): Float64Array {
-    for (let run = 0; run * this.width < vector.length; run++)
-      this.#times(runOf(vector, run, this.width), runOf(out, run, this.rows));
+    for (let run = 0; run * this.width < vector.length; run++) {
+      const [from, into] = [runOf(vector, run, this.width), runOf(out, run, this.rows)];
+      if (this.#indices && this.#indptr) sparseTimes(this.#data, this.#indices, this.#indptr, from, into);
+      else denseTimes(this.#data, from, into);
+    }
     return out;
   }
 
   /** Xᵀ · terms */
   transposeTimes(terms: Float64Array, out = new Float64Array((terms.length / this.rows) * this.width)): Float64Array {
     out.fill(0);
-    for (let run = 0; run * this.rows < terms.length; run++)
-      this.#addRows(runOf(terms, run, this.rows), runOf(out, run, this.width));
+    for (let run = 0; run * this.rows < terms.length; run++) {
+      const [from, into] = [runOf(terms, run, this.rows), runOf(out, run, this.width)];
+      if (this.#indices && this.#indptr) addSparseRows(this.#data, this.#indices, this.#indptr, from, into);
+      else addDenseRows(this.#data, from, into);
+      into[this.width - 1] = sum(from);
+    }
     return out;
-  }
-
-  // Dense rows go four at a time, so that one addition need not wait for the last.
-
-  #times(vector: Float64Array, out: Float64Array): void {
-    const [data, indices, indptr, columns] = [this.#data, this.#indices, this.#indptr, this.width - 1];
-    let row = 0;
-    for (; !indices && row + 4 <= this.rows; row += 4) {
-      let a = 0;
-      let b = 0;
-      let c = 0;
-      let d = 0;
-      for (let column = 0, at = row * columns; column < columns; column++, at++) {
-        const entry = vector[column];
-        a += data[at] * entry;
-        b += data[at + columns] * entry;
-        c += data[at + 2 * columns] * entry;
-        d += data[at + 3 * columns] * entry;
-      }
-      out.set([a, b, c, d], row);
-    }
-    for (; row < this.rows; row++) {
-      let sum = 0;
-      if (indices && indptr)
-        for (let at = indptr[row], end = indptr[row + 1]; at < end; at++) sum += data[at] * vector[indices[at]];
-      else for (let column = 0; column < columns; column++) sum += data[row * columns + column] * vector[column];
-      out[row] = sum;
-    }
-    for (row = 0; row < this.rows; row++) out[row] += vector[columns];
-  }
-
-  #addRows(terms: Float64Array, out: Float64Array): void {
-    const [data, indices, indptr, columns] = [this.#data, this.#indices, this.#indptr, this.width - 1];
-    let row = 0;
-    for (; !indices && row + 4 <= this.rows; row += 4) {
-      const [a, b, c, d] = terms.subarray(row, row + 4);
-      for (let column = 0, at = row * columns; column < columns; column++, at++)
-        out[column] +=
-          a * data[at] + b * data[at + columns] + (c * data[at + 2 * columns] + d * data[at + 3 * columns]);
-    }
-    for (; row < this.rows; row++) {
-      const term = terms[row];
-      if (indices && indptr)
-        for (let at = indptr[row], end = indptr[row + 1]; at < end; at++) out[indices[at]] += term * data[at];
-      else for (let column = 0; column < columns; column++) out[column] += term * data[row * columns + column];
-    }
-    out[columns] = sum(terms);
   }
 
   #start(row: number): number {
@@ -117,12 +98,87 @@ export class PlainMatrix {
   }
 }
 
+// Terms go four at a time, so that one addition need not wait for the last.
+
+function denseTimes(data: Floats, vector: Float64Array, out: Float64Array): void {
+  const columns = vector.length - 1;
+  let row = 0;
+  for (; row + 4 <= out.length; row += 4) {
+    let a = 0;
+    let b = 0;
+    let c = 0;
+    let d = 0;
+    for (let column = 0, at = row * columns; column < columns; column++, at++) {
+      const entry = vector[column];
+      a += data[at] * entry;
+      b += data[at + columns] * entry;
+      c += data[at + 2 * columns] * entry;
+      d += data[at + 3 * columns] * entry;
+    }
+    out[row] = a + vector[columns];
+    out[row + 1] = b + vector[columns];
+    out[row + 2] = c + vector[columns];
+    out[row + 3] = d + vector[columns];
+  }
+  for (; row < out.length; row++) {
+    let total = 0;
+    for (let column = 0; column < columns; column++) total += data[row * columns + column] * vector[column];
+    out[row] = total + vector[columns];
+  }
+}
+
+function addDenseRows(data: Floats, terms: Float64Array, out: Float64Array): void {
+  const columns = out.length - 1;
+  let row = 0;
+  for (; row + 4 <= terms.length; row += 4) {
+    const a = terms[row];
+    const b = terms[row + 1];
+    const c = terms[row + 2];
+    const d = terms[row + 3];
+    for (let column = 0, at = row * columns; column < columns; column++, at++)
+      out[column] += a * data[at] + b * data[at + columns] + (c * data[at + 2 * columns] + d * data[at + 3 * columns]);
+  }
+  for (; row < terms.length; row++)
+    for (let column = 0; column < columns; column++) out[column] += terms[row] * data[row * columns + column];
+}
+
+function sparseTimes(data: Floats, indices: Int32Array, indptr: Int32Array, vector: Float64Array, out: Float64Array) {
+  for (let row = 0, at = indptr[0]; row < out.length; row++) {
+    const end = indptr[row + 1];
+    let total = 0;
+    for (; at + 4 <= end; at += 4) {
+      const pair = data[at] * vector[indices[at]] + data[at + 1] * vector[indices[at + 1]];
+      total += pair + (data[at + 2] * vector[indices[at + 2]] + data[at + 3] * vector[indices[at + 3]]);
+    }
+    for (; at < end; at++) total += data[at] * vector[indices[at]];
+    out[row] = total + vector[vector.length - 1];
+  }
+}
+
+function addSparseRows(data: Floats, indices: Int32Array, indptr: Int32Array, terms: Float64Array, out: Float64Array) {
+  for (let row = 0, at = indptr[0]; row < terms.length; row++) {
+    const end = indptr[row + 1];
+    const term = terms[row];
+    for (; at + 4 <= end; at += 4) {
+      out[indices[at]] += term * data[at];
+      out[indices[at + 1]] += term * data[at + 1];
+      out[indices[at + 2]] += term * data[at + 2];
+      out[indices[at + 3]] += term * data[at + 3];
+    }
+    for (; at < end; at++) out[indices[at]] += term * data[at];
+  }
+}
+
 export const runOf = (vector: Float64Array, run: number, length: number): Float64Array =>
   vector.subarray(run * length, (run + 1) * length);
 
-export function dot(a: Float64Array, b: Float64Array): number {
+/** Over the first `count` entries. */
+export function dot(a: Float64Array, b: Float64Array, count = a.length): number {
   let total = 0;
-  for (let at = 0; at < a.length; at++) total += a[at] * b[at];
+  let at = 0;
+  for (; at + 4 <= count; at += 4)
+    total += a[at] * b[at] + a[at + 1] * b[at + 1] + (a[at + 2] * b[at + 2] + a[at + 3] * b[at + 3]);
+  for (; at < count; at++) total += a[at] * b[at];
   return total;
 }
 

@@ -71,9 +71,12 @@ export class CheckingSolver {
 
     const fromZero = (): Point => pointAt(objective, new Float64Array(objective.penalties.length));
     if (!edit) {
-      const point = this.#trained?.point ?? this.#minimise(fromZero());
-      this.#trained ??= { point, bounds: quickBounds(point) };
-      return settle(point, this.#trained.bounds);
+      if (!this.#trained) {
+        const point = this.#minimise(fromZero());
+        this.#trained = { point, bounds: quickBounds(point) };
+        this.#hessians.centreOn(point);
+      }
+      return settle(this.#trained.point, this.#trained.bounds);
     }
     const same = this.#latest?.edit === edit ? this.#latest.point : undefined;
     const again = same && answerFrom(quickBounds(same)(features));

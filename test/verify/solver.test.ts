@@ -1,6 +1,10 @@
 import { describe, expect, test } from "vitest";
 import type { Matrix } from "../../src/linalg/matrix.js";
 import type { Edit, Problem } from "../../src/solver/problem.js";
+import { quickBounds } from "../../src/verify/error-bounds.js";
+import { HessianSolver } from "../../src/verify/newton-step.js";
+import { curve, pointAt } from "../../src/verify/objective.js";
+import { addProducts, addScaled, largest, PlainMatrix } from "../../src/verify/plain-matrix.js";
 import { CheckingSolver } from "../../src/verify/solver.js";
 import { dot, logitAt, referenceFit } from "../reference.js";
 import { seededRandom } from "./random.js";
@@ -107,6 +111,35 @@ test("an answer that is taken early is still within its error of the optimum, fo
     expect(exact.error).toBeLessThan(1e-10);
     expect(Math.abs(lead(early) - lead(exact))).toBeLessThanOrEqual(early.error + exact.error);
   }
+});
+
+function objectiveOf(features: Matrix, labels: number[], l2: number) {
+  const matrix = new PlainMatrix(features);
+  const penalties = new Float64Array(matrix.width).fill(l2, 0, -1);
+  return { matrix, runs: 1, labels, weights: new Float64Array(matrix.rows).fill(1), penalties };
+}
+
+test("one long row of no curvature leaves the quick bound true, and close", () => {
+  // The other rows are all but copies of the intercept, so it follows the weight as far as it can.
+  const { rows, labels } = randomRows(7, 40, (random) => [5 + 0.01 * random()]);
+  const solver = new CheckingSolver(problemOf(dense(rows), labels));
+  const [intercept, atOne] = [0, 1].map((value) => solver.answer(dense([[value]])).logits[1]);
+  const moved = Float64Array.of(atOne - intercept + 1e-8, intercept - 5.005e-8);
+  const objective = objectiveOf(dense([...rows, [-1000]]), [...labels, 0], 1);
+  objective.weights[rows.length] = 0;
+  const { logits, error } = quickBounds(pointAt(objective, moved))(Float64Array.of(0, 1));
+  expect(error / Math.abs(logits[0] - intercept)).toBeGreaterThan(1);
+  expect(error / Math.abs(logits[0] - intercept)).toBeLessThan(3);
+});
+
+test("a solve that starts without the flat rows still ends on the whole Hessian", () => {
+  const { rows, labels } = randomRows(8, 200, SHAPES["too wide to factorise"]);
+  const objective = objectiveOf(sparse(rows), labels, 1);
+  const logits = Float64Array.from(rows, (_, row) => (row % 4 ? 8 : 0));
+  const point = pointAt(objective, new Float64Array(objective.matrix.width), logits);
+  const { solution, shifts } = new HessianSolver().solve(point, point.gradient, 1e-9);
+  const image = addProducts(objective.matrix.transposeTimes(curve(point, shifts)), objective.penalties, solution);
+  expect(largest(addScaled(image, -1, point.gradient))).toBeLessThan(1e-6);
 });
 
 test.each([1e-4, 1e-8])("separable data converges at l2 = %s", (l2) => {
