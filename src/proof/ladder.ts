@@ -33,8 +33,8 @@ const SPACING = 1.4;
 const REFINEMENTS = 3;
 const WIDENING = 1.04;
 const MOST_SWEEPS = 24;
-/** By then the prices have settled, and an end that dips would only rise again. */
-const SETTLED = 6;
+const SETTLED = 1.015;
+const LEAP = 1.15;
 /** Rungs share a sweep's products, but one above a rung that fails is wasted. */
 const AT_ONCE = 7;
 
@@ -94,8 +94,12 @@ export class Ladder {
         tuning.set(parts[1], strip * STRIP * ROW_TUNING);
       }
       const widths = [...attempt.widths, ends.reduce((sum, end) => sum + end, 0) / ends.length];
-      const next = { size, ends, tuning, tries: widths.length === 1 ? 3 : 1, widths };
-      const widen = (end: number, at: number) => Math.max(WIDENING * end, widths.length > SETTLED ? guess.ends[at] : 0);
+      const next = { size, ends, tuning, tries: triesAfter(widths), widths };
+      const widen = (end: number, at: number): number => {
+        if (next.tries > 0) return WIDENING * end;
+        // The few that still creep would take many sweeps, and cost the rest little if they overshoot.
+        return end > guess.ends[at] ? LEAP * end : Math.max(WIDENING * end, guess.ends[at]);
+      };
       this.open.delete(size);
       if (ends.every((end, at) => end <= guess.ends[at])) this.closed.set(size, next);
       else if (runsAway(widths)) this.failed = Math.min(this.failed, size);
@@ -115,6 +119,13 @@ export class Ladder {
     const limit = `The proof by intervals does not close ${reach}: it cannot rule out that some training rows move very far.`;
     return { proved: { frame, scope, rungs }, ...(Number.isFinite(failed) && { limit }) };
   }
+}
+
+/** Once the intervals have nearly settled, new prices would only unsettle them. */
+function triesAfter(widths: readonly number[]): number {
+  const [last, second] = widths.toReversed();
+  if (widths.length < 3) return widths.length === 1 ? 3 : 1;
+  return last > SETTLED * second ? 1 : 0;
 }
 
 /** Intervals that will close grow by less each time. */

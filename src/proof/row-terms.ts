@@ -37,27 +37,34 @@ const [piecePushes, pieceCosts] = [new Float64Array(2 * PIECES), new Float64Arra
  * u > 0 and γ ≥ 0, u · push − γ · cost is at most its value at one of them, or 0. The second has the largest push.
  */
 function upwardCorners(logit: number, fall: number, rise: number): [number, number, number, number] {
-  const [p, slope] = [probability(logit), probabilitySlope(logit)];
+  const p = probability(logit);
+  const slope = probabilitySlope(logit);
   const pushAt = (move: number): number => slope * move - probabilityShift(logit, move);
-  let [cheapest, most, from, atFrom] = [-1, 0, -fall, pushAt(-fall)];
-  for (let piece = 0; piece < 2 * PIECES; piece++) {
-    const to = ((piece + 1 - PIECES) / PIECES) * (piece < PIECES ? fall : rise);
-    const [atTo, ratio] = [pushAt(to), p - phi(to) + 1e-9];
+  const edge = (piece: number): number => (piece / PIECES) * (piece > 0 ? fall : rise);
+  // From the top down, each piece has less push for its cost, and in the end none.
+  let count = 0;
+  let most = 0;
+  let atTop = pushAt(rise);
+  for (let piece = -PIECES; piece < PIECES; piece++) {
+    const top = -edge(piece);
+    const ratio = p - phi(top) + 1e-9;
+    if (!(ratio > 0)) break;
+    const bottom = -edge(piece + 1);
+    const atBottom = pushAt(bottom);
     // The push turns only at 0 and at −2z.
-    const push = Math.max(atFrom, atTo, from < -2 * logit && -2 * logit < to ? pushAt(-2 * logit) : 0);
-    piecePushes[piece] = ratio > 0 ? push : 0;
-    pieceCosts[piece] = push / ratio;
-    if (piecePushes[piece] > 0) cheapest = piece;
-    most = Math.max(most, piecePushes[piece]);
-    [from, atFrom] = [to, atTo];
+    const push = Math.max(atTop, atBottom, bottom < -2 * logit && -2 * logit < top ? pushAt(-2 * logit) : 0);
+    atTop = atBottom;
+    if (!(push > most)) continue;
+    most = push;
+    piecePushes[count] = push;
+    pieceCosts[count++] = push / ratio;
   }
-  if (cheapest < 0) return [0, 0, 0, 0];
-  const [push, cost] = [piecePushes[cheapest], pieceCosts[cheapest]];
-  let costOfMost = most > push ? Number.POSITIVE_INFINITY : cost;
-  for (let piece = 0; piece < cheapest; piece++) {
-    const further = piecePushes[piece] - push;
-    if (further > 0) costOfMost = Math.min(costOfMost, cost + ((pieceCosts[piece] - cost) * (most - push)) / further);
-  }
+  if (count === 0) return [0, 0, 0, 0];
+  const push = piecePushes[0];
+  const cost = pieceCosts[0];
+  let costOfMost = pieceCosts[count - 1];
+  for (let at = 1; at < count; at++)
+    costOfMost = Math.min(costOfMost, cost + ((pieceCosts[at] - cost) * (most - push)) / (piecePushes[at] - push));
   // A lower cost is always safe, and this one fits in float32.
   return [push, cost, most, Math.min(costOfMost, 1e20)];
 }
