@@ -1,6 +1,6 @@
-// Relabelling, proofs and groups on the first 100 test rows, and the paper's methods on two whole test sets.
+// Relabelling and groups on the first 100 test rows, and the paper's methods on two whole test sets.
 import type { FlipRecord } from "../src/record/record.js";
-import { fitTask, median, python, rounded, sum } from "./harness.js";
+import { fitTask, median, python, sum } from "./harness.js";
 
 const FIRST = ["--limit", "100"];
 const sizes = (records: FlipRecord[]): number[] => records.flatMap(({ k }) => k ?? []);
@@ -11,13 +11,6 @@ for (const task of ["sst2-counts", "emotion-vectors"].map((name) => fitTask(name
   const { records, results } = task.audit(...FIRST, "--action", "relabel");
   console.log(`${task.name}, relabelling: total k ${sum(sizes(records))} against ${sum(sizes(removal))} removed`);
   console.log(`  ${python("check.py", task.name, results)}`);
-  const proof = task.audit(...FIRST, "--prove");
-  const small = proof.records.filter(({ k }) => k !== null && k <= 2);
-  const proved = small.filter(({ k, lowerBound }) => k === lowerBound).length;
-  const ratio = median(proof.records.flatMap(({ k, lowerBound }) => (k === null ? [] : k / lowerBound)));
-  console.log(
-    `  --prove: ${proved} of ${small.length} sets of 1 or 2 proved, median k / lowerBound ${rounded(ratio)}, ${rounded(proof.seconds)} s`,
-  );
 }
 
 const grouped = fitTask("hate-counts").audit(...FIRST, "--group-by", "user_id").records;

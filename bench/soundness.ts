@@ -9,13 +9,15 @@ import type { SearchOptions } from "../src/query/options.js";
 import { prepareQuery } from "../src/query/queries.js";
 import { recordHead, recordOf } from "../src/query/records.js";
 import { awkwardProblem, changed } from "../test/awkward.js";
-import { combinations, randomness } from "../test/reference.js";
+import { intervalsOf } from "../test/intervals.js";
+import { combinations, randomness, sigmoid } from "../test/reference.js";
 import { exactLogit } from "./double-double.js";
 
 const [COUNT = 10_000, FIRST = 1] = process.argv.slice(2).map(Number);
 const TIE = 1e-9;
 /** Sets retrained to check one bound. Where there are more, the likeliest are tried. */
 const MOST_SETS = 150;
+const MOST_ROWS = 13;
 
 const tally = new Map<string, number>();
 const count = (what: string): void => void tally.set(what, (tally.get(what) ?? 0) + 1);
@@ -65,10 +67,13 @@ async function check(seed: number): Promise<void> {
   const record = await explainBriefly(model, query, asking);
   const toward = record.before.label === "1" ? -1 : 1;
   const wanted = Math.min(Math.max(fitting.threshold + toward * asking.margin, 0), 1);
+  const retrained = new Map<string, { rows: number[]; logit?: number }>();
   const past = (rows: number[]): number => {
-    const rest = changed(problem, rows);
-    const logit = rest && exactLogit(rest, query, fitting);
-    if (Number.isNaN(logit)) count("sets beyond 32 digits");
+    const key = rows.toSorted().join();
+    const rest = retrained.has(key) ? undefined : changed(problem, rows);
+    if (rest) retrained.set(key, { rows, logit: exactLogit(rest, query, fitting) });
+    const logit = retrained.get(key)?.logit;
+    if (rest && Number.isNaN(logit)) count("sets beyond 32 digits");
     return logit === undefined ? Number.NEGATIVE_INFINITY : toward * (logit - Math.log(wanted / (1 - wanted)));
   };
   const checkFlip = ({ status, rows }: FlipRecord): void => {
@@ -78,10 +83,29 @@ async function check(seed: number): Promise<void> {
   count(record.status);
   if (record.warnings?.length) count("with a set that float64 could not settle");
   checkFlip(record);
-  const bound = record.status === "impossible" ? allowed.length + 1 : record.lowerBound;
+  // One problem in four goes the way of word counts.
+  const shape = { wanted: Math.min(record.k ?? MOST_ROWS, MOST_ROWS), neighbours: seed % 8 < 2 ? 5 : undefined };
+  const intervals = await intervalsOf(model, asking, shape);
+  const byIntervals = wanted > 0 && wanted < 1 ? intervals.boundFor(query).lowerBound : 1;
+  if (byIntervals > 1) count("bounds above 1 from the intervals alone");
+  const bound = Math.max(record.status === "impossible" ? allowed.length + 1 : record.lowerBound, byIntervals);
   if (bound > (record.k ?? bound)) fault("FALSE bound", "above its own k");
   const counter = bound > 1 && setsUnder(bound, allowed, past).find((rows) => past(rows) > TIE + 1e-11);
   if (counter) fault("FALSE bound", counter);
+
+  // The sharpest test of the intervals is a threshold that the best set of its size only just passes.
+  const moved = [...retrained.values()].flatMap(({ rows, logit = Number.NaN }) =>
+    Math.abs(logit) < 10 ? { rows, logit } : [],
+  );
+  const furthestFirst = moved.sort((a, b) => toward * (b.logit - a.logit));
+  for (const size of new Set(moved.map(({ rows }) => rows.length))) {
+    const { rows, logit } = furthestFirst.find((each) => each.rows.length === size) ?? moved[0];
+    const threshold = sigmoid(logit - toward * 10 * TIE);
+    if (size > shape.wanted || !(toward * (threshold - (record.before.probability ?? threshold)) > TIE)) continue;
+    const { lowerBound, rulesOut } = intervals.boundFor(query, { threshold, margin: 0 });
+    if (lowerBound > size || rulesOut(rows)) fault("FALSE bound at a near threshold", rows);
+    count(`near thresholds${size > 1 && lowerBound === size ? " with an exact bound above 1" : ", others"}`);
+  }
 
   const random = randomness(seed);
   const rows = record.k ? record.rows.slice(1) : allowed.filter(() => random.uniform() < 0.3);

@@ -1,7 +1,9 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
+import { explain } from "../../src/index.js";
 import { saveModel } from "../../src/io/model-file.js";
+import { modelOf, randomData } from "../reference.js";
 import { mailModel, mailRows, QUERY } from "../verify/examples.js";
 import { run, temporaryFolder } from "./run.js";
 
@@ -52,4 +54,17 @@ test.each([
   const { status, stderr } = await whatif(...args, "--report", "none.html");
   expect([status, existsSync(join(cwd, "none.html"))]).toEqual([2, false]);
   expect(stderr).toMatch(message);
+});
+
+test("verify's first line says whether a bound was proved, and it names nothing that it did not rebuild", async () => {
+  const data = randomData(1, 12, 2);
+  const model = await modelOf(data);
+  await saveModel(model, join(cwd, "numbers"));
+  const record = await explain(model, data.draw(), { only: ["0"] });
+  expect(record.status).toBe("impossible");
+  const check = (flag: string) => run(["verify", "numbers", "-", flag], { cwd, input: JSON.stringify(record) });
+  expect((await check("--prove")).stdout).toMatch(/^Confirmed 1 record.* Proved again: that no set exists/);
+  expect((await check("--rebuild-features")).stdout).toMatch(
+    /^Checked part of 1 record.* Not checked: that no set exists.*\nThere was nothing to rebuild/s,
+  );
 });

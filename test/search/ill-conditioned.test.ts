@@ -37,7 +37,12 @@ test.each(
   expect(ofForged.verdict).toBe(l2 === 1 && scale === 1 ? "refuted" : ofForged.cause ? "unknown" : "refuted");
 });
 
-test("nor is it with rebuilt features", async () => {
+test("a set that retraining cannot settle stops the bound, with a warning", async () => {
+  const record = await explain(await modelOf(tied(1), { l2: 1e-9 }), [1, 0, 0], { action: "relabel", prove: true });
+  expect(record).toMatchObject({ k: 2, lowerBound: 1, warnings: [expect.stringContaining("could not tell")] });
+});
+
+test("a tie is no flip with rebuilt features", async () => {
   const rows = tied(1).y.map((label, row) => ({ label, text: row < 2 ? "aa bb cc cc" : "aa aa" }));
   for (const l2 of [1e-6, 1e-9, 1e-11]) {
     const model = await fit(rows, { l2, features: "tfidf" });

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
+import { boundInWords } from "../../src/record/bound.js";
 import { controlsInWords } from "../../src/record/controls.js";
 import { allowedInWords } from "../../src/record/limits.js";
 import { Label } from "../common/content.js";
@@ -89,9 +90,7 @@ export function FoundSet({ record, work, onSearch, children }: FoundSetProps) {
           <p class="muted">
             {CHECKS[model.judge]}: the {figureName(model, record.before)} goes to {figureShown(model, after)}.{" "}
             {record.retrainings !== undefined && `The search took ${counted(record.retrainings, "retraining")}. `}
-            {lowerBound === k
-              ? "No smaller set can do it."
-              : `A smaller set may exist${lowerBound > 1 ? `, of at least ${number(lowerBound)}` : ""}.`}{" "}
+            {lowerBound === k ? "No smaller set can do it." : `${boundInWords(record)} A smaller set may exist.`}{" "}
             {limitsNote}
           </p>
         </div>
