@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from check import TOLERANCE
 from sklearn.compose import make_column_transformer
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from tasks import DATA, Task
@@ -29,7 +28,9 @@ def features_of(kind, train, test):
         return EMOTIONS.arrays()[::2]
     if kind == "dense":
         return [np.load(DATA / f"emotion/{split}.npy").astype(float) for split in ("train", "test")]
-    columns = make_column_transformer((StandardScaler(), ["age", "hours-per-week"]), (OneHotEncoder(), ["education", "race", "sex"]))
+    columns = make_column_transformer(
+        (StandardScaler(), ["age", "hours-per-week"]), (OneHotEncoder(), ["education", "race", "sex"])
+    )
     return columns.fit_transform(train), columns.transform(test)
 
 
@@ -62,7 +63,11 @@ def confirm(path):
         model = copy.deepcopy(first).fit(features[kept], labels[kept])
         gaps.append(largest_gap(model, query, [record["after"]["probabilities"]]))
         before, after = first.predict(query)[0], model.predict(query)[0]
-        if before == after or [before, after] != [record["before"]["label"], record["after"]["label"]] or not gaps[-1] <= TOLERANCE:
+        if (
+            before == after
+            or [before, after] != [record["before"]["label"], record["after"]["label"]]
+            or not gaps[-1] <= TOLERANCE
+        ):
             sys.exit(f"Row {at}: scikit-learn goes from {before} to {after}, and differs by {gaps[-1]:.1e}")
     print(f"scikit-learn confirms {len(gaps)} flips, and differs by at most {max(gaps):.1e}")
 
