@@ -2,12 +2,15 @@
 
 import { randomScores } from "../base/random.js";
 import type { RunOptions } from "../engine/engine.js";
+import { textsOf } from "../features/columns.js";
 import { bestClass } from "../goal/goal.js";
 import { topRows } from "../influence/ranking.js";
 import { judgeOf } from "../judge/choose.js";
+import { forEachInRow } from "../linalg/matrix.js";
 import { softmaxOf } from "../loss/softmax.js";
 import type { Model } from "../model/model.js";
 import { classSizes } from "../solver/problem.js";
+import { secondOpinionOn } from "./second-opinion.js";
 
 /** More folds leave each model more to learn from, and a judge of its own can afford them. */
 export const FOLDS = { own: 20, costly: 5 };
@@ -31,6 +34,8 @@ interface HeldOut {
   readonly row: number;
   readonly label: number;
   readonly scores: readonly number[];
+  /** For a text: the scores of naive Bayes. */
+  readonly second?: readonly number[];
 }
 
 /** The set of least cost is, near enough, the one whose labels are most likely all wrong. */
@@ -61,6 +66,35 @@ async function heldOutScores(model: Model, options: RunOptions): Promise<HeldOut
   );
 }
 
+/** Scores that sum to 0 in each row, and are 1 in size on average. */
+function standardised(rows: readonly (readonly number[])[]): number[][] {
+  const meanOf = (values: readonly number[]) => values.reduce((sum, value) => sum + value, 0) / values.length;
+  const centred = rows.map((scores) => {
+    const mean = meanOf(scores);
+    return scores.map((score) => score - mean);
+  });
+  const size = meanOf(centred.map((scores) => meanOf(scores.map(Math.abs)))) || 1;
+  return centred.map((scores) => scores.map((score) => score / size));
+}
+
+/** Counted words add up to extreme scores in a long text by chance, so each is taken relative to its row's length. */
+function lengthOf({ recipe, summary, problem }: Model, row: number): number {
+  if (recipe.kind !== "counts" || summary.trainer) return 1;
+  let squares = 0;
+  forEachInRow(problem.features, row, (_, value) => {
+    squares += value * value;
+  });
+  return Math.sqrt(squares) || 1;
+}
+
+function onOneScale(model: Model, rows: readonly HeldOut[]): HeldOut[] {
+  const relative = rows.map(({ row, scores }) => {
+    const length = lengthOf(model, row);
+    return scores.map((score) => score / length);
+  });
+  return standardised(relative).map((scores, at) => ({ ...rows[at], scores }));
+}
+
 /** The peak of a function that has one, by golden sections. */
 function peakOf(height: (at: number) => number, low: number, high: number): number {
   while (high - low > 0.01) {
@@ -72,48 +106,66 @@ function peakOf(height: (at: number) => number, low: number, high: number): numb
 }
 
 /**
- * Turns scores into the probabilities of a row's true class. Scores may be on any scale and lean toward any class, so
- * a sharpness and an offset for each class are fitted to the labels, of which a share `noise` is drawn blindly.
+ * Turns scores into the probabilities of a row's true class. A sharpness, an offset for each class and the trust in the
+ * second opinion are fitted to the labels, of which a share `noise` is drawn blindly.
  */
 function calibrate(rows: readonly HeldOut[], shares: readonly number[], noise: number): (row: HeldOut) => number[] {
   const stride = Math.ceil(rows.length / CALIBRATED_ROWS);
   const sample = rows.filter((_, at) => at % stride === 0);
-  let [sharpness, offsets] = [1, shares.map(() => 0)];
-  const truthOf = ({ scores }: HeldOut, sharp = sharpness) =>
-    softmaxOf(scores.map((score, at) => sharp * (score + offsets[at])));
-  const fitOf = (logSharpness: number): number =>
+  let [sharpness, trust, offsets] = [1, 0.5, shares.map(() => 0)];
+  const scoreOf = ({ scores, second = scores }: HeldOut, at: number, mix: number): number =>
+    scores[at] + mix * (second[at] - scores[at]) + offsets[at];
+  const truthOf = (row: HeldOut) => softmaxOf(shares.map((_, at) => sharpness * scoreOf(row, at, trust)));
+  const fitOf = (sharp: number, mix: number): number =>
     sample.reduce((sum, row) => {
-      const own = truthOf(row, Math.exp(logSharpness))[row.label];
-      return sum + Math.log((1 - noise) * own + noise * shares[row.label]);
+      const own = scoreOf(row, row.label, mix);
+      let odds = 0;
+      for (let at = 0; at < shares.length; at++) odds += Math.exp(sharp * (scoreOf(row, at, mix) - own));
+      return sum + Math.log((1 - noise) / odds + noise * shares[row.label]);
     }, 0);
   for (let round = 0; round < 3; round++) {
     const totals = shares.map(() => 1);
     for (const row of sample) for (const [at, probability] of truthOf(row).entries()) totals[at] += probability;
     offsets = offsets.map((offset, at) => offset + Math.log((1 + shares[at] * sample.length) / totals[at]) / sharpness);
-    sharpness = Math.exp(peakOf(fitOf, -3, 2));
+    sharpness = Math.exp(peakOf((logarithm) => fitOf(Math.exp(logarithm), trust), -3, 3));
+    if (sample[0]?.second && round < 2) trust = peakOf((mix) => fitOf(sharpness, mix), 0, 1);
   }
-  return (row) => truthOf(row);
+  return truthOf;
+}
+
+/** For each row, the probability of each true class, given its scores and its own label. */
+function trueClassesOf(rows: readonly HeldOut[], shares: readonly number[]): number[][] {
+  // A label drawn blindly is sometimes right.
+  const noise = (PRIOR * shares.length) / (shares.length - 1);
+  const truthOf = calibrate(rows, shares, noise);
+  return rows.map((row) => {
+    const blind = noise * shares[row.label];
+    const joint = truthOf(row).map((chance, at) => chance * (at === row.label ? blind + 1 - noise : blind));
+    const total = joint.reduce((sum, each) => sum + each);
+    return joint.map((each) => each / total);
+  });
 }
 
 async function measureDoubts(model: Model, options: RunOptions): Promise<Doubts> {
-  const { labels } = model.problem;
-  const sizes = classSizes(model.problem);
+  const { problem, roles, columns } = model;
+  const sizes = classSizes(problem);
   const total = sizes.reduce((sum, size) => sum + size, 0);
   const shares = sizes.map((size) => size / total);
-  // A label drawn blindly is sometimes right.
-  const noise = (PRIOR * sizes.length) / (sizes.length - 1);
-  const doubts = new Float64Array(labels.length).fill(PRIOR);
-  const likeliest = Int32Array.from(labels, (label) => bestClass(shares, label));
+  const rows = onOneScale(model, await heldOutScores(model, options));
+  const cells = roles.text === undefined ? undefined : columns.get(roles.text);
+  const ask = cells && secondOpinionOn(textsOf(rows.map(({ row }) => cells[row])), sizes.length);
+  // The second opinion learns from the labels as given, and then from those that its first answer left likely.
+  let truths = ask ? rows.map(({ label }) => shares.map((_, at) => Number(at === label))) : trueClassesOf(rows, shares);
+  for (let round = 0; ask && round < 2; round++) {
+    const both = standardised(ask(truths)).map((second, at) => ({ ...rows[at], second }));
+    truths = trueClassesOf(both, shares);
+  }
 
-  const heldOut = await heldOutScores(model, options);
-  const truthOf = calibrate(heldOut, shares, noise);
-  for (const each of heldOut) {
-    const { row, label } = each;
-    const truth = truthOf(each);
-    const blind = noise * shares[label];
-    const doubt = (blind * (1 - truth[label])) / (blind + (1 - noise) * truth[label]);
-    doubts[row] = Math.min(Math.max(doubt, LEAST_DOUBT), 1 - LEAST_DOUBT);
-    likeliest[row] = bestClass(truth, label);
+  const doubts = new Float64Array(problem.labels.length).fill(PRIOR);
+  const likeliest = Int32Array.from(problem.labels, (label) => bestClass(shares, label));
+  for (const [at, { row, label }] of rows.entries()) {
+    doubts[row] = Math.min(Math.max(1 - truths[at][label], LEAST_DOUBT), 1 - LEAST_DOUBT);
+    likeliest[row] = bestClass(truths[at], label);
   }
   return { doubts, likeliest };
 }

@@ -20,6 +20,9 @@ const WATCHED_WITHIN = 1;
 /** For flipset's own solver. The rounds seldom need a third of these. */
 const MOST_RETRAININGS = 120;
 
+/** Too little ever to add up to a row. */
+const TIE_BREAK = 1e-6;
+
 export interface Repaired {
   /** Those that do most for the wrong cases come first. */
   readonly rows: readonly number[];
@@ -55,11 +58,10 @@ export class Repairer {
     const hasChoice = question.action === "relabel" && model.classes.length > 2;
     const to = hasChoice ? (doubted?.likeliest ?? (await this.#bestLabels())) : undefined;
     const first = await this.#probe([], to);
-    const ones = new Float64Array(question.allowed.length).fill(1);
     let shortest: readonly number[] | undefined;
     const best = await new RepairRounds({
       first,
-      costs: doubted ? doubtsGiven(first, doubted.doubts).map(costOfDoubt) : ones,
+      costs: doubted ? doubtsGiven(first, doubted.doubts).map(costOfDoubt) : this.#equalCosts(first),
       allowed: question.allowed,
       classCounts: ClassCounts.of({ ...question, to }, model.problem),
       most: question.maxK ?? Infinity,
@@ -139,6 +141,13 @@ export class Repairer {
       .probe(probe, { jobs, background, signal })
       .catch(passOnFailure(options));
     return { rows, outcomes, margins: this.#marginsOf(outcomes), gains: this.#aimed.map((at) => gains.get(at)) };
+  }
+
+  /** Every row costs 1. Of two sets of one size, the one that does more for all the cases is the likelier cause. */
+  #equalCosts(first: Standing): Float64Array {
+    const reliefs = this.#reliefs(first);
+    const most = reliefs.reduce((top, relief) => Math.max(top, Math.abs(relief)), Number.MIN_VALUE);
+    return reliefs.map((relief) => (judgeOf(this.model).costly ? 1 : 1 - (TIE_BREAK * relief) / most));
   }
 
   /** How much each row alone would do for the cases that are wrong. */

@@ -4,13 +4,13 @@ import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { predictionOf } from "../query/records.js";
 import type { FlipRecord, RecordQuery, Status } from "../record/record.js";
+import { FEW_ROWS } from "../record/summary.js";
 import { previewerFor } from "./cases.js";
 import { matcherFor } from "./matcher.js";
 import type { AuditState, TestPrediction } from "./protocol.js";
 import type { PredictionsRequest } from "./requests.js";
 
 const MAX_POINTS = 1500;
-const FEW_ROWS = 5;
 const NO_SET = 2 ** 31 - 1;
 
 /** The test file's predictions, and what the audit has found of each so far. Only sizes are kept, not sets. */

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { doubtsOf } from "../../src/cause/doubt.js";
+import { secondOpinionOn } from "../../src/cause/second-opinion.js";
 import { audit, explain, fit, verify } from "../../src/index.js";
 import { bayes } from "../verify/bayes.js";
 import { mislabelled, notes } from "./planted.js";
@@ -39,6 +40,19 @@ describe.each([2, 3])("with %i classes", async (classes) => {
     );
     expect(preferred).toBeGreaterThan(2 * plain);
   });
+});
+
+test("the second opinion of a text owes nothing to its own label", () => {
+  const rows = notes(40, 2);
+  const ask = secondOpinionOn(
+    rows.map(({ text }) => text),
+    2,
+  );
+  const memberships = rows.map((_, row) => [1 - (row % 2), row % 2]);
+  const [given, spoiled] = [memberships, memberships.with(0, [0, 1])].map((each) => ask?.(each) ?? []);
+  expect(spoiled[0]).toEqual(given[0].map((score) => expect.closeTo(score, 9)));
+  expect(spoiled[2]).not.toEqual(given[2]);
+  expect(given.filter((scores, row) => scores[row % 2] > scores[1 - (row % 2)]).length).toBeGreaterThan(28);
 });
 
 test("a trainer measures doubt itself, if its budget allows", async () => {
