@@ -1,6 +1,6 @@
 import { useId } from "preact/hooks";
-import { DOUBTFUL } from "../../src/base/wording.js";
-import type { Action, RowEvidence, TrainingRow } from "../../src/record/record.js";
+import { doubtfulUnder } from "../../src/record/classes.js";
+import type { Action, Prediction, RowEvidence, TrainingRow } from "../../src/record/record.js";
 import { Content, Label } from "../common/content.js";
 import { Waiting } from "../common/states.js";
 import { followedLabel, labelName, otherLabels, toneOf, useModel } from "../lib/model.js";
@@ -31,8 +31,8 @@ interface RowCardProps extends RowView {
   /** Evidence is on its way, if it is not there. */
   measuring: boolean;
   action: Action;
-  /** The case's label with no change. */
-  decided: string;
+  /** The case's prediction with no change. */
+  before: Prediction;
   largestEffect: number;
   onMark(change: Omit<MarkChange, "id">): void;
   /** Offered once the row is protected. */
@@ -40,7 +40,7 @@ interface RowCardProps extends RowView {
 }
 
 export function RowCard(props: RowCardProps) {
-  const { row, evidence, measuring, newLabel, action, decided, largestEffect, mark, onMark, onSearchWithout } = props;
+  const { row, evidence, measuring, newLabel, action, before, largestEffect, mark, onMark, onSearchWithout } = props;
   const { doubt, likeliest } = props;
   const model = useModel();
   const group = useId();
@@ -81,7 +81,7 @@ export function RowCard(props: RowCardProps) {
       {(evidence || measuring) && (
         <div class="evidence">
           {evidence ? (
-            <Evidence evidence={evidence} action={action} decided={decided} largest={largestEffect} />
+            <Evidence evidence={evidence} action={action} before={before} largest={largestEffect} />
           ) : (
             <Waiting>Retraining…</Waiting>
           )}
@@ -127,17 +127,17 @@ export function RowCard(props: RowCardProps) {
   );
 }
 
-interface EvidenceProps extends Pick<RowCardProps, "action" | "decided"> {
+interface EvidenceProps extends Pick<RowCardProps, "action" | "before"> {
   evidence: RowEvidence;
   largest: number;
 }
 
-function Evidence({ evidence, action, decided, largest }: EvidenceProps) {
+function Evidence({ evidence, action, before, largest }: EvidenceProps) {
   const model = useModel();
   const { effect, leaveOneOut } = evidence;
   if (effect === null) return <p>No model could be trained without it, as when it is its label’s last row.</p>;
   const away = effect <= 0 && model.classes.length > 2;
-  const toward = away || effect > 0 ? followedLabel(model, decided) : model.classes[0];
+  const toward = away || effect > 0 ? followedLabel(model, before.label) : model.classes[0];
   return (
     <>
       <p>
@@ -150,7 +150,7 @@ function Evidence({ evidence, action, decided, largest }: EvidenceProps) {
       {leaveOneOut !== null && (
         <p>
           Label fit: <strong>{percent(leaveOneOut)}</strong>{" "}
-          {leaveOneOut < DOUBTFUL && <span class="flag">doubtful</span>}
+          {leaveOneOut < doubtfulUnder(before) && <span class="flag">doubtful</span>}
         </p>
       )}
     </>

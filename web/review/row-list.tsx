@@ -74,7 +74,7 @@ export function RowList(props: RowListProps) {
       {...view}
       measuring={!costly && !evidence.answer.error}
       action={action}
-      decided={work.info.before.label}
+      before={work.info.before}
       largestEffect={largest}
       onSearchWithout={onSearchWithout}
       onMark={marker(view.row.id)}
@@ -113,6 +113,7 @@ export function RowList(props: RowListProps) {
       ) : (
         <RowTable
           views={views}
+          before={work.info.before}
           measured={!costly}
           doubted={!costly || doubts !== undefined}
           leading={traits.map(({ column }) => column)}

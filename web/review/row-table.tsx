@@ -1,6 +1,7 @@
 import { type ComponentChildren, Fragment } from "preact";
 import { useState } from "preact/hooks";
-import { DOUBTFUL } from "../../src/base/wording.js";
+import { doubtfulUnder } from "../../src/record/classes.js";
+import type { Prediction } from "../../src/record/record.js";
 import { points } from "../../src/report/words.js";
 import { cellText, highlight, Label } from "../common/content.js";
 import { otherLabels, useModel } from "../lib/model.js";
@@ -52,7 +53,7 @@ const TEXT: Column = {
   value: ({ row }) => row.text,
   cell: ({ row, evidence }) => highlight(row.text?.slice(0, 300) ?? "", evidence?.shared ?? []),
 };
-const EVIDENCE: Column[] = [
+const evidenceColumns = (before: Prediction): Column[] => [
   {
     key: "effect",
     title: "Effect",
@@ -70,7 +71,7 @@ const EVIDENCE: Column[] = [
       if (typeof fit !== "number") return evidence ? "–" : "…";
       return (
         <>
-          {fit < DOUBTFUL && <span class="flag">doubtful</span>} {percent(fit)}
+          {fit < doubtfulUnder(before) && <span class="flag">doubtful</span>} {percent(fit)}
         </>
       );
     },
@@ -94,6 +95,8 @@ function cellColumn(name: string): Column {
 
 interface RowTableProps {
   views: readonly RowView[];
+  /** The case's prediction with no change. */
+  before: Prediction;
   measured: boolean;
   doubted: boolean;
   /** Columns of the training table that come before its others. */
@@ -105,7 +108,7 @@ interface RowTableProps {
 }
 
 /** One line a row, with every column. A row's id opens its card. */
-export function RowTable({ views, measured, doubted, leading, order, onOrder, marker, card }: RowTableProps) {
+export function RowTable({ views, before, measured, doubted, leading, order, onOrder, marker, card }: RowTableProps) {
   const model = useModel();
   const [opened, setOpened] = useState<string>();
   if (views.length === 0) return null;
@@ -116,7 +119,7 @@ export function RowTable({ views, measured, doubted, leading, order, onOrder, ma
     ...(text === undefined ? [] : [TEXT]),
     ...names.filter((name) => leading.includes(name)).map(cellColumn),
     ...(doubted ? [DOUBT] : []),
-    ...(measured ? EVIDENCE : []),
+    ...(measured ? evidenceColumns(before) : []),
     ...names.filter((name) => !leading.includes(name)).map(cellColumn),
   ];
   const head = (column: Column) => {
