@@ -160,6 +160,8 @@ export function findHeader({ records, lines }: Grid, given?: boolean): Top {
   };
   let titleRows = start;
   while (verdict === false && isNumbering !== "surely" && titleRows > 0 && mayBeRow(titleRows - 1)) titleRows--;
+  // Just one is likelier a title, and the warning names it.
+  if (titleRows === start - 1) titleRows = start;
   const doubtful = [...Array(titleRows).keys()].find((row) => !isComment(row));
   const loneRows = start - titleRows;
   return { titleRows, doubtful, hasHeader: verdict ?? true, loneRows, isNumbering: loneRows ? undefined : isNumbering };

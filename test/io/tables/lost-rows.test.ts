@@ -20,6 +20,7 @@ describe("lines above a table with no header", () => {
 
   test.each([
     ["set apart", `Reviews\n\n${rows}`],
+    ["directly above texts", `Reviews\n${rows}`],
     ["above numbers", "Reviews\n0\tslow film\n1\twarm story\n1\tclever plot\n"],
   ])("a title %s is skipped, and named", async (_, text) => {
     const { length, source } = await read(text);
