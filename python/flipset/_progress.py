@@ -1,5 +1,7 @@
 """Progress bars, which appear only once the work has taken a while."""
 
+import io
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,12 +19,18 @@ BUDGET = "{desc} |{bar:20}| {n_fmt}/{total_fmt} [{elapsed}{postfix}]"
 COUNT = "{desc} |{bar:20}| {n_fmt}/{total_fmt} [{elapsed}, {remaining} to go{postfix}]"
 
 
+def is_watched() -> bool:
+    """False for a file or a pipe. A notebook's stream is no terminal either, but is of a class of its own."""
+    return not isinstance(sys.stderr, io.TextIOWrapper) or sys.stderr.isatty()
+
+
 @contextmanager
 def progress_bar(shown: bool, description: str, form: str = CLOCK, total: int | None = None) -> Iterator[Any]:
     """Its clock ticks by itself, since one training may take minutes."""
     done = threading.Event()
     pace = {"delay": SECONDS_UNSEEN, "miniters": 0, "smoothing": 0}
-    with tqdm(desc=description, total=total, bar_format=form, disable=not shown, leave=False, **pace) as bar:
+    hidden = not (shown and is_watched())
+    with tqdm(desc=description, total=total, bar_format=form, disable=hidden, leave=False, **pace) as bar:
 
         def tick() -> None:
             while not done.wait(SECONDS_UNSEEN):

@@ -1,9 +1,10 @@
 """Interrupts, an estimator that fails, and the engine's process."""
 
 import gc
+import io
 import os
 import signal
-from contextlib import suppress
+from contextlib import redirect_stderr, suppress
 
 import flipset
 import numpy as np
@@ -87,12 +88,19 @@ def test_probabilities_that_are_not_numbers_are_refused(X, y):
         flipset.fit(Diverged(), X, y)
 
 
-def test_long_work_shows_its_progress(model, queries, monkeypatch, capsys):
+def test_long_work_shows_its_progress_except_in_a_file(model, queries, monkeypatch, tmp_path):
     monkeypatch.setattr(_progress, "SECONDS_UNSEEN", 0)
-    model.explain(queries.iloc[[2]], controls=0, retrainings=2, progress=False)
-    assert capsys.readouterr().err == ""
-    model.explain(queries.iloc[[2]], controls=0, retrainings=2)
-    assert "Retraining" in capsys.readouterr().err
+
+    def written_to(stream, **options):
+        with stream, redirect_stderr(stream):
+            model.explain(queries.iloc[[2]], controls=0, retrainings=2, **options)
+            stream.seek(0)
+            return stream.read()
+
+    notebook = io.StringIO
+    assert "Retraining" in written_to(notebook())
+    assert written_to(notebook(), progress=False) == ""
+    assert written_to(open(tmp_path / "log", "w+")) == ""
 
 
 def test_the_engine_ends_with_its_last_reference_even_after_a_failure(X, y, query):
