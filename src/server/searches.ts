@@ -2,6 +2,7 @@ import { InputError } from "../base/errors.js";
 import { Recent } from "../base/memo.js";
 import type { FindOptions, RetrainingProgress } from "../judge/judge.js";
 import type { FlipRecord } from "../record/record.js";
+import { Refusal } from "./guards.js";
 
 type Search = (options: Required<Pick<FindOptions, "stop" | "onRetraining">>) => Promise<FlipRecord>;
 
@@ -70,6 +71,12 @@ export class Searches {
       .then((found) => {
         if (!stop.signal.aborted) this.#finished.set(key, found);
         return found;
+      })
+      .catch((error: unknown) => {
+        // As when doubt was still being measured.
+        throw stop.signal.aborted
+          ? new Refusal(409, "stopped", "The search was stopped before it tried a set.")
+          : error;
       })
       .finally(() => stop.signal.aborted || this.#running.delete(key));
     const run: Run = { stop, record, waiting: 0 };

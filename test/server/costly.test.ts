@@ -8,7 +8,7 @@ import type { FlipRecord, WhatIfRecord } from "../../src/record/record.js";
 import type { PredictionPage, SearchProgress } from "../../src/server/protocol.js";
 import { recordsIn } from "../report/reading.js";
 import { messages, type Served, serve, serveTrainer } from "./fixture.js";
-import { tickets } from "./trainer.js";
+import { holdUp, tickets } from "./trainer.js";
 
 const cases = tickets(6, 2, "q", 9);
 const query = { test: "q0" };
@@ -63,6 +63,19 @@ test("a stopped search gives its best set, can be reported on, and is not taken 
   release();
   expect(stopped.controls?.tried).toBe(0);
   expect(await server.ask("explain", { query })).toMatchObject({ controls: { tried: 2 } });
+});
+
+test("a search stopped while doubt is measured is no failure, and can be made again", async () => {
+  const { server, watch } = await serveTrainer(2, "probabilities");
+  const body = { query, prefer: "doubtful" };
+  const { held, release } = holdUp(watch, () => true);
+  const searching = server.send("explain", body);
+  await held;
+  await server.ask("stop", body);
+  release();
+  const response = await searching;
+  expect([response.status, (await response.json()).error.code]).toEqual([409, "stopped"]);
+  expect(await server.ask("explain", body)).toMatchObject({ status: "flipped" });
 });
 
 test("folds and resampled models are trained once, for all clients and every test row", async () => {
