@@ -26,17 +26,19 @@ export type Stage = Sweep | { readonly frame: Frame & { basis: Solved }; readonl
 interface Attempt extends Guess {
   /** The mean of the ends after each sweep so far. */
   readonly widths: readonly number[];
+  /** A closed rung above, which serves if this one fails. */
+  readonly cover?: Guess;
 }
 
-const SPACING = 1.4;
-/** Between the highest rung that closed and the lowest that did not, this many more are tried. */
-const REFINEMENTS = 3;
+/** The main rungs double in size. Once they are settled, each gap is cut in so many steps. */
+const STEPS = 4;
 const WIDENING = 1.04;
-const MOST_SWEEPS = 24;
+const MOST_SWEEPS = 14;
 const SETTLED = 1.015;
+const BETWEEN = 1.08;
 const LEAP = 1.15;
-/** Rungs share a sweep's products, but one above a rung that fails is wasted. */
-const AT_ONCE = 7;
+/** Main rungs share a sweep's products, but one above a rung that fails is wasted. */
+const AT_ONCE = 5;
 
 export class Ladder {
   private readonly closed = new Map<number, Guess>();
@@ -49,34 +51,49 @@ export class Ladder {
     private readonly scope: Scope,
   ) {
     const allowed = scope.allowed.reduce((sum, isAllowed) => sum + isAllowed, 0);
-    for (let size = 1; size < allowed; size = Math.ceil(size * SPACING - 0.3)) this.sizes.push(size);
+    for (let size = 1; size < allowed; size *= 2) this.sizes.push(size);
     if (allowed > 0) this.sizes.push(allowed);
   }
 
   /** The next sweep toward a rung of at least `wanted` rows, if any is of use. No rung depends on which are wanted. */
   plan(wanted: number): Sweep | undefined {
-    const { frame, scope, sizes, closed, open, failed } = this;
-    const needed = sizes.filter((size, at) => size < failed && (sizes[at - 1] ?? 0) < wanted);
-    let pending = needed.filter((size) => !closed.has(size)).slice(0, AT_ONCE);
-    const below = pending.length === 0 ? closed.get(needed.at(-1) ?? 0) : undefined;
-    if (below && below.size < wanted) {
-      const step = ((sizes[needed.length] ?? below.size) - below.size) / (REFINEMENTS + 1);
-      const between = Array.from({ length: REFINEMENTS }, (_, at) => below.size + Math.ceil(step * (at + 1)));
-      pending = [...new Set(between)].filter((size) => size < failed && !closed.has(size));
-    }
-    const rows = frame.logits.length;
-    for (const size of pending.filter((each) => !open.has(each))) {
-      const ends = below?.ends ?? new Float64Array(ENDS * rows);
-      open.set(size, {
+    const { frame, scope, sizes, closed, open } = this;
+    const isPending = (size: number): boolean => size < this.failed && !closed.has(size);
+    const needed = sizes.filter((_, at) => (sizes[at - 1] ?? 0) < wanted);
+    const main = needed.filter(isPending).slice(0, AT_ONCE);
+    const steps = needed.slice(1).flatMap((above, at) => {
+      const step = (above - needed[at]) / STEPS;
+      return Array.from({ length: STEPS - 1 }, (_, count) => needed[at] + Math.ceil(step * (count + 1)));
+    });
+    const guesses = (main.length > 0 ? main : [...new Set(steps)].filter(isPending)).map((size) => {
+      const attempt = open.get(size) ?? this.firstAttempt(size);
+      open.set(size, attempt);
+      return attempt;
+    });
+    return guesses.length > 0 ? { frame, scope, guesses, total: Math.ceil(frame.logits.length / STRIP) } : undefined;
+  }
+
+  /** A step between two closed rungs starts between them, and most close at once. */
+  private firstAttempt(size: number): Attempt {
+    const [rows, at] = [this.frame.logits.length, this.sizes.findIndex((main) => main >= size)];
+    const [below, cover] = this.sizes[at] === size ? [] : [at - 1, at].map((each) => this.closed.get(this.sizes[each]));
+    if (!below)
+      return {
         size,
-        ends,
-        tuning: below?.tuning ?? new Float64Array(ROW_TUNING * rows),
-        tries: 1,
+        ends: new Float64Array(ENDS * rows),
+        tuning: new Float64Array(ROW_TUNING * rows),
+        tries: 0,
         widths: [],
-      });
+      };
+    if (!cover) {
+      const ends = below.ends.map((end) => end * Math.sqrt(size / below.size));
+      return { size, ends, tuning: below.tuning, tries: 1, widths: [] };
     }
-    const guesses = pending.flatMap((size) => open.get(size) ?? []);
-    return guesses.length > 0 ? { frame, scope, guesses, total: Math.ceil(rows / STRIP) } : undefined;
+    // Ends grow about as k / (1 − k / K), so their inverses are linear in 1 / k.
+    const share = (1 / size - 1 / below.size) / (1 / cover.size - 1 / below.size);
+    const ends = below.ends.map((end, each) => BETWEEN / ((1 - share) / end + share / cover.ends[each]));
+    const tuning = below.tuning.map((low, each) => Math.fround(low ** (1 - share) * cover.tuning[each] ** share));
+    return { size, ends, tuning, tries: 0, widths: [], cover };
   }
 
   /** Takes what a sweep reported for each strip. */
@@ -94,7 +111,7 @@ export class Ladder {
         tuning.set(parts[1], strip * STRIP * ROW_TUNING);
       }
       const widths = [...attempt.widths, ends.reduce((sum, end) => sum + end, 0) / ends.length];
-      const next = { size, ends, tuning, tries: triesAfter(widths), widths };
+      const next = { size, ends, tuning, tries: attempt.cover ? 0 : triesAfter(widths), widths, cover: attempt.cover };
       const widen = (end: number, at: number): number => {
         if (next.tries > 0) return WIDENING * end;
         // The few that still creep would take many sweeps, and cost the rest little if they overshoot.
@@ -102,8 +119,9 @@ export class Ladder {
       };
       this.open.delete(size);
       if (ends.every((end, at) => end <= guess.ends[at])) this.closed.set(size, next);
-      else if (runsAway(widths)) this.failed = Math.min(this.failed, size);
-      else this.open.set(size, { ...next, ends: ends.map(widen) });
+      else if (!runsAway(widths)) this.open.set(size, { ...next, ends: ends.map(widen) });
+      else if (attempt.cover) this.closed.set(size, { ...attempt.cover, size });
+      else this.failed = Math.min(this.failed, size);
     }
     for (const size of this.open.keys()) if (size > this.failed) this.open.delete(size);
   }
@@ -111,8 +129,9 @@ export class Ladder {
   /** Leaves out any rung above an unfinished one, so that a later run without a time limit has all that this one has. */
   get intervals(): Required<Pick<Intervals, "proved">> & Intervals {
     const { frame, scope, failed } = this;
+    const unfinished = [...this.open.values()].flatMap(({ size, cover }) => (cover ? [] : size));
     const rungs = [...this.closed.values()]
-      .filter(({ size }) => size < Math.min(failed, ...this.open.keys()))
+      .filter(({ size }) => size < Math.min(failed, ...unfinished))
       .map(({ size, ends }) => ({ size, ends }))
       .sort((a, b) => a.size - b.size);
     const reach = rungs.length > 0 ? `beyond ${counted(rungs[rungs.length - 1].size, "row")}` : "even for one row";

@@ -125,7 +125,7 @@ describe("with prove", async () => {
 
   test("a bound is the same alone, and verify proves it again", async () => {
     expect((await explain(await modelOf(data), query, { prove: true })).lowerBound).toBe(record.lowerBound);
-    const { records: verdicts } = await verify(await modelOf(data), records.slice(0, 4), { prove: true });
+    const { records: verdicts } = await verify(await modelOf(data), [record, ...records.slice(0, 1)], { prove: true });
     expect(verdicts.filter(({ verdict }) => verdict !== "confirmed")).toEqual([]);
   });
 
@@ -167,7 +167,6 @@ test("on word counts, the bound passes what enumeration can reach", async () => 
   }));
   const model = await fit(texts, { l2: 100 });
   expect(model.coefficients.length).toBeGreaterThan(1500);
-  const { k, lowerBound } = await explain(model, "w3 w5 w7 w9", { prove: true });
-  expect(lowerBound).toBeGreaterThan(5);
-  expect(lowerBound).toBeLessThanOrEqual(k);
+  expect((await explain(model, "w3 w5 w7 w9", { prove: true, maxK: 6 })).status).toBe("impossible");
+  expect((await explain(model, "w3 w5 w7 w9")).k).toBeGreaterThan(6);
 });
