@@ -88,7 +88,12 @@ export function searchUntilStopped<Found extends { rows: readonly number[] }>(
       failure = error;
       stop.abort();
     };
-    const record = await withRetrainings((hooks) => search({ ...hooks, stop: stop.signal, onFailure }));
+    const record = await withRetrainings((hooks) => search({ ...hooks, stop: stop.signal, onFailure })).catch(
+      (error: unknown) => {
+        // Doubt and resampled models come before the search, so stopping them leaves no record.
+        throw failure ?? (stop.signal.aborted ? new Error("Stopped before any set was tried.") : error);
+      },
+    );
     if (!failure || record.rows.length > 0) await present(record);
     if (failure) throw failure;
   });

@@ -66,6 +66,13 @@ test("Ctrl-C in a retraining gives the best set, which verify confirms", async (
   expect((await runWithTrainer(cwd, ["verify", "model.flipset", "stopped.json"], "scores")).status).toBe(0);
 });
 
+test("Ctrl-C while doubt is measured says that nothing was tried", async () => {
+  const { child, hanging, outcome } = startWithTrainer(cwd, [...EXPLAIN, "--prefer", "doubtful"], "scores", "hang", 1);
+  await hanging();
+  child.kill("SIGINT");
+  expect(await outcome).toMatchObject({ status: 1, stderr: expect.stringContaining("Stopped before any set") });
+});
+
 test.each([
   ["SIGINT", FIT, 0],
   ["SIGTERM", EXPLAIN, 2],
