@@ -66,8 +66,13 @@ class Session:
         self.close = weakref.finalize(self, self.engine.close)
         try:
             self.summary = self._fit(weights)
-        except BaseException:
+        except BaseException as error:
             self.close()
+            # The engine's advice is to name another column, which is no help here.
+            if isinstance(error, InputError) and error.code == "bad-labels" and " different values in " in str(error):
+                classes = self.labels.classes
+                fault = f"`y` has {len(classes)} different values in {rows} rows, such as {classes[:3]}, which is too many."
+                raise InputError(f"{fault} Give classes, not ids, free text or measurements.", error.code) from None
             raise
 
     def _fit(self, weights: Any) -> Json:
