@@ -247,6 +247,12 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     const chances = ranked.map(([label]) => percent(after.probabilities?.[label] ?? 0));
     await expect.poll(() => page.locator(".gauge li strong").allInnerTexts(), PATIENCE).toEqual(chances);
     expect((await download(page, button(page, "Corrected table"))).text).toMatch(new RegExp(`^${id},.*,${to}$`, "m"));
+
+    // Of six labels, a fit like blind chance is no cause for doubt.
+    await page.getByPlaceholder("Search the training rows").fill("crash delete down down");
+    const likeChance = page.getByText(/^Label fit: (1\d|2[0-4])%/);
+    await likeChance.first().waitFor();
+    expect(await likeChance.locator(".flag").count()).toBe(0);
     expect(problems).toEqual([]);
   });
 
