@@ -134,7 +134,9 @@ export function showVerdict(record: FlipRecord): string[] {
   const luck = controls.sentences.flatMap((sentence) => paragraph(sentence));
   return [
     ...paragraph(headline(record)),
-    ...[proved, detail].flatMap((sentences) => (sentences ? paragraph(sentences) : [])),
+    ...(record.after ? [proved, detail] : [detail, proved]).flatMap((sentences) =>
+      sentences ? paragraph(sentences) : [],
+    ),
     ...(controls.doubtful ? luck.map(style.yellow) : luck),
     ...(resampled ? paragraph(resampled) : []),
     ...(groups
