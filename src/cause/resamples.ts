@@ -20,16 +20,22 @@ const BATCH = { outcomes: 2 ** 18, counts: 2 ** 27 };
 /** The Poisson count, of mean 1, at this share of its distribution. */
 function poissonAt(share: number): number {
   let count = 0;
-  for (let chance = Math.exp(-1), left = share - chance; left >= 0; left -= chance) chance /= ++count;
+  for (let chance = 1 / Math.E, left = share - chance; left >= 0; left -= chance) chance /= ++count;
   return count;
 }
 
 /** How many times each row is drawn. A model needs every class, so one that was never drawn keeps its rows. */
-export function resampleOf({ labels, weights }: Problem, index: number): Edit {
-  const times = Uint8Array.from(randomScores(seedFor(index, "resample"), labels.length), poissonAt);
-  const drawn = new Set<number>();
-  for (let row = 0; row < labels.length; row++) if (times[row] * weights[row] > 0) drawn.add(labels[row]);
-  return { times: times.map((count, row) => (drawn.has(labels[row]) ? count : 1)), rough: true };
+export function resampleOf({ labels, weights, classWeights }: Problem, index: number): Edit {
+  const shares = randomScores(seedFor(index, "resample"), labels.length);
+  const [times, drawn] = [new Uint8Array(labels.length), new Float64Array(classWeights.length)];
+  for (let row = 0; row < labels.length; row++) {
+    times[row] = poissonAt(shares[row]);
+    drawn[labels[row]] += times[row] * weights[row];
+  }
+  return {
+    times: drawn.includes(0) ? times.map((count, row) => (drawn[labels[row]] ? count : 1)) : times,
+    rough: true,
+  };
 }
 
 /** Adds `resampled` to prepared queries that lack it, if it is asked for. One lot of models serves them all. */
@@ -48,7 +54,9 @@ export async function withResamples(model: Model, queries: Queries, options: Res
       queries: [queries],
     }));
     for (const outcomes of await judge.retrain(trials, { jobs, signal, background })) {
-      for (const [at, { label }] of (outcomes ?? []).entries()) resampled[at].differ += Number(label !== decided[at]);
+      outcomes?.forEach(({ label }, at) => {
+        resampled[at].differ += Number(label !== decided[at]);
+      });
     }
   }
   options.onResample?.({ done: models, total: models });

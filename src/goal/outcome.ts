@@ -24,8 +24,8 @@ export function labelOf({ scores, probabilities }: Omit<Outcome, "label">, thres
 
 /** What a built-in model says of a case with these logits. */
 export function outcomeFor(loss: Loss, logits: Logits, threshold: number): Outcome {
-  const figures = { scores: loss.scores(logits), probabilities: loss.probabilities(logits) };
-  return { ...figures, label: labelOf(figures, threshold) };
+  const [scores, probabilities] = [loss.scores(logits), loss.probabilities(logits)];
+  return { scores, probabilities, label: labelOf({ scores, probabilities }, threshold) };
 }
 
 function distance(

@@ -44,7 +44,7 @@ function* gainsFor(optimum: Optimum, fit: Fit, effects: Effects, index: number):
     const gains = borrowed.take(vectors, optimum.labels.length);
     const question = effects.changes;
     gainsAt({ optimum, question }, fit, direction.logits, effects.rows, { ofRows: gains, ofUnits: gains });
-    return Float32Array.from(gains.values, (gain) => gain * scale || 0);
+    return new Float32Array(gains.values).map((gain) => gain * scale || 0);
   } finally {
     borrowed.release();
   }

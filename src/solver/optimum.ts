@@ -186,13 +186,23 @@ export function applyEdit(fit: Fit, optimum: Optimum, edit: Edit): void {
   fit.operators.vectors.copy(fit.examples, optimum.trainedLike(fit.examples).examples);
   for (const row of edit.remove ?? []) optimum.remove(fit.examples, row);
   for (const row of edit.relabel ?? []) optimum.relabel(fit.examples, row, newLabel(optimum, edit, row));
-  for (const [row, count] of edit.times?.entries() ?? []) optimum.repeat(fit.examples, row, count);
+  for (let row = 0; edit.times && row < edit.times.length; row++) optimum.repeat(fit.examples, row, edit.times[row]);
   fit.refresh();
 }
 
 const RETRAINING_GOAL = 1e-7;
-/** The last step is taken after it is measured, so a rough model is some ten times closer than this. */
-const ROUGH_GOAL = 0.1;
+/** A rough model is done after a step this share of its first, which leaves it about 1% of the way short. */
+const ROUGH = { share: 0.1, tolerance: 0.1, steps: 10, solverSteps: 200 };
+
+/** False if a few loose steps do not get there. */
+function* approach(fit: Fit, helper: Optimum["helper"]): Task<boolean> {
+  for (let [count, first] = [0, 0]; count < ROUGH.steps; count++) {
+    const step = yield* fit.step({ tolerance: () => ROUGH.tolerance, helper, mostSteps: ROUGH.solverSteps });
+    first ||= step.decrement;
+    if (step.solve.converged && step.decrement <= ROUGH.share * first) return true;
+  }
+  return false;
+}
 
 /** The converged coefficients after each edit. */
 export function* retrainEach(optimum: Optimum, edits: readonly Edit[]): Task<Float64Array[]> {
@@ -207,8 +217,8 @@ export function* retrainEach(optimum: Optimum, edits: readonly Edit[]): Task<Flo
       const parts = vectors.partsOf(coefficients, loss.width);
       applyEdit(fit, optimum, edit);
       try {
-        const goal = edit.rough ? ROUGH_GOAL : RETRAINING_GOAL;
-        yield* converge(fit, { goal, isEnough: (step) => sizeOf(step) < goal, helper });
+        if (!(edit.rough && (yield* approach(fit, helper))))
+          yield* converge(fit, { goal: RETRAINING_GOAL, isEnough: (step) => sizeOf(step) < RETRAINING_GOAL, helper });
         yield* stackedMap(vectors, loss.width, transform.forward)(fit.parameters, coefficients);
       } catch (error) {
         if (!(error instanceof ConvergenceError)) throw error;
