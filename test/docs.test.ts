@@ -29,7 +29,9 @@ function commandsOf(page: string): string[] {
   return read(page)
     .replaceAll("\\\n", "")
     .split("\n")
-    .filter((line) => /^flipset (fit|explain|audit|whatif|rank|verify) /.test(line) && !line.includes("--queue"));
+    .filter(
+      (line) => /^flipset (fit|explain|audit|whatif|repair|rank|verify) /.test(line) && !line.includes("--queue"),
+    );
 }
 
 async function outputOf(line: string, folder: string): Promise<string> {
@@ -80,6 +82,20 @@ test("the manual's commands run as written, on the bundled example", async () =>
     .filter((line) => !/--(vectors|encoder|trainer) /.test(line));
   expect(lines.length).toBeGreaterThan(10);
   for (const line of lines) await outputOf(line, folder);
+});
+
+test("the guide to repair leads from a wrong prediction to a model that gets it right", async () => {
+  const [page, folder] = ["docs/guide/repairing.md", join(cwd, "repair")];
+  await run(["demo", "--save", folder]);
+  writeFileSync(join(folder, "cases.csv"), read(page).split(/```(?:csv)?\n/)[2]);
+  const outputs: string[] = [];
+  for (const line of ["flipset fit train.csv -o model.flipset", ...commandsOf(page)])
+    outputs.push(await outputOf(line, folder));
+  const [, shared, wrong, first, second, , right] = outputs;
+  expect(shared).toMatch(/share\n.*“free”/);
+  expect(wrong).toMatch(/Before +spam/);
+  expect([first, second].map((output) => /m2469|m2956/.test(output))).toEqual([true, false]);
+  expect(right).toMatch(/Before +ham/);
 });
 
 test("the method's worked example has the figures that its commands print", async () => {
