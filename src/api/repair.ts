@@ -5,7 +5,7 @@ import { type Repaired, Repairer } from "../cause/repair.js";
 import type { MatrixInput } from "../features/ready-made.js";
 import { marginToLabel } from "../goal/cases.js";
 import { JUDGE_RULES, judged, judgeOf } from "../judge/choose.js";
-import { type FindOptions, outcomeOf, positiveOf } from "../judge/judge.js";
+import { type FindOptions, outcomeOf, passOnFailure, positiveOf } from "../judge/judge.js";
 import type { Trainer } from "../judge/trainer.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
@@ -91,11 +91,21 @@ export async function repairQueries(
   const repairer = new Repairer(model, queries, labels, question, { ...options, ...settings });
   const found = await repairer.find(doubted);
   const { rows, edit } = found;
-  const tests = stop?.aborted
-    ? undefined
-    : options.testQueries && (await judge.prepare(options.testQueries, { signal }));
-  const [fresh] = tests ? await judge.retrain([{ edit, queries: [tests] }], { signal, background }) : [];
-  const fewest = doubted && found.isWhole && !stop?.aborted ? await repairer.find() : undefined;
+  // The set is confirmed by now, so a stop costs only what is said beside it.
+  const unlessStopped = async <Value>(work: () => Promise<Value>): Promise<Value | undefined> => {
+    try {
+      return stop?.aborted ? undefined : await work().catch(passOnFailure(options));
+    } catch (error) {
+      if (!stop?.aborted) throw error;
+      return undefined;
+    }
+  };
+  const others = await unlessStopped(async () => {
+    const tests = options.testQueries && (await judge.prepare(options.testQueries, { signal }));
+    const [fresh] = tests ? await judge.retrain([{ edit, queries: [tests] }], { signal, background }) : [];
+    return tests && fresh && otherDecisions(model, tests, fresh, undefined, redact);
+  });
+  const fewest = doubted && found.isWhole ? await unlessStopped(() => repairer.find()) : undefined;
   const controls = judge.costly && found.isWhole && isNeeded ? await repairer.controls(found) : undefined;
   if (stop?.aborted) warnings.push("The work was stopped early. This is the best set that had been confirmed by then.");
   const size = { k: rows.length, ...(fewest?.isWhole && { fewest: Math.min(fewest.rows.length, rows.length) }) };
@@ -124,7 +134,7 @@ export async function repairQueries(
     ...doubts,
     ...commonOf(model, inquiry, rows, queries.records),
     cases,
-    ...(tests && fresh && { others: otherDecisions(model, tests, fresh, undefined, redact) }),
+    ...(others && { others }),
     ...(judge.costly && { retrainings: repairer.retrainings }),
     ...(controls && { controls }),
     ...(!found.isWhole && { reason: whyNotWhole(inquiry, repairer.retrainings) }),

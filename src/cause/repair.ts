@@ -11,6 +11,7 @@ import { type FindOptions, outcomeOf, passOnFailure, type RetrainingProgress } f
 import type { Model } from "../model/model.js";
 import { type Queries, sliceQueries } from "../model/queries.js";
 import type { Controls } from "../record/record.js";
+import { costOf } from "../search/cover.js";
 import { doubtsGiven, RepairRounds, type Standing, wrongIn } from "../search/repair.js";
 import type { Edit } from "../solver/problem.js";
 import { costOfDoubt, type Doubts } from "./doubt.js";
@@ -39,6 +40,8 @@ export class Repairer {
   /** The positions of the cases that have a class to get. */
   readonly #aimed: number[];
   readonly #watched = new Set<number>();
+  /** The first search's set. A later one is only compared with it. */
+  #answer: readonly number[] | undefined;
 
   constructor(
     private readonly model: Model,
@@ -58,10 +61,11 @@ export class Repairer {
     const hasChoice = question.action === "relabel" && model.classes.length > 2;
     const to = hasChoice ? (doubted?.likeliest ?? (await this.#bestLabels())) : undefined;
     const first = await this.#probe([], to);
-    let shortest: readonly number[] | undefined;
+    const costs = doubted ? doubtsGiven(first, doubted.doubts).map(costOfDoubt) : this.#equalCosts(first);
+    let cheapest: readonly number[] | undefined;
     const best = await new RepairRounds({
       first,
-      costs: doubted ? doubtsGiven(first, doubted.doubts).map(costOfDoubt) : this.#equalCosts(first),
+      costs,
       allowed: question.allowed,
       classCounts: ClassCounts.of({ ...question, to }, model.problem),
       most: question.maxK ?? Infinity,
@@ -70,8 +74,8 @@ export class Repairer {
       retrain: async (rows) => {
         try {
           const standing = await this.#probe(rows, to);
-          if (wrongIn(standing) === 0 && rows.length < (shortest?.length ?? Infinity)) shortest = rows;
-          this.#report("search", ++this.retrainings, budget, shortest);
+          if (wrongIn(standing) === 0 && (!cheapest || costOf(rows, costs) < costOf(cheapest, costs))) cheapest = rows;
+          this.#report("search", ++this.retrainings, budget, this.#answer ?? cheapest);
           return standing;
         } catch (error) {
           if (stop?.aborted) return undefined;
@@ -80,6 +84,7 @@ export class Repairer {
       },
     }).run();
     const rows = byScore(best.rows, this.#reliefs(first));
+    this.#answer ??= rows;
     const edit = this.#editOf(rows, to);
     const outcomes = judgeOf(model).costly ? best.outcomes : await this.#proved(edit, best.outcomes);
     return { rows, edit, outcomes, isWhole: wrongIn({ margins: this.#marginsOf(outcomes) }) === 0 };

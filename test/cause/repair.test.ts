@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { fit, type Model, type RepairRecord, repair, verify } from "../../src/index.js";
+import { fit, type Model, type RepairRecord, repair, type Trainer, verify } from "../../src/index.js";
 import { outcomeOf } from "../../src/judge/judge.js";
 import { prepareQueries } from "../../src/query/queries.js";
 import { systematicFault } from "../../src/record/repair.js";
@@ -109,6 +109,27 @@ describe("a planted word", async () => {
     expect(found).toMatchObject({ status: "flipped", controls: { tried: 1, randomFlips: 0 } });
     expect(found.retrainings).toBeLessThanOrEqual(8);
     expect(await verify(own, found, { trainer })).toMatchObject({ confirmed: 1 });
+  });
+
+  test("a stop while the test rows are decided keeps the confirmed set", async () => {
+    const [stop, test] = [new AbortController(), all.slice(0, 7)];
+    const trainer: Trainer = async (given) => {
+      const { predict } = await bayes("probabilities")(given);
+      return {
+        predict: (asked) => {
+          if (asked.length === test.length) stop.abort();
+          return predict(asked);
+        },
+      };
+    };
+    const own = await fit(training, { trainer });
+    const options = { trainer, test, signal: stop.signal, retrainings: 8 };
+    const found = await repair(own, (await wrongOf(own, all)).slice(0, 2), options);
+    expect(found).toMatchObject({
+      status: "flipped",
+      warnings: expect.arrayContaining([expect.stringMatching(/stopped/)]),
+    });
+    expect(found).not.toHaveProperty("others");
   });
 
   test("rebuilt features confirm one too", async () => {

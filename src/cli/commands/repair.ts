@@ -81,7 +81,8 @@ async function present(model: Model, record: RepairRecord, { output, json, all, 
     print(showRepair(record, { rows, more: "--all shows them", uncut: all, trainingRows: model.summary.rows }, advice));
   }
   if (output === undefined) return;
-  if (record.status === "not-found") return notice(`Nothing was corrected, so ${output} was not written.`);
+  if (record.k === 0 && record.status !== "unchanged")
+    return notice(`Nothing was corrected, so ${output} was not written.`);
   warn(await saveCorrectedTable(model, record, output));
   const done = record.action === "remove" ? "removed" : "relabelled";
   notice(`Wrote the training table to ${output}, with ${counted(record.k, "row")} ${done}.`);
