@@ -15,6 +15,10 @@ const RANDOM_SETS = 200;
 const file = (name: string): string => join(SCRATCH, name);
 const percent = (count: number, total: number): string => `${((100 * count) / total).toFixed(1)}%`;
 
+/** How many of the cases, and of the other test rows, scikit-learn gets wrong after fitting this table. */
+const wrongUnder = (table: string): number[] =>
+  JSON.parse(python("refit.py", "wrong", ...[table, "cases", "test"].map((name) => file(`${name}.csv`))));
+
 /** How often random sets with the same size and labels show any trait. */
 function falseAlarms(model: Model, rows: readonly number[]): string {
   const { labels } = model.problem;
@@ -37,9 +41,7 @@ async function measure(set: string, fault: "noise" | "backdoor", seed: string) {
   const record = await repair(model, cases, { test, prefer: fault === "noise" ? "doubtful" : "fewest" });
   const wrongAfter = async (changes: Parameters<typeof saveCorrectedTable>[1]): Promise<number[]> => {
     await saveCorrectedTable(model, changes, file("corrected.csv"));
-    return JSON.parse(
-      python("refit.py", "wrong", ...["corrected", "cases", "test"].map((name) => file(`${name}.csv`))),
-    );
+    return wrongUnder("corrected");
   };
   const [wrongCases, wrongTests] = await wrongAfter(record);
   const [trait] = record.common ?? [];
@@ -55,6 +57,7 @@ async function measure(set: string, fault: "noise" | "backdoor", seed: string) {
     "test wrong": percent(1 - (record.others?.accuracy?.before ?? 0), 1),
     repaired: percent(wrongTests, test.length),
     "trait removed": removal ? percent((await wrongAfter(removal))[1], test.length) : "",
+    "never planted": percent(wrongUnder("clean")[1], test.length),
   };
   model.dispose();
   return result;
