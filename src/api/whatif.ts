@@ -115,6 +115,8 @@ export async function whatIfPrepared(
   };
   if (after.label !== head.before.label && after.label !== (settings.target ?? after.label)) {
     record.reason = `The decision changes, but not to the target, ${shown(settings.target)}.`;
+  } else if (!flipped && marginOf(ruleOf(model, settings), first.label, { ...outcomes[0], unproved: false }) < 0) {
+    record.reason = "This looks like a flip, but float64 cannot prove it. Scale the features to similar sizes.";
   } else if (!flipped && after.label !== head.before.label) {
     const [passes, ties] =
       after.probability === undefined || after.probabilities

@@ -128,7 +128,7 @@ export function checkOutcome(model: Model, record: FlipRecord, after: Answer, fi
   const [past, error] = distancePast(model, record, after);
   const { label, probability } = predictionFrom(model, after.probabilities, record.before.label);
   const gives = `retraining gives ${model.classes.length > 2 ? quote(label) : probability}`;
-  const cannotTell = `Float64 cannot tell whether the set flips the prediction: ${gives}, too near the line. ${ILL_CONDITIONED}`;
+  const cannotTell = `Float64 cannot tell whether the set flips the prediction: ${gives}, but its error may reach the line. ${ILL_CONDITIONED}`;
   if (status === "flipped") {
     const side = sideOf(past, error);
     const isOfMany = model.classes.length > 2;

@@ -51,6 +51,18 @@ test("a tie is no flip with rebuilt features", async () => {
   }
 });
 
+test("a what-if that cannot be proved says so, and does not blame the margin", async () => {
+  const data = randomData(1, 60, 3);
+  const [model, query] = [await modelOf(data), data.draw()];
+  const { ids } = await explain(model, query, { margin: 0.05 });
+  const { retrain } = SolverJudge.prototype;
+  const spy = vi.spyOn(SolverJudge.prototype, "retrain").mockImplementation(async function (trials, options) {
+    return (await retrain.call(this, trials, options)).map(([outcome]) => [{ ...outcome, unproved: true }]);
+  });
+  const record = await whatIf(model, query, { remove: ids, margin: 0.05 }).finally(() => spy.mockRestore());
+  expect(record).toMatchObject({ status: "unchanged", reason: expect.stringContaining("cannot prove") });
+});
+
 test("a row is found though training without it stalls on rounding", async () => {
   const model = await modelOf({ x: [1e7, 1e7, 2e7, 2e7].map((value) => [value, 0]), y: [0, 0, 1, 1] });
   const record = await explain(model, [19_999_000, 0], { action: "relabel", prove: true });
