@@ -94,7 +94,7 @@ test("the guide to repair leads from a wrong prediction to a model that gets it 
   const [, shared, wrong, first, second, , right] = outputs;
   expect(shared).toMatch(/share\n.*“free”/);
   expect(wrong).toMatch(/Before +spam/);
-  expect([first, second].map((output) => /m2469|m2956/.test(output))).toEqual([true, false]);
+  expect([first, second].map((output) => /m1885|m2734/.test(output))).toEqual([true, false]);
   expect(right).toMatch(/Before +ham/);
 });
 

@@ -26,9 +26,7 @@ function headline({ status, action, k, cases, settings }: RepairRecord): string 
   const which =
     corrected < cases.length
       ? `${integer(corrected)} of the ${integer(cases.length)} cases`
-      : corrected === 1
-        ? "the case"
-        : `all ${integer(corrected)} cases`;
+      : (["the case", "both cases"][corrected - 1] ?? `all ${integer(corrected)} cases`);
   const change = `${GERUNDS[action]} ${counted(k, "training row")} corrects ${which}`;
   const others = kept > 0 ? ` and keeps ${integer(kept)} right` : "";
   const paint = status === "flipped" ? style.green : style.yellow;

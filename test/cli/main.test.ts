@@ -3,7 +3,19 @@ import { expect, test } from "vitest";
 import { run } from "./run.js";
 
 const page = (name: string) => readFileSync(new URL(`../../docs/${name}.md`, import.meta.url), "utf8");
-const COMMANDS = ["demo", "fit", "explain", "audit", "whatif", "rank", "verify", "serve", "worker", "reproduce"];
+const COMMANDS = [
+  "demo",
+  "fit",
+  "explain",
+  "audit",
+  "whatif",
+  "repair",
+  "rank",
+  "verify",
+  "serve",
+  "worker",
+  "reproduce",
+];
 
 test("the help lists the commands", async () => {
   const { status, stdout } = await run(["--help"]);

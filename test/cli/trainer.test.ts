@@ -36,7 +36,7 @@ describe.each([
     const budget = ["--retrainings", "8", "--controls", "2"];
     const { stdout, stderr, trainings } = await flipset("explain", model, QUERY, ...budget, "--report", `${name}.html`);
     expect(stdout).toMatch(/confirmed by retraining with your trainer.*of 2 random sets.*of 2 trials/s);
-    expect(new Set(stdout.match(/\w+(?=\(\w+\) = )/g))).toEqual(new Set([figure]));
+    expect(new Set(stdout.match(/\w+(?=\(\w+\) = )|P(?=robability of)/g))).toEqual(new Set([figure]));
     expect(stdout).not.toMatch(/--prove|effect/);
     expect(stderr).toMatch(/tried \d of up to 8 sets, best k \d/);
     expect(trainings).toBeLessThanOrEqual(1 + 8 + 2 * 2);
@@ -67,11 +67,11 @@ describe.each([
   });
 });
 
-test("a flat table ends with the scores, retrainings and controls", async () => {
+test("a flat table has the scores, retrainings and controls", async () => {
   const args = ["audit", "two.flipset", "test.csv", "-o", "flat.csv", "--limit", "1", "--controls", "1"];
   expect((await runWithTrainer(cwd, args, "scores")).stdout).toContain("of 1 flip may be luck");
   expect(read("flat.csv")).toMatch(
-    /,model,before_score,.*,controls_held\n.*sha256:\w+(,-?[\d.]+){2},\d+,1,[01],[01]\n$/,
+    /,model,before_score,.*,controls_held,.*\n.*sha256:\w+(,-?[\d.]+){2},\d+,1,[01],[01],+\n$/,
   );
 });
 
