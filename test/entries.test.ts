@@ -47,7 +47,7 @@ test("the library names no command-line flag", () => {
     (file) => /(?<!generated)\.ts$/.test(file) && !/^(cli|server|queue|results|report)\b/.test(file),
   );
   expect(library.length).toBeGreaterThan(50);
-  // npm's own flags are named where a package is missing.
-  const flag = /[ "`(]--(?!no-save|save-dev)[a-z$]/;
+  // npm's and V8's own flags are no concern.
+  const flag = /[ "`(]--(?!no-save|save-dev|experimental)[a-z$]/;
   expect(library.filter((file) => flag.test(readFileSync(join(source, file), "utf8")))).toEqual([]);
 });

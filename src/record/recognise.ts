@@ -16,7 +16,7 @@ export function requireRecord(value: unknown, place: string): void {
   const what = isRanking ? "a ranking, not a flipset record: its scores are only estimates" : "not a flipset record";
   throw new InputError(
     "bad-record",
-    `${place} is ${what}. Give what explain --json or whatif --json printed, an audit's JSON Lines, or a report.`,
+    `${place} is ${what}. Give the JSON that explain or whatif printed, an audit's JSON Lines, or a report.`,
   );
 }
 

@@ -66,6 +66,8 @@ and confirms or refutes their rows and probabilities.`;
 
 function checkSection(model: Model, settings: Settings, options: ReportOptions, replay?: ReplayCase): Markup {
   const { does, flag } = checkOf(settings);
+  const isProvable = model.classes.length === 2 && !settings.trainer && !settings.rebuildFeatures;
+  const proving = isProvable && html` Add <code>--prove</code> to prove lower bounds again.`;
   const modelFile = fileName(options.modelPath, "model.flipset");
   const files = [modelFile, fileName(options.reportPath, "report.html")]
     .map((file) => shellWord(file.replace(/^-/, "./-")))
@@ -77,7 +79,7 @@ function checkSection(model: Model, settings: Settings, options: ReportOptions, 
   );
   return section(
     "Check it yourself",
-    html`<p class="lead">This file carries its own records. The command below ${does} Add <code>--prove</code> to prove lower bounds again.</p>
+    html`<p class="lead">This file carries its own records. The command below ${does}${proving}</p>
 <pre class="command">flipset verify ${files}${flag}</pre>${lists}
 <p class="note"><strong>The model file holds every training row.</strong> Give it to an auditor, never to the person
 who appeals.${options.redact ? " This report leaves out what the training rows say." : html` This report quotes training rows too: write it with <code>--redact</code> before it is passed on.`}</p>\n`,

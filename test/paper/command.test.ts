@@ -173,7 +173,7 @@ test("misshapen data is refused in this command's terms, and once mended needs n
   const { status, stderr } = await reproduce(flags);
   expect(status).toBe(2);
   expect(stderr).toMatch(/emotion-counts .*no column "text".*Name its columns id, text and label/);
-  expect(stderr).toMatch(/hate-counts .*"hateful"\. Label its positive rows 1/);
+  expect(stderr).toMatch(/hate-counts .*"hateful"\..*label its positive rows 1/);
   expect(stderr).toMatch(/Skipped sst2 \(attribution\): it is on vectors.*--attribution-features counts/);
 
   for (const [set] of faults) writeSet(data, set);
