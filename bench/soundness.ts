@@ -111,9 +111,14 @@ async function check(seed: number): Promise<void> {
   const rows = record.k ? record.rows.slice(1) : allowed.filter(() => random.uniform() < 0.3);
   const records: FlipRecord[] = [record];
   if (rows.length > 0 && changed(problem, rows)) {
-    records.push(await whatIf(model, query, { [asking.action]: rows.map(String), margin: asking.margin }));
-    checkFlip(records[1]);
-    if (records[1].status === "unchanged" && past(rows) > 1e-6) fault("what-ifs that missed a flip", past(rows));
+    try {
+      records.push(await whatIf(model, query, { [asking.action]: rows.map(String), margin: asking.margin }));
+      checkFlip(records[1]);
+      if (records[1].status === "unchanged" && past(rows) > 1e-6) fault("what-ifs that missed a flip", past(rows));
+    } catch (error) {
+      if (!(error instanceof ConvergenceError)) throw error;
+      count("what-ifs refused");
+    }
   }
   for (const { verdict, differences, cause } of (await verify(model, records)).records) {
     if (verdict === "refuted") fault("FALSE refutation or record", differences);

@@ -1,3 +1,4 @@
+import { ConvergenceError } from "../base/errors.js";
 import { badOption, CHECKED_LATER, checkOptions, type Rules, SIGNAL, SWITCH } from "../base/options.js";
 import { isRow, shown } from "../base/wording.js";
 import * as z from "../base/zod.js";
@@ -17,6 +18,10 @@ import { prepareQueries, prepareQuery } from "../query/queries.js";
 import { actionsOf, editOf, newLabelsOf, predictionOf, recordHead, settingsFor } from "../query/records.js";
 import type { WhatIfRecord, WithProbabilities } from "../record/record.js";
 import type { Table } from "../table/table.js";
+
+const UNPROVED = "This looks like a flip, but float64 cannot prove it. Scale the features to similar sizes.";
+/** In logits. Any further past the line, "unchanged" would more likely be false than true. */
+const NEAR_TIE = 1e-3;
 
 export interface WhatIfOptions extends ChangeOptions, JudgeOptions {
   /** The changes count as a flip only if this label then wins. */
@@ -99,6 +104,8 @@ export async function whatIfPrepared(
   const positive = positiveOf(model, first);
   const after = predictionOf(model, outcomes[0], positive);
   const flipped = marginOf(ruleOf(model, settings), first.label, outcomes[0]) < 0;
+  const apparent = marginOf(ruleOf(model, settings), first.label, { ...outcomes[0], unproved: false });
+  if (!flipped && apparent < -NEAR_TIE) throw new ConvergenceError(UNPROVED);
   const record: WhatIfRecord = {
     ...head,
     method: "whatif",
@@ -115,8 +122,8 @@ export async function whatIfPrepared(
   };
   if (after.label !== head.before.label && after.label !== (settings.target ?? after.label)) {
     record.reason = `The decision changes, but not to the target, ${shown(settings.target)}.`;
-  } else if (!flipped && marginOf(ruleOf(model, settings), first.label, { ...outcomes[0], unproved: false }) < 0) {
-    record.reason = "This looks like a flip, but float64 cannot prove it. Scale the features to similar sizes.";
+  } else if (!flipped && apparent < 0) {
+    record.reason = UNPROVED;
   } else if (!flipped && after.label !== head.before.label) {
     const [passes, ties] =
       after.probability === undefined || after.probabilities

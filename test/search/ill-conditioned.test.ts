@@ -51,7 +51,7 @@ test("a tie is no flip with rebuilt features", async () => {
   }
 });
 
-test("a what-if that cannot be proved says so, and does not blame the margin", async () => {
+test("a what-if that is well past the line but cannot be proved is refused, and not called unchanged", async () => {
   const data = randomData(1, 60, 3);
   const [model, query] = [await modelOf(data), data.draw()];
   const { ids } = await explain(model, query, { margin: 0.05 });
@@ -59,8 +59,7 @@ test("a what-if that cannot be proved says so, and does not blame the margin", a
   const spy = vi.spyOn(SolverJudge.prototype, "retrain").mockImplementation(async function (trials, options) {
     return (await retrain.call(this, trials, options)).map(([outcome]) => [{ ...outcome, unproved: true }]);
   });
-  const record = await whatIf(model, query, { remove: ids, margin: 0.05 }).finally(() => spy.mockRestore());
-  expect(record).toMatchObject({ status: "unchanged", reason: expect.stringContaining("cannot prove") });
+  await expect(whatIf(model, query, { remove: ids }).finally(() => spy.mockRestore())).rejects.toThrow("cannot prove");
 });
 
 test("a row is found though training without it stalls on rounding", async () => {
