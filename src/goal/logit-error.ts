@@ -46,7 +46,8 @@ interface Move {
 
 function sizeOf(parts: readonly Rounded[]): Size {
   const last = parts[0].values.length - 1;
-  const squares = sumOver(parts.length, (part) => sumOver(last, (at) => magnitudeAt(parts[part], at) ** 2));
+  let squares = 0;
+  for (const part of parts) for (let at = 0; at < last; at++) squares += magnitudeAt(part, at) ** 2;
   return { weights: Math.sqrt(squares), intercepts: sumOver(parts.length, (part) => magnitudeAt(parts[part], last)) };
 }
 

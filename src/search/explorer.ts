@@ -15,6 +15,8 @@ export type Confirmation = () => Task<Flip | undefined>;
 
 /** How hard to try for a smaller set, at the price of this explorer's moves. */
 export interface Effort {
+  /** The share of the margin that each of the first rounds aims to leave. */
+  readonly firstAims: readonly number[];
   /** The share of a set that a further move must promise to save. */
   readonly leastSaving: number;
   /** Rounds in a row without a smaller set, once there is one. */

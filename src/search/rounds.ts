@@ -72,14 +72,14 @@ export class Rounds {
 
   /** Until a flip is known the set must grow, but not so fast that it leaves its own estimates behind. */
   private grow(round: number): Proposal | undefined {
-    const { units, margin, limits } = this.explorer;
+    const { units, margin, limits, effort } = this.explorer;
     const { maxK = Number.POSITIVE_INFINITY } = limits.question;
     // The rounds overshoot and come back, so a set somewhat over the limit may still end under it.
     this.overLimit = units.length > 4 * maxK + 16;
     if (this.overLimit) return undefined;
     const least = Math.max(units.length + 1, round < 3 ? 0 : Math.ceil(1.1 * units.length));
     const most = units.length === 0 ? Number.POSITIVE_INFINITY : 3 * units.length;
-    const aim = round < 2 ? margin / 2 : 0;
+    const aim = margin * (effort.firstAims[round] ?? 0);
     let proposal = this.prefix(least, most, aim);
     if (proposal.margin >= aim && proposal.units.length < most) {
       // No prefix suffices. Taking every helpful unit at once can end at twice the size.

@@ -16,9 +16,9 @@ const NEWTON_TOLERANCE = 0.4;
 /** The margin's error is taken as these shares of the last step's bound, and of the correction made after it. */
 const DOUBT = { step: 0.01, correction: 0.3 };
 const SPARE_WORK = 5e5;
-const THOROUGH: Effort = { leastSaving: 0, patience: 6, sliver: 0.25, swaps: 4 };
+const THOROUGH: Effort = { firstAims: [0.5, 0.5], leastSaving: 0, patience: 6, sliver: 0.25, swaps: 4 };
 /** On a large problem, a longer search took a fifth more time to save a row in a thousand. */
-const THRIFTY: Effort = { leastSaving: 0, patience: 3, sliver: 0.08, swaps: 2 };
+const THRIFTY: Effort = { firstAims: [0.3], leastSaving: 0, patience: 3, sliver: 0.08, swaps: 2 };
 const MOST_SOLVER_STEPS = 200;
 const MOST_NEWTON_STEPS = 40;
 

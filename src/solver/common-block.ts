@@ -53,7 +53,7 @@ function sumRows(arena: Arena, design: StoredSparse, curvatures: Floats, lower: 
 export function commonBlockOf(operators: Operators, design: Design, curvatures: Floats): CommonBlock | undefined {
   if (design.kind === "dense" || design.nonZeros < LEAST_NON_ZEROS || design.columns < 16) return undefined;
   // A product with it then costs a small part of a pass over the rows.
-  const affordable = padded(Math.sqrt(2 * design.nonZeros));
+  const affordable = padded(Math.sqrt(design.nonZeros));
   const width = Math.min(affordable, WIDEST, design.columns - (design.columns % 16));
   const scratch = new Arena();
   const [block, factor] = [0, 1].map(() => allocateDense(scratch, "f64", width, width));
