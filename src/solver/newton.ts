@@ -157,7 +157,7 @@ export function* converge(fit: Fit, convergence: Convergence): Task<Step> {
   let [previous, stalls] = [Number.POSITIVE_INFINITY, 0];
   // Newton's own error is about the gradient squared: solving more closely than that, or than the goal, is waste.
   const tolerance = (length: number): number =>
-    Math.min(0.1, Math.max(0.1 * length, (0.3 * convergence.goal) / length, 1e-4));
+    Math.min(0.1, Math.max(0.3 * length, (0.3 * convergence.goal) / length, 1e-4));
   for (let count = 0; count < MOST_NEWTON_STEPS; count++) {
     const step = yield* fit.step({ tolerance, helper, mostSteps: helper ? MOST_HELPER_STEPS : MOST_SOLVER_STEPS });
     const size = sizeOf(step);
