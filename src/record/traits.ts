@@ -1,11 +1,30 @@
 import { counted, integer } from "../base/wording.js";
 import type { Trait } from "./record.js";
 
+const RANGE_DIGITS = 4;
+/** An end of up to this many characters is shown as it is. */
+const SHORT_END = 10;
+
+/** A record's range is exact. A reader gets long ends rounded, to digits enough to show the range's width. */
+function rangeText(value: string): string {
+  const ends = value.split(" to ");
+  const width = Number(ends[1]) - Number(ends[0]);
+  if (!(width > 0)) return value;
+  const rounded = ends.map((end) => {
+    const number = Number(end);
+    if (end.length <= SHORT_END || Number.isInteger(number)) return end;
+    const shared = Math.max(Math.floor(Math.log10(Math.abs(number) / width)), 0);
+    return String(Number(number.toPrecision(RANGE_DIGITS + shared)));
+  });
+  const text = rounded.join(" to ");
+  return text === value ? value : `about ${text}`;
+}
+
 /** The word “cheap”, job “nurse”, age 18 to 24, or no income. */
 export function traitName({ column, value, kind }: Pick<Trait, "column" | "value" | "kind">): string {
   if (kind === "word") return `the word “${value}”`;
   if (value === "") return `no ${column}`;
-  return kind === "range" ? `${column} ${value}` : `${column} “${value}”`;
+  return kind === "range" ? `${column} ${rangeText(value)}` : `${column} “${value}”`;
 }
 
 function shareText(count: number, total: number): string {

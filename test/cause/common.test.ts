@@ -4,7 +4,7 @@ import { commonTraits } from "../../src/cause/common.js";
 import { rowsWithTrait } from "../../src/cause/traits.js";
 import { explain, fit, verify } from "../../src/index.js";
 import { topRows } from "../../src/influence/ranking.js";
-import { traitInWords } from "../../src/record/traits.js";
+import { traitInWords, traitName } from "../../src/record/traits.js";
 import { explainReport } from "../../src/report/explain-report.js";
 import { applicants, triggered } from "./planted.js";
 
@@ -88,4 +88,14 @@ describe("a planted word", async () => {
       expect(await withTrait(change)).toBe(false);
     }
   });
+});
+
+test.each([
+  ["1.7074176531346485 to 6.700454106179958", "about 1.707 to 6.7"],
+  ["-51.50741765313464 to -51.50145410617995", "about -51.50742 to -51.50145"],
+  ["0 to 0.30000000000000004", "about 0 to 0.3"],
+  ["1234.56 to 1700000000123", "1234.56 to 1700000000123"],
+  ["2020-01-01 to 2021-06-30", "2020-01-01 to 2021-06-30"],
+])("shows the range %s as %s", (value, shown) => {
+  expect(traitName({ column: "A", kind: "range", value })).toBe(`A ${shown}`);
 });
