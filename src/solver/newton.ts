@@ -149,6 +149,9 @@ export interface Convergence {
   between?(step: Step): Task<void>;
 }
 
+export const unconverged = (): ConvergenceError =>
+  new ConvergenceError(`Training did not converge. Raise ${option("l2")}, or scale the features to similar sizes.`);
+
 export const sizeOf = (step: Step): number => Math.max(step.decrement, step.reach);
 
 /** Steps until that is enough, or float64 has no more to give. Returns the last step, which bounds the remaining error. */
@@ -171,7 +174,5 @@ export function* converge(fit: Fit, convergence: Convergence): Task<Step> {
     previous = size;
     if (convergence.between) yield* convergence.between(step);
   }
-  throw new ConvergenceError(
-    `Training did not converge. Raise ${option("l2")}, or scale the features to similar sizes.`,
-  );
+  throw unconverged();
 }

@@ -16,7 +16,7 @@ import {
   toCoordinates,
   transformOf,
 } from "./coordinates.js";
-import { converge, Fit, FULL_PRECISION, type Step, sizeOf } from "./newton.js";
+import { converge, Fit, FULL_PRECISION, type Step, sizeOf, unconverged } from "./newton.js";
 import { exactOperators, type Operators, stackedMap, stackedOperators } from "./operators.js";
 import { findDominant } from "./preconditioner.js";
 import { objectiveOf, type Problem } from "./problem.js";
@@ -27,6 +27,8 @@ const STALE_STEPS = 12;
 const SHORT_REACH = 0.05;
 /** After a step this short, one more is usually enough. */
 const NEAR = 1e-5;
+/** Along a very flat direction, the rounding in each change of coordinates undoes the convergence before it. */
+const MOST_FRESH_STARTS = 20;
 
 /**
  * The optimal coefficients, to float64 precision unless a looser `goal` is given for the last step.
@@ -88,7 +90,8 @@ export function train(problem: Problem, goal = 10 * FULL_PRECISION, arena = new 
     [rough, isFresh] = [undefined, isFresh && goal > NEAR];
   }
   // Old coordinates can hide a direction that has since gone flat, so only convergence in fresh ones counts.
-  while (!isFresh) {
+  for (let starts = 0; !isFresh; starts++) {
+    if (starts === MOST_FRESH_STARTS) throw unconverged();
     runAlone(rebase());
     runAlone(converge(fit, { goal, isEnough: (step) => sizeOf(step) < goal, between }));
   }

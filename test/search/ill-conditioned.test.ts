@@ -3,6 +3,7 @@ import { expect, test, vi } from "vitest";
 import { ConvergenceError } from "../../src/base/errors.js";
 import { explain, fit, verify, whatIf } from "../../src/index.js";
 import { SolverJudge } from "../../src/judge/solver.js";
+import { awkwardProblem } from "../awkward.js";
 import { dense, modelOf, randomData, sparse } from "../reference.js";
 
 // Relabelling row 0 balances both kinds of row, so the optimum is exactly 0 and every probability exactly a half.
@@ -40,6 +41,12 @@ test.each(
 test("a set that retraining cannot settle stops the bound, with a warning", async () => {
   const record = await explain(await modelOf(tied(1), { l2: 1e-9 }), [1, 0, 0], { action: "relabel", prove: true });
   expect(record).toMatchObject({ k: 2, lowerBound: 1, warnings: [expect.stringContaining("could not tell")] });
+});
+
+test("training ends where equal rows of huge values leave one direction flat", async () => {
+  const { fit: fitted, query, asking } = awkwardProblem(7196, { harsh: true });
+  const record = await explain(await fitted(), query, { ...asking, prove: true });
+  expect(record).toMatchObject({ status: "not-found", warnings: [expect.stringContaining("could not tell")] });
 });
 
 test("a tie is no flip with rebuilt features", async () => {
