@@ -7,10 +7,13 @@ const ROUNDS = Number(process.env.FLIPSET_ROUNDS ?? 3);
 /** The rows that the baseline answers and `verify` checks, and those of a short audit. */
 const FIRST = "64";
 
+const totals = new Map<string, number>();
+
 function timeAudit(task: Task, ...flags: string[]): number {
   const { seconds, records } = task.audit(...flags);
   if (records.some(({ status }) => status !== "flipped"))
     throw new Error(`${task.name} has a query that did not flip.`);
+  if (flags.length === 0) totals.set(task.name, sum(records.map(({ k }) => k ?? 0)));
   return (1000 * seconds) / records.length;
 }
 
@@ -29,6 +32,7 @@ function compare(task: Task) {
   const baseline = Math.min(alone, threaded);
   return {
     task: task.name,
+    "total k": totals.get(task.name),
     "baseline, ms": rounded(alone),
     "on all threads": rounded(threaded),
     "flipset, ms": rounded(whole),
