@@ -9,6 +9,7 @@ import { type LinearMap, minor, runAlone } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
 import { forEachStoredRow, nonZerosOf, type StoredSparse } from "../linalg/sparse.js";
 import type { Vectors } from "../linalg/vectors.js";
+import { strictnessFor } from "./coordinates.js";
 import type { Operators } from "./operators.js";
 
 /** Plain data, so threads can share it. */
@@ -17,6 +18,8 @@ export interface CommonBlock {
   readonly inverse: StoredDense;
   /** The address of the Hessian's entries between the intercept and each column outside the block. */
   readonly means: number;
+  /** For solves that use the block, which mends the collinear columns in it. */
+  readonly strictness: number;
 }
 
 /** A smaller model solves quickly as it is, and its curvatures change too much for a fixed block. */
@@ -69,6 +72,9 @@ export function commonBlockOf(operators: Operators, design: Design, curvatures: 
   probe.values.fill(1);
   runAlone(operators.addPenalty(probe, means));
   for (let at = 0; at < width; at++) elements[at * (width + 1)] += means.values[at < width - 1 ? at : columns - 1];
+  let flattest = 1;
+  for (let at = 0; at < columns - 1; at++)
+    flattest = Math.min(flattest, means.values[at] / (at < width - 1 ? JITTER : 1));
   probe.values.fill(0, 0, -1);
   runAlone(operators.roundTrip(probe, means, { weights, image }));
   means.values.fill(0, 0, width - 1).fill(0, -1);
@@ -83,7 +89,7 @@ export function commonBlockOf(operators: Operators, design: Design, curvatures: 
   gram(scratch, block, factor, new Float64Array(width).fill(1));
   const inverse = allocateDense(vectors.arena, "f32", width, width);
   elementsOf(vectors.arena, inverse).set(elements);
-  return { inverse, means: means.at };
+  return { inverse, means: means.at, strictness: strictnessFor(flattest) };
 }
 
 /** About H⁻¹: the block's inverse for its columns, and for the rest their diagonal once they are centred. */

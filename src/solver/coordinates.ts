@@ -59,6 +59,9 @@ export interface Conditioning {
   readonly strictness: number;
 }
 
+/** Where no direction has less than this share of the usual curvature. */
+export const strictnessFor = (flattest: number): number => Math.min(1, Math.max(Math.sqrt(flattest / 2e-5), 1e-3));
+
 /** Sets the coordinates from the Hessian XᵀDX + diag(penalties). */
 export function adaptCoordinates(
   arena: Arena,
@@ -75,11 +78,7 @@ export function adaptCoordinates(
   if (coordinates.kind === "scaling" || design.kind === "sparse") {
     arena.floats("f64", coordinates.transform.at, design.columns).set(diagonal.map((entry) => 1 / Math.sqrt(entry)));
     arena.floats("f64", coordinates.penalty.at, design.columns).set(shares);
-    return {
-      whitened: false,
-      delicate,
-      strictness: Math.min(1, Math.max(Math.sqrt(weakestPenalty / 2e-5), 1e-3)),
-    };
+    return { whitened: false, delicate, strictness: strictnessFor(weakestPenalty) };
   }
   const hessian = coordinates.penalty;
   gram(arena, hessian, design, curvatures);

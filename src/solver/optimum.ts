@@ -80,7 +80,9 @@ export class Optimum {
       this.relabel(this.exact.relabelledExamples, row, newLabel(this, {}, row));
 
     const { roughDesign, roughPenalty, roughBlock, roughDominant } = stored;
-    const rough = stackedOperators(() => transformedOperators(loss, roughDesign, roughPenalty, singles, strictness));
+    const rough = stackedOperators(() =>
+      transformedOperators(loss, roughDesign, roughPenalty, singles, roughBlock?.strictness ?? strictness),
+    );
     const dominant = roughDominant && { ...roughDominant, direction: singles.view(roughDominant.at, design.columns) };
     const single = ({ values }: Vector): Vector => singles.from(values);
     const roughExamples = single(examples);
