@@ -51,10 +51,11 @@ const cellIn = ({ values }: RecordQuery, name: string): StoredCell | undefined =
   values && Object.hasOwn(values, name) ? storedCell(values, name) : undefined;
 
 /** The model's own features where they are every single word, and otherwise the texts cut afresh. */
-function wordsIn({ recipe, problem, columns }: Model, name: string) {
+function wordsIn(model: Model, name: string) {
+  const { recipe, problem } = model;
   const isWhole = isWordRecipe(recipe) && recipe.ngrams[1] === 1 && recipe.minDf === 1 && recipe.maxFeatures === null;
   if (isWhole && isSparse(problem.features)) return { recipe, features: problem.features };
-  const texts = textsOf(columns.get(name) ?? []);
+  const texts = textsOf(model.columns.get(name) ?? []);
   const tokenizer = texts.filter(needsUnicodeTokenizer).length > UNICODE_SHARE * texts.length ? "unicode" : "sklearn";
   return fitWords({ kind: "counts", tokenizer, ngrams: [1, 1], minDf: 1, maxFeatures: null, binary: true }, texts);
 }

@@ -90,16 +90,16 @@ export function columnSquares(arena: Arena, design: Design, weights: Floats): Fl
 
 /** A float32 copy with each column scaled. A sparse one shares its indices with the original. */
 export function scaledColumns(arena: Arena, design: Design, scales: Floats): Design {
-  const scaleRows = (out: Floats): void =>
-    forEachDesignRow(arena, design, (_, start, end, values, indices) => {
-      for (let at = start; at < end; at++) out[at] = values[at] * scales[indices ? indices[at] : at - start];
-    });
   if (design.kind === "dense") {
     const scaled = allocateDense(arena, "f32", design.rows, design.columns);
-    scaleRows(elementsOf(arena, scaled));
+    const out = elementsOf(arena, scaled);
+    forEachDesignRow(arena, design, (_, start, end, values) => {
+      for (let at = start; at < end; at++) out[at] = values[at] * scales[at - start];
+    });
     return scaled;
   }
   const scaled: StoredSparse = { ...design, precision: "f32", values: arena.allocate(4 * design.nonZeros) };
-  scaleRows(nonZerosOf(arena, scaled).values);
+  const [{ indices, values }, out] = [nonZerosOf(arena, design), nonZerosOf(arena, scaled).values];
+  for (let at = 0; at < out.length; at++) out[at] = values[at] * scales[indices[at]];
   return scaled;
 }

@@ -8,7 +8,7 @@ import type { Problem } from "../solver/problem.js";
 import type { Classes } from "../table/labels.js";
 import type { StoredCell } from "../table/table.js";
 import { type Arrays, featuresOf, type Manifest } from "./manifest.js";
-import { unpackCells, unpackStrings } from "./packed-cells.js";
+import { rowReader, stringReader, unpackCells, unpackStrings } from "./packed-cells.js";
 import type { ModelSummary } from "./summary.js";
 
 interface Held {
@@ -123,6 +123,17 @@ export class Model {
   /** @internal The training table, column by column in file order. */
   get columns(): ReadonlyMap<string, readonly StoredCell[]> {
     return this.memo.of(unpackCells, () => unpackCells(this.arrays, this.manifest.columns));
+  }
+
+  /** @internal Decodes no other row's, unlike `ids`. */
+  idOf(row: number): string {
+    const { ids: bytes, id_lengths: lengths } = this.arrays;
+    return this.memo.of(stringReader, () => stringReader({ bytes, lengths }))(row);
+  }
+
+  /** @internal Decodes no other row's, unlike `columns`. */
+  cellsOf(row: number): ReadonlyMap<string, StoredCell> {
+    return this.memo.of(rowReader, () => rowReader(this.arrays, this.manifest.columns))(row);
   }
 
   get #alive(): Held {

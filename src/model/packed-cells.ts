@@ -59,6 +59,22 @@ export function unpackStrings({ bytes, lengths }: PackedStrings): string[] {
   return strings;
 }
 
+/** For a few strings among many. */
+export function stringReader({ bytes, lengths }: PackedStrings): (index: number) => string {
+  const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  const starts = new Uint32Array(lengths.length + 1);
+  for (let index = 0; index < lengths.length; index++) starts[index + 1] = starts[index] + lengths[index];
+  return (index) => decoder.decode(bytes.subarray(starts[index], starts[index + 1]));
+}
+
+/** Gives one row's cells by column. */
+export function rowReader(packed: PackedCells, columns: readonly string[]): (row: number) => Map<string, StoredCell> {
+  const rows = packed.cell_types.length / columns.length;
+  const textAt = stringReader({ bytes: packed.cells, lengths: packed.cell_lengths });
+  const cellAt = (index: number): StoredCell => typedCell(textAt(index), CELL_TYPES[packed.cell_types[index]]);
+  return (row) => new Map(columns.map((column, at) => [column, cellAt(at * rows + row)]));
+}
+
 export function unpackCells(packed: PackedCells, columns: readonly string[]): Map<string, StoredCell[]> {
   const rows = packed.cell_types.length / columns.length;
   const unpacked = new Map<string, StoredCell[]>();

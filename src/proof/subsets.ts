@@ -34,6 +34,10 @@ export function* subsets(classes: Classes, size: number, before = classes.length
 /** The rows that have the same features and weight as another, in classes. */
 function identicalRows({ exact }: Optimum): Classes {
   const { vectors, rows, columns } = exact.operators;
+  const sorted = exact.logits.values.subarray(0, rows).toSorted();
+  const shared = new Set<number>();
+  for (let at = 1; at < rows; at++) if (sorted[at] === sorted[at - 1]) shared.add(sorted[at]);
+  if (shared.size === 0) return [];
   // Rows that agree in float64 on their logit and on two arbitrary, well-scaled projections are the same row.
   const projections = [12.9898, 78.233].map((frequency) => {
     const probe = vectors.from(new Float64Array(columns).map((_, column) => Math.sin(frequency * (column + 1) ** 1.5)));
@@ -43,15 +47,13 @@ function identicalRows({ exact }: Optimum): Classes {
     vectors.release(probe, image);
     return values;
   });
-  const sorted = projections[0].toSorted();
-  const shared = new Set(sorted.filter((value, at) => value === sorted[at + 1]));
   const keys = [...projections, exact.logits.values, exact.examples.values];
   const classes = new Map<string, number[]>();
-  projections[0].forEach((value, row) => {
-    if (!shared.has(value)) return;
+  for (let row = 0; row < rows; row++) {
+    if (!shared.has(exact.logits.values[row])) continue;
     const key = keys.map((values) => values[row]).join();
     if (!classes.get(key)?.push(row)) classes.set(key, [row]);
-  });
+  }
   return [...classes.values()].filter((members) => members.length > 1);
 }
 

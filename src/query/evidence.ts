@@ -23,14 +23,13 @@ const MOST_SHARED_WORDS = 12;
 
 /** A training row as a person reads it. `values` holds every column but the id, the label and the text. */
 export function rowContent(model: Model, row: number): RowContent {
-  const { ids, classes, problem, columns, roles } = model;
-  const text = roles.text === undefined ? undefined : columns.get(roles.text)?.[row];
-  const values = [...columns]
-    .filter(([name]) => name !== roles.id && name !== roles.label && name !== roles.text)
-    .map(([name, cells]) => [name, cells[row]] as const);
+  const { classes, problem, roles } = model;
+  const cells = model.cellsOf(row);
+  const text = roles.text === undefined ? undefined : cells.get(roles.text);
+  const values = [...cells].filter(([name]) => name !== roles.id && name !== roles.label && name !== roles.text);
   return {
     row,
-    id: ids[row],
+    id: model.idOf(row),
     label: classes[problem.labels[row]],
     ...(text !== undefined && { text: String(text ?? "") }),
     ...(values.length > 0 && { values: Object.fromEntries(values) }),

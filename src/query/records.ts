@@ -64,7 +64,7 @@ function fewestRows({ groups, question }: Inquiry, units: number): number {
 }
 
 export function recordOf(model: Model, head: RecordHead, inquiry: Inquiry, ruling: Ruling): FlipRecord {
-  const { ids, classes, problem } = model;
+  const { classes, problem } = model;
   const { format, model: hash, query, before, ...notes } = head;
   const { question, groups } = inquiry;
   const { status, units, after, iterations, retrainings, controls, reason, warnings } = ruling;
@@ -84,7 +84,7 @@ export function recordOf(model: Model, head: RecordHead, inquiry: Inquiry, rulin
     lowerBound: fewestRows(inquiry, ruling.lowerBound),
     ...(ruling.proofLimit !== undefined && { proofLimit: ruling.proofLimit }),
     rows,
-    ids: rows.map((row) => ids[row]),
+    ids: rows.map((row) => model.idOf(row)),
     ...(inquiry.doubts && { doubts: doubtsOfRows(inquiry.doubts, rows) }),
     iterations,
     ...(reason !== undefined && { reason }),

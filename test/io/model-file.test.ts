@@ -12,7 +12,7 @@ import { loadModel, modelFromBytes, modelToBytes, saveModel } from "../../src/io
 import { checkManifest } from "../../src/io/model-file-checks.js";
 import { type Arrays, type Manifest, withHashes } from "../../src/model/manifest.js";
 import { Model } from "../../src/model/model.js";
-import { packStrings, unpackStrings } from "../../src/model/packed-cells.js";
+import { packStrings, stringReader, unpackStrings } from "../../src/model/packed-cells.js";
 import { prepareQuery } from "../../src/query/queries.js";
 import { probabilities } from "../../src/solver/problem.js";
 import { expectClose, expectRefusal } from "../features/sklearn.js";
@@ -174,10 +174,10 @@ test("fuzz: a damaged file is refused, unless its content is untouched", async (
 
 test("any strings survive packing", () => {
   const strings = fc.array(fc.oneof(fc.string({ unit: "binary" }), fc.string(), fc.constant("long ".repeat(9000))));
-  const survives = (given: string[]) =>
-    expect(unpackStrings(packStrings(given.length, (at) => given[at]))).toEqual(given);
-  fc.assert(
-    fc.property(strings, (given) => void survives(given)),
-    { seed: 1 },
-  );
+  const survives = (given: string[]) => {
+    const packed = packStrings(given.length, (at) => given[at]);
+    expect(unpackStrings(packed)).toEqual(given);
+    expect([...given.keys()].map(stringReader(packed))).toEqual(given);
+  };
+  fc.assert(fc.property(strings, survives), { seed: 1 });
 });
