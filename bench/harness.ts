@@ -53,13 +53,17 @@ export function runBuild(command: string, args: string[]): Run {
 }
 
 /** Without `threads`, the numerical libraries choose their own. */
-export function pythonOn(threads: number | undefined, script: string, ...args: string[]): string {
+function pythonOn(threads: number | undefined, script: string, ...args: string[]): string {
   const path = fileURLToPath(new URL(script, import.meta.url));
   const env = { ...process.env, ...(threads && { OMP_NUM_THREADS: `${threads}`, OPENBLAS_NUM_THREADS: `${threads}` }) };
   return execFileSync(process.env.FLIPSET_PYTHON ?? "python3", [path, ...args], { encoding: "utf8", env }).trim();
 }
 
 export const python = (script: string, ...args: string[]): string => pythonOn(undefined, script, ...args);
+
+/** A query of the paper's method in NumPy and scikit-learn. */
+export const baselineMilliseconds = (task: string, threads: number, ...flags: string[]): number =>
+  Number(/([\d.]+) ms per query/.exec(pythonOn(threads, "baseline.py", task, ...flags))?.[1]);
 
 export interface Task {
   readonly name: string;

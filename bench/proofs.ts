@@ -1,8 +1,19 @@
 // How close `--prove` comes on the first 100 test rows, and what it costs in the baseline's queries. Arguments: task names.
 import { readFileSync, writeFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import type { FlipRecord } from "../src/record/record.js";
-import { dataFile, fitTask, flipset, median, python, type Run, readRecords, rounded, SCRATCH } from "./harness.js";
+import {
+  baselineMilliseconds,
+  dataFile,
+  fitTask,
+  flipset,
+  median,
+  type Run,
+  readRecords,
+  rounded,
+  SCRATCH,
+} from "./harness.js";
 
 const DEFAULT_TASKS = ["emotion-vectors", "hate-vectors", "sst2-vectors", "sst2-counts", "adult"];
 const FLAGS = ["--limit", "100", "--prove"];
@@ -18,7 +29,7 @@ function proveAdult(): Run & { records: FlipRecord[] } {
 }
 
 const baselineSeconds = (name: string): number =>
-  Number(/([\d.]+) ms per query/.exec(python("baseline.py", name))?.[1]) / 1000;
+  Math.min(...[1, availableParallelism()].map((threads) => baselineMilliseconds(name, threads))) / 1000;
 
 const table = (process.argv.length > 2 ? process.argv.slice(2) : DEFAULT_TASKS).map((name) => {
   const { records, seconds, peakMegabytes } = name === "adult" ? proveAdult() : fitTask(name).audit(...FLAGS);

@@ -1,6 +1,6 @@
 // A whole `flipset audit`, and `verify`, beside the NumPy and scikit-learn baseline, in turns. Arguments: task names.
 import { availableParallelism } from "node:os";
-import { fitTask, flipset, median, pythonOn, rounded, sum, type Task } from "./harness.js";
+import { baselineMilliseconds, fitTask, flipset, median, rounded, sum, type Task } from "./harness.js";
 
 const AVERAGED = ["emotion-vectors", "sst2-vectors", "sst2-counts", "tweets-counts"];
 const ROUNDS = Number(process.env.FLIPSET_ROUNDS ?? 3);
@@ -18,7 +18,7 @@ function timeAudit(task: Task, ...flags: string[]): number {
 }
 
 const timeBaseline = (task: Task, threads: number): number =>
-  Number(/([\d.]+) ms per query/.exec(pythonOn(threads, "baseline.py", task.name, "--limit", FIRST))?.[1]);
+  baselineMilliseconds(task.name, threads, "--limit", FIRST);
 
 function compare(task: Task) {
   const rounds = Array.from({ length: ROUNDS }, () => [
