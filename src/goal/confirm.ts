@@ -4,7 +4,9 @@ import { BorrowedVectors, type Vector } from "../linalg/vectors.js";
 import type { Logits } from "../loss/loss.js";
 import { type Side, sideOf } from "../record/flip.js";
 import { editedProblem, spareArena, trainAfresh } from "../solver/afresh.js";
+import { storeCoefficients } from "../solver/columns.js";
 import { refineSolution } from "../solver/conjugate-gradients.js";
+import { toCoordinates } from "../solver/coordinates.js";
 import { converge, Fit, FULL_PRECISION, type Step, sizeOf } from "../solver/newton.js";
 import { applyEdit, Optimum, pointOf, trainedFit } from "../solver/optimum.js";
 import type { Edit, Problem } from "../solver/problem.js";
@@ -37,14 +39,27 @@ export interface Start {
   readonly queryLength: number;
 }
 
+/** An edit, and the coefficients that training reached after it, if it converged. */
+export interface Retrained {
+  readonly edit: Edit;
+  readonly coefficients?: Float64Array;
+}
+
 export const confirm = (contest: Contest, units: readonly number[], start?: Start, flipsOnly = false): Task<Verdict> =>
-  confirmEdit(contest, editOfUnits(contest.question, units), start, flipsOnly);
+  confirmEdit(contest, editOfUnits(contest.question, units), { start, flipsOnly });
+
+export const confirmRetrained = (contest: Contest, { edit, coefficients }: Retrained): Task<Verdict> =>
+  confirmEdit(contest, edit, { coefficients, flipsOnly: false });
 
 /**
  * Retrains in float64 after an edit, until a true bound on the logits' error leaves them on one side of the goal, or
  * float64 has no more to give. With `flipsOnly`, logits that hold may be rough.
  */
-export function* confirmEdit(contest: Contest, edit: Edit, start?: Start, flipsOnly = false): Task<Verdict> {
+function* confirmEdit(
+  contest: Contest,
+  edit: Edit,
+  { start, coefficients, flipsOnly }: { start?: Start; coefficients?: Float64Array; flipsOnly: boolean },
+): Task<Verdict> {
   const { goal, scale, optimum, features } = contest;
   const { operators, parameters } = optimum.exact;
   const borrowed = new BorrowedVectors();
@@ -59,9 +74,16 @@ export function* confirmEdit(contest: Contest, edit: Edit, start?: Start, flipsO
   };
   try {
     const fit = new Fit(operators, borrowed);
-    yield* fit.startFrom(start?.parameters ?? parameters);
+    if (coefficients) {
+      const parts = operators.vectors.partsOf(fit.parameters, operators.loss.width);
+      storeCoefficients(optimum.stored.columnMap, coefficients, parts);
+      for (const { values } of parts)
+        values.set(toCoordinates(operators.vectors.arena, optimum.stored.coordinates, values));
+    }
+    yield* fit.startFrom(coefficients ? fit.parameters : (start?.parameters ?? parameters));
     applyEdit(fit, optimum, edit);
-    if (!(yield* settleNearby(contest, fit, { start, flipsOnly, borrowed, isSettled }))) {
+    const isThere = coefficients && isSettled(yield* quickBound(optimum, fit, features));
+    if (!isThere && !(yield* settleNearby(contest, fit, { start, flipsOnly, borrowed, isSettled }))) {
       const reached = operators.vectors.partsOf(yield* coefficientsOf(optimum, fit, borrowed), operators.loss.width);
       const fallback = Float64Array.from(reached.flatMap(({ values }) => [...values]));
       const problem = editedProblem(operators.vectors.arena, optimum, edit);

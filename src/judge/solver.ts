@@ -1,13 +1,14 @@
-import { InputError } from "../base/errors.js";
+import { ConvergenceError, InputError } from "../base/errors.js";
 import { Engine, type RunOptions } from "../engine/engine.js";
 import { towardLabel } from "../goal/cases.js";
+import type { Retrained } from "../goal/confirm.js";
 import type { DecisionRule } from "../goal/goal.js";
 import type { Outcome } from "../goal/outcome.js";
 import type { Finding, Question } from "../goal/question.js";
 import { type Matrix, sliceRows } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
-import { classSizes, type Edit, isEmpty, keepsEveryClass, rowLogits } from "../solver/problem.js";
+import { classSizes, isEmpty, keepsEveryClass, rowLogits } from "../solver/problem.js";
 import { type Judge, outcomeAt, outcomeUnder, type Probe, type Probed, type Ruling, type Trial } from "./judge.js";
 
 /** Threads run at most this many queries ahead of a reader who has stopped reading. */
@@ -32,6 +33,8 @@ export function engineOf(model: Model): Engine {
   });
 }
 
+const isRuledOnly = ({ rule, queries, rows }: Trial): boolean => !!rule && queries.length === 1 && !rows;
+
 /** flipset's own solver, with the features and weights frozen. */
 export class SolverJudge implements Judge {
   readonly settings = {};
@@ -49,29 +52,32 @@ export class SolverJudge implements Judge {
     const sizes = classSizes(problem);
     const results = trials.map((trial) => (isEmpty(trial.edit) ? this.decide(trial, coefficients) : null));
     const wanted = [...trials.keys()].filter((at) => !results[at] && keepsEveryClass(problem, sizes, trials[at].edit));
-    const isRuledOnly = ({ rule, queries, rows }: Trial): boolean => !!rule && queries.length === 1 && !rows;
-    const plain = wanted.filter((at) => !isRuledOnly(trials[at]));
     const batchSize = Math.max(
       1,
       Math.min(BATCH_EDITS * (options.jobs ?? 1), Math.floor(BATCH_VALUES / coefficients.length)),
     );
-    for (let start = 0; start < plain.length; start += batchSize) {
-      const batch = plain.slice(start, start + batchSize);
-      const retrained = await engineOf(model).retrain(
-        batch.map((at) => trials[at].edit),
-        options,
-      );
-      for (const [member, at] of batch.entries()) results[at] = this.decide(trials[at], retrained[member]);
-    }
-    for (const at of wanted) {
-      const { edit, queries, rule } = trials[at];
-      if (rule) results[at] = [await this.confirmed(edit, queries[0], rule, options), ...(results[at]?.slice(1) ?? [])];
+    for (let start = 0; start < wanted.length; start += batchSize) {
+      const batch = wanted.slice(start, start + batchSize);
+      const edits = batch.map((at) => trials[at].edit);
+      const retrained = await engineOf(model)
+        .retrain(edits, options)
+        .catch((error: unknown): undefined[] => {
+          // An error bound holds wherever training ends, so it may yet settle a lone case.
+          if (error instanceof ConvergenceError && batch.every((at) => isRuledOnly(trials[at]))) return [];
+          throw error;
+        });
+      for (const [member, at] of batch.entries()) {
+        const [{ edit, queries, rule }, reached] = [trials[at], retrained[member]];
+        const outcomes = reached ? this.decide(trials[at], reached) : [];
+        if (rule) outcomes[0] = await this.confirmed({ edit, coefficients: reached }, queries[0], rule, options);
+        results[at] = outcomes;
+      }
     }
     return results;
   }
 
   private async confirmed(
-    edit: Edit,
+    retrained: Retrained,
     { features }: Queries,
     rule: DecisionRule,
     options: RunOptions,
@@ -85,7 +91,7 @@ export class SolverJudge implements Judge {
       action: "remove",
       allowed: new Uint8Array(),
     };
-    const block = { queries: features, logits: [rowLogits(features, 0, this.model.coefficients)], edit };
+    const block = { queries: features, logits: [rowLogits(features, 0, this.model.coefficients)], retrained };
     const findings: Finding[] = [];
     for await (const finding of engineOf(this.model).answer(question, block, options)) findings.push(finding);
     const [{ status, logits = [] }] = findings;

@@ -1,5 +1,5 @@
 import { Memo } from "../base/memo.js";
-import { confirm, confirmEdit } from "../goal/confirm.js";
+import { confirm, confirmRetrained, type Retrained } from "../goal/confirm.js";
 import { type BinaryContest, type Contest, type ContestRun, isBinary, openContest } from "../goal/contest.js";
 import { outcomeFor, whyUnreachable } from "../goal/outcome.js";
 import { ClassCounts, type Finding, noSet, type Question, rowsOf } from "../goal/question.js";
@@ -9,7 +9,6 @@ import { BorrowedVectors } from "../linalg/vectors.js";
 import type { Logits } from "../loss/loss.js";
 import type { Intervals } from "../proof/ladder.js";
 import type { Optimum } from "../solver/optimum.js";
-import type { Edit } from "../solver/problem.js";
 import { estimateSet, PAPER_TOLERANCE } from "./paper.js";
 import { search } from "./search.js";
 
@@ -17,14 +16,14 @@ import { search } from "./search.js";
 export interface Block {
   readonly queries: Matrix;
   readonly logits: readonly Logits[];
-  /** A what-if's own changes, to be confirmed in place of a search. */
-  readonly edit?: Edit;
+  /** A what-if's own retraining, to be confirmed in place of a search. */
+  readonly retrained?: Retrained;
   /** What the queries' proofs share. */
   readonly intervals?: Intervals;
 }
 
-function* byEdit(contest: Contest, edit: Edit): Task<Finding> {
-  const { side, logits } = yield* confirmEdit(contest, edit);
+function* byRetraining(contest: Contest, retrained: Retrained): Task<Finding> {
+  const { side, logits } = yield* confirmRetrained(contest, retrained);
   return { status: side === "flipped" ? side : "unconfirmed", units: [], logits, lowerBound: 1, iterations: 0 };
 }
 
@@ -48,7 +47,7 @@ function* answer(run: ContestRun, block: Block, row: number, stopwatch: Stopwatc
     question,
     outcomeFor(optimum.exact.operators.loss, block.logits[row], question.threshold),
   );
-  if (reason && !block.edit) return noSet("impossible", reason);
+  if (reason && !block.retrained) return noSet("impossible", reason);
   const borrowed = new BorrowedVectors();
   try {
     const contest = yield* openContest(
@@ -57,7 +56,7 @@ function* answer(run: ContestRun, block: Block, row: number, stopwatch: Stopwatc
       borrowed,
       stopwatch,
     );
-    if (block.edit) return yield* byEdit(contest, block.edit);
+    if (block.retrained) return yield* byRetraining(contest, block.retrained);
     return yield* run.question.method !== "search" && isBinary(contest)
       ? byPaper(contest)
       : search(contest, block.intervals);
