@@ -17,7 +17,7 @@ const NEWTON_TOLERANCE = 0.4;
 const DOUBT = { step: 0.01, correction: 0.3 };
 const SPARE_WORK = 5e5;
 const THOROUGH: Effort = { firstAims: [0.5, 0.5], leastSaving: 0, patience: 6, sliver: 0.25, swaps: 4 };
-/** On a large problem, a longer search took a fifth more time to save a row in a thousand. */
+/** On a large problem, a longer search took a fifth more time to remove at most four rows fewer in a thousand. */
 const THRIFTY: Effort = { firstAims: [0.3], leastSaving: 0, patience: 3, sliver: 0.08, swaps: 2 };
 const MOST_SOLVER_STEPS = 200;
 const MOST_NEWTON_STEPS = 40;
@@ -56,7 +56,8 @@ export class SolverExplorer implements Explorer {
   }
 
   get effort(): Effort {
-    return this.spareTries > 0 ? THOROUGH : THRIFTY;
+    // A relabelled row moves the model further than a removed one, so its estimate misses more often.
+    return this.spareTries > 0 || this.contest.question.action === "relabel" ? THOROUGH : THRIFTY;
   }
 
   get limits(): Limits {
