@@ -77,8 +77,7 @@ function* confirmEdit(
     if (coefficients) {
       const parts = operators.vectors.partsOf(fit.parameters, operators.loss.width);
       storeCoefficients(optimum.stored.columnMap, coefficients, parts);
-      for (const { values } of parts)
-        values.set(toCoordinates(operators.vectors.arena, optimum.stored.coordinates, values));
+      toCoordinates(operators.vectors.arena, optimum.stored.coordinates, parts);
     }
     yield* fit.startFrom(coefficients ? fit.parameters : (start?.parameters ?? parameters));
     applyEdit(fit, optimum, edit);

@@ -8,7 +8,7 @@ import { allocateDense, denseProduct, denseRowAdder, elementsOf, type StoredDens
 import { columnSquares, type Design } from "../linalg/design.js";
 import { type BothWays, type LinearMap, minor } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
-import type { Vectors } from "../linalg/vectors.js";
+import type { Vector, Vectors } from "../linalg/vectors.js";
 
 export interface StoredDiagonal {
   readonly kind: "diagonal";
@@ -124,8 +124,12 @@ export function flexibilitiesOf(
   return new Float64Array(columns).map((_, at) => inverse(ratio + (1 - ratio) * penalties[at * (padded(columns) + 1)]));
 }
 
-/** φ = T⁻¹θ */
-export function toCoordinates(arena: Arena, coordinates: Coordinates, coefficients: Floats): Floats {
+/** φ = T⁻¹θ, in place, for each logit's coefficients. */
+export function toCoordinates(arena: Arena, coordinates: Coordinates, parts: readonly Vector[]): void {
+  for (const { values } of parts) values.set(parametersOf(arena, coordinates, values));
+}
+
+function parametersOf(arena: Arena, coordinates: Coordinates, coefficients: Floats): Floats {
   if (coordinates.kind === "scaling") {
     const scales = arena.floats("f64", coordinates.transform.at, coefficients.length);
     return coefficients.map((coefficient, column) => coefficient / scales[column]);

@@ -90,8 +90,7 @@ export function storeOptimum(arena: Arena, problem: Problem, trained: Float64Arr
     variances = estimatedVariances(arena, roughDesign, curvatures);
   }
 
-  for (const { values } of doubles.partsOf(parameters, loss.width))
-    values.set(toCoordinates(arena, coordinates, values));
+  toCoordinates(arena, coordinates, doubles.partsOf(parameters, loss.width));
   const flexibilities = loss.width > 1 ? stacked(design.columns) : undefined;
   for (const [at, { values }] of flexibilities ? doubles.partsOf(flexibilities, loss.width).entries() : [])
     values.set(flexibilitiesOf(arena, coordinates, design, { own: own[at], shared: curvatures }));

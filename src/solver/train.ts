@@ -57,13 +57,10 @@ export function train(problem: Problem, goal = 10 * FULL_PRECISION, arena = new 
     const shared = sharedCurvatures(own);
     const conditioning = adaptCoordinates(arena, coordinates, design, shared, penalties);
     operators.strictness = conditioning.strictness;
-    for (const [at, { values }] of vectors.partsOf(fit.parameters, loss.width).entries()) {
-      values.set(toCoordinates(arena, coordinates, byLogit[at].values));
-      if (flexibilities)
-        vectors
-          .partsOf(flexibilities, loss.width)
-          [at].values.set(flexibilitiesOf(arena, coordinates, design, { own: own[at], shared }));
-    }
+    vectors.copy(fit.parameters, coefficients);
+    toCoordinates(arena, coordinates, vectors.partsOf(fit.parameters, loss.width));
+    for (const [at, { values }] of flexibilities ? vectors.partsOf(flexibilities, loss.width).entries() : [])
+      values.set(flexibilitiesOf(arena, coordinates, design, { own: own[at], shared }));
     yield* fit.startFrom(fit.parameters);
     rough?.update(operators, shared);
     isFresh = true;
