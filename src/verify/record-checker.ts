@@ -1,6 +1,5 @@
 import { InputError } from "../base/errors.js";
 import { option } from "../base/options.js";
-import { type Rebuilt, rebuild } from "../judge/rebuilt.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import { featuresOfRecords, type Queries } from "../model/queries.js";
@@ -9,24 +8,13 @@ import { type FlipRecord, type Prediction, REPAIR_RECORD, type RepairRecord } fr
 import { isRight } from "../record/repair.js";
 import type { Edit } from "../solver/problem.js";
 import { type BoundCheck, checkBounds, claimsBound } from "./check-bounds.js";
-import {
-  bearsOut,
-  checkDeployed,
-  checkOutcome,
-  checkPrediction,
-  isClear,
-  predictionFrom,
-  sideAfter,
-  TOLERANCE,
-} from "./check-probabilities.js";
+import { checkDeployed } from "./check-probabilities.js";
 import { ConstraintChecker, checkJudge, checkSameQuestion, type KnownLists, queryChecker } from "./check-question.js";
 import { checkRepairStory, recordOfCase } from "./check-repair.js";
 import { checkConsistency, checkRows, isKnownStatus } from "./check-rows.js";
+import { SolverChecker } from "./check-solver.js";
 import { TrainerChecker } from "./check-trainer.js";
 import { type Difference, Findings, hasRecordShape, hasShape, quote } from "./findings.js";
-import { classLogits, softmax } from "./objective.js";
-import { PlainMatrix } from "./plain-matrix.js";
-import { type Answer, CheckingSolver, type Suffices } from "./solver.js";
 
 export interface RecordVerdict {
   /** The query's id and the record's status; null where the record has none. */
@@ -64,25 +52,21 @@ type Retrained = Pick<RecordVerdict, "before" | "after" | "rebuilt" | "cases">;
 /** Codes that blame the record's query. Any other, such as a missing encoder, is no fault of the record. */
 const QUERY_FAULTS: readonly string[] = ["bad-query", "bad-record", "bad-value", "bad-matrix", "missing-column"];
 
-const NOT_REBUILT =
-  "Ready-made features cannot be rebuilt. If they were fitted to the training rows, as TF-IDF and scaling are, refit that pipeline to see whether a flip survives.";
-const ONE_CLASS = "they leave one class without rows, so no model can be trained";
 const TEXT_IS_A_CAPTION = "The query's features are ready-made, and nothing shows that they were made from its text.";
 
 /** Checks records against one model. The model's stored coefficients play no part. */
 export class RecordChecker {
   readonly #model: Model;
-  #solver: CheckingSolver | undefined;
-  #rebuilt: { edit: Edit; featuresOf: Rebuilt["featuresOf"]; solver: CheckingSolver } | undefined;
+  readonly #solver: SolverChecker;
   readonly #trainer: TrainerChecker;
   readonly #constraints: ConstraintChecker;
   readonly #checkQuery: ReturnType<typeof queryChecker>;
   readonly #lists: KnownLists;
   readonly #options: CheckerOptions;
-  readonly #isReadyMade: boolean;
 
   constructor(model: Model, options: CheckerOptions) {
     this.#model = model;
+    this.#solver = new SolverChecker(model);
     this.#trainer = new TrainerChecker(model, options.signal);
     this.#constraints = new ConstraintChecker(this.#model);
     this.#checkQuery = queryChecker(options.testQueries);
@@ -91,7 +75,6 @@ export class RecordChecker {
       only: this.#rowsOf(options.only, option("only")),
     };
     this.#options = options;
-    this.#isReadyMade = model.recipe.kind === "matrix";
   }
 
   async check(record: unknown): Promise<RecordVerdict> {
@@ -120,19 +103,8 @@ export class RecordChecker {
     };
   }
 
-  /** Whether the model file's coefficients decide its training rows as the retrained ones do. */
   storedCoefficientsAgree(): boolean {
-    const retrained = this.#solver?.trainedLogits;
-    if (!retrained) return true;
-    const matrix = new PlainMatrix(this.#model.problem.features);
-    const stored = matrix.times(this.#model.coefficients);
-    const runs = Array.from({ length: stored.length / matrix.rows }, (_, run) => run * matrix.rows);
-    return this.#model.ids.every((_, row) => {
-      const [ours, theirs] = [retrained, stored].map((logits) =>
-        softmax(classLogits(runs.map((at) => logits[at + row]))),
-      );
-      return ours.every((probability, at) => Math.abs(probability - theirs[at]) <= TOLERANCE);
-    });
+    return this.#solver.storedCoefficientsAgree();
   }
 
   async #checkWithAlternatives(record: FlipRecord, findings: Findings): Promise<Retrained | undefined> {
@@ -141,7 +113,7 @@ export class RecordChecker {
     this.#checkQuery(record.query, findings);
     const query = await this.#queryOf(record, findings);
     if (!query) return undefined;
-    if (this.#isReadyMade && record.query.text !== undefined) findings.skip(TEXT_IS_A_CAPTION);
+    if (this.#model.recipe.kind === "matrix" && record.query.text !== undefined) findings.skip(TEXT_IS_A_CAPTION);
     const { edit, ...retrained } = await this.#checkSet(record, query, this.#lists, findings);
     await this.#checkBounds(record, query, this.#lists, findings);
 
@@ -159,7 +131,7 @@ export class RecordChecker {
     if (!this.#options.rebuildFeatures || !edit || record.status !== "flipped" || findings.differences.length > 0) {
       return retrained;
     }
-    return { ...retrained, rebuilt: await this.#survival(record, edit, query, findings) };
+    return { ...retrained, rebuilt: await this.#solver.survival(record, edit, query, findings) };
   }
 
   async #checkRepair(repair: RepairRecord, findings: Findings): Promise<Retrained | undefined> {
@@ -179,7 +151,7 @@ export class RecordChecker {
       if (!query) continue;
       await this.#checkAnswers(record, edit, query, own);
       if (this.#options.rebuildFeatures && record.status === "flipped" && findings.differences.length === 0)
-        survivals.push(await this.#survival(record, edit, query, own));
+        survivals.push(await this.#solver.survival(record, edit, query, own));
     }
     const rebuilt = survivals.find((each) => !each?.survives) ?? survivals[0];
     return {
@@ -208,33 +180,9 @@ export class RecordChecker {
     query: Matrix,
     findings: Findings,
   ): Promise<Retrained & { edit?: Edit }> {
-    const model = this.#model;
-    if (record.settings.trainer) return this.#trainer.check(record, edit, findings);
-
-    const checkBefore = (answer: Answer, into: Findings) => checkPrediction(model, record, "before", answer, into);
-    const start = this.#answer(query, undefined, (answer) => isClear(model, answer) && bearsOut(checkBefore)(answer));
-    if (typeof start === "string")
-      throw new InputError("damaged-model", "The model has a class with no rows. Fit it again.");
-    checkBefore(start, findings);
-    const before = predictionFrom(model, start.probabilities, record.before.label);
-    if (!edit || !record.after) return { before };
-
-    const checkAfter = (answer: Answer, into: Findings): void => {
-      checkPrediction(model, record, "after", answer, into);
-      checkOutcome(model, record, answer, into);
-    };
-    const suffices = (answer: Answer): boolean =>
-      isClear(model, answer) && sideAfter(model, record, answer) !== "undecided" && bearsOut(checkAfter)(answer);
-    const end =
-      record.rows.length > 0 && record.settings.rebuildFeatures
-        ? await this.#rebuiltAnswer(record, edit, query, suffices)
-        : this.#answer(query, record.rows.length > 0 ? edit : undefined, suffices);
-    if (typeof end === "string") {
-      findings.require(false, "rows", end);
-      return { before };
-    }
-    checkAfter(end, findings);
-    return { before, after: predictionFrom(model, end.probabilities, record.before.label), edit };
+    return record.settings.trainer
+      ? this.#trainer.check(record, edit, findings)
+      : this.#solver.check(record, edit, query, findings);
   }
 
   async #checkBounds(record: FlipRecord, query: Matrix, lists: KnownLists, findings: Findings): Promise<void> {
@@ -255,12 +203,6 @@ export class RecordChecker {
     await checkBounds(record, { model: this.#model, lists, signal, onProving, confirms }, findings);
   }
 
-  /** The answer on frozen features, or why there is none. */
-  #answer(query: Matrix, edit: Edit | undefined, suffices: Suffices): Answer | string {
-    this.#solver ??= new CheckingSolver(this.#model.problem);
-    return this.#solver.answer(query, edit, suffices) ?? ONE_CLASS;
-  }
-
   async #queryOf(record: FlipRecord, findings: Findings): Promise<Matrix | undefined> {
     try {
       checkRecordQuery(this.#model, record.query);
@@ -270,37 +212,6 @@ export class RecordChecker {
       findings.require(false, "query", `it cannot be rebuilt: ${error.message}`);
       return undefined;
     }
-  }
-
-  async #rebuiltAnswer(record: FlipRecord, edit: Edit, query: Matrix, suffices: Suffices): Promise<Answer | string> {
-    try {
-      if (this.#rebuilt?.edit !== edit) {
-        const { problem, featuresOf } = rebuild(this.#model, edit);
-        this.#rebuilt = { edit, featuresOf, solver: new CheckingSolver(problem) };
-      }
-      const rebuilt = await this.#rebuilt.featuresOf([record.query], async () => query);
-      return this.#rebuilt.solver.answer(rebuilt, undefined, suffices) ?? ONE_CLASS;
-    } catch (error) {
-      if (!(error instanceof InputError)) throw error;
-      return `The features could not be rebuilt. ${error.message}`;
-    }
-  }
-
-  async #survival(
-    record: FlipRecord,
-    edit: Edit,
-    query: Matrix,
-    findings: Findings,
-  ): Promise<RecordVerdict["rebuilt"]> {
-    const sideOf = (answer: Answer) => sideAfter(this.#model, record, answer);
-    const answer = await this.#rebuiltAnswer(record, edit, query, (each) => sideOf(each) !== "undecided");
-    if (typeof answer === "string") {
-      findings.skip(answer);
-      return undefined;
-    }
-    if (this.#isReadyMade) findings.skip(NOT_REBUILT);
-    const after = predictionFrom(this.#model, answer.probabilities, record.before.label);
-    return { survives: sideOf(answer) === "flipped", after };
   }
 
   #rowsOf(ids: readonly string[] | undefined, list: string): Set<number> | undefined {
