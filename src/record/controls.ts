@@ -1,5 +1,26 @@
 import { counted } from "../base/wording.js";
-import type { FlipRecord } from "./record.js";
+import type { Controls, FlipRecord, Settings } from "./record.js";
+
+/** The most of so many reruns that a flip may fail: a tenth. */
+export const missesAllowed = (reruns: number): number => Math.floor(reruns / 10);
+
+/** Whether all the reruns that were asked for have been made, and the flip held in nine tenths of them. */
+export const holdsIn = ({ tried, held }: Controls, asked = tried): boolean =>
+  tried >= asked && tried - held <= missesAllowed(tried);
+
+/** The share of reruns that must decide otherwise, with no row changed, for a decision to be a toss-up. */
+const TOSS_UP = 0.3;
+
+export function isTossUp({
+  controls,
+  settings,
+}: {
+  controls?: Controls;
+  settings: Pick<Settings, "controls">;
+}): boolean {
+  const { unchangedFlips = 0 } = controls ?? {};
+  return unchangedFlips > 0 && unchangedFlips / (settings.controls ?? 0) >= TOSS_UP;
+}
 
 export interface ControlsInWords {
   sentences: string[];
@@ -10,7 +31,7 @@ export interface ControlsInWords {
 /** What a record's controls say of its flip. Nothing, if the record has no controls. */
 export function controlsInWords({ controls }: Pick<FlipRecord, "controls">): ControlsInWords {
   if (!controls) return { sentences: [], doubtful: false };
-  const { tried, randomFlips, held } = controls;
+  const { tried, randomFlips = 0, held } = controls;
   if (tried === 0) return { sentences: ["No control was run, so luck has not been ruled out."], doubtful: false };
   const lucky = randomFlips > 0;
   const brittle = 2 * held <= tried;

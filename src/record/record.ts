@@ -5,8 +5,11 @@ export type Method = "search" | "greedy" | "iterative";
 export type Preference = "fewest" | "doubtful";
 export type Action = z.output<typeof action>;
 
-/** `unchanged` comes only from a what-if that leaves the decision as it was. Later releases may add statuses. */
-export type Status = "flipped" | "unconfirmed" | "not-found" | "impossible" | "unchanged";
+/**
+ * `unstable` flips a noisy trainer's own training, but failed the reruns or was stopped before them. `unchanged` comes
+ * only from a what-if that leaves the decision as it was. Later releases may add statuses.
+ */
+export type Status = "flipped" | "unstable" | "unconfirmed" | "not-found" | "impossible" | "unchanged";
 
 /** Types are taken from plain objects of fields, since declaration files drop the comments inside `z.object`. */
 type Fields<Shape extends Record<string, z.ZodType>> = z.output<ReturnType<typeof z.object<Shape>>>;
@@ -121,12 +124,14 @@ export interface RowEvidence extends Fields<typeof evidence> {}
 export type TrainingRow = Pick<RowEvidence, "row" | "id" | "label" | "text" | "values">;
 
 const controls = {
-  /** How many times each of the two controls was run. */
+  /** Reruns with the set changed. Each leaves out a further random 1% of the rows, and a noisy trainer's has a new seed. */
   tried: count,
-  /** Random sets of the same size that flipped the prediction too. */
-  randomFlips: count,
-  /** Times that the flip held with a further random 1% of the rows removed. */
+  /** Of as many random sets of the same size, those that flipped the prediction too. */
+  randomFlips: optional(count),
+  /** The reruns in which the flip held. */
   held: count,
+  /** Under a noisy trainer only. Of `settings.controls` reruns with no set changed, those that decide otherwise. */
+  unchangedFlips: optional(count),
 };
 /** How much of a flip may be luck. */
 export interface Controls extends Fields<typeof controls> {}
@@ -245,7 +250,7 @@ const repair = {
   /** Of more than two classes there is no `positive`: each probability is of the label that its case first had. */
   settings: written<Omit<Settings, "positive"> & Partial<Settings>>(z.object(settings).partial({ positive: true })),
   /** `flipped` if every case is right, `unchanged` if all were already, and `partial` if only some are. */
-  status: z.enum(["flipped", "partial", "not-found", "unchanged"]),
+  status: z.enum(["flipped", "unstable", "partial", "not-found", "unchanged"]),
   k: count,
   /** Beside a doubtful set: the size of the smallest that was found. */
   fewest: optional(count),
