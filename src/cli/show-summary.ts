@@ -108,7 +108,7 @@ export class ControlsTally {
     this.#flips.all++;
     this.#flips.checked += Number(controls.tried > 0);
     this.#flips.doubtful += Number(controlsInWords({ controls }).doubtful);
-    for (const name of ["tried", "randomFlips", "held"] as const) this.#sums[name] += controls[name];
+    for (const name of ["tried", "randomFlips", "held"] as const) this.#sums[name] += controls[name] ?? 0;
   }
 
   lines(): string[] {
