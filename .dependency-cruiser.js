@@ -2,7 +2,7 @@
 const CORE = [
   ["base"],
   ["linalg", "table", "record"],
-  ["features", "loss"],
+  ["features", "loss", "telling"],
   ["solver"],
   ["goal"],
   ["influence"],

@@ -45,3 +45,9 @@ export function controlsInWords({ controls }: Pick<FlipRecord, "controls">): Con
     doubtful: lucky || brittle,
   };
 }
+
+/** Under a smooth trainer: a random set flipped it too, or it held in no more than half of the trials. */
+export function isLuckyOrBrittle({ controls }: { controls?: Controls }): boolean {
+  if (!controls?.tried) return false;
+  return Boolean(controls.randomFlips) || 2 * controls.held <= controls.tried;
+}

@@ -1,5 +1,5 @@
 import { counted, integer } from "../base/wording.js";
-import type { FlipRecord, IdList } from "./record.js";
+import type { FlipRecord, IdList, Settings } from "./record.js";
 
 /** A record gives a longer list of ids as its hash. */
 export const LONGEST_LISTED = 100;
@@ -7,7 +7,10 @@ export const LONGEST_LISTED = 100;
 const sizeOf = (list: IdList): number => (Array.isArray(list) ? list.length : list.count);
 
 /** The changes that a search could choose from, as in: removal among these 6 rows that spares the 1 protected row. */
-export function allowedInWords({ action, settings }: Pick<FlipRecord, "action" | "settings">): string {
+export function allowedInWords({
+  action,
+  settings,
+}: Pick<FlipRecord, "action"> & { settings: Partial<Settings> }): string {
   const { only, protect, groupBy, maxK } = settings;
   return [
     action === "relabel" ? "relabelling" : "removal",

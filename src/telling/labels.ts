@@ -1,0 +1,21 @@
+import { shorten } from "./figures.js";
+import type { Facts } from "./sentence.js";
+
+type Labels = Pick<Facts, "classes" | "labelColumn" | "names">;
+
+const BARE = /^([+-]?[\d.]+|true|false|yes|no|[ynft])$/i;
+
+const givenName = ({ names }: Pick<Facts, "names">, label: string): string | undefined =>
+  names && Object.hasOwn(names, label) ? names[label] : undefined;
+
+/** A label for a table, whose heading says what it is. */
+export const labelName = (facts: Pick<Facts, "names">, label: string): string => givenName(facts, label) ?? label;
+
+/** A label that stands alone. One such as 1 or "yes" means nothing without a name or its column. */
+export function fullLabelName(facts: Labels, label: string): string {
+  const isBare = facts.classes.every((each) => BARE.test(each));
+  return givenName(facts, label) ?? (isBare ? `${facts.labelColumn} = ${label}` : label);
+}
+
+/** A label in a sentence. */
+export const quotedLabel = (facts: Labels, label: string): string => `“${shorten(fullLabelName(facts, label), 60)}”`;

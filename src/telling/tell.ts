@@ -1,0 +1,74 @@
+// The one place where a record is put into words. The terminal, reports, the page and Python only lay them out.
+
+import { isTossUp } from "../record/controls.js";
+import type { FlipRecord, OtherDecisions, RepairRecord } from "../record/record.js";
+import { resampledInWords } from "../record/resampled.js";
+import { traitInWords } from "../record/traits.js";
+import { findingSentences, headlineOf, limitSentences } from "./finding.js";
+import { controlSentences, RERUN_MEANING, unchangedReruns } from "./firmness.js";
+import { quotedLabel } from "./labels.js";
+import { otherSentences } from "./others.js";
+import { caseSentences, repairFinding, repairHeadline, repairSize } from "./repair.js";
+import { about, type Facts, type Sentence, type Told } from "./sentence.js";
+import { alternativeSentences, sizeSentences } from "./size.js";
+
+export type Tellable = (FlipRecord & { others?: OtherDecisions }) | RepairRecord;
+
+export function tell(record: Tellable, facts: Facts): Told {
+  const told = record.method === "repair" ? tellRepair(record, facts) : tellPrediction(record, facts);
+  if (!isTossUp(record)) return told;
+  // That the decision is left to chance says more than any set does, so the set comes second.
+  const subject =
+    record.method === "repair" ? "These decisions are" : `The decision ${quotedLabel(facts, record.before.label)} is`;
+  const meaning = "So the luck of training settles it, which is a better ground for an appeal than any set of rows.";
+  return {
+    headline: `${subject} a toss-up`,
+    success: false,
+    sentences: [
+      ...about("finding", [`${unchangedReruns(record)} ${RERUN_MEANING} ${meaning}`], true),
+      ...about("finding", [`${told.headline}.`]),
+      ...told.sentences,
+    ],
+  };
+}
+
+function tellPrediction(record: Exclude<Tellable, RepairRecord>, facts: Facts): Told {
+  return {
+    headline: headlineOf(record, facts),
+    success: record.status === "flipped",
+    sentences: [
+      ...findingSentences(record, facts),
+      ...(record.method === "whatif" ? [] : limitSentences(record)),
+      ...controlSentences(record),
+      ...about("firmness", [resampledInWords({ ...record, k: record.status === "flipped" ? record.k : null })]),
+      ...sizeSentences(record, facts),
+      ...traitSentences(record, facts, 1),
+      ...otherSentences(record.others, record),
+      ...alternativeSentences(record),
+    ],
+  };
+}
+
+function tellRepair(record: RepairRecord, facts: Facts): Told {
+  return {
+    headline: repairHeadline(record),
+    success: record.status === "flipped" || record.status === "unchanged",
+    sentences: [
+      ...repairFinding(record),
+      ...limitSentences(record),
+      ...controlSentences(record),
+      ...repairSize(record, facts),
+      ...traitSentences(record, facts, record.cases.length),
+      ...caseSentences(record),
+      ...otherSentences(record.others),
+    ],
+  };
+}
+
+function traitSentences({ common = [], rows }: Tellable, { trainingRows }: Facts, cases: number): Sentence[] {
+  return common.map((trait) => ({
+    topic: "traits",
+    text: traitInWords(trait, { rows: rows.length, trainingRows, cases }),
+    trait,
+  }));
+}
