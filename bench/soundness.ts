@@ -48,10 +48,10 @@ function setsUnder(bound: number, allowed: number[], past: (rows: number[]) => n
 /** As `explain` with `prove`, but enumerating only a few hundred sets where that would spend ten seconds. */
 async function explainBriefly(model: Model, query: number[], options: SearchOptions): Promise<FlipRecord> {
   const [queries, inquiry] = [await prepareQuery(model, query), inquiryOf(model, { ...options, prove: true })];
-  const units = inquiry.question.allowed.reduce((sum, isAllowed) => sum + isAllowed, 0);
+  const units = inquiry.spec.allowed.reduce((sum, isAllowed) => sum + isAllowed, 0);
   const enough = units <= 7 ? undefined : units <= 10 ? 4 : units <= 16 ? 3 : 2;
   const { value } = await judgeOf(model)
-    .findSets(queries, { ...inquiry.question, enough }, {})
+    .findSets(queries, { ...inquiry.spec, enough }, {})
     .next();
   return recordOf(model, recordHead(model, queries, 0), inquiry, value);
 }

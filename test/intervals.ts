@@ -2,8 +2,8 @@
 import { Memo } from "../src/base/memo.js";
 import { Ladders } from "../src/engine/climb.js";
 import { inSlices, newControl } from "../src/engine/work.js";
-import { type BinaryContest, openContest } from "../src/goal/contest.js";
-import { ClassCounts } from "../src/goal/question.js";
+import { type BinaryContext, openContext } from "../src/goal/context.js";
+import { ClassCounts } from "../src/goal/spec.js";
 import { Arena } from "../src/linalg/arena.js";
 import { runAlone } from "../src/linalg/lockstep.js";
 import { BorrowedVectors } from "../src/linalg/vectors.js";
@@ -24,24 +24,24 @@ export async function intervalsOf(
 ) {
   arena.clear();
   const optimum = new Optimum(arena, storeOptimum(arena, model.problem, coefficients));
-  const { question } = inquiryOf(model, options);
+  const { spec } = inquiryOf(model, options);
   const run = (stage) =>
     [...inSlices(optimum, { kind: "intervals", control: newControl(), stage, threads: 1 })]
       .flat()
       .map(({ value }) => value as Float64Array);
-  const { proved } = await new Ladders(optimum, neighbours).climb(question, { wanted, run });
-  const classCounts = ClassCounts.of(question, optimum);
-  const units = question.allowed.reduce((sum, isAllowed) => sum + isAllowed, 0);
+  const { proved } = await new Ladders(optimum, neighbours).climb(spec, { wanted, run });
+  const classCounts = ClassCounts.of(spec, optimum);
+  const units = spec.allowed.reduce((sum, isAllowed) => sum + isAllowed, 0);
   return {
     rungs: proved?.rungs ?? [],
     /** `rule` overrides the threshold or the margin. */
     boundFor(query, rule = {}) {
       if (!proved) return { lowerBound: 1, rulesOut: () => false };
       const [queries, borrowed] = [dense([query]), new BorrowedVectors()];
-      const shared = { optimum, question: { ...question, ...rule }, classCounts, memo: new Memo(), lanes: 8 };
+      const shared = { optimum, spec: { ...spec, ...rule }, classCounts, memo: new Memo(), lanes: 8 };
       const source = { queries, row: 0, logits: rowLogits(queries, 0, coefficients) };
-      const contest = runAlone(openContest(shared, source, borrowed, undefined));
-      return runAlone(intervalBound(contest as BinaryContest, proved, Math.min(wanted, units)));
+      const context = runAlone(openContext(shared, source, borrowed, undefined));
+      return runAlone(intervalBound(context as BinaryContext, proved, Math.min(wanted, units)));
     },
   };
 }

@@ -36,8 +36,8 @@ export async function* auditPrepared(
   const inquiry = await withPreference(model, inquiryOf(model, options), options);
   const queries = await withResamples(model, prepared, options);
   let done = 0;
-  for await (const ruling of judgeOf(model).findSets(queries, inquiry.question, { ...options, ...inquiry.settings })) {
-    const record = recordOf(model, recordHead(model, queries, done++), inquiry, ruling);
+  for await (const result of judgeOf(model).findSets(queries, inquiry.question, { ...options, ...inquiry.settings })) {
+    const record = recordOf(model, recordHead(model, queries, done++), inquiry, result);
     options.onProgress?.({ done, total: queries.records.length });
     yield record;
   }

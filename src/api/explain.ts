@@ -46,13 +46,13 @@ export async function explainPrepared(
   let used: number[] = [];
   do {
     const inquiry = records.length === 0 ? first : excluding(model, first, used);
-    for await (const ruling of judgeOf(model).findSets(queries, inquiry.question, {
+    for await (const result of judgeOf(model).findSets(queries, inquiry.question, {
       ...options,
       ...inquiry.settings,
     })) {
-      const record = recordOf(model, recordHead(model, queries, 0), inquiry, ruling);
+      const record = recordOf(model, recordHead(model, queries, 0), inquiry, result);
       records.push({ ...record, ...commonOf(model, inquiry, record.rows, [record.query]) });
-      used = used.concat(ruling.units);
+      used = used.concat(result.units);
     }
   } while (!stop?.aborted && records.length <= alternatives && records[records.length - 1].status === "flipped");
 

@@ -3,7 +3,7 @@
 import { Recent } from "../base/memo.js";
 import type { Progress } from "../base/options.js";
 import { integer } from "../base/wording.js";
-import { type Finding, forEachRowOf, type Question } from "../goal/question.js";
+import { forEachRowOf, type SearchResult, type SearchSpec } from "../goal/spec.js";
 import { type Frame, frameOf, rowMeasures } from "../proof/frame.js";
 import { type Intervals, Ladder, type Stage } from "../proof/ladder.js";
 import type { Scope } from "../proof/pushes.js";
@@ -36,7 +36,7 @@ const ILL_CONDITIONED = "The columns are too nearly collinear for the proof by i
 const OUT_OF_TIME = "The time limit passed before the proof by intervals was finished.";
 
 /** The largest sets that a proof would still have to rule out, after this finding. */
-export function rowsToRuleOut({ grouping }: Question, { status, units, lowerBound }: Finding): number {
+export function rowsToRuleOut({ grouping }: SearchSpec, { status, units, lowerBound }: SearchResult): number {
   if (status === "impossible" || lowerBound === units.length) return 0;
   return status === "flipped" && !grouping ? units.length - 1 : Number.POSITIVE_INFINITY;
 }
@@ -51,7 +51,7 @@ export class Ladders {
     private readonly neighbours?: number,
   ) {}
 
-  async climb({ action, allowed, grouping }: Question, climb: Climb): Promise<Intervals> {
+  async climb({ action, allowed, grouping }: SearchSpec, climb: Climb): Promise<Intervals> {
     const { wanted, deadline = Number.POSITIVE_INFINITY } = climb;
     const { optimum } = this;
     const { rows, columns } = optimum.stored.design;

@@ -1,6 +1,6 @@
 import { cores, openPool } from "#threads";
 import { InputError } from "../base/errors.js";
-import type { Finding, Question } from "../goal/question.js";
+import type { SearchResult, SearchSpec } from "../goal/spec.js";
 import type { Effects } from "../influence/effects.js";
 import type { Solves } from "../influence/solves.js";
 import { Arena } from "../linalg/arena.js";
@@ -41,12 +41,11 @@ export class Engine {
   }
 
   /** A finding for each query, in order. */
-  answer(question: Question, block: Block, options: RunOptions): AsyncGenerator<Finding> {
+  answer(spec: SearchSpec, block: Block, options: RunOptions): AsyncGenerator<SearchResult> {
     const total = block.logits.length;
-    if (question.prove && !block.intervals && block.logits[0]?.length === 1)
-      return this.prove(question, block, options);
+    if (spec.prove && !block.intervals && block.logits[0]?.length === 1) return this.prove(spec, block, options);
     const threads = this.threadsFor(total, options);
-    return this.run({ kind: "answer", control: newControl(), question, block, threads }, total, threads, options);
+    return this.run({ kind: "answer", control: newControl(), spec, block, threads }, total, threads, options);
   }
 
   /** On one thread, unless `jobs` asks for more or the edits are a batch of rough ones. */
@@ -81,18 +80,18 @@ export class Engine {
   }
 
   /** The intervals serve every query, so they may take half of all the queries' time. */
-  private async *prove(question: Question, block: Block, options: RunOptions): AsyncGenerator<Finding> {
-    const { timeLimit, maxK = Number.POSITIVE_INFINITY, enough = Number.POSITIVE_INFINITY } = question;
+  private async *prove(spec: SearchSpec, block: Block, options: RunOptions): AsyncGenerator<SearchResult> {
+    const { timeLimit, maxK = Number.POSITIVE_INFINITY, enough = Number.POSITIVE_INFINITY } = spec;
     const [total, started] = [block.logits.length, performance.now()];
     let wanted = Math.min(maxK, enough - 1);
     if (total <= FEW_QUERIES) {
-      const search = { ...question, prove: false, timeLimit: timeLimit && timeLimit / 2 };
+      const search = { ...spec, prove: false, timeLimit: timeLimit && timeLimit / 2 };
       const sizes = [];
-      for await (const finding of this.answer(search, block, options)) sizes.push(rowsToRuleOut(question, finding));
+      for await (const result of this.answer(search, block, options)) sizes.push(rowsToRuleOut(spec, result));
       wanted = Math.min(wanted, Math.max(...sizes));
     }
     const ladders = this.optimum.memo.of(Ladders, () => new Ladders(this.optimum));
-    const intervals = await ladders.climb(question, {
+    const intervals = await ladders.climb(spec, {
       wanted,
       deadline: timeLimit && started + 500 * timeLimit * total,
       onProving: options.onProving,
@@ -102,7 +101,7 @@ export class Engine {
       },
     });
     const left = timeLimit && Math.max(timeLimit - (performance.now() - started) / 1000 / total, timeLimit / 2);
-    yield* this.answer({ ...question, timeLimit: left }, { ...block, intervals }, options);
+    yield* this.answer({ ...spec, timeLimit: left }, { ...block, intervals }, options);
   }
 
   private threadsFor(total: number, { jobs }: RunOptions): number {

@@ -1,5 +1,5 @@
 // The work that any thread can do on a stored optimum, described as plain data.
-import type { Finding, Question } from "../goal/question.js";
+import type { SearchResult, SearchSpec } from "../goal/spec.js";
 import { type Effects, effectsEach } from "../influence/effects.js";
 import { type Solves, solveEach } from "../influence/solves.js";
 import type { Task } from "../linalg/lockstep.js";
@@ -22,7 +22,7 @@ export function newControl(): Control {
 export const stop = (control: Control): void => void Atomics.store(control, STOPPED, 1);
 
 export type Work =
-  | { kind: "answer"; control: Control; question: Question; block: Block; threads: number }
+  | { kind: "answer"; control: Control; spec: SearchSpec; block: Block; threads: number }
   | { kind: "retrain"; control: Control; edits: readonly Edit[]; threads: number }
   | { kind: "effects"; control: Control; effects: Effects; threads: number }
   | { kind: "intervals"; control: Control; stage: Stage; threads: number }
@@ -31,7 +31,7 @@ export type Work =
 /** The result for the query, edit or point at `index`. */
 export interface Finished {
   readonly index: number;
-  readonly value: Finding | Float64Array | Float32Array;
+  readonly value: SearchResult | Float64Array | Float32Array;
 }
 
 const SLICE_MS = 8;
@@ -45,7 +45,7 @@ function* taskOf(optimum: Optimum, work: Work, report: (item: Finished) => void)
   const { control, threads } = work;
   const tell = (index: number, value: Finished["value"]): void => report({ index, value });
   if (work.kind === "answer") {
-    yield* answerEach(optimum, work.question, work.block, claim(control, work.block.logits.length), tell, threads);
+    yield* answerEach(optimum, work.spec, work.block, claim(control, work.block.logits.length), tell, threads);
   } else if (work.kind === "effects") {
     const total = work.effects.aims.length;
     const lanes = Math.min(optimum.lanesFor(threads), Math.ceil(total / threads));

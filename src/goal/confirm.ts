@@ -11,7 +11,7 @@ import { converge, Fit, FULL_PRECISION, type Step, sizeOf } from "../solver/newt
 import { applyEdit, Optimum, pointOf, trainedFit } from "../solver/optimum.js";
 import type { Edit, Problem } from "../solver/problem.js";
 import { storeOptimum } from "../solver/stored-optimum.js";
-import { type Contest, editOfUnits, headingAt, logitsAt } from "./contest.js";
+import { editOfUnits, headingAt, logitsAt, type SearchContext } from "./context.js";
 import { type BoundedLogits, closeBound, coefficientsOf, quickBound, roundedBound } from "./logit-error.js";
 
 /** A set that retraining has confirmed, with the query's logits afterwards. */
@@ -45,22 +45,26 @@ export interface Retrained {
   readonly coefficients?: Float64Array;
 }
 
-export const confirm = (contest: Contest, units: readonly number[], start?: Start, flipsOnly = false): Task<Verdict> =>
-  confirmEdit(contest, editOfUnits(contest.question, units), { start, flipsOnly });
+export const confirm = (
+  context: SearchContext,
+  units: readonly number[],
+  start?: Start,
+  flipsOnly = false,
+): Task<Verdict> => confirmEdit(context, editOfUnits(context.spec, units), { start, flipsOnly });
 
-export const confirmRetrained = (contest: Contest, { edit, coefficients }: Retrained): Task<Verdict> =>
-  confirmEdit(contest, edit, { coefficients, flipsOnly: false });
+export const confirmRetrained = (context: SearchContext, { edit, coefficients }: Retrained): Task<Verdict> =>
+  confirmEdit(context, edit, { coefficients, flipsOnly: false });
 
 /**
  * Retrains in float64 after an edit, until a true bound on the logits' error leaves them on one side of the goal, or
  * float64 has no more to give. With `flipsOnly`, logits that hold may be rough.
  */
 function* confirmEdit(
-  contest: Contest,
+  context: SearchContext,
   edit: Edit,
   { start, coefficients, flipsOnly }: { start?: Start; coefficients?: Float64Array; flipsOnly: boolean },
 ): Task<Verdict> {
-  const { goal, scale, optimum, features } = contest;
+  const { goal, scale, optimum, features } = context;
   const { operators, parameters } = optimum.exact;
   const borrowed = new BorrowedVectors();
   let best: Verdict | undefined;
@@ -82,7 +86,7 @@ function* confirmEdit(
     yield* fit.startFrom(coefficients ? fit.parameters : (start?.parameters ?? parameters));
     applyEdit(fit, optimum, edit);
     const isThere = coefficients && isSettled(yield* quickBound(optimum, fit, features));
-    if (!isThere && !(yield* settleNearby(contest, fit, { start, flipsOnly, borrowed, isSettled }))) {
+    if (!isThere && !(yield* settleNearby(context, fit, { start, flipsOnly, borrowed, isSettled }))) {
       const reached = operators.vectors.partsOf(yield* coefficientsOf(optimum, fit, borrowed), operators.loss.width);
       const fallback = Float64Array.from(reached.flatMap(({ values }) => [...values]));
       const problem = editedProblem(operators.vectors.arena, optimum, edit);
@@ -110,25 +114,29 @@ function rethrowUnlessUnconverged(error: unknown): void {
 }
 
 /** From the trained model and in its coordinates, ever more closely. The first stage nearly always settles it. */
-function* settleNearby(contest: Contest, fit: Fit, { start, flipsOnly, borrowed, isSettled }: Settling): Task<boolean> {
-  const { optimum, features, scale, query } = contest;
+function* settleNearby(
+  context: SearchContext,
+  fit: Fit,
+  { start, flipsOnly, borrowed, isSettled }: Settling,
+): Task<boolean> {
+  const { optimum, features, scale, query } = context;
   const { helper } = optimum;
   try {
     // The query's length in H⁻¹ means little until the curvatures have settled.
     if (!start) yield* converge(fit, { goal: 0.1, isEnough: () => true, helper });
-    const queryLength = Math.max(start?.queryLength || (yield* lengthInInverseHessian(contest, fit, borrowed)), 1);
+    const queryLength = Math.max(start?.queryLength || (yield* lengthInInverseHessian(context, fit, borrowed)), 1);
     const goal = LOGIT_ERROR / (SAFETY * queryLength * scale);
-    const margin = () => contest.goal.marginAt(logitsAt(contest, fit.operators.vectors, query.exact, fit.parameters));
+    const margin = () => context.goal.marginAt(logitsAt(context, fit.operators.vectors, query.exact, fit.parameters));
     const isEnough = ({ decrement }: Step): boolean =>
       decrement < goal || (flipsOnly && margin() > 100 * SAFETY * queryLength * decrement);
 
-    if (start && helper && contest.logits.length === 1 && optimum.cost > SMALL_COST) {
-      const bound = yield* convergeForQuery(contest, fit, start.direction, goal, borrowed);
+    if (start && helper && context.logits.length === 1 && optimum.cost > SMALL_COST) {
+      const bound = yield* convergeForQuery(context, fit, start.direction, goal, borrowed);
       if (bound && isSettled(bound)) return true;
     }
     // Solves for several logits are long, so none is spent on measuring what the last one left.
     const leavesLittle = (step: Step): boolean => isEnough(step) || step.decrement * sizeOf(step) < goal;
-    const first = contest.logits.length > 1 ? { goal: 3 * goal, isEnough: leavesLittle } : { goal, isEnough };
+    const first = context.logits.length > 1 ? { goal: 3 * goal, isEnough: leavesLittle } : { goal, isEnough };
     yield* converge(fit, { ...first, helper });
     if (isSettled(yield* quickBound(optimum, fit, features))) return true;
     yield* converge(fit, { goal: goal / 1000, isEnough: (step) => step.decrement < goal / 10, helper });
@@ -138,7 +146,7 @@ function* settleNearby(contest: Contest, fit: Fit, { start, flipsOnly, borrowed,
   } catch (error) {
     rethrowUnlessUnconverged(error);
   }
-  if (contest.logits.length > 1 && isSettled(yield* roundedBound(optimum, fit, features))) return true;
+  if (context.logits.length > 1 && isSettled(yield* roundedBound(optimum, fit, features))) return true;
   return isSettled(yield* closeBound(optimum, fit, features));
 }
 
@@ -147,7 +155,7 @@ function* settleNearby(contest: Contest, fit: Fit, { start, flipsOnly, borrowed,
  * Undefined if the gradient shows that the decrement is not yet under `goal`.
  */
 function* convergeForQuery(
-  { optimum, features, scale, goal: target, logits }: Contest,
+  { optimum, features, scale, goal: target, logits }: SearchContext,
   fit: Fit,
   direction: Vector,
   goal: number,
@@ -180,8 +188,8 @@ export function boundAfresh(problem: Problem, query: Vector["values"], fallback?
   return runAlone(closeBound(fresh, trainedFit(fresh.exact, borrowed), point.features, true));
 }
 
-function* lengthInInverseHessian(contest: Contest, fit: Fit, borrowed: BorrowedVectors): Task<number> {
-  const { operators } = contest.optimum.rough;
+function* lengthInInverseHessian(context: SearchContext, fit: Fit, borrowed: BorrowedVectors): Task<number> {
+  const { operators } = context.optimum.rough;
   const { vectors } = operators;
   const curvatures = borrowed.take(vectors, operators.rows);
   vectors.copy(curvatures, fit.curvatures);
@@ -190,6 +198,6 @@ function* lengthInInverseHessian(contest: Contest, fit: Fit, borrowed: BorrowedV
     logits: borrowed.take(vectors, operators.rows),
   };
   const heading = borrowed.take(vectors, operators.columns);
-  headingAt(contest, logitsAt(contest, fit.operators.vectors, contest.query.exact, fit.parameters), heading);
+  headingAt(context, logitsAt(context, fit.operators.vectors, context.query.exact, fit.parameters), heading);
   return Math.sqrt((yield* refineSolution(operators, curvatures, heading, direction, 0.05, 1000)).energy);
 }

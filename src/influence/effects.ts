@@ -1,14 +1,14 @@
 // Every row's gain for each of several cases, at one changed model: one retraining, and then a solve for each case.
 
-import { applyUnits } from "../goal/contest.js";
-import type { Changes } from "../goal/question.js";
+import { applyUnits } from "../goal/context.js";
+import type { Changes } from "../goal/spec.js";
 import { type Job, lockstep, type Task } from "../linalg/lockstep.js";
 import type { Matrix } from "../linalg/matrix.js";
 import { BorrowedVectors } from "../linalg/vectors.js";
 import { refineSolution } from "../solver/conjugate-gradients.js";
 import type { Fit } from "../solver/newton.js";
 import { type Optimum, pointOf, trainedFit } from "../solver/optimum.js";
-import { gainsAt } from "./gains.js";
+import { influencesAt } from "./influences.js";
 
 export interface Effects {
   readonly points: Matrix;
@@ -24,7 +24,7 @@ const TOLERANCE = { step: 0.2, aim: 0.02 };
 const MOST_NEWTON_STEPS = 20;
 const MOST_SOLVER_STEPS = 200;
 
-function* gainsFor(optimum: Optimum, fit: Fit, effects: Effects, index: number): Task<Float32Array> {
+function* influencesFor(optimum: Optimum, fit: Fit, effects: Effects, index: number): Task<Float32Array> {
   const { operators } = fit;
   const { vectors } = operators;
   const { point, toward } = effects.aims[index];
@@ -41,10 +41,10 @@ function* gainsFor(optimum: Optimum, fit: Fit, effects: Effects, index: number):
       logits: borrowed.take(vectors, operators.rows),
     };
     yield* refineSolution(operators, fit.curvatures, heading, direction, TOLERANCE.aim, MOST_SOLVER_STEPS);
-    const gains = borrowed.take(vectors, optimum.labels.length);
-    const question = effects.changes;
-    gainsAt({ optimum, question }, fit, direction.logits, effects.rows, { ofRows: gains, ofUnits: gains });
-    return new Float32Array(gains.values).map((gain) => gain * scale || 0);
+    const influences = borrowed.take(vectors, optimum.labels.length);
+    const spec = effects.changes;
+    influencesAt({ optimum, spec }, fit, direction.logits, effects.rows, { ofRows: influences, ofUnits: influences });
+    return new Float32Array(influences.values).map((influence) => influence * scale || 0);
   } finally {
     borrowed.release();
   }
@@ -55,13 +55,13 @@ export function* effectsEach(
   optimum: Optimum,
   effects: Effects,
   claimed: Iterable<number>,
-  report: (index: number, gains: Float32Array) => void,
+  report: (index: number, influences: Float32Array) => void,
   lanes: number,
 ): Task<void> {
   const borrowed = new BorrowedVectors();
   const fit = trainedFit(optimum.rough, borrowed);
   function* task(index: number): Task<void> {
-    report(index, yield* gainsFor(optimum, fit, effects, index));
+    report(index, yield* influencesFor(optimum, fit, effects, index));
   }
   function* jobs(): Generator<Job> {
     for (const index of claimed) yield { task: task(index) };

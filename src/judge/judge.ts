@@ -2,7 +2,7 @@ import type { Progress } from "../base/options.js";
 import type { RunOptions } from "../engine/engine.js";
 import type { DecisionRule } from "../goal/goal.js";
 import { type Outcome, outcomeFor } from "../goal/outcome.js";
-import type { Finding, Question } from "../goal/question.js";
+import type { SearchResult, SearchSpec } from "../goal/spec.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { Logits } from "../loss/loss.js";
 import type { Model } from "../model/model.js";
@@ -25,7 +25,7 @@ export interface Probe {
   readonly cases: Queries;
   /** It keeps every class, and does what the question's action says. */
   readonly edit: Edit;
-  readonly question: Question;
+  readonly question: SearchSpec;
   /** By a case's position, the class to score the rows toward. */
   aimsAt(outcomes: readonly Outcome[]): ReadonlyMap<number, number>;
 }
@@ -64,7 +64,7 @@ export const passOnFailure =
   };
 
 /** A finding as a record needs it. */
-export interface Ruling extends Finding, Pick<FlipRecord, "retrainings" | "controls"> {
+export interface JudgedResult extends SearchResult, Pick<FlipRecord, "retrainings" | "controls"> {
   readonly after?: Outcome;
 }
 
@@ -80,7 +80,7 @@ export interface Judge {
   retrain(trials: readonly Trial[], options: RunOptions): Promise<(Outcome[] | null)[]>;
   probe(probe: Probe, options: RunOptions): Promise<Probed>;
   /** The smallest set that it can confirm for each query, in order. */
-  findSets(queries: Queries, question: Question, options: FindOptions): AsyncGenerator<Ruling>;
+  findSets(queries: Queries, spec: SearchSpec, options: FindOptions): AsyncGenerator<JudgedResult>;
 }
 
 export const outcomeAt = ({ problem, threshold }: Model, logits: Logits): Outcome =>

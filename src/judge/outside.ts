@@ -3,25 +3,25 @@ import { option } from "../base/options.js";
 import type { RunOptions } from "../engine/engine.js";
 import { bestClass } from "../goal/goal.js";
 import { marginOf, type Outcome, whyUnreachable } from "../goal/outcome.js";
-import { ClassCounts, noSet, type Question, rowsOf } from "../goal/question.js";
+import { ClassCounts, noSet, rowsOf, type SearchSpec } from "../goal/spec.js";
 import type { Model } from "../model/model.js";
 import { type Queries, sliceQueries } from "../model/queries.js";
-import { guidedSearch } from "../search/guided.js";
+import { surrogateSearch } from "../search/surrogate-search.js";
 import { classSizes, type Edit, isEmpty, keepsEveryClass } from "../solver/problem.js";
 import { runControls } from "./controls.js";
-import { Guidance, type Rivals } from "./guidance.js";
 import {
   type FindOptions,
   type Judge,
+  type JudgedResult,
   outcomeOf,
   type Probe,
   type Probed,
   passOnFailure,
   type RetrainingProgress,
-  type Ruling,
   type Trial,
 } from "./judge.js";
 import { pairsFor } from "./pairs.js";
+import { type Rivals, Surrogates } from "./surrogates.js";
 import type { Case } from "./trainer.js";
 import { caseOf, isSameProbe, keyOf, probeOf, type Retrained, type Trainings } from "./trainings.js";
 
@@ -31,7 +31,7 @@ const REMEMBERED_QUERIES = 16;
 /** What one edit did to one query. Gains are there if a search asked for them. */
 interface Known {
   readonly outcome: Outcome;
-  readonly gains?: Float32Array;
+  readonly influences?: Float32Array;
   /** The action and the target that the gains are for. */
   readonly aim: string;
 }
@@ -39,7 +39,7 @@ interface Known {
 /** Any training but flipset's own solver. It decides every flip, and flipset's model only guides the choice of rows. */
 export class OutsideJudge implements Judge {
   readonly costly = true;
-  readonly #guidance: Guidance;
+  readonly #surrogates: Surrogates;
   readonly #sizes: readonly number[];
   readonly #known = new Recent<Map<string, Known>>(REMEMBERED_QUERIES);
   #warnings: string[] | undefined;
@@ -49,7 +49,7 @@ export class OutsideJudge implements Judge {
     readonly settings: Judge["settings"],
     private readonly model: Model,
   ) {
-    this.#guidance = new Guidance(trainings);
+    this.#surrogates = new Surrogates(trainings);
     this.#sizes = classSizes(model.problem);
   }
 
@@ -78,7 +78,7 @@ export class OutsideJudge implements Judge {
     return results;
   }
 
-  probe({ cases, edit, question, aimsAt }: Probe, { signal }: RunOptions): Promise<Probed> {
+  probe({ cases, edit, question: spec, aimsAt }: Probe, { signal }: RunOptions): Promise<Probed> {
     return this.trainings.with(edit, signal, async (retrained) => {
       const outcomes =
         (isEmpty(edit) && cases.outcomes?.slice()) || (await retrained.decide(cases.records.map(caseOf)));
@@ -88,40 +88,40 @@ export class OutsideJudge implements Judge {
         decided: bestClass(outcomes[at].scores, rival),
       }));
       const rows = edit.remove ?? edit.relabel ?? [];
-      const found = await this.#guidance.gainsOfEach(retrained, cases, aims, question.action, rows);
+      const found = await this.#surrogates.influencesOfEach(retrained, cases, aims, spec.action, rows);
       // A guide knows two classes. A row that leaves them both does only half of what it would by changing sides.
       const shareOf = ({ decided, rival }: Rivals, row: number): number =>
-        [decided, rival].includes(question.to?.[row] ?? decided) ? 1 : 0.5;
-      const gains = aims.map(
-        (aim, place) => [aim.at, found[place].map((gain, row) => gain * shareOf(aim, row))] as const,
+        [decided, rival].includes(spec.to?.[row] ?? decided) ? 1 : 0.5;
+      const influences = aims.map(
+        (aim, place) => [aim.at, found[place].map((influence, row) => influence * shareOf(aim, row))] as const,
       );
-      return { outcomes, gains: new Map(gains) };
+      return { outcomes, gains: new Map(influences) };
     });
   }
 
-  async *findSets(queries: Queries, question: Question, options: FindOptions): AsyncGenerator<Ruling> {
+  async *findSets(queries: Queries, spec: SearchSpec, options: FindOptions): AsyncGenerator<JudgedResult> {
     for (let at = 0; at < queries.records.length; at++)
-      yield await this.#findSet(sliceQueries(queries, at, at + 1), question, options);
+      yield await this.#findSet(sliceQueries(queries, at, at + 1), spec, options);
   }
 
-  async #findSet(query: Queries, question: Question, options: FindOptions): Promise<Ruling> {
+  async #findSet(query: Queries, spec: SearchSpec, options: FindOptions): Promise<JudgedResult> {
     const { model } = this;
     const { labels } = model.problem;
-    const { action, grouping, allowed } = question;
+    const { action, grouping, allowed } = spec;
     const { stop, signal = stop, retrainings: budget = 0 } = options;
     const first = outcomeOf(model, query, 0);
-    const reason = whyUnreachable(question, first);
+    const reason = whyUnreachable(spec, first);
     if (reason) return { ...noSet("impossible", reason), retrainings: 0 };
     const asked = caseOf(query.records[0]);
-    const [decided, runnerUp] = [first.label, question.target ?? bestClass(first.scores, first.label)];
+    const [decided, runnerUp] = [first.label, spec.target ?? bestClass(first.scores, first.label)];
     const to = model.classes.length > 2 ? labels.map((own) => (own === runnerUp ? decided : runnerUp)) : undefined;
     const editOf = (rows: readonly number[]): Edit =>
       action === "remove"
         ? { remove: rows }
         : { relabel: rows, ...(to && { to: Object.fromEntries(rows.map((row) => [row, to[row]])) }) };
     const isSupporter = (label: number): boolean =>
-      question.target === undefined ? label === decided : label !== question.target;
-    const marginAfter = (outcome: Outcome): number => marginOf(question, decided, outcome);
+      spec.target === undefined ? label === decided : label !== spec.target;
+    const marginAfter = (outcome: Outcome): number => marginOf(spec, decided, outcome);
     const report = (stage: RetrainingProgress["stage"], done: number, total: number, units?: readonly number[]): void =>
       options.onRetraining?.({
         query: asked.id,
@@ -133,51 +133,51 @@ export class OutsideJudge implements Judge {
 
     const outcomes = new Map<string, Outcome>();
     report("search", 0, budget);
-    const finding = await guidedSearch({
-      question,
+    const result = await surrogateSearch({
+      spec,
       budget,
       stop,
-      classCounts: ClassCounts.of({ ...question, to }, model.problem),
+      classCounts: ClassCounts.of({ ...spec, to }, model.problem),
       supporters: allowed.map(
         (isAllowed, unit) => isAllowed && Number(rowsOf(grouping, [unit]).some((row) => isSupporter(labels[row]))),
       ),
       onAttempt: (tried, best) => report("search", tried, budget, best),
       retrain: async (units) => {
         const rows = rowsOf(grouping, units);
-        const { outcome, gains } = await this.#try(
+        const { outcome, influences } = await this.#try(
           asked,
           editOf(rows),
           signal,
           async (retrained, { scores }) => {
             const blend = new Float32Array(labels.length);
-            for (const { share, ...rivals } of pairsFor(question, first.scores, decided, scores)) {
-              const gains = await this.#guidance.gains(retrained, query, rivals, action, rows);
-              for (let row = 0; row < blend.length; row++) blend[row] += share * gains[row];
+            for (const { share, ...rivals } of pairsFor(spec, first.scores, decided, scores)) {
+              const influences = await this.#surrogates.influences(retrained, query, rivals, action, rows);
+              for (let row = 0; row < blend.length; row++) blend[row] += share * influences[row];
             }
             return blend;
           },
-          `${action},${question.target}`,
+          `${action},${spec.target}`,
         ).catch(passOnFailure(options));
         outcomes.set(keyOf(editOf(rows)), outcome);
         // The model as it was is no flip, however a trainer that is random may answer now.
-        return { margin: marginAfter(units.length === 0 ? first : outcome), gains: gains as Float32Array };
+        return { margin: marginAfter(units.length === 0 ? first : outcome), influences: influences as Float32Array };
       },
     });
 
-    const edit = editOf(rowsOf(grouping, finding.units));
+    const edit = editOf(rowsOf(grouping, result.units));
     const flips = async (changes: Edit): Promise<boolean> =>
       marginAfter((await this.#try(asked, changes, signal).catch(passOnFailure(options))).outcome) < 0;
-    const isFlip = finding.status === "flipped";
+    const isFlip = result.status === "flipped";
     const times = isFlip ? (options.controls ?? 0) : 0;
     const set = {
-      rows: rowsOf(grouping, finding.units),
+      rows: rowsOf(grouping, result.units),
       name: JSON.stringify({ ...asked, id: null }),
-      onControl: (done: number) => report("controls", done, times, finding.units),
+      onControl: (done: number) => report("controls", done, times, result.units),
     };
     const controls = await runControls(model.problem, { ...set, editOf, succeeds: flips, stop }, times);
     return {
-      ...finding,
-      retrainings: finding.iterations,
+      ...result,
+      retrainings: result.iterations,
       ...(isFlip && { after: outcomes.get(keyOf(edit)), to: edit.to, controls }),
       ...(isFlip &&
         stop?.aborted && {
@@ -199,7 +199,7 @@ export class OutsideJudge implements Judge {
     if (earlier && (earlier.aim === aim || !score)) return earlier;
     return this.trainings.with(edit, signal, async (retrained) => {
       const [outcome] = await retrained.decide([asked]);
-      const result = { outcome, aim, gains: await score?.(retrained, outcome) };
+      const result = { outcome, aim, influences: await score?.(retrained, outcome) };
       known.set(key, result);
       return result;
     });

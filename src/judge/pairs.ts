@@ -1,9 +1,9 @@
 // A guide knows two classes, and a trainer may have many.
 
 import { bestClass, classGoal } from "../goal/goal.js";
-import type { Question } from "../goal/question.js";
+import type { SearchSpec } from "../goal/spec.js";
 import type { Logits } from "../loss/loss.js";
-import type { Rivals } from "./guidance.js";
+import type { Rivals } from "./surrogates.js";
 
 /** Each costs a guide at every retraining. */
 const MOST_OPPONENTS = 3;
@@ -11,7 +11,7 @@ const LEAST_SHARE = 0.1;
 
 /** The pairs of classes to score the rows for, and what each counts, once a query has gone from `first` to `scores`. */
 export function pairsFor(
-  { action, target, threshold }: Question,
+  { action, target, threshold }: SearchSpec,
   first: Logits,
   decided: number,
   scores: Logits,

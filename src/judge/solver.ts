@@ -4,12 +4,20 @@ import { towardLabel } from "../goal/cases.js";
 import type { Retrained } from "../goal/confirm.js";
 import type { DecisionRule } from "../goal/goal.js";
 import type { Outcome } from "../goal/outcome.js";
-import type { Finding, Question } from "../goal/question.js";
+import type { SearchResult, SearchSpec } from "../goal/spec.js";
 import { type Matrix, sliceRows } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { classSizes, isEmpty, keepsEveryClass, rowLogits } from "../solver/problem.js";
-import { type Judge, outcomeAt, outcomeUnder, type Probe, type Probed, type Ruling, type Trial } from "./judge.js";
+import {
+  type Judge,
+  type JudgedResult,
+  outcomeAt,
+  outcomeUnder,
+  type Probe,
+  type Probed,
+  type Trial,
+} from "./judge.js";
 
 /** Threads run at most this many queries ahead of a reader who has stopped reading. */
 const BLOCK_QUERIES = 4096;
@@ -83,7 +91,7 @@ export class SolverJudge implements Judge {
     options: RunOptions,
   ): Promise<Outcome> {
     const { threshold, margin, target } = rule;
-    const question: Question = {
+    const spec: SearchSpec = {
       threshold,
       margin,
       target,
@@ -92,25 +100,25 @@ export class SolverJudge implements Judge {
       allowed: new Uint8Array(),
     };
     const block = { queries: features, logits: [rowLogits(features, 0, this.model.coefficients)], retrained };
-    const findings: Finding[] = [];
-    for await (const finding of engineOf(this.model).answer(question, block, options)) findings.push(finding);
+    const findings: SearchResult[] = [];
+    for await (const result of engineOf(this.model).answer(spec, block, options)) findings.push(result);
     const [{ status, logits = [] }] = findings;
     return { ...outcomeAt(this.model, logits), unproved: status !== "flipped" };
   }
 
-  async probe({ cases, edit, question, aimsAt }: Probe, options: RunOptions): Promise<Probed> {
+  async probe({ cases, edit, question: spec, aimsAt }: Probe, options: RunOptions): Promise<Probed> {
     const outcomes = (await this.retrain([{ edit, queries: [cases] }], options))[0] as Outcome[];
     const aims = [...aimsAt(outcomes)].map(([point, label]) => ({
       point,
-      toward: towardLabel(question, label, outcomes[point]),
+      toward: towardLabel(spec, label, outcomes[point]),
     }));
-    const changes = { action: question.action, to: question.to };
+    const changes = { action: spec.action, to: spec.to };
     const effects = { points: cases.features, aims, changes, rows: edit.remove ?? edit.relabel ?? [] };
-    const gains = aims.length > 0 ? await engineOf(this.model).effects(effects, options) : [];
-    return { outcomes, gains: new Map(aims.map(({ point }, at) => [point, gains[at]])) };
+    const influences = aims.length > 0 ? await engineOf(this.model).effects(effects, options) : [];
+    return { outcomes, gains: new Map(aims.map(({ point }, at) => [point, influences[at]])) };
   }
 
-  async *findSets({ features }: Queries, question: Question, options: RunOptions): AsyncGenerator<Ruling> {
+  async *findSets({ features }: Queries, spec: SearchSpec, options: RunOptions): AsyncGenerator<JudgedResult> {
     const { coefficients } = this.model;
     for (let start = 0; start < features.shape[0]; start += BLOCK_QUERIES) {
       const queries = sliceRows(features, start, Math.min(start + BLOCK_QUERIES, features.shape[0]));
@@ -120,8 +128,8 @@ export class SolverJudge implements Judge {
         const message = `The features of query ${start + overflowing} are so large that its score overflows. Check them.`;
         throw new InputError("bad-query", message);
       }
-      for await (const finding of engineOf(this.model).answer(question, { queries, logits }, options)) {
-        yield finding.logits ? { ...finding, after: outcomeAt(this.model, finding.logits) } : finding;
+      for await (const result of engineOf(this.model).answer(spec, { queries, logits }, options)) {
+        yield result.logits ? { ...result, after: outcomeAt(this.model, result.logits) } : result;
       }
     }
   }

@@ -1,8 +1,8 @@
 // Proofs that k units cannot flip a prediction, from how fast the loss's curvature can fall. Norms are in H⁻¹.
 
-import { applyUnits, type BinaryContest, inOwnBatches } from "../goal/contest.js";
-import { forEachRowOf } from "../goal/question.js";
-import { pullsAt } from "../influence/gains.js";
+import { applyUnits, type BinaryContext, inOwnBatches } from "../goal/context.js";
+import { forEachRowOf } from "../goal/spec.js";
+import { pullsAt } from "../influence/influences.js";
 import type { Task } from "../linalg/lockstep.js";
 import { BorrowedVectors } from "../linalg/vectors.js";
 import { logistic } from "../loss/logistic.js";
@@ -18,7 +18,7 @@ const NORM_SAFETY = 1.01;
 /** Upper bounds for a change to the training set. */
 export interface ChangeBounds {
   /** Its first-order move of the query toward the goal. */
-  readonly gain: number;
+  readonly influence: number;
   /** The length of the gradient that it leaves. */
   readonly gradient: number;
   /** The share of the Hessian that it takes away. */
@@ -27,10 +27,10 @@ export interface ChangeBounds {
 
 /** The most that retraining can move a query of this length toward the goal; infinite where nothing can be said. */
 export function mostShift(loss: BinaryLoss, change: ChangeBounds, queryLength: number, longestRow: number): number {
-  const { gain, gradient, leverage } = change;
+  const { influence, gradient, leverage } = change;
   const leastCurvature = (1 - leverage) * loss.leastCurvature((longestRow * gradient) / (1 - leverage));
   return leverage < 1 && leastCurvature > 0
-    ? (gain + queryLength * gradient) / (2 * leastCurvature)
+    ? (influence + queryLength * gradient) / (2 * leastCurvature)
     : Number.POSITIVE_INFINITY;
 }
 
@@ -44,21 +44,21 @@ export interface Sensitivity {
   readonly curvatures: Float64Array;
 }
 
-export function* sensitivityOf(contest: BinaryContest): Task<Sensitivity | undefined> {
-  const { exact } = contest.optimum;
+export function* sensitivityOf(context: BinaryContext): Task<Sensitivity | undefined> {
+  const { exact } = context.optimum;
   const { vectors, rows, columns } = exact.operators;
   const borrowed = new BorrowedVectors();
   try {
     const fit = trainedFit(exact, borrowed);
     const direction = { parameters: borrowed.take(vectors, columns), logits: borrowed.take(vectors, rows) };
-    const solve = yield* refineSolution(exact.operators, fit.curvatures, contest.query.exact, direction, 1e-9, 5000);
+    const solve = yield* refineSolution(exact.operators, fit.curvatures, context.query.exact, direction, 1e-9, 5000);
     if (!solve.converged) return undefined;
     const pulls = borrowed.take(vectors, rows);
-    pullsAt(contest.optimum, contest.question, exact.logits, pulls);
+    pullsAt(context.optimum, context.spec, exact.logits, pulls);
     return {
-      margin: contest.goal.margin(contest.logit),
+      margin: context.goal.margin(context.logit),
       queryLength: NORM_SAFETY * Math.sqrt(solve.energy),
-      shifts: Float64Array.from(direction.logits.values, (shift) => contest.goal.toward * shift),
+      shifts: Float64Array.from(direction.logits.values, (shift) => context.goal.toward * shift),
       pulls: Float64Array.from(pulls.values),
       curvatures: Float64Array.from(fit.curvatures.values),
     };
@@ -68,8 +68,8 @@ export function* sensitivityOf(contest: BinaryContest): Task<Sensitivity | undef
 }
 
 /** Each row's length. Without whitening it takes a solve a row, so this gives up once the bound could not hold for one row. */
-function* rowLengths(contest: BinaryContest, { curvatures, pulls }: Sensitivity): Task<Float64Array | undefined> {
-  const { exact, stored, memo } = contest.optimum;
+function* rowLengths(context: BinaryContext, { curvatures, pulls }: Sensitivity): Task<Float64Array | undefined> {
+  const { exact, stored, memo } = context.optimum;
   const { operators, variances } = exact;
   const { vectors } = operators;
   if (stored.whitened) {
@@ -95,7 +95,7 @@ function* rowLengths(contest: BinaryContest, { curvatures, pulls }: Sensitivity)
       longest = Math.max(longest, lengths[row]);
       steepest = Math.max(
         steepest,
-        contest.question.allowed[row] && !contest.question.grouping ? Math.abs(pulls[row]) * lengths[row] : 0,
+        context.spec.allowed[row] && !context.spec.grouping ? Math.abs(pulls[row]) * lengths[row] : 0,
       );
     } finally {
       borrowed.release();
@@ -103,9 +103,9 @@ function* rowLengths(contest: BinaryContest, { curvatures, pulls }: Sensitivity)
   }
   const hopeless = (): boolean => !(longest * steepest < 1);
   function* tasks(): Generator<Task<void>> {
-    for (let row = 0; row < operators.rows && !hopeless() && !contest.outOfTime(); row++) yield measure(row);
+    for (let row = 0; row < operators.rows && !hopeless() && !context.outOfTime(); row++) yield measure(row);
   }
-  yield* inOwnBatches(contest, tasks());
+  yield* inOwnBatches(context, tasks());
   return hopeless() || lengths.includes(0) ? undefined : lengths;
 }
 
@@ -115,11 +115,11 @@ export interface CurvatureBound {
   rulesOut(unit: number): boolean;
 }
 
-export function* curvatureBound(contest: BinaryContest, sensitivity: Sensitivity): Task<CurvatureBound> {
-  const lengths = yield* rowLengths(contest, sensitivity);
+export function* curvatureBound(context: BinaryContext, sensitivity: Sensitivity): Task<CurvatureBound> {
+  const lengths = yield* rowLengths(context, sensitivity);
   if (!lengths) return { lowerBound: 1, rulesOut: () => false };
-  const { action, allowed, grouping } = contest.question;
-  const { examples, relabelledExamples } = contest.optimum.exact;
+  const { action, allowed, grouping } = context.spec;
+  const { examples, relabelledExamples } = context.optimum.exact;
   const { margin, queryLength, shifts, pulls, curvatures } = sensitivity;
   const byUnit = (of: (row: number) => number): Float64Array =>
     Float64Array.from(allowed, (isAllowed, unit) => {
@@ -140,10 +140,10 @@ export function* curvatureBound(contest: BinaryContest, sensitivity: Sensitivity
     (longest, length, row) => (examples.values[row] ? Math.max(longest, length) : longest),
     0,
   );
-  const fallsShort = ([gain, gradient, leverage]: number[]): boolean =>
+  const fallsShort = ([influence, gradient, leverage]: number[]): boolean =>
     mostShift(
       logistic,
-      { gain: gain + queryLength * RESIDUAL, gradient: gradient + RESIDUAL, leverage },
+      { influence: influence + queryLength * RESIDUAL, gradient: gradient + RESIDUAL, leverage },
       queryLength,
       longestRow,
     ) < margin;
@@ -170,13 +170,13 @@ interface Effect {
   readonly rest: number;
 }
 
-function* effectOf(contest: BinaryContest, row: number): Task<Effect> {
-  const { exact, helper } = contest.optimum;
+function* effectOf(context: BinaryContext, row: number): Task<Effect> {
+  const { exact, helper } = context.optimum;
   const { vectors, rows } = exact.operators;
   const borrowed = new BorrowedVectors();
   try {
     const [before, after] = [trainedFit(exact, borrowed), trainedFit(exact, borrowed)];
-    applyUnits(after, contest.optimum, contest.question, [row]);
+    applyUnits(after, context.optimum, context.spec, [row]);
     yield* converge(after, { goal: GOAL, isEnough: (step) => sizeOf(step) < GOAL, helper });
     const terms = borrowed.take(vectors, rows);
     vectors.addScaled(terms, after.logits, -1, before.logits);
@@ -195,16 +195,16 @@ function* effectOf(contest: BinaryContest, row: number): Task<Effect> {
 
 /** Whether changing this row alone provably leaves the prediction as it is. */
 export function* rulesOutRow(
-  contest: BinaryContest,
+  context: BinaryContext,
   { margin, queryLength, shifts }: Sensitivity,
   row: number,
 ): Task<boolean> {
-  const byAction = contest.optimum.memo.of(effectOf, () => ({
+  const byAction = context.optimum.memo.of(effectOf, () => ({
     remove: new Map<number, Effect>(),
     relabel: new Map<number, Effect>(),
   }));
-  const known = byAction[contest.question.action];
-  const effect = known.get(row) ?? (yield* effectOf(contest, row));
+  const known = byAction[context.spec.action];
+  const effect = known.get(row) ?? (yield* effectOf(context, row));
   known.set(row, effect);
   return effect.own * shifts[row] + queryLength * effect.rest < margin;
 }

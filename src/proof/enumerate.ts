@@ -2,8 +2,8 @@
 
 import { ConvergenceError } from "../base/errors.js";
 import { confirm, type Flip } from "../goal/confirm.js";
-import { type BinaryContest, inOwnBatches } from "../goal/contest.js";
-import { rowsOf } from "../goal/question.js";
+import { type BinaryContext, inOwnBatches } from "../goal/context.js";
+import { rowsOf } from "../goal/spec.js";
 import type { Task } from "../linalg/lockstep.js";
 import { curvatureBound, rulesOutRow, sensitivityOf } from "./bounds.js";
 import type { IntervalBound } from "./interval-bound.js";
@@ -14,20 +14,20 @@ type Screen = (units: readonly number[]) => Task<boolean>;
 
 /** `direct` screens with plain Newton steps, which pays on small problems. */
 export function* boundsOf(
-  contest: BinaryContest,
+  context: BinaryContext,
   direct: boolean,
   byIntervals?: IntervalBound,
 ): Task<{ lowerBound: number; screen: Screen }> {
-  const { optimum, question } = contest;
+  const { optimum, spec } = context;
   const small = direct ? optimum.memo.of(SmallProblem, () => new SmallProblem(optimum)) : undefined;
-  const sensitivity = question.prove || optimum.stored.whitened ? yield* sensitivityOf(contest) : undefined;
-  const bound = sensitivity && (yield* curvatureBound(contest, sensitivity));
+  const sensitivity = spec.prove || optimum.stored.whitened ? yield* sensitivityOf(context) : undefined;
+  const bound = sensitivity && (yield* curvatureBound(context, sensitivity));
   function* screen(units: readonly number[]): Task<boolean> {
     if (byIntervals?.rulesOut(units)) return true;
     if (units.length === 1 && bound?.rulesOut(units[0])) return true;
-    if (small) return small.rulesOut(contest, units);
+    if (small) return small.rulesOut(context, units);
     return (
-      units.length === 1 && !question.grouping && !!sensitivity && (yield* rulesOutRow(contest, sensitivity, units[0]))
+      units.length === 1 && !spec.grouping && !!sensitivity && (yield* rulesOutRow(context, sensitivity, units[0]))
     );
   }
   return { lowerBound: Math.max(bound?.lowerBound ?? 1, byIntervals?.lowerBound ?? 1), screen };
@@ -35,12 +35,12 @@ export function* boundsOf(
 
 /** The first of these sets that flips the prediction. `unsettled` counts those that float64 could not decide. */
 export function* trySets(
-  contest: BinaryContest,
+  context: BinaryContext,
   sets: Iterable<number[]>,
   screen: Screen,
   retrainings = { left: Number.POSITIVE_INFINITY },
 ): Task<{ flip?: Flip; complete: boolean; unsettled: number }> {
-  const { classCounts, question } = contest;
+  const { classCounts, spec } = context;
   let first: { position: number; flip: Flip } | undefined;
   let [complete, unsettled] = [true, 0];
 
@@ -51,7 +51,7 @@ export function* trySets(
         complete = false;
         return;
       }
-      const { side, logits } = yield* confirm(contest, units, undefined, true);
+      const { side, logits } = yield* confirm(context, units, undefined, true);
       if (side === "undecided") unsettled++;
       if (side === "flipped" && position < (first?.position ?? Number.POSITIVE_INFINITY))
         first = { position, flip: { units, logits } };
@@ -64,13 +64,13 @@ export function* trySets(
   function* attempts(): Generator<Task<void>> {
     let position = 0;
     for (const units of sets) {
-      if (contest.outOfTime()) complete = false;
+      if (context.outOfTime()) complete = false;
       if (first || !complete) return;
-      const overLimit = question.maxK !== undefined && rowsOf(question.grouping, units).length > question.maxK;
+      const overLimit = spec.maxK !== undefined && rowsOf(spec.grouping, units).length > spec.maxK;
       if (!overLimit && classCounts.allows(units)) yield attempt(units, position++);
     }
   }
 
-  yield* inOwnBatches(contest, attempts());
+  yield* inOwnBatches(context, attempts());
   return { flip: first?.flip, complete, unsettled };
 }

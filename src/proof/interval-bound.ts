@@ -1,7 +1,7 @@
 // One query's lower bound, from intervals that are already proved.
 
-import type { BinaryContest } from "../goal/contest.js";
-import { rowsOf } from "../goal/question.js";
+import type { BinaryContext } from "../goal/context.js";
+import { rowsOf } from "../goal/spec.js";
 import { padded } from "../linalg/arena.js";
 import { denseProduct, elementsOf } from "../linalg/dense.js";
 import { mapOf, type Task } from "../linalg/lockstep.js";
@@ -34,7 +34,7 @@ function* whitenedHeading(optimum: Optimum, basis: Whitened, x: Vector, borrowed
 }
 
 /** The query's heading and its distance to the goal, both over the contest's scale. */
-function* aim({ optimum, features, goal, scale }: BinaryContest, { frame }: Proved, borrowed: BorrowedVectors) {
+function* aim({ optimum, features, goal, scale }: BinaryContext, { frame }: Proved, borrowed: BorrowedVectors) {
   const { vectors, columns } = optimum.exact.operators;
   const { basis, coefficients } = frame;
   const x = borrowed.take(vectors, columns);
@@ -58,7 +58,7 @@ function leastReach(pushes: Pushes, heading: Heading, k: number): Reach {
 }
 
 /** The most rows that each number of units can hold. */
-function mostRowsIn({ question: { allowed, grouping, maxK = Number.POSITIVE_INFINITY }, memo }: BinaryContest) {
+function mostRowsIn({ spec: { allowed, grouping, maxK = Number.POSITIVE_INFINITY }, memo }: BinaryContext) {
   return memo.of(mostRowsIn, (): number[] => {
     const sizes = [...allowed.keys()].flatMap((unit) => (allowed[unit] ? rowsOf(grouping, [unit]).length : []));
     const most = [0];
@@ -68,21 +68,21 @@ function mostRowsIn({ question: { allowed, grouping, maxK = Number.POSITIVE_INFI
 }
 
 /** Tries sets of up to `largest` units. */
-export function* intervalBound(contest: BinaryContest, proved: Proved, largest: number): Task<IntervalBound> {
-  const { optimum, question, memo } = contest;
+export function* intervalBound(context: BinaryContext, proved: Proved, largest: number): Task<IntervalBound> {
+  const { optimum, spec, memo } = context;
   const { frame, scope, rungs } = proved;
   if (rungs.length === 0) return { lowerBound: 1, isCapped: true, rulesOut: () => false };
   const borrowed = new BorrowedVectors();
   try {
-    const { heading, margin } = yield* aim(contest, proved, borrowed);
-    const mostRows = mostRowsIn(contest);
+    const { heading, margin } = yield* aim(context, proved, borrowed);
+    const mostRows = mostRowsIn(context);
     const reachOf = (units: number) => {
       const rung = rungs.find(({ size }) => size >= mostRows[units]);
       if (!rung) return undefined;
       const [table, room] = [memo.of(rung, () => tableOf(optimum, frame, scope, rung)), new BorrowedVectors()];
       try {
         const pushes = new Pushes(optimum, table, room);
-        return { ...leastReach(pushes, heading, mostRows[units]), rung, gains: pushes.gains.values.slice() };
+        return { ...leastReach(pushes, heading, mostRows[units]), rung, influences: pushes.influences.values.slice() };
       } finally {
         room.release();
       }
@@ -96,9 +96,9 @@ export function* intervalBound(contest: BinaryContest, proved: Proved, largest: 
     }
     const next = safe < largest ? reachOf(safe + 1) : undefined;
     const rulesOut = (units: readonly number[]): boolean => {
-      const rows = rowsOf(question.grouping, units);
+      const rows = rowsOf(spec.grouping, units);
       if (!next || rows.length > next.rung.size) return false;
-      return rows.reduce((sum, row) => sum + Math.max(next.gains[row], 0), next.base) < margin;
+      return rows.reduce((sum, row) => sum + Math.max(next.influences[row], 0), next.base) < margin;
     };
     return { lowerBound: safe + 1, isCapped: safe < largest && !next, rulesOut };
   } finally {

@@ -86,7 +86,7 @@ export function tableOf(optimum: Optimum, frame: Frame, scope: Scope, { size, en
 
 export class Pushes {
   /** What changing each row would add, at the last price. */
-  readonly gains: Vector;
+  readonly influences: Vector;
   private readonly table: Vector;
   private readonly list: Vector;
   private readonly kernels: Record<"rowTerms" | "gainsOver", Kernel>;
@@ -98,7 +98,7 @@ export class Pushes {
     const { vectors, rows } = optimum.rough.operators;
     this.table = borrowed.take(vectors, table.length);
     this.table.values.set(table);
-    this.gains = borrowed.take(vectors, rows);
+    this.influences = borrowed.take(vectors, rows);
     this.list = borrowed.take(optimum.exact.operators.vectors, rows + 1);
     this.summing = 1 + (rows + 16) * 2 ** -24;
     this.kernels = { rowTerms: vectors.arena.kernel("rowTerms"), gainsOver: vectors.arena.kernel("gainsOver") };
@@ -107,20 +107,20 @@ export class Pushes {
 
   /** The term of the row `apart` is left out, and its shift must be 0. */
   reach(heading: Heading, k: number, price: number, lastBar: number, apart?: number): Reach {
-    const { gains, list, kernels, slack } = this;
+    const { influences, list, kernels, slack } = this;
     const kept = kernels.rowTerms(
-      gains.bytes,
-      gains.at,
+      influences.bytes,
+      influences.at,
       heading.shifts.at,
       this.table.at,
       heading.sign,
       price,
       heading.blur,
     );
-    if (apart !== undefined) gains.values[apart] = 0;
+    if (apart !== undefined) influences.values[apart] = 0;
     let [count, floor] = [0, 0.85 * lastBar];
     for (let step = 0; ; step++, floor = step < 6 ? floor / 2 : 0) {
-      count = kernels.gainsOver(gains.bytes, gains.at, list.at, floor);
+      count = kernels.gainsOver(influences.bytes, influences.at, list.at, floor);
       if (count >= k || !(floor > 0)) break;
     }
     const values = list.values as Float64Array;

@@ -1,8 +1,8 @@
 // With a few dozen rows and a handful of columns, a call into the kernels costs more than the arithmetic.
 // Enumeration there rules sets out with a direct Newton's method, and leaves only the doubtful ones to be retrained.
 
-import type { BinaryContest } from "../goal/contest.js";
-import { rowsOf } from "../goal/question.js";
+import type { BinaryContext } from "../goal/context.js";
+import { rowsOf } from "../goal/spec.js";
 import { type LinearMap, runAlone } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
 import { logistic } from "../loss/logistic.js";
@@ -48,13 +48,13 @@ export class SmallProblem {
   }
 
   /** Whether changing these units provably leaves the prediction as it is. */
-  rulesOut(contest: BinaryContest, units: readonly number[]): boolean {
+  rulesOut(context: BinaryContext, units: readonly number[]): boolean {
     const { gradient, parameters, scratch, examples } = this;
-    const { question, optimum } = contest;
-    const query = contest.query.exact.values;
+    const { spec, optimum } = context;
+    const query = context.query.exact.values;
     for (let row = 0; row < examples.length; row++) examples[row] = optimum.exact.examples.values[row];
-    for (const row of rowsOf(question.grouping, units)) {
-      examples[row] = question.action === "remove" ? 0 : optimum.exact.relabelledExamples.values[row];
+    for (const row of rowsOf(spec.grouping, units)) {
+      examples[row] = spec.action === "remove" ? 0 : optimum.exact.relabelledExamples.values[row];
     }
     for (let column = 0; column < this.size; column++) parameters[column] = optimum.exact.parameters.values[column];
     for (let step = 0; step < MOST_STEPS; step++) {
@@ -62,8 +62,12 @@ export class SmallProblem {
       if (!this.factorise()) return false;
       const length = this.whiten(gradient, 0, gradient);
       const queryLength = this.whiten(query, 0, scratch);
-      const change = { gain: -contest.goal.toward * this.dot(scratch, 0, gradient), gradient: length, leverage: 0 };
-      const margin = contest.goal.margin(this.dot(query, 0, parameters)) - ROUNDING;
+      const change = {
+        influence: -context.goal.toward * this.dot(scratch, 0, gradient),
+        gradient: length,
+        leverage: 0,
+      };
+      const margin = context.goal.margin(this.dot(query, 0, parameters)) - ROUNDING;
       if (
         mostShift(this.loss, change, queryLength, 0) < margin &&
         mostShift(this.loss, change, queryLength, this.longestRow()) < margin

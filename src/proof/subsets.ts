@@ -1,6 +1,6 @@
 // Sets of units, counting as one those that differ only in which of some identical units they hold.
 
-import type { ContestRun } from "../goal/contest.js";
+import type { RunContext } from "../goal/context.js";
 import { runAlone } from "../linalg/lockstep.js";
 import type { Optimum } from "../solver/optimum.js";
 
@@ -65,7 +65,7 @@ export interface Twins {
   readonly distinct: number;
 }
 
-export function twinsOf({ optimum, question: { allowed, grouping }, memo }: ContestRun): Twins {
+export function twinsOf({ optimum, spec: { allowed, grouping }, memo }: RunContext): Twins {
   return memo.of(twinsOf, () => {
     const repeated = (grouping ? [] : optimum.memo.of(identicalRows, () => identicalRows(optimum)))
       .map((members) => members.filter((row) => allowed[row]))
@@ -76,10 +76,10 @@ export function twinsOf({ optimum, question: { allowed, grouping }, memo }: Cont
 }
 
 /** Every allowed unit, with those that are interchangeable together. */
-export function classesOf(run: ContestRun): Classes {
+export function classesOf(run: RunContext): Classes {
   return run.memo.of(classesOf, () => {
     const { repeated } = twinsOf(run);
-    const { allowed } = run.question;
+    const { allowed } = run.spec;
     const inClass = new Set(repeated.flat());
     const alone = [...allowed.keys()].filter((unit) => allowed[unit] && !inClass.has(unit));
     return [...repeated, ...alone.map((unit) => [unit])];

@@ -1,6 +1,6 @@
 import { costOfDoubt, doubtsOf } from "../cause/doubt.js";
 import type { RunOptions } from "../engine/engine.js";
-import { rowsOf } from "../goal/question.js";
+import { rowsOf } from "../goal/spec.js";
 import type { Model } from "../model/model.js";
 import type { Inquiry } from "./inquiry.js";
 

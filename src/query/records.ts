@@ -1,8 +1,8 @@
 import { commonTraits } from "../cause/common.js";
 import { doubtsOfRows } from "../cause/doubt.js";
 import { figureOf, type Outcome } from "../goal/outcome.js";
-import { forEachRowOf, rowsOf } from "../goal/question.js";
-import { outcomeOf, outcomeUnder, positiveOf, type Ruling } from "../judge/judge.js";
+import { forEachRowOf, rowsOf } from "../goal/spec.js";
+import { type JudgedResult, outcomeOf, outcomeUnder, positiveOf } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { Action, FlipRecord, Prediction, RecordQuery, RowChange, Settings } from "../record/record.js";
@@ -63,11 +63,11 @@ function fewestRows({ groups, question }: Inquiry, units: number): number {
   );
 }
 
-export function recordOf(model: Model, head: RecordHead, inquiry: Inquiry, ruling: Ruling): FlipRecord {
+export function recordOf(model: Model, head: RecordHead, inquiry: Inquiry, result: JudgedResult): FlipRecord {
   const { classes, problem } = model;
   const { format, model: hash, query, before, ...notes } = head;
   const { question, groups } = inquiry;
-  const { status, units, after, iterations, retrainings, controls, reason, warnings } = ruling;
+  const { status, units, after, iterations, retrainings, controls, reason, warnings } = result;
   const settings = settingsFor(model, inquiry.settings, before);
   const rows = rowsOf(groups, units);
   const record: FlipRecord = {
@@ -81,8 +81,8 @@ export function recordOf(model: Model, head: RecordHead, inquiry: Inquiry, rulin
     before,
     after: after ? predictionOf(model, after, classes.indexOf(settings.positive)) : null,
     k: after ? rows.length : null,
-    lowerBound: fewestRows(inquiry, ruling.lowerBound),
-    ...(ruling.proofLimit !== undefined && { proofLimit: ruling.proofLimit }),
+    lowerBound: fewestRows(inquiry, result.lowerBound),
+    ...(result.proofLimit !== undefined && { proofLimit: result.proofLimit }),
     rows,
     ids: rows.map((row) => model.idOf(row)),
     ...(inquiry.doubts && { doubts: doubtsOfRows(inquiry.doubts, rows) }),
@@ -95,13 +95,13 @@ export function recordOf(model: Model, head: RecordHead, inquiry: Inquiry, rulin
   };
   if (groups) {
     const values = inquiry.redact ? [] : units.map((group) => groups.values[group]);
-    record.groups = { column: groups.column, values, count: units.length, lowerBound: ruling.lowerBound };
+    record.groups = { column: groups.column, values, count: units.length, lowerBound: result.lowerBound };
   }
   if (question.action === "relabel") {
     record.changes = rows.map((row) => ({
       row,
       action: "relabel",
-      to: classes[newLabel(problem, ruling, row)],
+      to: classes[newLabel(problem, result, row)],
       reason: null,
     }));
   }

@@ -1,8 +1,8 @@
 import { Memo } from "../base/memo.js";
 import { confirm, confirmRetrained, type Retrained } from "../goal/confirm.js";
-import { type BinaryContest, type Contest, type ContestRun, isBinary, openContest } from "../goal/contest.js";
+import { type BinaryContext, isBinary, openContext, type RunContext, type SearchContext } from "../goal/context.js";
 import { outcomeFor, whyUnreachable } from "../goal/outcome.js";
-import { ClassCounts, type Finding, noSet, type Question, rowsOf } from "../goal/question.js";
+import { ClassCounts, noSet, rowsOf, type SearchResult, type SearchSpec } from "../goal/spec.js";
 import { type Job, lockstep, Stopwatch, type Task } from "../linalg/lockstep.js";
 import type { Matrix } from "../linalg/matrix.js";
 import { BorrowedVectors } from "../linalg/vectors.js";
@@ -22,44 +22,41 @@ export interface Block {
   readonly intervals?: Intervals;
 }
 
-function* byRetraining(contest: Contest, retrained: Retrained): Task<Finding> {
-  const { side, logits } = yield* confirmRetrained(contest, retrained);
+function* byRetraining(context: SearchContext, retrained: Retrained): Task<SearchResult> {
+  const { side, logits } = yield* confirmRetrained(context, retrained);
   return { status: side === "flipped" ? side : "unconfirmed", units: [], logits, lowerBound: 1, iterations: 0 };
 }
 
-function* byPaper(contest: BinaryContest): Task<Finding> {
-  const { method, moveParameters, maxK = Infinity, grouping } = contest.question;
+function* byPaper(context: BinaryContext): Task<SearchResult> {
+  const { method, moveParameters, maxK = Infinity, grouping } = context.spec;
   const options = { iterate: method === "iterative", tolerance: PAPER_TOLERANCE, moveParameters };
-  const { last: units, passes } = yield* estimateSet(contest, options);
+  const { last: units, passes } = yield* estimateSet(context, options);
   if (units.length === 0) return noSet("not-found", "By the paper's estimate, no set reaches the threshold.", passes);
   const size = rowsOf(grouping, units).length;
   if (size > maxK)
     return noSet("not-found", `The paper's estimate needs ${size} rows, and the limit is ${maxK}.`, passes);
-  if (!contest.classCounts.allows(units))
+  if (!context.classCounts.allows(units))
     return noSet("not-found", "The paper's estimate would leave only one class.", passes);
-  const { side, logits } = yield* confirm(contest, units);
+  const { side, logits } = yield* confirm(context, units);
   return { status: side === "flipped" ? side : "unconfirmed", units, logits, lowerBound: 1, iterations: passes };
 }
 
-function* answer(run: ContestRun, block: Block, row: number, stopwatch: Stopwatch | undefined): Task<Finding> {
-  const { optimum, question } = run;
-  const reason = whyUnreachable(
-    question,
-    outcomeFor(optimum.exact.operators.loss, block.logits[row], question.threshold),
-  );
+function* answer(run: RunContext, block: Block, row: number, stopwatch: Stopwatch | undefined): Task<SearchResult> {
+  const { optimum, spec } = run;
+  const reason = whyUnreachable(spec, outcomeFor(optimum.exact.operators.loss, block.logits[row], spec.threshold));
   if (reason && !block.retrained) return noSet("impossible", reason);
   const borrowed = new BorrowedVectors();
   try {
-    const contest = yield* openContest(
+    const context = yield* openContext(
       run,
       { queries: block.queries, row, logits: block.logits[row] },
       borrowed,
       stopwatch,
     );
-    if (block.retrained) return yield* byRetraining(contest, block.retrained);
-    return yield* run.question.method !== "search" && isBinary(contest)
-      ? byPaper(contest)
-      : search(contest, block.intervals);
+    if (block.retrained) return yield* byRetraining(context, block.retrained);
+    return yield* run.spec.method !== "search" && isBinary(context)
+      ? byPaper(context)
+      : search(context, block.intervals);
   } finally {
     borrowed.release();
   }
@@ -68,21 +65,21 @@ function* answer(run: ContestRun, block: Block, row: number, stopwatch: Stopwatc
 /** Answers the block's `rows` in lockstep, reporting each as it ends. A row's answer depends on no other. */
 export function answerEach(
   optimum: Optimum,
-  question: Question,
+  spec: SearchSpec,
   block: Block,
   rows: Iterable<number>,
-  report: (row: number, finding: Finding) => void,
+  report: (row: number, result: SearchResult) => void,
   threads = 1,
 ): Task<void> {
   const lanes = optimum.lanesFor(threads);
-  const classCounts = ClassCounts.of(question, optimum);
-  const run = { optimum, question, classCounts, memo: new Memo(), lanes };
+  const classCounts = ClassCounts.of(spec, optimum);
+  const run = { optimum, spec, classCounts, memo: new Memo(), lanes };
   function* task(row: number, stopwatch: Stopwatch | undefined): Task<void> {
     report(row, yield* answer(run, block, row, stopwatch));
   }
   function* jobs(): Generator<Job> {
     for (const row of rows) {
-      const stopwatch = question.timeLimit === undefined ? undefined : new Stopwatch();
+      const stopwatch = spec.timeLimit === undefined ? undefined : new Stopwatch();
       yield { task: task(row, stopwatch), stopwatch };
     }
   }

@@ -1,11 +1,11 @@
 import type { Flip } from "../goal/confirm.js";
-import type { ClassCounts, Question } from "../goal/question.js";
+import type { ClassCounts, SearchSpec } from "../goal/spec.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector, Vectors } from "../linalg/vectors.js";
 
 /** Which sets may be tried, and for how long. */
 export interface Limits {
-  readonly question: Pick<Question, "allowed" | "maxK">;
+  readonly spec: Pick<SearchSpec, "allowed" | "maxK">;
   readonly classCounts: ClassCounts;
   outOfTime(): boolean;
 }
@@ -34,7 +34,7 @@ export interface Explorer {
   readonly units: readonly number[];
   margin: number;
   /** How far each unit moves the query toward the goal: by joining the set, or if it is in it, by staying. */
-  readonly gains: Vector;
+  readonly influences: Vector;
   readonly vectors: Vectors;
   /** Zeros, one for each unit, that last as long as the explorer. */
   perUnit(): Vector;

@@ -54,7 +54,7 @@ const cumulative = (z: number): number => (1 + Math.tanh(0.8 * z * (1 + 0.044 * 
 
 /** A set, by the sums that the covariances need. Distances are sums of sizes, over the units in only one of two sets. */
 interface Placed {
-  readonly gain: number;
+  readonly influence: number;
   readonly squares: number;
   /** From the set where the gains were taken. */
   readonly drift: number;
@@ -81,7 +81,7 @@ export class Forecast {
   /** The first observation is of the empty set, and `gains` were taken at the last. `sizes` says how large each has been. */
   constructor(
     observations: readonly Observation[],
-    private readonly gains: Floats,
+    private readonly influences: Floats,
     private readonly sizes: Floats,
   ) {
     const kept = [observations[0], ...observations.slice(1).slice(1 - MOST_OBSERVATIONS)];
@@ -89,7 +89,7 @@ export class Forecast {
     this.range = Math.max(...kept.map(({ margin }) => Math.abs(margin)), 1e-6);
     this.sets = kept.map(({ units }) => ({ members: new Set(units), size: sumOver(units, sizes) }));
     this.seen = kept.map(({ units }) => this.place(units));
-    const surprises = kept.map(({ margin }, at) => margin - (this.firstMargin - this.seen[at].gain));
+    const surprises = kept.map(({ margin }, at) => margin - (this.firstMargin - this.seen[at].influence));
     this.guesses = UNIT_ERRORS.flatMap((unitError) =>
       NOISES.map((share) => {
         const noise = share * this.range;
@@ -107,17 +107,17 @@ export class Forecast {
   }
 
   /** Each unit's gain, less what the sets that held it have shown to be wrong with it. */
-  correctedGains(): Float64Array {
-    const errors = new Float64Array(this.gains.length);
+  correctedInfluences(): Float64Array {
+    const errors = new Float64Array(this.influences.length);
     let scale = 1;
     for (const [at, { members }] of this.sets.entries()) {
       const mean = (of: (guess: Guess) => number) =>
         this.guesses.reduce((sum, guess) => sum + guess.weight * guess.pulls[at] * of(guess), 0);
-      scale -= mean(() => SCALE_ERROR ** 2 * this.seen[at].gain);
+      scale -= mean(() => SCALE_ERROR ** 2 * this.seen[at].influence);
       const pull = mean(({ unitError }) => unitError ** 2);
       for (const unit of members) errors[unit] -= pull * this.sizes[unit] ** 2;
     }
-    return errors.map((error, unit) => this.gains[unit] * Math.max(scale, 0.2) + error);
+    return errors.map((error, unit) => this.influences[unit] * Math.max(scale, 0.2) + error);
   }
 
   chanceOfFlip(units: readonly number[]): number {
@@ -128,7 +128,7 @@ export class Forecast {
       const explained = forwardSolve(lower, covariances);
       const variance =
         this.covariance(set, set, { shared: set.squares, distance: 0 }, unitError) - dot(explained, explained);
-      const margin = this.firstMargin - set.gain + dot(covariances, pulls);
+      const margin = this.firstMargin - set.influence + dot(covariances, pulls);
       return chance + weight * cumulative(-margin / Math.sqrt(Math.max(variance, 0) + noise ** 2));
     }, 0);
   }
@@ -142,7 +142,7 @@ export class Forecast {
       return { shared: squaresOf(both), distance: Math.max(own + size - 2 * sumOver(both, sizes), 0) };
     });
     return {
-      gain: sumOver(units, this.gains),
+      influence: sumOver(units, this.influences),
       squares: squaresOf(units),
       drift: others[others.length - 1].distance,
       others,
@@ -160,6 +160,6 @@ export class Forecast {
     unitError: number,
   ): number {
     const drift = DRIFT ** 2 * first.drift * second.drift * Math.exp(-distance / this.range);
-    return this.range ** 2 + SCALE_ERROR ** 2 * first.gain * second.gain + unitError ** 2 * shared + drift;
+    return this.range ** 2 + SCALE_ERROR ** 2 * first.influence * second.influence + unitError ** 2 * shared + drift;
   }
 }

@@ -1,8 +1,8 @@
 // Algorithms 1 and 2 of Yang, Jain and Wallace (2023). Both only estimate; their caller retrains.
 
-import { applyUnits, type BinaryContest } from "../goal/contest.js";
-import { rowsOf } from "../goal/question.js";
-import { borrowGains, pullsAt, rowGains, sumByUnit } from "../influence/gains.js";
+import { applyUnits, type BinaryContext } from "../goal/context.js";
+import { rowsOf } from "../goal/spec.js";
+import { borrowInfluences, pullsAt, rowInfluences, sumByUnit } from "../influence/influences.js";
 import { byScore, descending } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
 import { BorrowedVectors, type Vector } from "../linalg/vectors.js";
@@ -28,19 +28,19 @@ export interface PaperOptions {
   readonly moveParameters?: boolean;
 }
 
-function shortestPrefix(order: Iterable<number>, gains: Vector, needed: number): number[] {
+function shortestPrefix(order: Iterable<number>, influences: Vector, needed: number): number[] {
   const prefix: number[] = [];
   let sum = 0;
   for (const unit of order) {
     prefix.push(unit);
-    sum += gains.values[unit];
+    sum += influences.values[unit];
     if (sum > needed) return prefix;
   }
   return [];
 }
 
-export function* estimateSet(contest: BinaryContest, options: PaperOptions): Task<Estimate> {
-  const { question, optimum } = contest;
+export function* estimateSet(context: BinaryContext, options: PaperOptions): Task<Estimate> {
+  const { spec, optimum } = context;
   const { operators } = optimum.rough;
   const { vectors } = operators;
   const borrowed = new BorrowedVectors();
@@ -51,30 +51,30 @@ export function* estimateSet(contest: BinaryContest, options: PaperOptions): Tas
       logits: borrowed.take(vectors, operators.rows),
     };
     const pulls = borrowed.take(vectors, operators.rows);
-    const scores = borrowGains(question, optimum.rough, borrowed);
-    const [gains, needed] = [scores.ofUnits, (1 - (options.leeway ?? 0)) * contest.goal.linearMargin];
+    const scores = borrowInfluences(spec, optimum.rough, borrowed);
+    const [influences, needed] = [scores.ofUnits, (1 - (options.leeway ?? 0)) * context.goal.linearMargin];
 
     function* score(): Task<void> {
-      yield* refineSolution(operators, fit.curvatures, contest.query.rough, direction, options.tolerance, MOST_STEPS);
-      rowGains(vectors, scores.ofRows, pulls, direction.logits);
-      vectors.scale(scores.ofRows, contest.goal.toward, scores.ofRows);
-      sumByUnit(question, scores);
+      yield* refineSolution(operators, fit.curvatures, context.query.rough, direction, options.tolerance, MOST_STEPS);
+      rowInfluences(vectors, scores.ofRows, pulls, direction.logits);
+      vectors.scale(scores.ofRows, context.goal.toward, scores.ofRows);
+      sumByUnit(spec, scores);
     }
 
-    pullsAt(contest.optimum, contest.question, fit.logits, pulls);
+    pullsAt(context.optimum, context.spec, fit.logits, pulls);
     yield* score();
-    const reachable = vectors.sumAbs(gains) > needed;
-    const first = reachable ? shortestPrefix(descending(gains.values, question.allowed, 256), gains, needed) : [];
+    const reachable = vectors.sumAbs(influences) > needed;
+    const first = reachable ? shortestPrefix(descending(influences.values, spec.allowed, 256), influences, needed) : [];
     let [last, passes] = [first, 1];
-    while (options.iterate && last.length > 0 && !contest.outOfTime()) {
-      if (options.moveParameters) yield* moveParameters(contest, fit, pulls, last, options.tolerance);
-      applyUnits(fit, optimum, question, last);
+    while (options.iterate && last.length > 0 && !context.outOfTime()) {
+      if (options.moveParameters) yield* moveParameters(context, fit, pulls, last, options.tolerance);
+      applyUnits(fit, optimum, spec, last);
       // The paper's Hessian is a mean over the rows that remain.
-      const remaining = operators.rows - (question.action === "remove" ? rowsOf(question.grouping, last).length : 0);
+      const remaining = operators.rows - (spec.action === "remove" ? rowsOf(spec.grouping, last).length : 0);
       vectors.scale(fit.curvatures, operators.rows / Math.max(remaining, 1), fit.curvatures);
       yield* score();
       passes++;
-      const shorter = shortestPrefix(byScore(last, gains.values), gains, needed);
+      const shorter = shortestPrefix(byScore(last, influences.values), influences, needed);
       if (shorter.length === 0 || shorter.length === last.length) break;
       last = shorter;
     }
@@ -86,18 +86,18 @@ export function* estimateSet(contest: BinaryContest, options: PaperOptions): Tas
 
 /** Line 18 as printed: the trained parameters plus the set's estimated effect. Later slopes are taken there. */
 function* moveParameters(
-  contest: BinaryContest,
+  context: BinaryContext,
   fit: Fit,
   pulls: Vector,
   units: readonly number[],
   tolerance: number,
 ): Task<void> {
-  const { operators, logits } = contest.optimum.rough;
+  const { operators, logits } = context.optimum.rough;
   const { vectors } = operators;
   const borrowed = new BorrowedVectors();
   try {
     const [setPulls, gradient] = [borrowed.take(vectors, operators.rows), borrowed.take(vectors, operators.columns)];
-    for (const row of rowsOf(contest.question.grouping, units)) setPulls.values[row] = pulls.values[row];
+    for (const row of rowsOf(context.spec.grouping, units)) setPulls.values[row] = pulls.values[row];
     yield* operators.backward(setPulls, gradient);
     const move: Direction = {
       parameters: borrowed.take(vectors, operators.columns),
@@ -105,7 +105,7 @@ function* moveParameters(
     };
     yield* refineSolution(operators, fit.curvatures, gradient, move, tolerance, MOST_STEPS);
     vectors.addScaled(fit.logits, logits, 1, move.logits);
-    pullsAt(contest.optimum, contest.question, fit.logits, pulls);
+    pullsAt(context.optimum, context.spec, fit.logits, pulls);
   } finally {
     borrowed.release();
   }

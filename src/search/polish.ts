@@ -23,13 +23,13 @@ export function* polish(explorer: Explorer, incumbent: Incumbent, tries: number)
   }
 
   function* shorten(units: readonly number[]): Task<boolean> {
-    const weakestFirst = byScore(units, explorer.gains.values).reverse();
+    const weakestFirst = byScore(units, explorer.influences.values).reverse();
     const swaps: number[][] = [];
     for (const returned of weakestFirst.slice(0, left)) {
       const rest = units.filter((unit) => unit !== returned);
       if (yield* attempt(rest)) return true;
-      const weakest = byScore(rest, explorer.gains.values).at(-1);
-      const outsiders = highest(explorer.gains.values, limits.question.allowed, units.length + SUBSTITUTES);
+      const weakest = byScore(rest, explorer.influences.values).at(-1);
+      const outsiders = highest(explorer.influences.values, limits.spec.allowed, units.length + SUBSTITUTES);
       for (const substitute of outsiders.filter((unit) => !units.includes(unit)).slice(0, SUBSTITUTES)) {
         swaps.push(rest.map((unit) => (unit === weakest ? substitute : unit)));
       }
@@ -46,22 +46,22 @@ export function* polish(explorer: Explorer, incumbent: Incumbent, tries: number)
  * are nearly equal, and what they leave out, how rows act on each other, can close the gap.
  */
 export function* closeNearMiss(explorer: Explorer, incumbent: Incumbent): Task<void> {
-  const { gains, limits, effort } = explorer;
+  const { influences, limits, effort } = explorer;
   const miss = incumbent.misses.get(incumbent.size - 1);
   if (!miss || limits.outOfTime()) return;
-  const marginal = gains.values[byScore(miss.units, gains.values)[miss.units.length - 1]];
+  const marginal = influences.values[byScore(miss.units, influences.values)[miss.units.length - 1]];
   if (!(miss.margin < effort.sliver * marginal)) return;
   if (explorer.units !== miss.units && (yield* incumbent.visit(miss.units))) return;
   const members = new Set(miss.units);
-  const outsiders = highest(gains.values, limits.question.allowed, members.size + EDGE).filter(
+  const outsiders = highest(influences.values, limits.spec.allowed, members.size + EDGE).filter(
     (unit) => !members.has(unit),
   );
-  const swaps = byScore(miss.units, gains.values)
+  const swaps = byScore(miss.units, influences.values)
     .slice(-EDGE)
     .flatMap((out) =>
       outsiders
         .slice(0, EDGE)
-        .map((into) => ({ out, into, margin: explorer.margin + gains.values[out] - gains.values[into] })),
+        .map((into) => ({ out, into, margin: explorer.margin + influences.values[out] - influences.values[into] })),
     )
     .filter(({ margin }) => margin < effort.sliver * marginal)
     .sort((a, b) => a.margin - b.margin);
@@ -77,8 +77,8 @@ export function* stepwise(explorer: Explorer, incumbent: Incumbent): Task<boolea
   const classCounts = limits.classCounts.copy();
   yield* explorer.restart();
   while (explorer.units.length + 1 < incumbent.size && !limits.outOfTime()) {
-    const { units, gains } = explorer;
-    const candidates = highest(gains.values, limits.question.allowed, units.length + EDGE);
+    const { units, influences } = explorer;
+    const candidates = highest(influences.values, limits.spec.allowed, units.length + EDGE);
     const next = candidates.find((unit) => !units.includes(unit) && classCounts.admit(unit));
     if (next === undefined) return false;
     if (yield* incumbent.visit([...units, next])) return true;

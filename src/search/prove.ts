@@ -3,7 +3,7 @@
 import { option } from "../base/options.js";
 import { counted } from "../base/wording.js";
 import type { Flip } from "../goal/confirm.js";
-import type { BinaryContest } from "../goal/contest.js";
+import type { BinaryContext } from "../goal/context.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
 import { boundsOf, trySets } from "../proof/enumerate.js";
@@ -32,55 +32,60 @@ const unsettledWarning = (sets: number, size: number): string =>
   `Retraining could not tell whether ${counted(sets, "set")} of ${size} flip${sets === 1 ? "s" : ""} the prediction, ` +
   `so the lower bound stops there. Raise ${option("l2")}, or scale the features to similar sizes.`;
 
-function costsOf({ optimum }: BinaryContest): { perSet: number; direct: boolean } {
+function costsOf({ optimum }: BinaryContext): { perSet: number; direct: boolean } {
   const { rows, columns } = optimum.stored.design;
   const [direct, batched] = [2.5 * (rows + columns) * (columns ** 2 + 40), 6 * optimum.cost];
   return { perSet: Math.min(direct, batched), direct: direct < batched };
 }
 
 /** `known` is the size of the smallest confirmed set. */
-export function* prove(contest: BinaryContest, gains: Vector, known: number, intervals: Intervals = {}): Task<Proof> {
+export function* prove(
+  context: BinaryContext,
+  influences: Vector,
+  known: number,
+  intervals: Intervals = {},
+): Task<Proof> {
   if (known === 1) return { lowerBound: 1 };
   const { proved, limit } = intervals;
-  const { enough = known, maxK = known } = contest.question;
-  const largest = Math.min(known - 1, enough - 1, twinsOf(contest).units, maxK);
-  const bound = proved && (yield* intervalBound(contest, proved, largest));
-  const proof = yield* enumerate(contest, gains, largest, bound);
+  const { enough = known, maxK = known } = context.spec;
+  const largest = Math.min(known - 1, enough - 1, twinsOf(context).units, maxK);
+  const bound = proved && (yield* intervalBound(context, proved, largest));
+  const proof = yield* enumerate(context, influences, largest, bound);
   const isOpen = !proof.exhausted && proof.lowerBound < (proof.flip?.units.length ?? known);
   return isOpen && (!bound || bound.isCapped) ? { ...proof, proofLimit: limit } : proof;
 }
 
 /** Goes on from where the bounds end, to sets of `largest` units. */
-function* enumerate(contest: BinaryContest, gains: Vector, largest: number, bound?: IntervalBound): Task<Proof> {
-  const { question } = contest;
-  const { units, distinct } = twinsOf(contest);
-  const { perSet, direct } = costsOf(contest);
-  let budget = question.prove ? (question.timeLimit ? Number.POSITIVE_INFINITY : BUDGETS.asked) : BUDGETS.unasked;
+function* enumerate(context: BinaryContext, influences: Vector, largest: number, bound?: IntervalBound): Task<Proof> {
+  const { spec } = context;
+  const { units, distinct } = twinsOf(context);
+  const { perSet, direct } = costsOf(context);
+  let budget = spec.prove ? (spec.timeLimit ? Number.POSITIVE_INFINITY : BUDGETS.asked) : BUDGETS.unasked;
   const setsUpTo = (size: number): number =>
-    countSubsets(classesOf(contest), size).reduce((sum, count) => sum + count, -1);
-  if (!question.prove && largest > 0) {
+    countSubsets(classesOf(context), size).reduce((sum, count) => sum + count, -1);
+  if (!spec.prove && largest > 0) {
     if (distinct * perSet > budget || setsUpTo(Math.min(largest, USEFUL_SIZE)) * perSet > budget)
       return { lowerBound: 1 };
   }
 
-  const { lowerBound, screen } = yield* boundsOf(contest, direct, bound);
-  const classes = classesOf(contest);
-  const ordered = classes.toSorted((a, b) => gains.values[b[0]] - gains.values[a[0]] || a[0] - b[0]);
+  const { lowerBound, screen } = yield* boundsOf(context, direct, bound);
+  const classes = classesOf(context);
+  const ordered = classes.toSorted((a, b) => influences.values[b[0]] - influences.values[a[0]] || a[0] - b[0]);
   // The direct screen is priced as if it ruled out nearly every set. On nearly separable rows it does not.
-  const retrainings = { left: budget / (HARD_RETRAINING * contest.optimum.cost) };
+  const retrainings = { left: budget / (HARD_RETRAINING * context.optimum.cost) };
   let size = lowerBound;
   // A set that cannot be settled ends the proof, but a larger one may still flip.
   let doubt: Proof | undefined;
   for (; size <= largest; size++) {
     // When asked, single rows are always settled: the screens make them far cheaper than this estimate.
-    const unlimited = question.prove && size === 1;
+    const unlimited = spec.prove && size === 1;
     if (!unlimited) budget -= countSubsets(classes, size)[size] * perSet;
     if (budget < 0) return { lowerBound: size, ...doubt };
     const limit = direct && !unlimited ? retrainings : undefined;
-    const { flip, complete, unsettled } = yield* trySets(contest, subsets(ordered, size), screen, limit);
+    const { flip, complete, unsettled } = yield* trySets(context, subsets(ordered, size), screen, limit);
     if (unsettled > 0 && !flip) doubt ??= { lowerBound: size, warnings: [unsettledWarning(unsettled, size)] };
     if (flip || !complete) return { lowerBound: size, flip, ...doubt };
   }
-  const exhausted = size > Math.min(units, question.maxK ?? units);
+  const exhausted = size > Math.min(units, spec.maxK ?? units);
   return doubt ?? { lowerBound: Math.min(size, units + 1), exhausted };
 }

@@ -1,22 +1,22 @@
 // With more than two classes a search must choose which class is to win, and which label each row is to take.
 
-import type { Contest } from "../goal/contest.js";
+import type { SearchContext } from "../goal/context.js";
 import { classGoal } from "../goal/goal.js";
 import type { Vector } from "../linalg/vectors.js";
 
 /** The same contest once for each class that may win, the likeliest first. */
-export function rivalsOf(contest: Contest): Contest[] {
-  const { logits, scale, question, goal } = contest;
-  if (logits.length === 1 || question.target !== undefined) return [contest];
+export function rivalsOf(context: SearchContext): SearchContext[] {
+  const { logits, scale, spec, goal } = context;
+  if (logits.length === 1 || spec.target !== undefined) return [context];
   const first = logits.map((logit) => logit * scale);
   return [...logits.keys()]
     .filter((rival) => rival !== goal.decided)
     .sort((a, b) => logits[b] - logits[a])
-    .map((rival) => ({ ...contest, goal: classGoal(question, first, scale, rival) }));
+    .map((rival) => ({ ...context, goal: classGoal(spec, first, scale, rival) }));
 }
 
 /** Each row's best new label, where a unit of slope taken from each of its logits moves the query by `shifts`. */
-export function bestLabels({ optimum }: Contest, shifts: Vector): Int32Array {
+export function bestLabels({ optimum }: SearchContext, shifts: Vector): Int32Array {
   const { labels, rough, stored } = optimum;
   const { vectors, loss } = rough.operators;
   const [logits, parts] = [rough.logits, shifts].map((stacked) => vectors.partsOf(stacked, loss.width));
@@ -27,8 +27,8 @@ export function bestLabels({ optimum }: Contest, shifts: Vector): Int32Array {
     const mean = probabilities.reduce((sum, probability, label) => sum + probability * parts[label].values[row], 0);
     let [best, most] = [Number(own === 0), Number.NEGATIVE_INFINITY];
     for (let label = 0; label < parts.length; label++) {
-      const gain = stored.classWeights[label] * (parts[label].values[row] - mean);
-      if (label !== own && gain > most) [best, most] = [label, gain];
+      const influence = stored.classWeights[label] * (parts[label].values[row] - mean);
+      if (label !== own && influence > most) [best, most] = [label, influence];
     }
     return best;
   });

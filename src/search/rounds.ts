@@ -1,6 +1,6 @@
 // The heart of the search: score every unit at the retrained model, take the shortest prefix that should flip, retrain.
 
-import type { Question } from "../goal/question.js";
+import type { SearchSpec } from "../goal/spec.js";
 import { descending } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
@@ -63,17 +63,17 @@ export class Rounds {
 
   /** Keeping part of the last ranking damps the swings between sets on ill-conditioned problems. */
   private rank(kept: number): void {
-    const { gains, vectors } = this.explorer;
+    const { influences, vectors } = this.explorer;
     if (kept === 0) vectors.clear(this.ranking);
     else vectors.scale(this.ranking, kept, this.ranking);
-    vectors.addScaled(this.ranking, this.ranking, (1 - kept) / vectors.sumAbs(gains), gains);
+    vectors.addScaled(this.ranking, this.ranking, (1 - kept) / vectors.sumAbs(influences), influences);
     if (this.preference) vectors.multiply(this.ranking, this.ranking, this.preference);
   }
 
   /** Until a flip is known the set must grow, but not so fast that it leaves its own estimates behind. */
   private grow(round: number): Proposal | undefined {
     const { units, margin, limits, effort } = this.explorer;
-    const { maxK = Number.POSITIVE_INFINITY } = limits.question;
+    const { maxK = Number.POSITIVE_INFINITY } = limits.spec;
     // The rounds overshoot and come back, so a set somewhat over the limit may still end under it.
     this.overLimit = units.length > 4 * maxK + 16;
     if (this.overLimit) return undefined;
@@ -114,16 +114,16 @@ export class Rounds {
 
   /** The shortest prefix of the ranking, of `least` to `most` units, that promises a margin under `aim`. */
   private prefix(least: number, most: number, aim: number): Proposal {
-    const { gains, limits, units: present } = this.explorer;
+    const { influences, limits, units: present } = this.explorer;
     const classCounts = limits.classCounts.copy();
     const units: number[] = [];
-    let margin = present.reduce((sum, unit) => sum + gains.values[unit], this.explorer.margin);
+    let margin = present.reduce((sum, unit) => sum + influences.values[unit], this.explorer.margin);
     let marginal = 0;
     const expected = Math.min(most, Math.max(least, 2 * present.length + 32));
-    for (const unit of descending(this.ranking.values, limits.question.allowed, expected)) {
+    for (const unit of descending(this.ranking.values, limits.spec.allowed, expected)) {
       if (!classCounts.admit(unit)) continue;
       units.push(unit);
-      marginal = gains.values[unit];
+      marginal = influences.values[unit];
       margin -= marginal;
       if (units.length >= most || (units.length >= least && margin < aim)) break;
     }
@@ -132,7 +132,7 @@ export class Rounds {
 }
 
 /** The question's preference, as the rounds take it. */
-export function preferenceOf(explorer: Explorer, { preference }: Question): Vector | undefined {
+export function preferenceOf(explorer: Explorer, { preference }: SearchSpec): Vector | undefined {
   if (!preference) return undefined;
   const vector = explorer.perUnit();
   vector.values.set(preference);

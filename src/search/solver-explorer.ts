@@ -1,7 +1,7 @@
 import { ConvergenceError } from "../base/errors.js";
 import { confirm, type Start } from "../goal/confirm.js";
-import { applyUnits, type Contest, headingAt, logitsAt } from "../goal/contest.js";
-import { borrowGains, type Gains, gainsAt } from "../influence/gains.js";
+import { applyUnits, headingAt, logitsAt, type SearchContext } from "../goal/context.js";
+import { borrowInfluences, type Influences, influencesAt } from "../influence/influences.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector, Vectors } from "../linalg/vectors.js";
 import { type Direction, refineSolution } from "../solver/conjugate-gradients.js";
@@ -25,7 +25,7 @@ const MOST_NEWTON_STEPS = 40;
 /** Explores with the built-in solver in float32, and confirms in float64. */
 export class SolverExplorer implements Explorer {
   readonly vectors: Vectors;
-  readonly gains: Vector;
+  readonly influences: Vector;
   units: readonly number[] = [];
   margin = 0;
   /** v = H⁻¹ times the heading, at the present model. */
@@ -33,48 +33,48 @@ export class SolverExplorer implements Explorer {
   moves = 0;
   private readonly fit: Fit;
   private readonly heading: Vector;
-  private readonly scores: Gains;
+  private readonly scores: Influences;
   /** Where the set that waits for confirmation left the parameters and the direction. */
   private readonly held: Omit<Start, "queryLength">;
 
   /** `contest` may be changed for another of the same query, before a restart. */
-  constructor(public contest: Contest) {
-    const { borrowed, question, optimum } = contest;
+  constructor(public context: SearchContext) {
+    const { borrowed, spec, optimum } = context;
     const { vectors, rows, columns } = optimum.rough.operators;
     this.vectors = vectors;
     this.fit = trainedFit(optimum.rough, borrowed);
     this.direction = { parameters: borrowed.take(vectors, columns), logits: borrowed.take(vectors, rows) };
-    this.scores = borrowGains(question, optimum.rough, borrowed);
-    this.gains = this.scores.ofUnits;
+    this.scores = borrowInfluences(spec, optimum.rough, borrowed);
+    this.influences = this.scores.ofUnits;
     this.held = { parameters: borrowed.take(vectors, columns), direction: borrowed.take(vectors, columns) };
     this.heading = borrowed.take(vectors, columns);
   }
 
   /** How many tries cost next to nothing. It is 0 on a large problem. */
   get spareTries(): number {
-    return Math.floor(SPARE_WORK / this.contest.optimum.cost);
+    return Math.floor(SPARE_WORK / this.context.optimum.cost);
   }
 
   get effort(): Effort {
     // A relabelled row moves the model further than a removed one, so its estimate misses more often.
-    return this.spareTries > 0 || this.contest.question.action === "relabel" ? THOROUGH : THRIFTY;
+    return this.spareTries > 0 || this.context.spec.action === "relabel" ? THOROUGH : THRIFTY;
   }
 
   get limits(): Limits {
-    return this.contest;
+    return this.context;
   }
 
   /** The trained model's. */
   get firstMargin(): number {
-    return Math.max(this.contest.goal.marginAt(this.contest.logits), 0);
+    return Math.max(this.context.goal.marginAt(this.context.logits), 0);
   }
 
   perUnit(): Vector {
-    return this.contest.borrowed.take(this.vectors, this.gains.values.length);
+    return this.context.borrowed.take(this.vectors, this.influences.values.length);
   }
 
   confirmation(given?: readonly number[]): Confirmation {
-    const { contest } = this;
+    const { context } = this;
     const units = given ?? this.units;
     const start = given ? undefined : { ...this.held, queryLength: this.queryLength };
     if (start) {
@@ -83,8 +83,8 @@ export class SolverExplorer implements Explorer {
     }
     return function* () {
       try {
-        const { side, logits } = yield* confirm(contest, units, start, true);
-        return side === "flipped" ? { units, logits, to: contest.question.to } : undefined;
+        const { side, logits } = yield* confirm(context, units, start, true);
+        return side === "flipped" ? { units, logits, to: context.spec.to } : undefined;
       } catch (error) {
         // Such a set is no result, but another may be.
         if (error instanceof ConvergenceError) return undefined;
@@ -99,50 +99,50 @@ export class SolverExplorer implements Explorer {
   }
 
   *restart(): Task<void> {
-    const { optimum, question, classCounts, logits } = this.contest;
+    const { optimum, spec, classCounts, logits } = this.context;
     const { rough } = optimum;
     this.units = [];
     this.margin = this.firstMargin;
-    applyUnits(this.fit, optimum, question, []);
+    applyUnits(this.fit, optimum, spec, []);
     rewind(this.fit, rough);
     rough.operators.vectors.clear(this.direction.parameters);
     rough.operators.vectors.clear(this.direction.logits);
     yield* this.aim(AIM.far);
-    if (question.action === "relabel" && logits.length > 1 && !question.preference) {
-      const labelled = { ...question, to: bestLabels(this.contest, this.direction.logits) };
-      this.contest = { ...this.contest, question: labelled, classCounts: classCounts.copy(labelled) };
+    if (spec.action === "relabel" && logits.length > 1 && !spec.preference) {
+      const labelled = { ...spec, to: bestLabels(this.context, this.direction.logits) };
+      this.context = { ...this.context, spec: labelled, classCounts: classCounts.copy(labelled) };
     }
-    gainsAt(this.contest, this.fit, this.direction.logits, this.units, this.scores);
+    influencesAt(this.context, this.fit, this.direction.logits, this.units, this.scores);
   }
 
   *moveTo(units: readonly number[], isTrial = false): Task<void> {
-    const { fit, contest } = this;
+    const { fit, context } = this;
     this.units = units;
     this.moves++;
-    applyUnits(fit, contest.optimum, contest.question, units);
+    applyUnits(fit, context.optimum, context.spec, units);
     let aimed = false;
     for (let count = 1; count <= MOST_NEWTON_STEPS; count++) {
       const { decrement, reach } = yield* fit.step({ tolerance: () => NEWTON_TOLERANCE, mostSteps: MOST_SOLVER_STEPS });
       const settled = reach < (decrement < 1 ? 4 : 2);
       if (!settled && count < MOST_NEWTON_STEPS) continue;
-      const far = isTrial || contest.goal.marginAt(this.logits) > AIM.nearWithin * this.firstMargin;
+      const far = isTrial || context.goal.marginAt(this.logits) > AIM.nearWithin * this.firstMargin;
       if (!aimed) yield* this.aim(far ? AIM.far : AIM.near);
       aimed = true;
       const correction = yield* this.remainingShift();
-      this.margin = contest.goal.marginAt(this.logits) - correction;
+      this.margin = context.goal.marginAt(this.logits) - correction;
       const doubt = DOUBT.step * this.queryLength * decrement + DOUBT.correction * Math.abs(correction);
       if (doubt < Math.abs(this.margin) || decrement < 1e-4) break;
     }
-    gainsAt(this.contest, this.fit, this.direction.logits, this.units, this.scores);
+    influencesAt(this.context, this.fit, this.direction.logits, this.units, this.scores);
   }
 
   private get logits(): number[] {
-    return logitsAt(this.contest, this.vectors, this.contest.query.rough, this.fit.parameters);
+    return logitsAt(this.context, this.vectors, this.context.query.rough, this.fit.parameters);
   }
 
   private *aim(tolerance: number): Task<void> {
     const { operators, curvatures } = this.fit;
-    headingAt(this.contest, this.logits, this.heading);
+    headingAt(this.context, this.logits, this.heading);
     yield* refineSolution(operators, curvatures, this.heading, this.direction, tolerance, MOST_SOLVER_STEPS);
   }
 

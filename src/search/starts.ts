@@ -1,7 +1,7 @@
 // Other sets for the rounds to start from, for what the gains at the trained model cannot see.
 
-import { type BinaryContest, type Contest, isBinary } from "../goal/contest.js";
-import { borrowGains, pullsAt, rowGains, sumByUnit } from "../influence/gains.js";
+import { type BinaryContext, isBinary, type SearchContext } from "../goal/context.js";
+import { borrowInfluences, pullsAt, rowInfluences, sumByUnit } from "../influence/influences.js";
 import { highest } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
 import { BorrowedVectors, type Vector } from "../linalg/vectors.js";
@@ -11,12 +11,12 @@ import { estimateSet, PAPER_TOLERANCE } from "./paper.js";
 import type { SolverExplorer } from "./solver-explorer.js";
 
 /** Every allowed unit of the predicted class, least like the query last, and as many as leave the class a row. */
-export function* predictedClass(contest: Contest): Task<number[]> {
-  const { question, optimum, goal } = contest;
+export function* predictedClass(context: SearchContext): Task<number[]> {
+  const { spec, optimum, goal } = context;
   const { vectors } = optimum.exact.operators;
   const borrowed = new BorrowedVectors();
   try {
-    const scores = borrowGains(question, optimum.exact, borrowed);
+    const scores = borrowInfluences(spec, optimum.exact, borrowed);
     const [perRow, centre] = [scores.ofRows, borrowed.take(vectors, optimum.stored.design.columns)];
     const support = optimum.labels.map(
       (label, row) => (label === goal.decided ? 1 : -1) * optimum.weightAs(row, label),
@@ -24,14 +24,14 @@ export function* predictedClass(contest: Contest): Task<number[]> {
     perRow.values.set(support.map((weight) => Math.max(-weight, 0)));
     const total = vectors.sumAbs(perRow);
     yield* optimum.raw.backward(perRow, centre);
-    vectors.addScaled(centre, contest.features, -1 / total, centre);
+    vectors.addScaled(centre, context.features, -1 / total, centre);
     perRow.values.set(support);
-    sumByUnit(question, scores);
-    const members = question.allowed.map((allowed, unit) => allowed && Number(scores.ofUnits.values[unit] > 0));
+    sumByUnit(spec, scores);
+    const members = spec.allowed.map((allowed, unit) => allowed && Number(scores.ofUnits.values[unit] > 0));
     // With μ the other class's mean, the row with the least xᵢ·(x − μ) pulls the query least toward its own class.
     yield* optimum.raw.forward(centre, perRow);
-    sumByUnit(question, scores);
-    const classCounts = contest.classCounts.copy();
+    sumByUnit(spec, scores);
+    const classCounts = context.classCounts.copy();
     return highest(scores.ofUnits.values, members, members.length, Number.NEGATIVE_INFINITY).filter((unit) =>
       classCounts.admit(unit),
     );
@@ -41,21 +41,21 @@ export function* predictedClass(contest: Contest): Task<number[]> {
 }
 
 /** Identical rows of high leverage hide each other: each seems to matter little while the rest remain. */
-export function maskedTwins(explorer: SolverExplorer, firstGains: Vector, size: number): (readonly number[])[] {
-  const { contest } = explorer;
-  if (contest.question.action !== "remove" || !isBinary(contest)) return [];
-  const { logits, examples, variances } = contest.optimum.rough;
+export function maskedTwins(explorer: SolverExplorer, firstInfluences: Vector, size: number): (readonly number[])[] {
+  const { context } = explorer;
+  if (context.spec.action !== "remove" || !isBinary(context)) return [];
+  const { logits, examples, variances } = context.optimum.rough;
   const worthwhile = explorer.firstMargin / size;
-  const promising = twinsOf(contest).repeated.flatMap((members) => {
+  const promising = twinsOf(context).repeated.flatMap((members) => {
     const row = members[0];
-    if (members.length >= size || !(firstGains.values[row] > 0)) return [];
+    if (members.length >= size || !(firstInfluences.values[row] > 0)) return [];
     const odds = logistic.derivativesAt(logits.values[row], examples.values[row]).curvature * variances.values[row];
     const leverage = (members.length * odds) / (1 + odds);
-    const gain = firstGains.values[row] / (1 + odds) / Math.max(1 - leverage, 0.01);
-    return leverage > 0.5 && gain > worthwhile ? [{ members, gain }] : [];
+    const influence = firstInfluences.values[row] / (1 + odds) / Math.max(1 - leverage, 0.01);
+    return leverage > 0.5 && influence > worthwhile ? [{ members, influence }] : [];
   });
   return promising
-    .sort((a, b) => b.gain - a.gain)
+    .sort((a, b) => b.influence - a.influence)
     .slice(0, 2)
     .map(({ members }) => members);
 }
@@ -63,32 +63,32 @@ export function maskedTwins(explorer: SolverExplorer, firstGains: Vector, size: 
 /** The paper's two sets, where they have fewer than `size` units. On a large problem, a draft of the second stands in. */
 export function* smallerPaperSets(
   explorer: SolverExplorer,
-  firstGains: Vector,
+  firstInfluences: Vector,
   size: number,
 ): Task<(readonly number[])[]> {
-  const { contest } = explorer;
-  if (!isBinary(contest)) return [];
-  if (Number.isFinite(size) && !paperMayWin(contest, explorer, firstGains, size)) return [];
-  const draft = yield* estimateSet(contest, { iterate: true, tolerance: 0.02, leeway: 0.02 });
+  const { context } = explorer;
+  if (!isBinary(context)) return [];
+  if (Number.isFinite(size) && !paperMayWin(context, explorer, firstInfluences, size)) return [];
+  const draft = yield* estimateSet(context, { iterate: true, tolerance: 0.02, leeway: 0.02 });
   if (draft.last.length === 0 || draft.last.length >= size) return [];
   if (explorer.spareTries === 0) return [draft.last];
-  const { first, last } = yield* estimateSet(contest, { iterate: true, tolerance: PAPER_TOLERANCE });
+  const { first, last } = yield* estimateSet(context, { iterate: true, tolerance: PAPER_TOLERANCE });
   return [...new Set([last, first])].filter((units) => units.length > 0 && units.length < size);
 }
 
 /** Whether so few units come anywhere near the paper's bar, by the trained model's Hessian or the explorer's. */
-function paperMayWin(contest: BinaryContest, explorer: SolverExplorer, firstGains: Vector, size: number): boolean {
-  const { question, optimum, goal } = contest;
+function paperMayWin(context: BinaryContext, explorer: SolverExplorer, firstInfluences: Vector, size: number): boolean {
+  const { spec, optimum, goal } = context;
   const { operators, logits } = optimum.rough;
   const { vectors } = operators;
   const borrowed = new BorrowedVectors();
-  const gains = borrowGains(question, optimum.rough, borrowed);
-  pullsAt(optimum, question, logits, gains.ofRows);
-  rowGains(vectors, gains.ofRows, gains.ofRows, explorer.direction.logits);
-  sumByUnit(question, gains);
+  const influences = borrowInfluences(spec, optimum.rough, borrowed);
+  pullsAt(optimum, spec, logits, influences.ofRows);
+  rowInfluences(vectors, influences.ofRows, influences.ofRows, explorer.direction.logits);
+  sumByUnit(spec, influences);
   const best = ({ values }: Vector): number =>
-    highest(values, question.allowed, size - 1).reduce((sum, unit) => sum + values[unit], 0);
-  const most = Math.max(best(gains.ofUnits), best(firstGains));
+    highest(values, spec.allowed, size - 1).reduce((sum, unit) => sum + values[unit], 0);
+  const most = Math.max(best(influences.ofUnits), best(firstInfluences));
   borrowed.release();
   return most > (explorer.spareTries > 0 ? 0.7 : 0.9) * goal.linearMargin;
 }

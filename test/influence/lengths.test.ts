@@ -32,8 +32,8 @@ test.each([1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12])("every bound holds the true l
 test("only rows that could lead are solved for, and none a second time", async () => {
   const data = randomData(1, 400, 30, { zeros: 0.85 });
   const { model, lengths, training } = await prepared(data);
-  const gains = data.random.vector(400);
-  const keyAt = (row: number, length: number) => gains[row] / Math.sqrt(length);
+  const influences = data.random.vector(400);
+  const keyAt = (row: number, length: number) => influences[row] / Math.sqrt(length);
   const solved = { bounds: 0, length: 0 };
   const solve = (rows, floor) => {
     const want = floor ? "bounds" : "length";

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { Memo } from "../../src/base/memo.js";
-import { openContest } from "../../src/goal/contest.js";
-import { ClassCounts } from "../../src/goal/question.js";
+import { openContext } from "../../src/goal/context.js";
+import { ClassCounts } from "../../src/goal/spec.js";
 import { explain } from "../../src/index.js";
 import { highest } from "../../src/influence/ranking.js";
 import { Arena } from "../../src/linalg/arena.js";
@@ -17,16 +17,11 @@ async function caseOf(data, query, action, options) {
   const { problem, coefficients } = await modelOf(data, options);
   const arena = new Arena();
   const optimum = new Optimum(arena, storeOptimum(arena, problem, coefficients));
-  const question = { method: "search", action, threshold: 0.5, margin: 0, allowed: Uint8Array.from(data.y).fill(1) };
-  const classCounts = ClassCounts.of(question, optimum);
+  const spec = { method: "search", action, threshold: 0.5, margin: 0, allowed: Uint8Array.from(data.y).fill(1) };
+  const classCounts = ClassCounts.of(spec, optimum);
   const source = { queries: dense([query]), row: 0, logits: [logitAt(coefficients, query)] };
   return runAlone(
-    openContest(
-      { optimum, question, classCounts, memo: new Memo(), lanes: 8 },
-      source,
-      new BorrowedVectors(),
-      undefined,
-    ),
+    openContext({ optimum, spec, classCounts, memo: new Memo(), lanes: 8 }, source, new BorrowedVectors(), undefined),
   );
 }
 
@@ -36,29 +31,29 @@ describe.each([dense, sparse].flatMap((layout) => ["remove", "relabel"].map((act
     test("a row's influence is the slope of the retrained logit", async () => {
       const data = randomData(1, 60, 4, { zeros: 0.3 });
       const query = data.draw();
-      const contest = await caseOf(data, query, action, { layout });
-      const { pulls, shifts } = runAlone(sensitivityOf(contest));
+      const context = await caseOf(data, query, action, { layout });
+      const { pulls, shifts } = runAlone(sensitivityOf(context));
       const logitAfter = (share) => {
         const weights = [...data.y.map((_, row) => (row === 7 ? 1 - share : 1)), action === "relabel" ? share : 0];
         return logitAt(referenceFit({ x: [...data.x, data.x[7]], y: [...data.y, 1 - data.y[7]], weights }), query);
       };
       const slope = (logitAfter(1e-4) - logitAfter(-1e-4)) / 2e-4;
-      expect(contest.goal.toward * contest.scale * pulls[7] * shifts[7]).toBeCloseTo(slope, 7);
+      expect(context.goal.toward * context.scale * pulls[7] * shifts[7]).toBeCloseTo(slope, 7);
     });
 
     test("each screen rules a row out at a margin well past its effect, and never at one within it", async () => {
       const data = randomData(2, 150, 3, { zeros: 0.3 });
       const query = data.draw();
-      const contest = await caseOf(data, query, action, { layout });
-      const sensitivity = runAlone(sensitivityOf(contest));
+      const context = await caseOf(data, query, action, { layout });
+      const sensitivity = runAlone(sensitivityOf(context));
       const theta = referenceFit(data);
       for (let row = 0; row < 40; row++) {
         const shift = logitAt(referenceFit(edited(data, [row], action), {}, theta), query) - logitAt(theta, query);
         const screens = (margin) => [
-          runAlone(curvatureBound(contest, { ...sensitivity, margin })).rulesOut(row),
-          runAlone(rulesOutRow(contest, { ...sensitivity, margin }, row)),
+          runAlone(curvatureBound(context, { ...sensitivity, margin })).rulesOut(row),
+          runAlone(rulesOutRow(context, { ...sensitivity, margin }, row)),
         ];
-        expect(screens((contest.goal.toward * shift) / contest.scale)).toEqual([false, false]);
+        expect(screens((context.goal.toward * shift) / context.scale)).toEqual([false, false]);
         expect(screens(1)).toEqual([true, true]);
       }
     });
@@ -66,8 +61,8 @@ describe.each([dense, sparse].flatMap((layout) => ["remove", "relabel"].map((act
     test("on many rows the curvature bound reaches past enumeration, and stays under the set found", async () => {
       const data = randomData(4, 1500, 2);
       const query = [0.6, -0.6];
-      const contest = await caseOf(data, query, action, { layout });
-      const { lowerBound } = runAlone(curvatureBound(contest, runAlone(sensitivityOf(contest))));
+      const context = await caseOf(data, query, action, { layout });
+      const { lowerBound } = runAlone(curvatureBound(context, runAlone(sensitivityOf(context))));
       expect(lowerBound).toBeGreaterThan(3);
       const record = await explain(await modelOf(data, { layout }), query, { action });
       expect(record.k).toBeGreaterThanOrEqual(lowerBound);

@@ -30,10 +30,12 @@ function passesOf(data, query, moveParameters) {
         hessian,
         [...data.x[row], 1].map((value) => value * (sigmoid(logitAt(theta, data.x[row])) - data.y[row])),
       );
-    const gainOf = (move) => (p > 0.5 ? -1 : 1) * p * (1 - p) * logitAt(move, query);
-    const scored = candidates.map(moveOf).map((move, at) => ({ row: candidates[at], move, gain: gainOf(move) }));
-    scored.sort((a, b) => b.gain - a.gain);
-    const sums = scored.map((_, at) => scored.slice(0, at + 1).reduce((sum, entry) => sum + entry.gain, 0));
+    const influenceOf = (move) => (p > 0.5 ? -1 : 1) * p * (1 - p) * logitAt(move, query);
+    const scored = candidates
+      .map(moveOf)
+      .map((move, at) => ({ row: candidates[at], move, influence: influenceOf(move) }));
+    scored.sort((a, b) => b.influence - a.influence);
+    const sums = scored.map((_, at) => scored.slice(0, at + 1).reduce((sum, entry) => sum + entry.influence, 0));
     const chosen = scored.slice(0, 1 + sums.findIndex((sum) => sum > Math.abs(p - 0.5)));
     if (chosen.length === 0 || chosen.length === removed.length) return passes;
     candidates = removed = chosen.map(({ row }) => row);

@@ -1,8 +1,8 @@
 // flipset's own model, standing in for one that only its trainer can retrain. It says which rows to try, and never
 // whether they flip.
 
-import { applyUnits } from "../goal/contest.js";
-import { gainsAt } from "../influence/gains.js";
+import { applyUnits } from "../goal/context.js";
+import { influencesAt } from "../influence/influences.js";
 import { Arena } from "../linalg/arena.js";
 import { runAlone, type Task } from "../linalg/lockstep.js";
 import type { Matrix } from "../linalg/matrix.js";
@@ -22,7 +22,7 @@ const AIM = 0.02;
 const MOST_NEWTON_STEPS = 20;
 const MOST_SOLVER_STEPS = 200;
 
-export class Guide {
+export class Surrogate {
   private readonly optimum: Optimum;
 
   /** The problem's positive class is the one that the query must lose. `balanced` says that its class weights follow the rows. */
@@ -37,7 +37,7 @@ export class Guide {
   }
 
   /** How far each row moves the query's logit down, by being changed or by staying so, once `rows` are. */
-  gains(query: Matrix, action: Action, rows: readonly number[]): Float32Array {
+  influences(query: Matrix, action: Action, rows: readonly number[]): Float32Array {
     const borrowed = new BorrowedVectors();
     try {
       return runAlone(this.score(query, action, rows, borrowed));
@@ -63,14 +63,17 @@ export class Guide {
       if (reach < 0.2) break;
     }
     const { unit, scale } = yield* pointOf(optimum, query, 0, borrowed);
-    const [point, gains] = [take(operators.columns), take(operators.rows)];
+    const [point, influences] = [take(operators.columns), take(operators.rows)];
     optimum.exact.operators.vectors.copy(point, unit);
     const direction = { parameters: take(operators.columns), logits: take(operators.rows) };
     yield* refineSolution(operators, fit.curvatures, point, direction, AIM, MOST_SOLVER_STEPS);
-    const scores = { ofRows: gains, ofUnits: gains };
-    gainsAt({ optimum, question: { action } }, fit, direction.logits, rows, scores);
+    const scores = { ofRows: influences, ofUnits: influences };
+    influencesAt({ optimum, spec: { action } }, fit, direction.logits, rows, scores);
     const sideEffect = balance?.(direction.logits);
-    return Float32Array.from(gains.values, (gain, row) => ((sideEffect?.(row) ?? 0) - gain) * scale || 0);
+    return Float32Array.from(
+      influences.values,
+      (influence, row) => ((sideEffect?.(row) ?? 0) - influence) * scale || 0,
+    );
   }
 
   /**

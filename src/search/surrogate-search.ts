@@ -1,13 +1,13 @@
 // The search where every retraining is dear, and may be noisy: the same rounds, and then only the tries that promise most.
 
 import { counted } from "../base/wording.js";
-import { type ClassCounts, type Finding, noSet, type Question, rowsOf } from "../goal/question.js";
+import { type ClassCounts, noSet, rowsOf, type SearchResult, type SearchSpec } from "../goal/spec.js";
 import { byScore, highest } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
 import { countSubsets, subsets } from "../proof/subsets.js";
 import { type Explorer, Incumbent } from "./explorer.js";
-import { GuidedExplorer, type Retrain } from "./guided-explorer.js";
 import { preferenceOf, Rounds } from "./rounds.js";
+import { type Retrain, SurrogateExplorer } from "./surrogate-explorer.js";
 
 /** A further retraining must be expected to take this share off the set. */
 const WORTH_TRYING = 0.005;
@@ -19,8 +19,8 @@ const SIZE_STEP = 0.3;
 /** How many members at the edge of a set may give way to the next in line, to make a set that is new. */
 const EDGE = 3;
 
-export interface GuidedSearch {
-  readonly question: Question;
+export interface SurrogateSearch {
+  readonly spec: SearchSpec;
   readonly classCounts: ClassCounts;
   /** 1 for each unit that holds the first decision up by its labels alone. */
   readonly supporters: Uint8Array;
@@ -42,26 +42,26 @@ function admitted({ limits }: Explorer, order: readonly number[], size: number):
 
 /** Where the guide is blind, ever more of the predicted class goes. */
 function* widen(
-  explorer: GuidedExplorer,
+  explorer: SurrogateExplorer,
   incumbent: Incumbent,
   supporters: Uint8Array,
   spare: () => number,
 ): Task<void> {
-  const { limits, gains } = explorer;
+  const { limits, influences } = explorer;
   const most = Math.min(
     supporters.reduce((sum, one) => sum + one, 0),
-    limits.question.maxK ?? Infinity,
+    limits.spec.maxK ?? Infinity,
   );
   for (let size = explorer.units.length; !incumbent.units && !limits.outOfTime() && size < most; ) {
     // However few retrainings are left, the last of them goes all the way.
     size = Math.min(most, Math.ceil(Math.max(size, 1) * Math.max(2, (most / Math.max(size, 1)) ** (1 / spare()))));
-    const units = admitted(explorer, highest(gains.values, supporters, most, Number.NEGATIVE_INFINITY), size);
+    const units = admitted(explorer, highest(influences.values, supporters, most, Number.NEGATIVE_INFINITY), size);
     if (units.length > 0 && !explorer.hasTried(units)) yield* incumbent.visit(units);
   }
 }
 
 /** The top `size` units, or if they have been tried, the nearest set that has not. */
-function untriedSet(explorer: GuidedExplorer, order: readonly number[], size: number): number[] | undefined {
+function untriedSet(explorer: SurrogateExplorer, order: readonly number[], size: number): number[] | undefined {
   for (let skipped = 0; skipped <= Math.min(EDGE, size); skipped++) {
     const units = admitted(explorer, skipped === 0 ? order : order.toSpliced(size - skipped, 1), size);
     if (units.length === size && !explorer.hasTried(units)) return units;
@@ -70,15 +70,15 @@ function untriedSet(explorer: GuidedExplorer, order: readonly number[], size: nu
 }
 
 /** Tries smaller sets in order of what each is expected to save, its chance of flipping times its gain in log size. */
-function* retry(explorer: GuidedExplorer, incumbent: Incumbent): Task<void> {
-  const { limits, gains } = explorer;
-  const { allowed, maxK = Infinity } = limits.question;
+function* retry(explorer: SurrogateExplorer, incumbent: Incumbent): Task<void> {
+  const { limits, influences } = explorer;
+  const { allowed, maxK = Infinity } = limits.spec;
   for (let misses = 0; incumbent.units && incumbent.size > 1 && !limits.outOfTime(); ) {
     if (explorer.isSmooth && misses >= SMOOTH_PATIENCE) return;
     const least = explorer.isSmooth ? Math.max(1, Math.floor(SMOOTH_REACH * incumbent.size)) : 1;
-    const top = highest(gains.values, allowed, incumbent.size + EDGE, Number.NEGATIVE_INFINITY);
+    const top = highest(influences.values, allowed, incumbent.size + EDGE, Number.NEGATIVE_INFINITY);
     // Where the set's own rows are not the top ones, the guide may be what is wrong.
-    const own = byScore(incumbent.units, gains.values);
+    const own = byScore(incumbent.units, influences.values);
     let best = { units: undefined as number[] | undefined, saving: WORTH_TRYING };
     for (
       let size = Math.min(incumbent.size - 1, maxK);
@@ -97,16 +97,16 @@ function* retry(explorer: GuidedExplorer, incumbent: Incumbent): Task<void> {
 }
 
 /** Tries every set of each size in turn, while the budget covers all of a size. Returns the first size not ruled out. */
-function* enumerate(explorer: GuidedExplorer, incumbent: Incumbent, spare: () => number): Task<number> {
-  const { question, classCounts } = explorer.limits;
-  const singles = [...question.allowed.keys()].flatMap((unit) => (question.allowed[unit] ? [[unit]] : []));
+function* enumerate(explorer: SurrogateExplorer, incumbent: Incumbent, spare: () => number): Task<number> {
+  const { spec, classCounts } = explorer.limits;
+  const singles = [...spec.allowed.keys()].flatMap((unit) => (spec.allowed[unit] ? [[unit]] : []));
   let size = 1;
   for (; size < incumbent.size && size <= singles.length; size++) {
     if (countSubsets(singles, size)[size] > spare() + explorer.tried.length) break;
     const open = [...subsets(singles, size)].filter(
       (units) =>
         classCounts.allows(units) &&
-        rowsOf(question.grouping, units).length <= (question.maxK ?? Infinity) &&
+        rowsOf(spec.grouping, units).length <= (spec.maxK ?? Infinity) &&
         !explorer.hasTried(units),
     );
     if (open.length > spare()) break;
@@ -115,15 +115,15 @@ function* enumerate(explorer: GuidedExplorer, incumbent: Incumbent, spare: () =>
   return size;
 }
 
-export async function guidedSearch(search: GuidedSearch): Promise<Finding> {
-  const { question, classCounts, budget, stop } = search;
-  const { grouping, maxK = Infinity, timeLimit = Infinity } = question;
+export async function surrogateSearch(search: SurrogateSearch): Promise<SearchResult> {
+  const { spec, classCounts, budget, stop } = search;
+  const { grouping, maxK = Infinity, timeLimit = Infinity } = spec;
   const deadline = performance.now() + 1000 * timeLimit;
   let [tried, lowerBound] = [0, 1];
   let best: readonly number[] | undefined;
   const spare = (): number => budget - tried;
   const outOfTime = (): boolean => spare() <= 0 || performance.now() > deadline;
-  const explorer = new GuidedExplorer({ question, classCounts, outOfTime }, async (units) => {
+  const explorer = new SurrogateExplorer({ spec, classCounts, outOfTime }, async (units) => {
     const attempt = await search.retrain(units);
     if (units.length === 0) return attempt;
     const fits = rowsOf(grouping, units).length <= maxK;
@@ -132,19 +132,19 @@ export async function guidedSearch(search: GuidedSearch): Promise<Finding> {
     return attempt;
   });
   const incumbent = new Incumbent(explorer);
-  const firstGains = explorer.perUnit();
+  const firstInfluences = explorer.perUnit();
 
   function* explore(): Task<void> {
     yield* explorer.restart();
-    explorer.vectors.copy(firstGains, explorer.gains);
-    const rounds = new Rounds(explorer, incumbent, preferenceOf(explorer, question));
+    explorer.vectors.copy(firstInfluences, explorer.influences);
+    const rounds = new Rounds(explorer, incumbent, preferenceOf(explorer, spec));
     yield* rounds.run(Math.ceil(budget / 2));
     if (!incumbent.units) {
       yield* widen(explorer, incumbent, search.supporters, () => Math.ceil(spare() / 2));
       yield* rounds.run();
     }
     // What follows looks only for fewer rows.
-    if (question.preference && best) return;
+    if (spec.preference && best) return;
     yield* retry(explorer, incumbent);
     // A set over the limit on rows must not end the enumeration.
     lowerBound = yield* enumerate(explorer, best === incumbent.units ? incumbent : new Incumbent(explorer), spare);
@@ -158,11 +158,11 @@ export async function guidedSearch(search: GuidedSearch): Promise<Finding> {
   if (best)
     return {
       status: "flipped",
-      units: byScore(best, firstGains.values),
+      units: byScore(best, firstInfluences.values),
       lowerBound: Math.min(lowerBound, best.length),
       iterations: tried,
     };
-  if (lowerBound > question.allowed.reduce((sum, one) => sum + one, 0)) {
+  if (lowerBound > spec.allowed.reduce((sum, one) => sum + one, 0)) {
     return noSet(
       "impossible",
       "Every allowed set was retrained for, and none flips the prediction.",

@@ -1,4 +1,4 @@
-import { type Changes, rowsOf } from "../goal/question.js";
+import { type Changes, rowsOf } from "../goal/spec.js";
 import { Arena } from "../linalg/arena.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
@@ -11,7 +11,7 @@ export interface Attempt {
   /** Negative only for a flip. */
   readonly margin: number;
   /** The guide's, for each row, at the model that it gave. */
-  readonly gains: Floats;
+  readonly influences: Floats;
 }
 
 export type Retrain = (units: readonly number[]) => Promise<Attempt>;
@@ -37,10 +37,10 @@ function overlap(first: readonly number[], second: readonly number[]): number {
 }
 
 /** Moves by real retrainings. Its gains are the guide's, blended over the moves and scaled to the margins that came of them. */
-export class GuidedExplorer implements Explorer {
+export class SurrogateExplorer implements Explorer {
   readonly vectors = new Vectors(new Arena(), "f32");
   readonly effort = { firstAims: [0.5, 0.5], leastSaving: 0.015, patience: 6, sliver: 0.25, swaps: 4 };
-  readonly gains: Vector;
+  readonly influences: Vector;
   units: readonly number[] = [];
   margin = 0;
   /** Every set so far, the empty one first. */
@@ -57,11 +57,11 @@ export class GuidedExplorer implements Explorer {
   private pending: Promise<unknown> | undefined;
 
   constructor(
-    readonly limits: Limits & { readonly question: Changes },
+    readonly limits: Limits & { readonly spec: Changes },
     private readonly retrain: Retrain,
   ) {
-    this.gains = this.perUnit();
-    this.blend = new Float64Array(this.gains.values.length);
+    this.influences = this.perUnit();
+    this.blend = new Float64Array(this.influences.values.length);
     this.sizes = this.blend.slice();
   }
 
@@ -77,7 +77,7 @@ export class GuidedExplorer implements Explorer {
   }
 
   perUnit(): Vector {
-    return this.vectors.take(this.limits.question.allowed.length);
+    return this.vectors.take(this.limits.spec.allowed.length);
   }
 
   restart(): Task<void> {
@@ -102,15 +102,15 @@ export class GuidedExplorer implements Explorer {
     return this.tried.some((set) => set.units.length === units.length && overlap(set.units, units) === 1);
   }
 
-  private learn(units: readonly number[], { margin, gains }: Attempt): void {
+  private learn(units: readonly number[], { margin, influences }: Attempt): void {
     const { blend } = this;
-    const { grouping } = this.limits.question;
-    const fresh = blend.map((_, unit) => sumOver(rowsOf(grouping, [unit]), gains));
+    const { grouping } = this.limits.spec;
+    const fresh = blend.map((_, unit) => sumOver(rowsOf(grouping, [unit]), influences));
     if (this.tried.length > 0) this.unrest = Math.min(this.unrest, 1 - cosineOf(fresh, this.latest));
-    const promised = this.margin + sumOver(this.units, this.gains.values) - sumOver(units, this.gains.values);
+    const promised = this.margin + sumOver(this.units, this.influences.values) - sumOver(units, this.influences.values);
     if (overlap(this.units, units) > SMOOTH.overlap) this.surprises.push(Math.abs(margin - promised));
     const kept = MEMORY * Math.min(1, this.unrest / NOISY) * Math.sqrt(overlap(this.units, units));
-    blend.set(blend.map((gain, unit) => kept * gain + (1 - kept) * fresh[unit]));
+    blend.set(blend.map((influence, unit) => kept * influence + (1 - kept) * fresh[unit]));
     [this.units, this.margin, this.latest] = [units, margin, fresh];
     this.tried.push({ units, margin });
     this.rescale();
@@ -118,10 +118,10 @@ export class GuidedExplorer implements Explorer {
     sizes.set(sizes.map((size, unit) => Math.max(size, Math.abs(blend[unit]))));
     this.forecast = new Forecast(
       this.tried,
-      blend.map((gain) => gain * this.scale),
+      blend.map((influence) => influence * this.scale),
       sizes.map((size) => size * this.scale),
     );
-    this.gains.values.set(this.forecast.correctedGains());
+    this.influences.values.set(this.forecast.correctedInfluences());
   }
 
   /** The slope of the margins on the gains, as a mean of secants from here. A short secant is mostly noise, and counts less. */

@@ -1,28 +1,28 @@
 // Changing row i moves the parameters by about H⁻¹xᵢ times the slope that the change takes away, its pull. H is symmetric,
 // so one solve v = H⁻¹x against the query scores every row: the query moves by about the pull times xᵢ·v, the row's shift.
 
-import { type Changes, forEachRowOf, type Question } from "../goal/question.js";
+import { type Changes, forEachRowOf, type SearchSpec } from "../goal/spec.js";
 import type { BorrowedVectors, Vector, Vectors } from "../linalg/vectors.js";
 import type { Fit } from "../solver/newton.js";
 import type { Optimum, Trained } from "../solver/optimum.js";
 
 /** Room for a score for each row, and for each unit. Without groups the two are the same vector. */
-export interface Gains {
+export interface Influences {
   readonly ofRows: Vector;
   readonly ofUnits: Vector;
 }
 
-export function borrowGains(
-  { grouping, allowed }: Question,
+export function borrowInfluences(
+  { grouping, allowed }: SearchSpec,
   { operators: { vectors }, variances }: Trained,
   borrowed: BorrowedVectors,
-): Gains {
+): Influences {
   const ofRows = borrowed.take(vectors, variances.values.length);
   return { ofRows, ofUnits: grouping ? borrowed.take(vectors, allowed.length) : ofRows };
 }
 
 /** Each row's pulls times its shifts, summed over its logits. */
-export function rowGains(vectors: Vectors, out: Vector, pulls: Vector, shifts: Vector): void {
+export function rowInfluences(vectors: Vectors, out: Vector, pulls: Vector, shifts: Vector): void {
   const width = pulls.bytes / out.bytes;
   const moves = vectors.partsOf(shifts, width);
   vectors.partsOf(pulls, width).forEach((pull, at) => {
@@ -32,7 +32,7 @@ export function rowGains(vectors: Vectors, out: Vector, pulls: Vector, shifts: V
 }
 
 /** Sums the rows' scores into the units'. */
-export function sumByUnit({ grouping }: Changes, { ofRows, ofUnits }: Gains): void {
+export function sumByUnit({ grouping }: Changes, { ofRows, ofUnits }: Influences): void {
   if (!grouping) return;
   for (let unit = 0; unit < ofUnits.values.length; unit++) {
     let sum = 0;
@@ -57,30 +57,30 @@ export function pullsAt(optimum: Optimum, { action, to }: Changes, logits: Vecto
 }
 
 /** Each unit's gain at a float32 fit with `units` changed, corrected for leverage. `shifts` point toward the goal. */
-export function gainsAt(
-  { optimum, question }: { optimum: Optimum; question: Changes },
+export function influencesAt(
+  { optimum, spec }: { optimum: Optimum; spec: Changes },
   fit: Fit,
   shifts: Vector,
   units: readonly number[],
-  gains: Gains,
+  influences: Influences,
 ): void {
   const { loss, vectors, rows } = fit.operators;
   const { variances, examples } = optimum.rough;
-  const { ofRows } = gains;
+  const { ofRows } = influences;
   const [pulls, hidden] = [vectors.takeUncleared(rows), vectors.takeUncleared(rows)];
-  pullsAt(optimum, question, fit.logits, pulls);
-  if (question.action === "remove") {
+  pullsAt(optimum, spec, fit.logits, pulls);
+  if (spec.action === "remove") {
     // A kept row has already pulled the model toward itself, which hides a share h of its effect.
     loss.timesCurvature(vectors, hidden, fit.curvatures, pulls);
     const parts = vectors.partsOf(hidden, loss.width);
     for (const [at, pull] of vectors.partsOf(pulls, loss.width).entries())
       vectors.addProduct(pull, parts[at], variances);
   }
-  rowGains(vectors, ofRows, pulls, shifts);
+  rowInfluences(vectors, ofRows, pulls, shifts);
   vectors.release(pulls, hidden);
   const discount = (row: number): void => {
     ofRows.values[row] *= loss.shareKeptOnReturn(fit.logits.values, examples.values, row, variances.values[row]);
   };
-  for (const unit of question.action === "remove" ? units : []) forEachRowOf(question.grouping, unit, discount);
-  sumByUnit(question, gains);
+  for (const unit of spec.action === "remove" ? units : []) forEachRowOf(spec.grouping, unit, discount);
+  sumByUnit(spec, influences);
 }

@@ -5,7 +5,7 @@ import { type Matrix, sliceRows } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { Action } from "../record/record.js";
-import { Guide } from "../search/guide.js";
+import { Surrogate } from "../search/surrogate.js";
 import { balancedWeights, classTotals, type Problem } from "../solver/problem.js";
 import type { CheckedFeatures } from "./trainer.js";
 import { caseOf, type Retrained, type Trainings } from "./trainings.js";
@@ -39,9 +39,9 @@ const pairOf = ({ decided, rival }: Rivals): string => `${decided},${rival}`;
 const MOST_KEPT = 4;
 
 /** Scores the training rows for a query, by a guide fitted to the features of the latest model that gives any. */
-export class Guidance {
+export class Surrogates {
   #original: { readonly retrained: Retrained; readonly features?: CheckedFeatures } | undefined;
-  readonly #kept = new Recent<Guide>(MOST_KEPT);
+  readonly #kept = new Recent<Surrogate>(MOST_KEPT);
   /** The present queries, in the original model's features. */
   readonly #points = new Recent<Matrix | undefined>(1);
   /** For the guide of a changed model, which is used once. */
@@ -50,18 +50,18 @@ export class Guidance {
   constructor(private readonly trainings: Trainings) {}
 
   /** Call it for the original model first. `rows` are those that were changed. */
-  async gains(
+  async influences(
     retrained: Retrained,
     query: Queries,
     rivals: Rivals,
     action: Action,
     rows: readonly number[],
   ): Promise<Float32Array> {
-    return (await this.gainsOfEach(retrained, query, [{ at: 0, ...rivals }], action, rows))[0];
+    return (await this.influencesOfEach(retrained, query, [{ at: 0, ...rivals }], action, rows))[0];
   }
 
   /** The same for the queries at several positions, which share the features, and a guide for each pair of classes. */
-  async gainsOfEach(
+  async influencesOfEach(
     retrained: Retrained,
     queries: Queries,
     aims: readonly (Rivals & { readonly at: number })[],
@@ -86,21 +86,26 @@ export class Guidance {
         `The trainer gave ${points.shape[1]} features for the query, but ${features.matrix.shape[1]} for the training rows.`,
       );
     }
-    const guideFor = async (rivals: Rivals): Promise<Guide> => {
-      const make = async (arena?: Arena) => new Guide(problemFor(model, rivals, features), features.balanced, arena);
+    const surrogateFor = async (rivals: Rivals): Promise<Surrogate> => {
+      const make = async (arena?: Arena) =>
+        new Surrogate(problemFor(model, rivals, features), features.balanced, arena);
       if (!fresh) return this.#kept.get(`${pairOf(rivals)},${!given}`, make);
       this.#arena ??= new Arena();
       this.#arena.clear();
       return make(this.#arena);
     };
-    const gains: Float32Array[] = [];
+    const influences: Float32Array[] = [];
     for (const [pair, rivals] of new Map(aims.map((aim) => [pairOf(aim), aim]))) {
-      const guide = await guideFor(rivals);
+      const surrogate = await surrogateFor(rivals);
       for (const [place, aim] of aims.entries()) {
         if (pairOf(aim) === pair)
-          gains[place] = guide.gains(sliceRows(points, offset + aim.at, offset + aim.at + 1), action, rows);
+          influences[place] = surrogate.influences(
+            sliceRows(points, offset + aim.at, offset + aim.at + 1),
+            action,
+            rows,
+          );
       }
     }
-    return gains;
+    return influences;
   }
 }

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Forecast } from "../../src/search/forecast.js";
-import { Guide } from "../../src/search/guide.js";
+import { Surrogate } from "../../src/search/surrogate.js";
 import { dense, edited, logitAt, modelOf, randomData, randomness, referenceFit } from "../reference.js";
 
 test.each(["remove", "relabel"])(
@@ -19,8 +19,8 @@ test.each(["remove", "relabel"])(
     const rows = [...data.y.keys()].slice(0, 30);
     const moves = rows.map((row) => logitAfter([]) - logitAfter([row]));
     const errorOf = (balanced) => {
-      const gains = new Guide(problem, balanced).gains(dense([query]), action, []);
-      return Math.hypot(...rows.map((row) => gains[row] - moves[row])) / Math.hypot(...moves);
+      const influences = new Surrogate(problem, balanced).influences(dense([query]), action, []);
+      return Math.hypot(...rows.map((row) => influences[row] - moves[row])) / Math.hypot(...moves);
     };
     expect(errorOf(true)).toBeLessThan(0.15);
     expect(errorOf(true)).toBeLessThan(errorOf(false) / 2);
@@ -28,13 +28,13 @@ test.each(["remove", "relabel"])(
 );
 
 test("the forecast is sure of a smooth trainer, unsure of a noisy one, and learns a row that the guide overrates", () => {
-  const gains = new Float64Array(40).fill(0.1);
-  const first = (size) => [...gains.keys()].slice(0, size);
+  const influences = new Float64Array(40).fill(0.1);
+  const first = (size) => [...influences.keys()].slice(0, size);
   const forecastOf = (marginOf, sets) =>
     new Forecast(
       sets.map((units) => ({ units, margin: marginOf(units) })),
-      gains,
-      gains,
+      influences,
+      influences,
     );
   const sets = [0, 10, 24, 18, 22, 19, 21, 23, 20].map(first);
   const smooth = (units) => 1.95 - 0.1 * units.length;
@@ -45,6 +45,6 @@ test("the forecast is sure of a smooth trainer, unsure of a noisy one, and learn
   );
 
   const idle = (units) => smooth(units.filter((unit) => unit !== 19));
-  const corrected = forecastOf(idle, sets).correctedGains();
+  const corrected = forecastOf(idle, sets).correctedInfluences();
   expect(corrected[19]).toBeLessThan(0.6 * corrected[20]);
 });

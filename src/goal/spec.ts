@@ -1,0 +1,112 @@
+import type { Logits } from "../loss/loss.js";
+import type { Action, Method, Status } from "../record/record.js";
+import { classSizes, type Edit, type LabelledRows, newLabel } from "../solver/problem.js";
+import type { DecisionRule } from "./goal.js";
+
+/** Rows by group: group g holds `rows` from `starts[g]` up to `starts[g + 1]`. */
+export interface Grouping {
+  readonly starts: Uint32Array;
+  readonly rows: Uint32Array;
+}
+
+/** What to ask of each query, as plain data. A set is made of units: rows, or with `grouping`, groups of rows. */
+export interface SearchSpec extends DecisionRule {
+  readonly method: Method;
+  readonly action: Action;
+  readonly grouping?: Grouping;
+  /** With more than two classes, the label that each row would be given. A search chooses them for itself. */
+  readonly to?: Edit["to"];
+  /** 1 for each unit that a set may hold. */
+  readonly allowed: Uint8Array;
+  /** How much each unit is wanted in a set, where the aim is not the fewest. */
+  readonly preference?: Float32Array;
+  /** In rows. */
+  readonly maxK?: number;
+  readonly timeLimit?: number;
+  readonly moveParameters?: boolean;
+  readonly prove?: boolean;
+  /** A lower bound at which proving may stop. */
+  readonly enough?: number;
+}
+
+/** What a set does, and to which rows. */
+export type Changes = Pick<SearchSpec, "action" | "grouping" | "to">;
+
+/** The answer for one query. */
+export interface SearchResult {
+  readonly status: Exclude<Status, "unchanged">;
+  /** Most effective first, by each one's estimated effect on the trained model. */
+  readonly units: readonly number[];
+  /** The new label of each relabelled row, where there are more than two. */
+  readonly to?: Edit["to"];
+  /** The query's logits after retraining, where there is a set. */
+  readonly logits?: Logits;
+  /** In units. */
+  readonly lowerBound: number;
+  readonly iterations: number;
+  readonly reason?: string;
+  readonly warnings?: string[];
+  /** Why the proof of `lowerBound` could not be carried to larger sets. */
+  readonly proofLimit?: string;
+}
+
+export function noSet(
+  status: "not-found" | "impossible",
+  reason: string,
+  iterations = 0,
+  lowerBound = 1,
+): SearchResult {
+  return { status, units: [], lowerBound, iterations, reason };
+}
+
+export function forEachRowOf(grouping: Grouping | undefined, unit: number, visit: (row: number) => void): void {
+  if (!grouping) visit(unit);
+  else for (let at = grouping.starts[unit]; at < grouping.starts[unit + 1]; at++) visit(grouping.rows[at]);
+}
+
+export function rowsOf(grouping: Grouping | undefined, units: readonly number[]): number[] {
+  const rows: number[] = [];
+  for (const unit of units) forEachRowOf(grouping, unit, (row) => rows.push(row));
+  return rows;
+}
+
+/** Counts the rows left in each class as units join a set. A model needs every class, so no set may empty one. */
+export class ClassCounts {
+  private constructor(
+    private readonly changes: Changes,
+    private readonly rows: LabelledRows,
+    private readonly sizes: number[],
+  ) {}
+
+  static of(changes: Changes, rows: LabelledRows): ClassCounts {
+    return new ClassCounts(changes, rows, classSizes(rows));
+  }
+
+  /** To count on from here, for the same changes or for others. */
+  copy(changes = this.changes): ClassCounts {
+    return new ClassCounts(changes, this.rows, [...this.sizes]);
+  }
+
+  /** Counts the unit in, unless that would empty a class. */
+  admit(unit: number): boolean {
+    this.count(unit, 1);
+    if (!this.sizes.includes(0)) return true;
+    this.count(unit, -1);
+    return false;
+  }
+
+  allows(units: readonly number[]): boolean {
+    const counts = this.copy();
+    for (const unit of units) counts.count(unit, 1);
+    return !counts.sizes.includes(0);
+  }
+
+  private count(unit: number, times: number): void {
+    const { changes, rows, sizes } = this;
+    forEachRowOf(changes.grouping, unit, (row) => {
+      if (!(rows.weights[row] > 0)) return;
+      sizes[rows.labels[row]] -= times;
+      if (changes.action === "relabel") sizes[newLabel(rows, changes, row)] += times;
+    });
+  }
+}
