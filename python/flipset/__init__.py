@@ -5,7 +5,8 @@ result = model.explain(X_test.iloc[[0]])
 """
 
 from ._errors import EngineError, FlipsetError, FlipsetWarning, InputError, TrainerError
-from ._model import Model, fit
+from ._fit import fit
+from ._model import Model
 from ._repair import Repair
 from ._results import Prediction, Result, Server, Verification
 

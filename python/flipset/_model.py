@@ -1,4 +1,4 @@
-"""`fit`, and the questions that its model answers."""
+"""The questions that a model answers."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -13,41 +13,17 @@ from ._repair import Repair
 from ._results import Result, Server, Verification, audit_table
 from ._rows import count_of, index_of, take
 from ._session import Session
-from ._trainer import Features
 
 Action = Literal["remove", "relabel"]
 Preference = Literal["fewest", "doubtful"]
 Found = TypeVar("Found")
 
 
-def fit(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    *,
-    sample_weight: Any = None,
-    threshold: float | None = None,
-    features: Features | None = None,
-    progress: bool = True,
-) -> "Model":
-    """Trains a clone of a scikit-learn-style classifier, twice to see that it repeats itself. The estimator is never changed.
-
-    Args:
-        sample_weight: A weight for each row. It reaches the last step of a pipeline, also within a search.
-        threshold: Predict the later of two classes when its probability is above this, whatever `predict` says.
-        features: A function of a fitted clone and rows like those of X, which gives a row of numbers for each.
-            They guide the search, and never decide a flip.
-        progress: Show a clock for long work.
-    """
-    with progress_bar(progress, "Training twice"):
-        return Model(Session(estimator, X, y, sample_weight, threshold, features), type(estimator).__name__)
-
-
 class Model:
     """An estimator and its training rows, from `fit`. Its engine ends with `close`, a `with` block, or its last reference."""
 
-    def __init__(self, session: Session, name: str) -> None:
-        self._session, self._name = session, name
+    def __init__(self, session: Session) -> None:
+        self._session = session
 
     def explain(
         self,
@@ -327,8 +303,8 @@ class Model:
 
     def __repr__(self) -> str:
         summary, classes = self._session.summary, self._session.labels.classes
-        accuracy = summary["metrics"]["accuracy"]
-        return f"<flipset.Model: {self._name} on {summary['rows']:,} rows, labels {classes}, training accuracy {accuracy:.1%}>"
+        name, accuracy = self._session.training.name, summary["metrics"]["accuracy"]
+        return f"<flipset.Model: {name} on {summary['rows']:,} rows, labels {classes}, training accuracy {accuracy:.1%}>"
 
     def _search(self, call: str, given: Json, result_of: Callable[..., Found], progress: bool) -> Found:
         """What it found comes as news, and so after an interrupt or before a failure too."""

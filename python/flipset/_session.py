@@ -10,10 +10,9 @@ from ._engine import Engine, Json, as_json
 from ._errors import InputError, warn
 from ._layout import Layout, arrays_of, as_matrix
 from ._queries import Queries
-from ._rows import Ids, Labels, count_of, index_of, snapshot, take
-from ._trainer import Features, Trainer
-
-LARGEST_WEIGHT = 1e12
+from ._rows import Ids, count_of, index_of, take
+from ._trainer import Trainer
+from ._training import Training
 
 
 def engine_options(**options: Any) -> Json:
@@ -31,46 +30,24 @@ def engine_options(**options: Any) -> Json:
     return {camel(name): value for name, value in options.items() if value is not None}
 
 
-def _checked_weights(given: Any, rows: int) -> Any:
-    try:
-        weights = np.array(given, dtype=float)
-        if weights.shape == (rows,) and ((weights >= 0) & (weights <= LARGEST_WEIGHT)).all():
-            return weights
-    except (TypeError, ValueError):
-        pass
-    raise InputError(f"`sample_weight` must be {rows} numbers from 0 to {LARGEST_WEIGHT:g}, one for each row.", "bad-value")
-
-
 class Session:
-    def __init__(
-        self, estimator: Any, X: Any, y: Any, sample_weight: Any, threshold: float | None, features: Features | None
-    ) -> None:
-        if isinstance(estimator, type) or not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
-            raise InputError(f"`estimator` is {estimator!r}. Give a classifier, such as `LogisticRegression()`.")
-        if features is not None and not callable(features):
-            raise InputError("`features` must be a function of a fitted estimator and rows.")
-        self.X = snapshot(X, "X")
-        self.labels = Labels(snapshot(y, "y"))
-        if (rows := count_of(self.X)) != len(self.labels.codes):
-            raise InputError(f"`X` has {rows} rows, but `y` has {len(self.labels.codes)}.", "bad-labels")
-        if threshold is not None and not (len(self.labels.classes) == 2 and hasattr(estimator, "predict_proba")):
-            raise InputError("`threshold` needs two classes, and an estimator with `predict_proba`. Leave it out.")
-        weights = None if sample_weight is None else _checked_weights(sample_weight, rows)
+    def __init__(self, training: Training, deployed: Any = None) -> None:
+        """`deployed` is the estimator as it was given, if it was fitted already."""
+        self.training, self.X, self.labels = training, training.X, training.labels
         self.ids = Ids(index_of(self.X))
         self.layout = Layout(self.X)
         self.queries = Queries(self.layout)
-        self._threshold = threshold
-        self._deployed = estimator if hasattr(estimator, "classes_") else None
-        self._trainer = Trainer(estimator, self.X, self.labels, weights, self.queries, features, threshold is None)
+        self._threshold, self._deployed = training.threshold, deployed
+        self._trainer = Trainer(training, self.queries)
         self.engine = Engine(self._trainer)
         self.close = weakref.finalize(self, self.engine.close)
         try:
-            self.summary = self._fit(weights)
+            self.summary = self._fit(training.weights)
         except BaseException as error:
             self.close()
             # The engine's advice is to name another column, which is no help here.
             if isinstance(error, InputError) and error.code == "bad-labels" and " different values in " in str(error):
-                classes = self.labels.classes
+                classes, rows = self.labels.classes, count_of(self.X)
                 fault = f"`y` has {len(classes)} different values in {rows} rows, such as {classes[:3]}, which is too many."
                 raise InputError(f"{fault} Give classes, not ids, free text or measurements.", error.code) from None
             raise

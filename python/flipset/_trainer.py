@@ -2,7 +2,7 @@
 
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
@@ -17,9 +17,8 @@ from ._engine import Arrays, Json
 from ._guide import Guide, guide_by, guide_for
 from ._layout import arrays_of
 from ._queries import Queries
-from ._rows import Labels, count_of, take
-
-Features = Callable[[Any, Any], Any]
+from ._rows import count_of, take
+from ._training import Training
 
 
 def _seeded(estimator: Any, seed: int) -> Any:
@@ -43,13 +42,10 @@ def _weight_keyword(estimator: Any) -> str:
 
 
 class Trainer:
-    def __init__(
-        self, estimator: Any, X: Any, labels: Labels, weights: Any, queries: Queries, features: Features | None, decides: bool
-    ) -> None:
-        """`decides` is whether the estimator's own `predict` does, and not a threshold."""
-        self._estimator = clone(estimator, safe=False)
-        self._X, self._labels, self._weights, self._queries = X, labels, weights, queries
-        self._features, self._decides = features, decides
+    def __init__(self, training: Training, queries: Queries) -> None:
+        self._estimator, self._queries = training.estimator, queries
+        self._X, self._labels, self._weights = training.X, training.labels, training.weights
+        self._features, self._decides = training.features, training.threshold is None
         self._fitted: dict[str, Any] = {}
         self._guides: dict[str, Guide | None] = {}
         self._warned: set[tuple[type[Warning], str]] = set()
