@@ -10,6 +10,7 @@ import type { Trainer } from "../judge/trainer.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { readCases, type Wanted } from "../query/cases.js";
+import { groupsOf } from "../query/groups.js";
 import { type Inquiry, inquiryOf } from "../query/inquiry.js";
 import { checkTestMatrix, SEARCH_RULES, type SearchOptions } from "../query/options.js";
 import { otherDecisions } from "../query/others.js";
@@ -21,7 +22,7 @@ import { newLabel } from "../solver/problem.js";
 import type { Table } from "../table/table.js";
 
 const SHARED = [
-  ...(["action", "prefer", "protect", "only", "margin", "maxK", "timeLimit", "redact"] as const),
+  ...(["action", "prefer", "protect", "only", "groupBy", "margin", "maxK", "timeLimit", "redact"] as const),
   ...(["retrainings", "controls", "onRetraining", "jobs", "signal"] as const),
 ];
 
@@ -131,6 +132,7 @@ export async function repairQueries(
       to: question.action === "remove" ? null : model.classes[newLabel(model.problem, edit, row)],
       reason: null,
     })),
+    ...groupsOf(inquiry, found.units, Math.min(found.units.length, 1)),
     ...doubts,
     ...commonOf(model, inquiry, rows, queries.records),
     cases,

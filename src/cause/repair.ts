@@ -3,7 +3,7 @@
 import { marginToLabel } from "../goal/cases.js";
 import { bestClass } from "../goal/goal.js";
 import type { Outcome } from "../goal/outcome.js";
-import { ClassCounts, type Question } from "../goal/question.js";
+import { ClassCounts, forEachRowOf, rowsOf, type SearchSpec } from "../goal/spec.js";
 import { byScore } from "../influence/ranking.js";
 import { judgeOf } from "../judge/choose.js";
 import { runControls } from "../judge/controls.js";
@@ -25,7 +25,8 @@ const MOST_RETRAININGS = 120;
 const TIE_BREAK = 1e-6;
 
 export interface Repaired {
-  /** Those that do most for the wrong cases come first. */
+  /** Rows, or groups of rows. Those that do most for the wrong cases come first. */
+  readonly units: readonly number[];
   readonly rows: readonly number[];
   readonly edit: Edit;
   /** For every case, aimed at or not. */
@@ -47,7 +48,7 @@ export class Repairer {
     private readonly model: Model,
     private readonly cases: Queries,
     private readonly labels: readonly (number | undefined)[],
-    private readonly question: Question,
+    private readonly question: SearchSpec,
     private readonly options: FindOptions,
   ) {
     this.#deadline = performance.now() + 1000 * (question.timeLimit ?? Infinity);
@@ -61,21 +62,27 @@ export class Repairer {
     const hasChoice = question.action === "relabel" && model.classes.length > 2;
     const to = hasChoice ? (doubted?.likeliest ?? (await this.#bestLabels())) : undefined;
     const first = await this.#probe([], to);
-    const costs = doubted ? doubtsGiven(first, doubted.doubts).map(costOfDoubt) : this.#equalCosts(first);
+    const start = this.#byUnit(first, []);
+    const costs = doubted
+      ? this.#sumByUnit(doubtsGiven(first, doubted.doubts).map(costOfDoubt))
+      : this.#equalCosts(start);
+    const rowsIn = (units: readonly number[]) => rowsOf(question.grouping, units);
     let cheapest: readonly number[] | undefined;
     const best = await new RepairRounds({
-      first,
+      first: start,
       costs,
+      sizes: this.#sumByUnit(new Float64Array(model.ids.length).fill(1)),
       allowed: question.allowed,
       classCounts: ClassCounts.of({ ...question, to }, model.problem),
       most: question.maxK ?? Infinity,
       guided: judgeOf(model).costly,
       isOver: () => this.retrainings >= budget || performance.now() > this.#deadline || Boolean(stop?.aborted),
-      retrain: async (rows) => {
+      retrain: async (units) => {
         try {
-          const standing = await this.#probe(rows, to);
-          if (wrongIn(standing) === 0 && (!cheapest || costOf(rows, costs) < costOf(cheapest, costs))) cheapest = rows;
-          this.#report("search", ++this.retrainings, budget, this.#answer ?? cheapest);
+          const standing = this.#byUnit(await this.#probe(rowsIn(units), to), units);
+          if (wrongIn(standing) === 0 && (!cheapest || costOf(units, costs) < costOf(cheapest, costs)))
+            cheapest = units;
+          this.#report("search", ++this.retrainings, budget, this.#answer ?? (cheapest && rowsIn(cheapest)));
           return standing;
         } catch (error) {
           if (stop?.aborted) return undefined;
@@ -83,11 +90,12 @@ export class Repairer {
         }
       },
     }).run();
-    const rows = byScore(best.rows, this.#reliefs(first));
+    const units = byScore(best.units, this.#reliefs(start));
+    const rows = rowsIn(units);
     this.#answer ??= rows;
     const edit = this.#editOf(rows, to);
     const outcomes = judgeOf(model).costly ? best.outcomes : await this.#proved(edit, best.outcomes);
-    return { rows, edit, outcomes, isWhole: wrongIn({ margins: this.#marginsOf(outcomes) }) === 0 };
+    return { units, rows, edit, outcomes, isWhole: wrongIn({ margins: this.#marginsOf(outcomes) }) === 0 };
   }
 
   /** Each case that gains its label is held to the error bound that any flip is. */
@@ -141,24 +149,47 @@ export class Repairer {
       }
       return new Map([...this.#watched].map((at) => [at, this.labels[at] as number]));
     };
-    const probe = { cases, edit: this.#editOf(rows, to), question: { ...question, to }, aimsAt };
+    const probe = { cases, edit: this.#editOf(rows, to), question: { ...question, grouping: undefined, to }, aimsAt };
     const { outcomes, gains } = await judgeOf(model)
       .probe(probe, { jobs, background, signal })
       .catch(passOnFailure(options));
-    return { rows, outcomes, margins: this.#marginsOf(outcomes), gains: this.#aimed.map((at) => gains.get(at)) };
+    return {
+      units: rows,
+      outcomes,
+      margins: this.#marginsOf(outcomes),
+      influences: this.#aimed.map((at) => gains.get(at)),
+    };
   }
 
-  /** Every row costs 1. Of two sets of one size, the one that does more for all the cases is the likelier cause. */
+  /** A judge scores rows, and the search picks units. */
+  #byUnit(standing: Standing, units: readonly number[]): Standing {
+    if (!this.question.grouping) return standing;
+    return {
+      ...standing,
+      units,
+      influences: standing.influences.map((each) => each && new Float32Array(this.#sumByUnit(each))),
+    };
+  }
+
+  #sumByUnit(ofRows: ArrayLike<number>): Float64Array {
+    const { allowed, grouping } = this.question;
+    const sums = new Float64Array(allowed.length);
+    for (const unit of sums.keys()) forEachRowOf(grouping, unit, (row) => (sums[unit] += ofRows[row]));
+    return sums;
+  }
+
+  /** Every unit costs 1. Of two sets of one size, the one that does more for all the cases is the likelier cause. */
   #equalCosts(first: Standing): Float64Array {
     const reliefs = this.#reliefs(first);
     const most = reliefs.reduce((top, relief) => Math.max(top, Math.abs(relief)), Number.MIN_VALUE);
     return reliefs.map((relief) => (judgeOf(this.model).costly ? 1 : 1 - (TIE_BREAK * relief) / most));
   }
 
-  /** How much each row alone would do for the cases that are wrong. */
-  #reliefs({ margins, gains }: Standing): Float64Array {
-    return new Float64Array(this.question.allowed.length).map((_, row) =>
-      margins.reduce((sum, margin, at) => sum + (margin >= 0 ? Math.min(gains[at]?.[row] ?? 0, margin) : 0), 0),
+  /** How much each row, or each unit, alone would do for the cases that are wrong. */
+  #reliefs({ margins, influences }: Standing): Float64Array {
+    const { length } = influences.find(Boolean) ?? this.question.allowed;
+    return new Float64Array(length).map((_, row) =>
+      margins.reduce((sum, margin, at) => sum + (margin >= 0 ? Math.min(influences[at]?.[row] ?? 0, margin) : 0), 0),
     );
   }
 

@@ -4,19 +4,19 @@ import { InputError } from "../base/errors.js";
 import { badOption, option } from "../base/options.js";
 import { FOLDS } from "../cause/doubt.js";
 import type { DecisionRule } from "../goal/goal.js";
-import { type Grouping, type Question, rowsOf } from "../goal/question.js";
+import { rowsOf, type SearchSpec } from "../goal/spec.js";
 import { judgeOf } from "../judge/choose.js";
 import type { Model } from "../model/model.js";
 import { LONGEST_LISTED } from "../record/limits.js";
 import type { IdList, Settings } from "../record/record.js";
 import { cellText, quoted, quotedList } from "../table/cells.js";
 import { findName } from "../table/labels.js";
-import { findColumn } from "../table/table.js";
+import { groupingOf, groupSettings, type NamedGrouping } from "./groups.js";
 import { checkSearchOptions, type SearchOptions } from "./options.js";
 
 /** One question, as the search takes it and as a record states it. */
 export interface Inquiry {
-  readonly question: Question;
+  readonly question: SearchSpec;
   readonly settings: Settings;
   readonly groups?: NamedGrouping;
   readonly redact: boolean;
@@ -75,7 +75,7 @@ export function settingsOf(model: Model, options: SearchOptions): Settings {
     ...(prove && { prove }),
     ...(protect && protect.length > 0 && { protect: idListOf(model, rowsOfIds(model, protect, option("protect"))) }),
     ...(only && { only: idListOf(model, rowsOfIds(model, only, option("only"))) }),
-    ...(groupBy !== undefined && { groupBy: groupColumn(model, groupBy) }),
+    ...(groupBy !== undefined && groupSettings(model, groupBy)),
   };
 }
 
@@ -113,14 +113,18 @@ function budgetOf(
 }
 
 export function inquiryOf(model: Model, options: SearchOptions, defaultControls = 0): Inquiry {
-  const settings = { ...settingsOf(model, options), ...budgetOf(model, options, defaultControls) };
-  const { maxK, timeLimit, moveParameters, prove, groupBy } = settings;
+  return inquiryUnder(model, options, { ...settingsOf(model, options), ...budgetOf(model, options, defaultControls) });
+}
+
+/** For options that have been checked, and settings that may be a record's own. */
+export function inquiryUnder(model: Model, options: SearchOptions, settings: Settings): Inquiry {
+  const { maxK, timeLimit, moveParameters, prove } = settings;
   const { weights } = model.problem;
   const free = new Uint8Array(weights.length).fill(options.only ? 0 : 1);
   if (options.only) for (const row of rowsOfIds(model, options.only, option("only"))) free[row] = 1;
   if (options.protect) for (const row of rowsOfIds(model, options.protect, option("protect"))) free[row] = 0;
 
-  const groups = groupBy === undefined ? undefined : groupingOf(model, groupBy);
+  const groups = groupingOf(model, settings);
   const grouping = groups && { starts: groups.starts, rows: groups.rows };
   // A row of no weight changes nothing, so no smallest set holds one.
   const allowed = groups
@@ -152,35 +156,4 @@ export function excluding(model: Model, inquiry: Inquiry, units: readonly number
   for (const unit of units) allowed[unit] = 0;
   const exclude = idListOf(model, rowsOf(inquiry.groups, units));
   return { ...inquiry, question: { ...inquiry.question, allowed }, settings: { ...inquiry.settings, exclude } };
-}
-
-export interface NamedGrouping extends Grouping {
-  readonly column: string;
-  /** In order of first appearance, without the spaces around them. Empty cells form one group. */
-  readonly values: readonly string[];
-}
-
-export function groupColumn(model: Model, name: string): string {
-  const names = [...model.columns.keys()];
-  const column = findColumn(names, name);
-  if (column !== undefined) return column;
-  const message = `${option("groupBy")} names ${quoted(name)}, but the training rows have the columns ${quotedList(names)}.`;
-  throw new InputError("missing-column", message);
-}
-
-export function groupingOf(model: Model, column: string): NamedGrouping {
-  const cells = model.columns.get(column) ?? [];
-  const members = new Map<string, number[]>();
-  cells.forEach((cell, row) => {
-    const value = cellText(cell).trim();
-    const rows = members.get(value);
-    if (rows) rows.push(row);
-    else members.set(value, [row]);
-  });
-  const groups = [...members.values()];
-  const starts = new Uint32Array(groups.length + 1);
-  groups.forEach((rows, group) => {
-    starts[group + 1] = starts[group] + rows.length;
-  });
-  return { column, values: [...members.keys()], starts, rows: Uint32Array.from(groups.flat()) };
 }

@@ -7,6 +7,7 @@ import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { Action, FlipRecord, Prediction, RecordQuery, RowChange, Settings } from "../record/record.js";
 import { type Edit, newLabel } from "../solver/problem.js";
+import { groupsOf } from "./groups.js";
 import type { Inquiry } from "./inquiry.js";
 
 type RecordHead = Pick<FlipRecord, "format" | "model" | "query" | "before" | "warnings" | "deployed" | "resampled">;
@@ -92,11 +93,8 @@ export function recordOf(model: Model, head: RecordHead, inquiry: Inquiry, resul
     ...(controls && { controls }),
     ...notes,
     ...(warnings && { warnings: [...(notes.warnings ?? []), ...warnings] }),
+    ...groupsOf(inquiry, units, result.lowerBound),
   };
-  if (groups) {
-    const values = inquiry.redact ? [] : units.map((group) => groups.values[group]);
-    record.groups = { column: groups.column, values, count: units.length, lowerBound: result.lowerBound };
-  }
   if (question.action === "relabel") {
     record.changes = rows.map((row) => ({
       row,

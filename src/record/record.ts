@@ -75,6 +75,8 @@ const settings = {
   protect: optional(idList),
   only: optional(idList),
   groupBy: optional(z.string()),
+  /** Rows with no value in that column are each a group. In a record without this, they are grouped as any others. */
+  ungrouped: optional(z.literal("alone")),
   /** The judge, if it was not flipset's solver on frozen features: the user's trainer, or the rebuilt pipeline. */
   trainer: optional(z.literal(true)),
   rebuildFeatures: optional(z.literal(true)),
@@ -254,6 +256,7 @@ const repair = {
   k: count,
   /** Beside a doubtful set: the size of the smallest that was found. */
   fewest: optional(count),
+  groups: record.groups,
   changes: z.array(z.object(change)) as z.ZodType<RowChange[]>,
   cases: z.array(z.object(repairCase)).min(1) as z.ZodType<RepairCase[]>,
 };

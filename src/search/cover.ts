@@ -1,7 +1,7 @@
-// With several cases there is no one ranking to take a prefix of: a row is worth only what each case still needs.
-// So a set is planned as a weighted cover, on the gains at the last retraining.
+// With several cases there is no one ranking to take a prefix of: a unit is worth only what each case still needs.
+// So a set is planned as a weighted cover, on the gains at the last retraining. A unit is a row, or a group of rows.
 
-import type { ClassCounts } from "../goal/question.js";
+import type { ClassCounts } from "../goal/spec.js";
 import { highest } from "../influence/ranking.js";
 import type { Floats } from "../linalg/matrix.js";
 
@@ -9,37 +9,39 @@ import type { Floats } from "../linalg/matrix.js";
 export interface Need {
   /** With no row changed. Positive until the case is right. */
   readonly margin: number;
-  readonly gains: Floats;
+  readonly influences: Floats;
 }
 
 export interface CoverRules {
-  /** By row, all above 0. */
+  /** By unit, all above 0. */
   readonly costs: Floats;
   readonly allowed: Uint8Array;
   readonly classCounts: ClassCounts;
+  /** The rows in each unit, and the most that a set may hold. */
+  readonly sizes: Floats;
   readonly most: number;
 }
 
-/** Rows that are weighed again after each pick. The rest wait until none of these beats what they last offered. */
+/** Units that are weighed again after each pick. The rest wait until none of these beats what they last offered. */
 const SHORTLIST = 48;
-/** Of the dearest rows, how many to try to replace. */
+/** Of the dearest units, how many to try to replace. */
 const EXCHANGES = 12;
 
-export const costOf = (rows: readonly number[], costs: Floats): number =>
-  rows.reduce((sum, row) => sum + costs[row], 0);
+export const costOf = (units: readonly number[], costs: Floats): number =>
+  units.reduce((sum, unit) => sum + costs[unit], 0);
 
-/** A set of rows, with the margins that the gains promise for it. */
+/** A set of units, with the margins that the gains promise for it. */
 export class Cover {
-  readonly rows = new Set<number>();
+  readonly units = new Set<number>();
   private readonly margins: number[];
 
   constructor(
     private readonly needs: readonly Need[],
     private readonly rules: CoverRules,
-    rows: Iterable<number> = [],
+    units: Iterable<number> = [],
   ) {
     this.margins = needs.map(({ margin }) => margin);
-    for (const row of rows) this.change(row, 1);
+    for (const unit of units) this.change(unit, 1);
   }
 
   /** What all the cases together still lack. */
@@ -47,24 +49,28 @@ export class Cover {
     return this.margins.reduce((sum, margin) => sum + Math.max(margin, 0), 0);
   }
 
-  /** Adds the row that does most for its cost, again and again, until at most `enough` is lacking. */
-  grow(enough = 0, barred?: number): this {
-    const { costs, allowed, most } = this.rules;
+  /** Adds the unit that does most for its cost, again and again, until at most `enough` is lacking. */
+  grow(enough = 0, barred?: number, mostUnits = Infinity): this {
+    const { costs, allowed, sizes, most } = this.rules;
     const open = allowed.slice();
     const classCounts = this.rules.classCounts.copy();
-    for (const row of this.rows) classCounts.admit(row);
-    for (const row of [...this.rows, ...(barred === undefined ? [] : [barred])]) open[row] = 0;
-    const isDone = (): boolean => this.shortfall <= enough || this.rows.size >= most;
+    for (const unit of this.units) classCounts.admit(unit);
+    for (const unit of [...this.units, ...(barred === undefined ? [] : [barred])]) open[unit] = 0;
+    let room = most - costOf([...this.units], sizes);
+    const isDone = (): boolean => this.shortfall <= enough || room <= 0 || this.units.size >= mostUnits;
     while (!isDone()) {
       const worths = this.worths();
       const shortlist = highest(worths, open, SHORTLIST);
       if (shortlist.length === 0) break;
       const bar = shortlist.length < SHORTLIST ? 0 : worths[shortlist[SHORTLIST - 1]];
-      for (let row: number | undefined = shortlist[0]; row !== undefined && !isDone(); ) {
-        open[row] = 0;
-        if (classCounts.admit(row)) this.change(row, 1);
+      for (let unit: number | undefined = shortlist[0]; unit !== undefined && !isDone(); ) {
+        open[unit] = 0;
+        if (sizes[unit] <= room && classCounts.admit(unit)) {
+          this.change(unit, 1);
+          room -= sizes[unit];
+        }
         for (const each of shortlist) worths[each] = open[each] && this.relief(each) / costs[each];
-        row = shortlist.reduce<number | undefined>(
+        unit = shortlist.reduce<number | undefined>(
           (best, each) => (worths[each] > (best === undefined ? bar : worths[best]) ? each : best),
           undefined,
         );
@@ -73,65 +79,65 @@ export class Cover {
     return this;
   }
 
-  /** Puts back each row that no case needs, the dearest first. */
+  /** Puts back each unit that no case needs, the dearest first. */
   prune(): this {
-    for (const row of this.dearestFirst()) {
-      if (this.needs.every(({ gains }, at) => gains[row] <= 0 || this.margins[at] + gains[row] < 0))
-        this.change(row, -1);
+    for (const unit of this.dearestFirst()) {
+      if (this.needs.every(({ influences }, at) => influences[unit] <= 0 || this.margins[at] + influences[unit] < 0))
+        this.change(unit, -1);
     }
     return this;
   }
 
-  /** The cheapest whole cover that comes of putting dear rows back one at a time, and growing again. */
+  /** The cheapest whole cover that comes of putting dear units back one at a time, and growing again. */
   exchanged(): Cover {
     let best: Cover = this;
-    for (const row of this.shortfall > 0 ? [] : this.dearestFirst().slice(0, EXCHANGES)) {
-      if (!best.rows.has(row)) continue;
-      const other = new Cover(this.needs, this.rules, best.rows);
-      other.change(row, -1);
-      if (other.grow(0, row).prune().isBetterThan(best)) best = other;
+    for (const unit of this.shortfall > 0 ? [] : this.dearestFirst().slice(0, EXCHANGES)) {
+      if (!best.units.has(unit)) continue;
+      const other = new Cover(this.needs, this.rules, best.units);
+      other.change(unit, -1);
+      if (other.grow(0, unit).prune().isBetterThan(best)) best = other;
     }
     return best;
   }
 
   isBetterThan(other: Cover): boolean {
-    const [own, others] = [this, other].map(({ rows }) => costOf([...rows], this.rules.costs));
+    const [own, others] = [this, other].map(({ units }) => costOf([...units], this.rules.costs));
     return (this.shortfall - other.shortfall || own - others) < 0;
   }
 
   private dearestFirst(): number[] {
     const { costs } = this.rules;
-    const priceOf = (row: number): number =>
-      costs[row] / this.needs.reduce((sum, { gains }) => sum + Math.max(gains[row], 0), Number.MIN_VALUE);
-    return [...this.rows]
-      .map((row) => ({ row, price: priceOf(row) }))
+    const priceOf = (unit: number): number =>
+      costs[unit] / this.needs.reduce((sum, { influences }) => sum + Math.max(influences[unit], 0), Number.MIN_VALUE);
+    return [...this.units]
+      .map((unit) => ({ unit, price: priceOf(unit) }))
       .sort((a, b) => b.price - a.price)
-      .map(({ row }) => row);
+      .map(({ unit }) => unit);
   }
 
-  /** How much the row takes off the shortfall. */
-  private relief(row: number): number {
+  /** How much the unit takes off the shortfall. */
+  private relief(unit: number): number {
     return this.margins.reduce(
-      (sum, margin, at) => sum + Math.max(margin, 0) - Math.max(margin - this.needs[at].gains[row], 0),
+      (sum, margin, at) => sum + Math.max(margin, 0) - Math.max(margin - this.needs[at].influences[unit], 0),
       0,
     );
   }
 
-  /** Every row's relief for its cost, a case at a time since that is how the gains lie in memory. */
+  /** Every unit's relief for its cost, a case at a time since that is how the gains lie in memory. */
   private worths(): Float64Array {
     const { costs } = this.rules;
     const worths = new Float64Array(costs.length);
-    for (const [at, { gains }] of this.needs.entries()) {
+    for (const [at, { influences }] of this.needs.entries()) {
       const [margin, lacking] = [this.margins[at], Math.max(this.margins[at], 0)];
-      for (let row = 0; row < worths.length; row++) worths[row] += lacking - Math.max(margin - gains[row], 0);
+      for (let unit = 0; unit < worths.length; unit++) worths[unit] += lacking - Math.max(margin - influences[unit], 0);
     }
-    for (let row = 0; row < worths.length; row++) worths[row] /= costs[row];
+    for (let unit = 0; unit < worths.length; unit++) worths[unit] /= costs[unit];
     return worths;
   }
 
-  private change(row: number, sign: 1 | -1): void {
-    if (sign > 0) this.rows.add(row);
-    else this.rows.delete(row);
-    for (const [at, { gains }] of this.needs.entries()) this.margins[at] -= sign * gains[row];
+  private change(unit: number, sign: 1 | -1): void {
+    if (sign > 0) this.units.add(unit);
+    else this.units.delete(unit);
+    for (const [at, { influences }] of this.needs.entries()) this.margins[at] -= sign * influences[unit];
   }
 }

@@ -7,25 +7,25 @@ import { sumOver } from "./forecast.js";
 
 /** One retraining by the judge. Margins and gains go by the cases that are aimed at. */
 export interface Standing {
-  readonly rows: readonly number[];
+  readonly units: readonly number[];
   readonly outcomes: readonly Outcome[];
   /** Negative only for a case that is right. */
   readonly margins: readonly number[];
-  /** Each row's gain there. A case that has always been safely right has none. */
-  readonly gains: readonly (Float32Array | undefined)[];
+  /** Each unit's gain there. A case that has always been safely right has none. */
+  readonly influences: readonly (Float32Array | undefined)[];
 }
 
 export interface RepairSearch extends CoverRules {
   /** With no row changed. */
   readonly first: Standing;
   /** Gives nothing if it was stopped. */
-  retrain(rows: readonly number[]): Promise<Standing | undefined>;
+  retrain(units: readonly number[]): Promise<Standing | undefined>;
   /** The gains are a guide's, on a scale of its own. */
   readonly guided: boolean;
   isOver(): boolean;
 }
 
-/** Retrainings in a row that may bring nothing. */
+/** Retrainings in a unit that may bring nothing. */
 const PATIENCE = 8;
 /** Less than this share off the shortfall is no progress. */
 const PROGRESS = 0.03;
@@ -37,7 +37,7 @@ const PAST_TIE = 1e-6;
 export const wrongIn = ({ margins }: Pick<Standing, "margins">): number =>
   margins.filter((margin) => margin >= 0).length;
 
-const keyOf = (rows: readonly number[]): string => rows.toSorted((a, b) => a - b).join();
+const keyOf = (units: readonly number[]): string => units.toSorted((a, b) => a - b).join();
 
 /** The least-squares slope of what happened on what was promised, case by case. */
 function slopeOf(promised: readonly number[], happened: readonly number[]): number {
@@ -76,17 +76,16 @@ export class RepairRounds {
     return this.aimed.reduce((sum, at) => sum + Math.max(this.here.margins[at], 0), 0);
   }
 
-  /** Only adds rows, and not so fast that the set leaves its own estimates behind. Says whether it got there. */
+  /** Only adds units, and not so fast that the set leaves its own estimates behind. Says whether it got there. */
   private async grow(): Promise<boolean> {
     for (let [idle, least] = [0, this.shortfall]; !this.isMet(this.here) && idle < PATIENCE; idle++) {
-      const { rows } = this.here;
+      const { units } = this.here;
       const needs = this.needs(idle / PATIENCE);
-      const most = Math.min(this.search.most, 3 * rows.length + 8 * needs.length);
-      const cover = new Cover(needs, { ...this.search, most }, rows);
-      cover.grow(rows.length === 0 ? cover.shortfall / 2 : 0);
-      // A set that can grow no further may still do better with other rows.
-      const plan = cover.rows.size > rows.length ? cover : new Cover(needs, this.search).grow();
-      if (!(await this.visit([...plan.rows]))) break;
+      const cover = new Cover(needs, this.search, units);
+      cover.grow(units.length === 0 ? cover.shortfall / 2 : 0, undefined, 3 * units.length + 8 * needs.length);
+      // A set that can grow no further may still do better with other units.
+      const plan = cover.units.size > units.length ? cover : new Cover(needs, this.search).grow();
+      if (!(await this.visit([...plan.units]))) break;
       if (this.shortfall < (1 - PROGRESS) * least) [idle, least] = [-1, this.shortfall];
     }
     return this.isMet(this.here);
@@ -109,12 +108,12 @@ export class RepairRounds {
     for (let idle = 0; idle < PATIENCE && !search.isOver(); idle++) {
       const { best, here } = this;
       const needs = this.needs();
-      const [onward, afresh] = [here.rows, []].map((rows) => new Cover(needs, search, rows).grow().prune());
+      const [onward, afresh] = [here.units, []].map((units) => new Cover(needs, search, units).grow().prune());
       const plan = (afresh.isBetterThan(onward) ? afresh : onward).exchanged();
-      const rows = [...plan.rows];
-      const saves = plan.shortfall === 0 && costOf(rows, search.costs) < costOf(best.rows, search.costs);
+      const units = [...plan.units];
+      const saves = plan.shortfall === 0 && costOf(units, search.costs) < costOf(best.units, search.costs);
       if (!saves && here === best) return;
-      if (!saves || !(await this.visit(rows))) [this.here, this.trust] = [best, 0.8 * this.trust];
+      if (!saves || !(await this.visit(units))) [this.here, this.trust] = [best, 0.8 * this.trust];
       else if (this.best !== best) idle = -1;
     }
   }
@@ -123,44 +122,47 @@ export class RepairRounds {
   private needs(further = 0): Need[] {
     const { here, scale, trust } = this;
     return this.aimed.flatMap((at) => {
-      const given = here.gains[at];
+      const given = here.influences[at];
       if (!given) return [];
-      const gains = given.map((gain) => gain * (gain > 0 ? trust : 1));
-      for (const row of here.rows) gains[row] = given[row];
-      const [lacking, come] = [here.margins[at] / scale, sumOver(here.rows, given)];
+      const influences = given.map((influence) => influence * (influence > 0 ? trust : 1));
+      for (const unit of here.units) influences[unit] = given[unit];
+      const [lacking, come] = [here.margins[at] / scale, sumOver(here.units, given)];
       const extra = lacking < 0 ? 0 : further * (lacking + Math.abs(come) / 4);
-      return { margin: lacking + come + extra + PAST_TIE, gains };
+      return { margin: lacking + come + extra + PAST_TIE, influences };
     });
   }
 
   /** False if the set is not new or not allowed, or the search is over. */
-  private async visit(rows: readonly number[]): Promise<boolean> {
+  private async visit(units: readonly number[]): Promise<boolean> {
     const { search, best } = this;
-    if (search.isOver() || this.seen.has(keyOf(rows)) || !search.classCounts.allows(rows)) return false;
-    this.seen.add(keyOf(rows));
-    const reached = await search.retrain(rows);
+    if (search.isOver() || this.seen.has(keyOf(units)) || !search.classCounts.allows(units)) return false;
+    this.seen.add(keyOf(units));
+    const reached = await search.retrain(units);
     if (!reached) return false;
     this.learn(this.here, reached);
     this.here = reached;
-    const dearer = costOf(rows, search.costs) - costOf(best.rows, search.costs);
+    const dearer = costOf(units, search.costs) - costOf(best.units, search.costs);
     if ((wrongIn(reached) - wrongIn(best) || dearer) < 0) this.best = reached;
     return true;
   }
 
   private learn(from: Standing, to: Standing): void {
     const { first, guided } = this.search;
-    const gainOf = (rows: readonly number[], { gains }: Standing): number[] =>
-      gains.map((each) => (each ? sumOver(rows, each) : 0));
+    const influenceOf = (units: readonly number[], { influences }: Standing): number[] =>
+      influences.map((each) => (each ? sumOver(units, each) : 0));
     const fallsFrom = ({ margins }: Standing): number[] => margins.map((margin, at) => margin - to.margins[at]);
     if (guided) {
-      const slope = slopeOf(gainOf(to.rows, to), fallsFrom(first)) || 0;
+      const slope = slopeOf(influenceOf(to.units, to), fallsFrom(first)) || 0;
       this.scale = Math.min(Math.max(slope, this.scale / 3, 1 / MOST_RESCALING), MOST_RESCALING);
     }
-    const [before, after] = [new Set(from.rows), new Set(to.rows)];
-    const [joined, left] = [to.rows.filter((row) => !before.has(row)), from.rows.filter((row) => !after.has(row))];
-    const lost = gainOf(left, from);
+    const [before, after] = [new Set(from.units), new Set(to.units)];
+    const [joined, left] = [
+      to.units.filter((unit) => !before.has(unit)),
+      from.units.filter((unit) => !after.has(unit)),
+    ];
+    const lost = influenceOf(left, from);
     const delivered = fallsFrom(from).map((fall, at) => fall / this.scale + lost[at]);
-    const share = slopeOf(gainOf(joined, from), delivered);
+    const share = slopeOf(influenceOf(joined, from), delivered);
     if (Number.isFinite(share)) this.trust = Math.min(Math.max((this.trust + share) / 2, LEAST_TRUST), 1);
   }
 }
@@ -172,9 +174,9 @@ const NORMAL_SLOPE = 1.7;
  * Each row's doubt, given that with true labels every case would be right. Were labels wrong at random by their doubts,
  * a case's margin would be about normal: a row gains credit by how much likelier it makes that margin negative.
  */
-export function doubtsGiven({ margins, gains }: Standing, doubts: Float64Array): Float64Array {
+export function doubtsGiven({ margins, influences }: Standing, doubts: Float64Array): Float64Array {
   const odds = doubts.map(logistic.logitOf);
-  for (const [at, ofRows] of gains.entries()) {
+  for (const [at, ofRows] of influences.entries()) {
     if (!ofRows) continue;
     const spreadOf = (row: number): number => ofRows[row] ** 2 * doubts[row] * (1 - doubts[row]);
     const lead = doubts.reduce((sum, doubt, row) => sum + doubt * ofRows[row], -margins[at]);

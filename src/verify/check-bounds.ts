@@ -4,7 +4,8 @@ import { counted } from "../base/wording.js";
 import { judged, judgeOf } from "../judge/choose.js";
 import type { FindOptions } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
-import { inquiryOf } from "../query/inquiry.js";
+import { inquiryOf, inquiryUnder } from "../query/inquiry.js";
+import type { SearchOptions } from "../query/options.js";
 import { queriesFromRecords } from "../query/queries.js";
 import { recordHead, recordOf } from "../query/records.js";
 import type { FlipRecord } from "../record/record.js";
@@ -42,17 +43,18 @@ export interface BoundCheck extends Pick<FindOptions, "signal" | "onProving"> {
 
 async function answerAgain(record: FlipRecord, check: BoundCheck, timeLimit?: number): Promise<FlipRecord> {
   const { settings, action, query } = record;
-  const { margin, target, maxK, groupBy, rebuildFeatures, repeats, retrainings } = settings;
+  const { margin, target, maxK, groupBy, ungrouped, rebuildFeatures, repeats, retrainings } = settings;
   const { lists, signal, onProving } = check;
   const model = judged(check.model, { rebuildFeatures, repeats });
   const idsOf = (name: keyof KnownLists): string[] | undefined =>
     lists[name] ? [...lists[name]].map((row) => model.ids[row]) : (settings[name] as string[] | undefined);
-  const inquiry = inquiryOf(model, {
+  const options: SearchOptions = {
     ...{ margin, target, maxK, groupBy, timeLimit, only: idsOf("only") },
     protect: [...(idsOf("protect") ?? []), ...(idsOf("exclude") ?? [])],
     action: action === "relabel" ? action : "remove",
     ...(judgeOf(model).costly ? { retrainings, controls: 0 } : { prove: true }),
-  });
+  };
+  const inquiry = inquiryUnder(model, options, { ...inquiryOf(model, options).settings, ungrouped });
   const enough = record.status === "impossible" ? undefined : (record.groups?.lowerBound ?? record.lowerBound);
   const question = { ...inquiry.question, enough: groupBy === undefined ? enough : undefined };
   const queries = await queriesFromRecords(model, [query], { signal });

@@ -5,6 +5,7 @@ import { frozenParts } from "../judge/rebuilt.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { FlipRecord, IdList, RecordQuery } from "../record/record.js";
+import { isMissing } from "../table/cells.js";
 import { canonical, type Findings, quote } from "./findings.js";
 
 type ListName = "protect" | "only" | "exclude";
@@ -82,6 +83,24 @@ export class ConstraintChecker {
   }
 }
 
+/** Whether the record is of this model. Of another model's record, this one can say nothing, true or false. */
+export function isOfModel(
+  model: Model,
+  record: Pick<FlipRecord, "model" | "rows" | "ids">,
+  findings: Findings,
+): boolean {
+  if (record.model === model.hash) return true;
+  const hasMoved = (id: string, at: number) => model.ids[record.rows[at]] !== id;
+  const ids = new Set(model.ids);
+  const isReordered = record.ids.some(hasMoved) && record.ids.every((id) => ids.has(id));
+  findings.doubt(
+    "The record is of another model, so this one cannot check it. " +
+      (isReordered ? "This model has the record's rows, but at other positions. " : "") +
+      "Use the model that it was made with, or fit the same rows, in the same order and with the same settings.",
+  );
+  return false;
+}
+
 /** Whether the record's judge is one that this model can have. */
 export function checkJudge(model: Model, record: FlipRecord, findings: Findings): boolean {
   const { trainer, rebuildFeatures, repeats } = record.settings;
@@ -113,17 +132,21 @@ function checkGroups(model: Model, { groups, settings, rows, status }: FlipRecor
   findings.require(Boolean(groups) || rows.length === 0, "groups", "a set found by group must name its groups");
   if (!groups || !cells) return;
 
-  const groupOf = (row: number) =>
-    String(cells[row] ?? "")
-      .normalize("NFC")
-      .trim();
+  // A row that stands alone is known by its position.
+  const groupOf = (row: number): string | number =>
+    settings.ungrouped && isMissing(cells[row])
+      ? row
+      : String(cells[row] ?? "")
+          .normalize("NFC")
+          .trim();
   const values = new Set(rows.map(groupOf));
   const inSet = new Set(rows);
   const left = cells.findIndex((_, row) => !inSet.has(row) && values.has(groupOf(row)));
   findings.require(left < 0, "groups", `a group is not whole: its row ${quote(model.ids[left])} is not in the set`);
   findings.equal("groups.count", groups.count, values.size, "the groups of its rows number");
   if (groups.values.length > 0) {
-    findings.equal("groups.values", groups.values.toSorted(), [...values].sort(), "its rows belong to");
+    const names = [...values].map((value) => (typeof value === "string" ? value : ""));
+    findings.equal("groups.values", groups.values.toSorted(), names.sort(), "its rows belong to");
   }
   if (status === "flipped") {
     const message = `${groups.lowerBound} is not between 1 and the ${values.size} groups of the set`;

@@ -9,7 +9,14 @@ import { isRight } from "../record/repair.js";
 import type { Edit } from "../solver/problem.js";
 import { type BoundCheck, checkBounds, claimsBound } from "./check-bounds.js";
 import { checkDeployed } from "./check-probabilities.js";
-import { ConstraintChecker, checkJudge, checkSameQuestion, type KnownLists, queryChecker } from "./check-question.js";
+import {
+  ConstraintChecker,
+  checkJudge,
+  checkSameQuestion,
+  isOfModel,
+  type KnownLists,
+  queryChecker,
+} from "./check-question.js";
 import { checkRepairStory, recordOfCase } from "./check-repair.js";
 import { checkConsistency, checkRows, isKnownStatus } from "./check-rows.js";
 import { SolverChecker } from "./check-solver.js";
@@ -22,7 +29,7 @@ export interface RecordVerdict {
   status: string | null;
   /** `unknown`: nothing untrue was found, but this version does not know what the status claims, or see `cause`. */
   verdict: "confirmed" | "refuted" | "unknown";
-  /** Why retraining could not tell, as when a trainer does not repeat itself. */
+  /** Why retraining could not tell, as when the record is of another model, or a trainer does not repeat itself. */
   cause?: string;
   /** For a standing record that claims a lower bound above 1, or that no set exists: whether `prove` proved that. */
   boundsProved?: boolean;
@@ -108,8 +115,7 @@ export class RecordChecker {
   }
 
   async #checkWithAlternatives(record: FlipRecord, findings: Findings): Promise<Retrained | undefined> {
-    // Against another model, every further difference would be noise.
-    if (!findings.equal("model", record.model, this.#model.hash, "this model is")) return undefined;
+    if (!isOfModel(this.#model, record, findings)) return undefined;
     this.#checkQuery(record.query, findings);
     const query = await this.#queryOf(record, findings);
     if (!query) return undefined;
@@ -136,7 +142,7 @@ export class RecordChecker {
 
   async #checkRepair(repair: RepairRecord, findings: Findings): Promise<Retrained | undefined> {
     const model = this.#model;
-    if (!findings.equal("model", repair.model, model.hash, "this model is")) return undefined;
+    if (!isOfModel(model, repair, findings)) return undefined;
     const records = repair.cases.map((each) => recordOfCase(repair, each));
     const edit = checkRows(model, records[0], findings);
     if (!edit || !checkJudge(model, records[0], findings)) return undefined;

@@ -36,7 +36,7 @@ type PreparedVerifyOptions = Omit<VerifyOptions, "test" | "testMatrix"> &
   Pick<FindOptions, "onProving"> & { testQueries?: Queries };
 
 export interface Verification {
-  /** No record was refuted. */
+  /** Every record is of this model, and none was refuted. */
   ok: boolean;
   confirmed: number;
   refuted: number;
@@ -110,7 +110,7 @@ export async function verifyPrepared(
   const stale =
     "The model's stored coefficients are not what its training rows give. They were not used. Fit it again.";
   return {
-    ok: count("refuted") === 0,
+    ok: count("refuted") === 0 && records.every((record) => (record as { model?: unknown }).model === model.hash),
     confirmed: count("confirmed"),
     refuted: count("refuted"),
     unknown: count("unknown"),

@@ -102,6 +102,24 @@ describe("a planted word", async () => {
     await expect(repair(model, [{ text: "bil1" }])).rejects.toThrow(/No case has a label/);
   });
 
+  test("by groups, it names the source that brought the word, and keeps to the limit in rows", async () => {
+    const sourced = training.map((row, at) => ({ ...row, source: planted.has(row.id) ? "bad" : `s${at % 40}` }));
+    const own = await fit(sourced, { text: "text" });
+    const options = { groupBy: "source", action: "remove", prefer: "fewest" } as const;
+    const found = await repair(own, cases, options);
+    expect(found).toMatchObject({ status: "flipped", k: planted.size, groups: { values: ["bad"], count: 1 } });
+    expect(await wrongOf(await fit(changed(training, found)), cases)).toEqual([]);
+    expect(await verify(own, found)).toMatchObject({ confirmed: 1 });
+    const split = { ...found, k: found.k - 1, rows: found.rows.slice(1), ids: found.ids.slice(1) };
+    const [{ differences }] = (await verify(own, { ...split, changes: found.changes.slice(1) })).records;
+    expect(differences.map(({ field }) => field)).toContain("groups");
+
+    const limited = await repair(own, cases, { groupBy: "source", maxK: planted.size - 1, redact: true });
+    expect(limited.k).toBeLessThan(planted.size);
+    expect(limited.groups?.values).toEqual([]);
+    expect(await verify(own, limited)).toMatchObject({ confirmed: 1 });
+  });
+
   test("a trainer confirms a repair within its budget", async () => {
     const trainer = bayes("probabilities");
     const own = await fit(training, { trainer });

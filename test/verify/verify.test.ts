@@ -61,7 +61,6 @@ test("true records of every kind are confirmed, and bounds are said not to be pr
 
 const ALTERATIONS: [field: string, kind: Kind, alter: Alter][] = [
   ["format", "plain", (r) => set(r, { format: "1" })],
-  ["model", "plain", (r) => set(r, { model: `sha256:${"0".repeat(64)}` })],
   ["before.probability", "plain", (r) => set(r.query, { text: "lunch" })],
   ["query", "plain", (r) => set(r, { query: { id: "q" } })],
   ["before.probability", "plain", (r) => set(r.before, { probability: r.before.probability + 2e-6 })],
@@ -257,4 +256,18 @@ test("ready-made features are not said to be rebuilt, or to come from the query'
   const caveats = /made from its text.*cannot be rebuilt/;
   expect((await verdictOf(record, { rebuildFeatures: true }, ready)).notChecked.join()).toMatch(caveats);
   expect((await verdictOf(records.plain, { rebuildFeatures: true })).notChecked.join()).not.toMatch(/ready-made/i);
+});
+
+test("a model of other rows, or of the same rows in another order, cannot check a record and does not refute it", async () => {
+  const rows = ["good", "fine", "good fine", "bad", "poor"].map((text, at) => ({ id: `r${at}`, text, label: at < 3 }));
+  const record = await explain(await fit(rows, { text: "text" }), "good");
+  for (const [other, isReordered] of [
+    [rows.toReversed(), true],
+    [rows.slice(0, 4), false],
+  ] as const) {
+    const result = await verify(await fit(other, { text: "text" }), record);
+    expect(result).toMatchObject({ ok: false, refuted: 0, unknown: 1, records: [{ differences: [] }] });
+    expect(result.records[0].cause).toMatch(/of another model/);
+    expect(result.records[0].cause?.includes("other positions")).toBe(isReordered);
+  }
 });

@@ -57,7 +57,7 @@ export function register(program: Command): void {
     .optionsGroup("The search:")
     .addOption(action.choices(["relabel", "remove"]))
     .addOption(prefer.choices(["doubtful", "fewest"]));
-  addLimitFlags(command, "for the whole repair");
+  addLimitFlags(command, "for the whole repair").option("--group-by <column>", "change whole groups of rows");
   addModelFlags(addTableFlags(addJudgeFlags(command, "5")));
   addExamples(command, [
     "flipset repair model.flipset cases.csv --test test.csv -o corrected.csv",

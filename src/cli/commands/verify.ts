@@ -123,11 +123,12 @@ function showRefuted(records: readonly Placed[]): string[] {
 }
 
 function showUntold(records: readonly Placed[]): string[] {
-  const untold = records.filter(({ cause }) => cause);
-  const lines = listSome(untold, (record) => [
-    `${style.yellow("Cannot tell:")} ${nameOf(record)}`,
-    ...paragraph(safeText(record.cause ?? ""), "  "),
-  ]);
+  const causes = new Set(records.flatMap(({ cause }) => cause ?? []));
+  const lines = [...causes].slice(0, MOST_LISTED).flatMap((cause) => {
+    const [first, ...others] = records.filter((record) => record.cause === cause);
+    const more = others.length > 0 ? `, and ${counted(others.length, "other record")}` : "";
+    return [`${style.yellow("Cannot tell:")} ${nameOf(first)}${more}`, ...paragraph(safeText(cause), "  ")];
+  });
   return lines.length > 0 ? [...lines, ""] : [];
 }
 
@@ -215,8 +216,8 @@ function showRebuilt(records: readonly Placed[], describe: Describe, parts: read
 
 function showNotChecked(records: readonly Placed[], kind: RecordFile["kind"]): string[] {
   const standing = records.filter(({ verdict }) => verdict !== "refuted");
-  if (standing.length === 0) return [];
   const notes = new Set(standing.flatMap(({ notChecked }) => notChecked));
+  if (notes.size === 0 && standing.every(({ cause }) => cause)) return [];
   if (kind === "report") notes.add("The records inside the report were checked, not the text that a browser shows.");
   const lines = [...notes].flatMap((note) => paragraph(safeText(note), "  "));
   return ["", ...["Not vouched for:", ...lines].map(style.dim)];
