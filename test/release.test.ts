@@ -60,7 +60,10 @@ test("the server keeps its routes", async () => {
   onTestFinished(server.close);
   for (const route of surface.routes) {
     const [method, path] = route.split(" ");
-    const { status } = await fetch(new URL(path, server.url), { method });
+    const { status } = await fetch(new URL(path, server.url), {
+      method,
+      headers: { authorization: `Bearer ${server.token}` },
+    });
     // A route that is there refuses a POST without JSON; one that is gone gives 404.
     expect(status, route).toBe(method === "GET" ? 200 : 415);
   }

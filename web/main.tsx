@@ -4,20 +4,29 @@ import { counted } from "../src/base/wording.js";
 import type { ModelInfo } from "../src/server/protocol.js";
 import { Chart } from "./browse/chart.js";
 import { Home } from "./browse/home.js";
+import { Locked } from "./browse/locked.js";
 import { PredictionList, showList } from "./browse/prediction-list.js";
 import { Failure, Waiting } from "./common/states.js";
-import { useAnswer, useAudit } from "./lib/api.js";
+import { LOCKED, useAnswer, useAudit } from "./lib/api.js";
 import { isCostly, ModelContext, useModel } from "./lib/model.js";
 import { useRoute } from "./lib/route.js";
 import { upgradeReleasedReviews } from "./lib/storage.js";
 import { CasePage } from "./review/case-page.js";
 
 function App() {
-  const model = useAnswer<ModelInfo>({ path: "model" });
+  const [offers, setOffers] = useState(0);
+  const model = useAnswer<ModelInfo>({ path: "model" }, { version: offers });
   const [upgraded, setUpgraded] = useState(false);
   useEffect(() => {
     if (model.value) upgradeReleasedReviews(model.value.hash).finally(() => setUpgraded(true));
   }, [model.value]);
+  if (model.error === LOCKED) {
+    return (
+      <main class="splash">
+        <Locked refused={offers > 0} onOffer={() => setOffers(offers + 1)} />
+      </main>
+    );
+  }
   if (!model.value || !upgraded) {
     return (
       <main class="splash">{model.error ? <Failure answer={model} /> : <Waiting>Opening the model…</Waiting>}</main>

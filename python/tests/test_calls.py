@@ -1,6 +1,7 @@
 import json
 import re
-from urllib.error import URLError
+from urllib.error import HTTPError, URLError
+from urllib.parse import urljoin
 from urllib.request import ProxyHandler, Request, build_opener
 
 import flipset
@@ -67,9 +68,13 @@ def test_a_new_model_confirms_a_report_and_refutes_a_forgery(X, y, result, tmp_p
 def test_the_page_is_served_and_retrains_between_calls(model, queries, query, result):
     with model.serve(queries) as page:
         script = re.search(r'src="\.?/(assets/[^"]+)"', fetch(page.url).read().decode())[1]
-        assert fetch(page.url + script).status == 200
+        assert fetch(urljoin(page.url, script)).status == 200
         body = json.dumps({"query": {"values": query.iloc[0].to_dict()}, "remove": result.ids}).encode()
-        answer = json.load(fetch(Request(page.url + "api/whatif", body, {"content-type": "application/json"})))
+        request = Request(urljoin(page.url, "api/whatif"), body, {"content-type": "application/json"})
+        with pytest.raises(HTTPError, match="401"):
+            fetch(request)
+        request.add_header("authorization", "Bearer " + page.url.split("?token=")[1])
+        answer = json.load(fetch(request))
         assert answer["after"]["probability"] == pytest.approx(result.after.probability)
         with pytest.raises(flipset.InputError, match="is in use. Give another with `port`"):
             model.serve(port=page.port)

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { counted } from "../base/wording.js";
 import { judgeOf } from "../judge/choose.js";
+import { factsOf } from "../model/facts.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { cellText, isMissing } from "../table/cells.js";
@@ -10,7 +11,7 @@ import type { Session } from "./session.js";
 
 const MAX_SUGGESTIONS = 200;
 
-export function modelInfo({ model, modelPath, tests }: Session): ModelInfo {
+export function modelInfo({ model, tests, options: { modelPath, names } }: Session): ModelInfo {
   const { trainer, rebuildFeatures } = judgeOf(model).settings;
   return {
     hash: model.hash,
@@ -18,6 +19,7 @@ export function modelInfo({ model, modelPath, tests }: Session): ModelInfo {
     classes: model.classes,
     judge: trainer ? "trainer" : rebuildFeatures ? "rebuilt" : "solver",
     gives: model.summary.trainer?.gives ?? "probabilities",
+    names: factsOf(model, names).names,
     labelColumn: model.roles.label,
     threshold: model.threshold,
     trainingRows: model.problem.labels.length,

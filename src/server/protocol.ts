@@ -18,6 +18,8 @@ export interface ModelInfo {
   /** Who retrains. Under any but the solver, nothing is retrained unasked. */
   judge: "solver" | "trainer" | "rebuilt";
   gives: "probabilities" | "scores";
+  /** What to call each label, where not by its own text. */
+  names?: Readonly<Record<string, string>>;
   labelColumn: string;
   threshold: number;
   trainingRows: number;

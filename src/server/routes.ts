@@ -24,7 +24,8 @@ function signalOf(c: Context<Env>): AbortSignal {
 }
 
 export function apiRoutes(session: Session): Hono<Env> {
-  const { model, modelPath, fromPython, predictions, audit, turns, searches } = session;
+  const { model, predictions, audit, turns, searches } = session;
+  const { modelPath, fromPython, corrected } = session.options;
   const info = modelInfo(session);
   const api = new Hono<Env>();
 
@@ -102,7 +103,11 @@ export function apiRoutes(session: Session): Hono<Env> {
     session.resample(query, resamples, signal),
   );
 
-  post("/corrected", requests.correctedRequest, async (marks) => correctedFile(model, marks));
+  post(
+    "/corrected",
+    requests.correctedRequest,
+    async (marks) => corrected?.(changesOf(model, marks)) ?? correctedFile(model, marks),
+  );
 
   post("/evidence", requests.evidenceRequest, async ({ query, ids, action, to = {} }, signal) => {
     const needsLabels = action === "relabel" && model.classes.length > 2;

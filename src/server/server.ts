@@ -10,26 +10,33 @@ import { option } from "../base/options.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { answerFailure, type Env, ownPageOnly, protectiveHeaders, Refusal } from "./guards.js";
+import { DEFAULT_PORT } from "./port.js";
 import { apiRoutes } from "./routes.js";
 import { Session, type SessionOptions } from "./session.js";
+import { chooseToken, requireToken } from "./token.js";
 
 const LOOPBACK = "127.0.0.1";
 // The same folder from src/server and from dist/server.
 const PAGE = fileURLToPath(new URL("../../dist/page/", import.meta.url));
 
 export interface ServerOptions extends SessionOptions {
-  /** Tried in turn; 0 stands for any free port. */
-  ports: readonly number[];
+  /** Tried in turn; 0 stands for any free port. By default the usual port, and then any. */
+  ports?: readonly number[];
+  /** By default FLIPSET_TOKEN, or else a random one. */
+  token?: string;
 }
 
 export interface RunningServer {
+  /** Opens the page, and holds the token. */
   url: string;
+  token: string;
   port: number;
+  warnings: string[];
   /** Cancels whatever is running. */
   close(): Promise<void>;
 }
 
-function createApp(session: Session): Hono<Env> {
+export function createApp(session: Session, token: string): Hono<Env> {
   const { hash } = session.model;
   const pageFile = serveStatic<Env>({
     root: PAGE,
@@ -42,6 +49,9 @@ function createApp(session: Session): Hono<Env> {
     .use(protectiveHeaders, ownPageOnly, async (c, next) => {
       await next();
       c.header("cache-control", "no-store");
+    })
+    .use("/api/*", requireToken(token), async (c, next) => {
+      await next();
       c.header("flipset-model", hash);
       c.header("flipset-session", session.fingerprint);
     })
@@ -51,7 +61,7 @@ function createApp(session: Session): Hono<Env> {
       throw new Refusal(
         404,
         "not-found",
-        `There is no ${c.req.method} ${c.req.path}. docs/reference/library.md lists the routes.`,
+        `There is no ${c.req.method} ${c.req.path}. docs/reference/json-api.md lists the routes.`,
       );
     })
     .onError(answerFailure);
@@ -77,14 +87,18 @@ export async function startServer(
   tests: Queries | undefined,
   options: ServerOptions,
 ): Promise<RunningServer> {
+  const token = chooseToken(options.token);
   const session = new Session(model, tests, options);
-  const server = createServer(getRequestListener(createApp(session).fetch, { overrideGlobalObjects: false }));
-  await listen(server, options.ports);
+  const server = createServer(getRequestListener(createApp(session, token).fetch, { overrideGlobalObjects: false }));
+  await listen(server, options.ports ?? [DEFAULT_PORT, 0]);
   session.audit?.start();
   const { port } = server.address() as AddressInfo;
+  const moved = `Port ${DEFAULT_PORT} is in use, so this is port ${port}. A browser keeps reviews apart by port.`;
   return {
-    url: `http://${LOOPBACK}:${port}/`,
+    url: `http://${LOOPBACK}:${port}/?${new URLSearchParams({ token })}`,
+    token,
     port,
+    warnings: options.ports || port === DEFAULT_PORT ? [] : [moved],
     async close() {
       const closed = once(server.close(), "close");
       server.closeAllConnections();

@@ -11,11 +11,11 @@ import { type Queries, sliceQueries } from "../model/queries.js";
 import type { ChangeOptions } from "../query/changes.js";
 import { inquiryOf } from "../query/inquiry.js";
 import { prepareQuery, queriesFromRecords } from "../query/queries.js";
-import type { FlipRecord, WhatIfRecord } from "../record/record.js";
+import type { FlipRecord, RowChange, WhatIfRecord } from "../record/record.js";
 import { BackgroundAudit, Turns } from "./background-audit.js";
 import { fingerprintOf, positionOfCase, positionOfFingerprint } from "./cases.js";
 import { Predictions } from "./predictions.js";
-import type { ResampledCase } from "./protocol.js";
+import type { CorrectedFile, ResampledCase } from "./protocol.js";
 import type { CaseQuery, SearchQuestion } from "./requests.js";
 import { Searches } from "./searches.js";
 
@@ -23,6 +23,10 @@ export interface SessionOptions {
   /** For the page's title and the commands in a report. */
   modelPath?: string;
   fromPython?: boolean;
+  /** What to call each label, where not by its own text. */
+  names?: Record<string, string>;
+  /** Writes the corrected table, where the caller holds the training rows in a truer form than the model does. */
+  corrected?: (changes: RowChange[]) => Promise<CorrectedFile>;
   /** With a trainer or rebuilt features: the most sets that a search tries, and how many times it runs each control. */
   retrainings?: number;
   controls?: number;
@@ -31,8 +35,7 @@ export interface SessionOptions {
 /** What one server knows. It holds nothing of any client's: their marks come with each request. */
 export class Session {
   readonly model: Model;
-  readonly modelPath?: string;
-  readonly fromPython?: boolean;
+  readonly options: SessionOptions;
   readonly tests?: Queries;
   readonly predictions: Predictions;
   readonly audit?: BackgroundAudit;
@@ -42,7 +45,7 @@ export class Session {
   /** A retraining may take minutes, so there is no audit, and `searches` runs the searches. */
   readonly costly: boolean;
   readonly searches = new Searches();
-  readonly #budget: Omit<SessionOptions, "modelPath">;
+  readonly #budget: Pick<SessionOptions, "retrainings" | "controls">;
   readonly #testPositions: Map<string, number>;
   // Every tick of a box sends the case again, and embedding it can take longer than the retraining.
   readonly #typed = new Recent<Queries>(32);
@@ -52,17 +55,12 @@ export class Session {
   readonly #resampled = new Recent<Queries["resampled"]>(64);
   #doubting?: Promise<Doubts>;
 
-  constructor(
-    model: Model,
-    tests: Queries | undefined,
-    { modelPath, fromPython, retrainings, controls }: SessionOptions,
-  ) {
-    this.#budget = { retrainings, controls };
+  constructor(model: Model, tests: Queries | undefined, options: SessionOptions) {
+    this.#budget = { retrainings: options.retrainings, controls: options.controls };
     inquiryOf(model, this.#budget);
     this.model = model;
     this.costly = judgeOf(model).costly;
-    this.modelPath = modelPath;
-    this.fromPython = fromPython;
+    this.options = options;
     this.tests = tests;
     this.#testPositions = new Map(tests?.records.map(({ id }, position) => [id, position]));
     const rows = tests?.records.map(({ features, ...row }) =>

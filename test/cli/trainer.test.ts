@@ -92,7 +92,8 @@ test("serve passes its budget on, and ends the trainer with itself", async () =>
   const args = ["serve", "two.flipset", "--port", "0", "--retrainings", "4", "--controls", "1"];
   const { child, outcome } = startWithTrainer(cwd, args, "scores");
   const [url] = String(await once(child.stdout, "data")).match(/http:\S+/) ?? [];
-  const headers = { "content-type": "application/json" };
+  const authorization = `Bearer ${new URL(url).searchParams.get("token")}`;
+  const headers = { "content-type": "application/json", authorization };
   const body = JSON.stringify({ query: { text: QUERY } });
   const response = await fetch(new URL("/api/explain", url), { method: "POST", headers, body });
   expect(await response.json()).toMatchObject({ settings: { trainer: true, retrainings: 4, controls: 1 } });

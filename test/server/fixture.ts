@@ -50,8 +50,9 @@ export async function textModel() {
 export async function serve(model: Model, tests?: Queries, options: Partial<ServerOptions> = {}) {
   const server = await startServer(model, tests, { ports: [0], ...options });
   const send = (path: string, body?: unknown, signal?: AbortSignal) => {
-    const post = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
-    return fetch(`${server.url}api/${path}`, { ...(body !== undefined && post), signal });
+    const headers = { "content-type": "application/json", authorization: `Bearer ${server.token}` };
+    const post = { method: "POST", body: JSON.stringify(body) };
+    return fetch(new URL(`/api/${path}`, server.url), { ...(body !== undefined && post), headers, signal });
   };
   async function ask<Answer>(path: string, body?: unknown): Promise<Answer> {
     const response = await send(path, body);

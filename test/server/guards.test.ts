@@ -16,10 +16,14 @@ const QUERY = JSON.stringify({ query: { text: "free cash" } });
 function raw(path: string, headers: Record<string, string> = {}, body?: string | Uint8Array) {
   return new Promise<{ status?: number; headers: IncomingHttpHeaders; text: string }>((resolve, reject) => {
     const method = body === undefined ? "GET" : "POST";
-    request({ host: "127.0.0.1", port: server.port, path, method, headers }, async (response) => {
-      const text = Buffer.concat(await response.toArray()).toString();
-      resolve({ status: response.statusCode, headers: response.headers, text });
-    })
+    const authorization = `Bearer ${server.token}`;
+    request(
+      { host: "127.0.0.1", port: server.port, path, method, headers: { authorization, ...headers } },
+      async (response) => {
+        const text = Buffer.concat(await response.toArray()).toString();
+        resolve({ status: response.statusCode, headers: response.headers, text });
+      },
+    )
       .on("error", reject)
       .end(body);
   });

@@ -35,6 +35,8 @@ const chosen = (page: Page) =>
   page.locator(".row").evaluateAll((rows) => rows.map((row) => row.getAttribute("data-choice")));
 const reason = (page: Page, at: number) => page.locator(".row").nth(at).getByRole("textbox").inputValue();
 const shown = (page: Page, words: string | RegExp) => page.getByText(words).first().waitFor();
+const storedReviews = (page: Page) =>
+  page.evaluate(() => Object.keys(localStorage).filter((entry) => entry.startsWith("flipset:2:")).length);
 const toOverview = (page: Page) => page.getByRole("link", { name: "Overview" }).click();
 
 describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
@@ -100,7 +102,7 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     await first.close();
 
     const moved = await prepareQueries(model, [testRows[3], { ...testRows[0], Survived: 1 }]);
-    onTestFinished((await serve(model, moved, { ports: [first.port] })).close);
+    onTestFinished((await serve(model, moved, { ports: [first.port], token: first.token })).close);
     await mark(page, 1, "Remove");
     await gauge(page, "failed").getByRole("button", { name: "Reload" }).click();
     await shown(page, "What if?");
@@ -125,7 +127,8 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     const own = await serve(released, await prepareQueries(released, [{ ...rows[12], id: "new", label: "refused" }]));
     onTestFinished(own.close);
     const stored = JSON.parse(readFileSync(fixture("release-0.1/local-storage.json"), "utf8"));
-    const { page } = await open(`${own.url}#review=4bc0960f7a7bddb57c10b4fd`, 1280, { stored });
+    const { page } = await open(own.url, 1280, { stored });
+    await page.locator(".reviews a", { hasText: "#new" }).click();
     const reasons = () =>
       page.locator(".reason").evaluateAll((boxes) => boxes.map((box) => (box as HTMLTextAreaElement).value).sort());
     const written = ["A duplicate", "Checked against the file", "Entered wrongly"];
@@ -135,6 +138,7 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     await shown(page, "income 47");
 
     await page.evaluate(() => localStorage.clear());
+    await page.goto(own.url);
     await page.getByLabel("Open a saved review").setInputFiles(fixture("review-format-2.json"));
     await expect.poll(reasons, PATIENCE).toEqual(written);
   });
@@ -164,9 +168,9 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     page.on("dialog", (dialog) => questions.push(dialog.message()) && dialog.accept());
     await page.getByRole("button", { name: "Delete #0" }).dblclick();
     expect(questions).toEqual([expect.stringContaining("1 mark")]);
-    expect(await page.evaluate(() => localStorage.length)).toBe(1);
+    expect(await storedReviews(page)).toBe(1);
     await page.getByRole("button", { name: "Restore" }).click();
-    expect(await page.evaluate(() => localStorage.length)).toBe(2);
+    expect(await storedReviews(page)).toBe(2);
   });
 
   test("is chosen from a list that stays still, explains itself and remembers its order", async () => {

@@ -8,7 +8,8 @@ const { model } = JSON.parse(file);
 const review = reviewFromFile(file, "mine.json", model);
 
 test("a file keeps the whole review, but can claim no flip", () => {
-  expect(JSON.parse(reviewToFile(review))).toEqual(JSON.parse(file));
+  const { formerly: oldAddress, ...whole } = JSON.parse(file);
+  expect(JSON.parse(reviewToFile(review))).toEqual(whole);
   const result = { judge: "solver", stopped: false, found: { status: "flipped" } };
   expect(reviewFromFile(JSON.stringify({ ...review, result }), "forged.json", model).result).toBeUndefined();
 });

@@ -43,9 +43,7 @@ export function CaseForm({ from, onDone }: { from?: Review; onDone?: () => void 
     setState({ busy: true });
     try {
       const info = await ask<CaseInfo>({ path: "predict", body: { query: queryOf(typed, fields) } });
-      const fresh = from
-        ? { ...from, ...aboutCase(info), result: undefined, formerly: undefined }
-        : newReview(hash, info);
+      const fresh = from ? { ...from, ...aboutCase(info), result: undefined } : newReview(hash, info);
       saveReview(loadReview(fresh) ?? fresh);
       if (from && from.key !== info.key && !holdsWork(from)) forgetReview(from);
       onDone?.();

@@ -1,5 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import type { ApiFailure, AuditState } from "../../src/server/protocol.js";
+import { fetchWithToken } from "./token.js";
 
 export interface Call {
   path: string;
@@ -7,15 +8,18 @@ export interface Call {
 }
 
 export const OUTDATED = "flipset now serves another model or test file. Reload this page: your reviews are kept.";
+export const LOCKED =
+  "flipset has a new token since it was started again. Open the address that it printed: your reviews are kept.";
 
 let served: string | undefined;
 
 export async function send({ path, body }: Call, signal?: AbortSignal): Promise<Response> {
   const init = body && { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`/api/${path}`, { ...init, signal }).catch((error: unknown) => {
+  const response = await fetchWithToken(`/api/${path}`, { ...init, signal }).catch((error: unknown) => {
     if (signal?.aborted) throw error;
     throw new Error("flipset is not answering. Check that it is still running in your terminal.");
   });
+  if (response.status === 401) throw new Error(LOCKED);
   // A tab can outlive its server, and answers about another model or case must not be shown as this one's.
   const answeredBy = ["flipset-model", "flipset-session"].map((name) => response.headers.get(name) ?? "").join("");
   served ||= answeredBy;

@@ -48,8 +48,6 @@ const REVIEW = z.object({
   search: QUESTION,
   result: z.optional(z.object({ judge: z.string(), stopped: z.boolean(), found: z.optional(z.custom<Found>(isRow)) })),
   savedAt: z.number(),
-  /** Its name in release 0.1.0's addresses. */
-  formerly: text,
 });
 export type Review = z.output<typeof REVIEW>;
 

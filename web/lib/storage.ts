@@ -4,6 +4,7 @@ import { isRow } from "../../src/base/wording.js";
 import type { CaseInfo } from "../../src/server/protocol.js";
 import type { CaseQuery } from "../../src/server/requests.js";
 import { ask } from "./api.js";
+import { attempt } from "./attempt.js";
 import { CHOICE, type Mark, newReview, parsed, parseReview, QUESTION, type Review } from "./review.js";
 
 type Place = Pick<Review, "model" | "key">;
@@ -12,15 +13,6 @@ type Place = Pick<Review, "model" | "key">;
 const unsaved = new Map<string, Review>();
 
 export const entryOf = ({ model, key }: Place): string => `flipset:2:${model}:${key}`;
-
-/** A browser that blocks storage throws at any use of it. */
-function attempt<Value>(use: () => Value): Value | undefined {
-  try {
-    return use();
-  } catch {
-    return undefined;
-  }
-}
 
 const entriesFrom = (prefix: string): string[] =>
   [...new Set([...(attempt(() => Object.keys(localStorage)) ?? []), ...unsaved.keys()])].filter((entry) =>
@@ -80,7 +72,7 @@ export function releasedReviews(model: string): (Released & { entry: string })[]
   });
 }
 
-function upgraded(model: string, info: CaseInfo, { fingerprint, marks, search }: Released): Review {
+function upgraded(model: string, info: CaseInfo, { marks, search }: Released): Review {
   const limits = { action: search.action ?? "remove", onlyDisputed: Boolean(search.only) };
   // Reviews of two copies of a case become one.
   const review = loadReview({ model, key: info.key }) ?? { ...newReview(model, info), limits, search };
@@ -90,7 +82,7 @@ function upgraded(model: string, info: CaseInfo, { fingerprint, marks, search }:
     const own = byId.get(mark.id);
     byId.set(mark.id, { ...mark, ...own, reasons: { ...reasons, ...own?.reasons } });
   }
-  return { ...review, marks: [...byId.values()], formerly: fingerprint };
+  return { ...review, marks: [...byId.values()] };
 }
 
 export async function upgradeReleasedReviews(model: string): Promise<void> {

@@ -8,7 +8,7 @@ import { figureName, figureShown, isCostly, useModel } from "../lib/model.js";
 import { type OpenReview, useReview } from "../lib/open-review.js";
 import { isTyped, nextQuestion, type Question, type Review } from "../lib/review.js";
 import type { Route } from "../lib/route.js";
-import { listReviews } from "../lib/storage.js";
+import { loadReview } from "../lib/storage.js";
 import { FoundSet } from "./found-set.js";
 import { Gauge } from "./gauge.js";
 import { OtherRows } from "./other-rows.js";
@@ -23,7 +23,7 @@ export function CasePage({ route, onSearched }: { route: Route; onSearched(): vo
   const { hash } = useModel();
   const [query] = useState(() => {
     if (route.kind === "test") return { test: route.name };
-    const review = listReviews(hash).find(({ key, formerly }) => key === route.name || formerly === route.name);
+    const review = loadReview({ model: hash, key: route.name });
     return review && { case: review.case };
   });
   const info = useAnswer<CaseInfo>(query && { path: "predict", body: { query } });

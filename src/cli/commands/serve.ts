@@ -6,6 +6,7 @@ import { judgeOf } from "../../judge/choose.js";
 import type { Model } from "../../model/model.js";
 import type { Queries } from "../../model/queries.js";
 import { inquiryOf } from "../../query/inquiry.js";
+import { DEFAULT_PORT } from "../../server/port.js";
 import type { SessionOptions } from "../../server/session.js";
 import { openModel, predicted, readTestFile } from "../files.js";
 import { addExamples, addModelFlags, addTableFlags, type ModelFlags, type TableFlags } from "../flags.js";
@@ -16,9 +17,6 @@ import { notice, print, warn } from "../terminal.js";
 interface ServeFlags extends ModelFlags, TableFlags, JudgeFlags, Pick<SessionOptions, "retrainings" | "controls"> {
   port?: number;
 }
-
-// Browsers keep saved work by port, so the default is a fixed one.
-const DEFAULT_PORT = 3547;
 
 function parsePort(text: string): number {
   if (/^\d{1,5}$/.test(text) && Number(text) <= 65535) return Number(text);
@@ -31,16 +29,13 @@ export async function serveUntilInterrupted(
   { port, ...options }: { port?: number } & SessionOptions,
 ): Promise<void> {
   const { startServer } = await import("../../server/server.js");
-  const server = await startServer(model, queries, {
-    ports: port === undefined ? [DEFAULT_PORT, 0] : [port],
-    ...options,
-  });
-  if (port === undefined && server.port !== DEFAULT_PORT) {
-    warn(`Port ${DEFAULT_PORT} is in use, so this is port ${server.port}. A browser keeps reviews apart by port.`);
-  }
+  const server = await startServer(model, queries, { ports: port === undefined ? undefined : [port], ...options });
+  warn(server.warnings);
   await stoppable(["SIGINT", "SIGTERM"], async ({ signal }) => {
     print(`The review page is at ${server.url}`);
-    notice("Only this computer can reach it. Press Ctrl-C to stop.");
+    notice(
+      "Keep that address to yourself: its token opens the training rows to any user of this computer. Press Ctrl-C to stop.",
+    );
     await once(signal, "abort");
     await server.close();
   });
