@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from ._errors import InputError
+from ._estimator import with_seeds
 from ._model import Model
 from ._progress import progress_bar
 from ._rows import Labels, count_of, snapshot
@@ -45,9 +45,9 @@ def fit(
     if threshold is not None and not (len(labels.classes) == 2 and hasattr(estimator, "predict_proba")):
         raise InputError("`threshold` needs two classes, and an estimator with `predict_proba`. Leave it out.")
     weights = None if sample_weight is None else _checked_weights(sample_weight, rows)
-    training = Training(clone(estimator, safe=False), X, labels, weights, threshold, features)
+    training = Training(with_seeds(estimator), X, labels, weights, threshold, features)
     with progress_bar(progress, "Training twice"):
-        return Model(Session(training, estimator if hasattr(estimator, "classes_") else None))
+        return Model(Session(training, estimator if getattr(estimator, "classes_", None) is not None else None))
 
 
 def _checked_weights(given: Any, rows: int) -> Any:

@@ -10,25 +10,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn import get_config
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from ._engine import Arrays, Json
+from ._estimator import reseeded
 from ._guide import Guide, guide_by, guide_for
 from ._layout import arrays_of
 from ._queries import Queries
 from ._rows import count_of, take
 from ._training import Training
-
-
-def _seeded(estimator: Any, seed: int) -> Any:
-    """A clone. Seed 0 is the estimator as the user set it."""
-    fresh = clone(estimator, safe=False)
-    if seed and hasattr(fresh, "get_params"):
-        states = {name: state for name, state in fresh.get_params().items() if name.rpartition("__")[2] == "random_state"}
-        bases = {name: int(state) if isinstance(state, int | np.integer) else 0 for name, state in states.items()}
-        fresh.set_params(**{name: (base + seed) % 2**32 for name, base in bases.items()})
-    return fresh
 
 
 def _weight_keyword(estimator: Any) -> str:
@@ -85,7 +75,7 @@ class Trainer:
     def _train(self, name: str, rows: list[int], labels: list[str], seed: int) -> None:
         self._fitted.pop(name, None)
         self._guides.pop(name, None)
-        estimator = _seeded(self._estimator, seed)
+        estimator = reseeded(self._estimator, seed)
         weights = {} if self._weights is None else {_weight_keyword(estimator): self._weights[rows]}
         estimator.fit(take(self._X, rows), self._labels.for_training(rows, labels), **weights)
         self._fitted[name] = estimator

@@ -139,11 +139,6 @@ def test_a_fitted_estimator_is_left_alone_and_compared_with_its_refit(X, y, quer
     assert joblib.hash(fitted) == state
 
 
-def test_an_unseeded_estimator_draws_a_warning(X, y):
-    with pytest.warns(flipset.FlipsetWarning, match="`repeats`"):
-        flipset.fit(RandomForestClassifier(5), X, y).close()
-
-
 def test_features_guide_the_search_and_their_failure_only_warns(X, y, query, result):
     with flipset.fit(LogisticRegression(), X, y, features=lambda fitted, rows: rows[["age"]] * fitted.C) as model:
         assert model.explain(query, controls=0, retrainings=8).rows != result.rows
