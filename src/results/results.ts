@@ -1,7 +1,8 @@
 import * as fs from "node:fs";
 import { InputError } from "../base/errors.js";
+import { option } from "../base/options.js";
 import { chunksOf, fileLines } from "../io/read-file.js";
-import { writeFileAtomically } from "../io/write-file.js";
+import { withRoomFor, writeFileAtomically } from "../io/write-file.js";
 import type { FlipRecord } from "../record/record.js";
 import { type AuditPlan, checkFinishedCsv, type Kept, keptRecords } from "./resume.js";
 
@@ -27,7 +28,7 @@ export interface Results {
 
 const NOTHING_KEPT: Kept = { count: 0, bytes: 0, warnings: [] };
 
-export const journalPathOf = (path: string) => `${path}.partial`;
+export const journalPathOf = (path: string) => `${withRoomFor(path, ".partial")}.partial`;
 const isCsv = (path: string) => path.toLowerCase().endsWith(".csv");
 const lineOf = (record: FlipRecord) => Buffer.from(`${JSON.stringify(record)}\n`);
 const statOf = (path: string) => fs.statSync(path, { throwIfNoEntry: false });
@@ -152,7 +153,7 @@ export async function openResults(path: string, plan: AuditPlan, options: Result
   if (statOf(path)?.isFile() === false) return streamedResults(path);
   if (options.resume) return new JournalledResults(path, await earlierWork(path, plan, options));
   if (statOf(journalPathOf(path))?.size) {
-    const message = `${journalPathOf(path)} holds an unfinished audit. Add --resume to finish it, or delete it to start again.`;
+    const message = `${journalPathOf(path)} holds an unfinished audit. Add ${option("resume")} to finish it, or delete it to start again.`;
     throw new InputError("cannot-resume", message);
   }
   return new JournalledResults(path, NOTHING_KEPT);

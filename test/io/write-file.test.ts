@@ -41,6 +41,25 @@ test.skipIf(process.platform === "win32")("a link stays a link, and a private fi
   expect(statSync(path).mode & 0o777).toBe(0o600);
 });
 
+test.skipIf(process.platform === "win32")("links that lead to no file yet stay, and the file is made", async () => {
+  const [first, second] = [join(folder, "first"), join(folder, "second")];
+  symlinkSync("second", first);
+  symlinkSync("new", second);
+  await writeFileAtomically(first, "made");
+  expect(readFileSync(join(folder, "new"), "utf8")).toBe("made");
+  expect([first, second].map((link) => lstatSync(link).isSymbolicLink())).toEqual([true, true]);
+  symlinkSync("absent/new", join(folder, "lost"));
+  await expectRefusal(checkWritable(join(folder, "lost")), "unwritable-file", /folder does not exist/);
+});
+
+test.each(["n".repeat(255), "é".repeat(125)])("a name as long as the system allows is written (%#)", async (name) => {
+  const long = join(folder, name);
+  writeFileSync(long, "old", { mode: 0o600 });
+  const { mode } = statSync(long);
+  await writeFileAtomically(long, "new");
+  expect([readFileSync(long, "utf8"), statSync(long).mode, readdirSync(folder).length]).toEqual(["new", mode, 2]);
+});
+
 test("paths that cannot be written are refused with the reason", async () => {
   await expectRefusal(checkWritable(join(folder, "absent", "out")), "unwritable-file", /folder does not exist/);
   await expectRefusal(checkWritable(join(path, "out")), "unwritable-file", /not a folder/);

@@ -43,6 +43,13 @@ async function write(path: string, { resume = false, stopAt = records.length, us
   return { kept, warnings: results.warnings };
 }
 
+test("results whose name leaves no room for the journal's ending are resumed all the same", async () => {
+  const path = join(folder, `${"n".repeat(244)}.jsonl`);
+  await write(path, { stopAt: 2 });
+  expect((await write(path, { resume: true })).kept).toHaveLength(2);
+  expect(readFileSync(path, "utf8")).toBe(whole);
+});
+
 test("a journal cut at any byte is finished with no record lost, torn or repeated", async () => {
   const bytes = Buffer.from(whole);
   const firstEnd = bytes.indexOf("\n");
@@ -62,7 +69,7 @@ describe.each(["jsonl", "csv"])("results.%s", (extension) => {
     writeFileSync(path, "old");
     await write(path, { stopAt: 2 });
     expect(readFileSync(path, "utf8")).toBe("old");
-    await expect(write(path)).rejects.toThrow(/Add --resume/);
+    await expect(write(path)).rejects.toThrow(/Add `resume`/);
     expect((await write(path, { resume: true })).kept).toHaveLength(2);
     await write(unbroken);
     expect(readFileSync(path, "utf8")).toBe(readFileSync(unbroken, "utf8"));
