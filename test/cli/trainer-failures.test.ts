@@ -76,6 +76,7 @@ test("Ctrl-C while doubt is measured says that nothing was tried", async () => {
 test.each([
   ["SIGINT", FIT, 0],
   ["SIGTERM", EXPLAIN, 2],
+  ["SIGKILL", EXPLAIN, 2],
 ] as const)("%s ends the command and its trainer", async (signal, args, trainings) => {
   const { child, hanging, outcome } = startWithTrainer(cwd, args, "scores", "hang", trainings);
   await hanging();
