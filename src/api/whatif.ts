@@ -119,6 +119,7 @@ export async function whatIfPrepared(
     ids: rows.map((row) => ids[row]),
     iterations: 0,
     changes,
+    ...(redact && { redacted: true }),
   };
   if (after.label !== head.before.label && after.label !== (settings.target ?? after.label)) {
     record.reason = `The decision changes, but not to the target, ${shown(settings.target)}.`;

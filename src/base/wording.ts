@@ -16,8 +16,10 @@ export function shellWord(word: string): string {
   return /["$`\\!]/.test(word) ? `'${word.replaceAll("'", "'\\''")}'` : `"${word}"`;
 }
 
-/** A row is flagged when the other rows give its label less than this. Ordinary rows often fall under a half. */
-export const DOUBTFUL = 0.25;
+export const PARTICIPLES = { remove: "removed", relabel: "relabelled", mixed: "changed" } as const;
+
+/** The one meaning of "doubtful": the row's label is more likely wrong than right. */
+export const isDoubtful = (doubt: number): boolean => doubt > 0.5;
 
 export const DOUBT_MEANING = "the estimated chance that the row's label is wrong, by models trained without it.";
 

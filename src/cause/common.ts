@@ -11,29 +11,56 @@ const FALSE_ALARMS = 0.05;
 const LEAST_SHARE = 0.1;
 const LEAST_ODDS_RATIO = 4;
 
-/** What a set was chosen from. */
-export interface Pool {
-  /** 1 for each row that the set could have held. */
-  readonly rows: Uint8Array;
-  /** A column that the set shares by construction, as whole groups do. */
-  readonly apart?: string;
+/** The rows that are compared: those of one label, or all. Each array has an entry for every training row. */
+interface Stratum {
+  readonly label?: string;
+  /** 1 for the set's rows in the stratum, and for all training rows in it. */
+  readonly members: Float64Array;
+  readonly everyRow: Float64Array;
+  /** The chance that the row has of being in a random set with the same labels. */
+  readonly chances: Float64Array;
+  readonly ofSet: number;
+  readonly ofTraining: number;
 }
 
 interface Candidate {
   readonly column: BinnedColumn;
   readonly run: Run;
-  readonly inSet: number;
-  readonly inTraining: number;
+  readonly stratum: Stratum;
   /** −log of a bound on the chance that any of the traits tried is this common in a random set. */
   readonly surprise: number;
 }
 
-/** The chance that each row has of being in a random set with the same labels. */
-function chancesOfDrawing({ problem: { labels }, classes }: Model, rows: readonly number[], pool: Pool): Float64Array {
-  const [drawn, among] = [classes.map(() => 0), classes.map(() => 0)];
-  for (const row of rows) drawn[labels[row]]++;
-  for (let row = 0; row < labels.length; row++) among[labels[row]] += pool.rows[row];
-  return new Float64Array(pool.rows).map((isIn, row) => isIn && drawn[labels[row]] / among[labels[row]]);
+function countsByClass({ problem: { labels }, classes }: Model, rows: Iterable<number>): number[] {
+  const counts = classes.map(() => 0);
+  for (const row of rows) counts[labels[row]]++;
+  return counts;
+}
+
+/** How many of these rows have each label. A label that none has is left out. */
+export function rowsByLabel(model: Model, rows: readonly number[]): Record<string, number> {
+  return Object.fromEntries(
+    countsByClass(model, rows).flatMap((count, at) => (count ? [[model.classes[at], count]] : [])),
+  );
+}
+
+/** The whole set first. Its labels often have opposite traits, which cancel in the whole, so each is taken alone too. */
+function strataOf(model: Model, rows: readonly number[]): Stratum[] {
+  const { labels } = model.problem;
+  const [drawn, among, inSet] = [countsByClass(model, rows), countsByClass(model, labels.keys()), new Set(rows)];
+  const stratumOf = (only?: number): Stratum => {
+    const everyRow = Float64Array.from(labels, (label) => Number(label === (only ?? label)));
+    return {
+      everyRow,
+      members: everyRow.map((isIn, row) => isIn && Number(inSet.has(row))),
+      chances: everyRow.map((isIn, row) => isIn && drawn[labels[row]] / among[labels[row]]),
+      ...(only === undefined
+        ? { ofSet: rows.length, ofTraining: labels.length }
+        : { label: model.classes[only], ofSet: drawn[only], ofTraining: among[only] }),
+    };
+  };
+  const parts = [...drawn.keys()].filter((label) => drawn[label] > 1 && drawn[label] < rows.length);
+  return [undefined, ...parts].map(stratumOf);
 }
 
 /** Gives the total of `amounts` over the rows in a run of bins. */
@@ -56,40 +83,57 @@ function surpriseOf(count: number, expected: number, size: number): number {
   return term(count, expected) + term(size - count, size - expected);
 }
 
-/** The traits that these rows share, the most telling first. A random set of the same labels seldom has any. */
+/** `tests` is the number of columns and strata, each pair of which gets an equal part of the false alarms. */
+function candidatesIn(column: BinnedColumn, stratum: Stratum, leastCount: number, tests: number): Candidate[] {
+  const { members, chances, everyRow, ofSet: size } = stratum;
+  const [inSetOf, expectedOf, inTrainingOf] = [members, chances, everyRow].map((each) => totalsOver(column, each));
+  const tried = column.runs.filter((run) => inTrainingOf(run) > 1);
+  return tried.flatMap((run) => {
+    const [inSet, expected] = [inSetOf(run), expectedOf(run)];
+    if (inSet < leastCount || !(inSet * (size - expected) > LEAST_ODDS_RATIO * expected * (size - inSet))) return [];
+    const surprise = surpriseOf(inSet, expected, size) - Math.log(tests * tried.length);
+    return surprise > -Math.log(FALSE_ALARMS) ? { column, run, stratum, surprise } : [];
+  });
+}
+
+/** Whether two candidates would say the same of the same rows. A column's ranges all overlap. */
+function overlap(a: Candidate, b: Candidate): boolean {
+  const isSameTrait = a.column === b.column && (a.run === b.run || a.column.kind === "range");
+  return isSameTrait && (a.stratum === b.stratum || [a, b].some(({ stratum }) => stratum.label === undefined));
+}
+
+/**
+ * The traits that these rows share, the most telling first. A random set of the same labels seldom has any.
+ * `apart` names a column that the set shares by construction, as whole groups do.
+ */
 export function commonTraits(
   model: Model,
   rows: readonly number[],
   cases: readonly RecordQuery[],
-  pool: Pool = { rows: new Uint8Array(model.problem.labels.length).fill(1) },
+  apart?: string,
 ): Trait[] {
-  const size = rows.length;
-  if (size < 2) return [];
-  const chances = chancesOfDrawing(model, rows, pool);
-  const [everyRow, members] = [chances.map(() => 1), chances.map(() => 0)];
-  for (const row of rows) members[row] = 1;
-  const columns = binnedColumns(model).filter(({ name }) => name !== pool.apart);
-
-  const candidates = columns.flatMap((column): Candidate[] => {
-    const [inSetOf, expectedOf, inTrainingOf] = [members, chances, everyRow].map((each) => totalsOver(column, each));
-    // Each column gets an equal part of the false alarms, and shares it among the traits that two rows could have.
-    const tried = column.runs.filter((run) => inTrainingOf(run) > 1);
-    const found = tried.flatMap((run) => {
-      const [inSet, expected] = [inSetOf(run), expectedOf(run)];
-      const isShared = inSet >= Math.max(2, LEAST_SHARE * size);
-      if (!isShared || !(inSet * (size - expected) > LEAST_ODDS_RATIO * expected * (size - inSet))) return [];
-      const surprise = surpriseOf(inSet, expected, size) - Math.log(columns.length * tried.length);
-      return surprise > -Math.log(FALSE_ALARMS) ? { column, run, inSet, inTraining: inTrainingOf(run), surprise } : [];
+  if (rows.length < 2) return [];
+  const columns = binnedColumns(model).filter(({ name }) => name !== apart);
+  const strata = strataOf(model, rows);
+  const leastCount = Math.max(2, LEAST_SHARE * rows.length);
+  const candidates = strata.flatMap((stratum) =>
+    columns.flatMap((column) => candidatesIn(column, stratum, leastCount, columns.length * strata.length)),
+  );
+  const told: Candidate[] = [];
+  for (const candidate of candidates.sort((a, b) => b.surprise - a.surprise)) {
+    if (told.length < MOST_TRAITS && !told.some((earlier) => overlap(earlier, candidate))) told.push(candidate);
+  }
+  return told.map(({ column, run, stratum }) => {
+    const countsIn = ({ members, everyRow }: Stratum) => ({
+      inSet: totalsOver(column, members)(run),
+      inTraining: totalsOver(column, everyRow)(run),
     });
-    // A column's ranges overlap, so only its best is told.
-    return column.kind === "range" ? mostTelling(found, 1) : found;
-  });
-  return mostTelling(candidates, MOST_TRAITS).map(({ column, run, inSet, inTraining }) => {
+    const { label, ofSet, ofTraining } = stratum;
     const inCases = casesWith(column, run, cases);
-    const trait = { column: column.name, value: run.value, kind: column.kind, inSet, inTraining };
-    return inCases === undefined ? trait : { ...trait, inCases };
+    return {
+      ...{ column: column.name, value: run.value, kind: column.kind, ...countsIn(strata[0]) },
+      ...(inCases !== undefined && { inCases }),
+      ...(label !== undefined && { within: { label, ...countsIn(stratum), ofSet, ofTraining } }),
+    };
   });
 }
-
-const mostTelling = (candidates: readonly Candidate[], count: number): Candidate[] =>
-  candidates.toSorted((a, b) => b.surprise - a.surprise).slice(0, count);

@@ -15,6 +15,7 @@ import type { FlipRecord } from "../record/record.js";
 import { fileWarnings, readIds } from "../table/ids.js";
 import { columnsOf, findColumn, type Table } from "../table/table.js";
 import type { ModelFlags, OutputFlags, QueryFlags, TableFlags } from "./flags.js";
+import { namedFacts } from "./names.js";
 import { withProgress, withStatus } from "./progress.js";
 import { warn } from "./terminal.js";
 
@@ -157,9 +158,18 @@ export async function writeReport(
   model: Model,
   record: FlipRecord,
   modelPath: string,
-  { report, redact }: OutputFlags,
+  flags: OutputFlags,
 ): Promise<void> {
+  const { report, redact } = flags;
   if (report === undefined) return;
   const { explainReport } = await import("../report/explain-report.js");
-  await writeFileAtomically(report, await explainReport(model, record, { redact, modelPath, reportPath: report }));
+  await writeFileAtomically(
+    report,
+    await explainReport(model, record, {
+      redact,
+      names: namedFacts(model, flags).names,
+      modelPath,
+      reportPath: report,
+    }),
+  );
 }

@@ -4,6 +4,7 @@ import { toUtf8 } from "../io/encoding.js";
 import { LIMITS } from "../io/limits.js";
 import { readWholeFile } from "../io/read-file.js";
 import type { SearchOptions } from "../query/options.js";
+import { addNamesFlag, type NameFlags } from "./names.js";
 
 export interface TableFlags {
   matrix?: string;
@@ -25,7 +26,7 @@ export interface QueryFlags extends TableFlags {
   row?: string;
 }
 
-export interface OutputFlags {
+export interface OutputFlags extends NameFlags {
   report?: string;
   redact?: boolean;
   json?: boolean;
@@ -139,10 +140,9 @@ export function addSearchFlags(command: Command): Command {
     .optionsGroup("Options:");
 }
 
-/** Adds --report, --redact and --json. */
+/** Adds --names, --report, --redact and --json. */
 export function addOutputFlags(command: Command, jsonValue = "the record"): Command {
-  return command
-    .optionsGroup("Output:")
+  return addNamesFlag(command.optionsGroup("Output:"))
     .option("--report <file.html>", "also write a self-contained report")
     .option("--redact", "leave out the content of training rows")
     .option("--json", `print ${jsonValue} as JSON, and nothing else`)

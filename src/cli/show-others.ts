@@ -1,10 +1,15 @@
-import { counted, integer } from "../base/wording.js";
+import { integer } from "../base/wording.js";
 import { figuresByLabel } from "../record/classes.js";
-import type { ChangedDecision, OtherDecisions, RepairRecord } from "../record/record.js";
-import { figureName, figureOfLabel, figureText, percent } from "./format.js";
+import { besidesItsOwn } from "../record/others.js";
+import type { ChangedDecision, RepairRecord } from "../record/record.js";
+import { turnOf } from "../telling/others.js";
+import { type Facts, on } from "../telling/sentence.js";
+import { type Tellable, tell } from "../telling/tell.js";
+import { figureName, figureOfLabel, figureText } from "./format.js";
 import { alignColumns } from "./layout.js";
+import { showSentences } from "./show-record.js";
 import { labelCell } from "./show-rows.js";
-import { paragraph, safeText, style, terminalWidth } from "./terminal.js";
+import { safeText, style, terminalWidth } from "./terminal.js";
 
 type Rule = Pick<RepairRecord["settings"], "positive" | "threshold">;
 
@@ -14,6 +19,7 @@ const MOST_SHOWN = 20;
 export function showDecisions<Decision extends ChangedDecision>(
   { positive = "", threshold }: Rule,
   decisions: readonly Decision[],
+  facts: Facts,
   remarkOn: (decision: Decision) => string,
   most = MOST_SHOWN,
 ): string[] {
@@ -22,7 +28,7 @@ export function showDecisions<Decision extends ChangedDecision>(
     const { id, text = "", before, after } = decision;
     return [
       `  ${safeText(id)}`,
-      [...new Set([before.label, after.label])].map(labelCell).join(" → "),
+      [...new Set([before.label, after.label])].map((label) => labelCell(facts, label)).join(" → "),
       [before, after]
         .map((each) => (isOfMany ? figureOfLabel(each, before.label) : figureText(each, threshold)))
         .join(" → "),
@@ -30,25 +36,18 @@ export function showDecisions<Decision extends ChangedDecision>(
       safeText(text),
     ];
   });
-  const figure = figureName(decisions[0].before, isOfMany ? "old label" : labelCell(positive));
+  const figure = figureName(decisions[0].before, isOfMany ? "old label" : labelCell(facts, positive));
   const [top, ...lines] = alignColumns([["  id", "decision", figure, "", ""], ...rows], "lllll", terminalWidth());
   const hidden = decisions.length - rows.length;
   const more = hidden > 0 ? [style.dim(`  … and ${integer(hidden)} more (--json lists all)`)] : [];
   return [style.dim(top), ...lines, ...more];
 }
 
-function turnOf({ label, before, after }: ChangedDecision): string {
-  if (label === undefined) return "";
-  return label === after.label ? "now right" : label === before.label ? "now wrong" : "still wrong";
-}
-
-/** What a change does to the rest of a test file. */
-export function showOthers(rule: Rule, { tested, changed, accuracy }: OtherDecisions): string[] {
-  const share = `${integer(changed.length)} of ${counted(tested, "decision")} ${changed.length === 1 ? "changes" : "change"}`;
-  const count = (turn: string) => integer(changed.filter((each) => turnOf(each) === turn).length);
-  const turns =
-    accuracy && changed.length > 0 ? `: ${count("now right")} for the better, ${count("now wrong")} for the worse` : "";
-  const scores = accuracy ? ` Accuracy: ${percent(accuracy.before)} before, ${percent(accuracy.after)} after.` : "";
-  const list = changed.length > 0 ? showDecisions(rule, changed, turnOf) : [];
-  return ["", ...paragraph(`In the test file, ${share}${turns}.${scores}`), ...list];
+/** What a change does to the rest of a test file. A redacted record's other cases are only counted. */
+export function showOthers(record: Tellable, facts: Facts): string[] {
+  const { others, settings, redacted } = record;
+  if (!others) return [];
+  const changed = record.method === "repair" ? others.changed : besidesItsOwn(record, others);
+  const list = changed.length > 0 && !redacted ? showDecisions(settings, changed, facts, turnOf) : [];
+  return ["", ...showSentences(on(tell(record, facts), "others")), ...list];
 }

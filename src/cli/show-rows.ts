@@ -1,6 +1,8 @@
 import { DOUBT_MEANING, doubtText } from "../base/wording.js";
-import { doubtfulUnder } from "../record/classes.js";
+import { unusualUnder } from "../record/classes.js";
 import type { FlipRecord, RowEvidence } from "../record/record.js";
+import { labelName } from "../telling/labels.js";
+import type { Facts } from "../telling/sentence.js";
 import { figureName } from "./format.js";
 import { alignColumns, truncate, widthOf, wrapAtMost } from "./layout.js";
 import { footnotes, safeText, style, terminalWidth } from "./terminal.js";
@@ -25,10 +27,10 @@ function decimalsFor(rows: readonly ShownRow[]): number {
 }
 
 function figuresOf({ effect, leaveOneOut }: ShownRow, decimals: number, leastFit: number): string[] {
-  const doubtful = typeof leaveOneOut === "number" && leaveOneOut < leastFit;
+  const isUnusual = typeof leaveOneOut === "number" && leaveOneOut < leastFit;
   const fit = leaveOneOut?.toFixed(2) ?? "n/a";
   const signed = typeof effect === "number" ? (effect < 0 ? "-" : "+") + Math.abs(effect).toFixed(decimals) : "n/a";
-  return [signed, doubtful ? style.yellow(`${fit}?`) : `${fit} `];
+  return [signed, isUnusual ? style.yellow(`${fit}?`) : `${fit} `];
 }
 
 /** A training row's figures, under a table's headings, and the texts that go with them. */
@@ -70,7 +72,7 @@ export function showTable(
   return [style.dim(heading.trimEnd()), ...lines];
 }
 
-export const labelCell = (label: string): string => truncate(safeText(label), 20);
+export const labelCell = (facts: Facts, label: string): string => truncate(safeText(labelName(facts, label)), 20);
 
 export type ShownSet = Pick<FlipRecord, "rows" | "changes" | "doubts"> & Partial<Pick<FlipRecord, "before">>;
 
@@ -78,15 +80,15 @@ export type ShownSet = Pick<FlipRecord, "rows" | "changes" | "doubts"> & Partial
 const showsFit = ({ before, doubts }: ShownSet): boolean => before?.probability !== undefined && !doubts;
 
 /** The set's first rows as a table that fits the terminal, with their evidence where they have it. */
-export function showRows(record: ShownSet, rows: readonly ShownRow[], uncut = false): string[] {
+export function showRows(record: ShownSet, rows: readonly ShownRow[], facts: Facts, uncut = false): string[] {
   const changes = new Map(record.changes?.map((change) => [change.row, change]));
   const measured = rows.some((row) => row.effect !== undefined);
   const headings = !measured ? [] : showsFit(record) ? ["effect", "fit "] : ["effect"];
   const decimals = decimalsFor(rows);
   const lines = rows.map((row, at) => {
     const { to, reason } = changes.get(row.row) ?? {};
-    const label = [row.label, ...(to ? [to] : [])].map(labelCell).join(" → ");
-    const figures = row.effect === undefined ? ["", ""] : figuresOf(row, decimals, doubtfulUnder(record.before));
+    const label = [row.label, ...(to ? [to] : [])].map((each) => labelCell(facts, each)).join(" → ");
+    const figures = row.effect === undefined ? ["", ""] : figuresOf(row, decimals, unusualUnder(record.before));
     const doubt = record.doubts ? [doubtText(record.doubts[at])] : [];
     return {
       cells: [safeText(row.id), label, ...figures.slice(0, headings.length), ...doubt],
@@ -104,13 +106,15 @@ export function showRows(record: ShownSet, rows: readonly ShownRow[], uncut = fa
 export const DOUBT_LEGEND = `doubt: ${DOUBT_MEANING}`;
 
 /** What the columns of evidence mean. */
-export function showLegend(record: FlipRecord): string[] {
+export function showLegend(record: FlipRecord, facts: Facts): string[] {
   const text = [
-    `effect: how far ${safeText(figureName(record.before, record.settings.positive))} moves when this row alone is changed.`,
+    `effect: how far ${safeText(figureName(record.before, labelName(facts, record.settings.positive)))} moves when this row alone is changed.`,
     ...(record.method === "whatif" || record.groups
       ? []
       : ["Rows are in order of an estimate of it, so the retrained figures can be slightly out of order."]),
-    ...(showsFit(record) ? ["fit: how likely its label is to a model trained without it; ? marks doubt."] : []),
+    ...(showsFit(record)
+      ? ["fit: how likely its label is to a model trained without it; ? marks an unusual row."]
+      : []),
   ];
   return footnotes(record.doubts ? [...(record.evidence?.length ? text : []), DOUBT_LEGEND] : text);
 }

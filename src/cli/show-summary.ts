@@ -1,17 +1,17 @@
 import { counted, integer } from "../base/wording.js";
-import { controlsInWords } from "../record/controls.js";
 import type { FlipRecord } from "../record/record.js";
-import { unsettledInWords } from "../record/resampled.js";
 import {
   type AuditSummary,
   CONFIDENT,
   type FragilePrediction,
   type HistogramBin,
   type LabelSwitch,
-  unflipped,
 } from "../record/summary.js";
+import { auditSentences, tossUpSentences } from "../telling/audit.js";
+import type { Facts } from "../telling/sentence.js";
 import { percent, short } from "./format.js";
 import { alignColumns } from "./layout.js";
+import { showSentences } from "./show-record.js";
 import { contentOf, labelCell, type ShownRow } from "./show-rows.js";
 import { paragraph, safeText, style, terminalWidth } from "./terminal.js";
 
@@ -39,12 +39,12 @@ function showHistogram(bins: readonly HistogramBin[]): string[] {
   return section("Training rows needed (k)", table(["k", "sets", ""], rows, "rrl"));
 }
 
-function showFragile(title: string, predictions: readonly FragilePrediction[]): string[] {
+function showFragile(title: string, predictions: readonly FragilePrediction[], facts: Facts): string[] {
   const rows = predictions
     .slice(0, LISTED)
     .map((each) => [
       safeText(each.id),
-      labelCell(each.label),
+      labelCell(facts, each.label),
       ...(each.confidence === null ? [] : [percent(each.confidence)]),
       integer(each.k),
       contentOf(each),
@@ -53,76 +53,55 @@ function showFragile(title: string, predictions: readonly FragilePrediction[]): 
   return section(title, table(["id", "predicted", ...figures, ""], rows, `ll${"r".repeat(figures.length)}l`));
 }
 
-function showSwitches(switches: readonly LabelSwitch[]): string[] {
-  const rows = switches.slice(0, LISTED).map(({ from, to, count }) => [labelCell(from), labelCell(to), integer(count)]);
+function showSwitches(switches: readonly LabelSwitch[], facts: Facts): string[] {
+  const rows = switches
+    .slice(0, LISTED)
+    .map(({ from, to, count }) => [labelCell(facts, from), labelCell(facts, to), integer(count)]);
   return section("The commonest switches of label", table(["from", "to", "sets"], rows, "llr"));
 }
 
-function showRecurring({ recurring }: AuditSummary, describe: (row: number) => ShownRow): string[] {
+function showRecurring({ recurring }: AuditSummary, facts: Facts, describe: (row: number) => ShownRow): string[] {
   const rows = recurring.slice(0, LISTED).map(({ row, id, sets }) => {
     const content = describe(row);
-    return [safeText(id), labelCell(content.label), integer(sets), contentOf(content)];
+    return [safeText(id), labelCell(facts, content.label), integer(sets), contentOf(content)];
   });
   return section("Training rows that are in most sets", table(["id", "label", "sets", ""], rows, "llrl"));
 }
 
 function showTotals(summary: AuditSummary): string[] {
   const { total, flipped, medianK, meanK, accuracy } = summary;
-  const others = unflipped(summary);
-  if (summary.atTarget) others.unshift(["already the target", summary.atTarget]);
   const lines = [
-    style.bold(`Flipped ${integer(flipped)} of ${counted(total, "prediction")} (${percent(summary.shareFlipped)}).`),
-    others.length > 0 && `The rest: ${others.map(([status, size]) => `${integer(size)} ${status}`).join(", ")}.`,
     medianK !== null &&
       meanK !== null &&
       `Median k ${medianK}, mean ${short(meanK)}; ${counted(summary.provedSmallest, "set")} proved smallest.`,
     accuracy !== null && `The model is right on ${percent(accuracy)} of ${counted(summary.labelled, "labelled row")}.`,
-    summary.resampled && unsettledInWords(total, summary.resampled),
   ];
-  return lines.flatMap((line) => (line ? paragraph(line) : []));
+  return [
+    ...showSentences(tossUpSentences(summary)),
+    style.bold(`Flipped ${integer(flipped)} of ${counted(total, "prediction")} (${percent(summary.shareFlipped)}).`),
+    ...showSentences(auditSentences(summary)),
+    ...lines.flatMap((line) => (line ? paragraph(line) : [])),
+  ];
 }
 
 /** An audit's summary for a person to read. `describe` gives a training row's label and whatever may be shown of it. */
-export function showSummary(summary: AuditSummary, describe: (row: number) => ShownRow): string[] {
+export function showSummary(summary: AuditSummary, facts: Facts, describe: (row: number) => ShownRow): string[] {
   if (summary.flipped === 0) return showTotals(summary);
   const fragile =
     summary.confident.length > 0
-      ? showFragile(`Confident predictions (${percent(CONFIDENT)} or more) on the fewest rows`, summary.confident)
-      : showFragile("Predictions that rest on the fewest rows", summary.fragile);
+      ? showFragile(
+          `Confident predictions (${percent(CONFIDENT)} or more) on the fewest rows`,
+          summary.confident,
+          facts,
+        )
+      : showFragile("Predictions that rest on the fewest rows", summary.fragile, facts);
   return [
     ...showTotals(summary),
     ...showHistogram(summary.histogram),
-    ...(summary.switches ? showSwitches(summary.switches) : []),
+    ...(summary.switches ? showSwitches(summary.switches, facts) : []),
     ...fragile,
-    ...(summary.recurring.length > 0 ? showRecurring(summary, describe) : []),
+    ...(summary.recurring.length > 0 ? showRecurring(summary, facts, describe) : []),
   ];
-}
-
-/** Sums up the controls of an audit's flips. */
-export class ControlsTally {
-  readonly #flips = { all: 0, checked: 0, doubtful: 0 };
-  readonly #sums = { tried: 0, randomFlips: 0, held: 0 };
-
-  add({ controls }: FlipRecord): void {
-    if (!controls) return;
-    this.#flips.all++;
-    this.#flips.checked += Number(controls.tried > 0);
-    this.#flips.doubtful += Number(controlsInWords({ controls }).doubtful);
-    for (const name of ["tried", "randomFlips", "held"] as const) this.#sums[name] += controls[name] ?? 0;
-  }
-
-  lines(): string[] {
-    const { all, checked, doubtful } = this.#flips;
-    const { tried, randomFlips, held } = this.#sums;
-    if (all === 0) return [];
-    if (checked === 0)
-      return ["", ...paragraph("No control was run, so luck has not been ruled out (--controls N runs them).")];
-    const text =
-      `${integer(doubtful)} of ${counted(checked, "flip")} may be luck or brittle. ` +
-      `Random sets of the same size flipped the prediction in ${integer(randomFlips)} of ${counted(tried, "trial")}. ` +
-      `With a further random 1% of the rows removed, the flip held in ${integer(held)} of ${integer(tried)}.`;
-    return ["", ...paragraph(text)];
-  }
 }
 
 /** Gathers the warnings of many records, so that each is said once and not for every row. */

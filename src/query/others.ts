@@ -2,6 +2,7 @@ import type { Outcome } from "../goal/outcome.js";
 import { outcomeOf, positiveOf } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
+import { WITHHELD } from "../record/others.js";
 import type { ChangedDecision, OtherDecisions } from "../record/record.js";
 import { predictionOf } from "./records.js";
 
@@ -25,8 +26,8 @@ export function otherDecisions(
     if (label === before.label) correct.before++;
     if (label === after.label) correct.after++;
     if (before.label === after.label) return;
-    const content = text !== undefined && !redact && { text };
-    changed.push({ id, ...content, ...(label !== undefined && { label }), before, after });
+    const identity = redact ? { id: WITHHELD } : { id, ...(text !== undefined && { text }) };
+    changed.push({ ...identity, ...(label !== undefined && { label }), before, after });
   });
   const accuracy = { before: correct.before / labelled, after: correct.after / labelled };
   return { tested: tests.records.length, changed, ...(labelled > 0 && { accuracy }) };

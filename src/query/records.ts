@@ -1,7 +1,7 @@
-import { commonTraits } from "../cause/common.js";
+import { commonTraits, rowsByLabel } from "../cause/common.js";
 import { doubtsOfRows } from "../cause/doubt.js";
 import { figureOf, type Outcome } from "../goal/outcome.js";
-import { forEachRowOf, rowsOf } from "../goal/spec.js";
+import { rowsOf } from "../goal/spec.js";
 import { type JudgedResult, outcomeOf, outcomeUnder, positiveOf } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
@@ -91,6 +91,7 @@ export function recordOf(model: Model, head: RecordHead, inquiry: Inquiry, resul
     ...(reason !== undefined && { reason }),
     ...(retrainings !== undefined && { retrainings }),
     ...(controls && { controls }),
+    ...(inquiry.redact && { redacted: true }),
     ...notes,
     ...(warnings && { warnings: [...(notes.warnings ?? []), ...warnings] }),
     ...groupsOf(inquiry, units, result.lowerBound),
@@ -106,18 +107,18 @@ export function recordOf(model: Model, head: RecordHead, inquiry: Inquiry, resul
   return record;
 }
 
-/** A record's `common`. The rows are compared with those that the question allowed. */
+/** What a record says of its rows as a whole. They are compared with all training rows, whichever the search allowed. */
 export function commonOf(
   model: Model,
-  { question, groups, redact }: Inquiry,
+  { groups, redact }: Inquiry,
   rows: readonly number[],
   cases: readonly RecordQuery[],
-): Pick<FlipRecord, "common"> {
-  if (redact || rows.length === 0) return {};
-  const pool = new Uint8Array(model.problem.labels.length);
-  for (const [unit, isAllowed] of question.allowed.entries())
-    forEachRowOf(groups, unit, (row) => (pool[row] = isAllowed));
-  return { common: commonTraits(model, rows, cases, { rows: pool, apart: groups?.column }) };
+): Pick<FlipRecord, "common" | "rowsByLabel" | "redacted"> {
+  if (redact) return { redacted: true };
+  if (rows.length === 0) return {};
+  const counts = rowsByLabel(model, rows);
+  const common = commonTraits(model, rows, cases, groups?.column);
+  return { common, ...(Object.keys(counts).length > 1 && { rowsByLabel: counts }) };
 }
 
 /** What a record does to each of its rows. */

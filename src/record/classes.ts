@@ -1,14 +1,14 @@
 // How a prediction among more than two classes is read.
 
-import { DOUBTFUL } from "../base/wording.js";
 import type { FlipRecord, Prediction, Settings } from "./record.js";
 
 /** Each label's probability, or else its score. A prediction between two classes has none. */
 export const figuresByLabel = ({ probabilities, scores }: Prediction) => probabilities ?? scores;
 
-/** The support under which a row's label is flagged: the same share of blind chance, however many labels there are. */
-export const doubtfulUnder = (prediction?: Prediction): number =>
-  prediction?.probabilities ? (2 * DOUBTFUL) / Object.keys(prediction.probabilities).length : DOUBTFUL;
+/** The label fit under which a row is called unusual: half of blind chance, since ordinary rows often fall under that. */
+export const unusualUnder = ({ probabilities }: Partial<Prediction> = {}): number =>
+  0.5 / (probabilities ? Object.keys(probabilities).length : 2);
+export const doubtfulUnder = unusualUnder;
 
 /** The same prediction with this label's figure, and the figure of the label that it must be told apart from. */
 export function standingOf(prediction: Prediction, label: string): [own: Prediction, rival: number] {

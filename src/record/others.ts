@@ -1,5 +1,8 @@
 import type { ChangedDecision, FlipRecord, OtherDecisions, Prediction } from "./record.js";
 
+/** The id of another person's case, in a redacted record. */
+export const WITHHELD = "";
+
 const figureOf = ({ probability, score }: Prediction): number => probability ?? score ?? 0;
 
 /** The changed decisions without the record's own. A case from another file may share a test row's id, but not its figure too. */
@@ -7,5 +10,8 @@ export function besidesItsOwn(
   { query, before }: Pick<FlipRecord, "query" | "before">,
   { changed }: OtherDecisions,
 ): ChangedDecision[] {
-  return changed.filter((other) => other.id !== query.id || Math.abs(figureOf(other.before) - figureOf(before)) > 1e-6);
+  const isOwn = (other: ChangedDecision) =>
+    [query.id, WITHHELD].includes(other.id) && Math.abs(figureOf(other.before) - figureOf(before)) <= 1e-6;
+  const own = changed.find(isOwn);
+  return changed.filter((other) => other !== own);
 }

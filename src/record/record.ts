@@ -147,6 +147,8 @@ const trait = {
   inTraining: count,
   /** How many of the record's cases have it. Left out if they do not give the column. */
   inCases: optional(count),
+  /** If it stands out among the rows of one label: how many of those have it, and how many there are. */
+  within: optional(z.object({ label: z.string(), inSet: count, ofSet: count, inTraining: count, ofTraining: count })),
 };
 /** Something that far more of a set's rows have than comparable training rows do. */
 export interface Trait extends Fields<typeof trait> {}
@@ -185,6 +187,10 @@ const record = {
   resampled: optional(z.object({ models: count, differ: count })),
   /** What the rows share, the most telling first. Not in an audit's records, or when redacted. */
   common: optional<Trait[]>(z.array(z.object(trait))),
+  /** Beside `common`, if the rows do not all have one label: how many have each. */
+  rowsByLabel: optional(z.record(z.string(), count)),
+  /** It holds nothing that the training rows say, and whatever shows it must add nothing. */
+  redacted: optional(z.literal(true)),
   evidence: optional<RowEvidence[]>(z.array(z.object(evidence))),
   // Each is checked as a record of its own, so that one bad alternative hides nothing else.
   alternatives: optional<object[]>(z.array(z.looseObject({}))),
@@ -209,6 +215,7 @@ export function unknownFields(given: FlipRecord): string[] {
 }
 
 export interface ChangedDecision {
+  /** Empty when redacted. */
   id: string;
   text?: string;
   /** The true label, where the test rows have one. */
@@ -247,6 +254,7 @@ export interface RepairCase extends Fields<typeof repairCase> {}
 const { format, model, rows, ids, doubts, common, retrainings, reason, warnings } = record;
 const repair = {
   ...{ format, model, rows, ids, doubts, common, retrainings, reason, warnings, controls: record.controls },
+  ...{ rowsByLabel: record.rowsByLabel, redacted: record.redacted },
   method: z.literal("repair"),
   action,
   /** Of more than two classes there is no `positive`: each probability is of the label that its case first had. */

@@ -1,3 +1,4 @@
+import { WITHHELD } from "./others.js";
 import type { FlipRecord, OtherDecisions, TrainingRow } from "./record.js";
 
 export type ReportedRecord = FlipRecord & { others?: OtherDecisions };
@@ -7,15 +8,21 @@ export function redacted({ common, ...record }: ReportedRecord): ReportedRecord 
   const { evidence, groups, changes, alternatives, others } = record;
   return {
     ...record,
+    redacted: true,
     ...(evidence && {
       evidence: evidence.map(({ row, id, label, effect, leaveOneOut }) => ({ row, id, label, effect, leaveOneOut })),
     }),
     ...(groups && { groups: { ...groups, values: [] } }),
     ...(changes && { changes: changes.map((change) => ({ ...change, reason: null })) }),
     ...(alternatives && { alternatives: alternatives.map(redacted) }),
-    ...(others && { others: { ...others, changed: others.changed.map(({ text, ...decision }) => decision) } }),
+    ...(others && {
+      others: { ...others, changed: others.changed.map(({ text, ...decision }) => ({ ...decision, id: WITHHELD })) },
+    }),
   };
 }
+
+/** Not even the figures of other people's cases, which `verify` does not read. */
+export const withoutOthers = ({ others, ...record }: ReportedRecord): FlipRecord => record;
 
 /** A training row as it may be shown: when redacted, by its id and label alone. */
 export function shownRow(content: TrainingRow, redact: boolean | undefined): TrainingRow {

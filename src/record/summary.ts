@@ -1,4 +1,5 @@
-import { figuresByLabel, isAtTarget } from "./classes.js";
+import { figuresByLabel, isAtTarget, standingOf } from "./classes.js";
+import { isTossUp } from "./controls.js";
 import type { FlipRecord, Prediction } from "./record.js";
 import { isUnsettled } from "./resampled.js";
 
@@ -57,6 +58,8 @@ export interface AuditSummary {
   recurring: RecurringRow[];
   /** With a target: the predictions that were the target already. Their status is `impossible`. */
   atTarget?: number;
+  /** Under a noisy trainer: the predictions that reruns often decide otherwise, with no set changed. */
+  tossUps?: number;
   /** Of more than two classes: the commonest switches of label, ten at most. */
   switches?: LabelSwitch[];
   /** With resamples: the predictions that 5% or more of that many models decide otherwise. */
@@ -74,6 +77,19 @@ export function confidenceOf(prediction: Prediction, positive: string): number |
   return probability === undefined ? null : label === positive ? probability : 1 - probability;
 }
 
+/** How near the threshold a probability must be, for its decision to be borderline. */
+export const BORDERLINE = 0.1;
+
+/** A close call, which any small change to the data might turn. Few rows flipping it is then no surprise. */
+export function isBorderline(record: Pick<FlipRecord, "before" | "settings" | "controls">): boolean {
+  const { before, settings } = record;
+  if (isTossUp(record)) return true;
+  if (before.probability === undefined) return false;
+  if (!before.probabilities) return Math.abs(before.probability - settings.threshold) < BORDERLINE;
+  const [{ probability = 0 }, rival] = standingOf(before, before.label);
+  return probability - rival < 2 * BORDERLINE;
+}
+
 /** Sums up an audit record by record, without keeping the records. */
 export class AuditTally {
   readonly #statuses = new Map<string, number>();
@@ -83,6 +99,7 @@ export class AuditTally {
   readonly #fragile: FragilePrediction[] = [];
   readonly #switches = new Map<string, number>();
   #atTarget?: number;
+  #tossUps?: number;
   #resampled: AuditSummary["resampled"];
   #labelled = 0;
   #correct = 0;
@@ -95,6 +112,7 @@ export class AuditTally {
       if (record.query.label === record.before.label) this.#correct++;
     }
     if (record.settings.target !== undefined) this.#atTarget = (this.#atTarget ?? 0) + Number(isAtTarget(record));
+    if (record.controls?.unchangedFlips !== undefined) this.#tossUps = (this.#tossUps ?? 0) + Number(isTossUp(record));
     if (record.resampled) {
       const unsettled = (this.#resampled?.unsettled ?? 0) + Number(isUnsettled(record.resampled));
       this.#resampled = { models: record.resampled.models, unsettled };
@@ -145,6 +163,7 @@ export class AuditTally {
         .slice(0, LISTED)
         .map((entry) => ({ ...entry })),
       ...(this.#atTarget !== undefined && { atTarget: this.#atTarget }),
+      ...(this.#tossUps !== undefined && { tossUps: this.#tossUps }),
       ...(this.#resampled && { resampled: { ...this.#resampled } }),
       ...(switches.length > 0 && { switches: switches.sort((a, b) => b.count - a.count).slice(0, LISTED) }),
     };

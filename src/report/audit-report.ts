@@ -1,47 +1,60 @@
 import { InputError } from "../base/errors.js";
-import { counted, GERUNDS } from "../base/wording.js";
-import { doubtsOf } from "../cause/doubt.js";
+import { counted, GERUNDS, PARTICIPLES } from "../base/wording.js";
+import { factsOf } from "../model/facts.js";
 import type { Model } from "../model/model.js";
 import { queriesFromRecords } from "../query/queries.js";
 import type { FlipRecord } from "../record/record.js";
 import { redacted } from "../record/redact.js";
-import { unsettledInWords } from "../record/resampled.js";
-import { type AuditSummary, AuditTally, confidenceOf, type LabelSwitch, unflipped } from "../record/summary.js";
-import { byFragility, everyPredictionSection, fragileSection, recurringSection } from "./audit-lists.js";
+import { type AuditSummary, AuditTally, type LabelSwitch } from "../record/summary.js";
+import { auditSentences, ControlsTally, tossUpSentences } from "../telling/audit.js";
+import { number, percent, shorten } from "../telling/figures.js";
+import { labelName, quotedLabel } from "../telling/labels.js";
+import type { Facts } from "../telling/sentence.js";
+import { caseGroups, groupIndex, groupSections } from "./audit-cases.js";
+import {
+  type AuditLists,
+  anchorOf,
+  byFragility,
+  confidence,
+  everyPredictionSection,
+  isWrong,
+  recurringSection,
+} from "./audit-lists.js";
 import { fragilityChart, histogramChart } from "./charts.js";
 import { closingSections, requireSameModel } from "./closing.js";
 import { figure, type ReportOptions, reportDocument } from "./document.js";
-import { type Content, card, html, type Markup, section, table } from "./html.js";
-import { auditEffort, isOutside } from "./judging.js";
-import { nameCell } from "./rows.js";
-import { number, PARTICIPLES, percent, shorten } from "./words.js";
+import { type Content, card, html, type Markup, paragraphs, section, table } from "./html.js";
+import { measuresRows } from "./judging.js";
+import { doubtsByRow, nameCell } from "./rows.js";
 
 const MOST_POINTS = 3000;
 /** Of the records' JSON. The page is one string, and no string may pass 512 MB. */
 const MOST_CHARACTERS = 400e6;
 
-const OUTCOMES = new Map([
-  ["unconfirmed", "an estimate named a set that retraining did not confirm"],
-  ["not-found", "no set was found"],
-  ["impossible", "it is proved that no allowed set flips it"],
-]);
-
 /** One self-contained HTML page about an audit's records. `verify` reads them back from it. */
 export async function auditReport(
   model: Model,
   source: Iterable<FlipRecord> | AsyncIterable<FlipRecord>,
-  options: ReportOptions = {},
+  asked: ReportOptions = {},
 ): Promise<string> {
-  const records = await gather(model, source, options);
+  const facts = factsOf(model, asked.names);
+  const given = await gather(model, source, asked);
+  const options = { ...asked, redact: asked.redact || given.some((record) => record.redacted) };
+  const records = options.redact ? given.map(redacted) : given;
   const tally = new AuditTally();
   for (const record of records) tally.add(record);
   const summary = tally.summary();
-  const flipped = records.filter(({ status }) => status === "flipped");
-  const doubts = flipped.length > 0 ? await doubtsByRow(model, records, options) : new Map();
-  const lists = { model, records: byFragility(records), doubts, redact: options.redact };
-  const example = flipped.length > 0 ? lists.records[0] : undefined;
+  const sorted = byFragility(records);
+  const groups = caseGroups(sorted);
+  const lists: AuditLists = {
+    ...{ model, facts, options, records: sorted },
+    places: new Map(sorted.map((record, at) => [record, at])),
+    featured: new Set(groups.flatMap(({ shown }) => shown)),
+    doubts: await doubtsByRow(model, records, options),
+  };
+  const example = summary.flipped > 0 ? sorted[0] : undefined;
   const replay =
-    example && !isOutside(example.settings)
+    example && measuresRows(example.settings)
       ? {
           record: example,
           query: (await queriesFromRecords(model, [example.query])).features,
@@ -50,29 +63,28 @@ export async function auditReport(
       : undefined;
   const body = [
     overview(summary, records),
-    flipped.length > 0 && [
-      chartSections(summary, flipped),
-      summary.switches && switchSection(summary.switches),
-      fragileSection(lists),
-      recurringSection(lists, summary),
-    ],
+    groupIndex(groups),
+    summary.flipped > 0 && chartSections(summary, lists),
+    summary.switches && switchSection(summary.switches, facts),
+    await groupSections(lists, groups),
+    recurringSection(lists, summary),
     everyPredictionSection(lists),
     closingSections(model, records[0], options, replay),
   ];
-  return reportDocument("Audit report", titleOf(summary, records[0]), body, records);
+  return reportDocument("Audit report", titleOf(summary, records[0], facts), body, records);
 }
 
 async function gather(
   model: Model,
   source: Iterable<FlipRecord> | AsyncIterable<FlipRecord>,
-  { redact, signal }: ReportOptions,
+  { signal }: ReportOptions,
 ): Promise<FlipRecord[]> {
   const records: FlipRecord[] = [];
   let characters = 0;
   for await (const record of source) {
     signal?.throwIfAborted();
     requireSameModel(model, record);
-    records.push(redact ? redacted(record) : record);
+    records.push(record);
     characters += JSON.stringify(record).length;
     if (characters > MOST_CHARACTERS) {
       const message = `A report holds its records, and these pass 400 MB at record ${number(records.length)}.`;
@@ -84,24 +96,23 @@ async function gather(
   return records;
 }
 
-function titleOf({ flipped, total, medianK }: AuditSummary, { action, settings }: FlipRecord): string {
+function titleOf({ flipped, total, medianK }: AuditSummary, { action, settings }: FlipRecord, facts: Facts): string {
   if (medianK === null)
     return `No set was confirmed for ${total === 1 ? "the" : "any of"} ${counted(total, "prediction")}`;
   const share = `${number(flipped)} of ${counted(total, "prediction")}`;
-  const to = settings.target === undefined ? "" : ` to “${shorten(settings.target, 60)}”`;
+  const to = settings.target === undefined ? "" : ` to ${quotedLabel(facts, settings.target)}`;
   return `${GERUNDS[action]} training rows flips ${share}${to}, with a median of ${number(medianK)} ${medianK === 1 ? "row" : "rows"}`;
 }
 
 function overview(summary: AuditSummary, records: readonly FlipRecord[]): Content {
   const { total, flipped, medianK, meanK, accuracy, labelled, provedSmallest } = summary;
-  const others = unflipped(summary).map(
-    ([status, count]) =>
-      ` For ${counted(count, "prediction")}, ${OUTCOMES.get(status) ?? `the status is “${status}”`}.`,
-  );
-  if (summary.atTarget) others.unshift(` For ${counted(summary.atTarget, "prediction")}, the target wins already.`);
+  const controls = new ControlsTally();
+  for (const record of records) controls.add(record);
+  const spent = records.reduce((sum, { retrainings = 0 }) => sum + retrainings, 0);
   const disagreeing = records.filter(({ deployed }) => deployed?.agrees === false).length;
   const warned = records.filter(({ warnings }) => warnings?.length);
   return [
+    paragraphs(tossUpSentences(summary)),
     html`<div class="cards">${[
       card("Flipped", percent(summary.shareFlipped), `${number(flipped)} of ${number(total)}`),
       medianK !== null && card("Median rows (k)", number(medianK), `mean ${number(meanK ?? 0)}`),
@@ -109,12 +120,9 @@ function overview(summary: AuditSummary, records: readonly FlipRecord[]): Conten
       accuracy !== null && card("Accuracy", percent(accuracy), `on ${counted(labelled, "labelled case")}`),
     ]}</div>
 <p>For each prediction, flipset looked for the ${records[0].settings.prefer ? "most doubtful" : "fewest"} training rows that change it when they are
-${PARTICIPLES[records[0].action]}. Their number is k, and a small k means a fragile prediction. Every flip was confirmed by
-retraining. Unless a set is proved smallest, a smaller one may exist.${others}</p>\n`,
-    summary.resampled &&
-      html`<p>${unsettledInWords(total, summary.resampled)} Other data of the same kind could reverse those, with no row
-picked for the purpose.</p>\n`,
-    isOutside(records[0].settings) && auditEffort(records),
+${PARTICIPLES[records[0].action]}. Their number is k, and a small k means that the prediction rests on little. Every flip was confirmed by
+retraining. Unless a set is proved smallest, a smaller one may exist.${spent > 0 && ` The searches used ${counted(spent, "retraining")} in all.`}</p>\n`,
+    paragraphs([...auditSentences(summary), ...controls.sentences()]),
     disagreeing > 0 &&
       html`<p class="note"><strong>Warning.</strong> The deployed model decides ${counted(disagreeing, "case")} differently
 from the retrained model that this report is about.</p>\n`,
@@ -126,17 +134,19 @@ Look first at confident predictions that rest on few rows, and at rows that many
   ];
 }
 
-function chartSections(summary: AuditSummary, flipped: readonly FlipRecord[]): Content {
-  const stride = Math.ceil(flipped.length / MOST_POINTS);
-  const points = flipped
-    .filter((_, at) => at % stride === 0)
-    .flatMap(({ before, settings, query, rows }) => {
-      const confidence = confidenceOf(before, settings.positive);
-      const wrong = query.label !== undefined && query.label !== before.label;
-      return confidence === null ? [] : { confidence, k: rows.length, wrong };
+function chartSections(summary: AuditSummary, lists: AuditLists): Content {
+  const stride = Math.ceil(summary.flipped / MOST_POINTS);
+  const points = lists.records
+    .filter((record, at) => record.status === "flipped" && (at % stride === 0 || lists.featured.has(record)))
+    .flatMap((record) => {
+      const sure = confidence(record);
+      // linkedom writes a title's text unescaped.
+      const title = `Case ${shorten(record.query.id, 60).replace(/[^\p{L}\p{N} ._-]/gu, "_")}`;
+      const link = { href: `#${anchorOf(lists, record)}`, title };
+      return sure === null ? [] : { confidence: sure, k: record.rows.length, wrong: isWrong(record), ...link };
     });
   const caption = [
-    "Each mark is a prediction. Those at the lower right are confident, yet rest on few rows.",
+    "Each mark is a flipped prediction, and links to its case. Those at the lower right are confident, yet rest on few rows.",
     points.some(({ wrong }) => wrong) && html` <span class="flag">×</span> marks a wrong prediction.`,
     stride > 1 && ` One in every ${stride} is drawn.`,
   ];
@@ -153,19 +163,13 @@ function chartSections(summary: AuditSummary, flipped: readonly FlipRecord[]): C
   ];
 }
 
-function switchSection(switches: readonly LabelSwitch[]): Markup {
+function switchSection(switches: readonly LabelSwitch[], facts: Facts): Markup {
   return section(
     "The commonest switches of label",
     table(switches, [
-      { title: "From", cell: ({ from }) => nameCell(from) },
-      { title: "To", kind: "text", cell: ({ to }) => nameCell(to) },
+      { title: "From", cell: ({ from }) => nameCell(labelName(facts, from)) },
+      { title: "To", kind: "text", cell: ({ to }) => nameCell(labelName(facts, to)) },
       { title: "Predictions", kind: "number", cell: ({ count }) => number(count) },
     ]),
   );
-}
-
-/** The records' own, or else measured here. An outside judge is asked for nothing. */
-async function doubtsByRow(model: Model, records: readonly FlipRecord[], options: ReportOptions) {
-  if (!isOutside(records[0].settings)) return new Map((await doubtsOf(model, options)).doubts.entries());
-  return new Map(records.flatMap(({ rows, doubts = [] }) => doubts.map((doubt, at) => [rows[at], doubt] as const)));
 }

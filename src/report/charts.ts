@@ -31,6 +31,9 @@ export interface FragilityPoint {
   k: number;
   /** The predicted label is not the true one. */
   wrong?: boolean;
+  /** Where the mark leads, and what it is called under the pointer. */
+  href?: string;
+  title?: string;
 }
 
 /** A pair that stays apart under the common kinds of colour blindness. A page may set these variables. */
@@ -171,7 +174,7 @@ export function fragilityChart(points: readonly FragilityPoint[], options: Chart
   const largest = points.reduce((most, { k }) => Math.max(most, k), 10);
   const least = points.reduce((most, { confidence }) => Math.min(most, confidence), 0.5);
   const ticks = [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((tick) => [tick, 3 * tick]).filter((k) => k <= largest);
-  const position = { x: "confidence", y: "k" };
+  const position = { x: "confidence", y: "k", href: "href", title: "title" };
   return Plot.plot({
     ...frame(options, "Rows in the set against the model's confidence"),
     x: { ...acrossAxis("Confidence in the prediction"), domain: [least, 1], ticks: 5, tickFormat: percent, inset: 6 },
@@ -192,7 +195,7 @@ export function fragilityChart(points: readonly FragilityPoint[], options: Chart
       ),
       Plot.dot(
         points.filter(({ wrong }) => wrong),
-        { ...position, r: 3, symbol: "times", stroke: ACCENT },
+        { ...position, r: 3, symbol: "times", stroke: ACCENT, pointerEvents: "bounding-box" },
       ),
     ],
   });

@@ -4,11 +4,11 @@ import { counted, shellWord } from "../base/wording.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import type { FlipRecord, IdList, Settings } from "../record/record.js";
+import { number, percent, shorten } from "../telling/figures.js";
 import type { ReportOptions } from "./document.js";
 import { type Content, facts, html, type Markup, section } from "./html.js";
 import { isOutside, judgeSection } from "./judging.js";
 import { replayScript } from "./replay.js";
-import { number, percent, shorten } from "./words.js";
 
 const METHODS = new Map([
   ["search", "Search, with every set retrained"],
@@ -48,7 +48,7 @@ export function closingSections(
   return [
     options.fromPython ? pythonCheckSection(options) : checkSection(model, settings, options, replay),
     isOutside(settings) ? judgeSection(model, settings) : frozenSection(model),
-    settingsSection(model, record),
+    settingsSection(model, record, options),
   ];
 }
 
@@ -149,7 +149,11 @@ function modelText({ problem, summary }: Model, { rebuildFeatures }: Settings): 
   return `${summary.settings.softmax ? "Softmax" : "Logistic"} regression on ${features}, l2 = ${problem.l2}, ${intercept} intercept`;
 }
 
-function settingsSection(model: Model, { settings, method, action, format }: FlipRecord): Markup {
+function settingsSection(
+  model: Model,
+  { settings, method, action, format }: FlipRecord,
+  { names }: ReportOptions,
+): Markup {
   const { problem, classes, summary, hash } = model;
   const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
   const sizes = summary.classes.all ?? [summary.classes.positive, summary.classes.negative];
@@ -167,6 +171,13 @@ function settingsSection(model: Model, { settings, method, action, format }: Fli
       ["Change", { remove: "Remove rows", relabel: "Relabel rows", mixed: "Remove and relabel rows" }[action]],
       ["Preferred rows", settings.prefer && "Those whose labels are most likely wrong"],
       ["Decision rule", decisionRule(model)],
+      [
+        "Names of labels",
+        names &&
+          Object.entries(names)
+            .map(([label, name]) => `“${label}” is shown as “${name}”`)
+            .join(", "),
+      ],
       ["Target", settings.target !== undefined && `“${settings.target}” must win`],
       ["Margin", settings.margin > 0 ? `${margin} ${settings.margin}` : "None"],
       ["Protected rows", idList(settings.protect)],
@@ -175,6 +186,7 @@ function settingsSection(model: Model, { settings, method, action, format }: Fli
       ["Largest set allowed", settings.maxK !== undefined && counted(settings.maxK, "row")],
       ["Time limit", settings.timeLimit !== undefined && `${settings.timeLimit} s a prediction`],
       ["Retrainings allowed", settings.retrainings !== undefined && `${number(settings.retrainings)} a prediction`],
+      ["Reruns asked for", settings.trainer && settings.controls],
       ["Lower bounds", settings.prove ? "Raised with --prove" : undefined],
       ["Model", modelText(model, settings)],
       [

@@ -6,6 +6,8 @@ import { type Content, html, Markup, withoutControls } from "./html.js";
 export interface ReportOptions {
   /** Leave out the content of training rows, and the reasons given for changing them. */
   redact?: boolean;
+  /** What to call each label, where not by its own text. */
+  names?: Readonly<Record<string, string>>;
   /** The two files' names, for the commands that the report shows. Their folders are left out. */
   modelPath?: string;
   reportPath?: string;
@@ -71,6 +73,12 @@ ul { padding-left: 1.2rem; }
 .case.brief { margin: 1.5rem 0 0; padding: .5rem 1rem; }
 .case.brief .content { font-size: 1rem; }
 .case.brief + table { margin-top: 0; }
+.case:target, tr:has(:target) { outline: 2px solid var(--chart-accent); }
+[id] { scroll-margin-top: 3rem; }
+.plain { max-width: 42rem; font-size: 1.06rem; break-after: page; }
+.plain h2 { margin: 1.4rem 0 .2rem; padding: 0; border: 0; font-size: 1.1rem; }
+.plain p, .plain li { margin: .2rem 0; }
+a { color: var(--chart-main); }
 .content { white-space: pre-line; }
 .cards { display: grid; grid-template-columns: repeat(auto-fit, minmax(9rem, 1fr)); gap: .75rem; margin: 1rem 0; }
 .card { display: flex; flex-direction: column; padding: .7rem 1rem; border: 1px solid var(--line); border-radius: .5rem; }
@@ -96,7 +104,7 @@ td p { margin: 0 0 .15rem; }
 mark { padding: 0 .15em; border-radius: .2em; background: #e1ecf9; color: inherit; }
 .reason { margin-top: .3rem; padding-left: .6rem; border-left: 3px solid var(--chart-accent); white-space: pre-line; }
 .flag { color: var(--chart-accent); font-weight: 600; }
-small.flag { display: block; }
+td small { display: block; }
 dl { display: grid; grid-template-columns: 11rem 1fr; gap: .3rem 1rem; align-items: baseline; margin: .75rem 0; font-size: .94rem; }
 dd { margin: 0; }
 code, pre { font: .82rem/1.5 ui-monospace, "Cascadia Mono", Menlo, Consolas, monospace; }
@@ -117,7 +125,7 @@ summary { color: var(--chart-main); cursor: pointer; }
   td.text { order: -1; }
   td:empty { display: none; }
   td:not(.text)::before { content: attr(data-title) " "; color: var(--soft); font-size: .8rem; }
-  small.flag { display: inline; margin-left: .3rem; }
+  td small { display: inline; margin-left: .3rem; }
   dl { grid-template-columns: 1fr; gap: 0; }
   dd { margin-bottom: .5rem; }
 }

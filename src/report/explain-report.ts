@@ -1,24 +1,39 @@
-import { counted, DOUBT_MEANING, GERUNDS } from "../base/wording.js";
+import { DOUBT_MEANING, PARTICIPLES } from "../base/wording.js";
+import { factsOf } from "../model/facts.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { type ChangeOptions, changesOf } from "../query/changes.js";
-import { probabilityCurve, rowContent, rowEvidence } from "../query/evidence.js";
+import { probabilityCurve, rowEvidence } from "../query/evidence.js";
 import { rowsOfIds } from "../query/inquiry.js";
 import { queriesFromRecords } from "../query/queries.js";
 import { actionsOf } from "../query/records.js";
-import { doubtfulUnder, figuresByLabel, leadingLabels } from "../record/classes.js";
+import { figuresByLabel, leadingLabels, unusualUnder } from "../record/classes.js";
 import { besidesItsOwn } from "../record/others.js";
 import type { FlipRecord, OtherDecisions } from "../record/record.js";
-import { type ReportedRecord, redacted, shownRow } from "../record/redact.js";
+import { type ReportedRecord, redacted, withoutOthers } from "../record/redact.js";
+import { figureFor, number, percent, shorten } from "../telling/figures.js";
+import { groupNames } from "../telling/finding.js";
+import { fullLabelName, labelName, quotedLabel } from "../telling/labels.js";
+import { type Facts, on, type Told } from "../telling/sentence.js";
+import { tell } from "../telling/tell.js";
+import { appealOf, appealPage } from "./appeal.js";
 import { classCurvesChart, curveChart } from "./charts.js";
 import { closingSections, requireSameModel } from "./closing.js";
-import { boundsOf, decisionSummary, sizeOf, titleOf } from "./decision.js";
+import { decisionSummary } from "./decision.js";
 import { figure, type ReportOptions, reportDocument } from "./document.js";
-import { html, type Markup, section, table } from "./html.js";
-import { controlsNote, isOutside } from "./judging.js";
+import { html, type Markup, paragraphs, section, table } from "./html.js";
+import { measuresRows } from "./judging.js";
 import { type MarkedRow, markSections } from "./marks.js";
-import { contentOf, foldedRowTable, type ListedRow, MOST_MEASURED, nameCell, rowTable } from "./rows.js";
-import { figureFor, number, PARTICIPLES, percent, shorten } from "./words.js";
+import {
+  contentOf,
+  doubtsByRow,
+  foldedRowTable,
+  type ListedRow,
+  listedRow,
+  MOST_MEASURED,
+  nameCell,
+  rowTable,
+} from "./rows.js";
 
 export interface ExplainReportOptions extends ReportOptions {
   /** A reviewer's reasons by id, for rows that the record gives none for, such as protected ones. */
@@ -29,11 +44,14 @@ export interface ExplainReportOptions extends ReportOptions {
 
 interface Context {
   model: Model;
+  facts: Facts;
   /** Left out under an outside judge, which a report asks for nothing. */
   queries?: Queries;
   options: ReportOptions;
   /** For the changes that the record makes. */
   reasons: ReadonlyMap<string, string>;
+  /** By training row. Only a redacted report measures any that the record lacks. */
+  doubts?: ReadonlyMap<number, number>;
 }
 
 const MOST_IN_ALTERNATIVE = 10;
@@ -43,53 +61,69 @@ const MOST_CURVES = 4;
 export async function explainReport(
   model: Model,
   original: FlipRecord,
-  options: ExplainReportOptions = {},
+  asked: ExplainReportOptions = {},
 ): Promise<string> {
   requireSameModel(model, original);
+  const options = { ...asked, redact: asked.redact || original.redacted };
+  const facts = factsOf(model, options.names);
   const record: ReportedRecord = options.redact ? redacted(original) : original;
-  const queries = isOutside(record.settings) ? undefined : await queriesFromRecords(model, [record.query]);
+  const queries = measuresRows(record.settings) ? await queriesFromRecords(model, [record.query]) : undefined;
   const reasons = new Map(options.redact ? [] : Object.entries(options.reasons ?? {}));
   const apart = marksApart(model, record, options, reasons);
   for (const { id } of apart) reasons.delete(id);
-  const context = { model, queries, options, reasons };
+  const doubts = options.redact ? await doubtsByRow(model, [record], options) : undefined;
+  const context = { model, facts, queries, options, reasons, doubts };
+  const told = tell(record, facts);
   const hasSet = record.rows.length > 0;
   const replay = hasSet && queries ? { record, query: queries.features, subject: "the retraining" } : undefined;
   const body = [
-    decisionSummary(record, model.ids.length),
+    decisionSummary(record, told, facts),
     hasSet && (await rowsSection(context, record)),
     markSections(apart, record),
     hasSet && queries && (await curveSection(context, queries, record)),
-    record.status === "flipped" && section("Is this the smallest set?", boundsOf(record)),
-    record.alternatives && alternativesSection(context, record.alternatives),
-    record.others && othersSection(record, record.others),
+    record.status === "flipped" && section("Is this the smallest set?", paragraphs(on(told, "size"))),
+    record.status === "flipped" && record.alternatives && alternativesSection(context, told, record.alternatives),
+    record.others && othersSection(context, told, record, record.others),
     closingSections(model, record, options, replay),
   ];
   const kind = record.method === "whatif" ? "What-if report" : "Decision report";
-  return reportDocument(kind, titleOf(record), body, [record]);
+  if (!doubts) return reportDocument(kind, told.headline, body, [record]);
+  const appeal = appealOf(model, record, facts, { doubts, disputed: disputedRows(model, record, options) });
+  const details = section("For an auditor: the details", html`<p><strong>${told.headline}.</strong></p>\n`);
+  return reportDocument(kind, appeal.headline, [appealPage(appeal), details, body], [withoutOthers(record)]);
 }
 
-function listedRows({ model, options, reasons }: Context, rows: readonly number[], record?: FlipRecord): ListedRow[] {
-  const changes = new Map(record?.changes?.map((change) => [change.row, change]));
+/** The rows that a reviewer would remove or relabel. Nothing, if there was no review. */
+function disputedRows(model: Model, record: FlipRecord, { marks }: ExplainReportOptions): Set<number> | undefined {
+  if (!marks) return record.method === "whatif" ? new Set(record.rows) : undefined;
+  const changes = changesOf(model, marks);
+  return changes.length > 0 || marks.protect?.length ? new Set(changes.map(({ row }) => row)) : undefined;
+}
+
+function listedRows(context: Context, rows: readonly number[], record: FlipRecord): ListedRow[] {
+  const { model, facts, options, reasons, doubts } = context;
+  const changes = new Map(record.changes?.map((change) => [change.row, change]));
   return rows.map((row, at) => {
-    const content = shownRow(rowContent(model, row), options.redact);
-    const change = changes.get(row);
+    const content = listedRow(model, row, options);
+    const { to, reason } = changes.get(row) ?? {};
     return {
       ...content,
-      to: change?.to,
-      reason: change?.reason ?? reasons.get(content.id),
-      doubt: record?.doubts?.[at],
+      to: to && labelName(facts, to),
+      reason: reason ?? reasons.get(content.id),
+      doubt: record.doubts?.[at] ?? doubts?.get(row),
     };
   });
 }
 
 async function rowsSection(context: Context, record: FlipRecord): Promise<Markup> {
-  const { model, queries, options } = context;
+  const { model, facts, queries, options } = context;
   const known = new Map(record.evidence?.map((evidence) => [evidence.row, evidence]));
   const missing = record.rows.slice(0, MOST_MEASURED).filter((row) => !known.has(row));
   const asked = { ...options, action: actionsOf(record), changes: record.changes };
   const measured = queries ? await rowEvidence(model, queries, missing, asked) : [];
   for (const evidence of measured) known.set(evidence.row, evidence);
-  const rows = listedRows(context, record.rows, record).map((row) => ({ ...row, ...known.get(row.row) }));
+  const rows = listedRows(context, record.rows, record).map((row) => ({ ...known.get(row.row), ...row }));
+  const isDoubted = rows.some(({ doubt }) => doubt !== undefined);
 
   const { groups, method, before } = record;
   const ranking = groups
@@ -100,32 +134,31 @@ async function rowsSection(context: Context, record: FlipRecord): Promise<Markup
   const order = method === "whatif" ? "In the reviewer’s order." : ranking;
   return section(
     `The ${rows.length === 1 ? "row" : `${number(rows.length)} rows`}`,
-    groups?.values.length
-      ? html`<p class="lead">Every row whose ${groups.column} is: ${groups.values.map((value) => `“${value}”`).join(", ")}.</p>\n`
-      : "",
-    html`<p class="soft lead">${rows.length > 1 && order} ${known.size > 0 && evidenceKey(record)}
-${record.doubts && html`<b>Doubt</b> is ${DOUBT_MEANING}`}
+    groups?.values.length ? html`<p class="lead">Whole groups by ${groups.column}: ${groupNames(groups)}.</p>\n` : "",
+    html`<p class="soft lead">${rows.length > 1 && order} ${known.size > 0 && evidenceKey(record, facts, isDoubted)}
+${isDoubted && html`<b>Doubt</b> is ${DOUBT_MEANING}`}
 ${options.redact ? "What the rows say is withheld." : shading}</p>\n`,
-    foldedRowTable(rows, { scored, leastFit: doubtfulUnder(before), inRecord: true }),
+    foldedRowTable(rows, { scored, leastFit: unusualUnder(before), inRecord: true }),
   );
 }
 
-function evidenceKey({ before, settings, action, doubts }: FlipRecord): Markup {
-  const moves = `“${settings.positive}” moves when this row alone is ${PARTICIPLES[action]}.`;
+function evidenceKey({ before, settings, action }: FlipRecord, facts: Facts, isDoubted: boolean): Markup {
+  const moves = `${quotedLabel(facts, settings.positive)} moves when this row alone is ${PARTICIPLES[action]}.`;
   if (before.probability === undefined) return html`<b>Effect</b> is how far the score for ${moves}`;
   const effect = html`<b>Effect</b> is how many percentage points the probability of ${moves}`;
-  if (doubts) return effect;
+  if (isDoubted) return effect;
   return html`${effect} <b>Label fit</b> is the probability that a model trained
-without the row gives to the row’s own label: under ${Number((100 * doubtfulUnder(before)).toPrecision(2))}%, the row is flagged as doubtful.`;
+without the row gives to the row’s own label: under ${Number((100 * unusualUnder(before)).toPrecision(2))}%, the row is flagged as unusual.`;
 }
 
 /** The rows that the reviewer marked or gave a reason for, unless the record makes that very change. */
 function marksApart(
   model: Model,
   record: FlipRecord,
-  { marks = {}, redact }: ExplainReportOptions,
+  options: ExplainReportOptions,
   reasons: ReadonlyMap<string, string>,
 ): MarkedRow[] {
+  const { marks = {} } = options;
   const said = new Map<number, Pick<MarkedRow, "choice" | "to">>();
   for (const [row, id] of model.ids.entries()) if (reasons.get(id)) said.set(row, {});
   for (const row of rowsOfIds(model, marks.protect ?? [], "A mark")) said.set(row, { choice: "protect" });
@@ -137,23 +170,25 @@ function marksApart(
     if (!choice || (choice === actionOf(row) && to === (newLabels.get(row) ?? to))) said.delete(row);
   }
   return [...said].map(([row, mark]) => ({
-    ...shownRow(rowContent(model, row), redact),
+    ...listedRow(model, row, options),
     ...mark,
+    to: mark.to && labelName(options, mark.to),
     reason: reasons.get(model.ids[row]),
   }));
 }
 
-async function curveSection({ model, options }: Context, queries: Queries, record: FlipRecord): Promise<Markup> {
+async function curveSection({ model, facts, options }: Context, queries: Queries, record: FlipRecord): Promise<Markup> {
   const { threshold, classes } = model;
   const points = await probabilityCurve(model, queries, record, options);
   const verb = PARTICIPLES[record.action];
   const dots = `Each dot is a model trained again with that many rows ${verb}, in the order above.`;
   if (classes.length > 2) {
     const lines = leadingLabels(record, MOST_CURVES).map((label) => ({
-      label,
+      label: labelName(facts, label),
       points: points.map(({ k, probabilities = [] }) => ({ k, probability: probabilities[classes.indexOf(label)] })),
     }));
-    const named = { first: record.before.label, rival: record.settings.target ?? record.after?.label };
+    const rival = record.settings.target ?? record.after?.label;
+    const named = { first: labelName(facts, record.before.label), rival: rival && labelName(facts, rival) };
     const shown =
       lines.length < classes.length ? ` Of the ${number(classes.length)} labels, ${lines.length} are drawn.` : "";
     return section(
@@ -164,52 +199,53 @@ async function curveSection({ model, options }: Context, queries: Queries, recor
   const caption = `${dots}\nThe dashed line is the threshold of ${percent(threshold)}.`;
   return section(
     "How the probability moves",
-    figure((chart) => curveChart({ points, threshold, classes, verb }, chart), caption),
+    figure(
+      (chart) =>
+        curveChart(
+          { points, threshold, classes: [fullLabelName(facts, classes[0]), fullLabelName(facts, classes[1])], verb },
+          chart,
+        ),
+      caption,
+    ),
   );
 }
 
-function alternativesSection(context: Context, alternatives: readonly FlipRecord[]): Markup {
-  const sets = alternatives.filter(({ status }) => status === "flipped");
-  const lead =
-    sets.length === 0
-      ? "No further set was found among the other rows."
-      : `No. ${sets.length === 1 ? "This set flips" : "Each of these sets flips"} the decision too, and no two sets share a row.`;
-  const blocks = sets.map((set, at) => {
+function alternativesSection(context: Context, told: Told, alternatives: readonly FlipRecord[]): Markup {
+  const blocks = alternatives.map((set, at) => {
     const hidden = set.rows.length - MOST_IN_ALTERNATIVE;
-    const { positive, threshold } = set.settings;
-    const subject = `${set.before.probability === undefined ? "the score for " : ""}“${positive}”`;
-    const after = set.after ?? set.before;
-    const outcome = figuresByLabel(after)
-      ? `makes “${after.label}” win`
-      : `takes ${subject} to ${figureFor(after, positive, threshold)}`;
-    return html`<h3>Set ${at + 2}: ${GERUNDS[set.action].toLowerCase()} ${sizeOf(set)} ${outcome}</h3>
-${controlsNote(set)}${rowTable(listedRows(context, set.rows.slice(0, MOST_IN_ALTERNATIVE), set))}
+    const its = tell({ ...set, resampled: undefined }, context.facts);
+    return html`<h3>Set ${at + 2}. ${its.headline}</h3>
+${paragraphs(on(its, "finding", "firmness"))}${rowTable(listedRows(context, set.rows.slice(0, MOST_IN_ALTERNATIVE), set))}
 ${hidden > 0 && html`<p class="soft">And ${number(hidden)} more, named in the record inside this file.</p>`}\n`;
   });
-  return section("Is it the only set?", html`<p class="lead">${lead}</p>\n`, blocks);
+  return section("Is it the only set?", paragraphs(on(told, "alternatives")), blocks);
 }
 
-function othersSection(record: FlipRecord, others: OtherDecisions): Markup {
+/** A redacted report counts other people's cases, and shows none. */
+function othersSection({ facts }: Context, told: Told, record: FlipRecord, others: OtherDecisions): Markup {
   const { settings, before: own } = record;
-  const { tested, accuracy } = others;
-  const changed = besidesItsOwn(record, others);
-  const besides = changed.length < others.changed.length && ", besides this one";
-  const scores = accuracy && ` Accuracy: ${percent(accuracy.before)} before, ${percent(accuracy.after)} after.`;
+  const { accuracy } = others;
+  const changed = record.redacted ? [] : besidesItsOwn(record, others);
+  const labelCell = (label: string) => nameCell(labelName(facts, label));
   const shown = changed.slice(0, MOST_MEASURED);
   const hidden = changed.length - shown.length;
   const name = own.probability === undefined ? "Score" : "Probability";
   const isOfMany = Boolean(figuresByLabel(own));
-  const subject = isOfMany ? " of the old label" : settings.trainer ? ` of “${shorten(settings.positive, 24)}”` : "";
+  const subject = isOfMany
+    ? " of the old label"
+    : settings.trainer
+      ? ` of “${shorten(labelName(facts, settings.positive), 24)}”`
+      : "";
   return section(
     "Other decisions that change",
-    html`<p class="lead">${number(changed.length)} of the ${counted(tested, "case")} in the test file${besides}.${scores}</p>\n`,
+    paragraphs(on(told, "others")),
     shown.length > 0 &&
       table(shown, [
         { title: "Case", cell: ({ id }) => nameCell(id) },
         shown.some(({ text }) => text) && { title: "Content", kind: "text", cell: (other) => contentOf(other, 300) },
-        isOfMany && { title: "Was", cell: ({ before }) => nameCell(before.label) },
-        { title: "Now", cell: ({ after }) => nameCell(after.label) },
-        Boolean(accuracy) && { title: "True label", cell: ({ label }) => nameCell(label ?? "–") },
+        isOfMany && { title: "Was", cell: ({ before }) => labelCell(before.label) },
+        { title: "Now", cell: ({ after }) => labelCell(after.label) },
+        Boolean(accuracy) && { title: "True label", cell: ({ label }) => labelCell(label ?? "–") },
         {
           title: name + subject,
           kind: "number",

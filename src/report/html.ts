@@ -1,3 +1,5 @@
+import type { Sentence } from "../telling/sentence.js";
+
 /** Markup that is safe to emit as it is. Everything else that enters a template is text. */
 export class Markup {
   readonly source: string;
@@ -29,8 +31,25 @@ export function html(strings: TemplateStringsArray, ...contents: Content[]): Mar
   return new Markup(strings.map((string, at) => string + render(contents[at])).join(""));
 }
 
-export function section(title: string, ...contents: Content[]): Markup {
-  return html`<section><h2>${title}</h2>\n${contents}</section>\n`;
+/** A heading with an `id` can be linked to. */
+export function section(heading: string | { id: string; title: string }, ...contents: Content[]): Markup {
+  const top =
+    typeof heading === "string" ? html`<h2>${heading}</h2>` : html`<h2 id="${heading.id}">${heading.title}</h2>`;
+  return html`<section>${top}\n${contents}</section>\n`;
+}
+
+export const folded = (summary: string, content: Content): Markup =>
+  html`<details><summary>${summary}</summary>\n${content}</details>\n`;
+
+/** A paragraph for each run of sentences on one topic. Those that weaken the result stand out. */
+export function paragraphs(sentences: readonly Sentence[]): Content {
+  const runs: Sentence[][] = [];
+  for (const sentence of sentences) {
+    const run = runs.at(-1);
+    if (run?.[0].topic === sentence.topic && run[0].caution === sentence.caution) run.push(sentence);
+    else runs.push([sentence]);
+  }
+  return runs.map((run) => html`<p class="${run[0].caution && "note"}">${run.map(({ text }) => text).join(" ")}</p>\n`);
 }
 
 export interface Column<Item> {

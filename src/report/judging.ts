@@ -1,44 +1,14 @@
 // What a report says when the judge was a trainer or the rebuilt pipeline. It is all read from the records.
 
-import { counted } from "../base/wording.js";
 import { frozenParts } from "../judge/rebuilt.js";
 import type { Model } from "../model/model.js";
-import { controlsInWords } from "../record/controls.js";
-import type { FlipRecord, Settings } from "../record/record.js";
-import { type Content, html, type Markup, section } from "./html.js";
-import { number } from "./words.js";
+import type { Settings } from "../record/record.js";
+import { html, type Markup, section } from "./html.js";
 
 export const isOutside = ({ trainer, rebuildFeatures }: Settings): boolean => Boolean(trainer || rebuildFeatures);
 
-export function retrainingsSpent({ retrainings, settings }: FlipRecord): string | undefined {
-  if (retrainings === undefined) return undefined;
-  return `The search used ${number(retrainings)} of the ${counted(settings.retrainings ?? retrainings, "retraining")} allowed.`;
-}
-
-export function controlsNote(record: FlipRecord): Content {
-  const { sentences, doubtful } = controlsInWords(record);
-  return sentences.length > 0 && html`<p class="${doubtful && "note"}">${sentences.join(" ")}</p>\n`;
-}
-
-/** An audit's retrainings and controls, summed over its records. */
-export function auditEffort(records: readonly FlipRecord[]): Markup {
-  const sum = (of: (record: FlipRecord) => number | undefined) =>
-    records.reduce((total, record) => total + (of(record) ?? 0), 0);
-  const controlled = records.filter(({ controls }) => controls?.tried).length;
-  const tried = sum(({ controls }) => controls?.tried);
-  const doubtful = records.filter((record) => controlsInWords(record).doubtful).length;
-  const controls =
-    controlled === 0
-      ? "No control was run, so luck has not been ruled out."
-      : `Controls were run on ${counted(controlled, "flip")}, and ${number(doubtful)} of them may be luck or brittle.
-In all, ${number(sum(({ controls }) => controls?.randomFlips))} of ${counted(tried, "random set")} of the same size flipped their prediction.
-With a further random 1% of the rows removed, the flip held in ${number(sum(({ controls }) => controls?.held))} of ${counted(tried, "trial")}.`;
-  const spent = counted(
-    sum(({ retrainings }) => retrainings),
-    "retraining",
-  );
-  return html`<p class="${doubtful > 0 && "note"}">The searches used ${spent} in all. ${controls}</p>\n`;
-}
+/** Whether a report may retrain, for each row's effect and doubt. An outside judge is asked for nothing. */
+export const measuresRows = (settings: Settings): boolean => !isOutside(settings);
 
 export function judgeSection(model: Model, { rebuildFeatures, repeats = 1 }: Settings): Markup {
   if (rebuildFeatures) {

@@ -1,7 +1,15 @@
-import { counted, DOUBTFUL, doubtText } from "../base/wording.js";
-import type { RowChange, RowEvidence } from "../record/record.js";
-import { type Column, type Content, html, type Markup, table } from "./html.js";
-import { percent, points, score, shorten } from "./words.js";
+import { counted, doubtText, isDoubtful } from "../base/wording.js";
+import { doubtsOf } from "../cause/doubt.js";
+import type { Model } from "../model/model.js";
+import { rowContent } from "../query/evidence.js";
+import { unusualUnder } from "../record/classes.js";
+import type { FlipRecord, RowChange, RowEvidence } from "../record/record.js";
+import { shownRow } from "../record/redact.js";
+import { percent, points, score, shorten } from "../telling/figures.js";
+import { labelName } from "../telling/labels.js";
+import type { ReportOptions } from "./document.js";
+import { type Column, type Content, folded, html, type Markup, table } from "./html.js";
+import { measuresRows } from "./judging.js";
 
 export type ListedRow = Pick<RowEvidence, "row" | "id" | "label"> &
   Partial<RowEvidence & Pick<RowChange, "to" | "reason"> & { doubt: number; note: Content }>;
@@ -11,6 +19,28 @@ export const MOST_MEASURED = 50;
 const MOST_LISTED = 2000;
 const LONGEST_TEXT = 1200;
 const MOST_CELLS = 40;
+const FEW_CELLS = 4;
+
+/** A training row as a report may show it: under its label's name, and when redacted, with no content. */
+export function listedRow(model: Model, row: number, { names, redact }: ReportOptions): ListedRow {
+  const content = shownRow(rowContent(model, row), redact);
+  return { ...content, label: labelName({ names }, content.label) };
+}
+
+/** Each training row's doubt: as the records give it, or else measured here. It is empty if neither can be. */
+export async function doubtsByRow(
+  model: Model,
+  records: readonly FlipRecord[],
+  options: ReportOptions,
+): Promise<ReadonlyMap<number, number>> {
+  const given = new Map(
+    records.flatMap(({ rows, doubts = [] }) => doubts.map((doubt, at) => [rows[at], doubt] as const)),
+  );
+  const isNeeded = given.size === 0 && records.some(({ rows }) => rows.length > 0);
+  return isNeeded && measuresRows(records[0].settings)
+    ? new Map((await doubtsOf(model, options)).doubts.entries())
+    : given;
+}
 
 export function nameCell(text: string): Markup {
   return html`<bdi class="name">${shorten(text, 120)}</bdi>`;
@@ -34,11 +64,23 @@ export function contentOf(
   ];
 }
 
+function briefContentOf({ text, values = {}, shared = [] }: ListedRow, keyColumns: readonly string[]): Content {
+  const cells = Object.entries(values);
+  if (cells.length <= FEW_CELLS) return contentOf({ text, values, shared });
+  const key = Object.fromEntries(cells.filter(([column]) => keyColumns.includes(column)));
+  return [
+    contentOf({ text, values: key, shared: shared.filter((column) => Object.hasOwn(key, column)) }),
+    folded(`All ${cells.length} values`, contentOf({ values, shared })),
+  ];
+}
+
 interface RowTableOptions {
   /** Effects are changes of score, and there is no probability for a label to fit. */
   scored?: boolean;
-  /** The label fit under which a row is flagged. */
+  /** The label fit under which a row is called unusual. */
   leastFit?: number;
+  /** Of a row with many columns, show these and fold the rest away. */
+  keyColumns?: readonly string[];
   extra?: Column<ListedRow>;
 }
 
@@ -46,7 +88,7 @@ const scoreChange = (change: number): string => `${change > 0 ? "+" : ""}${score
 
 export function rowTable(
   rows: readonly ListedRow[],
-  { scored, leastFit = DOUBTFUL, extra }: RowTableOptions = {},
+  { scored, leastFit = unusualUnder(), keyColumns, extra }: RowTableOptions = {},
 ): Markup {
   const measured = rows.some(({ effect }) => effect !== undefined);
   const readable = rows.some(({ text, values, reason, note }) => text || values || reason || note);
@@ -55,7 +97,7 @@ export function rowTable(
   const label = ({ label, to }: ListedRow) =>
     html`${nameCell(label)}${to ? html`<small class="flag">→&nbsp;${nameCell(to)}</small>` : mixed && html`<small class="flag">removed</small>`}`;
   const content = (row: ListedRow) => [
-    contentOf(row),
+    keyColumns ? briefContentOf(row, keyColumns) : contentOf(row),
     row.reason ? html`<p class="reason"><span class="soft">Reason given:</span> <bdi>${row.reason}</bdi></p>` : "",
     row.note,
   ];
@@ -89,10 +131,10 @@ ${beyond > 0 && html`<p class="soft">The last ${counted(beyond, "row")} are name
 }
 
 function doubtCell({ doubt }: ListedRow): Content {
-  return doubt !== undefined && html`<span class="${doubt > 0.5 && "flag"}">${doubtText(doubt)}</span>`;
+  return doubt !== undefined && [doubtText(doubt), isDoubtful(doubt) && html`<small class="flag">doubtful</small>`];
 }
 
 function labelFit({ leaveOneOut }: ListedRow, leastFit: number): Content {
   if (typeof leaveOneOut !== "number") return "–";
-  return html`${percent(leaveOneOut, leastFit)}${leaveOneOut < leastFit && html`<small class="flag">doubtful</small>`}`;
+  return html`${percent(leaveOneOut, leastFit)}${leaveOneOut < leastFit && html`<small class="flag">unusual</small>`}`;
 }

@@ -3,7 +3,7 @@
 import { counted, GERUNDS } from "../base/wording.js";
 import { figuresByLabel, isAtTarget } from "../record/classes.js";
 import { allowedInWords } from "../record/limits.js";
-import type { FlipRecord, Prediction, Settings } from "../record/record.js";
+import type { FlipRecord, Groups, Prediction, Settings } from "../record/record.js";
 import { figureFor } from "./figures.js";
 import { unstableClause } from "./firmness.js";
 import { quotedLabel } from "./labels.js";
@@ -13,6 +13,13 @@ import { about, type Facts, type Sentence } from "./sentence.js";
 export function changeOf({ action, rows, groups }: Pick<FlipRecord, "action" | "rows" | "groups">): string {
   const size = counted(rows.length, "training row");
   return `${GERUNDS[action]} ${groups ? `${counted(groups.count, "group")} by ${groups.column} (${size})` : size}`;
+}
+
+/** A set's groups, in the user's own words. A row with no value is a group by itself. */
+export function groupNames({ column, values }: Groups): string {
+  const named = values.filter((value) => value !== "").map((value) => `“${value}”`);
+  const unnamed = values.length - named.length;
+  return [...named, ...(unnamed > 0 ? [`${counted(unnamed, "group")} with no ${column}`] : [])].join(", ");
 }
 
 /** Who retrained, if not flipset's solver on frozen features. */
@@ -27,9 +34,9 @@ export function headlineOf(record: FlipRecord, facts: Facts): string {
   const first = quotedLabel(facts, before.label);
   if (!after) {
     if (isAtTarget(record)) return `The decision is already ${first}, so there is nothing to flip`;
-    const to = settings.target === undefined ? "" : ` to ${quotedLabel(facts, settings.target)}`;
+    const turn = settings.target === undefined ? first : `from ${first} to ${quotedLabel(facts, settings.target)}`;
     const found = status === "impossible" ? "" : " was found that";
-    return `No ${allowedInWords(record)}${found} flips the prediction from ${first}${to}`;
+    return `No ${allowedInWords(record)}${found} flips the prediction ${turn}`;
   }
   if (rows.length === 0) return `With no row changed, the decision is ${first}`;
   const [change, turn] = [changeOf(record), `the prediction from ${first} to ${quotedLabel(facts, after.label)}`];

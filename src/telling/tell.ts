@@ -3,14 +3,14 @@
 import { isTossUp } from "../record/controls.js";
 import type { FlipRecord, OtherDecisions, RepairRecord } from "../record/record.js";
 import { resampledInWords } from "../record/resampled.js";
-import { traitInWords } from "../record/traits.js";
 import { findingSentences, headlineOf, limitSentences } from "./finding.js";
 import { controlSentences, RERUN_MEANING, unchangedReruns } from "./firmness.js";
 import { quotedLabel } from "./labels.js";
 import { otherSentences } from "./others.js";
 import { caseSentences, repairFinding, repairHeadline, repairSize } from "./repair.js";
-import { about, type Facts, type Sentence, type Told } from "./sentence.js";
+import { about, type Facts, type Told } from "./sentence.js";
 import { alternativeSentences, sizeSentences } from "./size.js";
+import { traitSentences } from "./traits.js";
 
 export type Tellable = (FlipRecord & { others?: OtherDecisions }) | RepairRecord;
 
@@ -42,7 +42,7 @@ function tellPrediction(record: Exclude<Tellable, RepairRecord>, facts: Facts): 
       ...controlSentences(record),
       ...about("firmness", [resampledInWords({ ...record, k: record.status === "flipped" ? record.k : null })]),
       ...sizeSentences(record, facts),
-      ...traitSentences(record, facts, 1),
+      ...traitSentences(record, facts),
       ...otherSentences(record.others, record),
       ...alternativeSentences(record),
     ],
@@ -63,12 +63,4 @@ function tellRepair(record: RepairRecord, facts: Facts): Told {
       ...otherSentences(record.others),
     ],
   };
-}
-
-function traitSentences({ common = [], rows }: Tellable, { trainingRows }: Facts, cases: number): Sentence[] {
-  return common.map((trait) => ({
-    topic: "traits",
-    text: traitInWords(trait, { rows: rows.length, trainingRows, cases }),
-    trait,
-  }));
 }

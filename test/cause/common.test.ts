@@ -1,11 +1,13 @@
 import { describe, expect, test } from "vitest";
 import { randomScores } from "../../src/base/random.js";
-import { commonTraits } from "../../src/cause/common.js";
+import { commonTraits, rowsByLabel } from "../../src/cause/common.js";
 import { rowsWithTrait } from "../../src/cause/traits.js";
-import { explain, fit, verify } from "../../src/index.js";
+import { explain, fit, verify, whatIf } from "../../src/index.js";
 import { topRows } from "../../src/influence/ranking.js";
-import { traitInWords, traitName } from "../../src/record/traits.js";
+import { factsOf } from "../../src/model/facts.js";
+import { traitName } from "../../src/record/traits.js";
 import { explainReport } from "../../src/report/explain-report.js";
+import { traitSentences } from "../../src/telling/traits.js";
 import { applicants, triggered } from "./planted.js";
 
 const rows = applicants(600);
@@ -19,7 +21,7 @@ describe("what a set shares", () => {
     const trait = { column: "job", value: "clerk", kind: "category", inSet: 20, inTraining: clerks.length };
     expect(ask("clerk")).toEqual([{ ...trait, inCases: 1 }]);
     expect(ask("nurse")).toEqual([{ ...trait, inCases: 0 }]);
-    expect(traitInWords(ask("nurse")[0], { rows: 20, trainingRows: 600 })).toMatch(
+    expect(traitSentences({ common: ask("nurse"), rows: clerks.slice(0, 20) }, factsOf(model))[0].text).toMatch(
       /^All 20 rows have job “clerk”, against \d+% of the training rows \(\d+\)\. The case lacks it\.$/,
     );
   });
@@ -48,17 +50,45 @@ describe("what a set shares", () => {
     expect(alarms.length).toBeLessThanOrEqual(10);
   });
 
-  test("leaves out what the question forced on the set", async () => {
-    const only = where(({ desk }) => desk < "d2").map(String);
-    for (const options of [{ only }, { groupBy: "desk" }]) {
-      const { k, common } = await explain(
-        model,
-        { age: 40, income: 56, job: "nurse" },
-        { ...options, action: "relabel" },
-      );
-      expect(k).toBeGreaterThan(5);
-      expect(common?.map(({ column }) => column)).not.toContain("desk");
-    }
+  test("leaves out the column that makes the groups, and is the same in a search of those very rows", async () => {
+    const query = { age: 40, income: 56, job: "nurse" };
+    const grouped = await explain(model, query, { groupBy: "desk", action: "relabel" });
+    expect(grouped.k).toBeGreaterThan(5);
+    expect(grouped.common?.map(({ column }) => column)).not.toContain("desk");
+
+    const free = await explain(model, query);
+    expect(free.common).not.toEqual([]);
+    expect((await explain(model, query, { only: free.ids })).common).toEqual(free.common);
+  });
+
+  test("is found within one label, where the whole set hides it, and counted again by verify", async () => {
+    const clerks = where(({ job, label }) => job === "clerk" && label === "granted");
+    const others = where(({ job, label }) => job !== "clerk" && label !== "granted");
+    const set = [...clerks.slice(0, 15), ...topRows(randomScores(1, 600), 30, others)];
+    const common = commonTraits(model, set, []);
+    const granted = where(({ label }) => label === "granted").length;
+    const within = { label: "granted", inSet: 15, ofSet: 15, inTraining: clerks.length, ofTraining: granted };
+    expect(common[0]).toMatchObject({ column: "job", value: "clerk", inSet: 15, within });
+
+    const record = await whatIf(model, { age: 40, income: 56, job: "nurse" }, { remove: set.map(String) });
+    const stated = { common: [{ ...common[0], inCases: 0 }], rowsByLabel: rowsByLabel(model, set) };
+    expect(traitSentences({ ...record, ...stated }, factsOf(model)).map(({ text }) => text)).toEqual([
+      expect.stringMatching(/^All 15 rows labelled “granted” have job “clerk”, against \d+% of the training rows with/),
+      expect.stringContaining("rows of both labels"),
+    ]);
+    const isOk = async (change: object) => (await verify(model, { ...record, ...stated, ...change })).ok;
+    expect(await isOk({})).toBe(true);
+    expect(await isOk({ common: [{ ...stated.common[0], within: { ...within, ofSet: 16 } }] })).toBe(false);
+    expect(await isOk({ rowsByLabel: { granted: 15 } })).toBe(false);
+  });
+
+  test("is nothing for nearly all random sets of both labels, and that is said", () => {
+    const byLabel = [true, false].map((is) => where(({ label }) => (label === "granted") === is));
+    const found = Array.from({ length: 200 }, (_, seed) =>
+      byLabel.flatMap((pool, at) => topRows(randomScores(seed, 600), 2 + ((seed * (at + 1)) % 40), pool)),
+    ).filter((set) => commonTraits(model, set, []).length > 0);
+    expect(found.length).toBeLessThanOrEqual(10);
+    expect(traitSentences({ common: [], rows: [1, 2] }, factsOf(model))[0].text).toMatch(/^Nothing stands out/);
   });
 });
 

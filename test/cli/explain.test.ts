@@ -58,13 +58,13 @@ test("hostile text is shown inertly, and within a narrow terminal", async () => 
   const { stdout } = await run(["explain", "hostile.flipset", hostile], { cwd, env: { COLUMNS: "50" } });
   expect(stdout).toContain("\\u001b[2J\\u202e");
   expect((fitted.stdout + stdout).replaceAll("\n", "")).not.toMatch(/[\p{Cc}\p{Bidi_Control}]/u);
-  const table = stdout.split("\n").filter((line) => line.startsWith("  "));
+  const table = stdout.split("\n").filter((line) => line.startsWith("  ") && !line.endsWith("."));
   expect(Math.max(...table.map(widthOf))).toBeLessThanOrEqual(50);
 });
 
 test("no set is still an answer, and a warning stays off standard output", async () => {
   const [none, unknown] = await Promise.all([explain(TEXT, "--max-k", "1"), explain("zzz", "--json")]);
-  expect(none).toMatchObject({ status: 0, stdout: expect.stringMatching(/^No (allowed )?set/m) });
+  expect(none).toMatchObject({ status: 0, stdout: expect.stringMatching(/^No removal .* flips the prediction/m) });
   expect(unknown.stderr).toBe(`warning: ${JSON.parse(unknown.stdout).warnings[0]}\n`);
 });
 

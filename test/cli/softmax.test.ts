@@ -23,9 +23,9 @@ test("explain and its report show each class, the target and the new labels, and
   const { stdout } = await flipset("explain", "m", QUERY, ...flags);
   expect(stdout).toMatch(/\n {2}billing +0\.\d+ wins +0\.\d+\n/);
   expect(stdout).toMatch(/\n {2}account \(target\) +0\.\d+ +0\.\d+ wins\n/);
-  expect(stdout).toMatch(/flips the prediction to account.*billing → account/s);
+  expect(stdout).toMatch(/from “billing” to “account”.*billing → account/s);
   const report = textOf(read("r.html"));
-  expect(report).toMatch(/turns “billing” into “account”.*How the probabilities move.*“account” must win/);
+  expect(report).toMatch(/from “billing” to “account”.*How the probabilities move.*“account” must win/);
   expect(report).toContain("under 17%, the row is flagged");
   expect(stdout + report).not.toMatch(/threshold|positive|--prove|NaN|undefined/);
 });

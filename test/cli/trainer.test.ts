@@ -35,14 +35,14 @@ describe.each([
   test("explain shows the set and its controls, and verify confirms its report", async () => {
     const budget = ["--retrainings", "8", "--controls", "2"];
     const { stdout, stderr, trainings } = await flipset("explain", model, QUERY, ...budget, "--report", `${name}.html`);
-    expect(stdout).toMatch(/confirmed by retraining with your trainer.*of 2 random sets.*of 2 trials/s);
+    expect(stdout).toMatch(/confirmed by retraining with the model’s own trainer.*of 2 random sets.*of 2 trials/s);
     expect(new Set(stdout.match(/\w+(?=\(\w+\) = )|P(?=robability of)/g))).toEqual(new Set([figure]));
     expect(stdout).not.toMatch(/--prove|effect/);
     expect(stderr).toMatch(/tried \d of up to 8 sets, best k \d/);
     expect(trainings).toBeLessThanOrEqual(1 + 8 + 2 * 2);
     const verified = await flipset("verify", model, `${name}.html`);
     expect(verified).toMatchObject({ status: 0, trainings: 2 });
-    expect(verified.stdout).toContain("Confirmed 1 record by retraining with your trainer");
+    expect(verified.stdout).toContain("Confirmed 1 record by retraining with the model’s own trainer");
   });
 
   test("whatif retrains once", async () => {

@@ -4,7 +4,6 @@ import { explain } from "../../src/api/explain.js";
 import { fit } from "../../src/api/fit.js";
 import { whatIf } from "../../src/api/whatif.js";
 import { judged } from "../../src/judge/choose.js";
-import { controlsInWords } from "../../src/record/controls.js";
 import type { FlipRecord } from "../../src/record/record.js";
 import { auditReport } from "../../src/report/audit-report.js";
 import { explainReport } from "../../src/report/explain-report.js";
@@ -52,12 +51,12 @@ describe.each([
 
     const [decision, review, summary] = pages.map(textOf);
     expect(decision).toContain(`The search used ${found.retrainings} of the 30 retrainings allowed.`);
-    expect(decision).toContain(controlsInWords(found).sentences.join(" "));
+    expect(decision).toContain(`the flip held in ${found.controls?.held} of 2 trials`);
     expect(decision?.includes(`${gives === "scores" ? "Score" : "Probability"} after`)).toBe(classes === 3);
     expect(decision).not.toContain("Effect");
     expect(review).toContain(`Effect is how ${gives === "scores" ? "far the score" : "many percentage points"}`);
     expect(summary).toContain(`used ${audited.reduce((sum, { retrainings = 0 }) => sum + retrainings, 0)} retrainings`);
-    expect(summary).toContain("Controls were run on");
+    expect(summary).toContain("may be luck or brittle");
     expect(summary?.includes("Set size against confidence")).toBe(gives === "probabilities");
   });
 });

@@ -22,7 +22,7 @@ describe("the decision report", () => {
       reportPath: "out/r.html",
     });
     for (const expected of [
-      `Removing ${record.k} training rows turns “spam” into “ham”`,
+      `Removing ${record.k} training rows flips the prediction from “spam” to “ham”`,
       ...record.rows.map((row) => mailRows()[row].text),
       "Is this the smallest set?",
       "Is it the only set?",
@@ -43,9 +43,9 @@ describe("the decision report", () => {
 
   test("calls a set smallest only when that is proved", async () => {
     const record = await explain(model, QUERY);
-    expect(textOf(await explainReport(model, { ...record, lowerBound: 1 }))).toContain("That is not proved");
+    expect(textOf(await explainReport(model, { ...record, lowerBound: 1 }))).toContain("A smaller set may exist");
     const proved = { ...record, lowerBound: record.rows.length };
-    expect(textOf(await explainReport(model, proved))).toContain("No set of fewer rows flips");
+    expect(textOf(await explainReport(model, proved))).toContain("No smaller set flips it");
   });
 
   test("shows a reviewer's reasons, however far down the row, and for rows left alone", async () => {
@@ -59,7 +59,7 @@ describe("the decision report", () => {
 
   test("copes with a record that has no set", async () => {
     const text = textOf(await explainReport(model, await explain(model, QUERY, { only: ["m1"] })));
-    expect(text).toContain("No removal of this one row changes the decision");
+    expect(text).toContain("No removal of this one row flips the prediction “spam”");
     expect(text).not.toMatch(/undefined|NaN|null|LogisticRegression/);
   });
 
@@ -72,13 +72,13 @@ describe("the decision report", () => {
 test("the audit report has its charts and lists, and records that verify", async () => {
   const page = await auditReport(model, audit(model, cases));
   expect(parseHTML(page).document.querySelectorAll(".wide svg")).toHaveLength(2);
-  for (const expected of ["12 of 12 predictions", "The most fragile predictions", "In sets", "secret"]) {
+  for (const expected of ["12 of 12 predictions", "most fragile", "In sets", "secret"]) {
     expect(textOf(page)).toContain(expected);
   }
   expect(await verify(model, recordsIn(page))).toMatchObject({ confirmed: 12 });
 });
 
-test("the audit report lists every prediction, the rows behind the fragile ones, and what each row holds up", async () => {
+test("the audit report lists every prediction, and what each row holds up", async () => {
   const records = [];
   for await (const record of audit(model, cases, { action: "relabel", resamples: 20 })) records.push(record);
   const sections = [...parseHTML(await auditReport(model, records)).document.querySelectorAll("section")];
@@ -91,7 +91,6 @@ test("the audit report lists every prediction, the rows behind the fragile ones,
   expect(all.map((line) => Number(line["Rows (k)"]))).toEqual(records.map(({ k }) => Number(k)).sort((a, b) => a - b));
   const first = records.find(({ query }) => query.id === all[0].Case);
   expect(all[0]["Resamples that differ"]).toBe(`${first?.resampled?.differ} of 20`);
-  expect(linesOf("The most fragile")[0]).toMatchObject({ Id: first?.ids[0], Doubt: expect.stringMatching(/\d%$/) });
   const [{ Id, Content }] = linesOf("The rows that recur");
   const heldUp = records.filter(({ ids }) => ids.includes(Id)).map(({ query }) => query.id);
   expect(
@@ -141,7 +140,7 @@ test("users' text stays text, and nothing is loaded or run", async () => {
   ];
   for (const page of pages) {
     const { document } = parseHTML(page);
-    expect(document.querySelectorAll("img, iframe, link, [onerror], [src], [href]")).toHaveLength(0);
+    expect(document.querySelectorAll("img, iframe, link, [onerror], [src], [href]:not([href^='#'])")).toHaveLength(0);
     expect([...document.querySelectorAll("script")].map(({ type }) => type)).toEqual(["application/json"]);
     expect([page.includes("\u001b"), page.includes("\u202e")]).toEqual([false, false]);
     expect(textOf(page)).toContain('<img src=x onerror="alert(1)">');

@@ -14,6 +14,7 @@ import type { FlipRecord } from "../../record/record.js";
 import { shownRow } from "../../record/redact.js";
 import { AuditTally } from "../../record/summary.js";
 import { journalPathOf, openResults, type Results } from "../../results/results.js";
+import { ControlsTally } from "../../telling/audit.js";
 import { reportFailure } from "../failure.js";
 import { checkOutputs, openModel, predicted, readTestFile } from "../files.js";
 import {
@@ -32,8 +33,10 @@ import {
 } from "../flags.js";
 import { duration } from "../format.js";
 import { addJudgeFlags, type JudgeFlags, underJudge, withProgram } from "../judge.js";
+import { namedFacts } from "../names.js";
 import { describeProving, describeResample, describeRetraining, type SearchHooks, startProgress } from "../progress.js";
-import { ControlsTally, showSummary, WarningTally } from "../show-summary.js";
+import { showSentences } from "../show-record.js";
+import { showSummary, WarningTally } from "../show-summary.js";
 import { cleaningUp } from "../signals.js";
 import { notice, paragraph, print, printJson, safeText, warn } from "../terminal.js";
 
@@ -136,6 +139,7 @@ async function run(modelPath: string, testPath: string, flags: AuditFlags, progr
   const model = underJudge(opened, flags, program);
   const question = { method: options.method ?? "search", action: options.action ?? "remove" };
   const { settings } = inquiryOf(model, options);
+  const facts = namedFacts(model, flags);
   const queries = await readTestFile(model, testPath, flags);
   const total = queries.records.length;
 
@@ -174,7 +178,10 @@ async function run(modelPath: string, testPath: string, flags: AuditFlags, progr
     }
     if (report !== undefined) {
       const { auditReport } = await import("../../report/audit-report.js");
-      await writeFileAtomically(report, await auditReport(model, reported, { redact, modelPath, reportPath: report }));
+      await writeFileAtomically(
+        report,
+        await auditReport(model, reported, { redact, names: facts.names, modelPath, reportPath: report }),
+      );
     }
     await results.finish();
   };
@@ -185,5 +192,6 @@ async function run(modelPath: string, testPath: string, flags: AuditFlags, progr
   const wrote = `Wrote ${counted(total, "record")} to ${output}${report ? ` and a report to ${report}` : ""}`;
   const closing = paragraph(safeText(`${wrote}, in ${duration(process.uptime())}.`));
   const describe = (row: number) => shownRow(rowContent(model, row), redact);
-  print(showSummary(tally.summary(), describe), controls.lines(), "", closing);
+  const firmness = showSentences(controls.sentences());
+  print(showSummary(tally.summary(), facts, describe), firmness.length > 0 ? ["", ...firmness] : [], "", closing);
 }

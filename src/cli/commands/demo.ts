@@ -9,6 +9,7 @@ import { integer, shellWord } from "../../base/wording.js";
 import { isPositive } from "../../goal/goal.js";
 import { readTable } from "../../io/read-table.js";
 import { writeFileAtomically } from "../../io/write-file.js";
+import { factsOf } from "../../model/facts.js";
 import type { Model } from "../../model/model.js";
 import { type Queries, sliceQueries } from "../../model/queries.js";
 import { rowEvidence } from "../../query/evidence.js";
@@ -84,9 +85,9 @@ async function run(flags: DemoFlags): Promise<void> {
   print(
     paragraph(opening),
     "",
-    showRecord(record),
+    showRecord(record, { facts: factsOf(model) }),
     "",
-    showLegend(record),
+    showLegend(record, factsOf(model)),
     "",
     suggest("Try next:", [
       "demo --serve          # review its predictions in a browser",

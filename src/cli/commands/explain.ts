@@ -1,6 +1,5 @@
 import type { Command } from "commander";
 import { explainPrepared } from "../../api/explain.js";
-import { counted } from "../../base/wording.js";
 import type { TrainerProgram } from "../../io/trainer-program.js";
 import { judgeOf } from "../../judge/choose.js";
 import type { Model } from "../../model/model.js";
@@ -8,6 +7,8 @@ import { rowContent } from "../../query/evidence.js";
 import { inquiryOf } from "../../query/inquiry.js";
 import type { FlipRecord } from "../../record/record.js";
 import { shownRow } from "../../record/redact.js";
+import type { Facts } from "../../telling/sentence.js";
+import { alternativeSentences } from "../../telling/size.js";
 import { checkOutputs, openModel, readQuery, writeReport } from "../files.js";
 import {
   addExamples,
@@ -24,10 +25,11 @@ import {
   searchOptionsOf,
 } from "../flags.js";
 import { addJudgeFlags, frozenNote, type JudgeFlags, searchUntilStopped, underJudge, withProgram } from "../judge.js";
+import { namedFacts } from "../names.js";
 import { withRetrainings } from "../progress.js";
-import { showCommon, showPredictions, showRecord, showSet, showVerdict } from "../show-record.js";
+import { showRecord, showResult, showSentences } from "../show-record.js";
 import { showLegend } from "../show-rows.js";
-import { notice, paragraph, print, printJson, style, warn } from "../terminal.js";
+import { notice, print, printJson, style, warn } from "../terminal.js";
 
 /** In stored feature values. Past this, evidence for the rows shown would take many seconds longer than the search. */
 const LARGE_MODEL = 2e7;
@@ -67,7 +69,7 @@ export function register(program: Command): void {
   command.action((modelPath, text, flags) => withProgram(flags, (program) => run(modelPath, text, flags, program)));
 }
 
-function show(model: Model, record: FlipRecord, flags: ExplainFlags): string[] {
+function show(model: Model, record: FlipRecord, facts: Facts, flags: ExplainFlags): string[] {
   const describe = (row: number) => shownRow(rowContent(model, row), flags.redact);
   const viewOf = ({ rows, evidence = [] }: FlipRecord) => {
     const shown = flags.all ? rows : rows.slice(0, Math.max(ROWS_SHOWN, evidence.length));
@@ -75,25 +77,21 @@ function show(model: Model, record: FlipRecord, flags: ExplainFlags): string[] {
       rows: shown.map((row, at) => evidence[at] ?? describe(row)),
       more: "--all shows them",
       uncut: flags.all,
-      trainingRows: model.summary.rows,
+      facts,
     };
   };
   const { alternatives = [] } = record;
   const others = alternatives.flatMap((other, at) => [
     "",
     style.bold(`Alternative ${at + 1}, with none of the rows above`),
-    ...showCommon(other, model.summary.rows),
-    ...showVerdict({ ...other, resampled: undefined }),
-    ...(other.after ? showPredictions(other) : []),
-    ...showSet(other, viewOf(other)),
+    ...showResult({ ...other, resampled: undefined }, viewOf(other)),
   ]);
-  const fewer = record.status === "flipped" && alternatives.length < (flags.alternatives ?? 0);
-  const found = alternatives.length === 0 ? "No alternative" : `Only ${counted(alternatives.length, "alternative")}`;
+  const isFewer = record.status === "flipped" && alternatives.length < (flags.alternatives ?? 0);
   return [
     ...showRecord(record, viewOf(record)),
     ...others,
-    ...(fewer ? ["", ...paragraph(`${found} found.`)] : []),
-    ...(record.evidence?.length || record.doubts?.length ? ["", ...showLegend(record)] : []),
+    ...(isFewer ? ["", ...showSentences(alternativeSentences(record))] : []),
+    ...(record.evidence?.length || record.doubts?.length ? ["", ...showLegend(record, facts)] : []),
   ];
 }
 
@@ -108,6 +106,7 @@ async function run(
   const options = { ...(await searchOptionsOf(flags)), alternatives, evidence: flags.evidence };
   const model = underJudge(await openModel(modelPath, flags), flags, program);
   inquiryOf(model, options);
+  const facts = namedFacts(model, flags);
   const queries = await readQuery(model, text, flags);
   // Before a search that may take hours, and not after it.
   const [early] = queries.warnings;
@@ -116,7 +115,7 @@ async function run(
     warn(record.warnings?.filter((warning) => !early.includes(warning)));
     await writeReport(model, record, modelPath, flags);
     if (flags.json) printJson(record);
-    else print(show(model, record, flags));
+    else print(show(model, record, facts, flags));
     for (const note of notes) if (note) notice(note);
     if (report !== undefined) notice(`Wrote the report to ${report}.`);
   };

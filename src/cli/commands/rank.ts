@@ -1,14 +1,17 @@
 import type { Command } from "commander";
 import { checkRankOptions, type Ranking, type RankOptions, rankPrepared } from "../../api/rank.js";
 import { counted, integer } from "../../base/wording.js";
+import { labelName } from "../../telling/labels.js";
+import type { Facts } from "../../telling/sentence.js";
 import { openModel, readQuery } from "../files.js";
 import { addExamples, addModelFlags, addQueryFlags, type ModelFlags, parseCount, type QueryFlags } from "../flags.js";
+import { addNamesFlag, type NameFlags, namedFacts } from "../names.js";
 import { withStatus } from "../progress.js";
 import { showPredictions, showQuery } from "../show-record.js";
 import { contentOf, labelCell, showTable } from "../show-rows.js";
 import { footnotes, paragraph, print, printJson, safeText, warn } from "../terminal.js";
 
-interface RankFlags extends QueryFlags, ModelFlags, Omit<RankOptions, "matrix" | "signal"> {
+interface RankFlags extends NameFlags, QueryFlags, ModelFlags, Omit<RankOptions, "matrix" | "signal"> {
   json?: boolean;
 }
 
@@ -40,6 +43,7 @@ export function register(program: Command): void {
     .option("--redact", "leave out the content of training rows")
     .option("--json", "print the ranking as JSON, and nothing else");
   addModelFlags(command).addHelpText("after", METHODS);
+  addNamesFlag(command);
   addExamples(command, [
     'flipset rank model.flipset "far richer than its plot" --by leave-one-out',
     "flipset rank model.flipset --from test.csv --row 17 --by loss --query-label ham",
@@ -53,17 +57,18 @@ async function run(modelPath: string, text: string | undefined, flags: RankFlags
   const options = { by, top, queryLabel, seed, redact, jobs };
   const model = await openModel(modelPath, flags);
   checkRankOptions(model, options);
+  const facts = namedFacts(model, flags);
   const queries = await readQuery(model, text, flags);
   const ranking = await withStatus("Ranking…", () => rankPrepared(model, queries, options));
   warn(ranking.warnings);
   if (flags.json) printJson(ranking);
-  else print(showRanking(ranking, model.summary.rows));
+  else print(showRanking(ranking, facts));
 }
 
-function meaningOf({ by, before, settings }: Ranking): string {
+function meaningOf({ by, before, settings }: Ranking, facts: Facts): string {
   const way = before.label === settings.positive ? "falls" : "rises";
-  const move = `about how far P(${safeText(settings.positive)}) ${way}, toward a flip, without this row`;
-  const loss = `the query's loss as "${safeText(settings.queryLabel ?? "")}"`;
+  const move = `about how far P(${safeText(labelName(facts, settings.positive))}) ${way}, toward a flip, without this row`;
+  const loss = `the query's loss as "${safeText(labelName(facts, settings.queryLabel ?? ""))}"`;
   return {
     prediction: `${move}, to first order`,
     "leave-one-out": `${move}, allowing for its leverage`,
@@ -86,31 +91,31 @@ function scoreFormat(scores: readonly number[]): (score: number) => string {
   return (score) => score.toFixed(scores.every(Number.isInteger) ? 0 : decimals);
 }
 
-function showScores(rows: Ranking["rows"]): string[] {
+function showScores(rows: Ranking["rows"], facts: Facts): string[] {
   const format = scoreFormat(rows.map(({ score }) => score));
   const lines = rows.map((row) => ({
-    cells: [safeText(row.id), labelCell(row.label), format(row.score)],
+    cells: [safeText(row.id), labelCell(facts, row.label), format(row.score)],
     content: contentOf(row),
   }));
   return showTable(["id", "label", "score"], "llr", lines);
 }
 
 /** A ranking for a person to read, as lines for `print`. Its warnings are left to `warn`. */
-function showRanking(ranking: Ranking, trainingRows: number): string[] {
+function showRanking(ranking: Ranking, facts: Facts): string[] {
   const { by, rows } = ranking;
   const legend = [
-    `score: ${meaningOf(ranking)}.`,
+    `score: ${meaningOf(ranking, facts)}.`,
     "Scores are only estimates of what matters: nothing was retrained.",
     "flipset whatif --remove IDS retrains without rows, and flipset explain finds a set that flips.",
   ];
   return [
-    ...showQuery(ranking),
+    ...showQuery(ranking, facts),
     "",
-    ...showPredictions({ ...ranking, after: null }),
+    ...showPredictions({ ...ranking, after: null }, facts),
     "",
-    ...paragraph(`The top ${integer(rows.length)} of ${counted(trainingRows, "training row")}, by ${by}:`),
+    ...paragraph(`The top ${integer(rows.length)} of ${counted(facts.trainingRows, "training row")}, by ${by}:`),
     "",
-    ...showScores(rows),
+    ...showScores(rows, facts),
     "",
     ...footnotes(legend),
   ];

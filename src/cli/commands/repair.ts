@@ -1,6 +1,5 @@
 import { type Command, Option } from "commander";
 import { repairInquiry, repairQueries } from "../../api/repair.js";
-import { option } from "../../base/options.js";
 import { counted } from "../../base/wording.js";
 import type { TrainerProgram } from "../../io/trainer-program.js";
 import { judgeOf } from "../../judge/choose.js";
@@ -9,7 +8,6 @@ import { rowContent } from "../../query/evidence.js";
 import { checkTestMatrix } from "../../query/options.js";
 import type { RepairRecord } from "../../record/record.js";
 import { shownRow } from "../../record/redact.js";
-import { systematicFault } from "../../record/repair.js";
 import { checkTablePath, saveCorrectedTable } from "../../results/corrected-table.js";
 import { checkOutputs, openModel, readTestFile } from "../files.js";
 import {
@@ -24,12 +22,13 @@ import {
   type TableFlags,
 } from "../flags.js";
 import { addJudgeFlags, frozenNote, type JudgeFlags, searchUntilStopped, underJudge, withProgram } from "../judge.js";
+import { addNamesFlag, type NameFlags, namedFacts } from "../names.js";
 import { withStatus } from "../progress.js";
 import { showRepair } from "../show-repair.js";
 import { WarningTally } from "../show-summary.js";
 import { notice, print, printJson, warn } from "../terminal.js";
 
-interface RepairFlags extends TableFlags, ModelFlags, SearchFlags, JudgeFlags {
+interface RepairFlags extends TableFlags, ModelFlags, SearchFlags, JudgeFlags, NameFlags {
   output?: string;
   test?: string;
   testMatrix?: string;
@@ -57,6 +56,7 @@ export function register(program: Command): void {
     .optionsGroup("The search:")
     .addOption(action.choices(["relabel", "remove"]))
     .addOption(prefer.choices(["doubtful", "fewest"]));
+  addNamesFlag(command.optionsGroup("Output:")).optionsGroup("The search:");
   addLimitFlags(command, "for the whole repair").option("--group-by <column>", "change whole groups of rows");
   addModelFlags(addTableFlags(addJudgeFlags(command, "5")));
   addExamples(command, [
@@ -68,17 +68,17 @@ export function register(program: Command): void {
   );
 }
 
-async function present(model: Model, record: RepairRecord, { output, json, all, redact }: RepairFlags): Promise<void> {
-  const advice = json ? undefined : systematicFault(record, option("prefer", "fewest"));
+async function present(model: Model, record: RepairRecord, flags: RepairFlags): Promise<void> {
+  const { output, json, all, redact } = flags;
   const ofCases = new WarningTally();
   for (const each of record.cases) ofCases.add(each);
-  warn([...ofCases.messages(), ...(record.warnings ?? []).filter((warning) => warning !== advice)]);
+  warn([...ofCases.messages(), ...(record.warnings ?? [])]);
   if (json) printJson(record);
   else {
     const rows = record.rows
       .slice(0, all ? undefined : ROWS_SHOWN)
       .map((row) => shownRow(rowContent(model, row), redact));
-    print(showRepair(record, { rows, more: "--all shows them", uncut: all, trainingRows: model.summary.rows }, advice));
+    print(showRepair(record, { rows, more: "--all shows them", uncut: all, facts: namedFacts(model, flags) }));
   }
   if (output === undefined) return;
   if (record.k === 0 && record.status !== "unchanged")
@@ -95,6 +95,7 @@ async function run(modelPath: string, casesPath: string, flags: RepairFlags, pro
   const asked = await searchOptionsOf(flags);
   const model = underJudge(await openModel(modelPath, flags), flags, program);
   repairInquiry(model, asked);
+  namedFacts(model, flags);
   if (output !== undefined) await checkTablePath(model, output);
   const cases = await readTestFile(model, casesPath, flags);
   const testQueries =

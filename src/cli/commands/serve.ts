@@ -11,10 +11,16 @@ import type { SessionOptions } from "../../server/session.js";
 import { openModel, predicted, readTestFile } from "../files.js";
 import { addExamples, addModelFlags, addTableFlags, type ModelFlags, type TableFlags } from "../flags.js";
 import { addJudgeFlags, type JudgeFlags, underJudge, withProgram } from "../judge.js";
+import { addNamesFlag, type NameFlags, namedFacts } from "../names.js";
 import { stoppable } from "../signals.js";
 import { notice, print, warn } from "../terminal.js";
 
-interface ServeFlags extends ModelFlags, TableFlags, JudgeFlags, Pick<SessionOptions, "retrainings" | "controls"> {
+interface ServeFlags
+  extends NameFlags,
+    ModelFlags,
+    TableFlags,
+    JudgeFlags,
+    Pick<SessionOptions, "retrainings" | "controls"> {
   port?: number;
 }
 
@@ -51,9 +57,10 @@ async function serve(modelPath: string, test: string | undefined, flags: ServeFl
   const model = underJudge(await openModel(modelPath, flags), flags, program);
   const { retrainings, controls, rebuildFeatures } = flags;
   inquiryOf(model, { retrainings, controls, rebuildFeatures });
+  const { names } = namedFacts(model, flags);
   const budget = judgeOf(model).costly && { retrainings, controls };
   const queries = test === undefined ? undefined : await predicted(model, await readTestFile(model, test, flags));
-  await serveUntilInterrupted(model, queries, { port: flags.port, modelPath, ...budget });
+  await serveUntilInterrupted(model, queries, { port: flags.port, modelPath, names, ...budget });
 }
 
 export function register(program: Command): void {
@@ -64,6 +71,7 @@ export function register(program: Command): void {
     .argument("[test]", "a table of cases whose predictions to browse")
     .option("--port <n>", `the port, or 0 for any free one (default: ${DEFAULT_PORT})`, parsePort)
     .action((modelPath, test, flags) => withProgram(flags, (program) => serve(modelPath, test, flags, program)));
+  addNamesFlag(command);
   addModelFlags(addTableFlags(addJudgeFlags(command, "5")));
   addExamples(command, ["flipset serve model.flipset test.csv", "flipset serve model.flipset --port 8080"]);
 }

@@ -24,6 +24,7 @@ import {
   readIdList,
 } from "../flags.js";
 import { addJudgeFlags, type JudgeFlags, underJudge, withProgram } from "../judge.js";
+import { namedFacts } from "../names.js";
 import { withStatus } from "../progress.js";
 import { showOthers } from "../show-others.js";
 import { showRecord } from "../show-record.js";
@@ -85,6 +86,7 @@ async function run(
 
   const model = underJudge(await openModel(modelPath, flags), flags, program);
   settingsOf(model, { target, margin });
+  const facts = namedFacts(model, flags);
   const ids = changesOf(model, { remove, relabel }).map(({ row }) => model.ids[row]);
   const reasons = reasonsOf(
     flags.reason ?? [],
@@ -106,8 +108,12 @@ async function run(
     const rows = costly
       ? shown.map((row) => shownRow(rowContent(model, row), redact))
       : await rowEvidence(model, queries, shown, { action: actionsOf(record), changes: record.changes, redact });
-    const others = record.others ? showOthers(record.settings, record.others) : [];
-    print(showRecord(record, { rows, more: "--report shows them" }), costly ? [] : ["", ...showLegend(record)], others);
+    const others = showOthers(record, facts);
+    print(
+      showRecord(record, { facts, rows, more: "--report shows them" }),
+      costly ? [] : ["", ...showLegend(record, facts)],
+      others,
+    );
   }
   await writeReport(model, record, modelPath, flags);
   if (report !== undefined) notice(`Wrote the report to ${report}.`);

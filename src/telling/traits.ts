@@ -1,0 +1,59 @@
+// What a set's rows share. These sentences quote the training rows, so a redacted record has no traits.
+
+import { counted, integer } from "../base/wording.js";
+import type { FlipRecord, Trait } from "../record/record.js";
+import { traitName } from "../record/traits.js";
+import { quotedLabel } from "./labels.js";
+import { about, type Facts, type Sentence } from "./sentence.js";
+
+function shareText(count: number, total: number): string {
+  const share = (100 * count) / total;
+  return share < 0.1 ? "under 0.1%" : `${Number(share.toFixed(share < 1 || share > 99 ? 1 : 0))}%`;
+}
+
+function casesText(inCases: number | undefined, cases: number): string {
+  if (inCases === undefined) return "";
+  if (cases === 1) return inCases === 1 ? " The case has it too." : " The case lacks it.";
+  if (inCases === 0) return " No case has it.";
+  if (inCases === cases) return " Every case has it too.";
+  return ` ${integer(inCases)} of the ${integer(cases)} cases ${inCases === 1 ? "has" : "have"} it.`;
+}
+
+function traitText(trait: Trait, rows: number, cases: number, facts: Facts): string {
+  const { within } = trait;
+  const { inSet, ofSet, inTraining, ofTraining } = within ?? { ...trait, ofSet: rows, ofTraining: facts.trainingRows };
+  const all = ofSet === 2 ? "Both rows" : `All ${counted(ofSet, "row")}`;
+  const which = inSet === ofSet ? all : `${integer(inSet)} of the ${counted(ofSet, "row")}`;
+  const [labelled, such] = within ? [` labelled ${quotedLabel(facts, within.label)}`, " with that label"] : ["", ""];
+  const training = `${shareText(inTraining, ofTraining)} of the training rows${such} (${integer(inTraining)})`;
+  return `${which}${labelled} have ${traitName(trait)}, against ${training}.${casesText(trait.inCases, cases)}`;
+}
+
+function mixOfLabels(rowsByLabel: Readonly<Record<string, number>>, facts: Facts): string {
+  const parts = Object.entries(rowsByLabel).map(([label, count]) => `${integer(count)} ${quotedLabel(facts, label)}`);
+  return (
+    `The set has rows of ${facts.classes.length > 2 ? "several" : "both"} labels: ${parts.join(", ")}. ` +
+    "A row can hold up a decision in two ways: it is like the case and has the decided label, or it is unlike the case " +
+    "and has another, which teaches the model that what the case has counts against that label."
+  );
+}
+
+export function traitSentences(
+  { common, rows, rowsByLabel }: Pick<FlipRecord, "common" | "rows" | "rowsByLabel">,
+  facts: Facts,
+  cases = 1,
+): Sentence[] {
+  const nothing =
+    "Nothing stands out: no word or value is much commoner in these rows than in others of the same label.";
+  return [
+    ...(common ?? []).map((trait) => ({
+      topic: "traits" as const,
+      text: traitText(trait, rows.length, cases, facts),
+      trait,
+    })),
+    ...about("traits", [
+      common?.length === 0 && rows.length > 1 && nothing,
+      rowsByLabel && mixOfLabels(rowsByLabel, facts),
+    ]),
+  ];
+}
