@@ -101,6 +101,8 @@ const MANIFEST = z.object({
       .object({
         gives: z.enum(["probabilities", "scores"]),
         repeatable: z.boolean(),
+        smooth: z.boolean().optional(),
+        noise: z.number().min(0).optional(),
       })
       .optional(),
   }),

@@ -59,5 +59,9 @@ export interface ModelSummary {
     readonly gives: "probabilities" | "scores";
     /** Whether the same rows gave the same answers twice. */
     readonly repeatable: boolean;
+    /** Whether like rows gave like models under any seed. If not, a flip must hold in reruns. Older files lack both. */
+    readonly smooth?: boolean;
+    /** The standard deviation, between trainings, of a borderline case's log odds or score. */
+    readonly noise?: number;
   };
 }
