@@ -3,6 +3,7 @@ const CORE = [
   ["base"],
   ["linalg", "table", "record"],
   ["features", "loss", "telling"],
+  ["task"],
   ["solver"],
   ["goal"],
   ["influence"],

@@ -2,9 +2,12 @@
 
 import { Session } from "node:inspector/promises";
 import { explainPrepared } from "#src/api/explain.js";
+import { PredictionGoal } from "#src/goal/prediction.js";
+import { outcomeOf } from "#src/judge/judge.js";
 import { Arena } from "#src/linalg/arena.js";
 import { allocateDense, BATCH_WIDTH, denseProduct, denseRowAdder, elementsOf } from "#src/linalg/dense.js";
 import { type LinearMap, runAlone } from "#src/linalg/lockstep.js";
+import { sliceRows } from "#src/linalg/matrix.js";
 import { Vectors } from "#src/linalg/vectors.js";
 import { sliceQueries } from "#src/model/queries.js";
 import { loadModel, readMatrix, readTable } from "#src/node.js";
@@ -12,7 +15,6 @@ import { inquiryOf } from "#src/query/inquiry.js";
 import { prepareQueries } from "#src/query/queries.js";
 import { answerEach } from "#src/search/answer.js";
 import { Optimum } from "#src/solver/optimum.js";
-import { rowLogits } from "#src/solver/problem.js";
 import { storeOptimum } from "#src/solver/stored-optimum.js";
 import { enableFusedArithmetic } from "#src/threads/fused-arithmetic.js";
 import { fitTask, median, python, rounded, sum, type Task } from "./harness.js";
@@ -62,10 +64,17 @@ async function lookInside(task: Task): Promise<Record<string, number>> {
       roundTrip,
     });
   }
-  const logits = queries.records.map((_, row) => rowLogits(queries.features, row, coefficients));
-  const block = { queries: queries.features, logits };
+  const spec = inquiryOf(model, {}).question;
+  const goals = queries.records.map((_, row) => {
+    const first = outcomeOf(model, queries, row);
+    return {
+      goal: new PredictionGoal(spec, first.label),
+      cases: sliceRows(queries.features, row, row + 1),
+      before: [first],
+    };
+  });
   const outside = await shareOutsideKernels(() =>
-    runAlone(answerEach(optimum, inquiryOf(model, {}).question, block, logits.keys(), () => {})),
+    runAlone(answerEach(optimum, spec, { goals }, goals.keys(), () => {})),
   );
 
   const times: number[] = [];

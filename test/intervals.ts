@@ -1,8 +1,10 @@
 // The interval bound alone, with no search or enumeration to hide a fault in it.
+
 import { Memo } from "../src/base/memo.js";
 import { Ladders } from "../src/engine/climb.js";
 import { inSlices, newControl } from "../src/engine/work.js";
-import { type BinaryContext, openContext } from "../src/goal/context.js";
+import { openContext, type ThresholdContext } from "../src/goal/context.js";
+import { PredictionGoal } from "../src/goal/prediction.js";
 import { ClassCounts } from "../src/goal/spec.js";
 import { Arena } from "../src/linalg/arena.js";
 import { runAlone } from "../src/linalg/lockstep.js";
@@ -30,7 +32,7 @@ export async function intervalsOf(
       .flat()
       .map(({ value }) => value as Float64Array);
   const { proved } = await new Ladders(optimum, neighbours).climb(spec, { wanted, run });
-  const classCounts = ClassCounts.of(spec, optimum);
+  const classCounts = ClassCounts.of(spec, model.problem);
   const units = spec.allowed.reduce((sum, isAllowed) => sum + isAllowed, 0);
   return {
     rungs: proved?.rungs ?? [],
@@ -39,9 +41,10 @@ export async function intervalsOf(
       if (!proved) return { lowerBound: 1, rulesOut: () => false };
       const [queries, borrowed] = [dense([query]), new BorrowedVectors()];
       const shared = { optimum, spec: { ...spec, ...rule }, classCounts, memo: new Memo(), lanes: 8 };
-      const source = { queries, row: 0, logits: rowLogits(queries, 0, coefficients) };
-      const context = runAlone(openContext(shared, source, borrowed, undefined));
-      return runAlone(intervalBound(context as BinaryContext, proved, Math.min(wanted, units)));
+      const first = optimum.task.predict(rowLogits(queries, 0, coefficients), shared.spec.threshold);
+      const source = { goal: new PredictionGoal(shared.spec, first.label), cases: queries, before: [first] };
+      const context = runAlone(openContext(shared, source, borrowed));
+      return runAlone(intervalBound(context as ThresholdContext, proved, Math.min(wanted, units)));
     },
   };
 }

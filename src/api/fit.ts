@@ -14,12 +14,11 @@ import { fitFeatures } from "../fit/features.js";
 import { bestF1Threshold, metricsOf, metricsOfOutcomes } from "../fit/metrics.js";
 import { checkFitOptions, type FitOptions, notMissingOf } from "../fit/options.js";
 import { checkTrainerThreshold, withTrainer } from "../fit/trainer.js";
-import { outcomeFor } from "../goal/outcome.js";
 import { type Arrays, arraysOf, withHashes } from "../model/manifest.js";
 import { Model } from "../model/model.js";
 import { packCells, packStrings } from "../model/packed-cells.js";
 import type { ModelSummary } from "../model/summary.js";
-import { balancedWeights, classTotals, lossOf, type Problem, probabilities, rowLogits } from "../solver/problem.js";
+import { balancedWeights, classTotals, type Problem, probabilities, rowLogits, taskOf } from "../solver/problem.js";
 import { train } from "../solver/train.js";
 import { fileWarnings, readIds } from "../table/ids.js";
 import { readLabels } from "../table/labels.js";
@@ -115,9 +114,9 @@ function trainOwn(
 
 function measure(problem: Problem, coefficients: Float64Array, asked: number | "f1") {
   const { features, labels, weights } = problem;
-  const loss = lossOf(problem);
+  const { loss, predict } = taskOf(problem);
   if (loss.width > 1) {
-    const outcomes = Array.from(labels, (_, row) => outcomeFor(loss, rowLogits(features, row, coefficients), 0.5));
+    const outcomes = Array.from(labels, (_, row) => predict(rowLogits(features, row, coefficients), 0.5));
     return { threshold: 0.5, metrics: metricsOfOutcomes(problem, outcomes) };
   }
   const scored = { labels, weights, probabilities: probabilities(features, coefficients) };

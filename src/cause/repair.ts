@@ -1,9 +1,7 @@
 // One set for several cases, found under whichever judge the model has.
 
 import { marginToLabel } from "../goal/cases.js";
-import { bestClass } from "../goal/goal.js";
-import type { Outcome } from "../goal/outcome.js";
-import { ClassCounts, forEachRowOf, rowsOf, type SearchSpec } from "../goal/spec.js";
+import { ClassCounts, editOf, forEachRowOf, rowsOf, type SearchSpec } from "../goal/spec.js";
 import { byScore } from "../influence/ranking.js";
 import { judgeOf } from "../judge/choose.js";
 import { runControls } from "../judge/controls.js";
@@ -12,8 +10,9 @@ import type { Model } from "../model/model.js";
 import { type Queries, sliceQueries } from "../model/queries.js";
 import type { Controls } from "../record/record.js";
 import { costOf } from "../search/cover.js";
-import { doubtsGiven, RepairRounds, type Standing, wrongIn } from "../search/repair.js";
+import { doubtsGiven, RepairRounds, type RepairState, wrongIn } from "../search/repair.js";
 import type { Edit } from "../solver/problem.js";
+import { bestClass, type Outcome } from "../task/outcome.js";
 import { costOfDoubt, type Doubts } from "./doubt.js";
 
 /** A case that has been nearer than this to being wrong, in logits, is watched from then on. */
@@ -79,11 +78,10 @@ export class Repairer {
       isOver: () => this.retrainings >= budget || performance.now() > this.#deadline || Boolean(stop?.aborted),
       retrain: async (units) => {
         try {
-          const standing = this.#byUnit(await this.#probe(rowsIn(units), to), units);
-          if (wrongIn(standing) === 0 && (!cheapest || costOf(units, costs) < costOf(cheapest, costs)))
-            cheapest = units;
+          const state = this.#byUnit(await this.#probe(rowsIn(units), to), units);
+          if (wrongIn(state) === 0 && (!cheapest || costOf(units, costs) < costOf(cheapest, costs))) cheapest = units;
           this.#report("search", ++this.retrainings, budget, this.#answer ?? (cheapest && rowsIn(cheapest)));
-          return standing;
+          return state;
         } catch (error) {
           if (stop?.aborted) return undefined;
           throw error;
@@ -127,20 +125,19 @@ export class Repairer {
       return outcomes !== null && wrongIn({ margins: this.#marginsOf(outcomes) }) === 0;
     };
     const onControl = (done: number) => this.#report("controls", done, times, rows);
-    const editOf = (some: readonly number[]) => this.#editOf(some, to);
-    return runControls(model.problem, { rows, editOf, succeeds, name: "repair", stop, onControl }, times);
+    const editWith = (some: readonly number[]) => this.#editOf(some, to);
+    return runControls(model.problem, { rows, editOf: editWith, succeeds, name: "repair", stop, onControl }, times);
   }
 
   #editOf(rows: readonly number[], to: Edit["to"]): Edit {
-    if (this.question.action === "remove") return { remove: rows };
-    return { relabel: rows, ...(to && { to: Object.fromEntries(rows.map((row) => [row, to[row]])) }) };
+    return editOf({ action: this.question.action, to }, rows);
   }
 
   #marginsOf(outcomes: readonly Outcome[]): number[] {
     return this.#aimed.map((at) => marginToLabel(this.question, this.labels[at] as number, outcomes[at]));
   }
 
-  async #probe(rows: readonly number[], to: Edit["to"]): Promise<Standing> {
+  async #probe(rows: readonly number[], to: Edit["to"]): Promise<RepairState> {
     const { model, cases, question, options } = this;
     const { jobs, background, stop, signal = stop } = options;
     const aimsAt = (outcomes: readonly Outcome[]) => {
@@ -162,12 +159,12 @@ export class Repairer {
   }
 
   /** A judge scores rows, and the search picks units. */
-  #byUnit(standing: Standing, units: readonly number[]): Standing {
-    if (!this.question.grouping) return standing;
+  #byUnit(state: RepairState, units: readonly number[]): RepairState {
+    if (!this.question.grouping) return state;
     return {
-      ...standing,
+      ...state,
       units,
-      influences: standing.influences.map((each) => each && new Float32Array(this.#sumByUnit(each))),
+      influences: state.influences.map((each) => each && new Float32Array(this.#sumByUnit(each))),
     };
   }
 
@@ -179,14 +176,14 @@ export class Repairer {
   }
 
   /** Every unit costs 1. Of two sets of one size, the one that does more for all the cases is the likelier cause. */
-  #equalCosts(first: Standing): Float64Array {
+  #equalCosts(first: RepairState): Float64Array {
     const reliefs = this.#reliefs(first);
     const most = reliefs.reduce((top, relief) => Math.max(top, Math.abs(relief)), Number.MIN_VALUE);
     return reliefs.map((relief) => (judgeOf(this.model).costly ? 1 : 1 - (TIE_BREAK * relief) / most));
   }
 
   /** How much each row, or each unit, alone would do for the cases that are wrong. */
-  #reliefs({ margins, influences }: Standing): Float64Array {
+  #reliefs({ margins, influences }: RepairState): Float64Array {
     const { length } = influences.find(Boolean) ?? this.question.allowed;
     return new Float64Array(length).map((_, row) =>
       margins.reduce((sum, margin, at) => sum + (margin >= 0 ? Math.min(influences[at]?.[row] ?? 0, margin) : 0), 0),

@@ -40,10 +40,11 @@ export class Engine {
     this.optimum = new Optimum(this.arena, storeOptimum(this.arena, problem, coefficients, true));
   }
 
-  /** A finding for each query, in order. */
+  /** A result for each goal, in order. */
   answer(spec: SearchSpec, block: Block, options: RunOptions): AsyncGenerator<SearchResult> {
-    const total = block.logits.length;
-    if (spec.prove && !block.intervals && block.logits[0]?.length === 1) return this.prove(spec, block, options);
+    const total = block.goals.length;
+    const isProvable = block.goals.some(({ goal, before }) => goal.threshold?.(before));
+    if (spec.prove && isProvable && !block.intervals) return this.prove(spec, block, options);
     const threads = this.threadsFor(total, options);
     return this.run({ kind: "answer", control: newControl(), spec, block, threads }, total, threads, options);
   }
@@ -62,9 +63,9 @@ export class Engine {
     return this.gather({ kind: "solve", control: newControl(), solves, threads }, total, options);
   }
 
-  /** The rows' gains for each aim. */
+  /** The rows' influences on each goal. */
   effects(effects: Effects, options: RunOptions): Promise<Float32Array[]> {
-    const total = effects.aims.length;
+    const total = effects.goals.length;
     const threads = this.threadsFor(total, options);
     return this.gather({ kind: "effects", control: newControl(), effects, threads }, total, options);
   }
@@ -82,7 +83,7 @@ export class Engine {
   /** The intervals serve every query, so they may take half of all the queries' time. */
   private async *prove(spec: SearchSpec, block: Block, options: RunOptions): AsyncGenerator<SearchResult> {
     const { timeLimit, maxK = Number.POSITIVE_INFINITY, enough = Number.POSITIVE_INFINITY } = spec;
-    const [total, started] = [block.logits.length, performance.now()];
+    const [total, started] = [block.goals.length, performance.now()];
     let wanted = Math.min(maxK, enough - 1);
     if (total <= FEW_QUERIES) {
       const search = { ...spec, prove: false, timeLimit: timeLimit && timeLimit / 2 };

@@ -45,9 +45,9 @@ function* taskOf(optimum: Optimum, work: Work, report: (item: Finished) => void)
   const { control, threads } = work;
   const tell = (index: number, value: Finished["value"]): void => report({ index, value });
   if (work.kind === "answer") {
-    yield* answerEach(optimum, work.spec, work.block, claim(control, work.block.logits.length), tell, threads);
+    yield* answerEach(optimum, work.spec, work.block, claim(control, work.block.goals.length), tell, threads);
   } else if (work.kind === "effects") {
-    const total = work.effects.aims.length;
+    const total = work.effects.goals.length;
     const lanes = Math.min(optimum.lanesFor(threads), Math.ceil(total / threads));
     yield* effectsEach(optimum, work.effects, claim(control, total), tell, lanes);
   } else if (work.kind === "intervals") {

@@ -3,8 +3,8 @@ import { badOption, option, type Rules } from "../base/options.js";
 import { counted, isRow, shown } from "../base/wording.js";
 import * as z from "../base/zod.js";
 import type { Matrix } from "../linalg/matrix.js";
-import { balancedWeights, classSizes } from "../solver/problem.js";
-import { type Classes, type Labels, matchLabel } from "../table/labels.js";
+import { balancedWeights, type Problem } from "../solver/problem.js";
+import { type Classes, matchLabel } from "../table/labels.js";
 
 type Label = string | number | boolean;
 
@@ -215,10 +215,12 @@ function asMultinomial(deployed: AlignedDeployed): AlignedDeployed {
 }
 
 /** What else the same settings mean in some version of scikit-learn. A pickle can outlive the version that fitted it. */
-export function otherReadings(stated: AlignedDeployed, labels: Labels["labels"]): AlignedDeployed[] {
+export function otherReadings(stated: AlignedDeployed, labels: Problem["labels"]): AlignedDeployed[] {
+  const counts: number[] = [];
+  for (const label of labels) counts[label] = (counts[label] ?? 0) + 1;
   const byRowCounts: AlignedDeployed = {
     ...stated,
-    classWeight: balancedWeights(classSizes({ labels, weights: new Uint8Array(labels.length).fill(1) })),
+    classWeight: balancedWeights(counts),
     notes: [...stated.notes, "deployed model balanced by row counts, not by weights, as before scikit-learn 1.7"],
   };
   const others = stated.classWeight === "balanced" ? [byRowCounts] : [];

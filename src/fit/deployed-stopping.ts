@@ -2,8 +2,7 @@
 
 import { forEachInRow } from "../linalg/matrix.js";
 import { logistic } from "../loss/logistic.js";
-import { lossOf, type Problem, rowLogits } from "../solver/problem.js";
-import type { Labels } from "../table/labels.js";
+import { type Problem, rowLogits, taskOf } from "../solver/problem.js";
 import { type AlignedDeployed, otherReadings } from "./deployed-settings.js";
 
 // Room for a solver that measures its gradient in float32, or by another norm.
@@ -14,7 +13,7 @@ const DECISIVE_RATIO = 100;
 /** The settings as stated, unless the coefficients clearly solve the problem of another reading. */
 export function likeliestReading(
   stated: AlignedDeployed,
-  labels: Labels["labels"],
+  labels: Problem["labels"],
   problemOf: (reading: AlignedDeployed) => Problem,
 ): AlignedDeployed {
   const readings = [stated, ...otherReadings(stated, labels)];
@@ -80,14 +79,14 @@ export function partsOf({ features }: Problem, coefficients: Float64Array): Floa
 
 function gradientAt(problem: Problem, coefficients: Float64Array): Float64Array {
   const { features, labels, weights, classWeights, l2 } = problem;
-  const [loss, intercept] = [lossOf(problem), features.shape[1]];
+  const [{ loss, predict }, intercept] = [taskOf(problem), features.shape[1]];
   const gradient = coefficients.map((value) => l2 * value);
   const parts = partsOf(problem, gradient);
   if (!problem.penalizeIntercept) for (const part of parts) part[intercept] = 0;
   // Of two classes, only the second has a logit.
   const first = classWeights.length - loss.width;
   labels.forEach((label, row) => {
-    const probabilities = loss.probabilities(rowLogits(features, row, coefficients));
+    const { probabilities = [] } = predict(rowLogits(features, row, coefficients), 0.5);
     parts.forEach((part, at) => {
       const residual = weights[row] * classWeights[label] * (probabilities[first + at] - Number(label === first + at));
       forEachInRow(features, row, (column, value) => {

@@ -1,8 +1,8 @@
 import { InputError } from "../base/errors.js";
 import { option } from "../base/options.js";
-import { figureOf, outcomeFor } from "../goal/outcome.js";
 import type { DeployedDistance } from "../model/summary.js";
-import { lossOf, type Problem, rowLogits } from "../solver/problem.js";
+import { type Problem, rowLogits, taskOf } from "../solver/problem.js";
+import { figureOf } from "../task/outcome.js";
 import { type AlignedDeployed, useTrainer } from "./deployed-settings.js";
 import { couldHaveStoppedHere, largestOf, lengthOf, partsOf } from "./deployed-stopping.js";
 
@@ -68,11 +68,11 @@ function looksOneVsRest(problem: Problem, coefficients: Float64Array): boolean {
 }
 
 function distanceBetween(problem: Problem, ours: Float64Array, theirs: Float64Array, threshold: number) {
-  const loss = lossOf(problem);
+  const { loss, predict } = taskOf(problem);
   let disagreements = 0;
   const gaps = problem.weights.map((_, row) => {
     const [retrained, deployed] = [ours, theirs].map((each) =>
-      outcomeFor(loss, rowLogits(problem.features, row, each), threshold),
+      predict(rowLogits(problem.features, row, each), threshold),
     );
     disagreements += Number(retrained.label !== deployed.label);
     return Math.max(...problem.classWeights.map((_, at) => Math.abs(figureOf(retrained, at) - figureOf(deployed, at))));

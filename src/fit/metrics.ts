@@ -1,11 +1,10 @@
-import { bestClass, isPositive } from "../goal/goal.js";
-import type { Outcome } from "../goal/outcome.js";
 import type { Metrics } from "../model/summary.js";
-import type { Labels } from "../table/labels.js";
+import type { Problem } from "../solver/problem.js";
+import { bestClass, isPositive, type Outcome } from "../task/outcome.js";
 
 export interface Scored {
   readonly probabilities: Float64Array;
-  readonly labels: Labels["labels"];
+  readonly labels: Problem["labels"];
   readonly weights: Float64Array;
 }
 

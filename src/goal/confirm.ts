@@ -4,24 +4,27 @@ import { BorrowedVectors, type Vector } from "../linalg/vectors.js";
 import type { Logits } from "../loss/loss.js";
 import { type Side, sideOf } from "../record/flip.js";
 import { editedProblem, spareArena, trainAfresh } from "../solver/afresh.js";
-import { storeCoefficients } from "../solver/columns.js";
+import { placePoint, storeCoefficients } from "../solver/columns.js";
 import { refineSolution } from "../solver/conjugate-gradients.js";
 import { toCoordinates } from "../solver/coordinates.js";
 import { converge, Fit, FULL_PRECISION, type Step, sizeOf } from "../solver/newton.js";
-import { applyEdit, Optimum, pointOf, trainedFit } from "../solver/optimum.js";
+import { applyEdit, Optimum, trainedFit } from "../solver/optimum.js";
 import type { Edit, Problem } from "../solver/problem.js";
 import { storeOptimum } from "../solver/stored-optimum.js";
-import { editOfUnits, headingAt, logitsAt, type SearchContext } from "./context.js";
+import { outcomesOf } from "../task/task.js";
+import { goalAt, hasThreshold, type SearchContext, type ThresholdContext } from "./context.js";
 import { type BoundedLogits, closeBound, coefficientsOf, quickBound, roundedBound } from "./logit-error.js";
+import { editOf } from "./spec.js";
 
-/** A set that retraining has confirmed, with the query's logits afterwards. */
+/** A set that retraining has confirmed, with the cases' logits afterwards. */
 export interface Flip {
   readonly units: readonly number[];
   readonly to?: Edit["to"];
   readonly logits: Logits;
 }
 
-export interface Verdict extends BoundedLogits {
+/** Retrained logits, and the side of the goal on which their error leaves them. */
+export interface CheckedLogits extends BoundedLogits {
   readonly side: Side;
 }
 
@@ -32,7 +35,7 @@ const SAFETY = 2;
 /** Under this much work a product, proving the reported logits to `LOGIT_ERROR` costs next to nothing. */
 const SMALL_COST = 1e5;
 
-/** Where a rough retraining ended, and there H⁻¹ times the heading, and the query's length in H⁻¹. */
+/** Where a rough retraining ended, and there H⁻¹ times the goal's gradient, and that gradient's length in H⁻¹. */
 export interface Start {
   readonly parameters: Vector;
   readonly direction: Vector;
@@ -50,9 +53,9 @@ export const confirm = (
   units: readonly number[],
   start?: Start,
   flipsOnly = false,
-): Task<Verdict> => confirmEdit(context, editOfUnits(context.spec, units), { start, flipsOnly });
+): Task<CheckedLogits> => confirmEdit(context, editOf(context.spec, units), { start, flipsOnly });
 
-export const confirmRetrained = (context: SearchContext, { edit, coefficients }: Retrained): Task<Verdict> =>
+export const confirmRetrained = (context: SearchContext, { edit, coefficients }: Retrained): Task<CheckedLogits> =>
   confirmEdit(context, edit, { coefficients, flipsOnly: false });
 
 /**
@@ -63,14 +66,15 @@ function* confirmEdit(
   context: SearchContext,
   edit: Edit,
   { start, coefficients, flipsOnly }: { start?: Start; coefficients?: Float64Array; flipsOnly: boolean },
-): Task<Verdict> {
-  const { goal, scale, optimum, features } = context;
+): Task<CheckedLogits> {
+  const [{ goal, optimum }, { features }] = [context, context.cases];
   const { operators, parameters } = optimum.exact;
   const borrowed = new BorrowedVectors();
-  let best: Verdict | undefined;
+  let best: CheckedLogits | undefined;
   const isSettled = ({ logits, error }: BoundedLogits): boolean => {
-    if (!Number.isFinite(error + Math.max(...logits))) return false;
-    const side = sideOf(-goal.marginAt(logits.map((logit) => logit / scale)) * scale, error);
+    if (!Number.isFinite(error) || !logits.every(Number.isFinite)) return false;
+    const model = outcomesOf(optimum.task, logits, context.spec.threshold);
+    const side = sideOf(-goal.at(model).margin, goal.marginError(model, error));
     const isExact = optimum.cost > SMALL_COST || error < LOGIT_ERROR;
     const isFinal = side !== "undecided" && (isExact || (flipsOnly && side === "held"));
     if (isFinal || !best || error < best.error) best = { logits, error, side };
@@ -90,7 +94,7 @@ function* confirmEdit(
       const reached = operators.vectors.partsOf(yield* coefficientsOf(optimum, fit, borrowed), operators.loss.width);
       const fallback = Float64Array.from(reached.flatMap(({ values }) => [...values]));
       const problem = editedProblem(operators.vectors.arena, optimum, edit);
-      isSettled(boundAfresh(problem, features.values.subarray(0, -1), fallback));
+      isSettled(boundAfresh(problem, features, fallback));
     }
     if (best) return best;
     throw new ConvergenceError(
@@ -119,24 +123,24 @@ function* settleNearby(
   fit: Fit,
   { start, flipsOnly, borrowed, isSettled }: Settling,
 ): Task<boolean> {
-  const { optimum, features, scale, query } = context;
-  const { helper } = optimum;
+  const [{ optimum }, { features, scale }] = [context, context.cases];
+  const [{ helper }, { width }] = [optimum, optimum.task.loss];
   try {
     // The query's length in H⁻¹ means little until the curvatures have settled.
     if (!start) yield* converge(fit, { goal: 0.1, isEnough: () => true, helper });
     const queryLength = Math.max(start?.queryLength || (yield* lengthInInverseHessian(context, fit, borrowed)), 1);
     const goal = LOGIT_ERROR / (SAFETY * queryLength * scale);
-    const margin = () => context.goal.marginAt(logitsAt(context, fit.operators.vectors, query.exact, fit.parameters));
+    const margin = () => goalAt(context, fit.parameters).margin;
     const isEnough = ({ decrement }: Step): boolean =>
       decrement < goal || (flipsOnly && margin() > 100 * SAFETY * queryLength * decrement);
 
-    if (start && helper && context.logits.length === 1 && optimum.cost > SMALL_COST) {
+    if (start && helper && hasThreshold(context) && optimum.cost > SMALL_COST) {
       const bound = yield* convergeForQuery(context, fit, start.direction, goal, borrowed);
       if (bound && isSettled(bound)) return true;
     }
     // Solves for several logits are long, so none is spent on measuring what the last one left.
     const leavesLittle = (step: Step): boolean => isEnough(step) || step.decrement * sizeOf(step) < goal;
-    const first = context.logits.length > 1 ? { goal: 3 * goal, isEnough: leavesLittle } : { goal, isEnough };
+    const first = width > 1 ? { goal: 3 * goal, isEnough: leavesLittle } : { goal, isEnough };
     yield* converge(fit, { ...first, helper });
     if (isSettled(yield* quickBound(optimum, fit, features))) return true;
     yield* converge(fit, { goal: goal / 1000, isEnough: (step) => step.decrement < goal / 10, helper });
@@ -146,7 +150,7 @@ function* settleNearby(
   } catch (error) {
     rethrowUnlessUnconverged(error);
   }
-  if (context.logits.length > 1 && isSettled(yield* roundedBound(optimum, fit, features))) return true;
+  if (width > 1 && isSettled(yield* roundedBound(optimum, fit, features))) return true;
   return isSettled(yield* closeBound(optimum, fit, features));
 }
 
@@ -155,7 +159,7 @@ function* settleNearby(
  * Undefined if the gradient shows that the decrement is not yet under `goal`.
  */
 function* convergeForQuery(
-  { optimum, features, scale, goal: target, logits }: SearchContext,
+  { optimum, cases: { features, scale }, threshold }: ThresholdContext,
   fit: Fit,
   direction: Vector,
   goal: number,
@@ -169,23 +173,30 @@ function* convergeForQuery(
   // A step is solved for at unit length, so its energy turns a gradient's length into a decrement.
   if (!(vectors.norm(gradient) * Math.sqrt(solve.energy) < goal)) return undefined;
   vectors.copy(widened, direction);
-  const shift = -scale * target.towardAt(logits)[0] * vectors.dot(widened, gradient);
+  const shift = -scale * threshold.toward * vectors.dot(widened, gradient);
   return { logits: [bound.logits[0] + shift], error: bound.error + Math.abs(shift) };
 }
 
-/** Trains from zero, and bounds the query's logits in coordinates of their own. `fallback` stands in if training fails. */
-export function boundAfresh(problem: Problem, query: Vector["values"], fallback?: Float64Array): BoundedLogits {
+/** Trains from zero, and bounds the cases' logits in coordinates of their own. `fallback` stands in if training fails. */
+function boundAfresh(problem: Problem, cases: Iterable<Vector>, fallback: Float64Array): BoundedLogits {
   let coefficients = fallback;
   try {
     coefficients = trainAfresh(problem);
   } catch (error) {
     rethrowUnlessUnconverged(error);
   }
-  if (!coefficients?.every(Number.isFinite)) return { logits: [], error: Number.POSITIVE_INFINITY };
+  if (!coefficients.every(Number.isFinite)) return { logits: [], error: Number.POSITIVE_INFINITY };
   const [arena, borrowed] = [spareArena(), new BorrowedVectors()];
   const fresh = new Optimum(arena, storeOptimum(arena, problem, coefficients));
-  const point = runAlone(pointOf(fresh, { shape: [1, query.length], data: query }, 0, borrowed));
-  return runAlone(closeBound(fresh, trainedFit(fresh.exact, borrowed), point.features, true));
+  const { vectors } = fresh.exact.operators;
+  const point = vectors.take(fresh.stored.design.columns);
+  function* placed(): Generator<Vector> {
+    for (const { values } of cases) {
+      placePoint(fresh.stored.columnMap, { shape: [1, values.length - 1], data: values }, 0, point.values);
+      yield point;
+    }
+  }
+  return runAlone(closeBound(fresh, trainedFit(fresh.exact, borrowed), placed(), true));
 }
 
 function* lengthInInverseHessian(context: SearchContext, fit: Fit, borrowed: BorrowedVectors): Task<number> {
@@ -197,7 +208,7 @@ function* lengthInInverseHessian(context: SearchContext, fit: Fit, borrowed: Bor
     parameters: borrowed.take(vectors, operators.columns),
     logits: borrowed.take(vectors, operators.rows),
   };
-  const heading = borrowed.take(vectors, operators.columns);
-  headingAt(context, logitsAt(context, fit.operators.vectors, context.query.exact, fit.parameters), heading);
-  return Math.sqrt((yield* refineSolution(operators, curvatures, heading, direction, 0.05, 1000)).energy);
+  const descent = borrowed.take(vectors, operators.columns);
+  context.cases.descent(goalAt(context, fit.parameters).gradient, descent);
+  return Math.sqrt((yield* refineSolution(operators, curvatures, descent, direction, 0.05, 1000)).energy);
 }

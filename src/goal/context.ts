@@ -1,15 +1,25 @@
 import type { Memo } from "../base/memo.js";
 import { type Job, lockstep, type Stopwatch, type Task } from "../linalg/lockstep.js";
 import type { Matrix } from "../linalg/matrix.js";
-import type { BorrowedVectors, Vector, Vectors } from "../linalg/vectors.js";
-import type { Logits } from "../loss/loss.js";
+import type { BorrowedVectors, Vector } from "../linalg/vectors.js";
 import type { Fit } from "../solver/newton.js";
-import { applyEdit, type Optimum, pointOf } from "../solver/optimum.js";
-import type { Edit } from "../solver/problem.js";
-import { classGoal, type Goal, type ThresholdGoal, thresholdGoal } from "./goal.js";
-import { type Changes, type ClassCounts, rowsOf, type SearchSpec } from "./spec.js";
+import { applyEdit, type Optimum } from "../solver/optimum.js";
+import { outcomesOf } from "../task/task.js";
+import type { Goal, GoalValue, Outcomes } from "./goal.js";
+import { withMethods } from "./kinds.js";
+import { type PlacedCases, placeCases, type Query } from "./placed-cases.js";
+import { type Changes, type ClassCounts, editOf, type SearchSpec } from "./spec.js";
 
-/** What all the queries of a run share. */
+/** One search, as it is sent to a thread. */
+export interface GoalOnCases {
+  readonly goal: Goal;
+  /** The cases' features. */
+  readonly cases: Matrix;
+  /** What the record reports of them, so that it and the search agree on the side even at a tie. */
+  readonly before: Outcomes;
+}
+
+/** What all the searches of a run share. */
 export interface RunContext {
   readonly optimum: Optimum;
   readonly spec: SearchSpec;
@@ -19,77 +29,61 @@ export interface RunContext {
   readonly lanes: number;
 }
 
-/** One query under one question. Logits and margins are divided by `scale`, so that float32 can hold any query. */
+/** All that one search on the built-in model works with. */
 export interface SearchContext extends RunContext {
-  /** With a last 1, as the rows are stored. */
-  readonly features: Vector;
-  /** In the solver's coordinates, at unit length. */
-  readonly query: { readonly rough: Vector; readonly exact: Vector };
-  readonly scale: number;
-  readonly logits: Logits;
   readonly goal: Goal;
+  readonly cases: PlacedCases;
+  readonly before: Outcomes;
+  readonly threshold?: ScaledThreshold;
   readonly borrowed: BorrowedVectors;
   outOfTime(): boolean;
 }
 
-/** A contest over a model of two classes, for which alone the paper's methods and the proofs are defined. */
-export interface BinaryContext extends SearchContext {
+/** A goal's `Threshold`, with its one case. Logits and margins are divided by the cases' scale. */
+export interface ScaledThreshold {
+  readonly features: Vector;
+  readonly query: Query;
+  readonly toward: number;
+  /** At the trained model. */
   readonly logit: number;
-  readonly goal: ThresholdGoal;
+  readonly linearMargin: number;
+  marginAt(logit: number): number;
 }
 
-export const isBinary = (context: SearchContext): context is BinaryContext => context.logits.length === 1;
+export type ThresholdContext = SearchContext & { readonly threshold: ScaledThreshold };
 
-/** `logits` are those that the record reports, so that both agree on the side even at a tie. */
+/** Whether the paper's methods and the proofs apply. */
+export const hasThreshold = (context: SearchContext): context is ThresholdContext => context.threshold !== undefined;
+
+function scaledThreshold(goal: Goal, cases: PlacedCases, before: Outcomes): ScaledThreshold | undefined {
+  const [threshold, { query, scale }] = [goal.threshold?.(before), cases];
+  if (!threshold || !query) return undefined;
+  const [{ toward, line, linearMargin }, [features]] = [threshold, cases.features];
+  const marginAt = (logit: number): number => toward * (line / scale - logit);
+  return { features, query, toward, logit: before[0].scores[1] / scale, linearMargin: linearMargin / scale, marginAt };
+}
+
 export function* openContext(
   run: RunContext,
-  source: { queries: Matrix; row: number; logits: Logits },
+  search: GoalOnCases,
   borrowed: BorrowedVectors,
-  stopwatch: Stopwatch | undefined,
+  stopwatch?: Stopwatch,
 ): Task<SearchContext> {
-  const { optimum, spec } = run;
-  const { features, unit: exact, scale } = yield* pointOf(optimum, source.queries, source.row, borrowed);
-  const rough = borrowed.take(optimum.rough.operators.vectors, exact.values.length);
-  optimum.exact.operators.vectors.copy(rough, exact);
-
-  const [logit, ...others] = source.logits;
-  const standing =
-    others.length === 0
-      ? { logit: logit / scale, goal: thresholdGoal(spec, logit, scale) }
-      : { goal: classGoal(spec, source.logits, scale) };
-  const outOfTime = (): boolean => stopwatch !== undefined && stopwatch.seconds > (spec.timeLimit ?? Infinity);
-  return {
-    ...run,
-    features,
-    query: { rough, exact },
-    scale,
-    logits: source.logits.map((each) => each / scale),
-    ...standing,
-    borrowed,
-    outOfTime,
-  };
+  const [goal, { before }] = [withMethods(search.goal), search];
+  const cases = yield* placeCases(run.optimum, search.cases, borrowed);
+  const outOfTime = (): boolean => stopwatch !== undefined && stopwatch.seconds > (run.spec.timeLimit ?? Infinity);
+  return { ...run, goal, cases, before, threshold: scaledThreshold(goal, cases, before), borrowed, outOfTime };
 }
 
-/** The query's logits under these parameters. */
-export function logitsAt({ logits }: SearchContext, vectors: Vectors, query: Vector, parameters: Vector): number[] {
-  return vectors.partsOf(parameters, logits.length).map((part) => vectors.dot(query, part));
+/** The goal under these parameters, with its margin divided by the cases' scale. */
+export function goalAt({ goal, cases, optimum, spec }: SearchContext, parameters: Vector): GoalValue {
+  const { margin, gradient } = goal.at(outcomesOf(optimum.task, cases.logitsAt(parameters), spec.threshold));
+  return { margin: margin / cases.scale, gradient };
 }
 
-/** Sets `out` to the way in which the parameters carry the query toward the goal, from where it has these logits. */
-export function headingAt({ goal, query, optimum }: SearchContext, logits: Logits, out: Vector): void {
-  const { vectors } = optimum.rough.operators;
-  const parts = vectors.partsOf(out, logits.length);
-  for (const [at, toward] of goal.towardAt(logits).entries()) vectors.scale(parts[at], toward, query.rough);
-}
-
-export const editOfUnits = ({ action, grouping, to }: Changes, units: readonly number[]): Edit => ({
-  [action]: rowsOf(grouping, units),
-  to,
-});
-
-/** Gives a fit the examples of the training set with these units changed. */
+/** Gives a fit the sample weights of the training set with these units changed. */
 export function applyUnits(fit: Fit, optimum: Optimum, changes: Changes, units: readonly number[]): void {
-  applyEdit(fit, optimum, editOfUnits(changes, units));
+  applyEdit(fit, optimum, editOf(changes, units));
 }
 
 /** Runs one query's many tasks in lockstep. Queries take turns at this, or their lanes would multiply. */

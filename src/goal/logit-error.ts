@@ -1,4 +1,4 @@
-// True bounds on how far a query's logits are from their values at the exact optimum. They rest on the gradient that
+// True bounds on how far some cases' logits are from their values at the exact optimum. They rest on the gradient that
 // is left, and on no solve being accurate. docs/proof.md derives them.
 
 import type { Task } from "../linalg/lockstep.js";
@@ -12,8 +12,9 @@ import { magnitudeAt, penalisedSums, type Rounded, roundedProduct, roundingOf, s
 import { errorByGradient, leastCurvature, moveByHessian, moveByPenalty, rowLengths, sizeOf } from "./move-bounds.js";
 
 export interface BoundedLogits {
+  /** One case after another. */
   readonly logits: Logits;
-  /** Of one logit, or of the difference between any two of several. */
+  /** For any case: of its one logit, or of the difference between any two of several. */
   readonly error: number;
 }
 
@@ -21,6 +22,22 @@ export interface BoundedLogits {
 const DRIFT = 1e-8;
 /** The kernels' exponential stops falling here. */
 const UNDERFLOW = 1e-130;
+
+/** Each case's logits under these coefficients, with the largest of their errors. */
+function boundEach(
+  { vectors, loss }: Fit["operators"],
+  coefficients: Vector,
+  queries: Iterable<Vector>,
+  errorOf: (query: Vector) => number,
+): BoundedLogits {
+  const logits: number[] = [];
+  let error = 0;
+  for (const query of queries) {
+    for (const part of vectors.partsOf(coefficients, loss.width)) logits.push(vectors.dot(query, part));
+    error = Math.max(error, errorOf(query));
+  }
+  return { logits, error: Math.min(loss.width, 2) * error };
+}
 
 /** A fit's coefficients. What all the classes share changes no probability, and is taken out. */
 export function* coefficientsOf(
@@ -42,7 +59,7 @@ export function* coefficientsOf(
 }
 
 /** For the price of one pass, which also leaves the fit's gradient in `out`. It is close enough to settle ordinary problems. */
-export function* quickBound(optimum: Optimum, fit: Fit, query: Vector, out?: Vector): Task<BoundedLogits> {
+export function* quickBound(optimum: Optimum, fit: Fit, queries: Iterable<Vector>, out?: Vector): Task<BoundedLogits> {
   const { vectors, loss } = optimum.exact.operators;
   const { penalty, design } = optimum.stored;
   const partsOf = (stacked: Vector): readonly Vector[] => vectors.partsOf(stacked, loss.width);
@@ -73,11 +90,12 @@ export function* quickBound(optimum: Optimum, fit: Fit, query: Vector, out?: Vec
       values[last] = 0;
     }
     left.weights += vectors.norm(gradient);
-    const error = errorByGradient(optimum, fit, left, query) + DRIFT * vectors.norm(query) * size;
-    return {
-      logits: partsOf(coefficients).map((part) => vectors.dot(query, part)),
-      error: Math.min(loss.width, 2) * error,
-    };
+    return boundEach(
+      fit.operators,
+      coefficients,
+      queries,
+      (query) => errorByGradient(optimum, fit, left, query) + DRIFT * vectors.norm(query) * size,
+    );
   } finally {
     borrowed.release();
   }
@@ -117,16 +135,18 @@ export function gradientAt(optimum: Optimum, fit: Fit, coefficients: readonly Ve
 }
 
 /** The quick bound with rounding followed entry by entry. Of several logits, it spares `closeBound` a solve for each. */
-export function* roundedBound(optimum: Optimum, fit: Fit, query: Vector): Task<BoundedLogits> {
+export function* roundedBound(optimum: Optimum, fit: Fit, queries: Iterable<Vector>): Task<BoundedLogits> {
   const { vectors, loss } = optimum.exact.operators;
   const borrowed = new BorrowedVectors();
   try {
     const coefficients = yield* coefficientsOf(optimum, fit, borrowed);
     const theta = vectors.partsOf(coefficients, loss.width);
     const { gradient, leastKept } = gradientAt(optimum, fit, theta);
-    const rounding = roundingOf(query.values.length) * vectors.norm(query) * vectors.norm(coefficients);
-    const error = errorByGradient(optimum, fit, sizeOf(gradient), query, leastKept) + rounding;
-    return { logits: theta.map((part) => vectors.dot(query, part)), error: Math.min(loss.width, 2) * error };
+    const [left, size] = [sizeOf(gradient), vectors.norm(coefficients)];
+    return boundEach(fit.operators, coefficients, queries, (query) => {
+      const rounding = roundingOf(query.values.length) * vectors.norm(query) * size;
+      return errorByGradient(optimum, fit, left, query, leastKept) + rounding;
+    });
   } finally {
     borrowed.release();
   }
@@ -136,7 +156,12 @@ export function* roundedBound(optimum: Optimum, fit: Fit, query: Vector): Task<B
  * With v ≈ H⁻¹x, a logit has −v · gradient still to move, up to terms of second order. Rounding is followed entry
  * by entry. `isStored` says that the fit is the optimum's own trained model.
  */
-export function* closeBound(optimum: Optimum, fit: Fit, query: Vector, isStored = false): Task<BoundedLogits> {
+export function* closeBound(
+  optimum: Optimum,
+  fit: Fit,
+  queries: Iterable<Vector>,
+  isStored = false,
+): Task<BoundedLogits> {
   const { stored, exact, transform } = optimum;
   const { vectors, loss } = exact.operators;
   const [{ rows, columns }, { width }, { arena }] = [stored.design, loss, vectors];
@@ -154,7 +179,7 @@ export function* closeBound(optimum: Optimum, fit: Fit, query: Vector, isStored 
     const [target, heading, parameters] = [0, 1, 2].map(() => borrowed.take(vectors, exact.operators.columns));
     const [solution, curved] = [0, 1].map(() => borrowed.take(vectors, exact.operators.rows));
     const [logits, errors]: number[][] = [[], []];
-    for (let logit = 0; logit < width; logit++) {
+    function* boundOne(query: Vector, logit: number): Task<void> {
       // Of several, each logit is taken from the mean of them all.
       const x = partsOf(target);
       for (const [at, part] of x.entries())
@@ -194,7 +219,8 @@ export function* closeBound(optimum: Optimum, fit: Fit, query: Vector, isStored 
       logits.push(overAll(columns, (part, at) => term(part, at) - step(part, at)));
       errors.push(firstOrder + Math.min(...secondOrder.filter((each) => each >= 0)));
     }
-    return { logits, error: Math.min(width, 2) * Math.max(...errors) };
+    for (const query of queries) for (let logit = 0; logit < width; logit++) yield* boundOne(query, logit);
+    return { logits, error: Math.min(width, 2) * errors.reduce((most, each) => Math.max(most, each)) };
   } finally {
     borrowed.release();
   }

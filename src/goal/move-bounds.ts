@@ -49,8 +49,8 @@ function aroundHub(optimum: Optimum, { operators: { vectors, loss }, curvatures 
   const totals = parts.map((part) => vectors.sumAbs(part));
   const hub = parts[totals.indexOf(Math.max(...totals))] ?? parts[0];
   const heaviest = optimum.memo.of(aroundHub, () => (optimum.weights as Float64Array).reduce((a, b) => Math.max(a, b)));
-  const { classWeights, meanWeight } = optimum.stored;
-  const unit = meanWeight / (heaviest * Math.max(...classWeights));
+  const { task, meanWeight } = optimum.stored;
+  const unit = meanWeight / (heaviest * Math.max(...task.classWeights));
   return { hub, others: parts.filter((part) => part !== hub), unit };
 }
 

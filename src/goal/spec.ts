@@ -1,6 +1,6 @@
 import type { Logits } from "../loss/loss.js";
 import type { Action, Method, Status } from "../record/record.js";
-import { classSizes, type Edit, type LabelledRows, newLabel } from "../solver/problem.js";
+import { classSizes, type Edit, newLabel, type TaskRows, taskOf } from "../solver/problem.js";
 import type { DecisionRule } from "./goal.js";
 
 /** Rows by group: group g holds `rows` from `starts[g]` up to `starts[g + 1]`. */
@@ -9,7 +9,7 @@ export interface Grouping {
   readonly rows: Uint32Array;
 }
 
-/** What to ask of each query, as plain data. A set is made of units: rows, or with `grouping`, groups of rows. */
+/** Which sets a search may try, and how hard, as plain data. A set is made of units: rows, or with `grouping`, groups of rows. */
 export interface SearchSpec extends DecisionRule {
   readonly method: Method;
   readonly action: Action;
@@ -32,14 +32,14 @@ export interface SearchSpec extends DecisionRule {
 /** What a set does, and to which rows. */
 export type Changes = Pick<SearchSpec, "action" | "grouping" | "to">;
 
-/** The answer for one query. */
+/** The answer for one goal. */
 export interface SearchResult {
   readonly status: Exclude<Status, "unchanged">;
   /** Most effective first, by each one's estimated effect on the trained model. */
   readonly units: readonly number[];
   /** The new label of each relabelled row, where there are more than two. */
   readonly to?: Edit["to"];
-  /** The query's logits after retraining, where there is a set. */
+  /** Where there is a set: the logits after retraining, one case after another. */
   readonly logits?: Logits;
   /** In units. */
   readonly lowerBound: number;
@@ -70,21 +70,29 @@ export function rowsOf(grouping: Grouping | undefined, units: readonly number[])
   return rows;
 }
 
+/** The edit that changes these units. */
+export function editOf({ action, grouping, to }: Changes, units: readonly number[]): Edit {
+  const rows = rowsOf(grouping, units);
+  if (action === "remove") return { remove: rows };
+  return { relabel: rows, ...(to && { to: Object.fromEntries(rows.map((row) => [row, to[row]])) }) };
+}
+
 /** Counts the rows left in each class as units join a set. A model needs every class, so no set may empty one. */
 export class ClassCounts {
   private constructor(
     private readonly changes: Changes,
-    private readonly rows: LabelledRows,
+    private readonly rows: TaskRows,
+    private readonly classOf: (label: number) => number,
     private readonly sizes: number[],
   ) {}
 
-  static of(changes: Changes, rows: LabelledRows): ClassCounts {
-    return new ClassCounts(changes, rows, classSizes(rows));
+  static of(changes: Changes, rows: TaskRows): ClassCounts {
+    return new ClassCounts(changes, rows, taskOf(rows).classOf, classSizes(rows));
   }
 
   /** To count on from here, for the same changes or for others. */
   copy(changes = this.changes): ClassCounts {
-    return new ClassCounts(changes, this.rows, [...this.sizes]);
+    return new ClassCounts(changes, this.rows, this.classOf, [...this.sizes]);
   }
 
   /** Counts the unit in, unless that would empty a class. */
@@ -102,11 +110,11 @@ export class ClassCounts {
   }
 
   private count(unit: number, times: number): void {
-    const { changes, rows, sizes } = this;
+    const { changes, rows, classOf, sizes } = this;
     forEachRowOf(changes.grouping, unit, (row) => {
       if (!(rows.weights[row] > 0)) return;
-      sizes[rows.labels[row]] -= times;
-      if (changes.action === "relabel") sizes[newLabel(rows, changes, row)] += times;
+      sizes[classOf(rows.labels[row])] -= times;
+      if (changes.action === "relabel") sizes[classOf(newLabel(rows, changes, row))] += times;
     });
   }
 }

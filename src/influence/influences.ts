@@ -1,7 +1,7 @@
 // Changing row i moves the parameters by about H⁻¹xᵢ times the slope that the change takes away, its pull. H is symmetric,
 // so one solve v = H⁻¹x against the query scores every row: the query moves by about the pull times xᵢ·v, the row's shift.
 
-import { type Changes, forEachRowOf, type SearchSpec } from "../goal/spec.js";
+import { type Changes, forEachRowOf } from "../goal/spec.js";
 import type { BorrowedVectors, Vector, Vectors } from "../linalg/vectors.js";
 import type { Fit } from "../solver/newton.js";
 import type { Optimum, Trained } from "../solver/optimum.js";
@@ -13,12 +13,12 @@ export interface Influences {
 }
 
 export function borrowInfluences(
-  { grouping, allowed }: SearchSpec,
+  { grouping }: Changes,
   { operators: { vectors }, variances }: Trained,
   borrowed: BorrowedVectors,
 ): Influences {
   const ofRows = borrowed.take(vectors, variances.values.length);
-  return { ofRows, ofUnits: grouping ? borrowed.take(vectors, allowed.length) : ofRows };
+  return { ofRows, ofUnits: grouping ? borrowed.take(vectors, grouping.starts.length - 1) : ofRows };
 }
 
 /** Each row's pulls times its shifts, summed over its logits. */
@@ -58,7 +58,8 @@ export function pullsAt(optimum: Optimum, { action, to }: Changes, logits: Vecto
 
 /** Each unit's gain at a float32 fit with `units` changed, corrected for leverage. `shifts` point toward the goal. */
 export function influencesAt(
-  { optimum, spec }: { optimum: Optimum; spec: Changes },
+  optimum: Optimum,
+  changes: Changes,
   fit: Fit,
   shifts: Vector,
   units: readonly number[],
@@ -68,8 +69,8 @@ export function influencesAt(
   const { variances, examples } = optimum.rough;
   const { ofRows } = influences;
   const [pulls, hidden] = [vectors.takeUncleared(rows), vectors.takeUncleared(rows)];
-  pullsAt(optimum, spec, fit.logits, pulls);
-  if (spec.action === "remove") {
+  pullsAt(optimum, changes, fit.logits, pulls);
+  if (changes.action === "remove") {
     // A kept row has already pulled the model toward itself, which hides a share h of its effect.
     loss.timesCurvature(vectors, hidden, fit.curvatures, pulls);
     const parts = vectors.partsOf(hidden, loss.width);
@@ -81,6 +82,6 @@ export function influencesAt(
   const discount = (row: number): void => {
     ofRows.values[row] *= loss.shareKeptOnReturn(fit.logits.values, examples.values, row, variances.values[row]);
   };
-  for (const unit of spec.action === "remove" ? units : []) forEachRowOf(spec.grouping, unit, discount);
-  sumByUnit(spec, influences);
+  for (const unit of changes.action === "remove" ? units : []) forEachRowOf(changes.grouping, unit, discount);
+  sumByUnit(changes, influences);
 }

@@ -1,14 +1,14 @@
 import type { Progress } from "../base/options.js";
 import type { RunOptions } from "../engine/engine.js";
 import type { DecisionRule } from "../goal/goal.js";
-import { type Outcome, outcomeFor } from "../goal/outcome.js";
 import type { SearchResult, SearchSpec } from "../goal/spec.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { Logits } from "../loss/loss.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { FlipRecord, Settings } from "../record/record.js";
-import { type Edit, lossOf, rowLogits } from "../solver/problem.js";
+import { type Edit, rowLogits, taskOf } from "../solver/problem.js";
+import type { Outcome } from "../task/outcome.js";
 
 /** One retraining, and what to ask of the model that it gives. */
 export interface Trial {
@@ -63,7 +63,7 @@ export const passOnFailure =
     throw error;
   };
 
-/** A finding as a record needs it. */
+/** A search's result as a record needs it. */
 export interface JudgedResult extends SearchResult, Pick<FlipRecord, "retrainings" | "controls"> {
   readonly after?: Outcome;
 }
@@ -84,7 +84,7 @@ export interface Judge {
 }
 
 export const outcomeAt = ({ problem, threshold }: Model, logits: Logits): Outcome =>
-  outcomeFor(lossOf(problem), logits, threshold);
+  taskOf(problem).predict(logits, threshold);
 
 /** What the built-in model with these coefficients says of one row of features. */
 export const outcomeUnder = (model: Model, coefficients: Float64Array, features: Matrix, row: number): Outcome =>

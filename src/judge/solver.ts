@@ -1,14 +1,17 @@
 import { ConvergenceError, InputError } from "../base/errors.js";
 import { Engine, type RunOptions } from "../engine/engine.js";
-import { towardLabel } from "../goal/cases.js";
+import { labelGoal } from "../goal/cases.js";
 import type { Retrained } from "../goal/confirm.js";
-import type { DecisionRule } from "../goal/goal.js";
-import type { Outcome } from "../goal/outcome.js";
+import type { GoalOnCases } from "../goal/context.js";
+import type { DecisionRule, Goal, Outcomes } from "../goal/goal.js";
+import { PredictionGoal } from "../goal/prediction.js";
 import type { SearchResult, SearchSpec } from "../goal/spec.js";
 import { type Matrix, sliceRows } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
-import { classSizes, isEmpty, keepsEveryClass, rowLogits } from "../solver/problem.js";
+import { classSizes, isEmpty, keepsEveryClass, rowLogits, taskOf } from "../solver/problem.js";
+import type { Outcome } from "../task/outcome.js";
+import { outcomesOf } from "../task/task.js";
 import {
   type Judge,
   type JudgedResult,
@@ -39,6 +42,11 @@ export function engineOf(model: Model): Engine {
     });
     return engine;
   });
+}
+
+async function firstOf(results: AsyncGenerator<SearchResult>): Promise<SearchResult> {
+  const [{ value }] = [await results.next(), await results.return(undefined)];
+  return value;
 }
 
 const isRuledOnly = ({ rule, queries, rows }: Trial): boolean => !!rule && queries.length === 1 && !rows;
@@ -90,48 +98,59 @@ export class SolverJudge implements Judge {
     rule: DecisionRule,
     options: RunOptions,
   ): Promise<Outcome> {
-    const { threshold, margin, target } = rule;
-    const spec: SearchSpec = {
-      threshold,
-      margin,
-      target,
-      method: "search",
-      action: "remove",
-      allowed: new Uint8Array(),
-    };
-    const block = { queries: features, logits: [rowLogits(features, 0, this.model.coefficients)], retrained };
-    const findings: SearchResult[] = [];
-    for await (const result of engineOf(this.model).answer(spec, block, options)) findings.push(result);
-    const [{ status, logits = [] }] = findings;
+    const { threshold, margin } = rule;
+    const spec: SearchSpec = { threshold, margin, method: "search", action: "remove", allowed: new Uint8Array() };
+    const block = { goals: [this.flipOf(features, 0, rule)], retrained };
+    const { status, logits = [] } = await firstOf(engineOf(this.model).answer(spec, block, options));
     return { ...outcomeAt(this.model, logits), unproved: status !== "flipped" };
   }
 
   async probe({ cases, edit, question: spec, aimsAt }: Probe, options: RunOptions): Promise<Probed> {
     const outcomes = (await this.retrain([{ edit, queries: [cases] }], options))[0] as Outcome[];
-    const aims = [...aimsAt(outcomes)].map(([point, label]) => ({
-      point,
-      toward: towardLabel(spec, label, outcomes[point]),
+    const aims = [...aimsAt(outcomes)];
+    const goals = aims.map(([at, label]) => ({
+      cases: sliceRows(cases.features, at, at + 1),
+      gradient: labelGoal(spec, label).at([outcomes[at]]).gradient,
     }));
-    const changes = { action: spec.action, to: spec.to };
-    const effects = { points: cases.features, aims, changes, rows: edit.remove ?? edit.relabel ?? [] };
+    const effects = { goals, changes: { action: spec.action, to: spec.to }, rows: edit.remove ?? edit.relabel ?? [] };
     const influences = aims.length > 0 ? await engineOf(this.model).effects(effects, options) : [];
-    return { outcomes, gains: new Map(aims.map(({ point }, at) => [point, influences[at]])) };
+    return { outcomes, gains: new Map(aims.map(([at], place) => [at, influences[place]])) };
+  }
+
+  /** The smallest set that it can confirm for any goal, with what the retrained model says of the goal's cases. */
+  async findSet(
+    goal: Goal,
+    { features: cases }: Pick<Queries, "features">,
+    spec: SearchSpec,
+    options: RunOptions,
+  ): Promise<SearchResult & { readonly outcomes?: Outcomes }> {
+    const { model } = this;
+    const before = Array.from({ length: cases.shape[0] }, (_, row) =>
+      outcomeUnder(model, model.coefficients, cases, row),
+    );
+    const result = await firstOf(engineOf(model).answer(spec, { goals: [{ goal, cases, before }] }, options));
+    return { ...result, outcomes: result.logits && outcomesOf(taskOf(model.problem), result.logits, model.threshold) };
   }
 
   async *findSets({ features }: Queries, spec: SearchSpec, options: RunOptions): AsyncGenerator<JudgedResult> {
-    const { coefficients } = this.model;
     for (let start = 0; start < features.shape[0]; start += BLOCK_QUERIES) {
-      const queries = sliceRows(features, start, Math.min(start + BLOCK_QUERIES, features.shape[0]));
-      const logits = Array.from({ length: queries.shape[0] }, (_, row) => rowLogits(queries, row, coefficients));
-      const overflowing = logits.findIndex((each) => !each.every(Number.isFinite));
+      const length = Math.min(BLOCK_QUERIES, features.shape[0] - start);
+      const goals = Array.from({ length }, (_, at) => this.flipOf(features, start + at, spec));
+      const overflowing = goals.findIndex(({ before }) => !before[0].scores.every(Number.isFinite));
       if (overflowing >= 0) {
         const message = `The features of query ${start + overflowing} are so large that its score overflows. Check them.`;
         throw new InputError("bad-query", message);
       }
-      for await (const result of engineOf(this.model).answer(spec, { queries, logits }, options)) {
+      for await (const result of engineOf(this.model).answer(spec, { goals }, options)) {
         yield result.logits ? { ...result, after: outcomeAt(this.model, result.logits) } : result;
       }
     }
+  }
+
+  /** The goal of flipping the prediction for one row of features. */
+  private flipOf(features: Matrix, row: number, rule: DecisionRule): GoalOnCases {
+    const first = taskOf(this.model.problem).predict(rowLogits(features, row, this.model.coefficients), rule.threshold);
+    return { goal: new PredictionGoal(rule, first.label), cases: sliceRows(features, row, row + 1), before: [first] };
   }
 
   private decide({ queries, rows = [] }: Trial, coefficients: Float64Array): Outcome[] {

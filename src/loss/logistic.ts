@@ -48,8 +48,6 @@ const exampleOf = (label: number, weight: number): number => (label ? weight : -
 
 export const logistic: BinaryLoss = {
   width: 1,
-  scores: ([logit]) => [0, logit],
-  probabilities: ([logit]) => [sigmoid(-logit), sigmoid(logit)],
   probability: sigmoid,
   logitOf: (probability) => Math.log(probability) - Math.log1p(-probability),
   probabilitySlope: (logit) => sigmoid(logit) * sigmoid(-logit),

@@ -18,9 +18,6 @@ export interface Derivatives {
 export interface Loss {
   /** How many logits a row has. */
   readonly width: number;
-  /** By class: scores whose differences are log odds, and probabilities. */
-  scores(logits: Logits): number[];
-  probabilities(logits: Logits): number[];
 
   setExample(examples: Floats, row: number, label: number, weight: number): void;
   differentiate(vectors: Vectors, out: Derivatives, logits: Vector, examples: Vector): void;

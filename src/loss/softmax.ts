@@ -20,8 +20,6 @@ export function softmax(width: number): Loss {
 
   return {
     width,
-    scores: (logits) => [...logits],
-    probabilities: softmaxOf,
 
     setExample(examples, row, own, weight) {
       const pitch = pitchOf(examples);

@@ -1,6 +1,6 @@
 // Proofs that k units cannot flip a prediction, from how fast the loss's curvature can fall. Norms are in H⁻¹.
 
-import { applyUnits, type BinaryContext, inOwnBatches } from "../goal/context.js";
+import { applyUnits, inOwnBatches, type ThresholdContext } from "../goal/context.js";
 import { forEachRowOf } from "../goal/spec.js";
 import { pullsAt } from "../influence/influences.js";
 import type { Task } from "../linalg/lockstep.js";
@@ -44,21 +44,21 @@ export interface Sensitivity {
   readonly curvatures: Float64Array;
 }
 
-export function* sensitivityOf(context: BinaryContext): Task<Sensitivity | undefined> {
-  const { exact } = context.optimum;
+export function* sensitivityOf(context: ThresholdContext): Task<Sensitivity | undefined> {
+  const [{ exact }, { threshold }] = [context.optimum, context];
   const { vectors, rows, columns } = exact.operators;
   const borrowed = new BorrowedVectors();
   try {
     const fit = trainedFit(exact, borrowed);
     const direction = { parameters: borrowed.take(vectors, columns), logits: borrowed.take(vectors, rows) };
-    const solve = yield* refineSolution(exact.operators, fit.curvatures, context.query.exact, direction, 1e-9, 5000);
+    const solve = yield* refineSolution(exact.operators, fit.curvatures, threshold.query.exact, direction, 1e-9, 5000);
     if (!solve.converged) return undefined;
     const pulls = borrowed.take(vectors, rows);
     pullsAt(context.optimum, context.spec, exact.logits, pulls);
     return {
-      margin: context.goal.margin(context.logit),
+      margin: threshold.marginAt(threshold.logit),
       queryLength: NORM_SAFETY * Math.sqrt(solve.energy),
-      shifts: Float64Array.from(direction.logits.values, (shift) => context.goal.toward * shift),
+      shifts: Float64Array.from(direction.logits.values, (shift) => threshold.toward * shift),
       pulls: Float64Array.from(pulls.values),
       curvatures: Float64Array.from(fit.curvatures.values),
     };
@@ -68,7 +68,7 @@ export function* sensitivityOf(context: BinaryContext): Task<Sensitivity | undef
 }
 
 /** Each row's length. Without whitening it takes a solve a row, so this gives up once the bound could not hold for one row. */
-function* rowLengths(context: BinaryContext, { curvatures, pulls }: Sensitivity): Task<Float64Array | undefined> {
+function* rowLengths(context: ThresholdContext, { curvatures, pulls }: Sensitivity): Task<Float64Array | undefined> {
   const { exact, stored, memo } = context.optimum;
   const { operators, variances } = exact;
   const { vectors } = operators;
@@ -115,7 +115,7 @@ export interface CurvatureBound {
   rulesOut(unit: number): boolean;
 }
 
-export function* curvatureBound(context: BinaryContext, sensitivity: Sensitivity): Task<CurvatureBound> {
+export function* curvatureBound(context: ThresholdContext, sensitivity: Sensitivity): Task<CurvatureBound> {
   const lengths = yield* rowLengths(context, sensitivity);
   if (!lengths) return { lowerBound: 1, rulesOut: () => false };
   const { action, allowed, grouping } = context.spec;
@@ -170,7 +170,7 @@ interface Effect {
   readonly rest: number;
 }
 
-function* effectOf(context: BinaryContext, row: number): Task<Effect> {
+function* effectOf(context: ThresholdContext, row: number): Task<Effect> {
   const { exact, helper } = context.optimum;
   const { vectors, rows } = exact.operators;
   const borrowed = new BorrowedVectors();
@@ -195,7 +195,7 @@ function* effectOf(context: BinaryContext, row: number): Task<Effect> {
 
 /** Whether changing this row alone provably leaves the prediction as it is. */
 export function* rulesOutRow(
-  context: BinaryContext,
+  context: ThresholdContext,
   { margin, queryLength, shifts }: Sensitivity,
   row: number,
 ): Task<boolean> {

@@ -2,7 +2,7 @@
 
 import { ConvergenceError } from "../base/errors.js";
 import { confirm, type Flip } from "../goal/confirm.js";
-import { type BinaryContext, inOwnBatches } from "../goal/context.js";
+import { inOwnBatches, type ThresholdContext } from "../goal/context.js";
 import { rowsOf } from "../goal/spec.js";
 import type { Task } from "../linalg/lockstep.js";
 import { curvatureBound, rulesOutRow, sensitivityOf } from "./bounds.js";
@@ -14,7 +14,7 @@ type Screen = (units: readonly number[]) => Task<boolean>;
 
 /** `direct` screens with plain Newton steps, which pays on small problems. */
 export function* boundsOf(
-  context: BinaryContext,
+  context: ThresholdContext,
   direct: boolean,
   byIntervals?: IntervalBound,
 ): Task<{ lowerBound: number; screen: Screen }> {
@@ -35,7 +35,7 @@ export function* boundsOf(
 
 /** The first of these sets that flips the prediction. `unsettled` counts those that float64 could not decide. */
 export function* trySets(
-  context: BinaryContext,
+  context: ThresholdContext,
   sets: Iterable<number[]>,
   screen: Screen,
   retrainings = { left: Number.POSITIVE_INFINITY },

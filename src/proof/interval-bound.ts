@@ -1,6 +1,6 @@
 // One query's lower bound, from intervals that are already proved.
 
-import type { BinaryContext } from "../goal/context.js";
+import type { ThresholdContext } from "../goal/context.js";
 import { rowsOf } from "../goal/spec.js";
 import { padded } from "../linalg/arena.js";
 import { denseProduct, elementsOf } from "../linalg/dense.js";
@@ -33,18 +33,18 @@ function* whitenedHeading(optimum: Optimum, basis: Whitened, x: Vector, borrowed
   return { shifts, sign: 1, length: Math.sqrt(sumOver(columns, (at) => white.values[at] ** 2)), residual: 0, blur: 0 };
 }
 
-/** The query's heading and its distance to the goal, both over the contest's scale. */
-function* aim({ optimum, features, goal, scale }: BinaryContext, { frame }: Proved, borrowed: BorrowedVectors) {
+/** The query's heading and its distance to the goal, both over the cases' scale. */
+function* aim({ optimum, cases, threshold }: ThresholdContext, { frame }: Proved, borrowed: BorrowedVectors) {
   const { vectors, columns } = optimum.exact.operators;
   const { basis, coefficients } = frame;
   const x = borrowed.take(vectors, columns);
-  vectors.scale(x, 1 / scale, features);
+  vectors.scale(x, 1 / cases.scale, threshold.features);
   const heading = yield* basis.kind === "whitened"
     ? whitenedHeading(optimum, basis, x, borrowed)
     : solvedHeading(optimum, basis, x, borrowed);
   const logit = sumOver(columns, (at) => x.values[at] * coefficients[at]);
   const error = roundingOf(columns) * sumOver(columns, (at) => Math.abs(x.values[at] * coefficients[at]));
-  return { heading: { ...heading, sign: goal.toward }, margin: goal.margin(logit) - error };
+  return { heading: { ...heading, sign: threshold.toward }, margin: threshold.marginAt(logit) - error };
 }
 
 /** Leaves the gains of the best price in `pushes`. */
@@ -58,7 +58,7 @@ function leastReach(pushes: Pushes, heading: Heading, k: number): Reach {
 }
 
 /** The most rows that each number of units can hold. */
-function mostRowsIn({ spec: { allowed, grouping, maxK = Number.POSITIVE_INFINITY }, memo }: BinaryContext) {
+function mostRowsIn({ spec: { allowed, grouping, maxK = Number.POSITIVE_INFINITY }, memo }: ThresholdContext) {
   return memo.of(mostRowsIn, (): number[] => {
     const sizes = [...allowed.keys()].flatMap((unit) => (allowed[unit] ? rowsOf(grouping, [unit]).length : []));
     const most = [0];
@@ -68,7 +68,7 @@ function mostRowsIn({ spec: { allowed, grouping, maxK = Number.POSITIVE_INFINITY
 }
 
 /** Tries sets of up to `largest` units. */
-export function* intervalBound(context: BinaryContext, proved: Proved, largest: number): Task<IntervalBound> {
+export function* intervalBound(context: ThresholdContext, proved: Proved, largest: number): Task<IntervalBound> {
   const { optimum, spec, memo } = context;
   const { frame, scope, rungs } = proved;
   if (rungs.length === 0) return { lowerBound: 1, isCapped: true, rulesOut: () => false };

@@ -1,7 +1,7 @@
 // With a few dozen rows and a handful of columns, a call into the kernels costs more than the arithmetic.
 // Enumeration there rules sets out with a direct Newton's method, and leaves only the doubtful ones to be retrained.
 
-import type { BinaryContext } from "../goal/context.js";
+import type { ThresholdContext } from "../goal/context.js";
 import { rowsOf } from "../goal/spec.js";
 import { type LinearMap, runAlone } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
@@ -48,10 +48,9 @@ export class SmallProblem {
   }
 
   /** Whether changing these units provably leaves the prediction as it is. */
-  rulesOut(context: BinaryContext, units: readonly number[]): boolean {
+  rulesOut({ spec, optimum, threshold }: ThresholdContext, units: readonly number[]): boolean {
     const { gradient, parameters, scratch, examples } = this;
-    const { spec, optimum } = context;
-    const query = context.query.exact.values;
+    const query = threshold.query.exact.values;
     for (let row = 0; row < examples.length; row++) examples[row] = optimum.exact.examples.values[row];
     for (const row of rowsOf(spec.grouping, units)) {
       examples[row] = spec.action === "remove" ? 0 : optimum.exact.relabelledExamples.values[row];
@@ -63,11 +62,11 @@ export class SmallProblem {
       const length = this.whiten(gradient, 0, gradient);
       const queryLength = this.whiten(query, 0, scratch);
       const change = {
-        influence: -context.goal.toward * this.dot(scratch, 0, gradient),
+        influence: -threshold.toward * this.dot(scratch, 0, gradient),
         gradient: length,
         leverage: 0,
       };
-      const margin = context.goal.margin(this.dot(query, 0, parameters)) - ROUNDING;
+      const margin = threshold.marginAt(this.dot(query, 0, parameters)) - ROUNDING;
       if (
         mostShift(this.loss, change, queryLength, 0) < margin &&
         mostShift(this.loss, change, queryLength, this.longestRow()) < margin

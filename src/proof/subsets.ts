@@ -31,8 +31,8 @@ export function* subsets(classes: Classes, size: number, before = classes.length
   }
 }
 
-/** The rows that have the same features and weight as another, in classes. */
-function identicalRows({ exact }: Optimum): Classes {
+/** The rows that have the same features, label and weight as another, in classes. */
+function identicalRows({ exact, labels }: Optimum): Classes {
   const { vectors, rows, columns } = exact.operators;
   const sorted = exact.logits.values.subarray(0, rows).toSorted();
   const shared = new Set<number>();
@@ -47,7 +47,7 @@ function identicalRows({ exact }: Optimum): Classes {
     vectors.release(probe, image);
     return values;
   });
-  const keys = [...projections, exact.logits.values, exact.examples.values];
+  const keys = [...projections, exact.logits.values, exact.examples.values, labels];
   const classes = new Map<string, number[]>();
   for (let row = 0; row < rows; row++) {
     if (!shared.has(exact.logits.values[row])) continue;

@@ -1,21 +1,24 @@
 import { Memo } from "../base/memo.js";
 import { confirm, confirmRetrained, type Retrained } from "../goal/confirm.js";
-import { type BinaryContext, isBinary, openContext, type RunContext, type SearchContext } from "../goal/context.js";
-import { outcomeFor, whyUnreachable } from "../goal/outcome.js";
+import {
+  type GoalOnCases,
+  hasThreshold,
+  openContext,
+  type RunContext,
+  type SearchContext,
+  type ThresholdContext,
+} from "../goal/context.js";
 import { ClassCounts, noSet, rowsOf, type SearchResult, type SearchSpec } from "../goal/spec.js";
 import { type Job, lockstep, Stopwatch, type Task } from "../linalg/lockstep.js";
-import type { Matrix } from "../linalg/matrix.js";
 import { BorrowedVectors } from "../linalg/vectors.js";
-import type { Logits } from "../loss/loss.js";
 import type { Intervals } from "../proof/ladder.js";
 import type { Optimum } from "../solver/optimum.js";
 import { estimateSet, PAPER_TOLERANCE } from "./paper.js";
 import { search } from "./search.js";
 
-/** Queries, with the trained model's logits for each. */
+/** Searches that run together. */
 export interface Block {
-  readonly queries: Matrix;
-  readonly logits: readonly Logits[];
+  readonly goals: readonly GoalOnCases[];
   /** A what-if's own retraining, to be confirmed in place of a search. */
   readonly retrained?: Retrained;
   /** What the queries' proofs share. */
@@ -27,7 +30,7 @@ function* byRetraining(context: SearchContext, retrained: Retrained): Task<Searc
   return { status: side === "flipped" ? side : "unconfirmed", units: [], logits, lowerBound: 1, iterations: 0 };
 }
 
-function* byPaper(context: BinaryContext): Task<SearchResult> {
+function* byPaper(context: ThresholdContext): Task<SearchResult> {
   const { method, moveParameters, maxK = Infinity, grouping } = context.spec;
   const options = { iterate: method === "iterative", tolerance: PAPER_TOLERANCE, moveParameters };
   const { last: units, passes } = yield* estimateSet(context, options);
@@ -41,20 +44,14 @@ function* byPaper(context: BinaryContext): Task<SearchResult> {
   return { status: side === "flipped" ? side : "unconfirmed", units, logits, lowerBound: 1, iterations: passes };
 }
 
-function* answer(run: RunContext, block: Block, row: number, stopwatch: Stopwatch | undefined): Task<SearchResult> {
-  const { optimum, spec } = run;
-  const reason = whyUnreachable(spec, outcomeFor(optimum.exact.operators.loss, block.logits[row], spec.threshold));
-  if (reason && !block.retrained) return noSet("impossible", reason);
+function* answer(run: RunContext, block: Block, index: number, stopwatch: Stopwatch | undefined): Task<SearchResult> {
   const borrowed = new BorrowedVectors();
   try {
-    const context = yield* openContext(
-      run,
-      { queries: block.queries, row, logits: block.logits[row] },
-      borrowed,
-      stopwatch,
-    );
+    const context = yield* openContext(run, block.goals[index], borrowed, stopwatch);
     if (block.retrained) return yield* byRetraining(context, block.retrained);
-    return yield* run.spec.method !== "search" && isBinary(context)
+    const reason = context.goal.whyUnreachable?.(context.before);
+    if (reason) return noSet("impossible", reason);
+    return yield* run.spec.method !== "search" && hasThreshold(context)
       ? byPaper(context)
       : search(context, block.intervals);
   } finally {
@@ -62,26 +59,26 @@ function* answer(run: RunContext, block: Block, row: number, stopwatch: Stopwatc
   }
 }
 
-/** Answers the block's `rows` in lockstep, reporting each as it ends. A row's answer depends on no other. */
+/** Answers the goals that `claimed` names in lockstep, reporting each as it ends. No answer depends on another. */
 export function answerEach(
   optimum: Optimum,
   spec: SearchSpec,
   block: Block,
-  rows: Iterable<number>,
-  report: (row: number, result: SearchResult) => void,
+  claimed: Iterable<number>,
+  report: (index: number, result: SearchResult) => void,
   threads = 1,
 ): Task<void> {
   const lanes = optimum.lanesFor(threads);
-  const classCounts = ClassCounts.of(spec, optimum);
+  const classCounts = ClassCounts.of(spec, optimum.taskRows);
   const run = { optimum, spec, classCounts, memo: new Memo(), lanes };
-  function* task(row: number, stopwatch: Stopwatch | undefined): Task<void> {
-    report(row, yield* answer(run, block, row, stopwatch));
+  function* task(index: number, stopwatch: Stopwatch | undefined): Task<void> {
+    report(index, yield* answer(run, block, index, stopwatch));
   }
   function* jobs(): Generator<Job> {
-    for (const row of rows) {
+    for (const index of claimed) {
       const stopwatch = spec.timeLimit === undefined ? undefined : new Stopwatch();
-      yield { task: task(row, stopwatch), stopwatch };
+      yield { task: task(index, stopwatch), stopwatch };
     }
   }
-  return lockstep(jobs(), Math.min(lanes, Math.ceil(block.logits.length / threads)));
+  return lockstep(jobs(), Math.min(lanes, Math.ceil(block.goals.length / threads)));
 }

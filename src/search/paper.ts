@@ -1,6 +1,6 @@
 // Algorithms 1 and 2 of Yang, Jain and Wallace (2023). Both only estimate; their caller retrains.
 
-import { applyUnits, type BinaryContext } from "../goal/context.js";
+import { applyUnits, type ThresholdContext } from "../goal/context.js";
 import { rowsOf } from "../goal/spec.js";
 import { borrowInfluences, pullsAt, rowInfluences, sumByUnit } from "../influence/influences.js";
 import { byScore, descending } from "../influence/ranking.js";
@@ -39,8 +39,8 @@ function shortestPrefix(order: Iterable<number>, influences: Vector, needed: num
   return [];
 }
 
-export function* estimateSet(context: BinaryContext, options: PaperOptions): Task<Estimate> {
-  const { spec, optimum } = context;
+export function* estimateSet(context: ThresholdContext, options: PaperOptions): Task<Estimate> {
+  const { spec, optimum, threshold } = context;
   const { operators } = optimum.rough;
   const { vectors } = operators;
   const borrowed = new BorrowedVectors();
@@ -52,12 +52,12 @@ export function* estimateSet(context: BinaryContext, options: PaperOptions): Tas
     };
     const pulls = borrowed.take(vectors, operators.rows);
     const scores = borrowInfluences(spec, optimum.rough, borrowed);
-    const [influences, needed] = [scores.ofUnits, (1 - (options.leeway ?? 0)) * context.goal.linearMargin];
+    const [influences, needed] = [scores.ofUnits, (1 - (options.leeway ?? 0)) * threshold.linearMargin];
 
     function* score(): Task<void> {
-      yield* refineSolution(operators, fit.curvatures, context.query.rough, direction, options.tolerance, MOST_STEPS);
+      yield* refineSolution(operators, fit.curvatures, threshold.query.rough, direction, options.tolerance, MOST_STEPS);
       rowInfluences(vectors, scores.ofRows, pulls, direction.logits);
-      vectors.scale(scores.ofRows, context.goal.toward, scores.ofRows);
+      vectors.scale(scores.ofRows, threshold.toward, scores.ofRows);
       sumByUnit(spec, scores);
     }
 
@@ -86,7 +86,7 @@ export function* estimateSet(context: BinaryContext, options: PaperOptions): Tas
 
 /** Line 18 as printed: the trained parameters plus the set's estimated effect. Later slopes are taken there. */
 function* moveParameters(
-  context: BinaryContext,
+  context: ThresholdContext,
   fit: Fit,
   pulls: Vector,
   units: readonly number[],

@@ -3,7 +3,7 @@
 import { option } from "../base/options.js";
 import { counted } from "../base/wording.js";
 import type { Flip } from "../goal/confirm.js";
-import type { BinaryContext } from "../goal/context.js";
+import type { ThresholdContext } from "../goal/context.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
 import { boundsOf, trySets } from "../proof/enumerate.js";
@@ -32,7 +32,7 @@ const unsettledWarning = (sets: number, size: number): string =>
   `Retraining could not tell whether ${counted(sets, "set")} of ${size} flip${sets === 1 ? "s" : ""} the prediction, ` +
   `so the lower bound stops there. Raise ${option("l2")}, or scale the features to similar sizes.`;
 
-function costsOf({ optimum }: BinaryContext): { perSet: number; direct: boolean } {
+function costsOf({ optimum }: ThresholdContext): { perSet: number; direct: boolean } {
   const { rows, columns } = optimum.stored.design;
   const [direct, batched] = [2.5 * (rows + columns) * (columns ** 2 + 40), 6 * optimum.cost];
   return { perSet: Math.min(direct, batched), direct: direct < batched };
@@ -40,7 +40,7 @@ function costsOf({ optimum }: BinaryContext): { perSet: number; direct: boolean 
 
 /** `known` is the size of the smallest confirmed set. */
 export function* prove(
-  context: BinaryContext,
+  context: ThresholdContext,
   influences: Vector,
   known: number,
   intervals: Intervals = {},
@@ -56,7 +56,12 @@ export function* prove(
 }
 
 /** Goes on from where the bounds end, to sets of `largest` units. */
-function* enumerate(context: BinaryContext, influences: Vector, largest: number, bound?: IntervalBound): Task<Proof> {
+function* enumerate(
+  context: ThresholdContext,
+  influences: Vector,
+  largest: number,
+  bound?: IntervalBound,
+): Task<Proof> {
   const { spec } = context;
   const { units, distinct } = twinsOf(context);
   const { perSet, direct } = costsOf(context);

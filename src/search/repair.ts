@@ -2,11 +2,12 @@
 
 import type { Outcome } from "../goal/outcome.js";
 import { logistic } from "../loss/logistic.js";
+import { keyOfSet } from "../solver/problem.js";
 import { Cover, type CoverRules, costOf, type Need } from "./cover.js";
 import { sumOver } from "./forecast.js";
 
 /** One retraining by the judge. Margins and gains go by the cases that are aimed at. */
-export interface Standing {
+export interface RepairState {
   readonly units: readonly number[];
   readonly outcomes: readonly Outcome[];
   /** Negative only for a case that is right. */
@@ -17,15 +18,15 @@ export interface Standing {
 
 export interface RepairSearch extends CoverRules {
   /** With no row changed. */
-  readonly first: Standing;
+  readonly first: RepairState;
   /** Gives nothing if it was stopped. */
-  retrain(units: readonly number[]): Promise<Standing | undefined>;
+  retrain(units: readonly number[]): Promise<RepairState | undefined>;
   /** The gains are a guide's, on a scale of its own. */
   readonly guided: boolean;
   isOver(): boolean;
 }
 
-/** Retrainings in a unit that may bring nothing. */
+/** Retrainings in a row that may bring nothing. */
 const PATIENCE = 8;
 /** Less than this share off the shortfall is no progress. */
 const PROGRESS = 0.03;
@@ -34,10 +35,8 @@ const LEAST_TRUST = 0.1;
 /** A tie is not right, so even an exact plan must go a little past. */
 const PAST_TIE = 1e-6;
 
-export const wrongIn = ({ margins }: Pick<Standing, "margins">): number =>
+export const wrongIn = ({ margins }: Pick<RepairState, "margins">): number =>
   margins.filter((margin) => margin >= 0).length;
-
-const keyOf = (units: readonly number[]): string => units.toSorted((a, b) => a - b).join();
 
 /** The least-squares slope of what happened on what was promised, case by case. */
 function slopeOf(promised: readonly number[], happened: readonly number[]): number {
@@ -47,28 +46,28 @@ function slopeOf(promised: readonly number[], happened: readonly number[]): numb
 
 export class RepairRounds {
   /** Of the sets retrained for, the one that leaves fewest cases wrong, and of those the cheapest. */
-  private best: Standing;
-  private here: Standing;
+  private best: RepairState;
+  private here: RepairState;
   /** The cases that are still being pursued. */
   private aimed: number[];
   /** Margins for a unit of gain. */
   private scale = 1;
   /** The share of their gains that newcomers deliver. They are picked for their gains, so their errors are all one way. */
   private trust = 1;
-  private readonly seen = new Set([keyOf([])]);
+  private readonly seen = new Set([keyOfSet([])]);
 
   constructor(private readonly search: RepairSearch) {
     [this.best, this.here] = [search.first, search.first];
     this.aimed = [...search.first.margins.keys()];
   }
 
-  async run(): Promise<Standing> {
+  async run(): Promise<RepairState> {
     while (!(await this.grow()) && !this.search.isOver()) this.giveUpFurthest();
     if (this.isMet(this.best)) await this.shrink();
     return this.best;
   }
 
-  private isMet({ margins }: Standing): boolean {
+  private isMet({ margins }: RepairState): boolean {
     return this.aimed.every((at) => margins[at] < 0);
   }
 
@@ -135,8 +134,8 @@ export class RepairRounds {
   /** False if the set is not new or not allowed, or the search is over. */
   private async visit(units: readonly number[]): Promise<boolean> {
     const { search, best } = this;
-    if (search.isOver() || this.seen.has(keyOf(units)) || !search.classCounts.allows(units)) return false;
-    this.seen.add(keyOf(units));
+    if (search.isOver() || this.seen.has(keyOfSet(units)) || !search.classCounts.allows(units)) return false;
+    this.seen.add(keyOfSet(units));
     const reached = await search.retrain(units);
     if (!reached) return false;
     this.learn(this.here, reached);
@@ -146,11 +145,11 @@ export class RepairRounds {
     return true;
   }
 
-  private learn(from: Standing, to: Standing): void {
+  private learn(from: RepairState, to: RepairState): void {
     const { first, guided } = this.search;
-    const influenceOf = (units: readonly number[], { influences }: Standing): number[] =>
+    const influenceOf = (units: readonly number[], { influences }: RepairState): number[] =>
       influences.map((each) => (each ? sumOver(units, each) : 0));
-    const fallsFrom = ({ margins }: Standing): number[] => margins.map((margin, at) => margin - to.margins[at]);
+    const fallsFrom = ({ margins }: RepairState): number[] => margins.map((margin, at) => margin - to.margins[at]);
     if (guided) {
       const slope = slopeOf(influenceOf(to.units, to), fallsFrom(first)) || 0;
       this.scale = Math.min(Math.max(slope, this.scale / 3, 1 / MOST_RESCALING), MOST_RESCALING);
@@ -174,7 +173,7 @@ const NORMAL_SLOPE = 1.7;
  * Each row's doubt, given that with true labels every case would be right. Were labels wrong at random by their doubts,
  * a case's margin would be about normal: a row gains credit by how much likelier it makes that margin negative.
  */
-export function doubtsGiven({ margins, influences }: Standing, doubts: Float64Array): Float64Array {
+export function doubtsGiven({ margins, influences }: RepairState, doubts: Float64Array): Float64Array {
   const odds = doubts.map(logistic.logitOf);
   for (const [at, ofRows] of influences.entries()) {
     if (!ofRows) continue;

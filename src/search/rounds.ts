@@ -4,6 +4,7 @@ import type { SearchSpec } from "../goal/spec.js";
 import { descending } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
+import { keyOfSet } from "../solver/problem.js";
 import type { Explorer, Incumbent } from "./explorer.js";
 
 const MOST_ROUNDS = 200;
@@ -43,15 +44,16 @@ export class Rounds {
   /** Goes on from wherever the explorer stands, until no smaller set is in sight. */
   *run(mostRounds = MOST_ROUNDS): Task<void> {
     const { explorer, incumbent } = this;
-    const seen = new Set([fingerprint(explorer.units)]);
+    const seen = new Set([keyOfSet(explorer.units)]);
     this.flip = explorer.margin < 0 ? { size: explorer.units.length, margin: explorer.margin } : undefined;
     this.miss = this.earlierFlip = undefined;
     for (let [round, idle] = [0, 0]; round < mostRounds && idle < explorer.effort.patience; round++) {
       if (incumbent.size === 1 || explorer.limits.outOfTime()) return;
       this.rank(round > 0 && this.wary && !this.preference ? 0.5 : 0);
       const proposal = incumbent.units ? this.shrink() : this.grow(round);
-      if (!proposal || seen.has(fingerprint(proposal.units))) return;
-      seen.add(fingerprint(proposal.units));
+      const key = keyOfSet(proposal?.units);
+      if (!proposal || seen.has(key)) return;
+      seen.add(key);
       const shrinking = incumbent.units !== undefined;
       const flipped = yield* incumbent.visit(proposal.units);
       if (flipped) this.earlierFlip = this.flip;
@@ -137,14 +139,4 @@ export function preferenceOf(explorer: Explorer, { preference }: SearchSpec): Ve
   const vector = explorer.perUnit();
   vector.values.set(preference);
   return vector;
-}
-
-/** The same for any order of the same units. A collision only ends the rounds early. */
-function fingerprint(units: readonly number[]): number {
-  let sum = 0;
-  for (const unit of units) {
-    const mixed = Math.imul(unit + 1, 0x9e3779b1);
-    sum += Math.imul(mixed ^ (mixed >>> 15), 0x85ebca6b) >>> 0;
-  }
-  return sum;
 }

@@ -1,6 +1,6 @@
 import type { Flip } from "../goal/confirm.js";
-import { isBinary, type SearchContext } from "../goal/context.js";
-import { noSet, rowsOf, type SearchResult } from "../goal/spec.js";
+import { hasThreshold, type SearchContext } from "../goal/context.js";
+import { editOf, noSet, rowsOf, type SearchResult } from "../goal/spec.js";
 import { byScore } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
@@ -8,13 +8,12 @@ import type { Intervals } from "../proof/ladder.js";
 import { Incumbent } from "./explorer.js";
 import { closeNearMiss, polish, stepwise } from "./polish.js";
 import { type Proof, prove } from "./prove.js";
-import { rivalsOf } from "./rivals.js";
 import { preferenceOf, Rounds } from "./rounds.js";
 import { SolverExplorer } from "./solver-explorer.js";
 import { maskedTwins, predictedClass, smallerPaperSets } from "./starts.js";
 
-/** On a large problem, the search ends after this many rivals in a row have brought no smaller set. */
-const IDLE_RIVALS = 2;
+/** On a large problem, the search ends after this many of the goal's variants in a row have brought no smaller set. */
+const IDLE_VARIANTS = 2;
 
 function* explore(explorer: SolverExplorer, incumbent: Incumbent, rounds: Rounds, firstInfluences: Vector): Task<void> {
   const { context } = explorer;
@@ -27,7 +26,7 @@ function* explore(explorer: SolverExplorer, incumbent: Incumbent, rounds: Rounds
 
   const [affordable, known] = [explorer.spareTries, incumbent.size];
   yield* rounds.run();
-  // A later rival that cannot beat the known set is dropped here, usually after one solve.
+  // A later variant that cannot beat the known set is dropped here, usually after one solve.
   if (Number.isFinite(known) && incumbent.size === known && affordable === 0) return;
   if (improvable()) {
     for (const units of yield* smallerPaperSets(explorer, firstInfluences, incumbent.size)) {
@@ -46,7 +45,7 @@ function* explore(explorer: SolverExplorer, incumbent: Incumbent, rounds: Rounds
   yield* polish(explorer, incumbent, Math.max(affordable, rounds.wary ? explorer.effort.swaps - 1 : 0));
 }
 
-/** The smallest set that the search can confirm. It leaves each unit's gain at the trained model in `firstGains`. */
+/** The smallest set that the search can confirm. It leaves each unit's influence at the trained model in `firstInfluences`. */
 function* findFlip(
   context: SearchContext,
   explorer: SolverExplorer,
@@ -57,17 +56,17 @@ function* findFlip(
   const influences = explorer.perUnit();
   do {
     let idle = 0;
-    for (const rival of rivalsOf(context)) {
+    for (const goal of context.goal.variants?.(context.before) ?? [context.goal]) {
       const known = incumbent.size;
       const rounds = new Rounds(explorer, incumbent, preference);
-      explorer.context = rival;
+      explorer.context = { ...context, goal };
       incumbent.misses.clear();
       yield* explorer.restart();
       explorer.vectors.copy(influences, explorer.influences);
       yield* preference ? rounds.run() : explore(explorer, incumbent, rounds, influences);
       if (incumbent.size < known || !incumbent.units) explorer.vectors.copy(firstInfluences, influences);
       idle = incumbent.size < known ? 0 : idle + 1;
-      if (incumbent.size === 1 || context.outOfTime() || idle >= IDLE_RIVALS + explorer.spareTries) break;
+      if (incumbent.size === 1 || context.outOfTime() || idle >= IDLE_VARIANTS + explorer.spareTries) break;
     }
   } while (!(yield* incumbent.settle()));
   return incumbent.confirmed;
@@ -95,13 +94,12 @@ export function* search(context: SearchContext, intervals?: Intervals): Task<Sea
 
   const known = flip?.units.length ?? Number.POSITIVE_INFINITY;
   const proof: Proof =
-    isBinary(context) && !preferred ? yield* prove(context, firstInfluences, known, intervals) : { lowerBound: 1 };
+    hasThreshold(context) && !preferred ? yield* prove(context, firstInfluences, known, intervals) : { lowerBound: 1 };
   const { lowerBound, warnings, proofLimit } = proof;
   flip = proof.flip ?? flip;
   if (flip) {
     const units = byScore(flip.units, firstInfluences.values);
-    const { to: labels, logits } = flip;
-    const to = labels && Object.fromEntries(rowsOf(grouping, units).map((row) => [row, labels[row]]));
+    const [{ to }, { logits }] = [editOf({ ...context.spec, to: flip.to }, units), flip];
     return { status: "flipped", units, to, logits, lowerBound, iterations: explorer.moves, warnings, proofLimit };
   }
   const rows = found && rowCount(found);
@@ -110,6 +108,6 @@ export function* search(context: SearchContext, intervals?: Intervals): Task<Sea
     ? `The smallest set found has ${rows} rows, and the limit is ${maxK}.`
     : context.outOfTime()
       ? "The time limit passed before a set was found."
-      : `The search found no allowed set${Number.isFinite(maxK) ? ` within the limit of ${maxK}` : ""} that flips the prediction.`;
+      : `The search found no allowed set${Number.isFinite(maxK) ? ` within the limit of ${maxK}` : ""} that ${context.goal.description}.`;
   return { ...noSet("not-found", reason, explorer.moves, lowerBound), warnings, proofLimit };
 }

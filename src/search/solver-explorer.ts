@@ -1,25 +1,23 @@
 import { ConvergenceError } from "../base/errors.js";
 import { confirm, type Start } from "../goal/confirm.js";
-import { applyUnits, headingAt, logitsAt, type SearchContext } from "../goal/context.js";
-import { borrowInfluences, type Influences, influencesAt } from "../influence/influences.js";
+import { applyUnits, goalAt, type SearchContext } from "../goal/context.js";
+import { roughStep, Scorer } from "../influence/scorer.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector, Vectors } from "../linalg/vectors.js";
-import { type Direction, refineSolution } from "../solver/conjugate-gradients.js";
+import type { Direction } from "../solver/conjugate-gradients.js";
 import type { Fit } from "../solver/newton.js";
 import { rewind, trainedFit } from "../solver/optimum.js";
 import type { Confirmation, Effort, Explorer, Limits } from "./explorer.js";
-import { bestLabels } from "./rivals.js";
+import { bestLabels } from "./new-labels.js";
 
 /** How closely to solve for H⁻¹x. Near the goal, the order of nearly equal rows decides the set. */
-const AIM = { far: 0.1, near: 0.01, nearWithin: 0.25 };
+const SOLVE_TOLERANCE = { far: 0.1, near: 0.01, nearWithin: 0.25 };
 const NEWTON_TOLERANCE = 0.4;
 /** The margin's error is taken as these shares of the last step's bound, and of the correction made after it. */
 const DOUBT = { step: 0.01, correction: 0.3 };
 const SPARE_WORK = 5e5;
 const THOROUGH: Effort = { firstAims: [0.5, 0.5], leastSaving: 0, patience: 6, sliver: 0.25, swaps: 4 };
-/** On a large problem, a longer search took a fifth more time to remove at most four rows fewer in a thousand. */
 const THRIFTY: Effort = { firstAims: [0.3], leastSaving: 0, patience: 3, sliver: 0.08, swaps: 2 };
-const MOST_SOLVER_STEPS = 200;
 const MOST_NEWTON_STEPS = 40;
 
 /** Explores with the built-in solver in float32, and confirms in float64. */
@@ -28,26 +26,24 @@ export class SolverExplorer implements Explorer {
   readonly influences: Vector;
   units: readonly number[] = [];
   margin = 0;
-  /** v = H⁻¹ times the heading, at the present model. */
+  /** v = H⁻¹ times the goal's gradient, at the present model. */
   readonly direction: Direction;
   moves = 0;
   private readonly fit: Fit;
-  private readonly heading: Vector;
-  private readonly scores: Influences;
+  private readonly scorer: Scorer;
   /** Where the set that waits for confirmation left the parameters and the direction. */
   private readonly held: Omit<Start, "queryLength">;
 
-  /** `contest` may be changed for another of the same query, before a restart. */
+  /** `context` may be changed for another with the same cases, before a restart. */
   constructor(public context: SearchContext) {
-    const { borrowed, spec, optimum } = context;
-    const { vectors, rows, columns } = optimum.rough.operators;
+    const { borrowed, spec, optimum, cases } = context;
+    const { vectors, columns } = optimum.rough.operators;
     this.vectors = vectors;
     this.fit = trainedFit(optimum.rough, borrowed);
-    this.direction = { parameters: borrowed.take(vectors, columns), logits: borrowed.take(vectors, rows) };
-    this.scores = borrowInfluences(spec, optimum.rough, borrowed);
-    this.influences = this.scores.ofUnits;
+    this.scorer = new Scorer(optimum, this.fit, cases, spec, borrowed);
+    this.direction = this.scorer.direction;
+    this.influences = this.scorer.influences.ofUnits;
     this.held = { parameters: borrowed.take(vectors, columns), direction: borrowed.take(vectors, columns) };
-    this.heading = borrowed.take(vectors, columns);
   }
 
   /** How many tries cost next to nothing. It is 0 on a large problem. */
@@ -66,7 +62,8 @@ export class SolverExplorer implements Explorer {
 
   /** The trained model's. */
   get firstMargin(): number {
-    return Math.max(this.context.goal.marginAt(this.context.logits), 0);
+    const { goal, before, cases } = this.context;
+    return Math.max(goal.at(before).margin / cases.scale, 0);
   }
 
   perUnit(): Vector {
@@ -93,13 +90,13 @@ export class SolverExplorer implements Explorer {
     };
   }
 
-  /** √(xᵀH⁻¹x): the most that the query's logit moves for a unit move of the parameters in the Hessian's norm. */
+  /** √(xᵀH⁻¹x): the most that the margin moves for a unit move of the parameters in the Hessian's norm. */
   private get queryLength(): number {
-    return Math.sqrt(this.vectors.dot(this.heading, this.direction.parameters));
+    return Math.sqrt(this.vectors.dot(this.scorer.descent, this.direction.parameters));
   }
 
   *restart(): Task<void> {
-    const { optimum, spec, classCounts, logits } = this.context;
+    const { optimum, spec, classCounts } = this.context;
     const { rough } = optimum;
     this.units = [];
     this.margin = this.firstMargin;
@@ -107,12 +104,12 @@ export class SolverExplorer implements Explorer {
     rewind(this.fit, rough);
     rough.operators.vectors.clear(this.direction.parameters);
     rough.operators.vectors.clear(this.direction.logits);
-    yield* this.aim(AIM.far);
-    if (spec.action === "relabel" && logits.length > 1 && !spec.preference) {
+    yield* this.scorer.solve(goalAt(this.context, this.fit.parameters).gradient, SOLVE_TOLERANCE.far);
+    if (spec.action === "relabel" && optimum.task.loss.width > 1 && !spec.preference) {
       const labelled = { ...spec, to: bestLabels(this.context, this.direction.logits) };
       this.context = { ...this.context, spec: labelled, classCounts: classCounts.copy(labelled) };
     }
-    influencesAt(this.context, this.fit, this.direction.logits, this.units, this.scores);
+    this.scorer.score(this.context.spec, this.units);
   }
 
   *moveTo(units: readonly number[], isTrial = false): Task<void> {
@@ -120,33 +117,24 @@ export class SolverExplorer implements Explorer {
     this.units = units;
     this.moves++;
     applyUnits(fit, context.optimum, context.spec, units);
-    let aimed = false;
+    let isSolved = false;
     for (let count = 1; count <= MOST_NEWTON_STEPS; count++) {
-      const { decrement, reach } = yield* fit.step({ tolerance: () => NEWTON_TOLERANCE, mostSteps: MOST_SOLVER_STEPS });
+      const { decrement, reach } = yield* roughStep(fit, NEWTON_TOLERANCE);
       const settled = reach < (decrement < 1 ? 4 : 2);
       if (!settled && count < MOST_NEWTON_STEPS) continue;
-      const far = isTrial || context.goal.marginAt(this.logits) > AIM.nearWithin * this.firstMargin;
-      if (!aimed) yield* this.aim(far ? AIM.far : AIM.near);
-      aimed = true;
+      const { margin, gradient } = goalAt(context, fit.parameters);
+      const far = isTrial || margin > SOLVE_TOLERANCE.nearWithin * this.firstMargin;
+      if (!isSolved) yield* this.scorer.solve(gradient, far ? SOLVE_TOLERANCE.far : SOLVE_TOLERANCE.near);
+      isSolved = true;
       const correction = yield* this.remainingShift();
-      this.margin = context.goal.marginAt(this.logits) - correction;
+      this.margin = margin - correction;
       const doubt = DOUBT.step * this.queryLength * decrement + DOUBT.correction * Math.abs(correction);
       if (doubt < Math.abs(this.margin) || decrement < 1e-4) break;
     }
-    influencesAt(this.context, this.fit, this.direction.logits, this.units, this.scores);
+    this.scorer.score(this.context.spec, this.units);
   }
 
-  private get logits(): number[] {
-    return logitsAt(this.context, this.vectors, this.context.query.rough, this.fit.parameters);
-  }
-
-  private *aim(tolerance: number): Task<void> {
-    const { operators, curvatures } = this.fit;
-    headingAt(this.context, this.logits, this.heading);
-    yield* refineSolution(operators, curvatures, this.heading, this.direction, tolerance, MOST_SOLVER_STEPS);
-  }
-
-  /** How far one more Newton step would carry the query, −v·gradient, which needs no pass over the rows. */
+  /** How far one more Newton step would lower the margin, −v·gradient, which needs no pass over the rows. */
   private *remainingShift(): Task<number> {
     const { operators, slopes, parameters } = this.fit;
     const { vectors } = operators;

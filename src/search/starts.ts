@@ -1,6 +1,6 @@
 // Other sets for the rounds to start from, for what the gains at the trained model cannot see.
 
-import { type BinaryContext, isBinary, type SearchContext } from "../goal/context.js";
+import { hasThreshold, type SearchContext, type ThresholdContext } from "../goal/context.js";
 import { borrowInfluences, pullsAt, rowInfluences, sumByUnit } from "../influence/influences.js";
 import { highest } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
@@ -13,6 +13,8 @@ import type { SolverExplorer } from "./solver-explorer.js";
 /** Every allowed unit of the predicted class, least like the query last, and as many as leave the class a row. */
 export function* predictedClass(context: SearchContext): Task<number[]> {
   const { spec, optimum, goal } = context;
+  if (goal.decided === undefined) return [];
+  const [features] = context.cases.features;
   const { vectors } = optimum.exact.operators;
   const borrowed = new BorrowedVectors();
   try {
@@ -24,7 +26,7 @@ export function* predictedClass(context: SearchContext): Task<number[]> {
     perRow.values.set(support.map((weight) => Math.max(-weight, 0)));
     const total = vectors.sumAbs(perRow);
     yield* optimum.raw.backward(perRow, centre);
-    vectors.addScaled(centre, context.features, -1 / total, centre);
+    vectors.addScaled(centre, features, -1 / total, centre);
     perRow.values.set(support);
     sumByUnit(spec, scores);
     const members = spec.allowed.map((allowed, unit) => allowed && Number(scores.ofUnits.values[unit] > 0));
@@ -43,7 +45,7 @@ export function* predictedClass(context: SearchContext): Task<number[]> {
 /** Identical rows of high leverage hide each other: each seems to matter little while the rest remain. */
 export function maskedTwins(explorer: SolverExplorer, firstInfluences: Vector, size: number): (readonly number[])[] {
   const { context } = explorer;
-  if (context.spec.action !== "remove" || !isBinary(context)) return [];
+  if (context.spec.action !== "remove" || !hasThreshold(context)) return [];
   const { logits, examples, variances } = context.optimum.rough;
   const worthwhile = explorer.firstMargin / size;
   const promising = twinsOf(context).repeated.flatMap((members) => {
@@ -67,7 +69,7 @@ export function* smallerPaperSets(
   size: number,
 ): Task<(readonly number[])[]> {
   const { context } = explorer;
-  if (!isBinary(context)) return [];
+  if (!hasThreshold(context)) return [];
   if (Number.isFinite(size) && !paperMayWin(context, explorer, firstInfluences, size)) return [];
   const draft = yield* estimateSet(context, { iterate: true, tolerance: 0.02, leeway: 0.02 });
   if (draft.last.length === 0 || draft.last.length >= size) return [];
@@ -77,8 +79,13 @@ export function* smallerPaperSets(
 }
 
 /** Whether so few units come anywhere near the paper's bar, by the trained model's Hessian or the explorer's. */
-function paperMayWin(context: BinaryContext, explorer: SolverExplorer, firstInfluences: Vector, size: number): boolean {
-  const { spec, optimum, goal } = context;
+function paperMayWin(
+  context: ThresholdContext,
+  explorer: SolverExplorer,
+  firstInfluences: Vector,
+  size: number,
+): boolean {
+  const { spec, optimum, threshold } = context;
   const { operators, logits } = optimum.rough;
   const { vectors } = operators;
   const borrowed = new BorrowedVectors();
@@ -90,5 +97,5 @@ function paperMayWin(context: BinaryContext, explorer: SolverExplorer, firstInfl
     highest(values, spec.allowed, size - 1).reduce((sum, unit) => sum + values[unit], 0);
   const most = Math.max(best(influences.ofUnits), best(firstInfluences));
   borrowed.release();
-  return most > (explorer.spareTries > 0 ? 0.7 : 0.9) * goal.linearMargin;
+  return most > (explorer.spareTries > 0 ? 0.7 : 0.9) * threshold.linearMargin;
 }

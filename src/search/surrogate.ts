@@ -2,25 +2,22 @@
 // whether they flip.
 
 import { applyUnits } from "../goal/context.js";
-import { influencesAt } from "../influence/influences.js";
+import { placeCases } from "../goal/placed-cases.js";
+import { retrainRoughly, Scorer } from "../influence/scorer.js";
 import { Arena } from "../linalg/arena.js";
-import { runAlone, type Task } from "../linalg/lockstep.js";
+import { runAlone } from "../linalg/lockstep.js";
 import type { Matrix } from "../linalg/matrix.js";
 import { BorrowedVectors, type Vector } from "../linalg/vectors.js";
 import { logistic } from "../loss/logistic.js";
 import type { Action } from "../record/record.js";
-import { refineSolution } from "../solver/conjugate-gradients.js";
 import type { Fit } from "../solver/newton.js";
-import { Optimum, pointOf, trainedFit } from "../solver/optimum.js";
+import { Optimum, trainedFit } from "../solver/optimum.js";
 import { balancedWeights, classTotals, type Problem } from "../solver/problem.js";
 import { storeOptimum } from "../solver/stored-optimum.js";
 import { train } from "../solver/train.js";
 
 /** Its scores are only advice, so it is solved loosely. */
 const FIT_GOAL = 0.05;
-const AIM = 0.02;
-const MOST_NEWTON_STEPS = 20;
-const MOST_SOLVER_STEPS = 200;
 
 export class Surrogate {
   private readonly optimum: Optimum;
@@ -36,49 +33,35 @@ export class Surrogate {
     this.optimum = new Optimum(arena, storeOptimum(arena, problem, coefficients));
   }
 
-  /** How far each row moves the query's logit down, by being changed or by staying so, once `rows` are. */
-  influences(query: Matrix, action: Action, rows: readonly number[]): Float32Array {
+  /**
+   * How far each row lowers a goal's margin, by being changed or by staying so, once `rows` are. `weights` are the
+   * margin's derivatives in the logits of the `cases`. By default it is the one case's logit that must fall.
+   */
+  influences(cases: Matrix, action: Action, rows: readonly number[], weights: readonly number[] = [1]): Float32Array {
+    const { optimum } = this;
     const borrowed = new BorrowedVectors();
     try {
-      return runAlone(this.score(query, action, rows, borrowed));
+      const fit = trainedFit(optimum.rough, borrowed);
+      applyUnits(fit, optimum, { action }, rows);
+      const balance = this.balanced ? this.rebalance(fit, action, rows) : undefined;
+      if (rows.length > 0) runAlone(retrainRoughly(fit));
+      const placed = runAlone(placeCases(optimum, cases, borrowed));
+      const scorer = new Scorer(optimum, fit, placed, { action }, borrowed);
+      runAlone(scorer.solve(weights.map((weight) => [weight])));
+      scorer.score({ action }, rows);
+      const reweighting = balance?.(scorer.direction.logits);
+      return Float32Array.from(
+        scorer.influences.ofRows.values,
+        (own, row) => (own - (reweighting?.(row) ?? 0)) * placed.scale || 0,
+      );
     } finally {
       borrowed.release();
     }
   }
 
-  private *score(
-    query: Matrix,
-    action: Action,
-    rows: readonly number[],
-    borrowed: BorrowedVectors,
-  ): Task<Float32Array> {
-    const { optimum } = this;
-    const { operators } = optimum.rough;
-    const take = (length: number): Vector => borrowed.take(operators.vectors, length);
-    const fit = trainedFit(optimum.rough, borrowed);
-    applyUnits(fit, optimum, { action }, rows);
-    const balance = this.balanced ? this.rebalance(fit, action, rows) : undefined;
-    for (let count = 0; count < MOST_NEWTON_STEPS && rows.length > 0; count++) {
-      const { reach } = yield* fit.step({ tolerance: () => 0.2, mostSteps: MOST_SOLVER_STEPS });
-      if (reach < 0.2) break;
-    }
-    const { unit, scale } = yield* pointOf(optimum, query, 0, borrowed);
-    const [point, influences] = [take(operators.columns), take(operators.rows)];
-    optimum.exact.operators.vectors.copy(point, unit);
-    const direction = { parameters: take(operators.columns), logits: take(operators.rows) };
-    yield* refineSolution(operators, fit.curvatures, point, direction, AIM, MOST_SOLVER_STEPS);
-    const scores = { ofRows: influences, ofUnits: influences };
-    influencesAt({ optimum, spec: { action } }, fit, direction.logits, rows, scores);
-    const sideEffect = balance?.(direction.logits);
-    return Float32Array.from(
-      influences.values,
-      (influence, row) => ((sideEffect?.(row) ?? 0) - influence) * scale || 0,
-    );
-  }
-
   /**
    * Balances the classes again with `rows` changed. Each change to a row then also reweighs whole classes, which moves
-   * the query by their pulls times `shifts`: the function returned gives that part of a row's gain.
+   * the margin by their residuals times `shifts`: the function returned gives that move for each row.
    */
   private rebalance(fit: Fit, action: Action, rows: readonly number[]): (shifts: Vector) => (row: number) => number {
     const { labels, weights, classWeights } = this.problem;

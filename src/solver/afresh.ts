@@ -46,13 +46,13 @@ function storedFeatures(arena: Arena, { design }: StoredOptimum): Matrix {
 
 /** The stored rows after an edit, to be trained from zero as `fit` would. Columns keep their stored order. */
 export function editedProblem(arena: Arena, rows: LabelledRows & { stored: StoredOptimum }, edit: Edit): Problem {
-  const { classWeights, penalty, meanWeight } = rows.stored;
-  const [labels, weights] = [Int32Array.from(rows.labels), Float64Array.from(rows.weights)];
+  const { task, penalty, meanWeight } = rows.stored;
+  const [labels, weights] = [Float64Array.from(rows.labels), Float64Array.from(rows.weights)];
   for (const row of edit.remove ?? []) weights[row] = 0;
   for (const row of edit.relabel ?? []) labels[row] = newLabel(rows, edit, row);
   for (const [row, count] of edit.times?.entries() ?? []) weights[row] *= count;
   const penalties = { l2: penalty.weights * meanWeight, penalizeIntercept: penalty.intercept > 0 };
-  return { features: storedFeatures(arena, rows.stored), labels, weights, classWeights, ...penalties };
+  return { features: storedFeatures(arena, rows.stored), labels, weights, ...task, ...penalties };
 }
 
 export const trainAfresh = (problem: Problem): Float64Array => train(problem, undefined, spareArena());

@@ -21,13 +21,13 @@ export function storeProblem(arena: Arena, problem: Problem): { design: Design; 
   return { design: storeDesign(arena, features, places, lossOf(problem).width), columnMap: { centres, places } };
 }
 
-/** Writes a row of features, with its last 1, into a vector of zeros. */
-export function placePoint({ centres, places }: ColumnMap, points: Matrix, row: number, out: Floats): void {
+/** Writes a row of features, with its last 1, into a vector of zeros. A weighted sum of rows ends in the weights' `total`. */
+export function placePoint({ centres, places }: ColumnMap, points: Matrix, row: number, out: Floats, total = 1): void {
   forEachInRow(points, row, (column, value) => {
     out[places[column]] = value;
   });
-  out[out.length - 1] = 1;
-  for (const [column, centre] of centres) out[places[column]] -= centre;
+  out[out.length - 1] = total;
+  for (const [column, centre] of centres) out[places[column]] -= total * centre;
 }
 
 export const inGivenOrder = ({ places }: ColumnMap, stored: Floats): Float64Array =>

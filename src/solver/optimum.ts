@@ -6,13 +6,14 @@ import { type BothWays, lockstep, type Task } from "../linalg/lockstep.js";
 import type { Floats, Matrix } from "../linalg/matrix.js";
 import { batchWidthOf } from "../linalg/sparse-sweep.js";
 import { BorrowedVectors, type Vector, Vectors } from "../linalg/vectors.js";
+import type { LearningTask } from "../task/task.js";
 import { editedProblem, trainAfresh } from "./afresh.js";
 import { givenCoefficients, placePoint } from "./columns.js";
 import { inverseBy } from "./common-block.js";
 import { transformOf } from "./coordinates.js";
 import { converge, Fit, sizeOf } from "./newton.js";
 import { exactOperators, type Operators, stackedMap, stackedOperators, transformedOperators } from "./operators.js";
-import { type Edit, lossOf, newLabel } from "./problem.js";
+import { type Edit, newLabel, type TaskRows, taskOf } from "./problem.js";
 import type { StoredOptimum } from "./stored-optimum.js";
 
 /** The trained model in one precision. Nothing may write to these vectors. */
@@ -21,7 +22,7 @@ export interface Trained {
   readonly parameters: Vector;
   readonly logits: Vector;
   readonly examples: Vector;
-  /** Of two classes, what each would be if the row's label were the other one. Of more, the examples as they are. */
+  /** Of two classes, what each would be if the row's label were the other one. Otherwise, the examples as they are. */
   readonly relabelledExamples: Vector;
   /** One for each row. */
   readonly variances: Vector;
@@ -45,9 +46,11 @@ export class Optimum {
   readonly raw: BothWays;
   /** About the work of one product, in multiplications. Budgets count work, not time, so that results repeat. */
   readonly cost: number;
-  /** Each row's class and its own weight, as the problem gave them. */
+  /** Each row's label and its own weight, as the problem gave them. */
   readonly labels: Floats;
   readonly weights: Floats;
+  readonly taskRows: TaskRows;
+  readonly task: LearningTask;
   readonly memo = new Memo();
 
   constructor(
@@ -57,10 +60,13 @@ export class Optimum {
     const { design, coordinates, addresses } = stored;
     const [singles, doubles] = [new Vectors(arena, "f32"), new Vectors(arena, "f64")];
     const { strictness, delicate } = stored;
-    const loss = lossOf(stored);
     [this.labels, this.weights] = [addresses.labels, addresses.weights].map(
       (at) => doubles.view(at, design.rows).values,
     );
+    this.taskRows = { ...stored.task, labels: this.labels, weights: this.weights };
+    this.task = taskOf(this.taskRows);
+    const { loss, actions } = this.task;
+    const hasOtherLabel = loss.width === 1 && actions.includes("relabel");
 
     const exact = stackedOperators(() =>
       exactOperators(loss, design, coordinates, doubles, delicate ? DELICATE_STRICTNESS : strictness),
@@ -73,10 +79,10 @@ export class Optimum {
       parameters: doubles.view(addresses.parameters, exact.columns),
       logits: doubles.view(addresses.logits, exact.rows),
       examples,
-      relabelledExamples: loss.width === 1 ? doubles.take(exact.rows) : examples,
+      relabelledExamples: hasOtherLabel ? doubles.take(exact.rows) : examples,
       variances: doubles.view(addresses.variances, design.rows),
     };
-    for (let row = 0; row < design.rows && loss.width === 1; row++)
+    for (let row = 0; row < design.rows && hasOtherLabel; row++)
       this.relabel(this.exact.relabelledExamples, row, newLabel(this, {}, row));
 
     const { roughDesign, roughPenalty, roughBlock, roughDominant } = stored;
@@ -93,7 +99,7 @@ export class Optimum {
       parameters: single(this.exact.parameters),
       logits: single(this.exact.logits),
       examples: roughExamples,
-      relabelledExamples: loss.width === 1 ? single(this.exact.relabelledExamples) : roughExamples,
+      relabelledExamples: hasOtherLabel ? single(this.exact.relabelledExamples) : roughExamples,
       variances: single(this.exact.variances),
     };
     this.helper = delicate ? undefined : this.rough.operators;
@@ -109,21 +115,21 @@ export class Optimum {
   }
 
   remove(examples: Vector, row: number): void {
-    this.exact.operators.loss.setExample(examples.values, row, 1, 0);
+    this.task.loss.setExample(examples.values, row, 1, 0);
   }
 
   relabel(examples: Vector, row: number, label: number): void {
-    this.exact.operators.loss.setExample(examples.values, row, label, this.weightAs(row, label));
+    this.task.loss.setExample(examples.values, row, label, this.weightAs(row, label));
   }
 
   repeat(examples: Vector, row: number, times: number): void {
     const label = this.labels[row];
-    this.exact.operators.loss.setExample(examples.values, row, label, times * this.weightAs(row, label));
+    this.task.loss.setExample(examples.values, row, label, times * this.weightAs(row, label));
   }
 
   /** The row's weight in the objective, if it had this label. */
   weightAs(row: number, label: number): number {
-    return (this.weights[row] * this.stored.classWeights[label]) / this.stored.meanWeight;
+    return (this.weights[row] * this.task.weightOf(label)) / this.stored.meanWeight;
   }
 
   /** Each thread needs room for its panels and one query at least. */
@@ -133,7 +139,7 @@ export class Optimum {
 
   /** How many solvers each thread should run at once: enough to fill the kernels' batches, memory allowing. */
   lanesFor(threads: number): number {
-    const { width } = this.exact.operators.loss;
+    const { width } = this.task.loss;
     const { design } = this.stored;
     const forOneLogit = design.kind === "dense" ? 64 : batchWidthOf(design, "f32") + 4;
     // Several logits go forward and backward in batches of their own.

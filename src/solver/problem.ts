@@ -4,29 +4,32 @@ import { forEachInRow, type Matrix } from "../linalg/matrix.js";
 import { stackedLength } from "../linalg/vectors.js";
 import { logistic } from "../loss/logistic.js";
 import type { Loss } from "../loss/loss.js";
-import { softmax } from "../loss/softmax.js";
 import type { Labels } from "../table/labels.js";
+import { classification } from "../task/classification.js";
+import type { LearningTask, TaskSpec } from "../task/task.js";
 
 /**
- * With z = x·w + b, training minimises  Σ sᵢ loss(zᵢ, yᵢ) + (l2 / 2) ‖w‖²,  where sᵢ = weights[i] · classWeights[yᵢ].
+ * With z = x·w + b, training minimises  Σ sᵢ loss(zᵢ, yᵢ) + (l2 / 2) ‖w‖²,  where sᵢ = weights[i] · task.weightOf(yᵢ).
  * Coefficients are always (w, b): the intercept comes last. More than two classes have a (w, b) each, one after another.
  */
-export interface Problem {
+export interface Problem extends TaskSpec {
   readonly features: Matrix;
-  /** Each row's class. Of two, 1 is the positive one. */
-  readonly labels: Labels["labels"];
+  /** The task says what they mean. Of two classes, 1 is the positive one. */
+  readonly labels: Labels["labels"] | Float64Array;
   /** Finite and not negative. Each class has a row of positive weight. */
   readonly weights: Float64Array;
-  /** One for each class. Kept apart from `weights`, because a relabelled row takes the weight of its new class. */
-  readonly classWeights: readonly number[];
   /** Positive and finite. */
   readonly l2: number;
   /** Whether ‖w‖² includes b². */
   readonly penalizeIntercept: boolean;
 }
 
-export const lossOf = ({ classWeights }: Pick<Problem, "classWeights">): Loss =>
-  classWeights.length > 2 ? softmax(classWeights.length) : logistic;
+/** The training rows, less their features. */
+export type TaskRows = LabelledRows & TaskSpec;
+
+export const taskOf = (rows: TaskRows): LearningTask => classification(rows);
+
+export const lossOf = (rows: TaskRows): Loss => taskOf(rows).loss;
 
 /** Changes to the training rows, by position. No row is in both lists. */
 export interface Edit {
@@ -43,6 +46,9 @@ export interface Edit {
 export const isEmpty = ({ remove = [], relabel = [], times }: Edit): boolean =>
   !times && remove.length + relabel.length === 0;
 
+/** The same for any order of the same members. */
+export const keyOfSet = (members: readonly number[] = []): string => Int32Array.from(members).sort().join();
+
 /** The rows to train on after an edit, each as many times as it counts. */
 export function rowsAfter({ labels }: Pick<Problem, "labels">, { remove, times }: Edit): number[] {
   const removed = new Set(remove);
@@ -56,18 +62,19 @@ export const newLabel = ({ labels }: LabelledRows, { to }: Pick<Edit, "to">, row
   to?.[row] ?? 1 - labels[row];
 
 /** The rows of positive weight in each class. */
-export function classSizes({ labels, weights }: LabelledRows): number[] {
+export function classSizes(rows: TaskRows): number[] {
+  const [{ labels, weights }, { classOf }] = [rows, taskOf(rows)];
   const sizes: number[] = [];
   for (let row = 0; row < labels.length; row++)
-    if (weights[row] > 0) sizes[labels[row]] = (sizes[labels[row]] ?? 0) + 1;
+    if (weights[row] > 0) sizes[classOf(labels[row])] = (sizes[classOf(labels[row])] ?? 0) + 1;
   return sizes;
 }
 
-export function keepsEveryClass(rows: LabelledRows, sizes: readonly number[], edit: Edit): boolean {
-  const { remove = [], relabel = [] } = edit;
+export function keepsEveryClass(rows: TaskRows, sizes: readonly number[], edit: Edit): boolean {
+  const [{ remove = [], relabel = [] }, { classOf }] = [edit, taskOf(rows)];
   const left = [...sizes];
-  for (const row of [...remove, ...relabel]) if (rows.weights[row] > 0) left[rows.labels[row]]--;
-  for (const row of relabel) if (rows.weights[row] > 0) left[newLabel(rows, edit, row)]++;
+  for (const row of [...remove, ...relabel]) if (rows.weights[row] > 0) left[classOf(rows.labels[row])]--;
+  for (const row of relabel) if (rows.weights[row] > 0) left[classOf(newLabel(rows, edit, row))]++;
   return !left.includes(0);
 }
 
@@ -124,12 +131,12 @@ export interface Objective {
 }
 
 export function objectiveOf(problem: Problem): Objective {
-  const { features, labels, weights, classWeights, l2, penalizeIntercept } = problem;
-  const loss = lossOf(problem);
-  const meanWeight = weights.reduce((sum, weight, row) => sum + weight * classWeights[labels[row]], 0) / weights.length;
+  const { features, labels, weights, l2, penalizeIntercept } = problem;
+  const { loss, weightOf } = taskOf(problem);
+  const meanWeight = weights.reduce((sum, weight, row) => sum + weight * weightOf(labels[row]), 0) / weights.length;
   const examples = new Float64Array(stackedLength(labels.length, loss.width));
   for (let row = 0; row < labels.length; row++)
-    loss.setExample(examples, row, labels[row], (weights[row] * classWeights[labels[row]]) / meanWeight);
+    loss.setExample(examples, row, labels[row], (weights[row] * weightOf(labels[row])) / meanWeight);
   const columns = features.shape[1];
   const penalties = new Float64Array(columns + 1).fill(l2 / meanWeight);
   if (!penalizeIntercept) penalties[columns] = 0;

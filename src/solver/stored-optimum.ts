@@ -5,6 +5,7 @@ import { type Design, productsOf, scaledColumns } from "../linalg/design.js";
 import { runAlone } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
 import { stackedLength, type Vector, Vectors } from "../linalg/vectors.js";
+import type { TaskSpec } from "../task/task.js";
 import { type ColumnMap, storeCoefficients, storeProblem } from "./columns.js";
 import { type CommonBlock, commonBlockOf } from "./common-block.js";
 import {
@@ -20,11 +21,11 @@ import {
 import { estimatedVariances, exactVariances } from "./leverage.js";
 import { type Operators, stackedMap, transformedOperators } from "./operators.js";
 import { findDominant } from "./preconditioner.js";
-import { objectiveOf, type Problem } from "./problem.js";
+import { objectiveOf, type Problem, taskOf } from "./problem.js";
 
 /** Where a trained model lies in an arena. It is written once, and then read by every thread. */
 export interface StoredOptimum extends Conditioning {
-  readonly classWeights: Problem["classWeights"];
+  readonly task: TaskSpec;
   readonly meanWeight: number;
   /** On each weight and on the intercept, at the scale of the examples. */
   readonly penalty: { readonly weights: number; readonly intercept: number };
@@ -113,7 +114,7 @@ export function storeOptimum(arena: Arena, problem: Problem, trained: Float64Arr
     ...conditioning,
     // Several logits share their coordinates, which make no one's Hessian the identity.
     whitened: conditioning.whitened && loss.width === 1,
-    classWeights: problem.classWeights,
+    task: taskOf(problem).spec,
     meanWeight: objective.meanWeight,
     penalty: { weights: objective.penalties[0], intercept: objective.penalties[design.columns - 1] },
     columnMap,

@@ -23,7 +23,7 @@ async function boundsAt(seed, classes, size) {
   const { features } = runAlone(pointOf(optimum, layout([query]), 0, borrowed));
   const truth = probabilitiesAt(theta, query).map(Math.log);
   return [quickBound, roundedBound, closeBound].map((bound) => {
-    const { logits, error } = runAlone(bound(optimum, trainedFit(optimum.exact, borrowed), features));
+    const { logits, error } = runAlone(bound(optimum, trainedFit(optimum.exact, borrowed), [features]));
     const gaps = logits.map((logit, at) => logit - truth[at]);
     return { error, actual: Math.max(...gaps) - Math.min(...gaps) };
   });

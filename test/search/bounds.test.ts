@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { Memo } from "../../src/base/memo.js";
 import { openContext } from "../../src/goal/context.js";
+import { PredictionGoal } from "../../src/goal/prediction.js";
 import { ClassCounts } from "../../src/goal/spec.js";
 import { explain } from "../../src/index.js";
 import { highest } from "../../src/influence/ranking.js";
@@ -18,10 +19,11 @@ async function caseOf(data, query, action, options) {
   const arena = new Arena();
   const optimum = new Optimum(arena, storeOptimum(arena, problem, coefficients));
   const spec = { method: "search", action, threshold: 0.5, margin: 0, allowed: Uint8Array.from(data.y).fill(1) };
-  const classCounts = ClassCounts.of(spec, optimum);
-  const source = { queries: dense([query]), row: 0, logits: [logitAt(coefficients, query)] };
+  const classCounts = ClassCounts.of(spec, problem);
+  const first = optimum.task.predict([logitAt(coefficients, query)], spec.threshold);
+  const source = { goal: new PredictionGoal(spec, first.label), cases: dense([query]), before: [first] };
   return runAlone(
-    openContext({ optimum, spec, classCounts, memo: new Memo(), lanes: 8 }, source, new BorrowedVectors(), undefined),
+    openContext({ optimum, spec, classCounts, memo: new Memo(), lanes: 8 }, source, new BorrowedVectors()),
   );
 }
 
@@ -38,7 +40,7 @@ describe.each([dense, sparse].flatMap((layout) => ["remove", "relabel"].map((act
         return logitAt(referenceFit({ x: [...data.x, data.x[7]], y: [...data.y, 1 - data.y[7]], weights }), query);
       };
       const slope = (logitAfter(1e-4) - logitAfter(-1e-4)) / 2e-4;
-      expect(context.goal.toward * context.scale * pulls[7] * shifts[7]).toBeCloseTo(slope, 7);
+      expect(context.threshold.toward * context.cases.scale * pulls[7] * shifts[7]).toBeCloseTo(slope, 7);
     });
 
     test("each screen rules a row out at a margin well past its effect, and never at one within it", async () => {
@@ -53,7 +55,7 @@ describe.each([dense, sparse].flatMap((layout) => ["remove", "relabel"].map((act
           runAlone(curvatureBound(context, { ...sensitivity, margin })).rulesOut(row),
           runAlone(rulesOutRow(context, { ...sensitivity, margin }, row)),
         ];
-        expect(screens((context.goal.toward * shift) / context.scale)).toEqual([false, false]);
+        expect(screens((context.threshold.toward * shift) / context.cases.scale)).toEqual([false, false]);
         expect(screens(1)).toEqual([true, true]);
       }
     });

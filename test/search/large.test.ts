@@ -77,7 +77,7 @@ test("the quick bound holds short of the optimum, and one long row does not spoi
     const [arena, borrowed] = [new Arena(), new BorrowedVectors()];
     const optimum = new Optimum(arena, storeOptimum(arena, problem, rough));
     const { features } = runAlone(pointOf(optimum, dense([query]), 0, borrowed));
-    const { logits, error } = runAlone(quickBound(optimum, trainedFit(optimum.exact, borrowed), features));
+    const { logits, error } = runAlone(quickBound(optimum, trainedFit(optimum.exact, borrowed), [features]));
     expect(error).toBeGreaterThan(Math.abs(logits[0] - logitAt(theta, query)));
     expect(error).toBeLessThan(1e-3);
   }

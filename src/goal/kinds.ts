@@ -1,0 +1,12 @@
+import type { Goal } from "./goal.js";
+import { PredictionGoal } from "./prediction.js";
+
+/** Every goal that may be sent to another thread, by its `kind`. */
+const KINDS: Record<string, { prototype: Goal }> = { prediction: PredictionGoal };
+
+/** A goal reaches another thread with its fields alone. This gives it back its methods. */
+export function withMethods(goal: Goal): Goal {
+  if (typeof goal.at === "function") return goal;
+  if (!KINDS[goal.kind]) throw new Error(`The goal "${goal.kind}" is missing from goal/kinds.ts.`);
+  return Object.setPrototypeOf(goal, KINDS[goal.kind].prototype);
+}
