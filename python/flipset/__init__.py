@@ -4,13 +4,17 @@ model = flipset.fit(pipeline, X, y)
 result = model.explain(X_test.iloc[[0]])
 """
 
+from ._display import Chart
 from ._errors import EngineError, FlipsetError, FlipsetWarning, InputError, TrainerError
 from ._fit import fit
 from ._model import Model
+from ._plot import plot
 from ._repair import Repair
-from ._results import Prediction, Result, Server, Verification
+from ._results import Prediction, Result, Verification
+from ._server import Server
 
 __all__ = [
+    "Chart",
     "EngineError",
     "FlipsetError",
     "FlipsetWarning",
@@ -23,4 +27,5 @@ __all__ = [
     "TrainerError",
     "Verification",
     "fit",
+    "plot",
 ]

@@ -1,14 +1,17 @@
 """The Node.js process that does the searching. src/python-bridge is the other end of its pipes."""
 
+import errno
 import json
+import os
 import shutil
 import signal
 import struct
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -24,6 +27,7 @@ from ._errors import EngineError, FlipsetError, InputError, TrainerError
 Json = dict[str, Any]
 Arrays = Mapping[str, NDArray[Any]]
 
+CLOSED = "This model is closed. Call `flipset.fit` again."
 OLDEST_NODE = 20
 GET_NODE = (
     f"flipset needs Node.js {OLDEST_NODE} or later on the PATH. Get it from https://nodejs.org, "
@@ -59,6 +63,19 @@ def _plain(value: object) -> object:
 
 def as_json(value: object) -> str:
     return json.dumps(value, allow_nan=False, default=_plain)
+
+
+def file_path(path: object, keyword: str) -> str:
+    """The engine keeps the working folder that it was started in, so it is given whole paths."""
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+        raise InputError(f"`{keyword}` is {path!r}. It must be the path of a file.")
+    return str(Path(path).absolute())
+
+
+def call_alone(name: str, given: Json) -> Any:
+    """A call that needs no model, in an engine of its own."""
+    with closing(Engine(lambda request: ({}, {}))) as engine:
+        return engine.call(name, given)
 
 
 @contextmanager
@@ -98,6 +115,7 @@ class Engine:
         self._inbox: SimpleQueue[Json] | None = None
         self._outbox: SimpleQueue[list[Any] | None] = SimpleQueue()
         self._ended: str | None = None
+        self.training_seconds = 0.0
         log = tempfile.TemporaryFile()
         # It ends when its input closes, so it cannot outlive Python. Its own session keeps Ctrl-C from it.
         pipe = subprocess.PIPE
@@ -106,7 +124,7 @@ class Engine:
         threading.Thread(target=self._write, args=(self._process.stdin,), daemon=True).start()
 
     def close(self) -> None:
-        self._ended = self._ended or "This model is closed. Call `flipset.fit` again."
+        self._ended = self._ended or CLOSED
         # `node` may be a launcher, whose child only the end of its input will stop.
         self._outbox.put(None)
         self._process.kill()
@@ -135,6 +153,8 @@ class Engine:
                 raise InputError(message, code)
             case {"kind": "trainer", "message": message}:
                 raise TrainerError(message) from cause
+            case {"kind": "file", "message": message, "code": code}:
+                raise OSError(getattr(errno, code, errno.EIO), message)
             case failure:
                 raise EngineError(f"flipset's engine failed: {failure['message']}")
 
@@ -186,7 +206,10 @@ class Engine:
         answer = {"type": "answer", "id": ask["id"]}
         try:
             with self._one_training, _unswallowed_interrupts():
+                start = time.perf_counter()
                 value, arrays = self._trainer(ask["request"])
+                if ask["request"]["do"] == "train":
+                    self.training_seconds = time.perf_counter() - start
             self._send({**answer, "value": value}, arrays)
         except Exception as error:
             self._trainer_failure = error

@@ -1,7 +1,9 @@
 """The package's exceptions and its warning."""
 
+import threading
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from inspect import currentframe
 from typing import Any
 
@@ -47,3 +49,16 @@ def warn(messages: Iterable[str]) -> None:
         frame, level = frame.f_back, level + 1
     for message in dict.fromkeys(messages):
         warnings.warn(message, FlipsetWarning, stacklevel=level)
+
+
+@contextmanager
+def withheld_warnings(redact: bool) -> Iterator[list[str]]:
+    """An estimator's warning may quote a training row, and a notebook keeps it beside the result. Gives what to say instead."""
+    instead: list[str] = []
+    # Catching warnings is safe on the main thread alone.
+    if not redact or threading.current_thread() is not threading.main_thread():
+        yield instead
+        return
+    with warnings.catch_warnings(record=True) as caught:
+        yield instead
+    instead += [f"The estimator gave a {each.category.__name__}. `redact` withholds what it says." for each in caught]

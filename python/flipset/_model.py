@@ -2,16 +2,20 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import pandas as pd
 
-from ._engine import Json, as_json
+from ._engine import Json, file_path
 from ._errors import InputError, TrainerError, warn
-from ._progress import BUDGET, COUNT, progress_bar, show_best, show_search
+from ._progress import BUDGET, CLOCK, COUNT, progress_bar, show_best, show_search
+from ._records import audit_table, records_of
 from ._repair import Repair
-from ._results import Result, Server, Verification, audit_table
+from ._results import Result, Verification
 from ._rows import count_of, index_of, take
+from ._server import Server
 from ._session import Session
 
 Action = Literal["remove", "relabel"]
@@ -20,7 +24,10 @@ Found = TypeVar("Found")
 
 
 class Model:
-    """An estimator and its training rows, from `fit`. Its engine ends with `close`, a `with` block, or its last reference."""
+    """An estimator and its training rows, from `fit`. Its engine ends with `close`, a `with` block, or its last reference.
+
+    It can be pickled if the estimator can. The pickle holds every training row, and trains again at its first question.
+    """
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -35,7 +42,7 @@ class Model:
         target: Any = None,
         retrainings: int = 30,
         repeats: int = 1,
-        controls: int = 5,
+        controls: int | None = None,
         margin: float = 0,
         max_k: int | None = None,
         time_limit: float | None = None,
@@ -45,6 +52,7 @@ class Model:
         alternatives: int = 0,
         evidence: bool | int = False,
         redact: bool = False,
+        names: Mapping[Any, str] | None = None,
         progress: bool = True,
     ) -> Result:
         """Finds few training rows whose removal flips this prediction. Ctrl-C gives the best confirmed set, if there is one.
@@ -57,7 +65,8 @@ class Model:
             target: The label that must win. Without it, any other will do.
             retrainings: The most sets to try.
             repeats: Judge each set by the mean over this many seeds.
-            controls: How many times to run each of the two checks on luck.
+            controls: How many times to run each check on luck. For a noisy estimator it is 10, and a flip must hold in
+                nine tenths of those reruns. For any other it is 5, or in an audit 0.
             margin: A set counts only if it carries the probability this far past the threshold.
             max_k: The most rows that a set may have.
             time_limit: The most seconds to search for.
@@ -66,7 +75,8 @@ class Model:
             group_by: A column of X. Rows that share its value are changed together.
             alternatives: Look for this many further sets, none sharing a row with another.
             evidence: Retrain without each row alone, for all of the set or for this many of its first rows.
-            redact: Leave the training rows' content out of the record.
+            redact: Leave the training rows' content out of the result, and of all that it shows or writes.
+            names: What to call each label in sentences, charts and reports, as in `{1: "approved", 0: "refused"}`.
             progress: Show a progress bar for long work.
         """
         options = self._session.options(
@@ -87,8 +97,9 @@ class Model:
             evidence=evidence,
             redact=redact,
         )
-        given = {"queries": [self._session.one_case(query)], "options": options}
-        return self._search("explain", given, self._result, progress)
+        session = self._session
+        given = {"queries": [session.one_case(query)], "options": options, "names": session.label_names(names)}
+        return self._search("explain", given, partial(Result, session), progress)
 
     def repair(
         self,
@@ -101,13 +112,15 @@ class Model:
         test_labels: Any = None,
         retrainings: int = 30,
         repeats: int = 1,
-        controls: int = 5,
+        controls: int | None = None,
         margin: float = 0,
         max_k: int | None = None,
         time_limit: float | None = None,
         protect: Iterable[Any] | None = None,
         only: Iterable[Any] | None = None,
+        group_by: Any = None,
         redact: bool = False,
+        names: Mapping[Any, str] | None = None,
         progress: bool = True,
     ) -> Repair:
         """Finds one set of training rows whose change gives every query its label. The other keywords are `explain`'s.
@@ -121,6 +134,7 @@ class Model:
         options = session.options(
             protect=protect,
             only=only,
+            group_by=group_by,
             action=action,
             prefer=prefer,
             retrainings=retrainings,
@@ -138,13 +152,8 @@ class Model:
         others = [] if test is None else session.cases(test, "test")
         if test_labels is not None:
             others = session.labelled(others, test_labels, "test_labels")
-
-        def repair_of(found: Json, aloud: bool = True) -> Repair:
-            doubts = session.doubts_about_repair(found["record"])
-            warn(doubts if aloud else [])
-            return Repair(session, index_of(batch), **found)
-
-        return self._search("repair", {"queries": cases, "test": others, "options": options}, repair_of, progress)
+        given = {"queries": cases, "test": others, "options": options, "names": session.label_names(names)}
+        return self._search("repair", given, partial(Repair, session, index=index_of(batch)), progress)
 
     def audit(
         self,
@@ -156,7 +165,7 @@ class Model:
         target: Any = None,
         retrainings: int = 30,
         repeats: int = 1,
-        controls: int = 0,
+        controls: int | None = None,
         margin: float = 0,
         max_k: int | None = None,
         time_limit: float | None = None,
@@ -164,6 +173,8 @@ class Model:
         only: Iterable[Any] | None = None,
         group_by: Any = None,
         limit: int | None = None,
+        output: str | os.PathLike[str] | None = None,
+        resume: bool = False,
         redact: bool = False,
         progress: bool = True,
     ) -> pd.DataFrame:
@@ -171,6 +182,12 @@ class Model:
 
         The table is indexed like `queries`. Its columns are status, k, rows, ids, the labels before and after,
         their probabilities or scores, retrainings, the whole record, and with `resamples`, how many models `differ`.
+        For a noisy estimator it also has the reruns that `held`, their `unchanged_flips`, and whether it is a `toss_up`.
+
+        Args:
+            output: The command's results file: JSON Lines, or a flat table if it ends in .csv. Until the audit is whole,
+                each record is kept in a file of the same name with ".partial" added.
+            resume: Keep the records that are in that file already, and find only the rest.
         """
         session = self._session
         options = session.options(
@@ -191,33 +208,59 @@ class Model:
         )
         if limit is not None and not (pd.api.types.is_integer(limit) and limit >= 0):
             raise InputError(f"`limit` is {limit!r}. It must be a whole number of rows.")
+        if resume and output is None:
+            raise InputError("`resume` carries on a results file. Name it with `output`.")
         batch = session.layout.batch(queries, "queries")
         cases = session.queries.register(take(batch, range(count_of(batch))[:limit]))
-        records: list[Json] = []
+        given = {"queries": cases, "options": options}
+        if output is not None:
+            given |= {"output": file_path(output, "output"), "resume": bool(resume)}
+        finished: list[Json] = []
 
         def on_news(news: Json) -> None:
             if "record" in news:
-                records.append(news["record"])
+                finished.append(news)
             else:
                 show_best(bar, news)
-            bar.update(len(records) - bar.n)
+            bar.update(len(finished) - bar.n)
 
-        def table(aloud: bool = True) -> pd.DataFrame:
-            doubts = session.doubts_about(records)
-            warn(doubts if aloud else [])
-            return audit_table(session, records, index_of(batch)[: len(records)])
+        def table() -> pd.DataFrame:
+            return audit_table(session, finished, index_of(batch)[: len(finished)])
 
         try:
             with progress_bar(progress, "Auditing", COUNT, len(cases)) as bar:
-                session.engine.call("audit", {"queries": cases, "options": options}, on_news=on_news)
+                doubts = session.ask("audit", given, on_news)
         except KeyboardInterrupt:
-            if not records:
+            if not finished:
                 raise
-            warn([f"The audit was interrupted. The table has the first {len(records)} of {len(cases)} queries."])
+            way_on = "" if output is None else " To finish it, call again with `resume=True`."
+            doubts = [f"The audit was interrupted. The table has the first {len(finished)} of {len(cases)} queries.{way_on}"]
         except TrainerError as error:
-            error.partial = table(aloud=False) if records else None
+            error.partial = table() if finished else None
             raise
+        warn([*doubts, *(warning for each in finished for warning in each["record"].get("warnings", []))])
         return table()
+
+    def report(
+        self,
+        audit: pd.DataFrame | str | os.PathLike[str],
+        path: str | os.PathLike[str],
+        *,
+        redact: bool = False,
+        names: Mapping[Any, str] | None = None,
+    ) -> Path:
+        """Writes one self-contained HTML page about the table from `audit`, or its `output` file.
+
+        `redact` leaves out what the training rows say. The report of a redacted audit always does.
+        """
+        session, target = self._session, file_path(path, "path")
+        if isinstance(audit, Result):
+            raise InputError("`audit` is one result. Write its report with `result.report(path)`.", "bad-record")
+        if isinstance(audit, str | os.PathLike) and Path(audit).resolve() == Path(target).resolve():
+            raise InputError("`path` is the audit's own file. Give the report another name.", "unwritable-file")
+        given = {"records": records_of(audit, "audit", session.engine.call), "names": session.label_names(names)}
+        session.engine.call("auditReport", {**given, "path": target, "redact": bool(redact)})
+        return Path(path)
 
     def whatif(
         self,
@@ -231,8 +274,10 @@ class Model:
         target: Any = None,
         margin: float = 0,
         repeats: int = 1,
+        controls: int | None = None,
         evidence: bool | int = False,
         redact: bool = False,
+        names: Mapping[Any, str] | None = None,
         progress: bool = True,
     ) -> Result:
         """Retrains with your own changes. Rows are named by their values in the index of X.
@@ -254,13 +299,13 @@ class Model:
             protect=protect,
             margin=margin,
             repeats=repeats,
+            controls=controls,
             evidence=evidence,
             redact=redact,
         )
-        cases = [session.one_case(query), *([] if test is None else session.cases(test, "test"))]
-        with progress_bar(progress, "Retraining"):
-            found = session.engine.call("whatif", {"queries": cases, "options": options})
-        return self._result(found)
+        others = [] if test is None else session.cases(test, "test")
+        given = {"queries": [session.one_case(query)], "test": others, "options": options, "names": session.label_names(names)}
+        return self._search("whatif", given, partial(Result, session), progress, CLOCK)
 
     def verify(
         self,
@@ -276,20 +321,39 @@ class Model:
         `protect` and `only` are needed for a list so long that the record holds only its hash.
         `prove` also tries every set that a lower bound or an "impossible" rules out.
         """
-        records = self._records(results)
+        records = records_of(results, "results", self._session.engine.call)
         given = {"records": records, "options": self._session.options(protect=protect, only=only, prove=prove)}
         with progress_bar(progress, "Verifying", COUNT, len(records)) as bar:
-            verdicts = self._session.engine.call("verify", given, on_news=lambda _: bar.update())
+            redact = any("redacted" in record for record in records)
+            verdicts = self._session.call("verify", given, redact, lambda _: bar.update())
         warn(verdicts.pop("warnings"))
         return Verification(**verdicts)
 
-    def serve(self, queries: Any = None, *, port: int = 0, retrainings: int = 30, controls: int = 5) -> Server:
-        """Starts the review page on this machine, and returns at once. Port 0 is any free one."""
-        if not (pd.api.types.is_integer(port) and 0 <= port < 2**16):
+    def serve(
+        self,
+        queries: Any = None,
+        *,
+        port: int | None = None,
+        retrainings: int = 30,
+        controls: int | None = None,
+        names: Mapping[Any, str] | None = None,
+    ) -> Server:
+        """Starts the review page on this machine, and returns at once.
+
+        A browser keeps reviews by port, so the page takes the command's, 3547, when that is free. Port 0 is any free one.
+        """
+        if port is not None and not (pd.api.types.is_integer(port) and 0 <= port < 2**16):
             raise InputError(f"`port` is {port!r}. It must be a whole number from 0 to 65535.")
-        cases = [] if queries is None else self._session.cases(queries, "queries")
-        given = {"queries": cases, "port": port, "options": self._session.options(retrainings=retrainings, controls=controls)}
-        return Server(self._session, **self._session.engine.call("serve", given))
+        session = self._session
+        cases = [] if queries is None else session.cases(queries, "queries")
+        options = session.options(retrainings=retrainings, controls=controls)
+        given = {"queries": cases, "options": options, "names": session.label_names(names), "port": port}
+        # The engine's own environment is the one that it was started with.
+        started = session.engine.call("serve", {**given, "token": os.environ.get("FLIPSET_TOKEN", "")})
+        warnings = started.pop("warnings")
+        server = Server(session, **started)
+        warn(warnings)
+        return server
 
     def close(self) -> None:
         """Ends the engine, and any page that it serves."""
@@ -306,40 +370,27 @@ class Model:
         name, accuracy = self._session.training.name, summary["metrics"]["accuracy"]
         return f"<flipset.Model: {name} on {summary['rows']:,} rows, labels {classes}, training accuracy {accuracy:.1%}>"
 
-    def _search(self, call: str, given: Json, result_of: Callable[..., Found], progress: bool) -> Found:
+    def _search(self, call: str, given: Json, result_of: Callable[[Json], Found], progress: bool, form: str = BUDGET) -> Found:
         """What it found comes as news, and so after an interrupt or before a failure too."""
-        found: list[Json] = []
+        found: Json = {}
 
         def on_news(news: Json) -> None:
             if "found" in news:
-                found.extend(news["found"])
+                found.update(news["found"])
             else:
                 show_search(bar, news)
 
         try:
-            with progress_bar(progress, "Retraining", BUDGET) as bar:
-                self._session.engine.call(call, given, on_news=on_news)
+            with progress_bar(progress, "Retraining", form) as bar:
+                self._session.ask(call, given, on_news)
         except (KeyboardInterrupt, TrainerError) as error:
-            if not found or not found[0]["record"]["rows"]:
+            if not found or not found["record"]["rows"]:
                 raise
             if isinstance(error, TrainerError):
-                error.partial = result_of(*found, aloud=False)
+                error.partial = result_of(found)
                 raise
-        return result_of(*found)
-
-    def _records(self, results: Any) -> list[Any]:
-        if isinstance(results, str | os.PathLike):
-            return list(self._session.engine.call("readRecords", {"path": os.path.abspath(results)}))
-        if isinstance(results, pd.DataFrame | pd.Series) and "record" in results:
-            results = results["record"]
-        listed = results if isinstance(results, Iterable) and not isinstance(results, dict) else [results]
-        records = [each.record if isinstance(each, Result | Repair) else each for each in listed]
-        try:
-            if all(isinstance(record, dict) and as_json(record) for record in records):
-                return records
-        except (TypeError, ValueError):
-            pass
-        raise InputError("`results` must be results, their records, the whole table from `audit`, or a file.", "bad-record")
+        warn(found["warnings"])
+        return result_of(found)
 
     def _relabels(self, relabel: Iterable[Any] | Mapping[Any, Any] | None) -> list[str] | None:
         ids, labels = self._session.ids, self._session.labels
@@ -356,8 +407,3 @@ class Model:
                     raise InputError(f"Row {value!r} is already labelled {label!r}. Give it another label.")
                 entries.append(f"{ids.names[row]}={name}" if many else ids.names[row])
         return entries
-
-    def _result(self, first: Json, *alternatives: Json, aloud: bool = True) -> Result:
-        doubts = self._session.doubts_about([first["record"]])
-        warn(doubts if aloud else [])
-        return Result(self._session, **first, alternatives=[Result(self._session, **each) for each in alternatives])

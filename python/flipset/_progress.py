@@ -20,8 +20,9 @@ COUNT = "{desc} |{bar:20}| {n_fmt}/{total_fmt} [{elapsed}, {remaining} to go{pos
 
 
 def is_watched() -> bool:
-    """False for a file or a pipe. A notebook's stream is no terminal either, but is of a class of its own."""
-    return not isinstance(sys.stderr, io.TextIOWrapper) or sys.stderr.isatty()
+    """False for a file, a pipe or no stream. A notebook's stream is no terminal either, but is of a class of its own."""
+    stream = sys.stderr
+    return stream is not None and (not isinstance(stream, io.TextIOWrapper) or stream.isatty())
 
 
 @contextmanager

@@ -1,16 +1,19 @@
 """One estimator, its rows and its engine: what a model and its results share."""
 
-import copy
+import threading
 import weakref
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ._engine import Engine, Json, as_json
-from ._errors import InputError, warn
+from ._corrected import corrected_file
+from ._engine import CLOSED, Arrays, Engine, Json, as_json
+from ._errors import EngineError, InputError, warn, withheld_warnings
 from ._layout import Layout, arrays_of, as_matrix
 from ._queries import Queries
-from ._rows import Ids, count_of, index_of, take
+from ._rows import Ids, count_of, index_of, printable, take
 from ._trainer import Trainer
 from ._training import Training
 
@@ -30,34 +33,78 @@ def engine_options(**options: Any) -> Json:
     return {camel(name): value for name, value in options.items() if value is not None}
 
 
+def _answer(trainer: Trainer, training: Training, layout: Layout, request: Json) -> tuple[Json, Arrays]:
+    """It must not hold the session, whose last reference ends the engine."""
+    if request["do"] == "correct":
+        return corrected_file(training, layout.frame, request["changes"]), {}
+    return trainer(request)
+
+
 class Session:
     def __init__(self, training: Training, deployed: Any = None) -> None:
         """`deployed` is the estimator as it was given, if it was fitted already."""
+        self._prepare(training, deployed)
+        self.summary = self._start()
+
+    def __getstate__(self) -> tuple[Training, Any, Json]:
+        return self.training, self._deployed, self.summary
+
+    def __setstate__(self, state: tuple[Training, Any, Json]) -> None:
+        """Loading starts no process and trains nothing. The first question does."""
+        training, deployed, self.summary = state
+        self._prepare(training, deployed)
+
+    def _prepare(self, training: Training, deployed: Any) -> None:
         self.training, self.X, self.labels = training, training.X, training.labels
         self.ids = Ids(index_of(self.X))
         self.layout = Layout(self.X)
         self.queries = Queries(self.layout)
+        roles = ["id", "label"] if training.weights is None else ["id", "label", "weight"]
+        self._role_names = {role: self.layout.names.claim(role) for role in roles}
         self._threshold, self._deployed = training.threshold, deployed
         self._trainer = Trainer(training, self.queries)
-        self.engine = Engine(self._trainer)
-        self.close = weakref.finalize(self, self.engine.close)
+        self._engine: Engine | None = None
+        self._starting = threading.Lock()
+        self.is_closed = False
+
+    @property
+    def engine(self) -> Engine:
+        with self._starting:
+            if self.is_closed:
+                raise EngineError(CLOSED)
+            if self._engine is None:
+                saved, self.summary = self.summary, self._start()
+                if saved["trainer"]["repeatable"] and abs(saved["metrics"]["auc"] - self.summary["metrics"]["auc"]) > 1e-4:
+                    warn(["The estimator trains to another model than when it was saved. Check the versions of its libraries."])
+        assert self._engine is not None
+        return self._engine
+
+    def close(self) -> None:
+        self.is_closed = True
+        if self._engine is not None:
+            self._engine.close()
+
+    def _start(self) -> Json:
+        engine = Engine(partial(_answer, self._trainer, self.training, self.layout))
+        end = weakref.finalize(self, engine.close)
         try:
-            self.summary = self._fit(training.weights)
+            summary = self._fit(engine)
         except BaseException as error:
-            self.close()
+            end()
             # The engine's advice is to name another column, which is no help here.
             if isinstance(error, InputError) and error.code == "bad-labels" and " different values in " in str(error):
                 classes, rows = self.labels.classes, count_of(self.X)
                 fault = f"`y` has {len(classes)} different values in {rows} rows, such as {classes[:3]}, which is too many."
                 raise InputError(f"{fault} Give classes, not ids, free text or measurements.", error.code) from None
             raise
+        self._engine = engine
+        return summary
 
-    def _fit(self, weights: Any) -> Json:
-        layout, labels = self.layout, self.labels
+    def _fit(self, engine: Engine) -> Json:
+        layout, labels, weights, names = self.layout, self.labels, self.training.weights, self._role_names
         roles: dict[str, list[Any]] = {"id": self.ids.names, "label": [labels.names[code] for code in labels.codes]}
         if weights is not None:
             roles["weight"] = weights.tolist()
-        names = {role: layout.names.claim(role) for role in roles}
         options = engine_options(
             **names,
             text=next((column.name for column in layout.columns if column.kind == "text"), None),
@@ -68,9 +115,9 @@ class Session:
         columns = [(names[role], cells) for role, cells in roles.items()]
         if layout.frame is None:
             matrix = as_matrix(self.X)
-            fitted = self.engine.call("fit", {"columns": columns, "shape": matrix.shape, "options": options}, arrays_of(matrix))
+            fitted = engine.call("fit", {"columns": columns, "shape": matrix.shape, "options": options}, arrays_of(matrix))
         else:
-            fitted = self.engine.call("fit", {"columns": columns + layout.cells(self.X), "options": options})
+            fitted = engine.call("fit", {"columns": columns + layout.cells(self.X), "options": options})
         warn(fitted["warnings"])
         if not self.ids.index.is_unique:
             warn(["The index of X has duplicates, so an id may stand for several rows. Go by `rows`, or reset the index."])
@@ -104,34 +151,46 @@ class Session:
             raise InputError(message, "bad-query")
         return self.queries.register(batch)[0]
 
-    def doubts_about(self, records: list[Json]) -> list[str]:
-        for record in records:
-            self._compare_with_deployed(record)
-        return [*self._trainer.doubts, *(warning for record in records for warning in record.get("warnings", []))]
+    def label_names(self, names: Mapping[Any, str] | None = None) -> dict[str, str]:
+        """What the engine's sentences call its labels, where not by its own names for them."""
+        if not isinstance(names, Mapping | None):
+            raise InputError(f"`names` is {names!r}. It must be a dict of names by label.")
+        labels = self.labels
+        plain = [printable(label) for label in labels.classes]
+        own = plain if all(plain) and len(set(plain)) == len(plain) else [printable(repr(label)) for label in labels.classes]
+        shown = {name: text for name, text in zip(labels.names, own, strict=True) if name.startswith("class ")}
+        return shown | {labels.name_of(label, "`names` has"): printable(name) for label, name in (names or {}).items()}
 
-    def doubts_about_repair(self, record: Json) -> list[str]:
-        cases = [
-            {**case, "query": {field: value for field, value in case["query"].items() if field != "label"}}
-            for case in copy.deepcopy(record["cases"])
-        ]
-        return [*self.doubts_about(cases), *record.get("warnings", [])]
+    def call(self, name: str, given: Json, redact: bool, on_news: Callable[[Json], None] | None = None) -> Any:
+        """A call that may train. Under `redact`, what the estimator warns of is withheld."""
+        with withheld_warnings(redact) as withheld:
+            value = self.engine.call(name, given, on_news=on_news)
+        warn(withheld)
+        return value
 
-    def _compare_with_deployed(self, record: Json) -> None:
-        """Adds a warning to the record if the estimator, as it was given, decides otherwise than its refit."""
-        if self._deployed is None:
-            return
-        source, position = self.queries.find(record["query"])
+    def ask(self, name: str, given: Json, on_news: Callable[[Json], None]) -> Any:
+        """A question about `given["queries"]`, whose records also warn of what the fitted estimator decides."""
+        redact = given["options"].get("redact", False)
+        if self._deployed is not None:
+            refits = zip(given["queries"], self.call("decide", given, redact), strict=True)
+            given = {**given, "warnings": [self._compare_with_deployed(case, refit) for case, refit in refits]}
+        value = self.call(name, given, redact, on_news)
+        # A doubt's second line quotes the estimator.
+        warn(doubt.partition("\n")[0] if redact else doubt for doubt in self._trainer.doubts)
+        return value
+
+    def _compare_with_deployed(self, case: Json, refit_name: str) -> list[str]:
+        """A warning, if the estimator as it was given decides otherwise than its refit."""
+        source, position = self.queries.find({field: value for field, value in case.items() if field != "label"})
         query = take(source, [position])
         try:
             if self._threshold is None:
                 decided = np.ravel(self._deployed.predict(query)).tolist()[0]
             else:
                 decided = self.labels.classes[int(self._deployed.predict_proba(query)[0][1] > self._threshold)]
-            if decided == (refit := self.labels.value_of(record["before"]["label"])):
-                return
-            fault = f"predicts {decided!r} for query {record['query']['id']!r}, but a refit on X and y predicts {refit!r}"
+            if decided == (refit := self.labels.value_of(refit_name)):
+                return []
+            fault = f"predicts {decided!r} for query {case['id']!r}, but a refit on X and y predicts {refit!r}"
         except Exception as error:
-            fault = f"cannot predict the query ({type(error).__name__}: {error})"
-        record.setdefault("warnings", []).append(
-            f"The fitted estimator {fault}. This result is about the refit. Check the rows, the weights and the seed."
-        )
+            fault = f"cannot predict the query ({type(error).__name__})"
+        return [f"The fitted estimator {fault}. This result is about the refit. Check the rows, the weights and the seed."]

@@ -1,28 +1,31 @@
-import { auditPrepared } from "../api/audit.js";
 import { explainPrepared } from "../api/explain.js";
 import { fit } from "../api/fit.js";
 import { type RepairOptions, repairQueries } from "../api/repair.js";
 import { type WhatIfOptions, whatIfPrepared } from "../api/whatif.js";
+import { InputError } from "../base/errors.js";
 import type { ResampleOptions } from "../cause/resamples.js";
 import type { MatrixInput } from "../features/ready-made.js";
 import type { FitOptions } from "../fit/options.js";
+import { writeFileAtomically } from "../io/write-file.js";
 import { judged } from "../judge/choose.js";
-import type { FindOptions } from "../judge/judge.js";
+import { type FindOptions, outcomeOf } from "../judge/judge.js";
 import type { Trainer } from "../judge/trainer.js";
+import { factsOf } from "../model/facts.js";
 import type { Model } from "../model/model.js";
 import { featuresOfRecords, type Queries } from "../model/queries.js";
 import { changesOf } from "../query/changes.js";
-import { rowContent, sharedFinder } from "../query/evidence.js";
+import { type CurvePoint, probabilityCurve } from "../query/evidence.js";
 import { inquiryOf } from "../query/inquiry.js";
 import type { ExplainOptions } from "../query/options.js";
 import { queriesFromRecords } from "../query/queries.js";
-import { controlsInWords } from "../record/controls.js";
-import type { FlipRecord, RecordQuery, RepairRecord } from "../record/record.js";
-import { resampledInWords } from "../record/resampled.js";
-import { traitInWords } from "../record/traits.js";
+import { type FlipRecord, RECORD, type RecordQuery, type RowChange } from "../record/record.js";
+import type { CorrectedFile } from "../server/protocol.js";
 import type { RunningServer } from "../server/server.js";
 import type { StoredCell } from "../table/table.js";
+import type { Facts } from "../telling/sentence.js";
 import { type VerifyOptions, verify } from "../verify/verify.js";
+import type { ResultsFile } from "./audit.js";
+import { described, describedRepair, type Names, namedReport } from "./described.js";
 import type { Arrays } from "./frames.js";
 
 export interface Call {
@@ -35,43 +38,50 @@ export interface Call {
 /** Queries come as records hold them, and reach the trainer unchanged, which is how Python knows its own objects again. */
 interface Asked<Options> {
   queries: RecordQuery[];
+  /** Python's own warnings about each query, for its record. */
+  warnings?: string[][];
+  /** Other cases, whose decisions may change too. */
+  test?: RecordQuery[];
   options: Options;
+  names: Names;
 }
 
-/** A record, with what a person needs beside it that takes no retraining. */
-function described(model: Model, query: Queries, record: FlipRecord) {
-  const sharedWith = sharedFinder(model, query);
-  const shared = record.rows.map((row) => sharedWith(rowContent(model, row)));
-  const notes = controlsInWords(record).sentences.concat(resampledInWords(record) ?? []);
-  return { record, shared, traits: traitsInWords(model, record), notes };
-}
-
-function traitsInWords(model: Model, { common = [], rows }: FlipRecord | RepairRecord, cases = 1): string[] {
-  return common.map((trait) => traitInWords(trait, { rows: rows.length, trainingRows: model.ids.length, cases }));
+function withWarnings(queries: Queries, added: string[][] = []): Queries {
+  return { ...queries, warnings: queries.warnings.map((own, at) => [...own, ...(added[at] ?? [])]) };
 }
 
 /** An interrupt, or a failure of the trainer, stops the search but does not lose its set. */
-async function keepingBest(
-  { signal, tell }: Call,
-  search: (hooks: FindOptions & ResampleOptions) => Promise<object[]>,
-) {
-  const failed = new AbortController();
+async function keepingBest({ signal, tell }: Call, search: (hooks: FindOptions & ResampleOptions) => Promise<object>) {
+  // Node 20.1 has no AbortSignal.any.
+  const stop = new AbortController();
+  signal.throwIfAborted();
+  signal.addEventListener("abort", () => stop.abort(signal.reason));
   const found = await search({
-    stop: AbortSignal.any([signal, failed.signal]),
-    onFailure: (error) => failed.abort(error),
+    stop: stop.signal,
+    onFailure: (error) => stop.abort(error),
     onRetraining: tell,
     onResample: (progress) => tell({ ...progress, stage: "resamples" }),
   });
   tell({ found });
-  failed.signal.throwIfAborted();
+  stop.signal.throwIfAborted();
 }
 
-/** What Python can ask of its one model. `fit` comes first. */
+function auditRecords(records: unknown[]): FlipRecord[] {
+  return records.map((record, at) => {
+    if (RECORD.safeParse(record).success) return record as FlipRecord;
+    throw new InputError("bad-record", `Item ${at} is not the record of a prediction. Give the table from \`audit\`.`);
+  });
+}
+
+/** What Python can ask of its one model. `fit` comes first, except for the calls from `readRecords` on. */
 export class Calls {
   #model!: Model;
   readonly #servers = new Map<number, RunningServer>();
 
-  constructor(private readonly trainer: Trainer) {}
+  constructor(
+    private readonly trainer: Trainer,
+    private readonly corrected: (changes: RowChange[]) => Promise<CorrectedFile>,
+  ) {}
 
   async fit(given: { columns: [string, StoredCell[]][]; shape?: number[]; options: FitOptions }, call: Call) {
     const { columns, shape, options } = given;
@@ -85,49 +95,84 @@ export class Calls {
     return { summary: this.#model.summary, warnings: this.#model.warnings };
   }
 
-  async explain({ queries, options }: Asked<ExplainOptions>, call: Call) {
+  /** The label that each query gets from all the rows. */
+  async decide({ queries, options }: Asked<ExplainOptions>, { signal }: Call) {
     const model = judged(this.#model, options);
-    inquiryOf(model, options);
-    const prepared = await queriesFromRecords(model, queries, { signal: call.signal });
-    await keepingBest(call, async (hooks) => {
-      const record = await explainPrepared(model, prepared, { ...options, ...hooks });
-      return [record, ...(record.alternatives ?? [])].map((each) => described(model, prepared, each));
-    });
-  }
-
-  async repair({ queries, test, options }: Asked<RepairOptions> & { test?: RecordQuery[] }, call: Call) {
-    const model = judged(this.#model, options);
-    const unseen = async (records: RecordQuery[]) => ({ ...(await featuresOfRecords(model, records)), records });
-    const [cases, testQueries] = [await unseen(queries), test?.length ? await unseen(test) : undefined];
-    await keepingBest(call, async (hooks) => {
-      const record = await repairQueries(model, cases, { ...options, ...hooks, testQueries });
-      return [
-        { record, notes: [...traitsInWords(model, record, queries.length), ...controlsInWords(record).sentences] },
-      ];
-    });
-  }
-
-  async audit({ queries, options }: Asked<ExplainOptions>, { signal, tell }: Call) {
-    const model = judged(this.#model, options);
-    inquiryOf(model, options);
     const prepared = await queriesFromRecords(model, queries, { signal });
-    const onResample = (progress: object) => tell({ ...progress, stage: "resamples" });
-    for await (const record of auditPrepared(model, prepared, { ...options, signal, onRetraining: tell, onResample }))
-      tell({ record });
+    return queries.map((_, at) => model.classes[outcomeOf(model, prepared, at).label]);
   }
 
-  /** Any queries after the first are the other cases, whose decisions may change too. */
-  async whatif({ queries: [query, ...others], options }: Asked<WhatIfOptions>, { signal }: Call) {
+  async explain({ queries, warnings, options, names }: Asked<ExplainOptions>, call: Call) {
+    const model = this.#checked(options, names);
+    const prepared = withWarnings(await queriesFromRecords(model, queries, { signal: call.signal }), warnings);
+    await keepingBest(call, async (hooks) =>
+      described(model, prepared, await explainPrepared(model, prepared, { ...options, ...hooks }), names),
+    );
+  }
+
+  async repair({ queries, warnings, test, options, names }: Asked<RepairOptions>, call: Call) {
     const model = judged(this.#model, options);
-    inquiryOf(model, options);
+    factsOf(model, names);
+    const unseen = async (records: RecordQuery[]) => ({ ...(await featuresOfRecords(model, records)), records });
+    const cases = withWarnings(await unseen(queries), warnings);
+    const testQueries = test?.length ? await unseen(test) : undefined;
+    await keepingBest(call, async (hooks) =>
+      describedRepair(model, await repairQueries(model, cases, { ...options, ...hooks, testQueries }), names),
+    );
+  }
+
+  async whatif({ queries, warnings, test, options, names }: Asked<WhatIfOptions>, { signal, tell }: Call) {
+    const model = this.#checked(options, names);
     changesOf(model, options);
-    const prepared = await queriesFromRecords(model, [query], { signal });
-    const testQueries = others.length > 0 ? await queriesFromRecords(model, others, { signal }) : undefined;
-    return described(model, prepared, await whatIfPrepared(model, prepared, { ...options, testQueries, signal }));
+    const prepared = withWarnings(await queriesFromRecords(model, queries, { signal }), warnings);
+    const testQueries = test?.length ? await queriesFromRecords(model, test, { signal }) : undefined;
+    const record = await whatIfPrepared(model, prepared, { ...options, testQueries, signal });
+    tell({ found: await described(model, prepared, record, names) });
+  }
+
+  async audit({ queries, warnings, options, ...file }: Asked<ExplainOptions> & ResultsFile, { signal, tell }: Call) {
+    const model = this.#checked(options);
+    const prepared = withWarnings(await queriesFromRecords(model, queries, { signal }), warnings);
+    const onResample = (progress: object) => tell({ ...progress, stage: "resamples" });
+    const { audit } = await import("./audit.js");
+    return audit(model, prepared, { ...options, signal, onRetraining: tell, onResample }, file, tell);
+  }
+
+  /** The points between a record's two predictions. */
+  async curve({ record, points }: { record: FlipRecord; points: number }, { signal }: Call) {
+    const model = judged(this.#model, { repeats: record.settings.repeats });
+    const query = await queriesFromRecords(model, [record.query], { signal });
+    const curve = await probabilityCurve(model, query, record, { points, signal });
+    return curve.filter(({ k }) => k > 0 && k < record.rows.length);
   }
 
   verify({ records, options }: { records: unknown[]; options: VerifyOptions }, { signal, tell }: Call) {
     return verify(this.#model, records, { ...options, signal, onProgress: tell });
+  }
+
+  async auditReport(given: { records: unknown[]; path: string; redact: boolean; names: Names }, { signal }: Call) {
+    const { records, path, ...options } = given;
+    const { auditReport } = await import("../report/audit-report.js");
+    const settings = { ...options, signal, reportPath: path, fromPython: true };
+    await writeFileAtomically(path, await auditReport(this.#model, auditRecords(records), settings));
+  }
+
+  async serve(given: Asked<ExplainOptions> & { port: number | null; token: string }, { signal }: Call) {
+    const { queries, options, names } = given;
+    const model = this.#checked(options, names);
+    const { startServer } = await import("../server/server.js");
+    const tests = queries.length > 0 ? await queriesFromRecords(model, queries, { signal }) : undefined;
+    const place = { ports: given.port === null ? undefined : [given.port], token: given.token };
+    const shown = { names, corrected: this.corrected, fromPython: true };
+    const server = await startServer(model, tests, { ...options, ...place, ...shown });
+    const { url, port, token, warnings } = server;
+    this.#servers.set(port, server);
+    return { url, port, token, warnings };
+  }
+
+  async stopServing({ port }: { port: number }) {
+    await this.#servers.get(port)?.close();
+    this.#servers.delete(port);
   }
 
   async readRecords({ path }: { path: string }) {
@@ -135,27 +180,27 @@ export class Calls {
     return (await readRecords(path)).records;
   }
 
-  async report({ record, redact, path }: { record: FlipRecord; redact: boolean; path: string }, { signal }: Call) {
-    const { explainReport } = await import("../report/explain-report.js");
-    return explainReport(judged(this.#model, { repeats: record.settings.repeats }), record, {
-      redact,
-      signal,
-      reportPath: path,
-      fromPython: true,
-    });
+  write({ path, text }: { path: string; text: string }) {
+    return writeFileAtomically(path, text);
   }
 
-  async serve({ queries, port, options }: Asked<ExplainOptions> & { port: number }, { signal }: Call) {
-    inquiryOf(this.#model, options);
-    const { startServer } = await import("../server/server.js");
-    const tests = queries.length > 0 ? await queriesFromRecords(this.#model, queries, { signal }) : undefined;
-    const server = await startServer(this.#model, tests, { ...options, ports: [port], fromPython: true });
-    this.#servers.set(server.port, server);
-    return { url: server.url, port: server.port };
+  writeReport({ path, page }: { path: string; page: string }) {
+    return writeFileAtomically(path, namedReport(page, path));
   }
 
-  async stopServing({ port }: { port: number }) {
-    await this.#servers.get(port)?.close();
-    this.#servers.delete(port);
+  async resultChart({ record, between, facts }: { record: FlipRecord; between: CurvePoint[]; facts: Facts }) {
+    return (await import("./charts.js")).resultChart(record, between, facts);
+  }
+
+  async auditChart({ records }: { records: unknown[] }) {
+    return (await import("./charts.js")).auditChart(auditRecords(records));
+  }
+
+  /** A bad option must show before anything is trained. */
+  #checked(options: ExplainOptions, names?: Names): Model {
+    const model = judged(this.#model, options);
+    inquiryOf(model, options);
+    factsOf(model, names);
+    return model;
   }
 }

@@ -22,24 +22,31 @@ const asKeyword: OptionSpelling = (name, value) => {
 
 const send = (message: object): boolean => process.stdout.write(`${JSON.stringify(message)}\n`);
 
-/** The latest request to the trainer. There is never more than one open. */
-let asked = { id: 0, resolve: (_value: object): void => {}, reject: (_error: Error): void => {} };
+/** The requests that Python has yet to answer. */
+const asked = new Map<number, { resolve(value: object): void; reject(error: Error): void }>();
+let asks = 0;
+
+function ask<Answer extends object>(request: object): Promise<Answer> {
+  const id = ++asks;
+  return new Promise<Answer>((resolve, reject) => {
+    asked.set(id, { resolve, reject });
+    send({ type: "ask", id, request });
+  }).finally(() => asked.delete(id));
+}
 
 const calls = new Calls(
-  remoteTrainer(async (request) => {
-    // Python has the rows already.
-    if (request.do === "load") return {};
-    return new Promise((resolve, reject) => {
-      asked = { id: asked.id + 1, resolve, reject };
-      send({ type: "ask", id: asked.id, request });
-    });
-  }),
+  // Python has the rows already.
+  remoteTrainer(async (request) => (request.do === "load" ? {} : ask(request))),
+  (changes) => ask({ do: "correct", changes }),
 );
 const running = new Map<number, AbortController>();
 
 function failureOf(error: unknown): object {
   if (error instanceof InputError) return { kind: "input", message: error.message, code: error.code };
   if (error instanceof TrainerError) return { kind: "trainer", message: error.message };
+  const { code } = ((error instanceof Error && error.cause) || {}) as NodeJS.ErrnoException;
+  // What the system refused, such as a write to a full disk, is an OSError to Python.
+  if (error instanceof Error && /^E[A-Z]+$/.test(code ?? "")) return { kind: "file", message: error.message, code };
   return { kind: "engine", message: error instanceof Error ? error.stack : String(error) };
 }
 
@@ -61,13 +68,11 @@ async function listen(): Promise<void> {
     if (message.type === "call") void run(message, arrays);
     else if (message.type === "stop") {
       running.get(message.id)?.abort();
-      // The interrupt may have struck anywhere, so the open request may never be answered.
-      asked.reject(new TrainerError("The training was interrupted."));
+      // The interrupt may have struck anywhere, so an open request may never be answered.
+      for (const { reject } of asked.values()) reject(new TrainerError("The training was interrupted."));
       send({ type: "stopped", id: message.id, running: running.has(message.id) });
-    } else if (message.id === asked.id) {
-      if (message.failure === undefined) asked.resolve({ ...message.value, ...arrays });
-      else asked.reject(new TrainerError(message.failure));
-    }
+    } else if (message.failure === undefined) asked.get(message.id)?.resolve({ ...message.value, ...arrays });
+    else asked.get(message.id)?.reject(new TrainerError(message.failure));
   }
   // The pipe closes however Python ends, and nothing here is worth finishing without it.
   process.exit();

@@ -148,7 +148,7 @@ function isSameValue(stored: unknown, asked: unknown): boolean {
 export interface CurvePoint {
   k: number;
   probability: number;
-  /** By class, where there are more than two. */
+  /** By class, where there are more than two. Under a trainer that has no probabilities, all these are scores. */
   probabilities?: readonly number[];
 }
 
@@ -177,7 +177,7 @@ export async function probabilityCurve(
   return [0, ...sizes].flatMap((k, at) => {
     const outcome = retrained[at]?.[0];
     if (!outcome) return [];
-    const { probabilities } = outcome;
+    const probabilities = model.classes.map((_, label) => figureOf(outcome, label));
     return { k, probability: figureOf(outcome, positive), ...(model.classes.length > 2 && { probabilities }) };
   });
 }

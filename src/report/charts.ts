@@ -12,14 +12,17 @@ export type Chart = ReturnType<typeof Plot.plot>;
 
 export interface CurveData {
   points: readonly { k: number; probability: number }[];
-  threshold: number;
+  /** Left out where no line decides. */
+  threshold?: number;
+  /** The figures are a trainer's scores, and no probabilities. */
+  scored?: boolean;
   /** Negative, then positive. */
   classes: readonly [string, string];
   /** "removed", "relabelled" or "changed". */
   verb: string;
 }
 
-interface ClassCurves extends Pick<CurveData, "verb"> {
+interface ClassCurves extends Pick<CurveData, "verb" | "scored"> {
   lines: readonly { label: string; points: CurveData["points"] }[];
   /** The label first predicted, and the one that is to beat it. */
   first: string;
@@ -66,35 +69,35 @@ function rowsAxis(points: CurveData["points"], verb: string, { width = 680 }: Ch
   return { ...acrossAxis(`Training rows ${verb}`), domain: [0, last], ticks, tickFormat: whole, inset: 6 };
 }
 
+function figureAxis(label: string, low: number, high: number, scored = false): Plot.ScaleOptions {
+  const axis = { label, labelArrow: "none", ticks: 5, grid: true } as const;
+  if (scored) return { ...axis, domain: [low, high] };
+  return { ...axis, domain: [Math.max(0, low), Math.min(1, high)], tickFormat: percent };
+}
+
 /** The retrained probability as rows are changed, against the threshold. */
-export function curveChart({ points, threshold, classes, verb }: CurveData, options: ChartOptions): Chart {
-  const values = [threshold, ...points.map(({ probability }) => probability)];
+export function curveChart({ points, threshold, classes, verb, scored }: CurveData, options: ChartOptions): Chart {
+  const line = threshold === undefined ? [] : [threshold];
+  const values = [...line, ...points.map(({ probability }) => probability)];
   const [low, high] = [Math.min(...values), Math.max(...values)];
   const padding = Math.max(0.02, (high - low) * 0.18);
-  const startsPositive = points[0].probability > threshold;
+  const hasCrossed = (value: number) => line.some((at) => value > at !== points[0].probability > at);
   const side = (label: string, dy: number) =>
-    Plot.text([threshold], { y: (y) => y, text: () => shorten(label), frameAnchor: "left", dx: 8, dy, opacity: 0.75 });
-  const yLabel = `Probability of “${shorten(classes[1])}”`;
+    Plot.text(line, { y: (y) => y, text: () => shorten(label), frameAnchor: "left", dx: 8, dy, opacity: 0.75 });
+  const yLabel = `${scored ? "Score for" : "Probability of"} “${shorten(classes[1])}”`;
   return Plot.plot({
     ...frame(options, `${yLabel} as training rows are ${verb}`),
     x: rowsAxis(points, verb, options),
-    y: {
-      label: yLabel,
-      labelArrow: "none",
-      domain: [Math.max(0, low - padding), Math.min(1, high + padding)],
-      ticks: 5,
-      tickFormat: percent,
-      grid: true,
-    },
+    y: figureAxis(yLabel, low - padding, high + padding, scored),
     marks: [
-      Plot.ruleY([threshold], { strokeDasharray: "5 4", strokeOpacity: 0.7 }),
+      Plot.ruleY(line, { strokeDasharray: "5 4", strokeOpacity: 0.7 }),
       side(`↑ ${classes[1]}`, -10),
       side(`↓ ${classes[0]}`, 11),
       Plot.line(points, { x: "k", y: "probability", stroke: MAIN, strokeWidth: 2 }),
-      ...[true, false].map((unflipped) =>
+      ...[false, true].map((flipped) =>
         Plot.dot(
-          points.filter(({ probability }) => (probability > threshold === startsPositive) === unflipped),
-          { x: "k", y: "probability", r: unflipped ? 3.5 : 5, fill: unflipped ? MAIN : ACCENT },
+          points.filter(({ probability }) => hasCrossed(probability) === flipped),
+          { x: "k", y: "probability", r: flipped ? 5 : 3.5, fill: flipped ? ACCENT : MAIN },
         ),
       ),
     ],
@@ -105,21 +108,24 @@ export function curveChart({ points, threshold, classes, verb }: CurveData, opti
 const NAME_HEIGHT = 0.08;
 
 /** Each label's retrained probability as rows are changed. Lines are named at their ends, for a grey printer. */
-export function classCurvesChart({ lines, first, rival, verb }: ClassCurves, options: ChartOptions): Chart {
+export function classCurvesChart({ lines, first, rival, verb, scored }: ClassCurves, options: ChartOptions): Chart {
   const inkOf = (label: string) => (label === first ? MAIN : label === rival ? ACCENT : MUTED);
-  const top = Math.min(1, 1.1 * Math.max(...lines.flatMap(({ points }) => points.map((point) => point.probability))));
+  const values = lines.flatMap(({ points }) => points.map((point) => point.probability));
+  const low = scored ? Math.min(...values) : 0;
+  const top = low + 1.1 * (Math.max(...values) - low);
+  const figure = scored ? "Score" : "Probability";
   const ends = lines
     .map(({ label, points }) => ({ label, ...points[points.length - 1] }))
     .sort((a, b) => a.probability - b.probability);
   // A set ends where two lines have only just crossed, so their names are moved apart.
   for (let at = 1; at < ends.length; at++)
-    ends[at].probability = Math.max(ends[at].probability, ends[at - 1].probability + NAME_HEIGHT * top);
+    ends[at].probability = Math.max(ends[at].probability, ends[at - 1].probability + NAME_HEIGHT * (top - low));
   const position = { x: "k", y: "probability" };
   return Plot.plot({
-    ...frame(options, `Each label's probability as training rows are ${verb}`),
+    ...frame(options, `Each label's ${figure.toLowerCase()} as training rows are ${verb}`),
     marginRight: 16 + 7 * Math.max(...lines.map(({ label }) => shorten(label).length)),
     x: rowsAxis(lines[0].points, verb, options),
-    y: { label: "Probability", labelArrow: "none", domain: [0, top], ticks: 5, tickFormat: percent, grid: true },
+    y: figureAxis(figure, low, top, scored),
     marks: [
       ...lines
         .toReversed()

@@ -7,18 +7,18 @@ import { probabilityCurve, rowEvidence } from "../query/evidence.js";
 import { rowsOfIds } from "../query/inquiry.js";
 import { queriesFromRecords } from "../query/queries.js";
 import { actionsOf } from "../query/records.js";
-import { figuresByLabel, leadingLabels, unusualUnder } from "../record/classes.js";
+import { figuresByLabel, unusualUnder } from "../record/classes.js";
 import { besidesItsOwn } from "../record/others.js";
 import type { FlipRecord, OtherDecisions } from "../record/record.js";
 import { type ReportedRecord, redacted, withoutOthers } from "../record/redact.js";
-import { figureFor, number, percent, shorten } from "../telling/figures.js";
+import { figureFor, number, shorten } from "../telling/figures.js";
 import { groupNames } from "../telling/finding.js";
-import { fullLabelName, labelName, quotedLabel } from "../telling/labels.js";
+import { labelName, quotedLabel } from "../telling/labels.js";
 import { type Facts, on, type Told } from "../telling/sentence.js";
 import { tell } from "../telling/tell.js";
 import { appealOf, appealPage } from "./appeal.js";
-import { classCurvesChart, curveChart } from "./charts.js";
 import { closingSections, requireSameModel } from "./closing.js";
+import { curveFigure } from "./curve.js";
 import { decisionSummary } from "./decision.js";
 import { figure, type ReportOptions, reportDocument } from "./document.js";
 import { html, type Markup, paragraphs, section, table } from "./html.js";
@@ -55,7 +55,6 @@ interface Context {
 }
 
 const MOST_IN_ALTERNATIVE = 10;
-const MOST_CURVES = 4;
 
 /** One self-contained HTML page about a record from `explain` or `whatIf`. `verify` reads it back. */
 export async function explainReport(
@@ -178,35 +177,10 @@ function marksApart(
 }
 
 async function curveSection({ model, facts, options }: Context, queries: Queries, record: FlipRecord): Promise<Markup> {
-  const { threshold, classes } = model;
-  const points = await probabilityCurve(model, queries, record, options);
-  const verb = PARTICIPLES[record.action];
-  const dots = `Each dot is a model trained again with that many rows ${verb}, in the order above.`;
-  if (classes.length > 2) {
-    const lines = leadingLabels(record, MOST_CURVES).map((label) => ({
-      label: labelName(facts, label),
-      points: points.map(({ k, probabilities = [] }) => ({ k, probability: probabilities[classes.indexOf(label)] })),
-    }));
-    const rival = record.settings.target ?? record.after?.label;
-    const named = { first: labelName(facts, record.before.label), rival: rival && labelName(facts, rival) };
-    const shown =
-      lines.length < classes.length ? ` Of the ${number(classes.length)} labels, ${lines.length} are drawn.` : "";
-    return section(
-      "How the probabilities move",
-      figure((chart) => classCurvesChart({ lines, ...named, verb }, chart), `${dots} The highest label wins.${shown}`),
-    );
-  }
-  const caption = `${dots}\nThe dashed line is the threshold of ${percent(threshold)}.`;
+  const { draw, caption } = curveFigure(record, await probabilityCurve(model, queries, record, options), facts);
   return section(
-    "How the probability moves",
-    figure(
-      (chart) =>
-        curveChart(
-          { points, threshold, classes: [fullLabelName(facts, classes[0]), fullLabelName(facts, classes[1])], verb },
-          chart,
-        ),
-      caption,
-    ),
+    `How the ${model.classes.length > 2 ? "probabilities move" : "probability moves"}`,
+    figure(draw, caption),
   );
 }
 

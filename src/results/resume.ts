@@ -2,7 +2,13 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../base/errors.js";
+import { option } from "../base/options.js";
 import { fileLines, isWhole } from "../io/read-file.js";
+import type { Model } from "../model/model.js";
+import type { Queries } from "../model/queries.js";
+import { inquiryOf } from "../query/inquiry.js";
+import type { SearchOptions } from "../query/options.js";
+import { recordHead } from "../query/records.js";
 import { isRecord } from "../record/recognise.js";
 import type { FlipRecord, RecordQuery } from "../record/record.js";
 
@@ -14,6 +20,19 @@ export interface AuditPlan extends Pick<FlipRecord, "model" | "method" | "action
   readonly manyClasses?: boolean;
   /** The deployed model's probability for a query, if there is one. The model's hash leaves its coefficients out. */
   readonly deployedAt?: (query: number) => number | undefined;
+}
+
+export function planOf(model: Model, queries: Queries, options: SearchOptions): AuditPlan {
+  return {
+    model: model.hash,
+    method: options.method ?? "search",
+    action: options.action ?? "remove",
+    settings: inquiryOf(model, options).settings,
+    redact: options.redact,
+    deployedAt: (query) => model.summary.deployed && recordHead(model, queries, query).deployed?.probability,
+    manyClasses: model.classes.length > 2,
+    queries: queries.records,
+  };
 }
 
 type AuditTerms = Pick<AuditPlan, "model" | "method" | "action" | "settings">;
@@ -30,7 +49,7 @@ const ROUNDING = 1e-12;
 const asJson = <T>(value: T): T => JSON.parse(JSON.stringify(value));
 
 function refusal(path: string, why: string): InputError {
-  const wayOut = "Give the command that started it, or choose another -o";
+  const wayOut = `Ask what was asked when it was started, or choose another ${option("output")}`;
   return new InputError("cannot-resume", `Cannot resume ${path}: ${why}. ${wayOut}.`);
 }
 
@@ -50,13 +69,13 @@ function checkTerms(path: string, found: AuditTerms, plan: AuditPlan): void {
 
 function checkQuery(path: string, at: number, plan: AuditPlan, matches: (query: RecordQuery) => boolean): void {
   if (at >= plan.queries.length) {
-    throw refusal(path, `it has more than the ${plan.queries.length} records of this test file and --limit`);
+    throw refusal(
+      path,
+      `it has more than the ${plan.queries.length} records of these test rows and ${option("limit")}`,
+    );
   }
   if (matches(plan.queries[at])) return;
-  throw refusal(
-    path,
-    `it came from another test file (record ${at + 1} is not this file's row "${plan.queries[at].id}")`,
-  );
+  throw refusal(path, `it came from another test file (record ${at + 1} is not the row "${plan.queries[at].id}")`);
 }
 
 function checkDeployed(path: string, at: number, plan: AuditPlan, found: number | undefined): void {
@@ -65,10 +84,11 @@ function checkDeployed(path: string, at: number, plan: AuditPlan, found: number 
   throw refusal(path, "it came from a model fitted with another --deployed");
 }
 
-/** Redaction leaves a mark only on the names of groups. */
-function checkRedaction(path: string, { groups }: FlipRecord, { redact = false }: AuditPlan): void {
-  if (!groups?.count || (groups.values.length === 0) === redact) return;
-  throw refusal(path, `it came from other settings (it was made ${redact ? "without" : "with"} --redact)`);
+/** In a file from before records said that they were redacted, only the names of groups can tell. */
+function checkRedaction(path: string, { redacted, groups }: FlipRecord, { redact = false }: AuditPlan): void {
+  const wasRedacted = redacted ?? (groups?.count ? groups.values.length === 0 : redact);
+  if (wasRedacted === redact) return;
+  throw refusal(path, `it came from other settings (it was made ${redact ? "without" : "with"} ${option("redact")})`);
 }
 
 function parseRecord(line: Buffer): FlipRecord | undefined {

@@ -9,11 +9,11 @@ import { type Queries, sliceQueries } from "../../model/queries.js";
 import { rowContent } from "../../query/evidence.js";
 import { inquiryOf } from "../../query/inquiry.js";
 import type { SearchOptions } from "../../query/options.js";
-import { recordHead } from "../../query/records.js";
 import type { FlipRecord } from "../../record/record.js";
 import { shownRow } from "../../record/redact.js";
 import { AuditTally } from "../../record/summary.js";
 import { journalPathOf, openResults, type Results } from "../../results/results.js";
+import { planOf } from "../../results/resume.js";
 import { ControlsTally } from "../../telling/audit.js";
 import { reportFailure } from "../failure.js";
 import { checkOutputs, openModel, predicted, readTestFile } from "../files.js";
@@ -137,8 +137,7 @@ async function run(modelPath: string, testPath: string, flags: AuditFlags, progr
     );
   }
   const model = underJudge(opened, flags, program);
-  const question = { method: options.method ?? "search", action: options.action ?? "remove" };
-  const { settings } = inquiryOf(model, options);
+  inquiryOf(model, options);
   const facts = namedFacts(model, flags);
   const queries = await readTestFile(model, testPath, flags);
   const total = queries.records.length;
@@ -153,17 +152,7 @@ async function run(modelPath: string, testPath: string, flags: AuditFlags, progr
     controls.add(record);
     if (report !== undefined) reported.push(record);
   };
-  const deployedAt = (query: number) =>
-    model.summary.deployed && recordHead(model, queries, query).deployed?.probability;
-  const plan = {
-    model: model.hash,
-    ...question,
-    settings,
-    redact,
-    deployedAt,
-    manyClasses: model.classes.length > 2,
-    queries: queries.records,
-  };
+  const plan = planOf(model, queries, options);
   const results = await openResults(output, plan, { resume: flags.resume, onKept: take });
   warn(results.warnings);
   if (results.count > 0) notice(`Resuming after ${integer(results.count)} of ${counted(total, "record")}.`);
