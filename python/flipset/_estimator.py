@@ -12,7 +12,7 @@ from pandas.api.types import is_integer
 from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import VotingClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.model_selection import FixedThresholdClassifier, PredefinedSplit
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
@@ -78,11 +78,23 @@ def parts_of(estimator: Any) -> list[tuple[str, Any]]:
     return parts
 
 
+def delegates_of(fitted: Any) -> list[Any]:
+    """A fitted model, the one within it whose predictions it passes on, and so forth."""
+    if isinstance(fitted, Pipeline):
+        return [fitted, *delegates_of(fitted.steps[-1][1])]
+    if is_frozen(fitted):
+        return [fitted, *delegates_of(fitted.estimator)]
+    own = getattr(fitted, "__dict__", {})
+    # An ensemble's `estimator_` is only the pattern for its members.
+    names = ["best_estimator_", "final_estimator_", *(["estimator_"] if "estimators_" not in own else [])]
+    return [fitted, *next((delegates_of(own[name]) for name in names if name in own), [])]
+
+
 def learns(part: Any) -> bool:
     """False if no change to the training rows can change it."""
     if isinstance(part, Pipeline | VotingClassifier | FixedThresholdClassifier):
         return not is_prefit(part) and any(learns(child) for _, child in children_of(part))
-    return not is_frozen(part) and ("sklearn" not in type(part).__module__ or get_tags(part).requires_fit)
+    return not is_frozen(part) and (not type(part).__module__.startswith("sklearn.") or get_tags(part).requires_fit)
 
 
 def untrained(estimator: Any) -> Any:
@@ -95,6 +107,16 @@ def untrained(estimator: Any) -> Any:
         with suppress(RuntimeError, AttributeError, TypeError):
             return clone(estimator, safe=False)
     return copy.deepcopy(estimator, {id(child): untrained(child) for _, child in children_of(estimator)})
+
+
+def keep_folds(estimator: Any, rows: Any, count: int) -> None:
+    """Fixed folds name rows by their positions among all `count`. This makes them name the same ones among `rows`."""
+    for _, part in parts_of(estimator):
+        folds = settings_of(part).get("cv")
+        if isinstance(folds, PredefinedSplit) and len(folds.test_fold) == count:
+            part.cv = PredefinedSplit(folds.test_fold[rows])
+        elif isinstance(folds, list | tuple) and not np.array_equal(rows, np.arange(count)):
+            part.cv = [tuple(np.flatnonzero(np.isin(rows, np.arange(count)[side])) for side in fold) for fold in folds]
 
 
 def _set(part: Any, settings: dict[str, Any]) -> None:
@@ -139,7 +161,7 @@ def _shifted(state: Any, seed: int) -> Any:
     if isinstance(state, np.random.RandomState):
         return np.random.RandomState([state.randint(2**31), seed % 2**32])
     if isinstance(state, np.random.Generator):
-        return np.random.default_rng([state.integers(2**31), seed])
+        return np.random.default_rng([int(state.integers(2**31)), seed])
     return (int(state or 0) + seed) % 2**32 if isinstance(state, int | np.integer | None) else state
 
 

@@ -1,14 +1,23 @@
 """`fit`, and its checks of what the user gives."""
 
+import inspect
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
+from sklearn.base import BaseEstimator
+from sklearn.utils import get_tags
 
-from ._errors import InputError
-from ._estimator import with_seeds
+from ._deployed import checked_deployed
+from ._description import description_of
+from ._errors import InputError, TrainerError
+from ._estimator import learns, with_seeds
+from ._layout import frame_of
 from ._model import Model
 from ._progress import progress_bar
-from ._rows import Labels, count_of, snapshot
+from ._rows import Labels, copied, count_of, snapshot, take
 from ._session import Session
 from ._training import Features, Training
 
@@ -21,33 +30,104 @@ def fit(
     y: Any,
     *,
     sample_weight: Any = None,
+    fit_params: Mapping[str, Any] | None = None,
     threshold: float | None = None,
     features: Features | None = None,
     progress: bool = True,
 ) -> Model:
-    """Trains a clone of a scikit-learn-style classifier, twice to see that it repeats itself. The estimator is never changed.
+    """Trains a copy of your classifier, as every retraining will. The estimator itself is never changed.
 
     Args:
+        estimator: A classifier in scikit-learn's style. If it is fitted already, training it again must give the same model.
+            Or a function `train(X, y, seed)` that returns a fitted one, where seed 0 is the deployed training.
         sample_weight: A weight for each row. It reaches the last step of a pipeline, also within a search.
+        fit_params: Keywords for every `fit`, or for the function. One with an entry for each row loses the removed rows.
         threshold: Predict the later of two classes when its probability is above this, whatever `predict` says.
-        features: A function of a fitted clone and rows like those of X, which gives a row of numbers for each.
+        features: A function of a fitted model and rows like those of X, which gives a row of numbers for each.
             They guide the search, and never decide a flip.
         progress: Show a clock for long work.
     """
-    if isinstance(estimator, type) or not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
-        raise InputError(f"`estimator` is {estimator!r}. Give a classifier, such as `LogisticRegression()`.")
     if features is not None and not callable(features):
         raise InputError("`features` must be a function of a fitted estimator and rows.")
-    X = snapshot(X, "X")
-    labels = Labels(snapshot(y, "y"))
+    X, labels = snapshot(X, "X"), Labels(snapshot(y, "y"))
     if (rows := count_of(X)) != len(labels.codes):
         raise InputError(f"`X` has {rows} rows, but `y` has {len(labels.codes)}.", "bad-labels")
-    if threshold is not None and not (len(labels.classes) == 2 and hasattr(estimator, "predict_proba")):
-        raise InputError("`threshold` needs two classes, and an estimator with `predict_proba`. Leave it out.")
     weights = None if sample_weight is None else _checked_weights(sample_weight, rows)
-    training = Training(with_seeds(estimator), X, labels, weights, threshold, features)
-    with progress_bar(progress, "Training twice"):
-        return Model(Session(training, estimator if getattr(estimator, "classes_", None) is not None else None))
+    params = _checked_params(fit_params, weights)
+    recipe = _checked_estimator(estimator) if hasattr(estimator, "fit") else _checked_function(estimator, params)
+    gives_scores = hasattr(estimator, "predict") and not hasattr(estimator, "predict_proba")
+    if threshold is not None and (len(labels.classes) > 2 or gives_scores):
+        raise InputError("`threshold` needs two classes, and an estimator with `predict_proba`. Leave it out.")
+    training = Training(recipe, X, labels, weights, params, threshold, features, get_config())
+    with progress_bar(progress, "Training"):
+        deployed = checked_deployed(training, estimator)
+        model = _model_of_function(training) if training.is_function else recipe
+        columns = getattr(frame_of(take(X, [0])), "columns", [])
+        return Model(Session(replace(training, description=description_of(training, model, columns)), deployed))
+
+
+def _not_a_classifier(given: Any) -> InputError:
+    wanted = "Give a classifier, such as `LogisticRegression()`, or a function `train(X, y, seed)` that returns a fitted one."
+    return InputError(f"`estimator` is {given!r}. {wanted}")
+
+
+def _checked_estimator(estimator: Any) -> Any:
+    # A wrapper may show its `predict` only once it is fitted.
+    if isinstance(estimator, type) or not (hasattr(estimator, "predict") or hasattr(type(estimator), "predict")):
+        raise _not_a_classifier(estimator)
+    if not learns(estimator):
+        raise InputError(
+            "The estimator is frozen, so no change to the rows can change it. Give the estimator within it, or a function "
+            "`train(X, y, seed)` that repeats its training.",
+        )
+    if _is_pairwise(estimator):
+        raise InputError("X is a precomputed kernel or table of distances. Give the rows, and let the estimator compute that.")
+    try:
+        return with_seeds(estimator)
+    except Exception as error:
+        wanted = "If its `cv` is a generator, give the splitter or a list. Otherwise give a function `train(X, y, seed)`."
+        raise InputError(f"The estimator cannot be copied ({type(error).__name__}: {error}). {wanted}") from error
+
+
+def _is_pairwise(estimator: Any) -> bool:
+    try:
+        return isinstance(estimator, BaseEstimator) and bool(get_tags(estimator).input_tags.pairwise)
+    except AttributeError:
+        # A wrapper asks the estimator within it, which may have no tags.
+        return False
+
+
+def _checked_function(train: Any, params: dict[str, Any]) -> Any:
+    if isinstance(train, type) or not callable(train):
+        raise _not_a_classifier(train)
+    try:
+        inspect.signature(train).bind_partial("X", "y", "seed", **params)
+    except TypeError as error:
+        raise InputError(f"The function must take `X, y, seed`{' and `fit_params`' * bool(params)}: {error}.") from None
+    return train
+
+
+def _model_of_function(training: Training) -> Any:
+    rows = range(count_of(training.X))
+    try:
+        model = training.fit(rows, training.labels.names_at(rows), 0)
+    except Exception as error:
+        raise TrainerError(f"The function failed to train. {type(error).__name__}: {error}") from error
+    if not hasattr(model, "predict"):
+        raise InputError(f"The function returned a {type(model).__name__}. It must return a fitted model, with `predict`.")
+    if not learns(model):
+        raise InputError("The function returned a frozen model, which no change to the rows can change.")
+    return model
+
+
+def _checked_params(given: Any, weights: Any) -> dict[str, Any]:
+    if given is None:
+        return {}
+    if not (isinstance(given, Mapping) and all(isinstance(name, str) for name in given)):
+        raise InputError("`fit_params` must be a dict of keywords for `fit`.")
+    if weights is not None and any(name.endswith("sample_weight") for name in given):
+        raise InputError("`sample_weight` is in `fit_params` too. Give it once.")
+    return {name: copied(value) for name, value in given.items()}
 
 
 def _checked_weights(given: Any, rows: int) -> Any:

@@ -13,13 +13,24 @@ from scipy import sparse
 
 from ._engine import Arrays, Json
 from ._errors import InputError
-from ._rows import count_of, printable, snapshot
+from ._rows import count_of, is_polars, printable, snapshot
+from ._tables import LARGEST_NUMBER, from_polars, to_polars, typed, with_categories
 
 MOST_ARRAY_COLUMNS = 200
-LARGEST_NUMBER = 1e100
 LARGEST_FEATURE = 1e15
 NUMERIC = ("floating", "integer", "mixed-integer-float", "boolean")
 WORD = re.compile(r"[^\W\d_]{2}")
+
+
+def as_floats(values: Any, dtype: Any = float) -> Any:
+    """A dense row of numbers for each row, with NaN for whatever is missing."""
+    with np.errstate(over="ignore"):
+        try:
+            array = np.asarray(values, dtype=dtype)
+        except TypeError:
+            cells = np.asarray(values, dtype=object)
+            array = np.where(pd.isna(cells), np.nan, cells).astype(dtype)
+    return array.reshape(len(array), -1)
 
 
 def as_matrix(values: Any) -> Any:
@@ -27,9 +38,7 @@ def as_matrix(values: Any) -> Any:
     if sparse.issparse(values):
         matrix = sparse.csr_matrix(values, dtype=np.float32)
         return sparse.csr_matrix((_finite(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
-    with np.errstate(over="ignore"):
-        array = np.asarray(values, dtype=np.float32)
-    return _finite(array.reshape(len(array), -1))
+    return _finite(as_floats(values, np.float32))
 
 
 def _finite(array: Any) -> Any:
@@ -69,7 +78,7 @@ class Column:
             if values.dtype.kind not in "iuf":
                 scalars = values.astype(object).map(lambda cell: cell if np.isscalar(cell) else None)
                 values = pd.to_numeric(scalars, errors="coerce")
-            numbers = values.to_numpy(dtype=float, na_value=np.nan)
+            numbers = values.to_numpy(dtype=float, na_value=np.nan).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
             return list(np.where(np.isfinite(numbers), numbers.astype(object), np.array(None)))
         cells = [_category(cell) for cell in values]
         return ["" if cell is None else str(cell) for cell in cells] if self.kind == "text" else cells
@@ -111,6 +120,8 @@ def frame_of(rows: Any) -> pd.DataFrame | None:
         return rows
     if isinstance(rows, pd.Series):
         return rows.to_frame("text" if rows.name is None else rows.name)
+    if is_polars(rows):
+        return from_polars(rows)
     if sparse.issparse(rows):
         return None
     array = _array_of(rows)
@@ -119,7 +130,7 @@ def frame_of(rows: Any) -> pd.DataFrame | None:
     array = array.reshape(len(array), -1)
     if array.shape[1] > MOST_ARRAY_COLUMNS and pd.api.types.infer_dtype(array.ravel()) in NUMERIC:
         return None
-    return pd.DataFrame(array, columns=list(getattr(rows, "columns", [f"x{at}" for at in range(array.shape[1])])))
+    return pd.DataFrame(array, columns=[f"x{at}" for at in range(array.shape[1])])
 
 
 class Layout:
@@ -132,6 +143,7 @@ class Layout:
         self.columns: list[Column] = []
         first = next(iter(X)) if self._rank(X) == 1 else None
         self._of_dicts = isinstance(first, Mapping) and not isinstance(X, pd.Series)
+        self._is_table = _is_table(X)
         # Such as lists of tokens, or images. The engine has only their printed form.
         self._of_objects = not (self._of_dicts or pd.api.types.is_scalar(first))
         if self.frame is None:
@@ -150,7 +162,7 @@ class Layout:
         frame = _one_column(rows) if self._of_objects else frame_of(rows)
         if frame is None or self.frame is None:
             raise InputError("The query is a matrix, but X was not. Give it in the form of X.", "bad-query")
-        by_name = self._of_dicts or (isinstance(rows, pd.DataFrame) and isinstance(self._X, pd.DataFrame))
+        by_name = self._of_dicts or self._is_table
         if by_name and not frame.columns.equals(self.frame.columns):
             frame = frame.loc[:, ~frame.columns.duplicated()].reindex(columns=self.frame.columns)
         if frame.shape[1] != len(self.columns):
@@ -160,10 +172,10 @@ class Layout:
     def contents(self, rows: Any) -> list[Json]:
         """Each row as a record holds a query, but for its id."""
         if self.frame is None:
-            matrix = sparse.csr_matrix(as_matrix(rows))
+            matrix = sparse.csr_matrix(rows if sparse.issparse(rows) else as_floats(rows), dtype=float)
             if matrix.shape[1] != (width := math.prod(np.shape(self._X)[1:])):
                 raise InputError(f"The query has {matrix.shape[1]} columns, but X has {width}.", "bad-query")
-            return [{"features": {"data": row.data.tolist(), "indices": row.indices.tolist()}} for row in matrix]
+            return [{"features": _recorded(row)} for row in matrix]
         contents: list[Json] = [{} for _ in range(count_of(rows))]
         for column, (name, cells) in zip(self.columns, self.cells(rows), strict=True):
             for content, cell in zip(contents, cells, strict=True):
@@ -180,24 +192,63 @@ class Layout:
         raise InputError(f"`group_by` is {key!r}, but X has the columns {keys}.", "missing-column")
 
     def batch(self, query: Any, name: str) -> Any:
-        """The query as `predict` takes it. A lone text, a dict or one row of X becomes a batch of one."""
+        """The query as `predict` takes it, in the form of X. A lone text, a dict or one row of X becomes a batch of one."""
         X = self._X
         if isinstance(query, str):
             if len(self.columns) != 1:
                 raise InputError(f"`{name}` is a text, but X has other columns. Give a row, as in `X.iloc[[0]]`.", "bad-query")
-            return self._like_x([query])
-        if isinstance(X, pd.DataFrame) and isinstance(query, pd.Series | Mapping):
-            if absent := [key for key in X.columns if key not in query]:
-                raise InputError(f"`{name}` has no value for the columns {absent}.", "missing-column")
-            return self._like_x([query[key] for key in X.columns], getattr(query, "name", None))
+            return self._like_x([[query]])
+        if self._is_table:
+            return self._table(query, name)
         if isinstance(query, Mapping):
             return [dict(query)]
         query = snapshot(query, name)
-        if isinstance(X, pd.DataFrame) and isinstance(query, pd.DataFrame) and len(query.columns.intersection(X.columns)) == 0:
-            raise InputError(f"`{name}` has none of the columns of X, which begin {list(X.columns[:3])}.", "missing-column")
+        if _is_table(query) and self._rank(X) == 1:
+            return self._column(from_polars(query) if is_polars(query) else query, name)
         if count_of(query) > 0 and self._rank(query) == self._rank(X) - 1:
             return query.reshape(1, -1).tocsr() if sparse.issparse(query) else np.asarray(query)[np.newaxis]
         return query
+
+    def _column(self, table: pd.DataFrame, name: str) -> Any:
+        """Given a table, a vectorizer would read the names of its columns."""
+        if self._of_dicts:
+            return [row.dropna().to_dict() for _, row in table.astype(object).iterrows()]
+        if (key := getattr(self._X, "name", None)) in table.columns or table.shape[1] == 1:
+            return table[key] if key in table.columns else table.iloc[:, 0]
+        raise InputError(f"`{name}` has {table.shape[1]} columns, but X is one. Give that column.", "bad-query")
+
+    def _table(self, query: Any, name: str) -> Any:
+        """Columns are matched by name, since some estimators go by their order alone."""
+        assert self.frame is not None
+        keys = self.frame.columns
+        if not _is_table(query):
+            return self._like_x(self._listed(query, name), [query.name] if isinstance(query, pd.Series) else None)
+        given = list(query.columns)
+        if not (present := [key for key in keys.unique() if key in given]):
+            raise InputError(f"`{name}` has none of the columns of X, which begin {list(keys[:3])}.", "missing-column")
+        table = snapshot(query if given == list(keys) else query[present], name)
+        if is_polars(self._X):
+            return table if is_polars(table) else to_polars(table, self._X.schema)
+        table = from_polars(table) if is_polars(table) else table
+        for at, key in enumerate(table.columns if keys.is_unique else []):
+            table.isetitem(at, with_categories(table.iloc[:, at], self.frame[key]))
+        return table
+
+    def _listed(self, query: Any, name: str) -> list[list[Any]]:
+        """The cells of rows that are dicts, Series or lists, in the order of the columns of X."""
+        assert self.frame is not None
+        keys = list(self.frame.columns)
+        rows: Any = [query] if isinstance(query, pd.Series | Mapping) else snapshot(query, name)
+        rows = list(rows.toarray() if sparse.issparse(rows) else rows)
+        if rows and pd.api.types.is_scalar(rows[0]):
+            rows = [[cell] for cell in rows] if len(keys) == 1 else [rows]
+        for row in rows:
+            if isinstance(row, pd.Series | Mapping):
+                if absent := [key for key in keys if key not in row]:
+                    raise InputError(f"`{name}` has no value for the columns {absent}.", "missing-column")
+            elif np.size(row) != len(keys):
+                raise InputError(f"`{name}` has {np.size(row)} columns, but X has {len(keys)}.", "bad-query")
+        return [[row[key] for key in keys] if isinstance(row, pd.Series | Mapping) else list(row) for row in rows]
 
     @staticmethod
     def _rank(rows: Any) -> int:
@@ -209,38 +260,36 @@ class Layout:
         if self._of_objects:
             raise InputError("The rows of X are objects, which a record or the page cannot hold. Give the query to `explain`.")
         if self.frame is not None:
-            return self._like_x([case["text"] if c.kind == "text" else case["values"][c.name] for c in self.columns])
+            return self._like_x([[case["text"] if c.kind == "text" else case["values"][c.name] for c in self.columns]])
         shape, features = np.shape(X)[1:], case["features"]
-        row = np.zeros(math.prod(shape), dtype=np.float32)
+        row = np.zeros(math.prod(shape), dtype=np.float32 if getattr(X, "dtype", None) == np.float32 else float)
         row[features.get("indices", slice(None))] = features["data"]
-        return type(X)(row[np.newaxis], dtype=X.dtype) if sparse.issparse(X) else row.reshape(1, *shape)
+        row[features.get("missing", [])] = np.nan
+        return type(X)(row[np.newaxis]) if sparse.issparse(X) else row.reshape(1, *shape)
 
-    def _like_x(self, cells: list[Any], label: Any = None) -> Any:
+    def _like_x(self, rows: list[list[Any]], index: list[Any] | None = None) -> Any:
         X = self._X
         assert self.frame is not None
-        columns = [_typed(cell, values) for cell, (_, values) in zip(cells, self.frame.items(), strict=True)]
-        frame = pd.concat(columns, axis=1).set_axis(self.frame.columns, axis=1).set_axis([0 if label is None else label])
-        if isinstance(X, pd.DataFrame):
-            return frame
+        columns = [typed([row[at] for row in rows], values) for at, (_, values) in enumerate(self.frame.items())]
+        frame = pd.concat(columns, axis=1).set_axis(self.frame.columns, axis=1)
+        if is_polars(X):
+            return to_polars(frame, X.schema) if self._is_table else to_polars(frame, {frame.columns[0]: X.dtype}).to_series()
+        if self._is_table:
+            return frame if index in (None, [None]) else frame.set_axis(index)
         if self._of_dicts:
             return frame.dropna(axis=1).to_dict("records")
         if isinstance(X, pd.Series):
             return frame.iloc[:, 0].rename(X.name)
-        array = frame.to_numpy().reshape(1, *_array_of(X[:1]).shape[1:] if self._rank(X) > 1 else ())
-        return array.tolist() if isinstance(X, list | tuple) else array
+        array = frame.to_numpy().reshape(len(rows), *_array_of(X[:1]).shape[1:] if self._rank(X) > 1 else ())
+        return array.tolist() if isinstance(X, list) else array
 
 
-def _typed(cell: Any, like: pd.Series) -> pd.Series:
-    """The cell with its column's dtype, unless that would change its value."""
-    given = pd.Series([np.nan if cell is None else cell])
-    if isinstance(cell, str) and like.dtype.kind not in "fmM":
-        # The page gives every category as text.
-        known = {str(value).lower() if isinstance(value, bool) else str(value): value for value in like if np.isscalar(value)}
-        given = pd.Series([known.get(cell, cell)])
-    if isinstance(like.dtype, pd.CategoricalDtype) and not (given.isna() | given.isin(like.cat.categories)).all():
-        return given
-    try:
-        typed = given.astype(like.dtype)
-    except (TypeError, ValueError):
-        return given
-    return typed if like.dtype.kind not in "iub" or typed.isna().all() or typed.tolist() == given.tolist() else given
+def _is_table(rows: Any) -> bool:
+    return isinstance(rows, pd.DataFrame) or (is_polars(rows) and len(getattr(rows, "shape", ())) == 2)
+
+
+def _recorded(row: Any) -> Json:
+    """A sparse row as a record's `features`. JSON has no NaN, so the columns that hold one are listed."""
+    missing = np.isnan(row.data)
+    features = {"data": _finite(row.data[~missing]).tolist(), "indices": row.indices[~missing].tolist()}
+    return {**features, "missing": row.indices[missing].tolist()} if missing.any() else features

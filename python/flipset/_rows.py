@@ -1,15 +1,18 @@
 """The user's own rows and labels, and the names by which the engine knows them."""
 
+import copy
+import datetime
+import numbers
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import is_bool, is_hashable
 from scipy import sparse
-from sklearn.utils import _safe_indexing
 
 from ._errors import InputError
 
@@ -17,28 +20,87 @@ from ._errors import InputError
 MISSING = {"na", "n/a", "nan", "nat", "null"}
 TRUTHS = {"1", "true", "yes", "y", "t", "0", "false", "no", "n", "f"}
 PLAIN_LABEL = re.compile(r"0|-?[1-9][0-9]{0,14}|[^\W\d](\S| (?=\S))*(?<!\.)|[<>=_]+\w+")
+IMMUTABLE = (str, bytes, numbers.Number, np.generic, datetime.date, datetime.timedelta, type(None), type(pd.NA))
 
 
 def count_of(rows: Any) -> int:
     return int(rows.shape[0]) if hasattr(rows, "shape") else len(rows)
 
 
+def is_polars(rows: Any) -> bool:
+    return type(rows).__module__.startswith("polars.")
+
+
+def copied(value: Any) -> Any:
+    """A deep copy, or the value itself if it cannot be copied, as a CatBoost Pool cannot."""
+    try:
+        return copy.deepcopy(value)
+    except Exception:
+        return value
+
+
+def _has_mutable(cells: Any) -> bool:
+    return not all(issubclass(kind, IMMUTABLE) for kind in set(map(type, cells)))
+
+
 def take(rows: Any, positions: Any) -> Any:
-    """A copy of these rows, in the same kind of container."""
-    return _safe_indexing(rows, np.asarray(positions, dtype=np.intp))
+    """These rows in the same kind of container. They share nothing with the original, so an estimator may change them."""
+    positions = np.asarray(positions, dtype=np.intp)
+    if not hasattr(rows, "shape"):
+        listed = [rows[at] for at in positions.tolist()]
+        return copied(listed) if _has_mutable(listed) else listed
+    if not isinstance(rows, pd.DataFrame | pd.Series):
+        taken = rows[positions]
+        return copied(taken) if isinstance(taken, np.ndarray) and taken.dtype == object and _has_mutable(taken.flat) else taken
+    taken = rows.take(positions).copy()
+    if isinstance(taken, pd.Series):
+        return taken.map(copied) if taken.dtype == object and _has_mutable(taken) else taken
+    for at in np.flatnonzero(taken.dtypes == np.dtype(object)):
+        if _has_mutable(cells := taken.iloc[:, at]):
+            taken.isetitem(at, cells.map(copied).to_numpy())
+    return taken
+
+
+def copy_of(rows: Any) -> Any:
+    return take(rows, np.arange(count_of(rows)))
 
 
 def snapshot(rows: Any, name: str) -> Any:
     """A copy, so that later changes to the user's object change no answer."""
     if sparse.issparse(rows):
         return rows.copy() if rows.format in ("csr", "csc") else rows.tocsr()
-    if isinstance(rows, str | bytes | Mapping) or not hasattr(rows, "__getitem__") or getattr(rows, "ndim", 1) == 0:
+    if type(rows).__module__.startswith("pyarrow."):
+        return rows.to_pandas()
+    is_sequence = hasattr(rows, "__getitem__") and hasattr(rows, "__len__") and getattr(rows, "ndim", 1) > 0
+    if isinstance(rows, str | bytes | Mapping) or not is_sequence:
         raise InputError(f"`{name}` is a {type(rows).__name__}. Give a DataFrame, a Series, an array or a list.", "bad-value")
-    return take(rows, np.arange(count_of(rows)))
+    return copy_of(rows)
 
 
 def index_of(rows: Any) -> pd.Index:
     return rows.index if isinstance(rows, pd.DataFrame | pd.Series) else pd.RangeIndex(count_of(rows))
+
+
+def aligned(values: Any, rows: Any, name: str) -> list[Any]:
+    """A value for each of the rows. A dict goes by their index, as a Series does if they are pandas too. Others go in order."""
+    index = index_of(rows)
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if isinstance(values, Mapping):
+        if absent := [key for key in index if key not in values]:
+            raise InputError(f"`{name}` has nothing for the row {absent[0]!r}. Give a value for each row.", "bad-value")
+        return [values[key] for key in index]
+    if isinstance(values, pd.Series) and isinstance(rows, pd.DataFrame | pd.Series) and not values.index.equals(index):
+        if values.index.is_unique and index.isin(values.index).all():
+            return list(values.loc[index])
+        if not (_is_default(values.index) or _is_default(index)):
+            raise InputError(
+                f"`{name}` is a Series with another index than its rows. Give it theirs, or give a list.", "bad-value"
+            )
+    listed = list(np.asarray(values, dtype=object).ravel())
+    if len(listed) != len(index):
+        raise InputError(f"`{name}` has {len(listed)} values for {len(index)} rows. Give one for each.", "bad-value")
+    return listed
 
 
 def printable(value: object) -> str:
@@ -56,9 +118,9 @@ class Ids:
     """The index of X. The engine knows a row by its index value if those are all distinct, and else by its position."""
 
     def __init__(self, index: pd.Index) -> None:
-        self.index = index
-        names = [name_of(value) for value in index]
-        self._positions = np.arange(len(index))
+        self._X, self.index = index.to_series(), index
+        names = [name_of(value) for value in self.index]
+        self._positions = np.arange(len(names))
         self.names = names if all(names) and len(set(names)) == len(names) else [str(row) for row in range(len(names))]
 
     def of(self, rows: list[int]) -> list[Any]:
@@ -72,15 +134,51 @@ class Ids:
             message = f"`{keyword}` names {value!r}, which is not in the index of X. That begins {list(self.index[:3])}."
             raise InputError(message, "bad-id") from None
 
-    def names_of(self, values: Iterable[Any] | None, keyword: str) -> list[str] | None:
-        if values is None:
-            return None
+    def rows_in(self, values: Any, keyword: str) -> list[int]:
+        """The rows that the user names: by a collection of index values, by a mask, or as a part of X."""
         if not pd.api.types.is_list_like(values):
-            raise InputError(f"`{keyword}` is {values!r}. It must be a list of values from the index of X.")
-        values = list(values)
-        if not pd.api.types.is_bool_dtype(self.index) and any(isinstance(value, bool | np.bool_) for value in values):
-            raise InputError(f"`{keyword}` is a mask. Give values from the index of X, as in `X.index[mask]`.")
-        return [self.names[row] for value in values for row in self.rows_of(value, keyword)]
+            raise InputError(f"`{keyword}` is {values!r}. It must be a list of values from the index of X, or a mask.")
+        if isinstance(values, pd.DataFrame):
+            values = values.index
+        elif isinstance(values, tuple) and isinstance(self.index, pd.MultiIndex) and is_hashable(values) and values in self.index:
+            values = [values]
+        if isinstance(values, Mapping):
+            values = [key for key, value in values.items() if value or not is_bool(value)]
+        listed = list(values)
+        if is_mask(listed) and not pd.api.types.is_bool_dtype(self.index):
+            return [
+                row
+                for row, marked in enumerate(aligned(values if isinstance(values, pd.Series) else listed, self._X, keyword))
+                if is_bool(marked) and marked
+            ]
+        if len(listed) == len(self.index) > 2 and all(pd.api.types.is_number(value) and value in (0, 1) for value in listed):
+            raise InputError(f"`{keyword}` has a 0 or a 1 for each row. Give a mask of booleans, or values from the index of X.")
+        if isinstance(values, pd.Series) and self._is_part_of_a_column(values):
+            raise InputError(
+                f"`{keyword}` is a Series whose index and values could both name rows. Give its `.index` or `.tolist()`."
+            )
+        return [row for value in listed for row in self.rows_of(value, keyword)]
+
+    def _is_part_of_a_column(self, values: pd.Series) -> bool:
+        is_list = _is_default(values.index) and (values.name is None or (values.is_unique and not values.isin([0, 1]).all()))
+        return not is_list and list(values) != list(values.index) and bool(values.index.isin(self.index).all())
+
+    def names_of(self, values: Any, keyword: str) -> list[str] | None:
+        return None if values is None else [self.names[row] for row in self.rows_in(values, keyword)]
+
+    def by_row(self, values: Any, keyword: str) -> dict[int, Any]:
+        """A dict or a Series by index value, as a dict by position."""
+        if isinstance(values, pd.Series) and values.index.equals(self.index):
+            return dict(enumerate(values))
+        return {row: value for key, value in values.items() for row in self.rows_of(key, keyword)}
+
+
+def _is_default(index: pd.Index) -> bool:
+    return bool(index.equals(pd.RangeIndex(len(index))))
+
+
+def is_mask(values: Any) -> bool:
+    return any(map(is_bool, values)) and all(is_bool(value) or value is None or value is pd.NA for value in values)
 
 
 def _label_names(classes: list[Any]) -> list[str]:
@@ -113,18 +211,24 @@ class Labels:
         self._first_rows = np.unique(codes, return_index=True)[1]
 
     def known_name(self, label: Any) -> str | None:
-        return self._name_of.get(label) if pd.api.types.is_hashable(label) else None
+        return self._name_of.get(label) if is_hashable(label) else None
 
     def name_of(self, label: Any, source: str) -> str:
         if (name := self.known_name(label)) is None:
             raise InputError(f"{source} {label!r}, which is not a label. `y` has {self.classes}.", "bad-labels")
         return name
 
+    def code_of(self, label: Any, source: str) -> int:
+        return self._code_of[self.name_of(label, source)]
+
+    def names_at(self, rows: Sequence[int]) -> list[str]:
+        return [self.names[code] for code in self.codes[np.asarray(rows, dtype=np.intp)]]
+
     def value_of(self, name: str) -> Any:
         return self.classes[self._code_of[name]]
 
-    def for_training(self, rows: list[int], names: list[str]) -> Any:
+    def for_training(self, rows: Sequence[int], names: Sequence[str]) -> Any:
         """The user's own y at these rows. A new label is copied from a row that has it, which keeps its type."""
-        codes = np.array([self._code_of[name] for name in names])
-        y = take(self._y, np.where(codes == self.codes[rows], rows, self._first_rows[codes]))
-        return y.set_axis(self._y.index[rows]) if isinstance(y, pd.Series | pd.DataFrame) else y
+        positions, codes = np.asarray(rows, dtype=np.intp), np.array([self._code_of[name] for name in names], dtype=np.intp)
+        y = take(self._y, np.where(codes == self.codes[positions], positions, self._first_rows[codes]))
+        return y.set_axis(self._y.index[positions]) if isinstance(y, pd.Series | pd.DataFrame) else y

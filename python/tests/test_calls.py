@@ -96,7 +96,7 @@ def test_one_row_may_come_in_any_form(model, query, result):
         ({"action": "drop"}, "`action` is"),
         ({"protect": ["nobody"]}, "`protect` names 'nobody'"),
         ({"only": "r1"}, "`only` is 'r1'. It must be a list"),
-        ({"protect": np.ones(60, dtype=bool)}, "`protect` is a mask"),
+        ({"protect": np.ones(6, dtype=bool)}, "`protect` has 6 values for 60 rows"),
         ({"group_by": "town"}, "`group_by` is 'town'"),
     ],
 )

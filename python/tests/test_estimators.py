@@ -1,11 +1,10 @@
 """Each flip is checked by a refit that goes through nothing of flipset's."""
 
 import flipset
-import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from flipset._guide import guide_for
+from flipset._surrogate import features_for
 from lightgbm import LGBMClassifier
 from scipy import sparse
 from sklearn.base import clone
@@ -45,7 +44,7 @@ GUIDED = [
 def test_trees_and_networks_are_guided_by_features_of_their_own(estimator, X, y, query):
     y = (y == "deny").astype(int)
     explain_and_refit(estimator, X, y, query)
-    assert guide_for(clone(estimator).fit(X.to_numpy(), y), X.to_numpy()).training.shape[1] > X.shape[1]
+    assert features_for(clone(estimator).fit(X.to_numpy(), y), X.to_numpy()).training.shape[1] > X.shape[1]
 
 
 class NearestMean:
@@ -131,17 +130,9 @@ def test_of_three_classes_the_target_wins(X, query):
     assert LogisticRegression().fit(X, y).predict(query)[0] == result.after.label == "low"
 
 
-def test_a_fitted_estimator_is_left_alone_and_compared_with_its_refit(X, y, query):
-    fitted = LogisticRegression().fit(X, y.where(X["income"] > 1, "deny"))
-    state = joblib.hash(fitted)
-    with flipset.fit(fitted, X, y) as model, pytest.warns(flipset.FlipsetWarning, match="predicts 'deny'.*refit.*'approve'"):
-        model.explain(query, controls=0, retrainings=2)
-    assert joblib.hash(fitted) == state
-
-
 def test_features_guide_the_search_and_their_failure_only_warns(X, y, query, result):
     with flipset.fit(LogisticRegression(), X, y, features=lambda fitted, rows: rows[["age"]] * fitted.C) as model:
         assert model.explain(query, controls=0, retrainings=8).rows != result.rows
     with flipset.fit(LogisticRegression(), X, y, features=lambda fitted, rows: 1 / 0) as model:
-        with pytest.warns(flipset.FlipsetWarning, match="`features` failed.*ZeroDivisionError"):
+        with pytest.warns(flipset.FlipsetWarning, match="(?s)`features` failed.*ZeroDivisionError"):
             assert model.explain(query, controls=0).status == "flipped"

@@ -1,4 +1,4 @@
-"""How a fitted estimator sees each row. The engine fits a logistic regression to this, to choose which rows to try."""
+"""How a fitted estimator sees each row. The engine fits its surrogate, a logistic regression, to this."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,9 +13,11 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 
-from ._layout import as_matrix
+from ._estimator import is_frozen, libraries_of
+from ._layout import as_floats, as_matrix
+from ._rows import copy_of, count_of, take
 
-# For trees and networks, as a share of a row's mean squared length. A looser guide fits each row, and ranks them by noise.
+# For trees and networks, as a share of a row's mean squared length. A looser surrogate fits each row, and ranks them by noise.
 RELATIVE_L2 = 0.3
 LEAST_L2 = 1e-3
 # Past this many values in all, a network's earlier layers are left out of its gradient.
@@ -36,7 +38,7 @@ ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
 
 
 @dataclass(frozen=True)
-class Guide:
+class SurrogateFeatures:
     """The features of the training rows, and a function that gives the same columns for other rows."""
 
     training: Any
@@ -47,12 +49,11 @@ class Guide:
     """Dear to make, and much the same after any retraining, so the original model's serve throughout."""
 
 
-def guide_by(features: Callable[[Any], Any], rows: Any, l2: float = 1.0, balanced: bool = False) -> Guide:
-    return Guide(as_matrix(features(rows)), lambda others: as_matrix(features(others)), l2, balanced)
+def features_by(features: Callable[[Any], Any], rows: Any, l2: float = 1.0, balanced: bool = False) -> SurrogateFeatures:
+    return SurrogateFeatures(as_matrix(features(copy_of(rows))), lambda others: as_matrix(features(others)), l2, balanced)
 
 
-def guide_for(fitted: Any, rows: Any) -> Guide | None:
-    """None leaves the guiding to the engine's own features of the rows."""
+def features_for(fitted: Any, rows: Any) -> SurrogateFeatures | None:
     steps, last = _unwrapped(fitted)
 
     def inputs(given: Any) -> Any:
@@ -62,12 +63,21 @@ def guide_for(fitted: Any, rows: Any) -> Guide | None:
 
     balanced = getattr(last, "class_weight", None) in ("balanced", "balanced_subsample")
     if leaves := _leaf_finder(last):
-        return _leaf_guide(lambda given: leaves(inputs(given)), rows, balanced)
+        return _leaf_features(lambda given: leaves(inputs(given)), rows, balanced)
     if isinstance(last, MLPClassifier):
-        return _network_guide(last, inputs, rows)
-    if steps or hasattr(last, "coef_"):
-        return guide_by(inputs, rows, _linear_l2(last), balanced)
+        return _gradient_features(last, inputs, rows)
+    # Another model may prepare text or categories itself, as a vote among pipelines does.
+    if hasattr(last, "coef_") or (steps and _is_numeric(inputs(take(rows, [0])))):
+        return features_by(inputs, rows, _linear_l2(last), balanced)
     return None
+
+
+def _is_numeric(rows: Any) -> bool:
+    try:
+        as_matrix(rows)
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def _unwrapped(fitted: Any) -> tuple[list[Any], Any]:
@@ -75,6 +85,8 @@ def _unwrapped(fitted: Any) -> tuple[list[Any], Any]:
     if isinstance(fitted, Pipeline):
         steps, last = _unwrapped(fitted.steps[-1][1])
         return [step for _, step in fitted.steps[:-1] if hasattr(step, "transform")] + steps, last
+    if is_frozen(fitted):
+        return _unwrapped(fitted.estimator)
     if hasattr(fitted, "best_estimator_"):
         return _unwrapped(fitted.best_estimator_)
     if isinstance(fitted, FixedThresholdClassifier | TunedThresholdClassifierCV):
@@ -88,7 +100,7 @@ def _linear_l2(model: Any) -> float:
     """The penalty against a loss that is summed over the rows."""
     if not hasattr(model, "coef_"):
         return 1.0
-    if hasattr(model, "C_") or hasattr(model, "C"):
+    if hasattr(model, "C_") or getattr(model, "C", None):
         l2 = 1 / np.mean(model.C_ if hasattr(model, "C_") else model.C)
     elif hasattr(model, "t_"):
         # Stochastic gradient descent takes the mean loss, and t_ counts its steps.
@@ -100,11 +112,14 @@ def _linear_l2(model: Any) -> float:
 
 def _leaf_finder(model: Any) -> Callable[[Any], Any] | None:
     """A function that gives the number of each row's leaf in each tree."""
-    libraries = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
+    libraries = libraries_of(model)
     if "lightgbm" in libraries:
         return lambda inputs: model.predict(inputs, pred_leaf=True)
     if "xgboost" in libraries:
         return None if model.booster == "gblinear" else model.apply
+    if "catboost" in libraries:
+        # It gives no leaves for columns of text or embeddings.
+        return None if model.get_text_feature_indices() or model.get_embedding_feature_indices() else model.calc_leaf_indexes
     if isinstance(model, ensemble.RandomForestClassifier | ensemble.ExtraTreesClassifier):
         return lambda inputs: _forest_leaves(model, inputs)
     if isinstance(model, ensemble.GradientBoostingClassifier | DecisionTreeClassifier):
@@ -116,7 +131,7 @@ def _leaf_finder(model: Any) -> Callable[[Any], Any] | None:
 
 def _forest_leaves(forest: Any, inputs: Any) -> Any:
     """The forest's own `apply` spends longer on dispatching each tree than in it."""
-    inputs = sparse.csr_matrix(inputs, dtype=np.float32) if sparse.issparse(inputs) else np.asarray(inputs, dtype=np.float32)
+    inputs = sparse.csr_matrix(inputs, dtype=np.float32) if sparse.issparse(inputs) else as_floats(inputs, np.float32)
     return np.column_stack([tree.tree_.apply(inputs) for tree in forest.estimators_])
 
 
@@ -132,12 +147,11 @@ def _histogram_leaves(model: Any, inputs: Any) -> Any:
     return np.column_stack(leaves)
 
 
-def _leaf_guide(find: Callable[[Any], Any], rows: Any, balanced: bool) -> Guide:
+def _leaf_features(find: Callable[[Any], Any], rows: Any, balanced: bool) -> SurrogateFeatures:
     """A column for each leaf that a training row reaches, divided by the root of the number of trees."""
 
     def leaves_of(given: Any) -> Any:
-        leaves = np.asarray(find(given), dtype=np.intp)
-        return leaves.reshape(given.shape[0] if hasattr(given, "shape") else len(given), -1)
+        return np.asarray(find(copy_of(given)), dtype=np.intp).reshape(count_of(given), -1)
 
     training = leaves_of(rows)
     trees = training.shape[1]
@@ -155,12 +169,12 @@ def _leaf_guide(find: Callable[[Any], Any], rows: Any, balanced: bool) -> Guide:
         values = np.full(len(indices), trees**-0.5, dtype=np.float32)
         return sparse.csr_matrix((values, indices, np.append(0, ends)), (len(leaves), columns[-1] + 1))
 
-    return Guide(matrix_of(training), lambda others: matrix_of(leaves_of(others)), RELATIVE_L2, balanced)
+    return SurrogateFeatures(matrix_of(training), lambda others: matrix_of(leaves_of(others)), RELATIVE_L2, balanced)
 
 
-def _network_guide(network: Any, inputs: Callable[[Any], Any], rows: Any) -> Guide:
+def _gradient_features(network: Any, inputs: Callable[[Any], Any], rows: Any) -> SurrogateFeatures:
     """The logit's gradient by the weights. With more than two classes, by those of the last layer alone."""
-    training = as_matrix(inputs(rows))
+    training = as_matrix(inputs(copy_of(rows)))
     weights = [layer.astype(np.float32) for layer in network.coefs_]
     filled = training.nnz if sparse.issparse(training) else np.count_nonzero(training)
     sizes = [filled * weights[0].shape[1], *(training.shape[0] * layer.size for layer in weights[1:])]
@@ -181,7 +195,7 @@ def _network_guide(network: Any, inputs: Callable[[Any], Any], rows: Any) -> Gui
 
     features = gradient(training)
     l2 = max(RELATIVE_L2 * float(features.data @ features.data) / features.shape[0], LEAST_L2)
-    return Guide(features, lambda others: gradient(as_matrix(inputs(others))), l2, lasting=True)
+    return SurrogateFeatures(features, lambda others: gradient(as_matrix(inputs(others))), l2, lasting=True)
 
 
 def _row_products(inputs: Any, slopes: Any) -> Any:
