@@ -83,7 +83,7 @@ function departuresFrom(own: SentenceModel, { pooling }: EncoderOptions, tokeniz
   return skipped.map((step) => `unlike in sentence-transformers, the encoder's own ${step} is not applied`);
 }
 
-/** Release 0.1.0 would ignore `normalize`, so the fingerprint covers it, and that release refuses to embed. */
+/** As model files hold it: scaling the vectors is part of what it names. */
 function fingerprintOf({ fingerprint }: EncoderFiles, normalize: boolean | undefined): string {
   return normalize ? `sha256:${createHash("sha256").update(`${fingerprint} normalized`).digest("hex")}` : fingerprint;
 }

@@ -70,10 +70,11 @@ function refusalOf({ status, headers }: Response, name: string, { host, href }: 
 /** The options that the hub's library takes. Its `fetch` gives only answers that succeeded. */
 export function clientOf(name: string, endpoint: URL, dispatcher: Dispatcher, onNotice?: (message: string) => void) {
   const token = findToken();
-  const send = async (url: string, init?: RequestInit): Promise<Response> => {
+  const send = async (url: string | URL, init?: RequestInit): Promise<Response> => {
     const headers = new Headers(init?.headers);
-    // The library's `accessToken` refuses a mirror's own tokens. fetch drops this on a redirect to another host.
-    if (token) headers.set("authorization", `Bearer ${token.value}`);
+    // Not the library's `accessToken`, which refuses a mirror's own tokens, and goes wherever a paging link points.
+    // fetch itself drops the header on a redirect to another host.
+    if (token && new URL(url).origin === endpoint.origin) headers.set("authorization", `Bearer ${token.value}`);
     for (let retry = 0; ; retry++) {
       const response = await fetch(url, { ...init, headers, dispatcher });
       if (response.ok) return response;
@@ -85,5 +86,12 @@ export function clientOf(name: string, endpoint: URL, dispatcher: Dispatcher, on
       await sleep(1000 * seconds);
     }
   };
-  return { hubUrl: endpoint.href.slice(0, -1), fetch: send as unknown as typeof globalThis.fetch };
+  // Of a failed download, the library passes on only the message.
+  const failures: unknown[] = [];
+  const sendAndNote: typeof send = (url, init) =>
+    send(url, init).catch((error: unknown) => {
+      failures.push(error);
+      throw error;
+    });
+  return { hubUrl: endpoint.href.slice(0, -1), fetch: sendAndNote as unknown as typeof globalThis.fetch, failures };
 }

@@ -1,7 +1,10 @@
+// The hub's library downloads the files. Its own cache is not used: that needs a POST, which read-only mirrors refuse,
+// checks no file's length, and lets two processes write one file.
+
 import { existsSync } from "node:fs";
-import { cp, mkdir, mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join, posix } from "node:path";
-import { listFiles, modelInfo } from "@huggingface/hub";
+import { downloadFile, listFiles, modelInfo } from "@huggingface/hub";
 import { InputError } from "../../base/errors.js";
 import { option } from "../../base/options.js";
 import { baseAddress, networkReason, openDispatcher } from "../http.js";
@@ -14,7 +17,7 @@ const COMMIT = /^[0-9a-f]{40}$/;
 
 interface Download {
   folder: string;
-  revision?: string;
+  revision: string;
 }
 
 interface HubRequest {
@@ -61,25 +64,23 @@ async function saveAll(request: HubRequest, client: ReturnType<typeof clientOf>,
     }
     if (size >= 5e6)
       request.onNotice?.(`Downloading ${name} (${Math.round(size / 1e6)} MB) into ${request.cacheFolder}.`);
-    const escaped = path.split("/").map(encodeURIComponent).join("/");
-    const { body } = await client.fetch(`${client.hubUrl}/${name}/resolve/${revision}/${escaped}`);
-    await mkdir(dirname(join(folder, as)), { recursive: true });
-    await writeFile(join(folder, as), body ?? "");
+    // Told where the file is, the library does not ask the hub again, for headers that some mirrors leave out.
+    const url = `${client.hubUrl}/${name}/resolve/${revision}/${path.split("/").map(encodeURIComponent).join("/")}`;
+    const file = await downloadFile({ ...client, repo: name, path, downloadInfo: { url, size, etag: revision } });
+    const saved = join(folder, as);
+    await mkdir(dirname(saved), { recursive: true });
+    await writeFile(saved, file?.stream() ?? "");
+    if ((await stat(saved)).size !== size) throw new Error(`${path} did not arrive whole`);
   };
-  // Always there, to tell this copy from one of release 0.1.0, which did not look for it.
-  await (sizes.has(MODULES) ? save(MODULES) : writeFile(join(folder, MODULES), "[]"));
+  if (sizes.has(MODULES)) await save(MODULES);
   for (const path of ["tokenizer_config.json", ...(await sentenceFilesOf(folder))])
     if (sizes.has(path)) await save(path);
   await save("config.json");
   await save("tokenizer.json");
   const graph = GRAPH_PATHS.find((path) => sizes.has(path)) ?? GRAPH_PATHS[0];
-  // What an earlier copy has of the large files is not fetched again.
-  const earlier = join(dirname(folder), revision);
-  const hasGraph = existsSync(join(earlier, "model.onnx"));
-  if (!hasGraph) await save(graph, "model.onnx");
-  for (const weights of externalWeightsOf(join(hasGraph ? earlier : folder, "model.onnx"))) {
-    if (!existsSync(join(earlier, weights))) await save(posix.join(posix.dirname(graph), weights), weights);
-  }
+  await save(graph, "model.onnx");
+  for (const weights of externalWeightsOf(join(folder, "model.onnx")))
+    await save(posix.join(posix.dirname(graph), weights), weights);
   return revision;
 }
 
@@ -103,22 +104,21 @@ function explained(error: unknown, { name, cacheFolder }: HubRequest, endpoint: 
 /** A folder takes its final name only once it is whole, so an interrupted download is never used. */
 async function download(request: HubRequest, home: string): Promise<Download> {
   const [endpoint, dispatcher] = [endpointOf(), openDispatcher()];
+  const client = clientOf(request.name, endpoint, dispatcher, request.onNotice);
   let unfinished: string | undefined;
   try {
     await mkdir(home, { recursive: true });
     unfinished = await mkdtemp(join(home, "unfinished-"));
-    const revision = await saveAll(request, clientOf(request.name, endpoint, dispatcher, request.onNotice), unfinished);
+    const revision = await saveAll(request, client, unfinished);
     const folder = join(home, revision);
-    const whole = unfinished;
-    await rename(whole, folder).catch((error: unknown) => {
-      // An earlier copy is completed, or another process has finished the same download first.
+    await rename(unfinished, folder).catch((error: unknown) => {
+      // Another process may have finished the same download first.
       if (!existsSync(folder)) throw error;
-      return cp(whole, folder, { recursive: true, force: false });
     });
     if (!request.revision) await writeFile(join(home, "latest"), revision);
     return { folder, revision };
   } catch (error) {
-    throw explained(error, request, endpoint);
+    throw explained(client.failures[0] ?? error, request, endpoint);
   } finally {
     if (unfinished) await rm(unfinished, { recursive: true, force: true });
     await dispatcher.destroy();
@@ -130,20 +130,8 @@ export async function fetchFromHub(request: HubRequest): Promise<Download> {
   const home = join(request.cacheFolder, "encoders", request.name.replace("/", "--"));
   const latest = await readFile(join(home, "latest"), "utf8").catch(() => "");
   const revision = request.revision ?? COMMIT.exec(latest)?.[0];
-  // Release 0.1.0 saved under "main" when the hub named no commit.
-  const folder = join(home, revision ?? "main");
-  const isOffline = isSwitchedOn(process.env.HF_HUB_OFFLINE);
-  if (existsSync(folder)) {
-    // A saved model has its recipe, but a new fit needs the encoder's own settings.
-    if (request.revision || !revision || existsSync(join(folder, MODULES))) return { folder, revision };
-    const completed = isOffline ? undefined : await download({ ...request, revision }, home).catch(() => undefined);
-    if (!completed)
-      request.onNotice?.(
-        `The hub is out of reach, so any sentence-transformers settings of ${request.name} are not followed.`,
-      );
-    return completed ?? { folder, revision };
-  }
-  if (isOffline) {
+  if (revision && existsSync(join(home, revision))) return { folder: join(home, revision), revision };
+  if (isSwitchedOn(process.env.HF_HUB_OFFLINE)) {
     throw new InputError(
       "unreadable-file",
       `${request.name} has not been downloaded, and HF_HUB_OFFLINE is set. Unset it, or give ${option("encoder")} a folder.`,

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer, type OutgoingHttpHeaders, type Server } from "node:http";
 import { type AddressInfo, connect } from "node:net";
 import { join } from "node:path";
@@ -17,7 +17,8 @@ let files: Map<string, string>;
 let requests: { url?: string; authorization?: string }[];
 /** An answer in place of the usual one. */
 let interfere: (url: string) => [number, OutgoingHttpHeaders] | undefined;
-let breaksOff: boolean;
+/** How the graph's download goes wrong: the connection breaks, or the answer ends early as if it were whole. */
+let fault: "broken" | "short" | undefined;
 let hubPort: number;
 let request: { name: string; cacheFolder: string };
 
@@ -37,17 +38,17 @@ function answerTo(path: string): string | undefined {
 
 beforeEach(async () => {
   files = new Map(Object.entries({ "config.json": "{}", "tokenizer.json": "{}", "onnx/model.onnx": "graph" }));
-  [requests, breaksOff, interfere] = [[], false, () => undefined];
+  [requests, fault, interfere] = [[], undefined, () => undefined];
   request = { name: "owner/model", cacheFolder: mkdtempSync(join(root, "cache-")) };
   const hub = createServer(({ url, headers }, response) => {
     requests.push({ url, authorization: headers.authorization });
     const body = answerTo(url?.split("?")[0] ?? "");
     const other = interfere(url ?? "");
-    if (other) response.writeHead(...other).end();
+    if (other) response.writeHead(...other).end(other[0] === 200 ? body : undefined);
     else if (body === undefined) response.writeHead(404).end();
-    else if (breaksOff && url?.endsWith(".onnx")) {
-      response.writeHead(200, { "content-length": 999 }).write(body, () => response.destroy());
-    } else response.end(body);
+    else if (!fault || !url?.endsWith(".onnx")) response.end(body);
+    else if (fault === "short") response.end(body.slice(1));
+    else response.writeHead(200, { "content-length": 999 }).write(body, () => response.destroy());
   });
   hubPort = await listen(hub);
   for (const name of [
@@ -96,15 +97,11 @@ test("a graph cannot have a file saved outside its folder", async () => {
   await expect(fetchFromHub(request)).rejects.toThrow("outside its folder");
 });
 
-test("a sentence-transformers model's settings come too, also into a copy that release 0.1.0 made", async () => {
+test("a sentence-transformers model's settings come too", async () => {
   for (const [path, json] of Object.entries(MINILM_SETTINGS)) files.set(path, JSON.stringify(json));
   const { folder } = await fetchFromHub(request);
   const own = await readSentenceModel(folder);
   expect(own).toMatchObject({ pooling: "mean", maxTokens: 256, normalize: true });
-  for (const path of Object.keys(MINILM_SETTINGS)) rmSync(join(folder, path));
-  requests = [];
-  expect(await readSentenceModel((await fetchFromHub(request)).folder)).toEqual(own);
-  expect(requests.filter(({ url }) => url?.endsWith(".onnx"))).toEqual([]);
 });
 
 test("a busy hub is tried again when it says, and then named as the cause", async () => {
@@ -137,14 +134,22 @@ test.each([
   await expect(fetchFromHub(request)).rejects.toThrow(cause);
 });
 
-test("a login's token is used, and does not follow a file to another host", async () => {
+test("a login's token is used, and follows neither a file nor a paging link to another host", async () => {
   writeFileSync(join(request.cacheFolder, "token"), "saved\n");
-  const store = createServer(({ headers }, response) => response.end(`graph for ${headers.authorization}`));
-  const location = `http://127.0.0.1:${await listen(store)}/blob`;
-  interfere = (url) => (url.endsWith(".onnx") ? [302, { location }] : undefined);
-  const { folder, revision } = await fetchFromHub(request);
+  const seen: string[] = [];
+  const other = createServer(({ url, headers }, response) => {
+    seen.push(`${url} ${headers.authorization}`);
+    response.end(url === "/page" ? "[]" : "GRAPH");
+  });
+  const elsewhere = `http://127.0.0.1:${await listen(other)}`;
+  interfere = (url) => {
+    if (url.includes("/tree/")) return [200, { link: `<${elsewhere}/page>; rel="next"` }];
+    return url.endsWith(".onnx") ? [302, { location: `${elsewhere}/blob` }] : undefined;
+  };
+  const { folder } = await fetchFromHub(request);
+  expect(readFileSync(join(folder, "model.onnx"), "utf8")).toBe("GRAPH");
   expect(new Set(requests.map(({ authorization }) => authorization))).toEqual(new Set(["Bearer saved"]));
-  expect([revision, readFileSync(join(folder, "model.onnx"), "utf8")]).toEqual([COMMIT, "graph for undefined"]);
+  expect(new Set(seen)).toEqual(new Set(["/page undefined", "/blob undefined"]));
 });
 
 test.each([
@@ -155,11 +160,11 @@ test.each([
   expect(await readEncoderFolder((await fetchFromHub(request)).folder)).toMatchObject({ takesBatches });
 });
 
-test("a download that breaks off leaves nothing, and the next one works", async () => {
-  breaksOff = true;
+test.each(["broken", "short"] as const)("a %s download leaves nothing, and the next one works", async (kind) => {
+  fault = kind;
   await expect(fetchFromHub(request)).rejects.toThrow(/Could not download owner\/model.*HF_ENDPOINT/);
   expect(readdirSync(join(request.cacheFolder, "encoders", "owner--model"))).toEqual([]);
-  breaksOff = false;
+  fault = undefined;
   expect((await fetchFromHub(request)).revision).toBe(COMMIT);
 });
 
@@ -169,13 +174,6 @@ test("an unknown name, a model without ONNX, and being offline are each named", 
   await expect(fetchFromHub(request)).rejects.toThrow(/has no onnx\/model.onnx.*export it/);
   vi.stubEnv("HF_HUB_OFFLINE", "1");
   await expect(fetchFromHub(request)).rejects.toThrow("HF_HUB_OFFLINE");
-});
-
-test("a copy that release 0.1.0 saved without a commit serves offline", async () => {
-  const folder = join(request.cacheFolder, "encoders", "owner--model", "main");
-  mkdirSync(folder, { recursive: true });
-  vi.stubEnv("HF_HUB_OFFLINE", "1");
-  expect(await fetchFromHub(request)).toEqual({ folder });
 });
 
 test("a proxy is used, unless NO_PROXY lists the host", async () => {
