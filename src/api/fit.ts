@@ -11,9 +11,10 @@ import {
 } from "../fit/deployed-settings.js";
 import { likeliestReading } from "../fit/deployed-stopping.js";
 import { fitFeatures } from "../fit/features.js";
-import { bestF1Threshold, metricsOf, metricsOfOutcomes } from "../fit/metrics.js";
+import { metricsOf, metricsOfOutcomes } from "../fit/metrics.js";
 import { checkFitOptions, type FitOptions, notMissingOf } from "../fit/options.js";
 import { checkTrainerThreshold, withTrainer } from "../fit/trainer.js";
+import { bestF1Threshold } from "../goal/tuned-threshold.js";
 import { type Arrays, arraysOf, withHashes } from "../model/manifest.js";
 import { Model } from "../model/model.js";
 import { packCells, packStrings } from "../model/packed-cells.js";
@@ -70,6 +71,7 @@ export async function fit(rows: Table, options: FitOptions = {}): Promise<Model>
       metrics: own?.metrics ?? UNMEASURED,
       notes: [...(rows.source?.notes ?? []), ...notes, ...featured.notes, ...(own?.deployed?.notes ?? [])],
       ...(recipe.kind === "table" && !trainer && { matchesSpellings: true as const }),
+      ...(own && options.threshold === "f1" && { tunedThreshold: true as const }),
       ...(rows.source?.layout && { layout: rows.source.layout }),
       ...(own?.comparison && { deployed: own.comparison.distance }),
     },

@@ -8,6 +8,7 @@ import type { Floats } from "../linalg/matrix.js";
 import type { Block } from "../search/answer.js";
 import { Optimum } from "../solver/optimum.js";
 import type { Edit, Problem } from "../solver/problem.js";
+import type { Rebuilding } from "../solver/rebuilt.js";
 import { storeOptimum } from "../solver/stored-optimum.js";
 import { Ladders, type ProofProgress, rowsToRuleOut } from "./climb.js";
 import { type Finished, inSlices, newControl, nextTurn, type Pool, stop, type Work } from "./work.js";
@@ -50,11 +51,11 @@ export class Engine {
   }
 
   /** On one thread, unless `jobs` asks for more or the edits are a batch of rough ones. */
-  retrain(edits: readonly Edit[], options: RunOptions): Promise<Float64Array[]> {
+  retrain(edits: readonly Edit[], options: RunOptions, rebuilding?: Rebuilding): Promise<Float64Array[]> {
     let threads = this.threadsFor(edits.length, edits[0]?.rough ? options : { jobs: options.jobs ?? 1 });
     // Each thread retrains in as many lanes as it would alone, so there must be room for them all.
     while (this.optimum.lanesFor(threads) < this.optimum.lanesFor(1)) threads--;
-    return this.gather({ kind: "retrain", control: newControl(), edits, threads }, edits.length, options);
+    return this.gather({ kind: "retrain", control: newControl(), edits, rebuilding, threads }, edits.length, options);
   }
 
   solve(solves: Solves, options: RunOptions): Promise<Float64Array[]> {

@@ -7,8 +7,10 @@ import type { Stage } from "../proof/ladder.js";
 import { findNeighbours } from "../proof/neighbours.js";
 import { sweepEach } from "../proof/sweep.js";
 import { answerEach, type Block } from "../search/answer.js";
-import { type Optimum, retrainEach } from "../solver/optimum.js";
+import type { Optimum } from "../solver/optimum.js";
 import type { Edit } from "../solver/problem.js";
+import type { Rebuilding } from "../solver/rebuilt.js";
+import { retrainEach } from "../solver/retrain.js";
 
 /** Counters that the threads on one piece of work share. */
 export type Control = Int32Array;
@@ -23,7 +25,7 @@ export const stop = (control: Control): void => void Atomics.store(control, STOP
 
 export type Work =
   | { kind: "answer"; control: Control; spec: SearchSpec; block: Block; threads: number }
-  | { kind: "retrain"; control: Control; edits: readonly Edit[]; threads: number }
+  | { kind: "retrain"; control: Control; edits: readonly Edit[]; rebuilding?: Rebuilding; threads: number }
   | { kind: "effects"; control: Control; effects: Effects; threads: number }
   | { kind: "intervals"; control: Control; stage: Stage; threads: number }
   | { kind: "solve"; control: Control; solves: Solves; threads: number };
@@ -63,7 +65,8 @@ function* taskOf(optimum: Optimum, work: Work, report: (item: Finished) => void)
   } else {
     for (const share of claim(control, threads)) {
       const edits = work.edits.filter((_, index) => index % threads === share);
-      for (const [at, value] of (yield* retrainEach(optimum, edits)).entries()) tell(share + at * threads, value);
+      for (const [at, value] of (yield* retrainEach(optimum, edits, work.rebuilding)).entries())
+        tell(share + at * threads, value);
     }
   }
 }

@@ -17,6 +17,7 @@ import {
   type NumericKind,
   numericValue,
 } from "./column-kinds.js";
+import { meanAndSpread } from "./refit.js";
 import { byCodePoint } from "./tokens.js";
 import { applyWords, fitWords, type WordRecipe, type WordSettings } from "./words.js";
 
@@ -143,13 +144,9 @@ function badCell(cells: Cells, row: number, name: string, fault: string): InputE
 
 function fitNumbers(kind: NumericKind, cells: Cells): { column: ColumnRecipe; encode: Encoder } {
   const values = readNumbers(kind, cells);
-  const present = values.filter((value) => !Number.isNaN(value));
-  // Summed from the first value, so that a constant column has exactly no spread.
-  const first = present[0] ?? 0;
-  const mean = first + present.reduce((sum, value) => sum + (value - first), 0) / (present.length || 1);
-  const spread = Math.sqrt(present.reduce((sum, value) => sum + (value - mean) ** 2, 0) / (present.length || 1));
+  const { mean, spread, count } = meanAndSpread(values);
   if (!Number.isFinite(spread)) {
-    const largest = present.reduce((most, value) => (Math.abs(value) > Math.abs(most) ? value : most));
+    const largest = values.reduce((most, value) => (Math.abs(value) > Math.abs(most) ? value : most), 0);
     throw badCell(
       cells,
       values.indexOf(largest),
@@ -157,7 +154,7 @@ function fitNumbers(kind: NumericKind, cells: Cells): { column: ColumnRecipe; en
       "is too large to standardise. Mend it, or rescale the column",
     );
   }
-  const column = { ...kind, mean, scale: spread || 1, flagsMissing: present.length < values.length };
+  const column = { ...kind, mean, scale: spread || 1, flagsMissing: count < values.length };
   return { column, encode: encodeNumbers(column, values, cells) };
 }
 
@@ -250,7 +247,7 @@ function featureNamesOf(column: ColumnRecipe): string[] {
   return column.flagsMissing ? [...names, named(MISSING_CATEGORY)] : names;
 }
 
-function widthOf(column: ColumnRecipe): number {
+export function widthOf(column: ColumnRecipe): number {
   if (column.kind === "category") return column.categories.length;
   return (column.kind === "list" ? column.length : 1) + Number(column.flagsMissing);
 }

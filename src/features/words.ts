@@ -4,6 +4,7 @@ import { option } from "../base/options.js";
 import { integer } from "../base/wording.js";
 import { grown } from "../linalg/build-matrix.js";
 import type { SparseMatrix } from "../linalg/matrix.js";
+import { inverseDocumentFrequency } from "./refit.js";
 import { TermTable } from "./term-table.js";
 import { byCodePoint, forEachTerm, needsUnicodeTokenizer, type TermSettings } from "./tokens.js";
 
@@ -65,7 +66,7 @@ export function fitWords(
   const recipe: WordRecipe = {
     ...{ kind, tokenizer, ngrams, minDf, maxFeatures, binary },
     vocabulary: kept.map((term) => terms[term]),
-    ...(kind === "tfidf" && { idf: kept.map((term) => Math.log((1 + texts.length) / (1 + rowsWith[term])) + 1) }),
+    ...(kind === "tfidf" && { idf: kept.map((term) => inverseDocumentFrequency(texts.length, rowsWith[term])) }),
   };
   return { recipe, features: toMatrix(recipe, occurrences) };
 }

@@ -14,6 +14,7 @@ import { storeOptimum } from "../solver/stored-optimum.js";
 import { outcomesOf } from "../task/task.js";
 import { goalAt, hasThreshold, type SearchContext, type ThresholdContext } from "./context.js";
 import { type BoundedLogits, closeBound, coefficientsOf, quickBound, roundedBound } from "./logit-error.js";
+import { rebuiltContext, thresholdShift } from "./rebuilt-context.js";
 import { editOf } from "./spec.js";
 
 /** A set that retraining has confirmed, with the cases' logits afterwards. */
@@ -26,6 +27,8 @@ export interface Flip {
 /** Retrained logits, and the side of the goal on which their error leaves them. */
 export interface CheckedLogits extends BoundedLogits {
   readonly side: Side;
+  /** The goal's, at these logits. */
+  readonly margin: number;
 }
 
 /** About the logit's error before the last step, which then removes most of it. */
@@ -34,6 +37,8 @@ const LOGIT_ERROR = 4e-6;
 const SAFETY = 2;
 /** Under this much work a product, proving the reported logits to `LOGIT_ERROR` costs next to nothing. */
 const SMALL_COST = 1e5;
+/** Well over what a second `fit` leaves of its own training, so that it cannot decide a flip otherwise. */
+const SECOND_FIT_ERROR = 1e-6;
 
 /** Where a rough retraining ended, and there H⁻¹ times the goal's gradient, and that gradient's length in H⁻¹. */
 export interface Start {
@@ -48,12 +53,27 @@ export interface Retrained {
   readonly coefficients?: Float64Array;
 }
 
-export const confirm = (
+function checked({ goal, optimum, spec }: SearchContext, { logits, error }: BoundedLogits): CheckedLogits {
+  const model = outcomesOf(optimum.task, logits, spec.threshold);
+  const { margin } = goal.at(model);
+  const slack = spec.rebuilding ? SECOND_FIT_ERROR : 0;
+  return { logits, error, margin, side: sideOf(-margin, goal.marginError(model, error + slack)) };
+}
+
+/** Where the threshold is tuned again, a flip must pass both the first one and the new one. */
+export function* confirm(
   context: SearchContext,
   units: readonly number[],
   start?: Start,
   flipsOnly = false,
-): Task<CheckedLogits> => confirmEdit(context, editOf(context.spec, units), { start, flipsOnly });
+): Task<CheckedLogits> {
+  const edit = editOf(context.spec, units);
+  const first = yield* confirmEdit(context, edit, { start, flipsOnly });
+  if (first.side !== "flipped" || !context.spec.rebuilding?.tunesThreshold) return first;
+  const shift = yield* thresholdShift(context, edit);
+  const { side, margin } = checked(context, { ...first, logits: first.logits.map((logit) => logit + shift) });
+  return margin > first.margin ? { ...first, side, margin } : first;
+}
 
 export const confirmRetrained = (context: SearchContext, { edit, coefficients }: Retrained): Task<CheckedLogits> =>
   confirmEdit(context, edit, { coefficients, flipsOnly: false });
@@ -63,24 +83,25 @@ export const confirmRetrained = (context: SearchContext, { edit, coefficients }:
  * float64 has no more to give. With `flipsOnly`, logits that hold may be rough.
  */
 function* confirmEdit(
-  context: SearchContext,
+  frozen: SearchContext,
   edit: Edit,
   { start, coefficients, flipsOnly }: { start?: Start; coefficients?: Float64Array; flipsOnly: boolean },
 ): Task<CheckedLogits> {
-  const [{ goal, optimum }, { features }] = [context, context.cases];
-  const { operators, parameters } = optimum.exact;
   const borrowed = new BorrowedVectors();
   let best: CheckedLogits | undefined;
   const isSettled = ({ logits, error }: BoundedLogits): boolean => {
     if (!Number.isFinite(error) || !logits.every(Number.isFinite)) return false;
-    const model = outcomesOf(optimum.task, logits, context.spec.threshold);
-    const side = sideOf(-goal.at(model).margin, goal.marginError(model, error));
-    const isExact = optimum.cost > SMALL_COST || error < LOGIT_ERROR;
+    const result = checked(frozen, { logits, error });
+    const { side } = result;
+    const isExact = frozen.optimum.cost > SMALL_COST || error < LOGIT_ERROR;
     const isFinal = side !== "undecided" && (isExact || (flipsOnly && side === "held"));
-    if (isFinal || !best || error < best.error) best = { logits, error, side };
+    if (isFinal || !best || error < best.error) best = result;
     return isFinal;
   };
   try {
+    const context = yield* rebuiltContext(frozen, edit, borrowed);
+    const [{ optimum }, { features }] = [context, context.cases];
+    const { operators, parameters } = optimum.exact;
     const fit = new Fit(operators, borrowed);
     if (coefficients) {
       const parts = operators.vectors.partsOf(fit.parameters, operators.loss.width);
@@ -89,8 +110,9 @@ function* confirmEdit(
     }
     yield* fit.startFrom(coefficients ? fit.parameters : (start?.parameters ?? parameters));
     applyEdit(fit, optimum, edit);
-    const isThere = coefficients && isSettled(yield* quickBound(optimum, fit, features));
-    if (!isThere && !(yield* settleNearby(context, fit, { start, flipsOnly, borrowed, isSettled }))) {
+    const isNear = !optimum.rescaling?.isFar;
+    const isThere = isNear && coefficients && isSettled(yield* quickBound(optimum, fit, features));
+    if (!isThere && !(isNear && (yield* settleNearby(context, fit, { start, flipsOnly, borrowed, isSettled })))) {
       const reached = operators.vectors.partsOf(yield* coefficientsOf(optimum, fit, borrowed), operators.loss.width);
       const fallback = Float64Array.from(reached.flatMap(({ values }) => [...values]));
       const problem = editedProblem(operators.vectors.arena, optimum, edit);
@@ -150,6 +172,8 @@ function* settleNearby(
   } catch (error) {
     rethrowUnlessUnconverged(error);
   }
+  // The closer bounds read the stored rows entry by entry.
+  if (optimum.rescaling) return false;
   if (width > 1 && isSettled(yield* roundedBound(optimum, fit, features))) return true;
   return isSettled(yield* closeBound(optimum, fit, features));
 }

@@ -1,9 +1,11 @@
 import type { Memo } from "../base/memo.js";
+import type { RawCases } from "../features/refit.js";
 import { type Job, lockstep, type Stopwatch, type Task } from "../linalg/lockstep.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { BorrowedVectors, Vector } from "../linalg/vectors.js";
 import type { Fit } from "../solver/newton.js";
 import { applyEdit, type Optimum } from "../solver/optimum.js";
+import { rebalanced } from "../solver/rebuilt.js";
 import { outcomesOf } from "../task/task.js";
 import type { Goal, GoalValue, Outcomes } from "./goal.js";
 import { withMethods } from "./kinds.js";
@@ -15,6 +17,8 @@ export interface GoalOnCases {
   readonly goal: Goal;
   /** The cases' features. */
   readonly cases: Matrix;
+  /** Where the features are rebuilt, the values that the cases' number columns were read as. */
+  readonly numbers?: RawCases["numbers"];
   /** What the record reports of them, so that it and the search agree on the side even at a tie. */
   readonly before: Outcomes;
 }
@@ -33,6 +37,7 @@ export interface RunContext {
 export interface SearchContext extends RunContext {
   readonly goal: Goal;
   readonly cases: PlacedCases;
+  readonly raw: RawCases;
   readonly before: Outcomes;
   readonly threshold?: ScaledThreshold;
   readonly borrowed: BorrowedVectors;
@@ -72,7 +77,8 @@ export function* openContext(
   const [goal, { before }] = [withMethods(search.goal), search];
   const cases = yield* placeCases(run.optimum, search.cases, borrowed);
   const outOfTime = (): boolean => stopwatch !== undefined && stopwatch.seconds > (run.spec.timeLimit ?? Infinity);
-  return { ...run, goal, cases, before, threshold: scaledThreshold(goal, cases, before), borrowed, outOfTime };
+  const raw = { features: search.cases, numbers: search.numbers ?? [] };
+  return { ...run, goal, cases, raw, before, threshold: scaledThreshold(goal, cases, before), borrowed, outOfTime };
 }
 
 /** The goal under these parameters, with its margin divided by the cases' scale. */
@@ -84,6 +90,20 @@ export function goalAt({ goal, cases, optimum, spec }: SearchContext, parameters
 /** Gives a fit the sample weights of the training set with these units changed. */
 export function applyUnits(fit: Fit, optimum: Optimum, changes: Changes, units: readonly number[]): void {
   applyEdit(fit, optimum, editOf(changes, units));
+}
+
+/** For a float32 fit. Gives the optimum as it stands with any units changed, where its class weights follow them. */
+export function reweigher(
+  optimum: Optimum,
+  { action, rebuilding }: Changes,
+  borrowed: BorrowedVectors,
+): (changes: Changes, units: readonly number[]) => Optimum {
+  if (!rebuilding?.classTotals) return () => optimum;
+  const { vectors, rows, loss } = optimum.rough.operators;
+  const examples = borrowed.take(vectors, rows);
+  const relabelledExamples = action === "relabel" && loss.width === 1 ? borrowed.take(vectors, rows) : examples;
+  return (changes, units) =>
+    rebalanced(optimum, rebuilding.classTotals, editOf(changes, units), { examples, relabelledExamples });
 }
 
 /** Runs one query's many tasks in lockstep. Queries take turns at this, or their lanes would multiply. */

@@ -1,6 +1,7 @@
 import type { Logits } from "../loss/loss.js";
 import type { Action, Method, Status } from "../record/record.js";
 import { classSizes, type Edit, newLabel, type TaskRows, taskOf } from "../solver/problem.js";
+import type { Rebuilding } from "../solver/rebuilt.js";
 import type { DecisionRule } from "./goal.js";
 
 /** Rows by group: group g holds `rows` from `starts[g]` up to `starts[g + 1]`. */
@@ -27,10 +28,12 @@ export interface SearchSpec extends DecisionRule {
   readonly prove?: boolean;
   /** A lower bound at which proving may stop. */
   readonly enough?: number;
+  /** What each retraining fits again. Without it, the features and the class weights are frozen. */
+  readonly rebuilding?: Rebuilding;
 }
 
 /** What a set does, and to which rows. */
-export type Changes = Pick<SearchSpec, "action" | "grouping" | "to">;
+export type Changes = Pick<SearchSpec, "action" | "grouping" | "to" | "rebuilding">;
 
 /** The answer for one goal. */
 export interface SearchResult {

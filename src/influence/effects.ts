@@ -1,6 +1,6 @@
 // Every row's influence on each of several goals, at one changed model: one retraining, and then a solve for each goal.
 
-import { applyUnits } from "../goal/context.js";
+import { applyUnits, reweigher } from "../goal/context.js";
 import type { GoalValue } from "../goal/goal.js";
 import { placeCases } from "../goal/placed-cases.js";
 import type { Changes } from "../goal/spec.js";
@@ -28,13 +28,14 @@ export function* effectsEach(
 ): Task<void> {
   const shared = new BorrowedVectors();
   const fit = trainedFit(optimum.rough, shared);
+  const reweighed = reweigher(optimum, changes, shared)(changes, rows);
   function* task(index: number): Task<void> {
     const borrowed = new BorrowedVectors();
     try {
       const cases = yield* placeCases(optimum, goals[index].cases, borrowed);
       const scorer = new Scorer(optimum, fit, cases, changes, borrowed);
       yield* scorer.solve(goals[index].gradient);
-      scorer.score(changes, rows);
+      scorer.score(changes, rows, reweighed);
       const influences = new Float32Array(scorer.influences.ofRows.values);
       report(
         index,
@@ -48,7 +49,7 @@ export function* effectsEach(
     for (const index of claimed) yield { task: task(index) };
   }
   try {
-    applyUnits(fit, optimum, changes, rows);
+    applyUnits(fit, reweighed, changes, rows);
     if (rows.length > 0) yield* lockstep([{ task: retrainRoughly(fit) }], 1);
     yield* lockstep(jobs(), lanes);
   } finally {

@@ -5,6 +5,7 @@ import { type Changes, forEachRowOf } from "../goal/spec.js";
 import type { BorrowedVectors, Vector, Vectors } from "../linalg/vectors.js";
 import type { Fit } from "../solver/newton.js";
 import type { Optimum, Trained } from "../solver/optimum.js";
+import { addReweighing } from "./balance.js";
 
 /** Room for a score for each row, and for each unit. Without groups the two are the same vector. */
 export interface Influences {
@@ -83,5 +84,11 @@ export function influencesAt(
     ofRows.values[row] *= loss.shareKeptOnReturn(fit.logits.values, examples.values, row, variances.values[row]);
   };
   for (const unit of changes.action === "remove" ? units : []) forEachRowOf(changes.grouping, unit, discount);
+  if (optimum.classTotals) {
+    const byRow = vectors.takeUncleared(ofRows.values.length);
+    rowInfluences(vectors, byRow, fit.slopes, shifts);
+    addReweighing(optimum, changes, units, byRow, ofRows);
+    vectors.release(byRow);
+  }
   sumByUnit(changes, influences);
 }

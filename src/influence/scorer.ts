@@ -52,8 +52,8 @@ export class Scorer {
     yield* refineSolution(operators, curvatures, this.descent, this.direction, tolerance, MOST_SOLVER_STEPS);
   }
 
-  /** From the last solve. `units` are those that the fit has changed. */
-  score(changes: Changes, units: readonly number[]): void {
-    influencesAt(this.optimum, changes, this.fit, this.direction.logits, units, this.influences);
+  /** From the last solve. `units` are those that the fit has changed, and `optimum` has the class weights that go with them. */
+  score(changes: Changes, units: readonly number[], optimum = this.optimum): void {
+    influencesAt(optimum, changes, this.fit, this.direction.logits, units, this.influences);
   }
 }

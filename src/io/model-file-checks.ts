@@ -97,6 +97,7 @@ const MANIFEST = z.object({
     notes: STRINGS,
     layout: LAYOUT.optional(),
     matchesSpellings: z.literal(true).optional(),
+    tunedThreshold: z.literal(true).optional(),
     trainer: z
       .object({
         gives: z.enum(["probabilities", "scores"]),

@@ -82,11 +82,20 @@ export class Incumbent {
     return false;
   }
 
+  get isUnconfirmed(): boolean {
+    return this.trusted !== undefined;
+  }
+
   /** Confirms the set held on trust, if there is one. False if it had to be dropped. */
-  *settle(): Task<boolean> {
+  *confirm(): Task<boolean> {
     const { trusted } = this;
     this.trusted = undefined;
-    const held = !trusted || (yield* this.test(trusted.units, trusted.confirm));
+    return !trusted || (yield* this.test(trusted.units, trusted.confirm));
+  }
+
+  /** The same, and after a failure nothing more is taken on trust. */
+  *settle(): Task<boolean> {
+    const held = yield* this.confirm();
     this.strict ||= !held;
     return held;
   }

@@ -6,6 +6,7 @@ import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
 import type { Intervals } from "../proof/ladder.js";
 import { Incumbent } from "./explorer.js";
+import { closeGap } from "./gap.js";
 import { closeNearMiss, polish, stepwise } from "./polish.js";
 import { type Proof, prove } from "./prove.js";
 import { preferenceOf, Rounds } from "./rounds.js";
@@ -55,7 +56,7 @@ function* findFlip(
   const incumbent = new Incumbent(explorer);
   const influences = explorer.perUnit();
   do {
-    let idle = 0;
+    let [idle, leading] = [0, context];
     for (const goal of context.goal.variants?.(context.before) ?? [context.goal]) {
       const known = incumbent.size;
       const rounds = new Rounds(explorer, incumbent, preference);
@@ -65,9 +66,12 @@ function* findFlip(
       explorer.vectors.copy(influences, explorer.influences);
       yield* preference ? rounds.run() : explore(explorer, incumbent, rounds, influences);
       if (incumbent.size < known || !incumbent.units) explorer.vectors.copy(firstInfluences, influences);
+      if (incumbent.size < known) leading = explorer.context;
       idle = incumbent.size < known ? 0 : idle + 1;
       if (incumbent.size === 1 || context.outOfTime() || idle >= IDLE_VARIANTS + explorer.spareTries) break;
     }
+    explorer.context = leading;
+    if (context.spec.rebuilding) yield* closeGap(explorer, incumbent, preference);
   } while (!(yield* incumbent.settle()));
   return incumbent.confirmed;
 }
@@ -94,7 +98,9 @@ export function* search(context: SearchContext, intervals?: Intervals): Task<Sea
 
   const known = flip?.units.length ?? Number.POSITIVE_INFINITY;
   const proof: Proof =
-    hasThreshold(context) && !preferred ? yield* prove(context, firstInfluences, known, intervals) : { lowerBound: 1 };
+    hasThreshold(context) && !preferred && !context.spec.rebuilding
+      ? yield* prove(context, firstInfluences, known, intervals)
+      : { lowerBound: 1 };
   const { lowerBound, warnings, proofLimit } = proof;
   flip = proof.flip ?? flip;
   if (flip) {

@@ -1,6 +1,6 @@
 import { ConvergenceError } from "../base/errors.js";
 import { confirm, type Start } from "../goal/confirm.js";
-import { applyUnits, goalAt, type SearchContext } from "../goal/context.js";
+import { applyUnits, goalAt, reweigher, type SearchContext } from "../goal/context.js";
 import { roughStep, Scorer } from "../influence/scorer.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector, Vectors } from "../linalg/vectors.js";
@@ -29,6 +29,11 @@ export class SolverExplorer implements Explorer {
   /** v = H⁻¹ times the goal's gradient, at the present model. */
   readonly direction: Direction;
   moves = 0;
+  /** How far the last confirmation's margin was above the one found here. */
+  surprise = 0;
+  /** What rebuilding the features added to the margin of the last set that was confirmed, and that set's size. */
+  private gap = { margin: 0, size: 1 };
+  private readonly reweighed: ReturnType<typeof reweigher>;
   private readonly fit: Fit;
   private readonly scorer: Scorer;
   /** Where the set that waits for confirmation left the parameters and the direction. */
@@ -40,6 +45,7 @@ export class SolverExplorer implements Explorer {
     const { vectors, columns } = optimum.rough.operators;
     this.vectors = vectors;
     this.fit = trainedFit(optimum.rough, borrowed);
+    this.reweighed = reweigher(optimum, spec, borrowed);
     this.scorer = new Scorer(optimum, this.fit, cases, spec, borrowed);
     this.direction = this.scorer.direction;
     this.influences = this.scorer.influences.ofUnits;
@@ -78,9 +84,15 @@ export class SolverExplorer implements Explorer {
       this.vectors.copy(start.parameters, this.fit.parameters);
       this.vectors.copy(start.direction, this.direction.parameters);
     }
+    const frozenMargin = this.margin - this.gapAt(units);
+    const measure = (margin: number): void => {
+      this.surprise = margin - frozenMargin - this.gapAt(units);
+      this.gap = { margin: margin - frozenMargin, size: units.length };
+    };
     return function* () {
       try {
-        const { side, logits } = yield* confirm(context, units, start, true);
+        const { side, logits, margin } = yield* confirm(context, units, start, true);
+        if (start && context.spec.rebuilding) measure(margin / context.cases.scale);
         return side === "flipped" ? { units, logits, to: context.spec.to } : undefined;
       } catch (error) {
         // Such a set is no result, but another may be.
@@ -88,6 +100,11 @@ export class SolverExplorer implements Explorer {
         throw error;
       }
     };
+  }
+
+  /** With no row changed there is no gap. */
+  private gapAt(units: readonly number[]): number {
+    return this.gap.margin * Math.min(units.length / this.gap.size, 1);
   }
 
   /** √(xᵀH⁻¹x): the most that the margin moves for a unit move of the parameters in the Hessian's norm. */
@@ -109,14 +126,15 @@ export class SolverExplorer implements Explorer {
       const labelled = { ...spec, to: bestLabels(this.context, this.direction.logits) };
       this.context = { ...this.context, spec: labelled, classCounts: classCounts.copy(labelled) };
     }
-    this.scorer.score(this.context.spec, this.units);
+    this.scorer.score(this.context.spec, [], this.reweighed(spec, []));
   }
 
   *moveTo(units: readonly number[], isTrial = false): Task<void> {
     const { fit, context } = this;
     this.units = units;
     this.moves++;
-    applyUnits(fit, context.optimum, context.spec, units);
+    const optimum = this.reweighed(context.spec, units);
+    applyUnits(fit, optimum, context.spec, units);
     let isSolved = false;
     for (let count = 1; count <= MOST_NEWTON_STEPS; count++) {
       const { decrement, reach } = yield* roughStep(fit, NEWTON_TOLERANCE);
@@ -127,11 +145,11 @@ export class SolverExplorer implements Explorer {
       if (!isSolved) yield* this.scorer.solve(gradient, far ? SOLVE_TOLERANCE.far : SOLVE_TOLERANCE.near);
       isSolved = true;
       const correction = yield* this.remainingShift();
-      this.margin = margin - correction;
+      this.margin = margin - correction + this.gapAt(units);
       const doubt = DOUBT.step * this.queryLength * decrement + DOUBT.correction * Math.abs(correction);
       if (doubt < Math.abs(this.margin) || decrement < 1e-4) break;
     }
-    this.scorer.score(this.context.spec, this.units);
+    this.scorer.score(context.spec, units, optimum);
   }
 
   /** How far one more Newton step would lower the margin, −v·gradient, which needs no pass over the rows. */

@@ -1,5 +1,6 @@
 // The stored coordinates suit the trained model. A change that saturates or releases rows can leave them useless.
 
+import type { Refit } from "../features/refit.js";
 import { Arena } from "../linalg/arena.js";
 import { forEachDesignRow } from "../linalg/design.js";
 import type { Matrix } from "../linalg/matrix.js";
@@ -9,6 +10,18 @@ import { train } from "./train.js";
 
 /** Sparse rows this few and narrow are made dense, since only dense ones are whitened. */
 const DENSE = { columns: 512, cells: 2e6 };
+
+/** How a view's features differ from the stored ones. */
+export interface Rescaling {
+  readonly refit: Refit;
+  /** A row is no longer than this many times its stored length, plus its entry in `added`. */
+  readonly stretch: number;
+  readonly added?: Float64Array;
+  /** Too far from the stored rows to be trained on them. */
+  readonly isFar: boolean;
+  /** The view's own rows, from the stored ones. Columns keep their stored order. */
+  materialise(stored: Matrix): Matrix;
+}
 
 let spare: Arena | undefined;
 
@@ -45,14 +58,19 @@ function storedFeatures(arena: Arena, { design }: StoredOptimum): Matrix {
 }
 
 /** The stored rows after an edit, to be trained from zero as `fit` would. Columns keep their stored order. */
-export function editedProblem(arena: Arena, rows: LabelledRows & { stored: StoredOptimum }, edit: Edit): Problem {
+export function editedProblem(
+  arena: Arena,
+  rows: LabelledRows & { stored: StoredOptimum; rescaling?: Rescaling },
+  edit: Edit,
+): Problem {
   const { task, penalty, meanWeight } = rows.stored;
   const [labels, weights] = [Float64Array.from(rows.labels), Float64Array.from(rows.weights)];
   for (const row of edit.remove ?? []) weights[row] = 0;
   for (const row of edit.relabel ?? []) labels[row] = newLabel(rows, edit, row);
   for (const [row, count] of edit.times?.entries() ?? []) weights[row] *= count;
   const penalties = { l2: penalty.weights * meanWeight, penalizeIntercept: penalty.intercept > 0 };
-  return { features: storedFeatures(arena, rows.stored), labels, weights, ...task, ...penalties };
+  const features = storedFeatures(arena, rows.stored);
+  return { features: rows.rescaling?.materialise(features) ?? features, labels, weights, ...task, ...penalties };
 }
 
 export const trainAfresh = (problem: Problem): Float64Array => train(problem, undefined, spareArena());

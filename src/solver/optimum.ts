@@ -1,18 +1,17 @@
-import { ConvergenceError } from "../base/errors.js";
 import { Memo } from "../base/memo.js";
 import type { Arena } from "../linalg/arena.js";
 import { elementCount, productsOf } from "../linalg/design.js";
-import { type BothWays, lockstep, type Task } from "../linalg/lockstep.js";
+import type { BothWays, Task } from "../linalg/lockstep.js";
 import type { Floats, Matrix } from "../linalg/matrix.js";
 import { batchWidthOf } from "../linalg/sparse-sweep.js";
-import { BorrowedVectors, type Vector, Vectors } from "../linalg/vectors.js";
+import { type BorrowedVectors, type Vector, Vectors } from "../linalg/vectors.js";
 import type { LearningTask } from "../task/task.js";
-import { editedProblem, trainAfresh } from "./afresh.js";
-import { givenCoefficients, placePoint } from "./columns.js";
+import type { Rescaling } from "./afresh.js";
+import { placePoint } from "./columns.js";
 import { inverseBy } from "./common-block.js";
 import { transformOf } from "./coordinates.js";
-import { converge, Fit, sizeOf } from "./newton.js";
-import { exactOperators, type Operators, stackedMap, stackedOperators, transformedOperators } from "./operators.js";
+import { Fit } from "./newton.js";
+import { exactOperators, type Operators, stackedOperators, transformedOperators } from "./operators.js";
 import { type Edit, newLabel, type TaskRows, taskOf } from "./problem.js";
 import type { StoredOptimum } from "./stored-optimum.js";
 
@@ -52,6 +51,9 @@ export class Optimum {
   readonly taskRows: TaskRows;
   readonly task: LearningTask;
   readonly memo = new Memo();
+  /** Only in a view from rebuilt.ts: the totals that its class weights balance, and how its features differ. */
+  readonly classTotals?: readonly number[];
+  readonly rescaling?: Rescaling;
 
   constructor(
     arena: Arena,
@@ -196,52 +198,4 @@ export function applyEdit(fit: Fit, optimum: Optimum, edit: Edit): void {
   for (const row of edit.relabel ?? []) optimum.relabel(fit.examples, row, newLabel(optimum, edit, row));
   for (let row = 0; edit.times && row < edit.times.length; row++) optimum.repeat(fit.examples, row, edit.times[row]);
   fit.refresh();
-}
-
-const RETRAINING_GOAL = 1e-7;
-/** A rough model is done after a step this share of its first, which leaves it about 1% of the way short. */
-const ROUGH = { share: 0.1, tolerance: 0.1, steps: 10, solverSteps: 200 };
-
-/** False if a few loose steps do not get there. */
-function* approach(fit: Fit, helper: Optimum["helper"]): Task<boolean> {
-  for (let [count, first] = [0, 0]; count < ROUGH.steps; count++) {
-    const step = yield* fit.step({ tolerance: () => ROUGH.tolerance, helper, mostSteps: ROUGH.solverSteps });
-    first ||= step.decrement;
-    if (step.solve.converged && step.decrement <= ROUGH.share * first) return true;
-  }
-  return false;
-}
-
-/** The converged coefficients after each edit. */
-export function* retrainEach(optimum: Optimum, edits: readonly Edit[]): Task<Float64Array[]> {
-  const { exact, helper, stored, transform } = optimum;
-  const { loss, vectors, columns } = exact.operators;
-  const results = new Array<Float64Array>(edits.length);
-
-  function* retrain(edit: Edit, index: number): Task<void> {
-    const borrowed = new BorrowedVectors();
-    try {
-      const [fit, coefficients] = [trainedFit(exact, borrowed), borrowed.take(vectors, columns)];
-      const parts = vectors.partsOf(coefficients, loss.width);
-      applyEdit(fit, optimum, edit);
-      try {
-        if (!(edit.rough && (yield* approach(fit, helper))))
-          yield* converge(fit, { goal: RETRAINING_GOAL, isEnough: (step) => sizeOf(step) < RETRAINING_GOAL, helper });
-        yield* stackedMap(vectors, loss.width, transform.forward)(fit.parameters, coefficients);
-      } catch (error) {
-        if (!(error instanceof ConvergenceError)) throw error;
-        const [fresh, { length }] = [trainAfresh(editedProblem(vectors.arena, optimum, edit)), parts[0].values];
-        for (const [at, { values }] of parts.entries()) values.set(fresh.subarray(at * length, (at + 1) * length));
-      }
-      results[index] = givenCoefficients(stored.columnMap, parts);
-    } finally {
-      borrowed.release();
-    }
-  }
-
-  yield* lockstep(
-    edits.map((edit, index) => ({ task: retrain(edit, index) })),
-    optimum.lanesFor(1),
-  );
-  return results;
 }
