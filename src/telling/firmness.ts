@@ -42,7 +42,7 @@ function underNoise(record: Checked, { tried, held, randomFlips }: Controls): Se
   const needed = `A flip must hold in ${integer(asked - missesAllowed(asked))} of ${integer(asked)}, so this is none.`;
   const holding =
     tried > 0
-      ? `The ${isUnstable ? "change" : "flip"} held in ${integer(held)} of ${counted(tried, "rerun")}.`
+      ? `The ${status === "flipped" ? "flip" : "change"} held in ${integer(held)} of ${counted(tried, "rerun")}.`
       : isUnstable && "No rerun of this set was made.";
   return [
     ...about("firmness", [holding && (isUnstable ? `${holding} ${needed}` : holding)], isUnstable),

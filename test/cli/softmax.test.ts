@@ -49,7 +49,7 @@ test("an audit tells apart what is the target already, and another target is ano
   const rows = parse(read("a.csv"), { columns: true }) as Record<string, string>[];
   const flipped = rows.filter(({ status }) => status === "flipped");
   expect(flipped).toEqual(rows.filter((row) => row.before_label !== "billing"));
-  expect(stdout).toContain(`The rest: ${rows.length - flipped.length} already the target.`);
+  expect(stdout).toContain(`For ${rows.length - flipped.length} predictions, the target wins already.`);
   expect(stdout).toMatch(/switches of label.*account +billing +\d/s);
   for (const row of flipped) {
     expect(JSON.parse(row.after_probabilities)[row.before_label]).toBe(Number(row.after_probability));
