@@ -34,6 +34,16 @@ function commandsOf(page: string): string[] {
     );
 }
 
+function blocksOf(page: string, language: string): string[] {
+  return Array.from(read(page).matchAll(new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, "gs")), ([, block]) => block);
+}
+
+/** The lines that a page shows as output, and that none of its commands printed. */
+function neverPrinted(page: string, outputs: string[]): string[] {
+  const printed = new Set([...outputs.join("\n").split("\n"), "…"]);
+  return blocksOf(page, "text").flatMap((block) => block.split("\n").filter((line) => !printed.has(line)));
+}
+
 async function outputOf(line: string, folder: string): Promise<string> {
   const [, ...args] = Array.from(line.matchAll(/"([^"]*)"|\S+/g), ([word, quoted]) => quoted ?? word);
   const { status, stdout, stderr } = await run(args, { cwd: folder });
@@ -77,22 +87,24 @@ test("the manual's commands run as written, on the bundled example", async () =>
     "guide/verifying",
     "guide/own-training",
   ];
+  const outputs: string[] = [];
   const lines = pages
     .flatMap((page) => commandsOf(`docs/${page}.md`))
     .filter((line) => !/--(vectors|encoder|trainer) /.test(line));
   expect(lines.length).toBeGreaterThan(10);
-  for (const line of lines) await outputOf(line, folder);
+  for (const line of lines) outputs.push(await outputOf(line, folder));
+  for (const guide of ["contesting", "auditing"]) expect(neverPrinted(`docs/guide/${guide}.md`, outputs)).toEqual([]);
 });
 
 test("the guide to repair leads from a wrong prediction to a model that gets it right", async () => {
   const [page, folder] = ["docs/guide/repairing.md", join(cwd, "repair")];
   await run(["demo", "--save", folder]);
-  writeFileSync(join(folder, "cases.csv"), read(page).split(/```(?:csv)?\n/)[2]);
+  writeFileSync(join(folder, "cases.csv"), blocksOf(page, "csv")[0]);
   const outputs: string[] = [];
   for (const line of ["flipset fit train.csv -o model.flipset", ...commandsOf(page)])
     outputs.push(await outputOf(line, folder));
-  const [, shared, wrong, first, second, , right] = outputs;
-  expect(shared).toMatch(/share\n.*“free”/);
+  expect(neverPrinted(page, outputs)).toEqual([]);
+  const [, wrong, first, second, , right] = outputs;
   expect(wrong).toMatch(/Before +spam/);
   expect([first, second].map((output) => /m1885|m2734/.test(output))).toEqual([true, false]);
   expect(right).toMatch(/Before +ham/);

@@ -2,6 +2,7 @@
 
 import type { Model } from "../model/model.js";
 import type { RecordQuery, Trait } from "../record/record.js";
+import { isMixed } from "../record/traits.js";
 import { type BinnedColumn, binnedColumns, casesWith, type Run } from "./traits.js";
 
 const MOST_TRAITS = 5;
@@ -59,7 +60,7 @@ function strataOf(model: Model, rows: readonly number[]): Stratum[] {
         : { label: model.classes[only], ofSet: drawn[only], ofTraining: among[only] }),
     };
   };
-  const parts = [...drawn.keys()].filter((label) => drawn[label] > 1 && drawn[label] < rows.length);
+  const parts = [...drawn.keys()].filter((label) => drawn[label] > 1 && isMixed(drawn));
   return [undefined, ...parts].map(stratumOf);
 }
 

@@ -48,3 +48,7 @@ export function traitInWords(trait: Trait, sizes: { rows: number; trainingRows: 
   const training = `${shareText(trait.inTraining, trainingRows)} of the training rows (${integer(trait.inTraining)})`;
   return `${which} have ${traitName(trait)}, against ${training}.${casesText(trait.inCases, cases)}`;
 }
+
+/** Whether a set with these counts of each label has more than a few stray rows beside its commonest label. */
+export const isMixed = (counts: readonly number[]): boolean =>
+  Math.max(...counts) <= 0.9 * counts.reduce((sum, count) => sum + count, 0);

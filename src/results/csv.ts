@@ -52,6 +52,7 @@ const COLUMNS: Readonly<Record<string, (record: FlipRecord) => Cell>> = {
   doubts: ({ doubts }) => json(doubts),
   resampled_models: ({ resampled }) => resampled?.models,
   resampled_differ: ({ resampled }) => resampled?.differ,
+  controls_unchanged_flips: ({ controls }) => controls?.unchangedFlips,
 };
 
 /**

@@ -2,7 +2,7 @@
 
 import { counted, integer } from "../base/wording.js";
 import type { FlipRecord, Trait } from "../record/record.js";
-import { traitName } from "../record/traits.js";
+import { isMixed, traitName } from "../record/traits.js";
 import { quotedLabel } from "./labels.js";
 import { about, type Facts, type Sentence } from "./sentence.js";
 
@@ -33,8 +33,8 @@ function mixOfLabels(rowsByLabel: Readonly<Record<string, number>>, facts: Facts
   const parts = Object.entries(rowsByLabel).map(([label, count]) => `${integer(count)} ${quotedLabel(facts, label)}`);
   return (
     `The set has rows of ${facts.classes.length > 2 ? "several" : "both"} labels: ${parts.join(", ")}. ` +
-    "A row can hold up a decision in two ways: it is like the case and has the decided label, or it is unlike the case " +
-    "and has another, which teaches the model that what the case has counts against that label."
+    "Rows with the decided label hold a decision up by being like the case. The others do so by being unlike it, " +
+    "since what the case has then counts against their label."
   );
 }
 
@@ -53,7 +53,7 @@ export function traitSentences(
     })),
     ...about("traits", [
       common?.length === 0 && rows.length > 1 && nothing,
-      rowsByLabel && mixOfLabels(rowsByLabel, facts),
+      rowsByLabel && isMixed(Object.values(rowsByLabel)) && mixOfLabels(rowsByLabel, facts),
     ]),
   ];
 }

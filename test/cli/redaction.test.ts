@@ -13,7 +13,7 @@ import { run, temporaryFolder } from "./run.js";
 const MARKER = /secret|writer/;
 const cwd = temporaryFolder();
 const rows = mailRows().map((row) => ({ ...row, text: row.label === "spam" ? `${row.text} secretword` : row.text }));
-const cases = [{ id: "mine", text: QUERY, label: "ham" }];
+const cases = [{ id: "mine", text: "meeting lunch", label: "spam" }];
 const others = mailRows(40, 3).map(({ text, label }, at) => ({ id: `secretperson${at}`, text, label }));
 const changed = rows.flatMap(({ id, label }) => (label === "spam" ? id : [])).slice(0, 20);
 const model = await fit(rows);
