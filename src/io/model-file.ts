@@ -44,6 +44,7 @@ const TYPES: Record<keyof Arrays, readonly string[]> = {
   coefficients: ["float64"],
   deployed_coefficients: ["float64"],
   probe: ["float64"],
+  original: ["uint8"],
 };
 
 /** Writes one file that holds the training rows, the features and the coefficients. */
@@ -112,6 +113,7 @@ function shapesOf({ shape, columns, classes }: Manifest, arrays: Arrays): Record
     coefficients,
     deployed_coefficients: coefficients,
     probe: [arrays.probe?.length ?? 0],
+    original: [arrays.original?.length ?? 0],
   };
 }
 
@@ -169,7 +171,7 @@ function readArrays(zip: Zip, manifest: Manifest): Arrays {
   const absent = [
     manifest.settings.trainer ? "coefficients" : "probe",
     ...(isSparse ? [] : ["indices", "indptr"]),
-    ...(zip.has("deployed_coefficients.npy") ? [] : ["deployed_coefficients"]),
+    ...["deployed_coefficients", "original"].filter((name) => !zip.has(`${name}.npy`)),
   ];
   const names = (Object.keys(TYPES) as (keyof Arrays)[]).filter((name) => !absent.includes(name));
   const decoded = names.map((name) => {

@@ -46,6 +46,8 @@ export type Arrays = {
   /** What the trainer said of a few training rows, by which a later run can tell whether it repeats itself. */
   readonly probe?: Float64Array;
   readonly deployed_coefficients?: Float64Array;
+  /** The training file, gzipped, for corrected tables. */
+  readonly original?: Uint8Array;
 };
 
 // Coefficients may differ between machines, and a cell's type between a CSV file and its JSON twin.
@@ -62,7 +64,8 @@ export async function withHashes(
   sha256 = portableSha256,
 ): Promise<Manifest> {
   const digests = await Promise.all(
-    arrayEntries(arrays).map(async ([name, data]) => {
+    // In neither hash, so that a reader that does not know it can ignore it. It is checked against the cells when used.
+    arrayEntries({ ...arrays, original: undefined }).map(async ([name, data]) => {
       return [name, { type: typeName(data), blocks: await blockDigests(data, sha256) }] as const;
     }),
   );
