@@ -1,5 +1,6 @@
 // How a prediction moves as a set's rows are changed, for a report and for a notebook.
 
+import { PARTICIPLES } from "../base/wording.js";
 import type { CurvePoint } from "../query/evidence.js";
 import { leadingLabels } from "../record/classes.js";
 import type { FlipRecord } from "../record/record.js";
@@ -7,7 +8,6 @@ import { number, percent } from "../telling/figures.js";
 import { fullLabelName, labelName } from "../telling/labels.js";
 import type { Facts } from "../telling/sentence.js";
 import { type Chart, type ChartOptions, classCurvesChart, curveChart } from "./charts.js";
-import { PARTICIPLES } from "./words.js";
 
 const MOST_CURVES = 4;
 

@@ -1,4 +1,5 @@
 import { DOUBT_MEANING, PARTICIPLES } from "../base/wording.js";
+import { commonTraits } from "../cause/common.js";
 import { factsOf } from "../model/facts.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
@@ -72,7 +73,11 @@ export async function explainReport(
   for (const { id } of apart) reasons.delete(id);
   const doubts = options.redact ? await doubtsByRow(model, [record], options) : undefined;
   const context = { model, facts, queries, options, reasons, doubts };
-  const told = tell(record, facts);
+  // A what-if's record and an audit's have no traits of their own.
+  const { rows, query, settings, common } = record;
+  const traits =
+    options.redact || rows.length === 0 ? undefined : (common ?? commonTraits(model, rows, [query], settings.groupBy));
+  const told = tell({ ...record, common: traits }, facts);
   const hasSet = record.rows.length > 0;
   const replay = hasSet && queries ? { record, query: queries.features, subject: "the retraining" } : undefined;
   const body = [

@@ -6,7 +6,7 @@ import { fit } from "../../src/api/fit.js";
 import { whatIf } from "../../src/api/whatif.js";
 import { auditReport } from "../../src/report/audit-report.js";
 import { explainReport } from "../../src/report/explain-report.js";
-import { percent } from "../../src/report/words.js";
+import { percent } from "../../src/telling/figures.js";
 import { verify } from "../../src/verify/verify.js";
 import { mailModel, mailRows, QUERY } from "../verify/examples.js";
 import { recordsIn, textOf } from "./reading.js";
@@ -55,6 +55,7 @@ describe("the decision report", () => {
     expect(parseHTML(page).document.querySelector("section > table")?.textContent).toContain("a duplicate");
     expect(textOf(page)).toContain("checked by phone");
     expect(textOf(page)).toContain("Other decisions that change");
+    expect(textOf(page)).toContain("What the rows share");
   });
 
   test("copes with a record that has no set", async () => {
