@@ -80,11 +80,11 @@ class Column:
                 values = pd.to_numeric(scalars, errors="coerce")
             numbers = values.to_numpy(dtype=float, na_value=np.nan).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
             return list(np.where(np.isfinite(numbers), numbers.astype(object), np.array(None)))
-        cells = [_category(cell) for cell in values]
+        cells = [plain_cell(cell) for cell in values]
         return ["" if cell is None else str(cell) for cell in cells] if self.kind == "text" else cells
 
 
-def _category(cell: Any) -> Any:
+def plain_cell(cell: Any) -> Any:
     if pd.api.types.is_scalar(cell) and pd.isna(cell):
         return None
     if isinstance(cell, np.number | np.bool_):

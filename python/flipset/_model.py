@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 
 import pandas as pd
 
+from ._arguments import reasons_by_id, relabels
 from ._engine import Json, file_path
 from ._errors import InputError, TrainerError, warn
 from ._progress import BUDGET, CLOCK, COUNT, progress_bar, show_best, show_search
@@ -70,9 +71,9 @@ class Model:
             margin: A set counts only if it carries the probability this far past the threshold.
             max_k: The most rows that a set may have.
             time_limit: The most seconds to search for.
-            protect: Index values of rows that no set may hold.
-            only: Index values of the only rows that a set may hold.
-            group_by: A column of X. Rows that share its value are changed together.
+            protect: Rows that no set may hold, as values from the index of X or as a mask.
+            only: The only rows that a set may hold.
+            group_by: A column of X, or a Series of each row's group. Rows that share a value are changed together.
             alternatives: Look for this many further sets, none sharing a row with another.
             evidence: Retrain without each row alone, for all of the set or for this many of its first rows.
             redact: Leave the training rows' content out of the result, and of all that it shows or writes.
@@ -126,7 +127,7 @@ class Model:
         """Finds one set of training rows whose change gives every query its label. The other keywords are `explain`'s.
 
         Args:
-            labels: The right label for each query, in order.
+            labels: The right label for each query: in order, or by their index in a Series or a dict.
             test: Other queries. Those whose decision changes are listed in `record["others"]`.
             test_labels: Their right labels, to tell the changes for the better from those for the worse.
         """
@@ -148,10 +149,11 @@ class Model:
         if test is None and test_labels is not None:
             raise InputError("`test_labels` are the labels of `test`. Give that too.")
         batch = session.layout.batch(queries, "queries")
-        cases = session.labelled(session.queries.register(batch), labels, "labels")
-        others = [] if test is None else session.cases(test, "test")
-        if test_labels is not None:
-            others = session.labelled(others, test_labels, "test_labels")
+        cases = session.labelled(batch, labels, "labels")
+        if test_labels is None:
+            others = [] if test is None else session.cases(test, "test")
+        else:
+            others = session.labelled(session.layout.batch(test, "test"), test_labels, "test_labels")
         given = {"queries": cases, "test": others, "options": options, "names": session.label_names(names)}
         return self._search("repair", given, partial(Repair, session, index=index_of(batch)), progress)
 
@@ -280,22 +282,19 @@ class Model:
         names: Mapping[Any, str] | None = None,
         progress: bool = True,
     ) -> Result:
-        """Retrains with your own changes. Rows are named by their values in the index of X.
+        """Retrains with your own changes. Rows are named by their values in the index of X, or by a mask.
 
         Args:
-            relabel: New labels by row. With two classes, a list of rows will do.
+            relabel: New labels by row, as a dict or a Series. With two classes, a list of rows will do.
             reasons: Why each row is changed, for the report.
             test: Other queries. Those whose decision changes are listed in `record["others"]`.
         """
         session = self._session
-        ids = session.ids
-        if not isinstance(reasons, Mapping | None):
-            raise InputError(f"`reasons` is {reasons!r}. It must be a dict of texts by row.")
         options = session.options(
             remove=remove,
             target=target,
-            relabel=self._relabels(relabel),
-            reasons={ids.names[row]: why for value, why in (reasons or {}).items() for row in ids.rows_of(value, "reasons")},
+            relabel=relabels(relabel, session.ids, session.labels),
+            reasons=reasons_by_id(reasons, session.ids),
             protect=protect,
             margin=margin,
             repeats=repeats,
@@ -313,15 +312,18 @@ class Model:
         *,
         protect: Iterable[Any] | None = None,
         only: Iterable[Any] | None = None,
+        group_by: Any = None,
         prove: bool = False,
         progress: bool = True,
     ) -> Verification:
         """Trains afresh, and confirms or refutes results, records, the table from `audit`, or a report or JSON file.
 
         `protect` and `only` are needed for a list so long that the record holds only its hash.
+        `group_by` is needed for groups that are no column of X, unless this model was asked about them.
         `prove` also tries every set that a lower bound or an "impossible" rules out.
         """
         records = records_of(results, "results", self._session.engine.call)
+        self._session.send_groups_of(records, group_by)
         given = {"records": records, "options": self._session.options(protect=protect, only=only, prove=prove)}
         with progress_bar(progress, "Verifying", COUNT, len(records)) as bar:
             redact = any("redacted" in record for record in records)
@@ -391,19 +393,3 @@ class Model:
                 raise
         warn(found["warnings"])
         return result_of(found)
-
-    def _relabels(self, relabel: Iterable[Any] | Mapping[Any, Any] | None) -> list[str] | None:
-        ids, labels = self._session.ids, self._session.labels
-        many = len(labels.classes) > 2
-        if not isinstance(relabel, Mapping):
-            if (names := ids.names_of(relabel, "relabel")) and many:
-                raise InputError(f"With more than two classes, `relabel` must be a dict of new labels, from {labels.classes}.")
-            return names
-        entries = []
-        for value, label in relabel.items():
-            name = labels.name_of(label, "`relabel` has")
-            for row in ids.rows_of(value, "relabel"):
-                if labels.names[labels.codes[row]] == name:
-                    raise InputError(f"Row {value!r} is already labelled {label!r}. Give it another label.")
-                entries.append(f"{ids.names[row]}={name}" if many else ids.names[row])
-        return entries

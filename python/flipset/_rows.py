@@ -81,14 +81,14 @@ def index_of(rows: Any) -> pd.Index:
     return rows.index if isinstance(rows, pd.DataFrame | pd.Series) else pd.RangeIndex(count_of(rows))
 
 
-def aligned(values: Any, rows: Any, name: str) -> list[Any]:
+def aligned(values: Any, rows: Any, name: str, code: str = "bad-value") -> list[Any]:
     """A value for each of the rows. A dict goes by their index, as a Series does if they are pandas too. Others go in order."""
     index = index_of(rows)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
     if isinstance(values, Mapping):
         if absent := [key for key in index if key not in values]:
-            raise InputError(f"`{name}` has nothing for the row {absent[0]!r}. Give a value for each row.", "bad-value")
+            raise InputError(f"`{name}` has nothing for the row {absent[0]!r}. Give a value for each row.", code)
         return [values[key] for key in index]
     if isinstance(values, pd.Series) and isinstance(rows, pd.DataFrame | pd.Series) and not values.index.equals(index):
         if values.index.is_unique and index.isin(values.index).all():
@@ -99,7 +99,7 @@ def aligned(values: Any, rows: Any, name: str) -> list[Any]:
             )
     listed = list(np.asarray(values, dtype=object).ravel())
     if len(listed) != len(index):
-        raise InputError(f"`{name}` has {len(listed)} values for {len(index)} rows. Give one for each.", "bad-value")
+        raise InputError(f"`{name}` has {len(listed)} values for {len(index)} rows. Give one for each.", code)
     return listed
 
 
@@ -117,8 +117,8 @@ def name_of(value: object) -> str:
 class Ids:
     """The index of X. The engine knows a row by its index value if those are all distinct, and else by its position."""
 
-    def __init__(self, index: pd.Index) -> None:
-        self._X, self.index = index.to_series(), index
+    def __init__(self, X: Any) -> None:
+        self._X, self.index = X, index_of(X)
         names = [name_of(value) for value in self.index]
         self._positions = np.arange(len(names))
         self.names = names if all(names) and len(set(names)) == len(names) else [str(row) for row in range(len(names))]

@@ -6,14 +6,13 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-import numpy as np
-
+from ._arguments import group_cells, group_name, is_grouping
 from ._corrected import corrected_file
 from ._engine import CLOSED, Arrays, Engine, Json, as_json
 from ._errors import EngineError, InputError, warn, withheld_warnings
 from ._layout import Layout, arrays_of, as_matrix
 from ._queries import Queries
-from ._rows import Ids, count_of, index_of, printable, take
+from ._rows import Ids, aligned, count_of, printable, take
 from ._trainer import Trainer
 from ._training import Training
 
@@ -43,25 +42,25 @@ def _answer(trainer: Trainer, training: Training, layout: Layout, request: Json)
 class Session:
     def __init__(self, training: Training, deployed: Any = None) -> None:
         """`deployed` is the estimator as it was given, if it was fitted already."""
-        self._prepare(training, deployed)
+        self._prepare(training, deployed, {})
         self.summary = self._start()
 
-    def __getstate__(self) -> tuple[Training, Any, Json]:
-        return self.training, self._deployed, self.summary
+    def __getstate__(self) -> tuple[Training, Any, Json, Json]:
+        return self.training, self._deployed, self._groupings, self.summary
 
-    def __setstate__(self, state: tuple[Training, Any, Json]) -> None:
+    def __setstate__(self, state: tuple[Training, Any, Json, Json]) -> None:
         """Loading starts no process and trains nothing. The first question does."""
-        training, deployed, self.summary = state
-        self._prepare(training, deployed)
+        training, deployed, groupings, self.summary = state
+        self._prepare(training, deployed, groupings)
 
-    def _prepare(self, training: Training, deployed: Any) -> None:
+    def _prepare(self, training: Training, deployed: Any, groupings: Json) -> None:
         self.training, self.X, self.labels = training, training.X, training.labels
-        self.ids = Ids(index_of(self.X))
+        self.ids = Ids(self.X)
         self.layout = Layout(self.X)
         self.queries = Queries(self.layout)
         roles = ["id", "label"] if training.weights is None else ["id", "label", "weight"]
         self._role_names = {role: self.layout.names.claim(role) for role in roles}
-        self._threshold, self._deployed = training.threshold, deployed
+        self._deployed, self._groupings = deployed, groupings
         self._trainer = Trainer(training, self.queries)
         self._engine: Engine | None = None
         self._starting = threading.Lock()
@@ -110,14 +109,15 @@ class Session:
             text=next((column.name for column in layout.columns if column.kind == "text"), None),
             categorical=[column.name for column in layout.columns if column.kind == "category"],
             positive=labels.names[1] if len(labels.names) == 2 else None,
-            threshold=self._threshold,
+            threshold=self.training.threshold,
         )
         columns = [(names[role], cells) for role, cells in roles.items()]
+        given = {"options": options, "estimator": self.training.description}
         if layout.frame is None:
             matrix = as_matrix(self.X)
-            fitted = engine.call("fit", {"columns": columns, "shape": matrix.shape, "options": options}, arrays_of(matrix))
+            fitted = engine.call("fit", {**given, "columns": columns, "shape": matrix.shape}, arrays_of(matrix))
         else:
-            fitted = engine.call("fit", {"columns": columns + layout.cells(self.X), "options": options})
+            fitted = engine.call("fit", {**given, "columns": columns + layout.cells(self.X)})
         warn(fitted["warnings"])
         if not self.ids.index.is_unique:
             warn(["The index of X has duplicates, so an id may stand for several rows. Go by `rows`, or reset the index."])
@@ -130,18 +130,41 @@ class Session:
         if given.get("target") is not None:
             given["target"] = self.labels.name_of(given["target"], "`target` is")
         if given.get("group_by") is not None:
-            given["group_by"] = self.layout.column_named(given["group_by"])
+            given["group_by"] = self._group_column(given["group_by"])
         return engine_options(**given)
+
+    @property
+    def _columns(self) -> list[str]:
+        return [*self._role_names.values(), *(column.name for column in self.layout.columns)]
+
+    def _group_column(self, group_by: Any) -> str:
+        if not is_grouping(group_by):
+            return self.layout.column_named(group_by)
+        cells = group_cells(group_by, self.X)
+        name = group_name(group_by, cells, self.layout, dict.fromkeys(self._columns) | self._groupings)
+        if name not in self._columns:
+            self._groupings[name] = cells
+            self.engine.call("group", {"name": name, "cells": cells})
+        return name
+
+    def send_groups_of(self, records: list[Json], group_by: Any) -> None:
+        """A record names its groups, but does not hold them."""
+        named = [record["settings"].get("groupBy") for record in records if isinstance(record.get("settings"), dict)]
+        for name in {name for name in named if isinstance(name, str)} - set(self._columns):
+            cells = group_cells(group_by, self.X) if is_grouping(group_by) else self._groupings.get(name)
+            if cells is None:
+                raise InputError(
+                    f"A record groups the rows by {name!r}, which is no column of X. Give that Series as `group_by`."
+                )
+            self.engine.call("group", {"name": name, "cells": cells})
 
     def cases(self, queries: Any, name: str) -> list[Json]:
         return self.queries.register(self.layout.batch(queries, name))
 
-    def labelled(self, cases: list[Json], labels: Any, name: str) -> list[Json]:
+    def labelled(self, batch: Any, labels: Any, name: str) -> list[Json]:
         """A label that y does not have is left out, and the engine names its case."""
-        values = np.asarray(labels, dtype=object).ravel().tolist()
-        if len(values) != len(cases):
-            raise InputError(f"`{name}` has {len(values)} labels for {len(cases)} rows. Give one for each.", "bad-labels")
-        names = map(self.labels.known_name, values)
+        names = map(self.labels.known_name, aligned(labels, batch, name, "bad-labels"))
+        cases = self.queries.register(batch)
         return [case if label is None else {**case, "label": label} for case, label in zip(cases, names, strict=True)]
 
     def one_case(self, query: Any) -> Json:
@@ -182,12 +205,8 @@ class Session:
     def _compare_with_deployed(self, case: Json, refit_name: str) -> list[str]:
         """A warning, if the estimator as it was given decides otherwise than its refit."""
         source, position = self.queries.find({field: value for field, value in case.items() if field != "label"})
-        query = take(source, [position])
         try:
-            if self._threshold is None:
-                decided = np.ravel(self._deployed.predict(query)).tolist()[0]
-            else:
-                decided = self.labels.classes[int(self._deployed.predict_proba(query)[0][1] > self._threshold)]
+            decided = self.labels.value_of(self.training.decide(self._deployed, take(source, [position])))
             if decided == (refit := self.labels.value_of(refit_name)):
                 return []
             fault = f"predicts {decided!r} for query {case['id']!r}, but a refit on X and y predicts {refit!r}"

@@ -78,6 +78,11 @@ class Training:
         with config_context(**self.config):
             return predictions_of(fitted, batches, self.labels, decides=self.threshold is None)
 
+    def decide(self, fitted: Any, query: Any) -> str:
+        """The engine's name for the label of one row."""
+        reply = self.predict(fitted, [query])
+        return str(reply["labels"][0]) if "labels" in reply else self.labels.names[reply["probabilities"][0][1] > self.threshold]
+
     def surrogate_features(self, fitted: Any) -> SurrogateFeatures | None:
         """None leaves the surrogate to the engine's own features of the rows."""
         features = self.features

@@ -2,6 +2,8 @@ import flipset
 import numpy as np
 import pandas as pd
 import pytest
+from flipset import _session
+from flipset._engine import Engine
 from sklearn.linear_model import LogisticRegression
 
 
@@ -36,3 +38,26 @@ def model(X, y):
 @pytest.fixture(scope="session")
 def result(model, query):
     return model.explain(query)
+
+
+class LentEngine(Engine):
+    def close(self):
+        pass
+
+
+@pytest.fixture(scope="session")
+def lent_engine():
+    engine = LentEngine(None)
+    yield engine
+    Engine.close(engine)
+
+
+@pytest.fixture
+def one_engine(lent_engine, monkeypatch):
+    """Starting Node costs more than a test's trainings, so tests that fit one model at a time share a process."""
+
+    def lend(trainer):
+        lent_engine._trainer = trainer
+        return lent_engine
+
+    monkeypatch.setattr(_session, "Engine", lend)

@@ -20,6 +20,8 @@ from sklearn.svm import LinearSVC
 from sklearn.utils import _safe_indexing as take
 from xgboost import XGBClassifier
 
+pytestmark = pytest.mark.usefixtures("one_engine")
+
 
 def explain_and_refit(estimator, X, y, query):
     with flipset.fit(estimator, X, y) as model:

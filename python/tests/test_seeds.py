@@ -65,7 +65,7 @@ def test_each_seed_is_a_stream_of_its_own_and_0_is_the_users(estimator, X, y):
     assert len(set(by_seed)) == 4 and by_seed[1] == by_seed[-1]
 
 
-def test_an_unseeded_estimator_gets_a_seed_and_its_twin_another(X, y, query):
+def test_an_unseeded_estimator_gets_a_seed_and_its_twin_another(one_engine, X, y, query):
     forest = RandomForestClassifier(3)
     with flipset.fit(forest, X, y) as model:
         before = model.whatif(query, remove=["r0"]).before

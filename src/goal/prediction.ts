@@ -4,6 +4,8 @@ import { bestClass } from "../task/outcome.js";
 import type { DecisionRule, Goal, GoalValue, Outcomes, Threshold } from "./goal.js";
 import { shortfallGradient, shortfallOf } from "./shortfall.js";
 
+const logitOf = (probability: number): number => logistic.logitOf(Math.min(Math.max(probability, 0), 1));
+
 /** To undo one case's decision for the class `decided`. Given a `rival`, it aims for that class until another has won. */
 export class PredictionGoal implements Goal {
   readonly kind = "prediction";
@@ -18,9 +20,10 @@ export class PredictionGoal implements Goal {
     this.rule = { threshold, margin, target };
   }
 
-  at([{ scores, probabilities }]: Outcomes): GoalValue {
-    if (probabilities?.length === 2) {
-      const { toward, line } = this.crossing();
+  at([{ scores, probabilities, threshold }]: Outcomes): GoalValue {
+    if (probabilities?.length === 2 || threshold !== undefined) {
+      const { toward, wanted } = this.crossing(threshold);
+      const line = probabilities ? logitOf(wanted) : wanted;
       return { margin: toward * (line - (scores[1] - scores[0])), gradient: [[toward, -toward]] };
     }
     // Without probabilities, the rule's margin is a lead in scores.
@@ -58,17 +61,16 @@ export class PredictionGoal implements Goal {
       .map((rival) => new PredictionGoal(this.rule, this.decided, rival));
   }
 
-  threshold([{ scores, probabilities }]: Outcomes): Threshold | undefined {
+  threshold([{ scores, probabilities, threshold }]: Outcomes): Threshold | undefined {
     if (probabilities?.length !== 2) return undefined;
-    const { toward, wanted, line } = this.crossing();
+    const { toward, wanted } = this.crossing(threshold);
     const slope = logistic.probabilitySlope(scores[1] - scores[0]);
-    return { toward, line, linearMargin: Math.abs(probabilities[1] - wanted) / slope };
+    return { toward, line: logitOf(wanted), linearMargin: Math.abs(probabilities[1] - wanted) / slope };
   }
 
-  /** Of two classes: the way to go, and the probability and the logit to pass. */
-  private crossing(): Record<"toward" | "wanted" | "line", number> {
+  /** Of two classes: the way to go, and the probability or score to pass. */
+  private crossing(threshold = this.rule.threshold): Record<"toward" | "wanted", number> {
     const toward = this.decided === 1 ? -1 : 1;
-    const wanted = Math.min(Math.max(this.rule.threshold + toward * this.rule.margin, 0), 1);
-    return { toward, wanted, line: logistic.logitOf(wanted) };
+    return { toward, wanted: threshold + toward * this.rule.margin };
   }
 }

@@ -10,6 +10,7 @@ import { writeFileAtomically } from "../io/write-file.js";
 import { judged } from "../judge/choose.js";
 import { type FindOptions, outcomeOf } from "../judge/judge.js";
 import type { Trainer } from "../judge/trainer.js";
+import { attachedTo } from "../model/attached.js";
 import { factsOf } from "../model/facts.js";
 import type { Model } from "../model/model.js";
 import { featuresOfRecords, type Queries } from "../model/queries.js";
@@ -18,7 +19,7 @@ import { type CurvePoint, probabilityCurve } from "../query/evidence.js";
 import { inquiryOf } from "../query/inquiry.js";
 import type { ExplainOptions } from "../query/options.js";
 import { queriesFromRecords } from "../query/queries.js";
-import { type FlipRecord, RECORD, type RecordQuery, type RowChange } from "../record/record.js";
+import { type Estimator, type FlipRecord, RECORD, type RecordQuery, type RowChange } from "../record/record.js";
 import type { CorrectedFile } from "../server/protocol.js";
 import type { RunningServer } from "../server/server.js";
 import type { StoredCell } from "../table/table.js";
@@ -27,12 +28,21 @@ import { type VerifyOptions, verify } from "../verify/verify.js";
 import type { ResultsFile } from "./audit.js";
 import { described, describedRepair, type Names, namedReport } from "./described.js";
 import type { Arrays } from "./frames.js";
+import { inPython } from "./wording.js";
 
 export interface Call {
   readonly arrays: Arrays;
   readonly signal: AbortSignal;
   /** Sends progress, or a finished record, ahead of the result. */
   tell(news: object): void;
+}
+
+interface Fitting {
+  columns: [string, StoredCell[]][];
+  /** Of a matrix, which comes as the call's arrays. */
+  shape?: number[];
+  options: FitOptions;
+  estimator: Estimator;
 }
 
 /** Queries come as records hold them, and reach the trainer unchanged, which is how Python knows its own objects again. */
@@ -83,8 +93,7 @@ export class Calls {
     private readonly corrected: (changes: RowChange[]) => Promise<CorrectedFile>,
   ) {}
 
-  async fit(given: { columns: [string, StoredCell[]][]; shape?: number[]; options: FitOptions }, call: Call) {
-    const { columns, shape, options } = given;
+  async fit({ columns, shape, options, estimator }: Fitting, call: Call) {
     const rows = columns[0][1].map((_, row) => Object.fromEntries(columns.map(([name, cells]) => [name, cells[row]])));
     // An object would put columns with numbers for names first.
     const names = columns.map(([name]) => name);
@@ -92,7 +101,12 @@ export class Calls {
     const matrix = shape && ({ shape, ...call.arrays } as unknown as MatrixInput);
     const { trainer } = this;
     this.#model = await fit(Object.assign(rows, { source }), { ...options, matrix, trainer, signal: call.signal });
-    return { summary: this.#model.summary, warnings: this.#model.warnings };
+    attachedTo(this.#model).estimator = estimator;
+    return { summary: this.#model.summary, warnings: this.#model.warnings.map(inPython) };
+  }
+
+  group({ name, cells }: { name: string; cells: StoredCell[] }) {
+    attachedTo(this.#model).groupings.set(name, cells);
   }
 
   /** The label that each query gets from all the rows. */
@@ -146,8 +160,9 @@ export class Calls {
     return curve.filter(({ k }) => k > 0 && k < record.rows.length);
   }
 
-  verify({ records, options }: { records: unknown[]; options: VerifyOptions }, { signal, tell }: Call) {
-    return verify(this.#model, records, { ...options, signal, onProgress: tell });
+  async verify({ records, options }: { records: unknown[]; options: VerifyOptions }, { signal, tell }: Call) {
+    const found = await verify(this.#model, records, { ...options, signal, onProgress: tell });
+    return { ...found, records: found.records.map((each) => ({ ...each, notChecked: each.notChecked.map(inPython) })) };
   }
 
   async auditReport(given: { records: unknown[]; path: string; redact: boolean; names: Names }, { signal }: Call) {

@@ -3,6 +3,7 @@
 import { InputError } from "../base/errors.js";
 import { option } from "../base/options.js";
 import type { Grouping } from "../goal/spec.js";
+import { attachedTo, groupCells } from "../model/attached.js";
 import type { Model } from "../model/model.js";
 import type { Groups, Settings } from "../record/record.js";
 import { cellText, isMissing, quoted, quotedList } from "../table/cells.js";
@@ -19,18 +20,18 @@ export interface NamedGrouping extends Grouping {
 /** How a record states this grouping. */
 export function groupSettings(model: Model, name: string): GroupSettings {
   const names = [...model.columns.keys()];
-  const groupBy = findColumn(names, name);
+  const groupBy = attachedTo(model).groupings.has(name) ? name : findColumn(names, name);
   if (groupBy === undefined) {
     const message = `${option("groupBy")} names ${quoted(name)}, but the training rows have the columns ${quotedList(names)}.`;
     throw new InputError("missing-column", message);
   }
-  return { groupBy, ...(model.columns.get(groupBy)?.some(isMissing) && { ungrouped: "alone" }) };
+  return { groupBy, ...(groupCells(model, groupBy)?.some(isMissing) && { ungrouped: "alone" }) };
 }
 
 export function groupingOf(model: Model, { groupBy: column, ungrouped }: GroupSettings): NamedGrouping | undefined {
   if (column === undefined) return undefined;
   const members = new Map<string | number, number[]>();
-  model.columns.get(column)?.forEach((cell, row) => {
+  groupCells(model, column)?.forEach((cell, row) => {
     const key = ungrouped && isMissing(cell) ? row : cellText(cell).trim();
     const rows = members.get(key);
     if (rows) rows.push(row);

@@ -3,6 +3,7 @@ import { doubtsOfRows } from "../cause/doubt.js";
 import { figureOf, type Outcome } from "../goal/outcome.js";
 import { rowsOf } from "../goal/spec.js";
 import { type JudgedResult, outcomeOf, outcomeUnder, positiveOf } from "../judge/judge.js";
+import { estimatorOf } from "../model/attached.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { Action, FlipRecord, Prediction, RecordQuery, RowChange, Settings } from "../record/record.js";
@@ -10,7 +11,10 @@ import { type Edit, newLabel } from "../solver/problem.js";
 import { groupsOf } from "./groups.js";
 import type { Inquiry } from "./inquiry.js";
 
-type RecordHead = Pick<FlipRecord, "format" | "model" | "query" | "before" | "warnings" | "deployed" | "resampled">;
+type RecordHead = Pick<
+  FlipRecord,
+  "format" | "model" | "query" | "before" | "warnings" | "deployed" | "resampled" | "estimator"
+>;
 
 /** `positive` is the class whose figure it gives. */
 export function predictionOf({ classes }: Model, outcome: Outcome, positive = 1): Prediction {
@@ -47,6 +51,7 @@ export function recordHead(model: Model, queries: Queries, index: number): Recor
     ...(warnings.length > 0 && { warnings }),
     ...(queries.resampled && { resampled: queries.resampled[index] }),
     ...(production && { deployed: { ...production, agrees: production.label === before.label } }),
+    ...estimatorOf(model),
   };
 }
 

@@ -40,7 +40,12 @@ const prediction = {
 };
 export interface Prediction extends Fields<typeof prediction> {}
 
-const features = { data: z.array(z.number()), indices: optional(z.array(count)) };
+const features = {
+  data: z.array(z.number()),
+  indices: optional(z.array(count)),
+  /** From Python: the columns that hold NaN. */
+  missing: optional(z.array(count)),
+};
 interface Features extends Fields<typeof features> {}
 
 const query = {
@@ -153,6 +158,22 @@ const trait = {
 /** Something that far more of a set's rows have than comparable training rows do. */
 export interface Trait extends Fields<typeof trait> {}
 
+const estimator = {
+  /** Of its class, or of the function that trains it. */
+  name: z.string(),
+  /** As Python, without the defaults. A collection that may come from the rows is given by its size alone. */
+  settings: z.string(),
+  /** By the name of each setting: a number, the kind of a random stream, or null for the library's own fixed seed. */
+  seeds: z.record(z.string(), z.union([z.number(), z.string(), z.null()])),
+  fitParams: optional(z.record(z.string(), z.string())),
+  /** The parts that no retraining changes. */
+  frozen: optional(z.array(z.string())),
+  /** Versions by name. */
+  libraries: z.record(z.string(), z.string()),
+};
+/** The model in Python that made every prediction. It is no part of the model's hash. */
+export interface Estimator extends Fields<typeof estimator> {}
+
 const record = {
   format: z.literal(1),
   model: z.string(),
@@ -192,6 +213,7 @@ const record = {
   /** It holds nothing that the training rows say, and whatever shows it must add nothing. */
   redacted: optional(z.literal(true)),
   evidence: optional<RowEvidence[]>(z.array(z.object(evidence))),
+  estimator: optional<Estimator>(z.object(estimator)),
   // Each is checked as a record of its own, so that one bad alternative hides nothing else.
   alternatives: optional<object[]>(z.array(z.looseObject({}))),
   /** For a model imported with `deployed`: the production model's answer, and whether it is the same decision. */
@@ -254,7 +276,7 @@ export interface RepairCase extends Fields<typeof repairCase> {}
 const { format, model, rows, ids, doubts, common, retrainings, reason, warnings } = record;
 const repair = {
   ...{ format, model, rows, ids, doubts, common, retrainings, reason, warnings, controls: record.controls },
-  ...{ rowsByLabel: record.rowsByLabel, redacted: record.redacted },
+  ...{ rowsByLabel: record.rowsByLabel, redacted: record.redacted, estimator: record.estimator },
   method: z.literal("repair"),
   action,
   /** Of more than two classes there is no `positive`: each probability is of the label that its case first had. */

@@ -47,7 +47,7 @@ export function closingSections(
   const { settings } = record;
   return [
     options.fromPython ? pythonCheckSection(options) : checkSection(model, settings, options, replay),
-    isOutside(settings) ? judgeSection(model, settings) : frozenSection(model),
+    isOutside(settings) ? judgeSection(model, record) : frozenSection(model),
     settingsSection(model, record, options),
   ];
 }

@@ -2,15 +2,16 @@
 
 import { frozenParts } from "../judge/rebuilt.js";
 import type { Model } from "../model/model.js";
-import type { Settings } from "../record/record.js";
-import { html, type Markup, section } from "./html.js";
+import type { Estimator, FlipRecord, Settings } from "../record/record.js";
+import { facts, html, type Markup, section } from "./html.js";
 
 export const isOutside = ({ trainer, rebuildFeatures }: Settings): boolean => Boolean(trainer || rebuildFeatures);
 
 /** Whether a report may retrain, for each row's effect and doubt. An outside judge is asked for nothing. */
 export const measuresRows = (settings: Settings): boolean => !isOutside(settings);
 
-export function judgeSection(model: Model, { rebuildFeatures, repeats = 1 }: Settings): Markup {
+export function judgeSection(model: Model, { settings, estimator }: FlipRecord): Markup {
+  const { rebuildFeatures, repeats = 1 } = settings;
   if (rebuildFeatures) {
     const parts = new Intl.ListFormat("en-GB").format(frozenParts(model));
     return section(
@@ -24,6 +25,22 @@ The penalty, ${model.classes.length === 2 && "the threshold, "}the row weights a
     html`<p>The model’s own trainer made every prediction in this report, and was given the raw rows each time. flipset
 cannot see what it does with them.
 ${repeats > 1 && `Each figure is the mean of ${repeats} trainings, with different seeds.`}
-${model.summary.trainer?.gives === "scores" && "This trainer gives scores on a scale of its own. They are not probabilities."}</p>\n`,
+${model.summary.trainer?.gives === "scores" && "This trainer gives scores on a scale of its own. They are not probabilities."}</p>
+${estimator && estimatorFacts(estimator)}`,
   );
+}
+
+function estimatorFacts({ name, settings, seeds, fitParams = {}, frozen, libraries }: Estimator): Markup {
+  const listed = (values: object, between: string) =>
+    Object.entries(values)
+      .map(([key, value]) => `${key}${between}${value ?? "the library’s default"}`)
+      .join(", ");
+  return facts([
+    ["Trained by", !settings.startsWith(`${name}(`) && html`The function <code>${name}</code>`],
+    ["Estimator", html`<code>${settings}</code>`],
+    ["Also given to its training", listed(fitParams, " = ") || undefined],
+    ["Not retrained", frozen?.join(", ")],
+    ["Seeds", listed(seeds, " = ") || "It takes none"],
+    ["Libraries", listed(libraries, " ")],
+  ]);
 }

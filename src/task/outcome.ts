@@ -6,6 +6,8 @@ export interface Outcome {
   readonly probabilities?: readonly number[];
   /** The model named the label itself, so it stands even where the scores tie. */
   readonly declared?: boolean;
+  /** Of two classes: the second's probability or score at which the model's own labels change, if it has said. */
+  readonly threshold?: number;
   /** The solver could not prove these scores past the goal, so they are no flip wherever they lie. */
   readonly unproved?: boolean;
 }

@@ -8,7 +8,7 @@ import { controlSentences, RERUN_MEANING, unchangedReruns } from "./firmness.js"
 import { quotedLabel } from "./labels.js";
 import { otherSentences } from "./others.js";
 import { caseSentences, repairFinding, repairHeadline, repairSize } from "./repair.js";
-import { about, type Facts, type Told } from "./sentence.js";
+import { about, type Facts, type Sentence, type Told } from "./sentence.js";
 import { alternativeSentences, sizeSentences } from "./size.js";
 import { traitSentences } from "./traits.js";
 
@@ -32,6 +32,12 @@ export function tell(record: Tellable, facts: Facts): Told {
   };
 }
 
+function frozenSentences({ estimator }: Tellable): Sentence[] {
+  const parts = estimator?.frozen?.map((part) => `“${part}”`).join(", ");
+  const text = `Only part of the model was retrained. What is frozen in ${parts} keeps all that it learnt from any row.`;
+  return about("finding", [parts && text], true);
+}
+
 function tellPrediction(record: Exclude<Tellable, RepairRecord>, facts: Facts): Told {
   return {
     headline: headlineOf(record, facts),
@@ -39,6 +45,7 @@ function tellPrediction(record: Exclude<Tellable, RepairRecord>, facts: Facts): 
     sentences: [
       ...findingSentences(record, facts),
       ...(record.method === "whatif" ? [] : limitSentences(record)),
+      ...frozenSentences(record),
       ...controlSentences(record),
       ...about("firmness", [resampledInWords({ ...record, k: record.status === "flipped" ? record.k : null })]),
       ...sizeSentences(record, facts),
@@ -56,6 +63,7 @@ function tellRepair(record: RepairRecord, facts: Facts): Told {
     sentences: [
       ...repairFinding(record),
       ...limitSentences(record),
+      ...frozenSentences(record),
       ...controlSentences(record),
       ...repairSize(record, facts),
       ...traitSentences(record, facts, record.cases.length),
