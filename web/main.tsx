@@ -8,10 +8,11 @@ import { Locked } from "./browse/locked.js";
 import { PredictionList, showList } from "./browse/prediction-list.js";
 import { Failure, Waiting } from "./common/states.js";
 import { LOCKED, useAnswer, useAudit } from "./lib/api.js";
-import { isCostly, ModelContext, useModel } from "./lib/model.js";
+import { ModelContext, useModel } from "./lib/model.js";
 import { useRoute } from "./lib/route.js";
 import { upgradeReleasedReviews } from "./lib/storage.js";
-import { CasePage } from "./review/case-page.js";
+import { ReviewPage } from "./review/case-page.js";
+import { CorrectionsPage } from "./review/corrections-page.js";
 
 function App() {
   const [offers, setOffers] = useState(0);
@@ -51,7 +52,6 @@ function Masthead() {
         {model.name && <strong>{model.name} · </strong>}
         trained on {counted(model.trainingRows, "row")}
         {model.judge === "trainer" && " by its own trainer"}
-        {model.judge === "rebuilt" && ", with features rebuilt each time"}
       </p>
       {model.testRows > 0 && (
         <button type="button" class="small skip" onClick={showList}>
@@ -69,23 +69,23 @@ function Panes() {
   const model = useModel();
   const { testRows } = model;
   const route = useRoute();
-  const audit = useAudit(testRows > 0, !isCostly(model));
+  const audit = useAudit(testRows > 0, !model.costly);
   const selected = route?.kind === "test" ? route.name : undefined;
   return (
     <div data-view={route ? "case" : "home"}>
       <Masthead />
       <div class="workspace">
         <main>
-          {route ? (
-            <CasePage key={`${route.kind}/${route.name}`} route={route} onSearched={audit.retry} />
-          ) : (
-            <Home audit={audit} />
+          {!route && <Home audit={audit} />}
+          {route?.kind === "corrections" && <CorrectionsPage />}
+          {route && route.kind !== "corrections" && (
+            <ReviewPage key={`${route.kind}/${route.name}`} route={route} onSearched={audit.retry} />
           )}
         </main>
         {testRows > 0 && (
           <aside aria-label="Test decisions" tabIndex={-1}>
             <PredictionList audit={audit} selected={selected}>
-              {route && audit.state && (!isCostly(model) || audit.state.points.length > 0) && (
+              {route && audit.state && (!model.costly || audit.state.points.length > 0) && (
                 <Chart audit={audit.state} selected={selected} height={190} />
               )}
             </PredictionList>

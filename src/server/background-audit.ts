@@ -2,7 +2,8 @@ import { availableParallelism } from "node:os";
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { auditPrepared } from "../api/audit.js";
 import type { Model } from "../model/model.js";
-import { gatherRows, type Queries } from "../model/queries.js";
+import type { Queries } from "../model/queries.js";
+import { gatherQueries } from "./cases.js";
 import type { Predictions } from "./predictions.js";
 
 /** A person's requests come in runs, so the audit waits for a pause this long. */
@@ -107,13 +108,8 @@ export class BackgroundAudit {
   }
 
   async #audit(block: readonly number[], signal: AbortSignal): Promise<void> {
-    const { features, records, warnings } = this.#tests;
-    const sources = block.map((position) => [features, position] as const);
-    const queries = {
-      features: gatherRows(this.#model, sources),
-      records: block.map((position) => records[position]),
-      warnings: block.map((position) => warnings[position]),
-    };
+    const places = block.map((position) => [this.#tests, position] as const);
+    const queries = gatherQueries(this.#model, places);
     const started = performance.now();
     const options = { signal, background: true, jobs: JOBS };
     let next = 0;

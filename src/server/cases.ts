@@ -1,6 +1,8 @@
 // How a case is told from the others: by a review, in a file's name and in the list.
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import type { Model } from "../model/model.js";
+import { gatherRows, type Queries } from "../model/queries.js";
 import type { RecordQuery } from "../record/record.js";
 
 const PREVIEW_LENGTH = 160;
@@ -39,6 +41,20 @@ export function positionOfFingerprint(
     [...classes, undefined].some((label) => fingerprintOf({ id, text, values, label, features }) === fingerprint);
   const own = records.findIndex((record) => record.id === id && fits(record));
   return own >= 0 ? own : records.findIndex(fits);
+}
+
+/** One list of cases, from these positions of others. */
+export function gatherQueries(model: Model, places: readonly (readonly [Queries, number])[]): Queries {
+  const outcomes = places.flatMap(([from, at]) => from.outcomes?.[at] ?? []);
+  return {
+    features: gatherRows(
+      model,
+      places.map(([from, at]) => [from.features, at]),
+    ),
+    records: places.map(([from, at]) => from.records[at]),
+    warnings: places.map(([from, at]) => from.warnings[at]),
+    ...(outcomes.length > 0 && { outcomes }),
+  };
 }
 
 /** The case in a file's name: its id where that is safe and tells it apart, and otherwise with part of its key. */

@@ -1,4 +1,6 @@
 import type { RecordQuery } from "../record/record.js";
+import { fullLabelName, labelName } from "../telling/labels.js";
+import type { Facts } from "../telling/sentence.js";
 
 type Shown = Pick<RecordQuery, "id" | "text" | "values">;
 
@@ -27,4 +29,19 @@ export function matcherFor(search: string, columns: readonly string[]): (row: Sh
     const shownId = `#${fold(id)}`;
     return terms.every(({ whole, pattern }) => shownId.includes(whole) || pattern.test(content));
   };
+}
+
+/** The label that a search spells out, alone or after its column's name. */
+export function labelNamed(search: string, facts: Facts): string | undefined {
+  const plain = (text: string) =>
+    fold(text)
+      .replace(/[\s:=]+/g, " ")
+      .trim();
+  const spellings = (label: string) => [
+    label,
+    labelName(facts, label),
+    fullLabelName(facts, label),
+    `${facts.labelColumn} ${label}`,
+  ];
+  return facts.classes.find((label) => spellings(label).map(plain).includes(plain(search)));
 }

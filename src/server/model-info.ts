@@ -1,7 +1,6 @@
 import { basename } from "node:path";
 import { counted } from "../base/wording.js";
 import { judgeOf } from "../judge/choose.js";
-import { factsOf } from "../model/facts.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { cellText, isMissing } from "../table/cells.js";
@@ -11,15 +10,16 @@ import type { Session } from "./session.js";
 
 const MAX_SUGGESTIONS = 200;
 
-export function modelInfo({ model, tests, options: { modelPath, names } }: Session): ModelInfo {
+export function modelInfo({ model, tests, costly, options: { modelPath, names } }: Session): ModelInfo {
   const { trainer, rebuildFeatures } = judgeOf(model).settings;
   return {
     hash: model.hash,
     name: modelPath === undefined ? null : basename(modelPath),
     classes: model.classes,
     judge: trainer ? "trainer" : rebuildFeatures ? "rebuilt" : "solver",
+    costly,
     gives: model.summary.trainer?.gives ?? "probabilities",
-    names: factsOf(model, names).names,
+    names,
     labelColumn: model.roles.label,
     threshold: model.threshold,
     trainingRows: model.problem.labels.length,

@@ -3,10 +3,12 @@ import { outcomeOf, positiveOf } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { predictionOf } from "../query/records.js";
+import { isTossUp } from "../record/controls.js";
 import type { FlipRecord, RecordQuery, Status } from "../record/record.js";
 import { FEW_ROWS } from "../record/summary.js";
+import type { Facts } from "../telling/sentence.js";
 import { previewerFor } from "./cases.js";
-import { matcherFor } from "./matcher.js";
+import { labelNamed, matcherFor } from "./matcher.js";
 import type { AuditState, TestPrediction } from "./protocol.js";
 import type { PredictionsRequest } from "./requests.js";
 
@@ -17,17 +19,20 @@ const NO_SET = 2 ** 31 - 1;
 export class Predictions {
   readonly previewOf: (query: RecordQuery) => string;
   readonly #model: Model;
+  readonly #facts: Facts;
   readonly #records: readonly RecordQuery[];
   readonly #outcomes: readonly Outcome[];
   readonly #margins: Float64Array;
   readonly #sizes: Int32Array;
   readonly #statuses: (Status | undefined)[];
   readonly #audited: number[] = [];
+  readonly #tossUps = new Set<number>();
   readonly #wrong: number[];
   #byConfidence?: number[];
   #filtered?: { key: string; keep: Uint8Array };
 
-  constructor(model: Model, tests?: Queries) {
+  constructor(model: Model, tests: Queries | undefined, facts: Facts) {
+    this.#facts = facts;
     this.#model = model;
     this.#records = tests?.records ?? [];
     this.previewOf = previewerFor(this.#records);
@@ -47,10 +52,12 @@ export class Predictions {
     return this.#statuses[position] === undefined;
   }
 
-  add(position: number, { status, k }: FlipRecord): void {
+  add(position: number, record: FlipRecord): void {
+    const { status, k } = record;
     if (this.isPending(position)) this.#audited.push(position);
     this.#statuses[position] = status;
-    this.#sizes[position] = k ?? NO_SET;
+    this.#sizes[position] = status === "flipped" && k !== null ? k : NO_SET;
+    if (isTossUp(record)) this.#tossUps.add(position);
   }
 
   item(position: number): TestPrediction {
@@ -63,6 +70,7 @@ export class Predictions {
       label: record.label ?? null,
       status,
       k: status === "flipped" ? this.#sizes[position] : null,
+      tossUp: this.#tossUps.has(position),
     };
   }
 
@@ -101,9 +109,12 @@ export class Predictions {
 
   #passing(search: string, wrongOnly: boolean): Uint8Array {
     const matches = matcherFor(search, Object.keys(this.#records[0]?.values ?? {}));
+    const decided = labelNamed(search, this.#facts);
     const keep = new Uint8Array(this.#records.length);
     for (const position of wrongOnly ? this.#wrong : this.#records.keys()) {
-      if (matches(this.#records[position])) keep[position] = 1;
+      const passes =
+        decided === undefined ? matches(this.#records[position]) : this.#before(position).label === decided;
+      keep[position] = Number(passes);
     }
     return keep;
   }
@@ -117,8 +128,10 @@ export class Predictions {
       return this.#byConfidence;
     }
     const direction = sort === "fragile" ? 1 : -1;
+    // A toss-up needs no row changed at all.
+    const sizeOf = (position: number) => (this.#tossUps.has(position) ? 0 : this.#sizes[position]);
     return this.#audited
-      .toSorted((a, b) => direction * (this.#sizes[a] - this.#sizes[b]) || surerFirst(a, b))
+      .toSorted((a, b) => direction * (sizeOf(a) - sizeOf(b)) || surerFirst(a, b))
       .concat(all.filter((position) => this.isPending(position)));
   }
 }

@@ -1,6 +1,6 @@
 // What the JSON API answers. Types only, so that the page can share them.
 import type { RetrainingProgress } from "../judge/judge.js";
-import type { FlipRecord, Prediction, Status, TrainingRow } from "../record/record.js";
+import type { FlipRecord, OtherDecisions, Prediction, Status, TrainingRow } from "../record/record.js";
 
 export interface Field {
   name: string;
@@ -15,8 +15,10 @@ export interface ModelInfo {
   hash: string;
   name: string | null;
   classes: readonly string[];
-  /** Who retrains. Under any but the solver, nothing is retrained unasked. */
+  /** Who retrains. */
   judge: "solver" | "trainer" | "rebuilt";
+  /** A retraining may take minutes, so none is made unasked. */
+  costly: boolean;
   gives: "probabilities" | "scores";
   /** What to call each label, where not by its own text. */
   names?: Readonly<Record<string, string>>;
@@ -38,6 +40,8 @@ export interface TestPrediction {
   label: string | null;
   status: Status | "pending";
   k: number | null;
+  /** Reruns of a noisy trainer often decide it otherwise with no row changed. */
+  tossUp: boolean;
 }
 
 export interface PredictionPage {
@@ -76,6 +80,21 @@ export interface CaseInfo extends Pick<FlipRecord, "query" | "before" | "warning
 export interface SearchProgress {
   /** Null unless that search is running. */
   progress: RetrainingProgress | null;
+  /** The ids of its best set so far, also after it failed or was left. */
+  best: string[] | null;
+}
+
+/** Several cases, to be repaired together. */
+export interface CasesInfo {
+  /** The same for the same contents and labels, in any order. */
+  key: string;
+  cases: CaseInfo[];
+}
+
+/** What one retraining does to the cases asked about, and to the rest of the test file. */
+export interface Retrained {
+  cases: { id: string; label?: string; after: Prediction }[];
+  others?: OtherDecisions;
 }
 
 export interface RowPage {
@@ -97,7 +116,9 @@ export type ResampledCase = Pick<FlipRecord, "resampled">;
 
 export interface CorrectedFile {
   name: string;
-  text: string;
+  /** The file as `text` if it is in UTF-8, and otherwise as `base64`. */
+  text?: string;
+  base64?: string;
   /** Whatever could not be kept as it was. */
   warnings: string[];
 }

@@ -2,6 +2,7 @@ import { InputError } from "../base/errors.js";
 import * as z from "../base/zod.js";
 
 const MAX_ROWS_A_PAGE = 100;
+const MAX_CASES = 1000;
 
 /** zod's own records drop a key named "__proto__", which here is an ordinary column or id. */
 function recordOf<Value>(value: z.ZodType<Value>, what: string) {
@@ -15,6 +16,8 @@ function recordOf<Value>(value: z.ZodType<Value>, what: string) {
 const cell = z.union([z.string(), z.number(), z.boolean(), z.null()]);
 const ids = z.array(z.string());
 const action = z.enum(["remove", "relabel"]);
+const prefer = z.enum(["fewest", "doubtful"]);
+const newLabels = recordOf(z.string(), "new labels, by id").optional();
 const reasons = recordOf(z.string().max(10_000), "texts of up to 10,000 characters, by id").optional();
 const target = z.string().optional();
 const resamples = z.int().min(1).max(1000);
@@ -25,6 +28,7 @@ const recordedCase = z.object({
   id: z.string(),
   text: z.string().optional(),
   values: values.optional(),
+  label: z.string().optional(),
   features: z.object({ data: z.array(z.number()), indices: z.array(z.int().min(0)).optional() }).optional(),
 });
 
@@ -43,7 +47,7 @@ const query = z.union(
 const search = z.strictObject({
   action: action.optional(),
   target,
-  prefer: z.enum(["fewest", "doubtful"]).optional(),
+  prefer: prefer.optional(),
   protect: ids.optional(),
   only: ids.optional(),
   margin: z.number().optional(),
@@ -57,12 +61,23 @@ const changes = z.strictObject({ remove: ids.optional(), relabel: ids.optional()
 
 export const predictRequest = z.strictObject({ query });
 export const explainRequest = search.extend({ query });
+const cases = z.array(query).min(1).max(MAX_CASES);
+export const casesRequest = z.strictObject({ cases });
+export const repairRequest = search
+  .pick({ protect: true, only: true, margin: true, maxK: true, timeLimit: true })
+  .extend({
+    cases,
+    action: action.default("relabel"),
+    prefer: prefer.default("doubtful"),
+  });
+export const runningRequest = z.union([explainRequest, repairRequest], "expected the body of an /explain or a /repair");
+export const retrainRequest = changes.extend({ cases: cases.optional() });
 export const whatIfRequest = changes.extend({ query, target, reasons, others: z.boolean().optional() });
 export const evidenceRequest = z.strictObject({
   query,
   ids: ids.max(MAX_ROWS_A_PAGE),
   action: action.default("remove"),
-  to: recordOf(z.string(), "new labels, by id").optional(),
+  to: newLabels,
 });
 export const rowsRequest = z.union(
   [z.strictObject({ ids: ids.max(MAX_ROWS_A_PAGE) }), z.strictObject({ search: words.min(1) })],
@@ -77,6 +92,7 @@ export const reportRequest = z
     query,
     search: search.optional(),
     found: ids.optional(),
+    to: newLabels,
     resamples: resamples.optional(),
     changes: changes.extend({ target }).optional(),
     marks: changes.optional(),
@@ -99,6 +115,8 @@ export const predictionsRequest = z.strictObject({
 /** A row of the test file by its id, a case from a record wherever it now is, or a new case. */
 export type CaseQuery = z.output<typeof query>;
 export type SearchQuestion = z.output<typeof search>;
+export type RepairRequest = z.output<typeof repairRequest>;
+export type ReportRequest = z.output<typeof reportRequest>;
 export type PredictionsRequest = z.output<typeof predictionsRequest>;
 
 export function validated<Value>(schema: z.ZodType<Value>, given: unknown): Value {

@@ -3,15 +3,14 @@ import { badOption } from "../base/options.js";
 import type * as z from "../base/zod.js";
 import { changesOf } from "../query/changes.js";
 import { rowEvidence } from "../query/evidence.js";
-import { rowsOfIds } from "../query/inquiry.js";
 import { recordHead } from "../query/records.js";
-import { explainReport } from "../report/explain-report.js";
 import { contentKeyOf, fileStemOf, fingerprintOf } from "./cases.js";
 import { type Env, readJson } from "./guards.js";
 import { modelInfo } from "./model-info.js";
-import type { AuditState, CaseInfo, PredictionPage, SearchProgress } from "./protocol.js";
+import type { AuditState, CaseInfo, CasesInfo, PredictionPage } from "./protocol.js";
+import { repairCases, retrainWith } from "./repairs.js";
+import { reportFile } from "./reports.js";
 import * as requests from "./requests.js";
-import { forgottenSet } from "./searches.js";
 import { type Session, searchKey } from "./session.js";
 import { correctedFile, rowDoubts, rowsById, rowsByTrait, rowsInOrder, searchRows } from "./training-rows.js";
 
@@ -23,9 +22,30 @@ function signalOf(c: Context<Env>): AbortSignal {
   return cancel.signal;
 }
 
+async function caseInfo(session: Session, asked: requests.CaseQuery): Promise<CaseInfo> {
+  const { query, before, warnings, deployed } = recordHead(session.model, await session.prepare(asked), 0);
+  return {
+    query,
+    before,
+    warnings,
+    deployed,
+    fingerprint: fingerprintOf(query),
+    key: contentKeyOf(query),
+    isTest: session.positionOf(asked) >= 0,
+    fileStem: fileStemOf(query),
+    preview: session.predictions.previewOf(query),
+  };
+}
+
+function placeOfSearch({ searches, repairs }: Session, body: z.output<typeof requests.runningRequest>) {
+  if ("cases" in body) return { searches: repairs, key: fingerprintOf(body) };
+  const { query, ...question } = body;
+  return { searches, key: searchKey(query, question) };
+}
+
 export function apiRoutes(session: Session): Hono<Env> {
-  const { model, predictions, audit, turns, searches } = session;
-  const { modelPath, fromPython, corrected } = session.options;
+  const { model, predictions, audit, turns } = session;
+  const { corrected } = session.options;
   const info = modelInfo(session);
   const api = new Hono<Env>();
 
@@ -57,36 +77,31 @@ export function apiRoutes(session: Session): Hono<Env> {
     } satisfies PredictionPage);
   });
 
-  post("/predict", requests.predictRequest, async (body): Promise<CaseInfo> => {
-    const { query, before, warnings, deployed } = recordHead(model, await session.prepare(body.query), 0);
-    return {
-      query,
-      before,
-      warnings,
-      deployed,
-      fingerprint: fingerprintOf(query),
-      key: contentKeyOf(query),
-      isTest: session.positionOf(body.query) >= 0,
-      fileStem: fileStemOf(query),
-      preview: predictions.previewOf(query),
-    };
+  post("/predict", requests.predictRequest, ({ query }) => caseInfo(session, query));
+
+  post("/cases", requests.casesRequest, async (body): Promise<CasesInfo> => {
+    const cases: CaseInfo[] = [];
+    for (const query of body.cases) cases.push(await caseInfo(session, query));
+    return { key: fingerprintOf(cases.map(({ key, query }) => [key, query.label]).sort()), cases };
   });
 
   post("/explain", requests.explainRequest, ({ query, ...question }, signal) =>
     session.search(query, question, signal),
   );
 
-  post(
-    "/progress",
-    requests.explainRequest,
-    async ({ query, ...question }): Promise<SearchProgress> => ({
-      progress: searches.progress(searchKey(query, question)),
-    }),
-  );
+  post("/repair", requests.repairRequest, (body, signal) => repairCases(session, body, signal));
 
-  post("/stop", requests.explainRequest, async ({ query, ...question }) => ({
-    stopped: searches.stop(searchKey(query, question)),
-  }));
+  post("/retrain", requests.retrainRequest, (body, signal) => retrainWith(session, body, signal));
+
+  post("/progress", requests.runningRequest, async (body) => {
+    const { searches, key } = placeOfSearch(session, body);
+    return searches.progress(key);
+  });
+
+  post("/stop", requests.runningRequest, async (body) => {
+    const { searches, key } = placeOfSearch(session, body);
+    return { stopped: searches.stop(key) };
+  });
 
   post("/rows", requests.rowsRequest, async (body, signal) =>
     "ids" in body ? rowsById(model, body.ids) : searchRows(model, body.search, signal),
@@ -123,33 +138,7 @@ export function apiRoutes(session: Session): Hono<Env> {
     session.whatIf(query, changes, others, signal),
   );
 
-  // The record is computed here, never taken from the client, so a report says only what retraining showed.
-  post("/report", requests.reportRequest, async (body, signal) => {
-    const { query, changes, marks = changes, search = {}, found, resamples, reasons = {}, redact } = body;
-    rowsOfIds(model, Object.keys(reasons), '"reasons"');
-    const options = { reasons, marks, signal, background: true };
-    const record = changes
-      ? await session.whatIf(query, { ...changes, reasons }, "if cheap", signal)
-      : found && session.costly
-        ? searches.answered(searchKey(query, search), found)
-        : await session.search(query, search, signal);
-    if (found && String(found) !== String(record.ids)) throw forgottenSet();
-    const context = resamples && {
-      settings: { ...record.settings, resamples },
-      ...(await session.resample(query, resamples, signal)),
-    };
-    const name = `flipset-${fileStemOf(record.query)}-${changes ? "changes" : "search"}${redact ? "-redacted" : ""}.html`;
-    const page = await explainReport(
-      model,
-      { ...record, ...context },
-      { ...options, redact, modelPath, fromPython, reportPath: name },
-    );
-    const headers = {
-      "content-type": "text/html; charset=utf-8",
-      "content-disposition": `attachment; filename="${name}"`,
-    };
-    return new Response(page, { headers });
-  });
+  post("/report", requests.reportRequest, (body, signal) => reportFile(session, body, signal));
 
   return api;
 }

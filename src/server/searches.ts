@@ -1,41 +1,36 @@
-import { InputError } from "../base/errors.js";
 import { Recent } from "../base/memo.js";
 import type { FindOptions, RetrainingProgress } from "../judge/judge.js";
-import type { FlipRecord } from "../record/record.js";
 import { Refusal } from "./guards.js";
+import type { SearchProgress } from "./protocol.js";
 
-type Search = (options: Required<Pick<FindOptions, "stop" | "onRetraining">>) => Promise<FlipRecord>;
+type Search<Result> = (options: Required<Pick<FindOptions, "stop" | "onRetraining">>) => Promise<Result>;
 
-interface Run {
+interface Run<Result> {
   readonly stop: AbortController;
-  readonly record: Promise<FlipRecord>;
+  readonly record: Promise<Result>;
   waiting: number;
   progress?: RetrainingProgress;
 }
 
-export const forgottenSet = (): InputError =>
-  new InputError("bad-option", "flipset does not remember finding this set. Search again, then report.");
-
 const REMEMBERED = 64;
 
 /** A costly judge's searches, by question. Each can be watched, and stopped for its best set. */
-export class Searches {
-  readonly #running = new Map<string, Run>();
-  readonly #finished = new Recent<FlipRecord>(REMEMBERED);
-  // Stopped ones too, since a report must be about the set that its reader saw.
-  readonly #answered = new Recent<FlipRecord>(REMEMBERED);
+export class Searches<Result> {
+  readonly #running = new Map<string, Run<Result>>();
+  readonly #finished = new Recent<Result>(REMEMBERED);
+  // It outlasts a search that fails or is left.
+  readonly #best = new Recent<string[]>(REMEMBERED);
 
   /** Clients with the same question share one search, which ends when the last of them leaves. */
-  async answer(key: string, search: Search, signal: AbortSignal): Promise<FlipRecord> {
+  async answer(key: string, search: Search<Result>, signal: AbortSignal): Promise<Result> {
     signal.throwIfAborted();
     const record = this.#finished.peek(key) ?? (await this.#waitFor(key, search, signal));
     signal.throwIfAborted();
-    this.#answered.set(JSON.stringify([key, record.ids]), record);
     return record;
   }
 
-  progress(key: string): RetrainingProgress | null {
-    return this.#running.get(key)?.progress ?? null;
+  progress(key: string): SearchProgress {
+    return { progress: this.#running.get(key)?.progress ?? null, best: this.#best.peek(key) ?? null };
   }
 
   /** Whether there was such a search to stop. */
@@ -44,13 +39,7 @@ export class Searches {
     return this.#running.delete(key);
   }
 
-  answered(key: string, ids: readonly string[]): FlipRecord {
-    const record = this.#answered.peek(JSON.stringify([key, ids]));
-    if (record) return record;
-    throw forgottenSet();
-  }
-
-  async #waitFor(key: string, search: Search, signal: AbortSignal): Promise<FlipRecord> {
+  async #waitFor(key: string, search: Search<Result>, signal: AbortSignal): Promise<Result> {
     const run = this.#running.get(key) ?? this.#start(key, search);
     const leave = () => --run.waiting === 0 && this.#running.get(key) === run && this.stop(key);
     run.waiting++;
@@ -62,10 +51,13 @@ export class Searches {
     }
   }
 
-  #start(key: string, search: Search): Run {
+  #start(key: string, search: Search<Result>): Run<Result> {
     const stop = new AbortController();
     const onRetraining = (progress: RetrainingProgress): void => {
       run.progress = progress;
+      // A search that goes on passes through its earlier, larger sets again.
+      const { best } = progress;
+      if (best && best.length <= (this.#best.peek(key)?.length ?? Infinity)) this.#best.set(key, best);
     };
     const record = search({ stop: stop.signal, onRetraining })
       .then((found) => {
@@ -79,7 +71,7 @@ export class Searches {
           : error;
       })
       .finally(() => stop.signal.aborted || this.#running.delete(key));
-    const run: Run = { stop, record, waiting: 0 };
+    const run: Run<Result> = { stop, record, waiting: 0 };
     this.#running.set(key, run);
     return run;
   }

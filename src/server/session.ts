@@ -6,14 +6,15 @@ import { type Doubts, doubtsOf } from "../cause/doubt.js";
 import { withResamples } from "../cause/resamples.js";
 import { judgeOf } from "../judge/choose.js";
 import type { FindOptions } from "../judge/judge.js";
+import { factsOf } from "../model/facts.js";
 import type { Model } from "../model/model.js";
 import { type Queries, sliceQueries } from "../model/queries.js";
 import type { ChangeOptions } from "../query/changes.js";
 import { inquiryOf } from "../query/inquiry.js";
 import { prepareQuery, queriesFromRecords } from "../query/queries.js";
-import type { FlipRecord, RowChange, WhatIfRecord } from "../record/record.js";
+import type { FlipRecord, RecordQuery, RepairRecord, RowChange, WhatIfRecord } from "../record/record.js";
 import { BackgroundAudit, Turns } from "./background-audit.js";
-import { fingerprintOf, positionOfCase, positionOfFingerprint } from "./cases.js";
+import { contentKeyOf, fingerprintOf, positionOfCase, positionOfFingerprint } from "./cases.js";
 import { Predictions } from "./predictions.js";
 import type { CorrectedFile, ResampledCase } from "./protocol.js";
 import type { CaseQuery, SearchQuestion } from "./requests.js";
@@ -44,20 +45,23 @@ export class Session {
   readonly turns = new Turns();
   /** A retraining may take minutes, so there is no audit, and `searches` runs the searches. */
   readonly costly: boolean;
-  readonly searches = new Searches();
-  readonly #budget: Pick<SessionOptions, "retrainings" | "controls">;
+  readonly searches = new Searches<FlipRecord>();
+  readonly repairs = new Searches<RepairRecord>();
+  readonly budget: Pick<SessionOptions, "retrainings" | "controls">;
   readonly #testPositions: Map<string, number>;
   // Every tick of a box sends the case again, and embedding it can take longer than the retraining.
   readonly #typed = new Recent<Queries>(32);
   // A reload or a report asks the same question again.
   readonly #found = new Recent<FlipRecord>(64);
+  // Stopped searches too, since a report must be about the set that its reader saw.
+  readonly #answered = new Recent<FlipRecord>(64);
   readonly #withOthers = new Recent<WhatIfRecord>(64);
   readonly #resampled = new Recent<Queries["resampled"]>(64);
   #doubting?: Promise<Doubts>;
 
   constructor(model: Model, tests: Queries | undefined, options: SessionOptions) {
-    this.#budget = { retrainings: options.retrainings, controls: options.controls };
-    inquiryOf(model, this.#budget);
+    this.budget = { retrainings: options.retrainings, controls: options.controls };
+    inquiryOf(model, this.budget);
     this.model = model;
     this.costly = judgeOf(model).costly;
     this.options = options;
@@ -67,7 +71,7 @@ export class Session {
       fingerprintOf([row, features?.data.reduce((a, b) => a + b, 0)]),
     );
     this.fingerprint = fingerprintOf([judgeOf(model).settings, rows]);
-    this.predictions = new Predictions(model, tests);
+    this.predictions = new Predictions(model, tests, factsOf(model, options.names));
     if (tests && !this.costly) this.audit = new BackgroundAudit(model, tests, this.predictions, this.turns);
   }
 
@@ -79,16 +83,32 @@ export class Session {
       const wayOut = this.tests ? "Pick one from the list of decisions." : "Start flipset serve with a test file.";
       throw new InputError("bad-id", `There is no test row ${JSON.stringify(query.test)}. ${wayOut}`);
     }
-    if ("case" in query)
-      return this.#typed.get(fingerprintOf(query), () => queriesFromRecords(this.model, [query.case]));
+    if ("case" in query) {
+      const { label, ...unlabelled } = query.case;
+      const record = label !== undefined && this.model.classes.includes(label) ? query.case : unlabelled;
+      return this.#typed.get(fingerprintOf(query), () => queriesFromRecords(this.model, [record]));
+    }
     const given = "text" in query ? query.text : "values" in query ? query.values : query.features;
     return this.#typed.get(fingerprintOf(query), () => prepareQuery(this.model, given));
   }
 
-  search(query: CaseQuery, question: SearchQuestion, signal: AbortSignal): Promise<FlipRecord> {
+  async search(query: CaseQuery, question: SearchQuestion, signal: AbortSignal): Promise<FlipRecord> {
+    const record = await this.#search(query, question, signal);
+    this.#answered.set(answerKey(record.query, question, record.ids), record);
+    return record;
+  }
+
+  /** The record in which a search gave these ids, for this case or for one of equal values. */
+  async answered(query: CaseQuery, question: SearchQuestion, ids: readonly string[]): Promise<FlipRecord | undefined> {
+    const [own] = (await this.prepare(query)).records;
+    const record = this.#answered.peek(answerKey(own, question, ids));
+    return record && { ...record, query: own };
+  }
+
+  #search(query: CaseQuery, question: SearchQuestion, signal: AbortSignal): Promise<FlipRecord> {
     const key = searchKey(query, question);
     const explain = async (options: FindOptions) =>
-      explainPrepared(this.model, await this.prepare(query), { ...question, ...this.#budget, ...options });
+      explainPrepared(this.model, await this.prepare(query), { ...question, ...this.budget, ...options });
     if (!this.costly) return this.#found.get(key, () => explain({ signal, background: true }));
     const search = async (options: FindOptions) => {
       const record = await explain(options);
@@ -103,7 +123,7 @@ export class Session {
   /** For a report, `others` is "if cheap": the test file's other decisions must not cost it a dear retraining. */
   async whatIf(
     query: CaseQuery,
-    changes: ChangeOptions & { target?: string },
+    changes: ChangeOptions & Pick<SearchQuestion, "target" | "margin">,
     others: boolean | "if cheap",
     signal: AbortSignal,
   ): Promise<WhatIfRecord> {
@@ -151,8 +171,11 @@ export class Session {
 
 /** The same whether or not the defaults are spelt out. */
 export function searchKey(
-  query: CaseQuery,
+  query: CaseQuery | string,
   { action = "remove", prefer = "fewest", ...limits }: SearchQuestion,
 ): string {
   return fingerprintOf([query, action, prefer, limits]);
 }
+
+const answerKey = (query: RecordQuery, question: SearchQuestion, ids: readonly string[]): string =>
+  fingerprintOf([searchKey(contentKeyOf(query), question), ids]);

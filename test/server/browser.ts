@@ -43,6 +43,9 @@ export function useChromium() {
 
 export const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
 export const gauge = (page: Page, state: string) => page.locator(`.gauge[data-state=${state}]`);
+export const shown = (page: Page, words: string | RegExp) => page.getByText(words).first().waitFor();
+export const toOverview = (page: Page) => page.getByRole("link", { name: "Overview" }).click();
+export const PATIENCE = { timeout: 30_000 };
 export const overflow = (page: Page) => page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
 
 export async function mark(page: Page, at: number, name: string, reason?: string) {
@@ -63,4 +66,10 @@ export async function downloadReport(page: Page, ...options: string[]) {
   for (const words of options) await page.getByLabel(words).check();
   const file = await download(page, button(page, "Download"));
   return { ...file, record: recordsIn(file.text)[0] };
+}
+
+/** From a review, by way of the corrections. */
+export async function downloadTable(page: Page) {
+  await page.getByRole("link", { name: "Corrected table…" }).click();
+  return download(page, button(page, "Download the table"));
 }

@@ -58,7 +58,7 @@ test("a stopped search gives its best set, can be reported on, and is not taken 
   expect(await reported(server, { found: stopped.ids })).toEqual(stopped);
   expect((await listed(server))[0].status).toBe("pending");
   expect(await server.ask("stop", { query })).toEqual({ stopped: false });
-  expect((await server.send("report", { query, found: ["t59"] })).status).toBe(400);
+  expect(await reported(server, { found: ["t59"] })).toMatchObject({ method: "whatif", ids: ["t59"] });
 
   release();
   expect(stopped.controls?.tried).toBe(0);

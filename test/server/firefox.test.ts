@@ -36,6 +36,7 @@ test.skipIf(!firefoxPath)("the page's main path, in Firefox (from the PATH or FL
   await page.reload();
   await page.waitForSelector(".gauge[data-state=flipped]");
   await press("Report…");
+  await page.locator("dialog input").click();
   await press("Download");
   const record = await vi.waitFor(() => {
     const [name] = readdirSync(downloads).filter((name) => /^flipset-case-q\d+-changes\.html$/.test(name));

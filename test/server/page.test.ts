@@ -40,7 +40,7 @@ describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_
     await mark(page, 0, "Protect");
     await page.getByPlaceholder("Why should it stay?").fill("Confirmed by its sender");
     await button(page, "Search without it").click();
-    await page.getByText("This search leaves out 1 protected row").waitFor();
+    await page.getByText("spares the 1 protected row. It says").waitFor();
     await button(page, "Remove all").click();
     await gauge(page, "flipped").waitFor();
     await page.getByPlaceholder("Why should it be removed?").first().fill(`Forged ${HOSTILE}`);
@@ -51,6 +51,7 @@ describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_
     expect(await page.getByPlaceholder("Why should it stay?").inputValue()).toBe("Confirmed by its sender");
 
     await button(page, "Report…").click();
+    await page.getByLabel("My changes").check();
     const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Download").click()]);
     await download.saveAs(reportPath);
     expect(await page.evaluate(() => "ran" in window)).toBe(false);
@@ -78,14 +79,14 @@ describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_
     await page.locator(".tip").waitFor();
     await page.keyboard.press("Enter");
     await page.getByRole("radio", { name: "Leave" }).first().press("ArrowRight");
-    await page.getByText("With your 1 change,").waitFor();
+    await page.locator(".gauge").getByText("Removing 1 training row").waitFor();
 
     await page.route("**/api/whatif", () => {}, { times: 1 });
     await Promise.all([page.waitForRequest("**/api/whatif"), mark(page, 1, "Remove")]);
-    expect(await gauge(page, "waiting").innerText()).not.toContain("is now");
+    expect(await gauge(page, "waiting").innerText()).not.toContain("goes from");
     const cancelled = page.waitForEvent("requestfailed", (request) => request.url().endsWith("whatif"));
     await Promise.all([cancelled, mark(page, 2, "Relabel")]);
-    await page.getByText("With your 3 changes,").waitFor();
+    await page.locator(".gauge").getByText("3 training rows").waitFor();
 
     await server.close();
     await mark(page, 3, "Remove");
@@ -144,7 +145,7 @@ describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_
 
     await button(page, "Retrain").click();
     await page.getByRole("button", { name: "Which other decisions change?" }).click();
-    await page.getByText(/other (test )?decisions? (would change|changes)/).waitFor();
+    await page.getByText(/In the test file, \d of 6 decisions/).waitFor();
     const { record } = await downloadReport(page);
     expect(record).toMatchObject({ method: "whatif", others: { tested: 6 } });
     expect(watch.trained).toHaveLength(searched + 1);
@@ -192,7 +193,7 @@ describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_
     await page.getByText("The trainer failed while training: out of memory").waitFor();
     watch.before = undefined;
     await button(page, "Try again").click();
-    await page.getByText("Checked by the model’s own trainer").waitFor();
+    await page.getByText("confirmed by retraining with the model’s own trainer").waitFor();
     expect(await page.locator(".gauge .by-label .label").count()).toBe(3);
     expect(await page.locator(".track, .effect").count()).toBe(0);
 
@@ -202,7 +203,7 @@ describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_
     await page.reload();
     expect(await choice.inputValue()).toBe(to);
     await button(page, "Retrain").click();
-    await page.getByText("With your 1 change,").waitFor();
+    await page.locator(".gauge").getByText("Relabelling 1 training row").waitFor();
     expect(await overflow(page)).toBeLessThanOrEqual(0);
     const { record } = await downloadReport(page);
     expect(record.changes).toMatchObject([{ action: "relabel", to }]);

@@ -10,11 +10,25 @@ import { loadModel } from "../../dist/io/model-file.js";
 import { readTable } from "../../dist/io/read-table.js";
 import { prepareQueries } from "../../dist/query/queries.js";
 import { verify } from "../../dist/verify/verify.js";
+import { doubtText } from "../../src/base/wording.js";
 import type { FlipRecord } from "../../src/record/record.js";
 import { resampledInWords } from "../../src/record/resampled.js";
-import { percent } from "../../web/lib/words.js";
+import { figureFor } from "../../src/telling/figures.js";
 import { temporaryFolder } from "../cli/run.js";
-import { button, chromiumPath, download, downloadReport, gauge, mark, overflow, useChromium } from "./browser.js";
+import {
+  button,
+  chromiumPath,
+  download,
+  downloadReport,
+  downloadTable,
+  gauge,
+  mark,
+  overflow,
+  PATIENCE,
+  shown,
+  toOverview,
+  useChromium,
+} from "./browser.js";
 import { passengers, type Served, serve } from "./fixture.js";
 import { tickets } from "./trainer.js";
 
@@ -29,15 +43,11 @@ const LONG = "support-desk-export-2024-000000000000";
 const six = await fit(tickets(90, 6, LONG));
 const [ticket] = tickets(1, 6, LONG.toUpperCase(), 9);
 
-const PATIENCE = { timeout: 30_000 };
-
 const chosen = (page: Page) =>
   page.locator(".row").evaluateAll((rows) => rows.map((row) => row.getAttribute("data-choice")));
 const reason = (page: Page, at: number) => page.locator(".row").nth(at).getByRole("textbox").inputValue();
-const shown = (page: Page, words: string | RegExp) => page.getByText(words).first().waitFor();
 const storedReviews = (page: Page) =>
   page.evaluate(() => Object.keys(localStorage).filter((entry) => entry.startsWith("flipset:2:")).length);
-const toOverview = (page: Page) => page.getByRole("link", { name: "Overview" }).click();
 
 describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
   const open = useChromium();
@@ -76,19 +86,19 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     await page.getByLabel("Only among those").check();
     await page.getByLabel("Labels to correct").check();
     await button(page, "Search without it").click();
-    await shown(page, "No relabelling among these 2 rows that spares the 1 protected row flips it");
+    await shown(page, "No relabelling among these 2 rows that spares the 1 protected row flips");
     expect((await downloadReport(page)).text).toMatch(/<h1>No relabelling among these 2 rows/);
     await page.keyboard.press("Control+z");
-    await shown(page, `Without these ${set.k} rows`);
+    await shown(page, `Removing ${set.k} training rows flips`);
     await shown(page, "Label fit:");
     expect(await page.locator("main").textContent()).not.toMatch(/example|support/i);
 
     await page.route("**/api/explain", () => {});
     await button(page, "Search again").click();
     await button(page, "Stop").click();
-    await shown(page, `Without these ${set.k} rows`);
+    await shown(page, `Removing ${set.k} training rows flips`);
     await page.reload();
-    await shown(page, `Without these ${set.k} rows`);
+    await shown(page, `Removing ${set.k} training rows flips`);
     expect(await reason(page, 1)).toBe("Mistyped");
     expect(problems).toEqual([]);
   });
@@ -117,7 +127,7 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     await elsewhere.getByLabel("Open a saved review").setInputFiles(fixture("review-format-2.json"));
     await shown(elsewhere, "is a review of another model");
     await elsewhere.getByLabel("Open a saved review").setInputFiles(saved.path);
-    await shown(elsewhere, "With your 1 change,");
+    await shown(elsewhere, "Relabelling 1 training row");
     expect(await reason(elsewhere, 0)).toBe("Mistyped");
   });
 
@@ -177,7 +187,7 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     const { page } = await open(server.url);
     await shown(page, "of 5 differ from their true label");
     await shown(page, /"lost 5".*unlabelled. Likewise in 2 other cases/);
-    await shown(page, "says “Survived = 1” when its chance is above 40%");
+    await shown(page, "says “Survived = 1” when its probability is above 40%");
     const listed = () => page.locator(".predictions .facts > bdi:last-child").allInnerTexts();
     const search = page.getByLabel("Search the decisions");
     const idsWhere = (fits: (row: (typeof testRows)[number]) => boolean) =>
@@ -229,13 +239,15 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     const [target] = ranked[3];
     const { page, problems } = await open(`${sixServer.url}#test=${ticket.id}`, 360);
     await page.getByLabel("Labels to correct").check();
-    expect(await page.locator(".gauge li .label").allInnerTexts()).toEqual(ranked.map(([label]) => label));
-    expect(await page.locator(".gauge li strong").allInnerTexts()).toEqual(ranked.map(([, chance]) => percent(chance)));
+    expect(await page.locator(".gauge li .label").allTextContents()).toEqual(ranked.map(([label]) => label));
+    expect(await page.locator(".gauge li .figure").allTextContents()).toEqual(
+      ranked.map(([label]) => figureFor(before, label)),
+    );
     await page.getByLabel("Flip it to").selectOption(target);
-    await page.locator(".finding h2 .label", { hasText: target }).waitFor();
+    await page.locator(".finding h2", { hasText: `to “${target}”` }).waitFor();
     await shown(page, "Relabelled alone");
     await button(page, "Relabel all").click();
-    expect(await gauge(page, "flipped").getByRole("status").innerText()).toContain(`flips to ${target}`);
+    expect(await gauge(page, "flipped").getByRole("status").innerText()).toContain(`to “${target}”`);
     expect(await overflow(page)).toBeLessThanOrEqual(0);
     expect((await downloadReport(page)).record).toMatchObject({
       status: "flipped",
@@ -248,13 +260,14 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     const [to] = await page.getByLabel("New label for row").selectOption({ index: 4 });
     const id = await page.locator(".row .facts span bdi").first().innerText();
     const { after } = await whatIf(six, ticket.text, { relabel: [`${id}=${to}`] });
-    const chances = ranked.map(([label]) => percent(after.probabilities?.[label] ?? 0));
-    await expect.poll(() => page.locator(".gauge li strong").allInnerTexts(), PATIENCE).toEqual(chances);
-    expect((await download(page, button(page, "Corrected table"))).text).toMatch(new RegExp(`^${id},.*,${to}$`, "m"));
+    const chances = ranked.map(([label]) => figureFor(after, label));
+    await expect.poll(() => page.locator(".gauge li .figure").allTextContents(), PATIENCE).toEqual(chances);
+    expect((await downloadTable(page)).text).toMatch(new RegExp(`^${id},.*,${to}$`, "m"));
+    await page.goBack();
 
-    // Of six labels, a fit like blind chance is no cause for doubt.
+    // Of six labels, a fit like blind chance is not unusual.
     await page.getByPlaceholder("Search the training rows").fill("crash delete down down");
-    const likeChance = page.getByText(/^Label fit: (1\d|2[0-4])%/);
+    const likeChance = page.getByText(/^Label fit: (1\d|2[0-4])(\.\d)?%/);
     await likeChance.first().waitFor();
     expect(await likeChance.locator(".flag").count()).toBe(0);
     expect(problems).toEqual([]);
@@ -268,13 +281,14 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     await page.getByLabel("Labels to correct").check();
     await page.getByLabel("The most doubtful").check();
     await button(page, "Search again").click();
-    await shown(page, "This search prefers doubtful labels");
+    await shown(page, "chosen for their doubtful labels");
     await page.getByRole("radio", { name: "Table" }).check();
     const cells = (selector: string) => page.locator(`.line ${selector}`).allInnerTexts();
     await expect.poll(() => cells("th"), PATIENCE).toEqual(ids);
     await button(page, "Doubt").click();
-    const sorted = doubts.toSorted((a, b) => a - b).map((doubt) => percent(doubt));
-    await expect.poll(() => cells("[data-column=doubt]"), PATIENCE).toEqual(sorted);
+    const sorted = doubts.toSorted((a, b) => a - b).map(doubtText);
+    const doubtsShown = async () => (await cells("[data-column=doubt]")).map((text) => text.split(" ").at(-1));
+    await expect.poll(doubtsShown, PATIENCE).toEqual(sorted);
 
     await page.getByRole("button", { name: "down to luck?" }).click();
     await shown(page, resampledInWords({ resampled, k: null }) ?? "nothing");
@@ -297,6 +311,7 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
   test("goes from a sorted table and a shared trait to corrected data, at phone width", async () => {
     const { page, problems } = await open(`${server.url}#test=0`, 360, { cards: false });
     const ages = () => page.locator('td[data-column="cell age"]').allInnerTexts();
+    await page.getByRole("radio", { name: "Table" }).check();
     await button(page, "age").click();
     const expected = set.rows.map((row) => training[row].age).sort((a, b) => a - b);
     await expect.poll(async () => (await ages()).map(Number), PATIENCE).toEqual(expected.slice(0, 40));
@@ -312,13 +327,14 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     await button(page, `Mark ${saved} rows`).click();
     await gauge(page, "flipped").waitFor();
     expect(await overflow(page)).toBeLessThanOrEqual(0);
-    const [, others] = /(\d+) other decision/.exec(await page.locator(".others").innerText()) ?? [];
+    const [, others] = /(\d+ of 45 decisions)/.exec(await page.locator(".others").innerText()) ?? [];
     const report = await downloadReport(page);
-    expect(report.text).toContain(`${others} of the 45 cases in the test file, besides this one`);
+    expect(report.text).toContain(`${others} change, besides this one`);
     expect(report.record.changes?.map(({ reason }) => reason)).toEqual(Array(saved).fill("Filled in by default"));
 
     const path = join(folder, "corrected.csv");
-    writeFileSync(path, (await download(page, button(page, "Corrected table"))).text);
+    writeFileSync(path, (await downloadTable(page)).text);
+    await page.goBack();
     const labels = [...(await readTable(path))].map(({ Survived }) => Number(Survived));
     expect(labels).toEqual(training.map(({ Sex, Survived }) => (Sex === "male" ? 0 : Survived)));
 
@@ -328,7 +344,7 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     await lookup.getByRole("button", { name: /^Mark \d+ rows$/ }).click();
     await page.getByLabel("Only among those").check();
     await button(page, "Search again").click();
-    await shown(page, "This search uses only");
+    await shown(page, "This search was limited to");
     const { record } = await downloadReport(page, "The result of the search");
     await button(page, "Report…").click();
     const only = (await download(page, button(page, "Save the list of rows searched among"))).text.trim().split("\n");

@@ -65,7 +65,7 @@ describe.skipIf(!chromiumPath)("the token, in Chromium", () => {
     await mark(page, 0, "Remove", "A duplicate");
     expect(page.url()).toBe(`${bare}#test=q0`);
     await page.reload();
-    await page.getByText("With your 1 change").waitFor();
+    await page.locator(".gauge").getByText("Removing 1 training row").waitFor();
     const tab = await page.context().newPage();
     await tab.goto(`${bare}?token=stale`);
     await tab.locator(".reviews a").waitFor();
@@ -88,6 +88,6 @@ describe.skipIf(!chromiumPath)("the token, in Chromium", () => {
       await tab.getByText(outcome).waitFor();
     }
     await gauge(page, "failed").getByRole("button", { name: "Try again" }).click();
-    await page.getByText("With your 2 changes").waitFor();
+    await page.locator(".gauge").getByText("Removing 2 training rows").waitFor();
   });
 });

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { historyOf, redone, stepped, undone } from "../../web/lib/history.js";
-import { markedTogether, reasonOf, reviewFromFile, reviewToFile, withMarks } from "../../web/lib/review.js";
+import { markedTogether, reasonOf, withMarks } from "../../web/lib/marks.js";
+import { parseReview, reviewFromFile, reviewToFile } from "../../web/lib/review.js";
 
 const file = readFileSync(new URL("../fixtures/review-format-2.json", import.meta.url), "utf8");
 const { model } = JSON.parse(file);
@@ -17,12 +18,20 @@ test("a file keeps the whole review, but can claim no flip", () => {
 test.each([
   [file.slice(0, 200), "is damaged"],
   [JSON.stringify({ ...review, marks: [{ id: 1 }] }), "is damaged"],
-  [JSON.stringify({ ...review, format: 3 }), "newer flipset"],
+  [JSON.stringify({ ...review, format: 4 }), "newer flipset"],
 ])("unfit file %# is refused with its cause", (text, cause) => {
   expect(() => reviewFromFile(text, "mine.json", model)).toThrow(cause);
 });
 
-test("marking together overwrites no choice, new label or reason", () => {
+test("a target that an earlier release kept apart from its search becomes a search to go on with", () => {
+  const result = { judge: "solver", stopped: false, found: { status: "flipped", ids: ["a", "b"] } };
+  const opened = parseReview(JSON.stringify({ ...review, limits: { ...review.limits, target: "sales" }, result }));
+  expect(opened).toMatchObject({ marks: review.marks, search: review.search, result });
+  expect(opened?.unfinished).toEqual({ question: { ...review.search, target: "sales" }, state: "stopped" });
+  expect(opened?.result?.found?.rows).toHaveLength(2);
+});
+
+test("marking together overwrites no choice, new label or reason given for one row", () => {
   const own = withMarks({ ...review, marks: [] }, [
     { id: "a", choice: "protect" },
     { id: "b", choice: "relabel", to: "sales", reason: "mine" },

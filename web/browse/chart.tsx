@@ -1,12 +1,12 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
 import type { Prediction } from "../../src/record/record.js";
-import { score } from "../../src/report/words.js";
 import type { AuditState, ModelInfo, TestPrediction } from "../../src/server/protocol.js";
+import { number, score } from "../../src/telling/figures.js";
+import { quotedLabel } from "../../src/telling/labels.js";
 import { Label } from "../common/content.js";
-import { firmnessOf, hasOneChance, labelName, toneOf, useModel } from "../lib/model.js";
+import { firmnessOf, hasOneChance, toneOf, useModel } from "../lib/model.js";
 import { linkTo } from "../lib/route.js";
-import { number } from "../lib/words.js";
 
 const MARGIN = { left: 38, right: 16, top: 24, bottom: 38 };
 const REACH = 28;
@@ -29,11 +29,11 @@ function axisOf(model: ModelInfo, points: readonly TestPrediction[]): Axis {
   const firmness = (prediction: Prediction) => firmnessOf(model, prediction);
   if (hasOneChance(model))
     return {
-      title: `Chance of “${labelName(model, model.classes[1])}”`,
+      title: `Probability of ${quotedLabel(model, model.classes[1])}`,
       place: ({ probability = 0 }) => probability,
       tick,
     };
-  if (model.gives === "probabilities") return { title: "Chance of the label decided", place: firmness, tick };
+  if (model.gives === "probabilities") return { title: "Probability of the label decided", place: firmness, tick };
   const widest = 2 ** Math.ceil(Math.log2(Math.max(0, ...points.map(({ before }) => firmness(before))) || 1));
   return {
     title: "Lead of its score over the next label’s",

@@ -1,9 +1,10 @@
 import { counted } from "../../src/base/wording.js";
 import type { AuditState } from "../../src/server/protocol.js";
+import { number } from "../../src/telling/figures.js";
+import { quotedLabel } from "../../src/telling/labels.js";
 import { Warnings } from "../common/states.js";
 import type { Audit } from "../lib/api.js";
-import { hasOneChance, hasOwnTones, isCostly, labelName, toneOf, useModel } from "../lib/model.js";
-import { number } from "../lib/words.js";
+import { hasOneChance, hasOwnTones, toneOf, useModel } from "../lib/model.js";
 import { Chart } from "./chart.js";
 import { NewCase } from "./new-case.js";
 import { SavedReviews } from "./saved-reviews.js";
@@ -41,7 +42,7 @@ export function Home({ audit }: { audit: Audit }) {
 
 function Overview({ audit }: { audit: AuditState }) {
   const model = useModel();
-  if (isCostly(model) && audit.points.length === 0) {
+  if (model.costly && audit.points.length === 0) {
     return (
       <section class="card">
         <h2>How fragile are the decisions?</h2>
@@ -76,7 +77,7 @@ function Overview({ audit }: { audit: AuditState }) {
       <p class="legend">
         {(hasOwnTones(model) ? model.classes : []).map((label) => (
           <span key={label} class={`key ${toneOf(model, label)}`}>
-            Decided “{labelName(model, label)}”
+            Decided {quotedLabel(model, label)}
           </span>
         ))}
         {audit.wrong !== null && <span class="key hollow">Wrong</span>}

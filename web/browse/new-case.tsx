@@ -3,8 +3,9 @@ import type { CaseInfo, Field } from "../../src/server/protocol.js";
 import type { CaseQuery } from "../../src/server/requests.js";
 import { Failure } from "../common/states.js";
 import { ask, messageOf } from "../lib/api.js";
+import { holdsWork } from "../lib/marks.js";
 import { useModel } from "../lib/model.js";
-import { aboutCase, holdsWork, newReview, type Review } from "../lib/review.js";
+import { aboutCase, newReview, type Review, unanswered } from "../lib/review.js";
 import { linkTo } from "../lib/route.js";
 import { forgetReview, loadReview, saveReview } from "../lib/storage.js";
 
@@ -43,7 +44,7 @@ export function CaseForm({ from, onDone }: { from?: Review; onDone?: () => void 
     setState({ busy: true });
     try {
       const info = await ask<CaseInfo>({ path: "predict", body: { query: queryOf(typed, fields) } });
-      const fresh = from ? { ...from, ...aboutCase(info), result: undefined } : newReview(hash, info);
+      const fresh = from ? { ...unanswered(from), ...aboutCase(info) } : newReview(hash, aboutCase(info));
       saveReview(loadReview(fresh) ?? fresh);
       if (from && from.key !== info.key && !holdsWork(from)) forgetReview(from);
       onDone?.();

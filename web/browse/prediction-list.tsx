@@ -1,16 +1,18 @@
 import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
 import * as z from "zod/mini";
-import { score } from "../../src/report/words.js";
 import type { AuditState, PredictionPage, TestPrediction } from "../../src/server/protocol.js";
 import type { PredictionsRequest } from "../../src/server/requests.js";
+import { number, percent, score } from "../../src/telling/figures.js";
+import { labelName, quotedLabel } from "../../src/telling/labels.js";
 import { Label } from "../common/content.js";
 import { Failure, Waiting } from "../common/states.js";
 import { type Audit, useAnswer } from "../lib/api.js";
-import { firmnessOf, hasOneChance, isCostly, labelName, useModel } from "../lib/model.js";
+import { firmnessOf, hasOneChance, useModel } from "../lib/model.js";
 import { linkTo } from "../lib/route.js";
 import { keptView } from "../lib/storage.js";
-import { exactPercent, number, percent } from "../lib/words.js";
+import { exactPercent } from "../lib/words.js";
+import { PickBar, usePicks } from "./picks.js";
 
 const PAGE_SIZE = 30;
 const SORTS: Record<PredictionsRequest["sort"], string> = {
@@ -42,6 +44,9 @@ export function PredictionList({ audit, selected, children }: ListProps) {
     offset: 0,
   }));
   const view = { ...chosen, wrong: chosen.wrong && (!audit.state || Boolean(audit.state.wrong)) };
+  const [picks, setPicks] = usePicks();
+  const togglePick = (id: string) =>
+    setPicks(picks.includes(id) ? picks.filter((other) => other !== id) : [...picks, id]);
   const list = useRef<HTMLOListElement>(null);
   const asked = new URLSearchParams(Object.entries({ ...view, limit: PAGE_SIZE }).map(([key, to]) => [key, `${to}`]));
   const page = useAnswer<PredictionPage>(
@@ -60,14 +65,14 @@ export function PredictionList({ audit, selected, children }: ListProps) {
         <h2>
           Test decisions <span class="muted">{number(model.testRows)}</span>
         </h2>
-        {isCostly(model) ? (
+        {model.costly ? (
           <p class="footnote">A decision is searched when you open it.</p>
         ) : (
           audit.state && <AuditProgress state={audit.state} />
         )}
         {hasOneChance(model) && model.threshold !== 0.5 && (
           <p class="footnote">
-            The model says “{labelName(model, model.classes[1])}” when its chance is above{" "}
+            The model says {quotedLabel(model, model.classes[1])} when its probability is above{" "}
             {exactPercent(model.threshold)}, so a decision can be under 50% likely.
           </p>
         )}
@@ -75,7 +80,7 @@ export function PredictionList({ audit, selected, children }: ListProps) {
           <input
             type="search"
             aria-label="Search the decisions"
-            placeholder="Search"
+            placeholder="Words, a label or #id"
             maxLength={200}
             value={view.search}
             onInput={(event) => show({ search: event.currentTarget.value })}
@@ -94,13 +99,20 @@ export function PredictionList({ audit, selected, children }: ListProps) {
             Only the {number(audit.state.wrong ?? 0)} that the model got wrong
           </label>
         )}
+        {Boolean(audit.state?.wrong) && <PickBar picks={picks} onPick={setPicks} view={view} />}
         <Failure answer={audit.error ? audit : page} />
         {!page.latest && !page.error && <Waiting>Loading the decisions…</Waiting>}
         {page.latest?.matching === 0 && <p class="empty">No decision matches. Try other words.</p>}
       </div>
       <ol class="predictions" ref={list} onKeyDown={moveByArrows} onClick={ignoreSecondClick}>
         {page.latest?.predictions.map((prediction) => (
-          <Item key={prediction.id} prediction={prediction} selected={prediction.id === selected} />
+          <Item
+            key={prediction.id}
+            prediction={prediction}
+            selected={prediction.id === selected}
+            picked={picks.includes(prediction.id)}
+            onPick={() => togglePick(prediction.id)}
+          />
         ))}
       </ol>
       <Pager
@@ -139,26 +151,42 @@ function AuditProgress({ state: { done, total, error } }: { state: AuditState })
   );
 }
 
-function Item({ prediction, selected }: { prediction: TestPrediction; selected: boolean }) {
+interface ItemProps {
+  prediction: TestPrediction;
+  selected: boolean;
+  picked: boolean;
+  onPick(): void;
+}
+
+function Item({ prediction, selected, picked, onPick }: ItemProps) {
   const model = useModel();
-  const { id, preview, before, label, status, k } = prediction;
+  const { id, preview, before, label, status, k, tossUp } = prediction;
   const firmness = firmnessOf(model, before);
-  const pending = isCostly(model) ? "" : "waiting";
+  const isWrong = label !== null && label !== before.label;
+  const pending = model.costly ? "" : "waiting";
+  const noFlip = status === "pending" ? pending : status === "unstable" ? "unstable" : "no set";
   return (
     <li>
+      {isWrong && (
+        <label class="pick">
+          <input type="checkbox" aria-label={`Repair #${id}`} checked={picked} onChange={onPick} />
+        </label>
+      )}
       <a href={linkTo("test", id)} aria-current={selected}>
         <span class="preview" dir="auto">
           {preview}
         </span>
         <span class="facts">
           <Label name={before.label} />{" "}
-          {model.gives === "scores" ? `leads by ${score(firmness)}` : `${percent(firmness)} likely`}
-          {label !== null && label !== before.label && <span class="flag">wrong</span>}
+          {model.gives === "scores"
+            ? `leads by ${score(firmness)}`
+            : `${percent(firmness, hasOneChance(model) ? 0.5 : undefined)} likely`}
+          {isWrong && <span class="flag">wrong: should be {labelName(model, label)}</span>}
           <bdi>#{id}</bdi>
         </span>
         <span class="size">
-          {k !== null && <strong>{number(k)}</strong>}
-          {k !== null ? "to flip" : status === "pending" ? pending : "no set"}
+          {k !== null && !tossUp && <strong>{number(k)}</strong>}
+          {tossUp ? "toss-up" : k !== null ? "to flip" : noFlip}
         </span>
       </a>
     </li>

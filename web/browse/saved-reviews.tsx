@@ -1,19 +1,22 @@
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
-import type { CaseInfo } from "../../src/server/protocol.js";
+import type { CasesInfo } from "../../src/server/protocol.js";
+import { firstClick } from "../common/clicks.js";
 import { Failure } from "../common/states.js";
 import { ask, messageOf } from "../lib/api.js";
+import { holdsWork } from "../lib/marks.js";
 import { useModel } from "../lib/model.js";
-import { aboutCase, holdsWork, isTyped, type Review, reviewFromFile } from "../lib/review.js";
+import { aboutCase, aboutCases, type Review, reviewFromFile, reviewName } from "../lib/review.js";
 import { linkTo } from "../lib/route.js";
-import { forgetReview, listReviews, loadReview, releasedReviews, saveReview } from "../lib/storage.js";
+import { forgetReview, loadReview, releasedReviews, saveReview, useReviews } from "../lib/storage.js";
 
 const marksOf = ({ marks }: Review) => counted(marks.filter(({ choice }) => choice).length, "mark");
 
 async function openFile(file: File, model: string): Promise<void> {
   const saved = reviewFromFile(await file.text(), file.name, model);
-  const info = await ask<CaseInfo>({ path: "predict", body: { query: { case: saved.case } } });
-  const review = { ...saved, ...aboutCase(info) };
+  const cases = (saved.cases ?? [saved.case]).map((each) => ({ case: each }));
+  const info = await ask<CasesInfo>({ path: "cases", body: { cases } });
+  const review = { ...saved, ...(saved.cases ? aboutCases(info) : aboutCase(info.cases[0])) };
   const own = loadReview(review);
   const differs = own && holdsWork(own) && JSON.stringify(own.marks) !== JSON.stringify(review.marks);
   if (differs && !confirm(`You have a review of this case, with ${marksOf(own)}. Replace it with the file’s?`)) return;
@@ -23,16 +26,18 @@ async function openFile(file: File, model: string): Promise<void> {
 
 export function SavedReviews() {
   const { hash } = useModel();
-  const [reviews, setReviews] = useState(() => listReviews(hash));
+  const [reviews] = useReviews(hash);
   const [error, setError] = useState<string>();
-  useEffect(() => {
-    const follow = () => setReviews(listReviews(hash));
-    addEventListener("storage", follow);
-    return () => removeEventListener("storage", follow);
-  }, []);
   return (
     <section class="card">
-      <h2>Your reviews</h2>
+      <div class="actions spread">
+        <h2>Your reviews</h2>
+        {reviews.some(holdsWork) && (
+          <a class="button small" href={linkTo("corrections")}>
+            Corrected table…
+          </a>
+        )}
+      </div>
       <ul class="reviews">
         {reviews.map((review) => (
           <Entry key={`${review.key} ${review.savedAt}`} review={review} />
@@ -83,7 +88,7 @@ function Entry({ review }: { review: Review }) {
     saveReview(review);
     setDeleted(undefined);
   }
-  const name = `${isTyped(review.case) ? "" : `#${review.case.id} `}${review.preview}`;
+  const name = reviewName(review);
   return (
     <li>
       <a class="preview" dir="auto" href={deleted ? undefined : linkTo("review", review.key)}>
@@ -94,7 +99,7 @@ function Entry({ review }: { review: Review }) {
         type="button"
         class="link"
         aria-label={`${deleted ? "Restore" : "Delete"} ${name}`}
-        onClick={({ detail: clicks }) => clicks < 2 && (deleted ? restore(deleted) : remove())}
+        onClick={firstClick(() => (deleted ? restore(deleted) : remove()))}
       >
         {deleted ? "Restore" : "Delete"}
       </button>

@@ -1,11 +1,12 @@
 import { useState } from "preact/hooks";
 import type { StoredCell } from "../../src/table/table.js";
-import { labelName, toneOf, useModel } from "../lib/model.js";
+import { fullLabelName, labelName } from "../../src/telling/labels.js";
+import { toneOf, useModel } from "../lib/model.js";
 
 /** `bare` is for where the label column is named already. */
 export function Label({ name, bare }: { name: string; bare?: boolean }) {
   const model = useModel();
-  return <bdi class={`label ${toneOf(model, name)}`}>{bare ? name : labelName(model, name)}</bdi>;
+  return <bdi class={`label ${toneOf(model, name)}`}>{bare ? labelName(model, name) : fullLabelName(model, name)}</bdi>;
 }
 
 const SHORT_TEXT = 420;

@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import type { Sentence } from "../../src/telling/sentence.js";
 import { OUTDATED } from "../lib/api.js";
 
 export function Waiting({ children }: { children: ComponentChildren }) {
@@ -33,5 +34,16 @@ export function Warnings({ warnings = [] }: { warnings?: readonly string[] }) {
         <p key={warning}>{warning}</p>
       ))}
     </div>
+  );
+}
+
+/** As one paragraph, after any that weaken the result, which stand out. */
+export function Sentences({ of }: { of: readonly Sentence[] }) {
+  const texts = (caution?: true) => of.flatMap((each) => (each.caution === caution ? each.text : []));
+  return (
+    <>
+      {texts(true).length > 0 && <p class="notice">{texts(true).join(" ")}</p>}
+      {texts().length > 0 && <p class="told">{texts().join(" ")}</p>}
+    </>
   );
 }

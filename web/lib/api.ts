@@ -13,6 +13,9 @@ export const LOCKED =
 
 let served: string | undefined;
 
+/** Stands for the model, the judge and the test file that answer this page. */
+export const servedBy = (): string | undefined => served;
+
 export async function send({ path, body }: Call, signal?: AbortSignal): Promise<Response> {
   const init = body && { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
   const response = await fetchWithToken(`/api/${path}`, { ...init, signal }).catch((error: unknown) => {
@@ -33,7 +36,7 @@ export async function ask<T>(call: Call, signal?: AbortSignal): Promise<T> {
   return (await send(call, signal)).json();
 }
 
-export function saveFile(content: Blob | string, name: string): void {
+export function saveFile(content: BlobPart, name: string): void {
   const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
@@ -53,7 +56,10 @@ export interface Answer<T> {
 }
 
 /** Makes the call whenever it or `version` changes, and cancels the one before. */
-export function useAnswer<T>(call: Call | undefined, { delay = 0, version = 0 } = {}): Answer<T> {
+export function useAnswer<T>(
+  call: Call | undefined,
+  { delay = 0, version }: { delay?: number; version?: number | string } = {},
+): Answer<T> {
   const [attempt, setAttempt] = useState(0);
   const [last, setLast] = useState<{ key?: string; value?: T; error?: string }>({});
   const key = call && JSON.stringify([call, version, attempt]);
@@ -91,14 +97,14 @@ export interface Audit {
   retry(): void;
 }
 
-/** Makes the call again and again, while its answer says that there is more to come. */
-export function usePolling<T>(call: Call | undefined, goesOn: (value: T) => boolean): Answer<T> {
-  const [version, setVersion] = useState(0);
-  const answer = useAnswer<T>(call, { version });
+/** Makes the call again and again, while its answer says that there is more to come, and anew when `phase` changes. */
+export function usePolling<T>(call: Call | undefined, goesOn: (value: T) => boolean, phase = false): Answer<T> {
+  const [polls, setPolls] = useState(0);
+  const answer = useAnswer<T>(call, { version: `${polls} ${phase}` });
   const { value } = answer;
   useEffect(() => {
     if (!value || !goesOn(value)) return;
-    const timer = setTimeout(() => setVersion((before) => before + 1), POLL_MS);
+    const timer = setTimeout(() => setPolls((before) => before + 1), POLL_MS);
     return () => clearTimeout(timer);
   }, [value]);
   return answer;

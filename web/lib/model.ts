@@ -2,9 +2,8 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { Prediction } from "../../src/record/record.js";
 import { confidenceOf } from "../../src/record/summary.js";
-import { score } from "../../src/report/words.js";
 import type { ModelInfo } from "../../src/server/protocol.js";
-import { percent } from "./words.js";
+import { quotedLabel } from "../../src/telling/labels.js";
 
 export const ModelContext = createContext<ModelInfo | undefined>(undefined);
 
@@ -14,9 +13,6 @@ export function useModel(): ModelInfo {
   return model;
 }
 
-/** A retraining may take minutes, so the page starts none that the person has not asked for. */
-export const isCostly = ({ judge }: ModelInfo): boolean => judge !== "solver";
-
 /** One probability, against a threshold, tells the whole of a decision. */
 export const hasOneChance = ({ classes, gives }: ModelInfo): boolean =>
   classes.length === 2 && gives === "probabilities";
@@ -25,24 +21,13 @@ export function otherLabels({ classes }: ModelInfo, label: string): string[] {
   return classes.filter((other) => other !== label);
 }
 
-/** A label such as 1 or "yes" means nothing without its column. */
-export function labelName({ classes, labelColumn }: ModelInfo, label: string): string {
-  const bare = classes.every((each) => /^([+-]?[\d.]+|true|false|yes|no|[ynft])$/i.test(each));
-  return bare ? `${labelColumn} = ${label}` : label;
-}
-
 /** The label whose figure a case's predictions give. `decided` is its label with no change. */
 export const followedLabel = ({ classes }: ModelInfo, decided: string): string =>
   classes.length > 2 ? decided : classes[1];
 
-/** As in: the chance of “spam”. `first` is the case's prediction with no change. */
+/** As in: the probability of “spam”. `first` is the case's prediction with no change. */
 export function figureName(model: ModelInfo, first: Prediction): string {
-  return `${model.gives === "scores" ? "score for" : "chance of"} “${labelName(model, followedLabel(model, first.label))}”`;
-}
-
-export function figureShown(model: ModelInfo, prediction: Prediction): string {
-  if (prediction.probability === undefined) return score(prediction.score ?? 0);
-  return percent(prediction.probability, hasOneChance(model) ? model.threshold : undefined);
+  return `${model.gives === "scores" ? "score for" : "probability of"} ${quotedLabel(model, followedLabel(model, first.label))}`;
 }
 
 /** How firmly a label was decided: its probability, or by how much its score leads. */

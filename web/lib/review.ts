@@ -1,8 +1,8 @@
-// A person's work on one case, as one value that never changes. Undo, storage and files all hold these.
+// A person's work on one case, or on several that are repaired together, as one value that never changes. Undo, storage and files all hold these.
 import * as z from "zod/mini";
-import { isRow } from "../../src/base/wording.js";
-import type { Action, FlipRecord, RecordQuery } from "../../src/record/record.js";
-import type { CaseInfo } from "../../src/server/protocol.js";
+import { counted, isRow } from "../../src/base/wording.js";
+import type { Action, FlipRecord, RecordQuery, RepairRecord } from "../../src/record/record.js";
+import type { CaseInfo, CasesInfo } from "../../src/server/protocol.js";
 
 export type Choice = Action | "protect";
 
@@ -20,6 +20,8 @@ const MARK = z.object({
   to: text,
   /** A reason belongs to the choice that it was given for, and comes back with it. */
   reasons: z.object({ remove: text, relabel: text, protect: text }),
+  /** It was made with many others, so marking them together again may correct it. */
+  together: z.optional(z.literal(true)),
 });
 export type Mark = z.output<typeof MARK>;
 
@@ -32,36 +34,76 @@ export const QUESTION = z.object({
 });
 export type Question = z.output<typeof QUESTION>;
 
-export type Found = Omit<FlipRecord, "query" | "rows">;
+/** A search's record, less the case that the review holds already. */
+export type Found = Omit<FlipRecord, "query"> | RepairRecord;
+
+const CASE = z.custom<RecordQuery>((value) => isRow(value) && typeof value.id === "string");
+
+/** A search that was asked for and has no answer. */
+const UNFINISHED = z.object({
+  question: QUESTION,
+  state: z.enum(["running", "stopping", "stopped", "left", "failed"]),
+  /** The ids of its best set so far. */
+  best: z.optional(ids),
+  error: text,
+});
+export type Unfinished = z.output<typeof UNFINISHED>;
 
 const REVIEW = z.object({
-  format: z.literal(2),
+  /** 3 only with `cases`, which a reader of format 2 would take for a review of the first of them. */
+  format: z.literal([2, 3]),
   model: z.string(),
-  /** Stands for the case's content. */
+  /** Stands for the content of the case or cases. */
   key: z.string(),
-  case: z.custom<RecordQuery>((value) => isRow(value) && typeof value.id === "string"),
+  case: CASE,
+  /** All that are repaired together. `case` is then the first. */
+  cases: z.optional(z.array(CASE)),
   preview: z.string(),
   marks: z.array(MARK),
-  /** How the next search is to be limited. The marks are judged by `target` too. */
+  /** The marks are an experiment, and stay out of the corrected table. */
+  leftOut: z.optional(z.boolean()),
+  /** How the next search is to be limited. Only reviews from earlier releases have `target` here. */
   limits: z.object({ action, target: text, prefer, onlyDisputed: z.boolean() }),
   /** The search that `result` answers. */
   search: QUESTION,
   result: z.optional(z.object({ judge: z.string(), stopped: z.boolean(), found: z.optional(z.custom<Found>(isRow)) })),
+  unfinished: z.optional(UNFINISHED),
+  /** The last retraining that was dear, and what it was of. */
+  retrained: z.optional(z.object({ of: z.string(), answer: z.unknown() })),
   savedAt: z.number(),
 });
 export type Review = z.output<typeof REVIEW>;
 
-/** The part of a review that says which case it is about. */
-export function aboutCase({ key, query, preview }: CaseInfo): Pick<Review, "key" | "case" | "preview"> {
-  return { key, case: query, preview };
+/** The part of a review that says what it is about. */
+export type About = Pick<Review, "format" | "key" | "case" | "cases" | "preview">;
+
+export function aboutCase({ key, query, preview }: CaseInfo): About {
+  return { format: 2, key, case: query, preview };
+}
+
+export function aboutCases({ key, cases }: CasesInfo): About {
+  const preview = cases.slice(0, 3).map((each) => each.preview);
+  return { format: 3, key, case: cases[0].query, cases: cases.map(({ query }) => query), preview: preview.join(" / ") };
 }
 
 /** A typed case has no id of its own. */
 export const isTyped = ({ id }: RecordQuery): boolean => id === "query";
 
-export function newReview(model: string, info: CaseInfo): Review {
-  const limits = { action: "remove", onlyDisputed: false } as const;
-  return { format: 2, model, ...aboutCase(info), marks: [], limits, search: {}, savedAt: 0 };
+export function reviewName({ case: one, cases, preview }: Review): string {
+  if (cases) return `Repair of ${counted(cases.length, "decision")}: ${preview}`;
+  return isTyped(one) ? preview : `#${one.id} ${preview}`;
+}
+
+/** A repair starts as the command's does, with the labels that look wrong. */
+export function newReview(model: string, about: About): Review {
+  const search: Question = about.cases ? { action: "relabel", prefer: "doubtful" } : {};
+  const limits = { action: "remove", ...search, onlyDisputed: false } as const;
+  return { model, ...about, marks: [], limits, search, savedAt: 0 };
+}
+
+/** The review with no answer in it, so that its search is made again. */
+export function unanswered({ result, retrained, unfinished, ...review }: Review): Review {
+  return !result && unfinished ? { ...review, search: unfinished.question } : review;
 }
 
 export function parsed<Value>(schema: z.ZodMiniType<Value>, json: string | null): Value | undefined {
@@ -72,76 +114,36 @@ export function parsed<Value>(schema: z.ZodMiniType<Value>, json: string | null)
   }
 }
 
-export const parseReview = (json: string | null): Review | undefined => parsed(REVIEW, json);
+/** Earlier releases kept a search's target apart from it, a search stopped with no set as a result, and no `rows`. */
+function upgraded(stored: Review): Review {
+  const { search, result } = stored;
+  const { target = search.target, ...limits } = stored.limits;
+  const isUnfinished = target !== search.target || (result && !result.found);
+  // Only the number of `rows` is read.
+  const found = result?.found && { ...result.found, rows: result.found.rows ?? result.found.ids?.map(() => -1) };
+  return {
+    ...stored,
+    limits,
+    result: result && found && { ...result, found },
+    ...(isUnfinished && { unfinished: { question: { ...search, target }, state: "stopped" } }),
+  };
+}
+
+export function parseReview(json: string | null): Review | undefined {
+  const stored = parsed(REVIEW, json);
+  return stored && upgraded(stored);
+}
 
 /** A file holds the question but not its answer: whoever opens it sees only flips that their own flipset confirmed. */
-export function reviewToFile({ result, ...review }: Review): string {
-  return `${JSON.stringify(review, null, 1)}\n`;
+export function reviewToFile(review: Review): string {
+  return `${JSON.stringify(unanswered(review), null, 1)}\n`;
 }
 
 export function reviewFromFile(json: string, name: string, model: string): Review {
   const review = parseReview(json);
-  if (review?.model === model) return { ...review, result: undefined };
+  if (review?.model === model) return unanswered(review);
   if (review) throw new Error(`${name} is a review of another model (${review.model}). Serve that model to open it.`);
-  const isNewer = parsed(z.object({ format: z.number().check(z.gt(2)), marks: z.array(z.unknown()) }), json);
+  const isNewer = parsed(z.object({ format: z.number().check(z.gt(3)), marks: z.array(z.unknown()) }), json);
   if (isNewer) throw new Error(`${name} was saved by a newer flipset. Update this one to open it.`);
   throw new Error(`${name} is not a review, or is damaged. Choose a file made with “Save review”.`);
 }
-
-export function idsMarked(marks: readonly Mark[], ...choices: Choice[]): string[] {
-  return marks.filter(({ choice }) => choice && choices.includes(choice)).map(({ id }) => id);
-}
-
-export const reasonOf = (mark: Mark | undefined): string => (mark?.choice && mark.reasons[mark.choice]) || "";
-
-/** The marks as the server takes them. */
-export function changesIn(marks: readonly Mark[], classes: readonly string[]): Record<Choice, string[]> {
-  const relabelled = marks.filter(({ choice }) => choice === "relabel");
-  return {
-    remove: idsMarked(marks, "remove"),
-    relabel: relabelled.map(({ id, to }) => (classes.length > 2 ? `${id}=${to}` : id)),
-    protect: idsMarked(marks, "protect"),
-  };
-}
-
-/** The next search. Every way of searching again asks this one. */
-export function nextQuestion({ marks, limits: { onlyDisputed, ...aim } }: Review): Question {
-  const protect = idsMarked(marks, "protect");
-  return {
-    ...aim,
-    ...(protect.length > 0 && { protect }),
-    ...(onlyDisputed && { only: idsMarked(marks, "remove", "relabel") }),
-  };
-}
-
-export interface MarkChange extends Partial<Pick<Mark, "choice" | "to">> {
-  id: string;
-  /** For the row's choice, once this change is made. */
-  reason?: string;
-}
-
-export function withMarks(review: Review, changes: readonly MarkChange[]): Review {
-  const byId = new Map(review.marks.map((mark) => [mark.id, mark]));
-  for (const { reason, ...change } of changes) {
-    const mark: Mark = { choice: null, reasons: {}, ...byId.get(change.id), ...change };
-    if (mark.choice && reason !== undefined) mark.reasons = { ...mark.reasons, [mark.choice]: reason };
-    byId.set(mark.id, mark);
-  }
-  const marks = [...byId.values()].filter(({ choice, reasons }) => choice || Object.values(reasons).some(Boolean));
-  return { ...review, marks };
-}
-
-/** Marks many rows at once. What a person already chose or wrote for a row stays. */
-export function markedTogether(review: Review, changes: readonly MarkChange[]): Review {
-  const byId = new Map(review.marks.map((mark) => [mark.id, mark]));
-  const additions = changes.flatMap((change) => {
-    const own = byId.get(change.id);
-    if (own?.choice && own.choice !== change.choice) return [];
-    const reason = (change.choice && own?.reasons[change.choice]) || change.reason;
-    return { ...change, reason, to: own?.choice ? own.to : change.to };
-  });
-  return withMarks(review, additions);
-}
-
-/** Whether deleting or replacing it would lose something that a person did. */
-export const holdsWork = (review: Review | undefined): boolean => Boolean(review?.marks.length);

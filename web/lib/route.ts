@@ -1,18 +1,21 @@
 import { useEffect, useState } from "preact/hooks";
 
-/** A test row by its id, or a saved review by its key. What a person types stays out of the address. */
+const KINDS = ["test", "review", "corrections"] as const;
+
+/** A test row by its id, a saved review by its key, or the corrections. What a person types stays out of the address. */
 export interface Route {
-  kind: "test" | "review";
+  kind: (typeof KINDS)[number];
   name: string;
 }
 
-export function linkTo(kind: Route["kind"], name: string): string {
-  return `#${new URLSearchParams([[kind, name]])}`;
+export function linkTo(kind: Route["kind"], name?: string): string {
+  return `#${name === undefined ? kind : new URLSearchParams([[kind, name]])}`;
 }
 
 function currentRoute(): Route | undefined {
-  const [[kind, name] = []] = new URLSearchParams(location.hash.slice(1));
-  return (kind === "test" || kind === "review") && name !== undefined ? { kind, name } : undefined;
+  const [[given, name = ""] = []] = new URLSearchParams(location.hash.slice(1));
+  const kind = KINDS.find((known) => known === given);
+  return kind && { kind, name };
 }
 
 export function useRoute(): Route | undefined {

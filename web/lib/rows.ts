@@ -43,9 +43,17 @@ export function useDoubts(ids: readonly string[]): Fetched<RowDoubt> {
   return useBatches(doubts, ids, 100, (ids) => ({ path: "doubts", body: { ids } }));
 }
 
-/** Costs a retraining a row, so it comes in small batches. */
-export function useEvidence(ids: readonly string[], query: CaseQuery, action: Action, newLabels?: NewLabels) {
+/** Costs a retraining a row, so it comes in small batches. It is about one case, so without `query` there is none. */
+export function useEvidence(
+  ids: readonly string[],
+  query: CaseQuery | undefined,
+  action: Action,
+  newLabels?: NewLabels,
+) {
   const known = useMemo(() => new Map<string, RowEvidence>(), [action, newLabels]);
   const labelsOf = (ids: string[]) => newLabels && Object.fromEntries(ids.map((id) => [id, newLabels.get(id)]));
-  return useBatches(known, ids, 8, (ids) => ({ path: "evidence", body: { query, ids, action, to: labelsOf(ids) } }));
+  return useBatches(known, query ? ids : [], 8, (ids) => ({
+    path: "evidence",
+    body: { query, ids, action, to: labelsOf(ids) },
+  }));
 }

@@ -1,11 +1,12 @@
 // Reviews in the browser's storage: one entry a case, so that tabs on different cases cannot overwrite each other.
+import { useEffect, useState } from "preact/hooks";
 import * as z from "zod/mini";
 import { isRow } from "../../src/base/wording.js";
 import type { CaseInfo } from "../../src/server/protocol.js";
 import type { CaseQuery } from "../../src/server/requests.js";
 import { ask } from "./api.js";
 import { attempt } from "./attempt.js";
-import { CHOICE, type Mark, newReview, parsed, parseReview, QUESTION, type Review } from "./review.js";
+import { aboutCase, CHOICE, type Mark, newReview, parsed, parseReview, QUESTION, type Review } from "./review.js";
 
 type Place = Pick<Review, "model" | "key">;
 
@@ -46,6 +47,17 @@ export function listReviews(model: string): Review[] {
     .sort((a, b) => b.savedAt - a.savedAt);
 }
 
+/** The model's reviews, as they change in other tabs. Call the function after changing one in this tab. */
+export function useReviews(model: string): [Review[], () => void] {
+  const [reviews, setReviews] = useState(() => listReviews(model));
+  const refresh = () => setReviews(listReviews(model));
+  useEffect(() => {
+    addEventListener("storage", refresh);
+    return () => removeEventListener("storage", refresh);
+  }, []);
+  return [reviews, refresh];
+}
+
 /** A choice of view, which lasts as long as the tab. */
 export const keptView = {
   read: <Value>(name: string, schema: z.ZodMiniType<Value>) =>
@@ -75,7 +87,7 @@ export function releasedReviews(model: string): (Released & { entry: string })[]
 function upgraded(model: string, info: CaseInfo, { marks, search }: Released): Review {
   const limits = { action: search.action ?? "remove", onlyDisputed: Boolean(search.only) };
   // Reviews of two copies of a case become one.
-  const review = loadReview({ model, key: info.key }) ?? { ...newReview(model, info), limits, search };
+  const review = loadReview({ model, key: info.key }) ?? { ...newReview(model, aboutCase(info)), limits, search };
   const byId = new Map(review.marks.map((mark) => [mark.id, mark]));
   for (const { reason, ...mark } of marks) {
     const reasons: Mark["reasons"] = mark.choice ? { [mark.choice]: reason } : { remove: reason, relabel: reason };

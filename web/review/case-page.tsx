@@ -1,85 +1,60 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { CaseInfo } from "../../src/server/protocol.js";
+import { figureFor } from "../../src/telling/figures.js";
+import { fullLabelName, quotedLabel } from "../../src/telling/labels.js";
 import { CaseForm } from "../browse/new-case.js";
 import { Content, Label } from "../common/content.js";
 import { Failure, Waiting, Warnings } from "../common/states.js";
 import { useAnswer } from "../lib/api.js";
-import { figureName, figureShown, isCostly, useModel } from "../lib/model.js";
-import { type OpenReview, useReview } from "../lib/open-review.js";
-import { isTyped, nextQuestion, type Question, type Review } from "../lib/review.js";
+import { figureName, otherLabels, useModel } from "../lib/model.js";
+import { queryOf, useReview } from "../lib/open-review.js";
+import { aboutCase, isTyped, type Review } from "../lib/review.js";
 import type { Route } from "../lib/route.js";
+import { nextQuestion, shownQuestion, shownResult } from "../lib/search-state.js";
 import { loadReview } from "../lib/storage.js";
-import { FoundSet } from "./found-set.js";
-import { Gauge } from "./gauge.js";
-import { OtherRows } from "./other-rows.js";
+import { CaseGauge } from "./gauge.js";
+import { RepairPage } from "./repair-page.js";
 import { ReportButton } from "./report-button.js";
 import { Resampled, useResampling } from "./resampled.js";
 import { ReviewTools } from "./review-tools.js";
-import { SearchAgain } from "./search-again.js";
-import { Searching } from "./searching.js";
-import { useSearch } from "./use-search.js";
+import { SearchResult } from "./search-result.js";
+import { type Search, useSearch } from "./use-search.js";
 
-export function CasePage({ route, onSearched }: { route: Route; onSearched(): void }) {
+export function ReviewPage({ route, onSearched }: { route: Route; onSearched(): void }) {
   const { hash } = useModel();
-  const [query] = useState(() => {
-    if (route.kind === "test") return { test: route.name };
-    const review = loadReview({ model: hash, key: route.name });
-    return review && { case: review.case };
-  });
-  const info = useAnswer<CaseInfo>(query && { path: "predict", body: { query } });
+  const [saved] = useState(() => (route.kind === "review" ? loadReview({ model: hash, key: route.name }) : undefined));
+  const query = route.kind === "test" ? { test: route.name } : saved && { case: saved.case };
+  const info = useAnswer<CaseInfo>(query && !saved?.cases ? { path: "predict", body: { query } } : undefined);
+  if (saved?.cases) return <RepairPage saved={saved} cases={saved.cases} />;
   if (!query) return <Failure answer={{ error: "This browser has no such review for this model." }} />;
   if (!info.value) return info.error ? <Failure answer={info} /> : <Waiting>Opening the case…</Waiting>;
   return <CaseReview info={info.value} onSearched={onSearched} />;
 }
 
 function CaseReview({ info, onSearched }: { info: CaseInfo; onSearched(): void }) {
-  const costly = isCostly(useModel());
-  const work = useReview(info);
-  const search = useSearch(work, () => costly && onSearched());
-  const resampling = useResampling(work);
-  const { running } = search;
-  const { found, stopped } = (!running && work.review.result) || {};
-  const top = useRef<HTMLElement>(null);
-  const start = (question: Question) => {
-    search.start(question);
-    top.current?.focus({ preventScroll: true });
-    scrollTo(0, 0);
-  };
-  const searchAgain = () => start(nextQuestion(work.review));
-  const aimAt = (target?: string) => {
-    const aimed = (review: Review): Review => ({ ...review, limits: { ...review.limits, target } });
-    work.edit(aimed);
-    search.start(nextQuestion(aimed(work.review)));
-  };
+  const { costly, classes } = useModel();
+  const work = useReview(aboutCase(info), info);
+  const { review } = work;
+  const query = queryOf(info);
+  const search = useSearch(
+    work,
+    (question) => ({ path: "explain", body: { query, ...question } }),
+    () => costly && onSearched(),
+  );
+  const resampling = useResampling(query);
+  const found = shownResult(review);
   return (
     <>
-      <Decision work={work} />
-      <Gauge work={work}>
-        <ReportButton work={work} resamples={resampling.answer.value?.resampled?.models} />
-      </Gauge>
-      <ReviewTools work={work} onAim={aimAt} />
-      {work.unsaved && (
-        <Warnings warnings={["This browser would not keep your work. Press “Save review” before you leave."]} />
-      )}
-      <section class="found" ref={top} tabIndex={-1} aria-label="The rows that the decision rests on">
-        <Failure answer={search.failure} />
-        {running && <Searching key={JSON.stringify(running)} body={running} work={work} onStop={search.stop} />}
-        {stopped && (
-          <div class="card actions spread">
-            <p>You stopped the search. {costly && "If it goes on, the retrainings already done are used again."}</p>
-            <button type="button" onClick={() => start(work.review.search)}>
-              Go on
-            </button>
-          </div>
-        )}
-        {found && (
-          <FoundSet record={found} work={work} onSearch={searchAgain}>
-            <Resampled resampling={resampling} k={found.doubts ? null : found.k} />
-          </FoundSet>
-        )}
-      </section>
-      <SearchAgain work={work} onSearch={searchAgain} />
-      {!running && <OtherRows work={work} />}
+      <Decision info={info} review={review} />
+      <CaseGauge work={work} info={info}>
+        <ReportButton review={review} info={info} resamples={resampling.answer.value?.resampled?.models} />
+      </CaseGauge>
+      <ReviewTools work={work} fileStem={info.fileStem}>
+        {classes.length > 2 && <TargetMenu review={review} decided={info.before.label} search={search} />}
+      </ReviewTools>
+      <SearchResult work={work} search={search}>
+        <Resampled resampling={resampling} k={found?.status === "flipped" && !found.doubts ? found.k : null} />
+      </SearchResult>
       <p class="footnote">
         Nearly every decision can be flipped by changing enough rows, so a set alone does not show a mistake. What
         counts is whether its rows deserve to be there. Nothing you do here changes the model or its data.
@@ -88,7 +63,30 @@ function CaseReview({ info, onSearched }: { info: CaseInfo; onSearched(): void }
   );
 }
 
-function Decision({ work: { info, review } }: { work: OpenReview }) {
+/** It has no state of its own: it names the target of the search that is shown. */
+function TargetMenu({ review, decided, search }: { review: Review; decided: string; search: Search }) {
+  const model = useModel();
+  const targets = [undefined, ...otherLabels(model, decided)];
+  return (
+    <label class="check target">
+      Flip it to
+      <select
+        value={targets.indexOf(shownQuestion(review).target)}
+        onChange={(event) =>
+          search.start({ ...nextQuestion(review), target: targets[event.currentTarget.selectedIndex] })
+        }
+      >
+        {targets.map((label, at) => (
+          <option key={label} value={at}>
+            {label === undefined ? "any other label" : fullLabelName(model, label)}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
+function Decision({ info, review }: { info: CaseInfo; review: Review }) {
   const { query, before, warnings, deployed, isTest } = info;
   const [editing, setEditing] = useState(false);
   const model = useModel();
@@ -111,7 +109,8 @@ function Decision({ work: { info, review } }: { work: OpenReview }) {
       )}
       <p class="verdict">
         The model says <Label name={before.label} />, and puts the {figureName(model, before)} at{" "}
-        <strong>{figureShown(model, before)}</strong>. {query.label === before.label && "The test file agrees."}
+        <strong>{figureFor(before, before.label, model.threshold)}</strong>.{" "}
+        {query.label === before.label && "The test file agrees."}
         {query.label !== undefined && query.label !== before.label && (
           <>
             That is wrong: the test file says <Label name={query.label} />.
@@ -119,7 +118,11 @@ function Decision({ work: { info, review } }: { work: OpenReview }) {
         )}
       </p>
       {deployed && !deployed.agrees && (
-        <Warnings warnings={[`The model in production says “${deployed.label}”. This page is about its copy.`]} />
+        <Warnings
+          warnings={[
+            `The model in production says ${quotedLabel(model, deployed.label)}. This page is about its copy.`,
+          ]}
+        />
       )}
       <Warnings warnings={warnings} />
     </section>

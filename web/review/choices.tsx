@@ -1,4 +1,6 @@
-import { labelName, useModel } from "../lib/model.js";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { fullLabelName } from "../../src/telling/labels.js";
+import { useModel } from "../lib/model.js";
 import type { Choice, Mark } from "../lib/review.js";
 
 export type Chosen = Pick<Mark, "choice" | "to">;
@@ -17,7 +19,7 @@ export function ChoiceSelect({ name, labels, chosen, mayLeave, onChoose }: Choic
   const all: (Chosen & { words: string })[] = [
     { choice: null, words: "Leave" },
     { choice: "remove", words: "Remove" },
-    ...labels.map((to) => ({ choice: "relabel" as const, to, words: `Relabel to ${labelName(model, to)}` })),
+    ...labels.map((to) => ({ choice: "relabel" as const, to, words: `Relabel to ${fullLabelName(model, to)}` })),
     { choice: "protect", words: "Protect" },
   ];
   const options = all.filter(({ choice }) => choice || mayLeave);
@@ -47,17 +49,47 @@ const PROMPTS: Record<Choice, string> = {
 };
 
 interface ReasonBoxProps {
-  name: string;
+  /** Its id. Without one, the reason is for many rows. */
+  row?: string;
   choice: Choice;
   reason: string;
   onWrite(reason: string): void;
 }
 
-export function ReasonBox({ name, choice, reason, onWrite }: ReasonBoxProps) {
+/** The box that was being typed in when it left the page, until the page has been redrawn. */
+let interrupted: HTMLTextAreaElement | undefined;
+
+/** The id of the row whose reason is being typed. */
+export const rowBeingWritten = (): string | undefined =>
+  (interrupted ?? document.activeElement)?.getAttribute("data-row") ?? undefined;
+
+export function ReasonBox({ row, choice, reason, onWrite }: ReasonBoxProps) {
+  const box = useRef<HTMLTextAreaElement>(null);
+  // When a search ends, a row may move within its list or to another. The typing goes on there.
+  const hadFocus = box.current !== null && box.current === document.activeElement;
+  useLayoutEffect(() => {
+    if (hadFocus) box.current?.focus();
+  });
+  useLayoutEffect(() => {
+    const element = box.current;
+    if (interrupted && row !== undefined && rowBeingWritten() === row) {
+      element?.focus();
+      element?.setSelectionRange(interrupted.selectionStart, interrupted.selectionEnd);
+    }
+    return () => {
+      if (!element || document.activeElement !== element) return;
+      interrupted = element;
+      setTimeout(() => {
+        interrupted = undefined;
+      });
+    };
+  }, []);
   return (
     <textarea
+      ref={box}
       class="reason"
-      aria-label={name}
+      data-row={row}
+      aria-label={row === undefined ? "One reason for them all" : `Reason for row ${row}`}
       placeholder={PROMPTS[choice]}
       maxLength={10_000}
       rows={2}

@@ -1,56 +1,41 @@
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
-import { besidesItsOwn } from "../../src/record/others.js";
-import type { OtherDecisions, Prediction, WhatIfRecord } from "../../src/record/record.js";
-import { Label } from "../common/content.js";
-import { Failure, Waiting } from "../common/states.js";
-import { useAnswer } from "../lib/api.js";
-import { figureName, figureShown, hasOneChance, isCostly, toneOf, useModel } from "../lib/model.js";
-import type { OpenReview } from "../lib/open-review.js";
-import { changesIn } from "../lib/review.js";
-import { linkTo } from "../lib/route.js";
-import { exactPercent, number, points } from "../lib/words.js";
+import type { Prediction, WhatIfRecord } from "../../src/record/record.js";
+import type { CaseInfo } from "../../src/server/protocol.js";
+import { figureFor } from "../../src/telling/figures.js";
+import { labelName } from "../../src/telling/labels.js";
+import { on } from "../../src/telling/sentence.js";
+import { tell } from "../../src/telling/tell.js";
+import { firstClick } from "../common/clicks.js";
+import { Failure, Sentences, Waiting } from "../common/states.js";
+import { changesIn, idsMarked } from "../lib/marks.js";
+import { hasOneChance, toneOf, useModel } from "../lib/model.js";
+import { type OpenReview, queryOf } from "../lib/open-review.js";
+import { shownQuestion } from "../lib/search-state.js";
+import { exactPercent } from "../lib/words.js";
 import { Figures } from "./figures.js";
+import { OtherDecisionList } from "./other-decisions.js";
 import { UndoButtons } from "./review-tools.js";
-
-const MOST_LISTED = 50;
+import { type Retraining, useRetraining } from "./use-retraining.js";
 
 interface GaugeProps {
   work: OpenReview;
-  children: ComponentChildren;
+  retraining: Retraining<unknown>;
+  /** For the style, once there is an answer. */
+  status?: string;
+  outcome: ComponentChildren;
+  others: ComponentChildren;
+  buttons?: ComponentChildren;
+  children?: ComponentChildren;
 }
 
-/** The decision after retraining with the person's marks. A figure shows only while it is the present marks'. */
-export function Gauge({ work, children }: GaugeProps) {
-  const {
-    review,
-    query,
-    info: { before },
-  } = work;
-  const model = useModel();
-  const costly = isCostly(model);
-  const { remove, relabel } = changesIn(review.marks, model.classes);
-  const changes = remove.length + relabel.length;
-  // A costly judge is asked only for the marks at which a button was pressed.
-  const marks = JSON.stringify([remove, relabel]);
-  const [asked, setAsked] = useState<{ marks: string; others: boolean }>();
-  const wanted = changes > 0 && (!costly || asked?.marks === marks);
-  const body = {
-    query,
-    remove,
-    relabel,
-    target: review.limits.target,
-    others: costly ? asked?.others : model.testRows > 0,
-  };
-  const whatIf = useAnswer<WhatIfRecord>(wanted ? { path: "whatif", body } : undefined, { delay: 30 });
-  const record = whatIf.value;
-  const unasked = changes === 0 ? "idle" : "ready";
-  const state = wanted ? (record?.status ?? (whatIf.error ? "failed" : "waiting")) : unasked;
-  const shown = costly ? record : wanted && !whatIf.error ? whatIf.latest : undefined;
-  const Display = hasOneChance(model) ? Track : Figures;
+/** What retraining with the person's marks gives. It stays in view while they mark rows. */
+export function Gauge({ work, retraining, status = "done", outcome, others, buttons, children }: GaugeProps) {
+  const { costly } = useModel();
+  const { state } = retraining;
+  const changes = counted(idsMarked(work.review.marks, "remove", "relabel").length, "change");
   return (
-    <section class="gauge card" data-state={state} aria-label="What if">
+    <section class="gauge card" data-state={state === "done" ? status : state} aria-label="What if">
       <div class="gauge-head">
         <div role="status">
           {state === "idle" && (
@@ -61,52 +46,87 @@ export function Gauge({ work, children }: GaugeProps) {
           )}
           {state === "ready" && (
             <p>
-              <strong>You have marked {counted(changes, "change")}.</strong> Retraining may take a while.
+              <strong>You have marked {changes}.</strong> Retraining may take a while.
             </p>
           )}
-          {state === "waiting" && <Waiting>Retraining with your {counted(changes, "change")}…</Waiting>}
-          {record && <Outcome record={record} />}
-          <Failure answer={whatIf} />
+          {state === "waiting" && <Waiting>Retraining with your {changes}…</Waiting>}
+          {state === "done" && <p>{outcome}</p>}
+          <Failure answer={retraining} />
         </div>
         <div class="gauge-buttons">
           {costly && (state === "ready" || state === "waiting") && (
-            <button type="button" onClick={() => setAsked(wanted ? undefined : { marks, others: false })}>
-              {wanted ? "Cancel" : "Retrain"}
+            <button type="button" onClick={firstClick(state === "ready" ? retraining.start : retraining.cancel)}>
+              {state === "ready" ? "Retrain" : "Cancel"}
             </button>
           )}
-          {children}
+          {buttons}
         </div>
       </div>
-      <Display before={before} now={shown?.after ?? before} />
+      {children}
       <div class="gauge-foot">
-        {model.testRows > 0 && (!costly || record) && (
-          <div class="others">
-            {record?.others && <Others record={record} others={record.others} />}
-            {record && !record.others && (
-              <button type="button" class="link" onClick={() => setAsked({ marks, others: true })}>
-                Which other decisions change? This may retrain.
-              </button>
-            )}
-            {state === "idle" && "You will also see which other decisions change."}
-          </div>
-        )}
+        {others}
         <UndoButtons work={work} />
       </div>
     </section>
   );
 }
 
-function Outcome({ record: { k, before, after, reason } }: { record: WhatIfRecord }) {
+/** One case after retraining with the marks. A figure is told only while it is the present marks'. */
+export function CaseGauge({ work, info, children }: { work: OpenReview; info: CaseInfo; children: ComponentChildren }) {
   const model = useModel();
-  const move = (after.probability ?? 0) - (before.probability ?? 0);
-  return (
-    <p>
-      <strong>
-        With your {counted(k, "change")}, it {after.label === before.label ? "still says" : "flips to"}
-      </strong>{" "}
-      <Label name={after.label} />. The {figureName(model, before)} is now <strong>{figureShown(model, after)}</strong>
-      {model.gives === "probabilities" && `, ${move > 0 ? "up" : "down"} ${points(move)}`}. {reason}
+  const { costly, testRows } = model;
+  const { remove, relabel } = changesIn(work.review.marks, model.classes);
+  const { target } = shownQuestion(work.review);
+  const body = { query: queryOf(info), remove, relabel, target, others: !costly && testRows > 0 };
+  const whatIf = useRetraining<WhatIfRecord>(
+    work,
+    remove.length + relabel.length > 0 ? { path: "whatif", body } : undefined,
+  );
+  const record = whatIf.value;
+  const told = record && tell(record, model);
+  const finding = told ? on(told, "finding") : [];
+  const drawn = record ?? (whatIf.state === "waiting" ? whatIf.latest : undefined);
+  const Display = hasOneChance(model) ? Track : Figures;
+  const plain = finding.filter(({ caution }) => !caution).map(({ text }) => text);
+  // The figures are drawn too, so a phone does without their sentence.
+  const figures = plain.findLast((text) => text !== record?.reason);
+  const outcome = told && (
+    <>
+      <strong>{told.headline}.</strong>
+      {plain.map((text) => (
+        <span key={text} class={text === figures ? "wide-only" : undefined}>
+          {" "}
+          {text}
+        </span>
+      ))}
+    </>
+  );
+  const others = record?.others ? (
+    <OtherDecisionList others={record.others} own={record} />
+  ) : (
+    <p class="others">
+      {record && testRows > 0 && (
+        <button type="button" class="link" onClick={() => whatIf.start({ others: true })}>
+          Which other decisions change? This may retrain.
+        </button>
+      )}
+      {whatIf.state === "idle" && body.others && "You will also see which other decisions change."}
     </p>
+  );
+  return (
+    <>
+      <Gauge
+        work={work}
+        retraining={whatIf}
+        status={record?.status}
+        outcome={outcome}
+        others={others}
+        buttons={children}
+      >
+        <Display before={info.before} now={drawn?.after ?? info.before} />
+      </Gauge>
+      {told && <Sentences of={[...finding.filter(({ caution }) => caution), ...on(told, "firmness")]} />}
+    </>
   );
 }
 
@@ -122,37 +142,12 @@ function Track({ before, now }: { before: Prediction; now: Prediction }) {
         <span class={`needle ${toneOf(model, now.label)}`} style={{ left: at(now.probability) }} />
       </div>
       <div class="scale">
-        <span class="negative">← {model.classes[0]}</span>
-        <span style={{ left: at(Math.min(0.72, Math.max(0.28, model.threshold))) }}>
-          flips at {exactPercent(model.threshold)}
+        <span class="negative">← {labelName(model, model.classes[0])}</span>
+        <span style={{ left: at(Math.min(0.6, Math.max(0.4, model.threshold))) }}>
+          now {figureFor(now, now.label, model.threshold)}, flips at {exactPercent(model.threshold)}
         </span>
-        <span class="positive">{model.classes[1]} →</span>
+        <span class="positive">{labelName(model, model.classes[1])} →</span>
       </div>
     </div>
-  );
-}
-
-function Others({ record, others }: { record: WhatIfRecord; others: OtherDecisions }) {
-  const { accuracy } = others;
-  const changed = besidesItsOwn(record, others);
-  if (changed.length === 0) return <>No other test decision changes.</>;
-  const [was, is] = [accuracy?.before, accuracy?.after].map((share = 0) => `${(100 * share).toFixed(1)}%`);
-  return (
-    <details>
-      <summary>{counted(changed.length, "other decision")} would change</summary>
-      {accuracy && <p>Accuracy on the test file {was === is ? `stays at ${is}` : `goes from ${was} to ${is}`}.</p>}
-      <ul>
-        {changed.slice(0, MOST_LISTED).map(({ id, text, label, after }) => (
-          <li key={id}>
-            <a class="preview" dir="auto" href={linkTo("test", id)}>
-              {text?.slice(0, 200) || `Test case ${id}`}
-            </a>
-            to <Label name={after.label} />
-            {label !== undefined && label !== after.label && <span class="flag">wrong</span>}
-          </li>
-        ))}
-        {changed.length > MOST_LISTED && <li>and {number(changed.length - MOST_LISTED)} more</li>}
-      </ul>
-    </details>
   );
 }

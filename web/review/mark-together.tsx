@@ -1,9 +1,9 @@
 import { useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
 import { Failure } from "../common/states.js";
+import { markedTogether } from "../lib/marks.js";
 import { useModel } from "../lib/model.js";
 import type { OpenReview } from "../lib/open-review.js";
-import { markedTogether } from "../lib/review.js";
 import { useContents } from "../lib/rows.js";
 import { ChoiceSelect, type Chosen, ReasonBox } from "./choices.js";
 
@@ -26,12 +26,7 @@ export function MarkTogether({ ids, work }: { ids: readonly string[]; work: Open
   return (
     <div class="together">
       <ChoiceSelect name="What to do with them all" labels={classes} chosen={chosen} onChoose={setChosen} />
-      <ReasonBox
-        name="One reason for them all"
-        choice={chosen.choice ?? "remove"}
-        reason={reason}
-        onWrite={setReason}
-      />
+      <ReasonBox choice={chosen.choice ?? "remove"} reason={reason} onWrite={setReason} />
       <button
         type="button"
         class="small"

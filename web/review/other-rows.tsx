@@ -4,6 +4,7 @@ import type { RowPage } from "../../src/server/protocol.js";
 import { Failure } from "../common/states.js";
 import { useAnswer } from "../lib/api.js";
 import type { OpenReview } from "../lib/open-review.js";
+import { shownIds } from "../lib/search-state.js";
 import { RowList } from "./row-list.js";
 
 /** Training rows outside the set: those that a person looks up, and those marked earlier. */
@@ -15,7 +16,7 @@ export function OtherRows({ work }: { work: OpenReview }) {
 
   // A row stays listed when its mark is taken back, so that it does not vanish under the pointer.
   const listed = useRef(new Set<string>());
-  const elsewhere = new Set([...(work.review.result?.found?.ids ?? []), ...(matches ?? [])]);
+  const elsewhere = new Set([...(shownIds(work.review) ?? work.review.result?.found?.ids ?? []), ...(matches ?? [])]);
   for (const { id, choice } of work.review.marks) if (choice && !elsewhere.has(id)) listed.current.add(id);
   const marked = [...listed.current].filter((id) => !elsewhere.has(id));
 

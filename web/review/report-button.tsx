@@ -1,11 +1,14 @@
 import { useRef, useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
 import { LONGEST_LISTED } from "../../src/record/limits.js";
+import type { CaseInfo } from "../../src/server/protocol.js";
 import { Failure } from "../common/states.js";
 import { messageOf, saveFile, send } from "../lib/api.js";
-import { isCostly, useModel } from "../lib/model.js";
-import type { OpenReview } from "../lib/open-review.js";
-import { changesIn, reasonOf } from "../lib/review.js";
+import { changesIn, marksAreSet, newLabelsIn, reasonOf } from "../lib/marks.js";
+import { useModel } from "../lib/model.js";
+import { queryOf } from "../lib/open-review.js";
+import type { Review } from "../lib/review.js";
+import { shownQuestion, shownResult } from "../lib/search-state.js";
 
 type Subject = "changes" | "search";
 
@@ -15,24 +18,27 @@ const LISTS = [
 ] as const;
 
 interface ReportButtonProps {
-  work: OpenReview;
+  review: Review;
+  info: CaseInfo;
   /** How many resampled models the person has seen the count of. */
   resamples?: number;
 }
 
 /** Whatever a report is about, it holds every mark and reason. */
-export function ReportButton({ work: { review, query, info }, resamples }: ReportButtonProps) {
+export function ReportButton({ review, info, resamples }: ReportButtonProps) {
   const model = useModel();
-  const costly = isCostly(model);
-  const found = review.result?.found;
+  const { costly } = model;
+  const found = shownResult(review);
   const dialog = useRef<HTMLDialogElement>(null);
   const running = useRef<AbortController | undefined>(undefined);
-  const [wanted, setWanted] = useState<Subject>("changes");
+  const [wanted, setWanted] = useState<Subject>();
   const [redact, setRedact] = useState(false);
   const [state, setState] = useState<{ busy?: boolean; error?: string }>({});
   const marks = changesIn(review.marks, model.classes);
   const changed = marks.remove.length + marks.relabel.length;
-  const subject = changed === 0 ? "search" : found ? wanted : "changes";
+  // The search's record says more of its own set than a what-if of the same rows would.
+  const usual = found && marksAreSet(review.marks, found) ? "search" : "changes";
+  const subject = changed === 0 ? "search" : found ? (wanted ?? usual) : "changes";
   const chosen = review.marks.filter(({ choice }) => choice);
   const explained = chosen.filter((mark) => reasonOf(mark).trim());
   const unexplained = chosen.length - explained.length;
@@ -43,12 +49,16 @@ export function ReportButton({ work: { review, query, info }, resamples }: Repor
     const { signal } = running.current;
     setState({ busy: true });
     try {
+      const to = found && model.classes.length > 2 ? Object.fromEntries(newLabelsIn(found)) : undefined;
       const about =
         subject === "search"
-          ? { search: review.search, found: found?.ids, marks, resamples }
-          : { changes: { ...marks, target: review.limits.target } };
+          ? { search: review.search, found: found?.ids, to, marks, resamples }
+          : { changes: { ...marks, target: shownQuestion(review).target } };
       const reasons = Object.fromEntries(explained.map((mark) => [mark.id, reasonOf(mark)]));
-      const response = await send({ path: "report", body: { query, ...about, reasons, redact } }, signal);
+      const response = await send(
+        { path: "report", body: { query: queryOf(info), ...about, reasons, redact } },
+        signal,
+      );
       const [, name] = response.headers.get("content-disposition")?.split('"') ?? [];
       saveFile(await response.blob(), name);
       dialog.current?.close();

@@ -2,10 +2,10 @@ import { useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
 import { resampledInWords } from "../../src/record/resampled.js";
 import type { ResampledCase } from "../../src/server/protocol.js";
+import type { CaseQuery } from "../../src/server/requests.js";
 import { Failure, Waiting } from "../common/states.js";
 import { type Answer, useAnswer } from "../lib/api.js";
-import { isCostly, useModel } from "../lib/model.js";
-import type { OpenReview } from "../lib/open-review.js";
+import { useModel } from "../lib/model.js";
 
 const MODELS = { own: 100, costly: 20 };
 
@@ -17,8 +17,8 @@ export interface Resampling {
 }
 
 /** Each model is a retraining, so none is trained until the person asks. */
-export function useResampling({ query }: OpenReview): Resampling {
-  const models = isCostly(useModel()) ? MODELS.costly : MODELS.own;
+export function useResampling(query: CaseQuery): Resampling {
+  const models = useModel().costly ? MODELS.costly : MODELS.own;
   const [wanted, want] = useState(false);
   const call = wanted ? { path: "resample", body: { query, resamples: models } } : undefined;
   return { models, wanted, want, answer: useAnswer<ResampledCase>(call) };

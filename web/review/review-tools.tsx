@@ -1,10 +1,14 @@
-import { useEffect, useState } from "preact/hooks";
-import type { CorrectedFile } from "../../src/server/protocol.js";
-import { Failure, Warnings } from "../common/states.js";
-import { ask, messageOf, saveFile } from "../lib/api.js";
-import { labelName, otherLabels, useModel } from "../lib/model.js";
+import type { ComponentChildren } from "preact";
+import { useEffect } from "preact/hooks";
+import { counted } from "../../src/base/wording.js";
+import { Warnings } from "../common/states.js";
+import { saveFile } from "../lib/api.js";
+import { correctionsIn } from "../lib/corrections.js";
+import { useModel } from "../lib/model.js";
 import type { OpenReview } from "../lib/open-review.js";
-import { changesIn, reviewToFile, withMarks } from "../lib/review.js";
+import { reviewToFile } from "../lib/review.js";
+import { linkTo } from "../lib/route.js";
+import { useReviews } from "../lib/storage.js";
 
 /** Undo and redo, by button or by the usual keys. A text box keeps those keys for its own text. */
 export function UndoButtons({ work: { undo, redo } }: { work: OpenReview }) {
@@ -30,76 +34,55 @@ export function UndoButtons({ work: { undo, redo } }: { work: OpenReview }) {
   );
 }
 
-/** What can be done with the review as a whole. */
-export function ReviewTools({
-  work: { review, info, edit },
-  onAim,
-}: {
+interface ReviewToolsProps {
   work: OpenReview;
-  onAim(target?: string): void;
-}) {
-  const model = useModel();
-  const { classes } = model;
-  const targets = [undefined, ...otherLabels(model, info.before.label)];
-  const [outcome, setOutcome] = useState<{ error?: string; warnings?: string[] }>({});
-  const { remove, relabel, protect } = changesIn(review.marks, classes);
-  const changed = remove.length + relabel.length;
-  const saveTable = () =>
-    ask<CorrectedFile>({ path: "corrected", body: { remove, relabel } }).then(
-      ({ name, text, warnings }) => {
-        saveFile(text, name);
-        setOutcome({ warnings });
-      },
-      (error: unknown) => setOutcome({ error: messageOf(error) }),
-    );
-  const clear = () =>
-    edit((review) =>
-      withMarks(
-        review,
-        review.marks.map(({ id }) => ({ id, choice: null })),
-      ),
-    );
+  fileStem: string;
+  children?: ComponentChildren;
+}
+
+/** What can be done with the review as a whole. */
+export function ReviewTools({ work: { review, edit, unsaved }, fileStem, children }: ReviewToolsProps) {
+  const { hash, classes } = useModel();
+  const [stored] = useReviews(hash);
+  const corrections = correctionsIn([review, ...stored.filter(({ key }) => key !== review.key)], classes);
+  const conflicts = corrections.filter(({ conflict, opinions }) => conflict && opinions[0].review === review).length;
   return (
     <>
       <div class="actions end tools">
-        {classes.length > 2 && (
-          <label class="check target">
-            Flip it to
-            <select
-              value={targets.indexOf(review.limits.target)}
-              onChange={(event) => onAim(targets[event.currentTarget.selectedIndex])}
-            >
-              {targets.map((label, at) => (
-                <option key={label} value={at}>
-                  {label === undefined ? "any other label" : labelName(model, label)}
-                </option>
-              ))}
-            </select>
-          </label>
-        )}
-        <button type="button" class="small" disabled={changed + protect.length === 0} onClick={clear}>
+        {children}
+        <button
+          type="button"
+          class="small"
+          disabled={review.marks.length === 0}
+          onClick={() => edit((review) => ({ ...review, marks: [] }))}
+        >
           Clear marks
         </button>
         <button
           type="button"
           class="small"
           title="A file with the case, your marks and your reasons. Open it from the overview, on any computer with this model."
-          onClick={() => saveFile(reviewToFile(review), `flipset-${info.fileStem}-review.json`)}
+          onClick={() => saveFile(reviewToFile(review), `flipset-${fileStem}-review.json`)}
         >
           Save review
         </button>
-        <button
-          type="button"
-          class="small"
-          title="The training table, with your removals and relabels made"
-          disabled={changed === 0}
-          onClick={saveTable}
+        <a
+          class="button small"
+          title="The training table, with the changes of all your reviews"
+          href={linkTo("corrections")}
         >
-          Corrected table
-        </button>
+          Corrected table…
+        </a>
       </div>
-      <Failure answer={outcome} />
-      <Warnings warnings={outcome.warnings} />
+      {conflicts > 0 && (
+        <p class="notice">
+          Another review marks {counted(conflicts, "row")} of this one otherwise.{" "}
+          <a href={linkTo("corrections")}>Settle {conflicts === 1 ? "it" : "them"}</a>
+        </p>
+      )}
+      {unsaved && (
+        <Warnings warnings={["This browser would not keep your work. Press “Save review” before you leave."]} />
+      )}
     </>
   );
 }

@@ -1,11 +1,15 @@
 import { useId } from "preact/hooks";
-import { doubtfulUnder } from "../../src/record/classes.js";
+import { doubtText, isDoubtful } from "../../src/base/wording.js";
+import { unusualUnder } from "../../src/record/classes.js";
 import type { Action, Prediction, RowEvidence, TrainingRow } from "../../src/record/record.js";
+import { percent } from "../../src/telling/figures.js";
+import { fullLabelName, quotedLabel } from "../../src/telling/labels.js";
 import { Content, Label } from "../common/content.js";
 import { Waiting } from "../common/states.js";
-import { followedLabel, labelName, otherLabels, toneOf, useModel } from "../lib/model.js";
-import { type Choice, type Mark, type MarkChange, reasonOf } from "../lib/review.js";
-import { percent, points } from "../lib/words.js";
+import { type MarkChange, reasonOf } from "../lib/marks.js";
+import { followedLabel, otherLabels, toneOf, useModel } from "../lib/model.js";
+import type { Choice, Mark } from "../lib/review.js";
+import { points } from "../lib/words.js";
 import { ReasonBox } from "./choices.js";
 
 const CHOICES: { choice: Choice | null; name: string; help: string }[] = [
@@ -19,6 +23,8 @@ const CHOICES: { choice: Choice | null; name: string; help: string }[] = [
 export interface RowView {
   row: TrainingRow;
   evidence?: RowEvidence;
+  /** The words that the rows of its list have in common. */
+  traits: readonly string[];
   /** The label that the search gave it, where there are more than two. */
   newLabel?: string;
   mark?: Mark;
@@ -27,12 +33,15 @@ export interface RowView {
   likeliest?: string;
 }
 
+/** What to highlight: what it shares with the case, and without one the words that the list shares. */
+export const sharedBy = ({ evidence, traits }: RowView): readonly string[] => evidence?.shared ?? traits;
+
 interface RowCardProps extends RowView {
   /** Evidence is on its way, if it is not there. */
   measuring: boolean;
   action: Action;
-  /** The case's prediction with no change. */
-  before: Prediction;
+  /** The case's prediction with no change, where there is evidence. */
+  before?: Prediction;
   largestEffect: number;
   onMark(change: Omit<MarkChange, "id">): void;
   /** Offered once the row is protected. */
@@ -68,19 +77,19 @@ export function RowCard(props: RowCardProps) {
           </span>
           {doubt !== undefined && (
             <span class="doubt">
-              Doubt: <strong>{percent(doubt)}</strong>
-              {doubt > 0.5 &&
+              Doubt: <strong>{doubtText(doubt)}</strong> {isDoubtful(doubt) && <span class="flag">doubtful</span>}
+              {isDoubtful(doubt) &&
                 likeliest !== undefined &&
                 others.length > 1 &&
-                `, likelier “${labelName(model, likeliest)}”`}
+                ` likelier ${quotedLabel(model, likeliest)}`}
             </span>
           )}
         </p>
-        <Content text={row.text} values={row.values} shared={evidence?.shared} />
+        <Content text={row.text} values={row.values} shared={sharedBy(props)} />
       </div>
       {(evidence || measuring) && (
         <div class="evidence">
-          {evidence ? (
+          {evidence && before ? (
             <Evidence evidence={evidence} action={action} before={before} largest={largestEffect} />
           ) : (
             <Waiting>Retraining…</Waiting>
@@ -104,18 +113,13 @@ export function RowCard(props: RowCardProps) {
           >
             {others.map((label) => (
               <option key={label} value={label}>
-                {labelName(model, label)}
+                {fullLabelName(model, label)}
               </option>
             ))}
           </select>
         )}
         {chosen && (
-          <ReasonBox
-            name={`Reason for row ${row.id}`}
-            choice={chosen}
-            reason={reasonOf(mark)}
-            onWrite={(reason) => onMark({ reason })}
-          />
+          <ReasonBox row={row.id} choice={chosen} reason={reasonOf(mark)} onWrite={(reason) => onMark({ reason })} />
         )}
         {chosen === "protect" && onSearchWithout && (
           <button type="button" class="small" onClick={onSearchWithout}>
@@ -127,7 +131,9 @@ export function RowCard(props: RowCardProps) {
   );
 }
 
-interface EvidenceProps extends Pick<RowCardProps, "action" | "before"> {
+interface EvidenceProps {
+  action: Action;
+  before: Prediction;
   evidence: RowEvidence;
   largest: number;
 }
@@ -142,7 +148,7 @@ function Evidence({ evidence, action, before, largest }: EvidenceProps) {
     <>
       <p>
         {action === "remove" ? "Removed" : "Relabelled"} alone: <strong>{points(effect)}</strong>{" "}
-        {away ? "away from" : "toward"} “{labelName(model, toward)}”
+        {away ? "away from" : "toward"} {quotedLabel(model, toward)}
       </p>
       <span class={`effect ${toneOf(model, toward)}`}>
         <span style={{ width: `${(100 * Math.abs(effect)) / largest}%` }} />
@@ -150,7 +156,7 @@ function Evidence({ evidence, action, before, largest }: EvidenceProps) {
       {leaveOneOut !== null && (
         <p>
           Label fit: <strong>{percent(leaveOneOut)}</strong>{" "}
-          {leaveOneOut < doubtfulUnder(before) && <span class="flag">doubtful</span>}
+          {leaveOneOut < unusualUnder(before) && <span class="flag mild">unusual</span>}
         </p>
       )}
     </>

@@ -1,14 +1,14 @@
 import { type ComponentChildren, Fragment } from "preact";
 import { useState } from "preact/hooks";
-import { doubtfulUnder } from "../../src/record/classes.js";
+import { doubtText, isDoubtful } from "../../src/base/wording.js";
+import { unusualUnder } from "../../src/record/classes.js";
 import type { Prediction } from "../../src/record/record.js";
-import { points } from "../../src/report/words.js";
+import { percent, points } from "../../src/telling/figures.js";
 import { cellText, highlight, Label } from "../common/content.js";
+import { type MarkChange, reasonOf } from "../lib/marks.js";
 import { otherLabels, useModel } from "../lib/model.js";
-import { type MarkChange, reasonOf } from "../lib/review.js";
-import { percent } from "../lib/words.js";
-import { ChoiceSelect } from "./choices.js";
-import type { RowView } from "./row-card.js";
+import { ChoiceSelect, rowBeingWritten } from "./choices.js";
+import { type RowView, sharedBy } from "./row-card.js";
 
 interface Column {
   /** Apart from the title, since a training column may be called "Label". */
@@ -45,13 +45,20 @@ const DOUBT: Column = {
   key: "doubt",
   title: "Doubt",
   value: ({ doubt }) => doubt,
-  cell: ({ doubt }) => (doubt === undefined ? "…" : percent(doubt)),
+  cell: ({ doubt }) =>
+    doubt === undefined ? (
+      "…"
+    ) : (
+      <>
+        {isDoubtful(doubt) && <span class="flag">doubtful</span>} {doubtText(doubt)}
+      </>
+    ),
 };
 const TEXT: Column = {
   key: "text",
   title: "Text",
   value: ({ row }) => row.text,
-  cell: ({ row, evidence }) => highlight(row.text?.slice(0, 300) ?? "", evidence?.shared ?? []),
+  cell: (view) => highlight(view.row.text?.slice(0, 300) ?? "", sharedBy(view)),
 };
 const evidenceColumns = (before: Prediction): Column[] => [
   {
@@ -71,7 +78,7 @@ const evidenceColumns = (before: Prediction): Column[] => [
       if (typeof fit !== "number") return evidence ? "–" : "…";
       return (
         <>
-          {fit < doubtfulUnder(before) && <span class="flag">doubtful</span>} {percent(fit)}
+          {fit < unusualUnder(before) && <span class="flag mild">unusual</span>} {percent(fit)}
         </>
       );
     },
@@ -95,9 +102,8 @@ function cellColumn(name: string): Column {
 
 interface RowTableProps {
   views: readonly RowView[];
-  /** The case's prediction with no change. */
-  before: Prediction;
-  measured: boolean;
+  /** The case's prediction with no change, where the rows have evidence. */
+  before?: Prediction;
   doubted: boolean;
   /** Columns of the training table that come before its others. */
   leading: readonly string[];
@@ -108,9 +114,9 @@ interface RowTableProps {
 }
 
 /** One line a row, with every column. A row's id opens its card. */
-export function RowTable({ views, before, measured, doubted, leading, order, onOrder, marker, card }: RowTableProps) {
+export function RowTable({ views, before, doubted, leading, order, onOrder, marker, card }: RowTableProps) {
   const model = useModel();
-  const [opened, setOpened] = useState<string>();
+  const [opened, setOpened] = useState(rowBeingWritten);
   if (views.length === 0) return null;
   const { text, values = {} } = views[0].row;
   const names = Object.keys(values);
@@ -119,7 +125,7 @@ export function RowTable({ views, before, measured, doubted, leading, order, onO
     ...(text === undefined ? [] : [TEXT]),
     ...names.filter((name) => leading.includes(name)).map(cellColumn),
     ...(doubted ? [DOUBT] : []),
-    ...(measured ? evidenceColumns(before) : []),
+    ...(before ? evidenceColumns(before) : []),
     ...names.filter((name) => !leading.includes(name)).map(cellColumn),
   ];
   const head = (column: Column) => {

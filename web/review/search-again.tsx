@@ -1,7 +1,8 @@
 import { counted } from "../../src/base/wording.js";
 import type { Action } from "../../src/record/record.js";
+import { idsMarked } from "../lib/marks.js";
 import type { OpenReview } from "../lib/open-review.js";
-import { idsMarked, type Review } from "../lib/review.js";
+import type { Review } from "../lib/review.js";
 
 const ACTIONS: [Action, string][] = [
   ["remove", "Rows to remove"],

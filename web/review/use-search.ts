@@ -1,63 +1,80 @@
-import { useEffect, useState } from "preact/hooks";
-import type { FlipRecord } from "../../src/record/record.js";
-import { ask, messageOf, useAnswer } from "../lib/api.js";
-import { isCostly, useModel } from "../lib/model.js";
+import { useEffect } from "preact/hooks";
+import type { RetrainingProgress } from "../../src/judge/judge.js";
+import type { FlipRecord, RepairRecord } from "../../src/record/record.js";
+import type { SearchProgress } from "../../src/server/protocol.js";
+import { ask, type Call, messageOf, usePolling } from "../lib/api.js";
+import { useModel } from "../lib/model.js";
 import type { OpenReview } from "../lib/open-review.js";
-import type { Found, Question } from "../lib/review.js";
+import type { Found, Question, Review } from "../lib/review.js";
+import { answered, isRunning, isSameQuestion, progressed, started } from "../lib/search-state.js";
 
 export interface Search {
-  /** The request, while it runs. */
-  running?: object;
-  failure: { error?: string; retry?: () => void };
+  progress?: RetrainingProgress | null;
   start(question: Question): void;
   stop(): void;
 }
 
-/** A search enters the review only with its answer, so one that is stopped or fails leaves the review as it was. */
-export function useSearch(work: OpenReview, onAnswer: () => void): Search {
-  const model = useModel();
-  const { review, query } = work;
-  const [asked, setAsked] = useState<Question>();
-  const [stopping, setStopping] = useState<{ error?: string }>();
-  const question = asked ?? (review.result ? undefined : review.search);
-  const body = question && { query, ...question };
-  const answer = useAnswer<FlipRecord>(body && { path: "explain", body });
+function withoutCase(record: FlipRecord | RepairRecord): Found {
+  if (record.method === "repair") return record;
+  const { query, ...found } = record;
+  return found;
+}
 
-  function end(found: Found | undefined, stopped: boolean) {
-    const result = { judge: model.judge, stopped, found };
-    if (!asked) work.settle(result);
-    else if (!stopped || found?.status === "flipped") work.edit((review) => ({ ...review, search: asked, result }));
-    else if (!review.result) work.settle({ ...result, found: undefined });
-    setAsked(undefined);
-    setStopping(undefined);
-    answer.retry();
-  }
+/** Runs whichever search the review says is running, and enters its progress and its end there. */
+export function useSearch(work: OpenReview, callFor: (question: Question) => Call, onAnswer?: () => void): Search {
+  const { judge, costly } = useModel();
+  const { unfinished } = work.review;
+  const running = isRunning(work.review);
+  const call = unfinished && callFor(unfinished.question);
+  const isThis = (review: Review) => unfinished && isSameQuestion(review.unfinished?.question, unfinished.question);
+  const whileRunning = (change: (review: Review) => Review) =>
+    work.amend((review) => (isThis(review) && isRunning(review) ? change(review) : review));
+  const fail = (error: unknown) => (review: Review) => progressed(review, { state: "failed", error: messageOf(error) });
+  const halt = (review: Review) => progressed(review, { state: "stopped" });
 
   useEffect(() => {
-    if (!answer.value) return;
-    const { query, rows, ...found } = answer.value;
-    end(found, stopping !== undefined);
-    onAnswer();
-  }, [answer.value]);
+    if (!call || !running) return;
+    const cancel = new AbortController();
+    ask<FlipRecord | RepairRecord>(call, cancel.signal).then(
+      (record) => {
+        whileRunning((review) => answered(review, withoutCase(record), judge));
+        onAnswer?.();
+      },
+      (error: unknown) => {
+        if (cancel.signal.aborted) return;
+        // Stopped while doubt was being measured, a search has no answer to give.
+        whileRunning((review) => (review.unfinished?.state === "stopping" ? halt : fail(error))(review));
+      },
+    );
+    return () => cancel.abort();
+  }, [running && JSON.stringify(call)]);
 
-  // Stopped while doubt was being measured, a search has no answer to give.
+  const watched = usePolling<SearchProgress>(
+    costly && call ? { path: "progress", body: call.body } : undefined,
+    () => running,
+    running,
+  );
+  const best = watched.value?.best;
   useEffect(() => {
-    if (stopping && answer.error) end(undefined, true);
-  }, [answer.error]);
+    const isNews = (review: Review) => isThis(review) && String(review.unfinished?.best) !== String(best);
+    if (best) work.amend((review) => (isNews(review) ? progressed(review, { best }) : review));
+  }, [best]);
 
   return {
-    running: answer.error ? undefined : body,
-    failure: answer.error ? answer : { error: stopping?.error },
+    progress: watched.latest?.progress,
     start(question) {
-      setAsked(question);
-      setStopping(undefined);
-      answer.retry();
+      // Undo must not set off again the search that this one replaces.
+      if (running && !isSameQuestion(unfinished?.question, question)) whileRunning(halt);
+      work.edit((review) => started(review, question));
     },
     stop() {
-      if (!isCostly(model)) return end(undefined, true);
+      if (!costly) return whileRunning(halt);
       // A costly search that is stopped still answers, with its best set.
-      setStopping({});
-      ask({ path: "stop", body }).catch((error: unknown) => setStopping({ error: messageOf(error) }));
+      whileRunning((review) => progressed(review, { state: "stopping" }));
+      ask<{ stopped: boolean }>({ path: "stop", body: call?.body }).then(
+        ({ stopped }) => stopped || whileRunning(halt),
+        (error: unknown) => whileRunning(fail(error)),
+      );
     },
   };
 }
