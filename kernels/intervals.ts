@@ -1,4 +1,5 @@
-// The inner loops of the interval bound, in float32. src/proof/pushes.ts lays out their table and says what they mean.
+// The inner loops of the interval bound, in float32. src/proof/dual-bound.ts lays out their table and says what they
+// mean.
 import {
   advance,
   each,
@@ -21,9 +22,12 @@ import {
 
 const { add, sub, mul, max, abs, less, splat, lane } = simd("f32");
 
-/** The table holds this many vectors for each four rows: four corners (push, cost) of a kept row, then a changed one. */
+/**
+ * The table holds this many vectors for each four rows: four corners (remainder, cost) of a kept row, then a changed
+ * one.
+ */
 const ENTRIES = 15;
-const [PULL, RADIUS, SPAN, ENDS] = [8, 9, 10, 11];
+const [RESIDUAL, RADIUS, SPAN, ENDS] = [8, 9, 10, 11];
 
 const entry = (index: number): string => load(get("table"), index * VECTOR_BYTES);
 const at = (array: string): string => plus(get(array), get("at"));
@@ -34,51 +38,58 @@ const total = (vector: string): string =>
     .reduce((a, b) => `(f32.add ${a} ${b})`);
 
 /**
- * Returns the sum of the kept rows' terms, and leaves in `gains` what changing each row would add to its term.
- * A shift of 0 stands for any within `blur` of it.
+ * Returns the sum of the kept rows' terms, and leaves in `extras` what changing each row would add to its term.
+ * A shift of 0 stands for any within `truncation` of it.
  */
 function rowTerms(): string {
-  const [u, price, doubt] = [get("v_u"), get("v_price"), get("v_doubt")];
+  const [u, multiplier, unsure] = [get("v_u"), get("v_multiplier"), get("v_unsure")];
   const corners = (shift: string, first: number): string =>
-    max(...[first, first + 2].map((push) => sub(mul(get(shift), entry(push)), mul(price, entry(push + 1)))));
-  const end = (push: number): string =>
-    add(mul(u, entry(push)), max(add(get("v_pull"), mul(price, entry(push + 1))), ZERO));
-  const unknown = add(mul(abs(u), entry(RADIUS)), mul(doubt, entry(SPAN)));
+    max(
+      ...[first, first + 2].map((remainder) =>
+        sub(mul(get(shift), entry(remainder)), mul(multiplier, entry(remainder + 1))),
+      ),
+    );
+  const end = (remainder: number): string =>
+    add(mul(u, entry(remainder)), max(add(get("v_residual"), mul(multiplier, entry(remainder + 1))), ZERO));
+  const unknown = add(mul(abs(u), entry(RADIUS)), mul(unsure, entry(SPAN)));
   const body = [
     set("v_u", mul(get("v_sign"), load(at("shifts")))),
-    set("v_doubt", `(v128.and ${get("v_blur")} (f32x4.eq ${u} ${ZERO}))`),
-    set("v_high", add(u, doubt)),
-    set("v_low", sub(u, doubt)),
+    set("v_unsure", `(v128.and ${get("v_truncation")} (f32x4.eq ${u} ${ZERO}))`),
+    set("v_high", add(u, unsure)),
+    set("v_low", sub(u, unsure)),
     set("v_kept", max(max(corners("v_high", 0), corners("v_low", 4)), ZERO)),
     set("v_sum", add(get("v_sum"), get("v_kept"))),
-    set("v_pull", mul(u, entry(PULL))),
-    store(at("gains"), sub(add(max(end(ENDS), end(ENDS + 2)), unknown), get("v_kept"))),
+    set("v_residual", mul(u, entry(RESIDUAL))),
+    store(at("extras"), sub(add(max(end(ENDS), end(ENDS + 2)), unknown), get("v_kept"))),
     advance("table", int(ENTRIES * VECTOR_BYTES)),
   ];
-  const names = ["sign", "price", "blur"];
+  const names = ["sign", "multiplier", "truncation"];
   return exportedFunction(
     "rowTerms",
-    { integers: ["bytes", "gains", "shifts", "table"], scalars: { names, precision: "f32" }, result: "f32" },
+    { integers: ["bytes", "extras", "shifts", "table"], scalars: { names, precision: "f32" }, result: "f32" },
     names.map((name) => set(`v_${name}`, splat(get(name)))).join("") + overRows(body.join("\n")) + total("v_sum"),
   );
 }
 
-/** Lists the gains that are over `bar`, in float64, and returns how many there are. The list needs one spare place. */
-function gainsOver(): string {
+/**
+ * Lists the `extras` that are over `cutoff`, in float64, and returns how many there are. The list needs one spare
+ * place.
+ */
+function valuesOver(): string {
   const keep = (index: number): string =>
-    `(f64.store ${get("end")} (f64.promote_f32 ${lane(get("v_gains"), index)}))` +
+    `(f64.store ${get("end")} (f64.promote_f32 ${lane(get("v_extras"), index)}))` +
     advance("end", times(`(i32x4.extract_lane ${index} ${get("v_over")})`, int(-8)));
   const body = [
-    set("v_gains", load(at("gains"))),
-    set("v_over", less(get("v_bar"), get("v_gains"))),
+    set("v_extras", load(at("extras"))),
+    set("v_over", less(get("v_cutoff"), get("v_extras"))),
     when(`(v128.any_true ${get("v_over")})`, each(4, keep)),
   ];
   return exportedFunction(
-    "gainsOver",
-    { integers: ["bytes", "gains", "list"], scalars: { names: ["bar"], precision: "f32" }, result: "f64" },
-    `${set("v_bar", splat(get("bar")))} ${set("end", get("list"))} ${overRows(body.join("\n"))}
+    "valuesOver",
+    { integers: ["bytes", "extras", "list"], scalars: { names: ["cutoff"], precision: "f32" }, result: "f64" },
+    `${set("v_cutoff", splat(get("cutoff")))} ${set("end", get("list"))} ${overRows(body.join("\n"))}
     (f64.convert_i32_u (i32.shr_u ${minus(get("end"), get("list"))} ${int(3)}))`,
   );
 }
 
-export const intervalKernels = (): string[] => [rowTerms(), gainsOver()];
+export const intervalKernels = (): string[] => [rowTerms(), valuesOver()];

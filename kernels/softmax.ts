@@ -53,7 +53,7 @@ const kernel = (name: string, arrays: string[], body: string[]): string =>
 function derivatives(math: Simd): string[] {
   const { add, sub, mul, div, max, neg, less, constant } = math;
   const ifOwn = (lane: Lane, own: string, other: string): string =>
-    `(v128.bitselect ${own} ${other} ${less(ZERO, lane.read("examples"))})`;
+    `(v128.bitselect ${own} ${other} ${less(ZERO, lane.read("sampleWeights"))})`;
   return [
     inLanes(({ set }) => set("top", constant(-3e38)) + ["sum", "others", "weight"].map((n) => set(n, ZERO)).join("")),
     overClasses(({ get, set, read }) => set("top", max(get("top"), read("logits")))),
@@ -63,7 +63,7 @@ function derivatives(math: Simd): string[] {
         lane.write("curvatures", get("v_exp")) +
         lane.set("sum", add(lane.get("sum"), get("v_exp"))) +
         lane.set("others", add(lane.get("others"), ifOwn(lane, ZERO, get("v_exp")))) +
-        lane.set("weight", add(lane.get("weight"), lane.read("examples"))),
+        lane.set("weight", add(lane.get("weight"), lane.read("sampleWeights"))),
     ),
     inLanes(({ get, set }) => set("weight", div(get("weight"), get("sum")))),
     overClasses(
@@ -90,7 +90,7 @@ function centre({ add, addProduct, sub, mul, div, max, constant }: Simd): string
 
 export function softmaxKernels(): string[] {
   return (["f32", "f64"] satisfies Precision[]).flatMap((precision) => [
-    kernel(`softmax_${precision}`, ["slopes", "curvatures", "logits", "examples"], derivatives(simd(precision))),
+    kernel(`softmax_${precision}`, ["slopes", "curvatures", "logits", "sampleWeights"], derivatives(simd(precision))),
     kernel(`centre_${precision}`, ["out", "weights", "a"], centre(simd(precision))),
   ]);
 }

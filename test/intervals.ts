@@ -1,7 +1,7 @@
 // The interval bound alone, with no search or enumeration to hide a fault in it.
 
 import { Memo } from "../src/base/memo.js";
-import { Ladders } from "../src/engine/climb.js";
+import { IntervalCache } from "../src/engine/interval-cache.js";
 import { inSlices, newControl } from "../src/engine/work.js";
 import { openContext, type ThresholdContext } from "../src/goal/context.js";
 import { PredictionGoal } from "../src/goal/prediction.js";
@@ -31,11 +31,11 @@ export async function intervalsOf(
     [...inSlices(optimum, { kind: "intervals", control: newControl(), stage, threads: 1 })]
       .flat()
       .map(({ value }) => value as Float64Array);
-  const { proved } = await new Ladders(optimum, neighbours).climb(spec, { wanted, run });
+  const { proved } = await new IntervalCache(optimum, neighbours).prove(spec, { wanted, run });
   const classCounts = ClassCounts.of(spec, model.problem);
   const units = spec.allowed.reduce((sum, isAllowed) => sum + isAllowed, 0);
   return {
-    rungs: proved?.rungs ?? [],
+    levels: proved?.levels ?? [],
     /** `rule` overrides the threshold or the margin. */
     boundFor(query, rule = {}) {
       if (!proved) return { lowerBound: 1, rulesOut: () => false };

@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import type { SingleBar } from "cli-progress";
 import type { Progress } from "../base/options.js";
 import { counted, integer } from "../base/wording.js";
-import type { ProofProgress } from "../engine/climb.js";
+import type { ProofProgress } from "../engine/interval-cache.js";
 import type { RetrainingProgress } from "../judge/judge.js";
 import type { SearchOptions } from "../query/options.js";
 import { duration } from "./format.js";

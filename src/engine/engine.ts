@@ -10,7 +10,7 @@ import { Optimum } from "../solver/optimum.js";
 import type { Edit, Problem } from "../solver/problem.js";
 import type { Rebuilding } from "../solver/rebuilt.js";
 import { storeOptimum } from "../solver/stored-optimum.js";
-import { Ladders, type ProofProgress, rowsToRuleOut } from "./climb.js";
+import { IntervalCache, type ProofProgress, rowsToRuleOut } from "./interval-cache.js";
 import { type Finished, inSlices, newControl, nextTurn, type Pool, stop, type Work } from "./work.js";
 
 export interface RunOptions {
@@ -92,8 +92,8 @@ export class Engine {
       for await (const result of this.answer(search, block, options)) sizes.push(rowsToRuleOut(spec, result));
       wanted = Math.min(wanted, Math.max(...sizes));
     }
-    const ladders = this.optimum.memo.of(Ladders, () => new Ladders(this.optimum));
-    const intervals = await ladders.climb(spec, {
+    const cache = this.optimum.memo.of(IntervalCache, () => new IntervalCache(this.optimum));
+    const intervals = await cache.prove(spec, {
       wanted,
       deadline: timeLimit && started + 500 * timeLimit * total,
       onProving: options.onProving,

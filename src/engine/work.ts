@@ -3,7 +3,7 @@ import type { SearchResult, SearchSpec } from "../goal/spec.js";
 import { type Effects, effectsEach } from "../influence/effects.js";
 import { type Solves, solveEach } from "../influence/solves.js";
 import type { Task } from "../linalg/lockstep.js";
-import type { Stage } from "../proof/ladder.js";
+import type { Stage } from "../proof/intervals.js";
 import { findNeighbours } from "../proof/neighbours.js";
 import { sweepEach } from "../proof/sweep.js";
 import { answerEach, type Block } from "../search/answer.js";
@@ -57,7 +57,7 @@ function* taskOf(optimum: Optimum, work: Work, report: (item: Finished) => void)
     const claimed = claim(control, stage.total);
     yield* "guesses" in stage
       ? sweepEach(optimum, stage, claimed, tell)
-      : findNeighbours(optimum, stage.frame, claimed, tell, optimum.lanesFor(threads));
+      : findNeighbours(optimum, stage.linearisation, claimed, tell, optimum.lanesFor(threads));
   } else if (work.kind === "solve") {
     const total = work.solves.points.shape[0];
     const lanes = Math.min(optimum.lanesFor(threads), Math.ceil(total / threads));

@@ -53,7 +53,7 @@ export function couldHaveStoppedHere(problem: Problem, { coefficients, solver, t
 function gradientsPerChange(problem: Problem, solver: "sag" | "saga"): Float64Array {
   const { features, labels, weights, classWeights, l2 } = problem;
   // Their step size assumes the largest curvature that a row of weight 1 can have.
-  const steepest = logistic.derivativesAt(0, logistic.exampleOf(1, 1)).curvature;
+  const steepest = logistic.derivativesAt(0, logistic.signedWeightOf(1, 1)).curvature;
   const curvatures = new Float64Array(features.shape[1]).fill(l2);
   let longestRow = 0;
   labels.forEach((label, row) => {

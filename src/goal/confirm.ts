@@ -190,7 +190,8 @@ function* convergeForQuery(
   borrowed: BorrowedVectors,
 ): Task<BoundedLogits | undefined> {
   const { vectors, columns } = fit.operators;
-  const isEnough = ({ decrement, reach, solve }: Step): boolean => decrement * (solve.left + reach / 8) < goal;
+  const isEnough = ({ decrement, largestShift, solve }: Step): boolean =>
+    decrement * (solve.left + largestShift / 8) < goal;
   const { solve } = yield* converge(fit, { goal, isEnough, helper: optimum.helper });
   const [gradient, widened] = [borrowed.take(vectors, columns), borrowed.take(vectors, columns)];
   const bound = yield* quickBound(optimum, fit, features, gradient);
@@ -201,7 +202,9 @@ function* convergeForQuery(
   return { logits: [bound.logits[0] + shift], error: bound.error + Math.abs(shift) };
 }
 
-/** Trains from zero, and bounds the cases' logits in coordinates of their own. `fallback` stands in if training fails. */
+/**
+ * Trains from zero, and bounds the cases' logits in coordinates of their own. `fallback` stands in if training fails.
+ */
 function boundAfresh(problem: Problem, cases: Iterable<Vector>, fallback: Float64Array): BoundedLogits {
   let coefficients = fallback;
   try {

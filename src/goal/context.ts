@@ -100,10 +100,10 @@ export function reweigher(
 ): (changes: Changes, units: readonly number[]) => Optimum {
   if (!rebuilding?.classTotals) return () => optimum;
   const { vectors, rows, loss } = optimum.rough.operators;
-  const examples = borrowed.take(vectors, rows);
-  const relabelledExamples = action === "relabel" && loss.width === 1 ? borrowed.take(vectors, rows) : examples;
+  const sampleWeights = borrowed.take(vectors, rows);
+  const relabelledWeights = action === "relabel" && loss.width === 1 ? borrowed.take(vectors, rows) : sampleWeights;
   return (changes, units) =>
-    rebalanced(optimum, rebuilding.classTotals, editOf(changes, units), { examples, relabelledExamples });
+    rebalanced(optimum, rebuilding.classTotals, editOf(changes, units), { sampleWeights, relabelledWeights });
 }
 
 /** Runs one query's many tasks in lockstep. Queries take turns at this, or their lanes would multiply. */

@@ -58,7 +58,10 @@ export function* coefficientsOf(
   return coefficients;
 }
 
-/** For the price of one pass, which also leaves the fit's gradient in `out`. It is close enough to settle ordinary problems. */
+/**
+ * For the price of one pass, which also leaves the fit's gradient in `out`. It is close enough to settle ordinary
+ * problems.
+ */
 export function* quickBound(optimum: Optimum, fit: Fit, queries: Iterable<Vector>, out?: Vector): Task<BoundedLogits> {
   const { vectors, loss } = optimum.exact.operators;
   const { penalty, design } = optimum.stored;
@@ -111,7 +114,7 @@ export function gradientAt(optimum: Optimum, fit: Fit, coefficients: readonly Ve
   fit.refresh();
   const byRow = (parts: readonly Rounded[]): Float64Array =>
     new Float64Array(stored.design.rows).map((_, row) =>
-      partsOf(fit.examples).some(({ values }) => values[row] !== 0)
+      partsOf(fit.sampleWeights).some(({ values }) => values[row] !== 0)
         ? Math.min(loss.width, 2) * Math.max(...parts.map((part) => magnitudeAt(part, row)))
         : 0,
     );
@@ -134,7 +137,9 @@ export function gradientAt(optimum: Optimum, fit: Fit, coefficients: readonly Ve
   return { gradient, summed, slopes, curvatures, growth, leastKept, byRow };
 }
 
-/** The quick bound with rounding followed entry by entry. Of several logits, it spares `closeBound` a solve for each. */
+/**
+ * The quick bound with rounding followed entry by entry. Of several logits, it spares `closeBound` a solve for each.
+ */
 export function* roundedBound(optimum: Optimum, fit: Fit, queries: Iterable<Vector>): Task<BoundedLogits> {
   const { vectors, loss } = optimum.exact.operators;
   const borrowed = new BorrowedVectors();
@@ -176,7 +181,7 @@ export function* closeBound(
       moveByPenalty(optimum, sizeOf(gradient), leastKept * leastCurvature(optimum, fit)),
       isStored ? moveByHessian(optimum, gradient[0]) : undefined,
     ];
-    const [target, heading, parameters] = [0, 1, 2].map(() => borrowed.take(vectors, exact.operators.columns));
+    const [target, inSolver, parameters] = [0, 1, 2].map(() => borrowed.take(vectors, exact.operators.columns));
     const [solution, curved] = [0, 1].map(() => borrowed.take(vectors, exact.operators.rows));
     const [logits, errors]: number[][] = [[], []];
     function* boundOne(query: Vector, logit: number): Task<void> {
@@ -184,11 +189,11 @@ export function* closeBound(
       const x = partsOf(target);
       for (const [at, part] of x.entries())
         vectors.scale(part, Number(at === logit) - (width > 1 ? 1 / width : 0), query);
-      yield* stackedMap(vectors, width, transform.backward)(target, heading);
-      const scale = vectors.maxAbs(heading);
-      vectors.scale(heading, 1 / scale, heading);
+      yield* stackedMap(vectors, width, transform.backward)(target, inSolver);
+      const scale = vectors.maxAbs(inSolver);
+      vectors.scale(inSolver, 1 / scale, inSolver);
       for (const vector of [parameters, solution]) vectors.clear(vector);
-      yield* refineSolution(exact.operators, fit.curvatures, heading, { parameters, logits: solution }, 1e-10, 2000);
+      yield* refineSolution(exact.operators, fit.curvatures, inSolver, { parameters, logits: solution }, 1e-10, 2000);
       vectors.scale(parameters, scale, parameters);
       const v = partsOf(yield* coefficientsOf(optimum, { parameters }, borrowed));
 
@@ -197,11 +202,12 @@ export function* closeBound(
       for (const [at, { values }] of partsOf(solution).entries()) values.set(shifts[at].values);
       loss.timesCurvature(vectors, curved, fit.curvatures, solution);
       const residual = partsOf(curved).map(({ values }, at) => {
-        const bent = (row: number): number =>
+        const curvatureOf = (row: number): number =>
           width > 1 ? partsOf(fit.curvatures)[at].values[row] : curvatures[at][row];
         const slack = curvatures[at].map(
           (own, row) =>
-            own * (shiftSlack[row] + 3 * widest[row] * growth[row]) + roundingOf(width) * bent(row) * widest[row],
+            own * (shiftSlack[row] + 3 * widest[row] * growth[row]) +
+            roundingOf(width) * curvatureOf(row) * widest[row],
         );
         const image = penalisedSums(arena, stored, { values, slack }, v[at].values);
         return { ...image, values: image.values.map((entry, column) => x[at].values[column] - entry) };

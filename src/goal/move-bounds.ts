@@ -43,46 +43,51 @@ export function rowLengths({ memo, stored, exact }: Optimum) {
   });
 }
 
-/** The commonest class, and the others. The rows' curvature between two is at least `unit` times their parts' product. */
-function aroundHub(optimum: Optimum, { operators: { vectors, loss }, curvatures }: Fit) {
+/**
+ * The commonest class, as the reference, and the others. The rows' curvature between two is at least `unit` times their
+ * parts' product.
+ */
+function aroundReference(optimum: Optimum, { operators: { vectors, loss }, curvatures }: Fit) {
   const parts = vectors.partsOf(curvatures, loss.width);
   const totals = parts.map((part) => vectors.sumAbs(part));
-  const hub = parts[totals.indexOf(Math.max(...totals))] ?? parts[0];
-  const heaviest = optimum.memo.of(aroundHub, () => (optimum.weights as Float64Array).reduce((a, b) => Math.max(a, b)));
+  const reference = parts[totals.indexOf(Math.max(...totals))] ?? parts[0];
+  const heaviest = optimum.memo.of(aroundReference, () =>
+    (optimum.weights as Float64Array).reduce((a, b) => Math.max(a, b)),
+  );
   const { task, meanWeight } = optimum.stored;
   const unit = meanWeight / (heaviest * Math.max(...task.classWeights));
-  return { hub, others: parts.filter((part) => part !== hub), unit };
+  return { reference, others: parts.filter((part) => part !== reference), unit };
 }
 
 /** However the classes are parted in two, the rows' curvature between the parts is at least this. */
 export function leastCurvature(optimum: Optimum, fit: Fit): number {
   const { vectors, loss } = fit.operators;
   if (loss.width === 1) return vectors.sumAbs(fit.curvatures);
-  const { hub, others, unit } = aroundHub(optimum, fit);
-  return unit * Math.min(...others.map((part) => vectors.dot(part, hub)));
+  const { reference, others, unit } = aroundReference(optimum, fit);
+  return unit * Math.min(...others.map((part) => vectors.dot(part, reference)));
 }
 
 /**
- * Of several free intercepts, each is tied to the hub's by the rows that both classes might claim. Unlike
+ * Of several free intercepts, each is tied to the reference class's by the rows that both classes might claim. Unlike
  * `moveByPenalty`, this bound on a logit's move does not grow with the classes. `kept` is the share of the fit's
  * curvatures that is certain.
  */
-function errorByHub(optimum: Optimum, fit: Fit, gradient: Size, query: Size, kept: number): number {
+function errorByReference(optimum: Optimum, fit: Fit, gradient: Size, query: Size, kept: number): number {
   const { vectors } = fit.operators;
-  const { hub, others, unit } = aroundHub(optimum, fit);
+  const { reference, others, unit } = aroundReference(optimum, fit);
   const { lengths, longest } = rowLengths(optimum);
-  const reaches = vectors.takeUncleared(hub.values.length);
-  vectors.multiply(reaches, hub, lengths);
+  const weightedLengths = vectors.takeUncleared(reference.values.length);
+  vectors.multiply(weightedLengths, reference, lengths);
   // The most that the weights, and then an intercept, can move for a unit move in the Hessian's norm.
-  const give = 1 / Math.sqrt(optimum.stored.penalty.weights);
-  const lever = Math.max(
+  const weightMove = 1 / Math.sqrt(optimum.stored.penalty.weights);
+  const interceptMove = Math.max(
     ...others.map((part) => {
-      const link = vectors.dot(part, hub);
-      return 1 / Math.sqrt(kept * unit * link) + (Math.SQRT2 * give * vectors.dot(part, reaches)) / link;
+      const link = vectors.dot(part, reference);
+      return 1 / Math.sqrt(kept * unit * link) + (Math.SQRT2 * weightMove * vectors.dot(part, weightedLengths)) / link;
     }),
   );
-  vectors.release(reaches);
-  const joint = ({ weights, intercepts }: Size): number => give * weights + lever * intercepts;
+  vectors.release(weightedLengths);
+  const joint = ({ weights, intercepts }: Size): number => weightMove * weights + interceptMove * intercepts;
   // While no row's logits part by more than about 0.3, the curvature on the way is at least 0.8 of what it is here.
   const isNear = 2 * joint({ weights: longest, intercepts: 1 }) * joint(gradient) < 0.25;
   return isNear ? (joint(query) * joint(gradient)) / 0.8 : Number.POSITIVE_INFINITY;
@@ -101,15 +106,15 @@ export function errorByGradient(optimum: Optimum, fit: Fit, gradient: Size, quer
     const meanLength = (1.25 * fit.operators.vectors.dot(fit.curvatures, lengths)) / (kept * curvature);
     return moveByPenalty(optimum, gradient, curvature, Math.min(meanLength, longest)).along([query]);
   }
-  return Math.min(byPenalty, errorByHub(optimum, fit, gradient, sizeOf([query]), kept));
+  return Math.min(byPenalty, errorByReference(optimum, fit, gradient, sizeOf([query]), kept));
 }
 
 /** The penalty holds the weights. A free intercept can outrun them only by as much as its own gradient allows. */
 export function moveByPenalty(optimum: Optimum, gradient: Size, curvature: number, rowLength?: number): Move {
   const { weights: l2, intercept: isHeld } = optimum.stored.penalty;
   const gaps = Math.max(optimum.exact.operators.loss.width - 1, 1);
-  const lever = isHeld ? 1 : gaps * (rowLength ?? rowLengths(optimum).longest);
-  const joint = ({ weights, intercepts }: Size): number => weights + lever * intercepts;
+  const interceptMove = isHeld ? 1 : gaps * (rowLength ?? rowLengths(optimum).longest);
+  const joint = ({ weights, intercepts }: Size): number => weights + interceptMove * intercepts;
   const share = isHeld ? 0 : gradient.intercepts / curvature;
   const outrun = share < 0.25 ? 2 * gaps * share : Number.POSITIVE_INFINITY;
   const spare = gradient.intercepts * outrun;
@@ -130,7 +135,7 @@ export function moveByHessian({ stored, exact }: Optimum, gradient: Rounded): Mo
   const { arena } = exact.operators.vectors;
   let longest = 0;
   forEachDesignRow(arena, roughDesign, (row, start, end, values) => {
-    if (exact.examples.values[row] === 0) return;
+    if (exact.sampleWeights.values[row] === 0) return;
     longest = Math.max(longest, Math.sqrt(sumOver(end - start, (at) => values[start + at] ** 2)));
   });
   // While no logit moves by more than about 0.1, the curvature stays well over half of what it is here.

@@ -1,6 +1,6 @@
-// With a trailing 1 on each x, row i's loss has the gradient gᵢ = rᵢxᵢ, where rᵢ is its slope. Removing the row moves the
-// parameters by about +H⁻¹gᵢ, and so the query's logit by rᵢxᵢᵀH⁻¹x. Taking the row out of H as well divides that by
-// 1 − hᵢ, where its leverage hᵢ is its curvature times xᵢᵀH⁻¹xᵢ.
+// With a trailing 1 on each x, row i's loss has the gradient gᵢ = rᵢxᵢ, where rᵢ is its slope. Removing the row moves
+// the parameters by about +H⁻¹gᵢ, and so the query's logit by rᵢxᵢᵀH⁻¹x. Taking the row out of H as well divides that
+// by 1 − hᵢ, where its leverage hᵢ is its curvature times xᵢᵀH⁻¹xᵢ.
 
 import { randomScores } from "../base/random.js";
 import { type Floats, forEachInRow, isSparse, type Matrix } from "../linalg/matrix.js";
@@ -43,14 +43,14 @@ export class TrainingRows {
     readonly problem: Problem,
     coefficients: Float64Array,
   ) {
-    const { examples, penalties } = objectiveOf(problem);
+    const { sampleWeights, penalties } = objectiveOf(problem);
     const { loss } = this;
-    const logits = examples.map((_, row) => rowLogit(problem.features, row, coefficients));
+    const logits = sampleWeights.map((_, row) => rowLogit(problem.features, row, coefficients));
     this.residuals = logits.map(
-      (logit, row) => loss.derivativesAt(logit, loss.exampleOf(problem.labels[row], 1)).slope,
+      (logit, row) => loss.derivativesAt(logit, loss.signedWeightOf(problem.labels[row], 1)).slope,
     );
-    this.slopes = logits.map((logit, row) => loss.derivativesAt(logit, examples[row]).slope);
-    this.curvatures = logits.map((logit, row) => loss.derivativesAt(logit, examples[row]).curvature);
+    this.slopes = logits.map((logit, row) => loss.derivativesAt(logit, sampleWeights[row]).slope);
+    this.curvatures = logits.map((logit, row) => loss.derivativesAt(logit, sampleWeights[row]).curvature);
     this.penalties = penalties;
   }
 
@@ -84,7 +84,7 @@ export interface RankedQuery {
   readonly labelledPositive: boolean;
   readonly seed: number;
   /** xᵢᵀH⁻¹x for every training row, then xᵀH⁻¹x. */
-  reach(): Promise<Float64Array>;
+  hessianProducts(): Promise<Float64Array>;
   /** xᵢ·x for every training row, without the trailing 1s. */
   products(): Float64Array;
 }
@@ -98,16 +98,19 @@ export type Scoring = ({ keys: Float64Array } | { keyAt: KeyAt }) & { scoreOf?: 
 async function byInfluence(method: RankMethod, rows: TrainingRows, query: RankedQuery): Promise<Scoring> {
   const { loss, slopes, curvatures } = rows;
   const { logit } = query;
-  const reach = await query.reach();
+  const hessianProducts = await query.hessianProducts();
   const [toFlip, toLoss] = [query.predictedPositive ? -1 : 1, query.labelledPositive ? -1 : 1];
-  const shifts = (toward: number) => slopes.map((slope, row) => toward * slope * reach[row]);
+  const shifts = (toward: number) => slopes.map((slope, row) => toward * slope * hessianProducts[row]);
   switch (method) {
     case "prediction":
       return { keys: shifts(toFlip), scoreOf: (shift) => shift * loss.probabilitySlope(logit) };
     case "loss":
       return { keys: shifts(toLoss), scoreOf: (shift) => shift * loss.probability(toLoss * logit) };
     case "relative":
-      return { keyAt: (row, length) => cosine(toLoss * rows.signOf(row) * reach[row], length, reach[slopes.length]) };
+      return {
+        keyAt: (row, length) =>
+          cosine(toLoss * rows.signOf(row) * hessianProducts[row], length, hessianProducts[slopes.length]),
+      };
     default: {
       const plain = shifts(toFlip);
       return {

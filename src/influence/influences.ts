@@ -1,5 +1,6 @@
-// Changing row i moves the parameters by about H⁻¹xᵢ times the slope that the change takes away, its pull. H is symmetric,
-// so one solve v = H⁻¹x against the query scores every row: the query moves by about the pull times xᵢ·v, the row's shift.
+// A row's residual is the slope of its loss that a change takes away. Changing row i moves the parameters by about
+// H⁻¹xᵢ times its residual. H is symmetric, so one solve v = H⁻¹g against the goal's gradient scores every row: its
+// influence on the goal is about its residual times its shift xᵢ·v.
 
 import { type Changes, forEachRowOf } from "../goal/spec.js";
 import type { BorrowedVectors, Vector, Vectors } from "../linalg/vectors.js";
@@ -22,13 +23,13 @@ export function borrowInfluences(
   return { ofRows, ofUnits: grouping ? borrowed.take(vectors, grouping.starts.length - 1) : ofRows };
 }
 
-/** Each row's pulls times its shifts, summed over its logits. */
-export function rowInfluences(vectors: Vectors, out: Vector, pulls: Vector, shifts: Vector): void {
-  const width = pulls.bytes / out.bytes;
+/** Each row's residuals times its shifts, summed over its logits. */
+export function rowInfluences(vectors: Vectors, out: Vector, residuals: Vector, shifts: Vector): void {
+  const width = residuals.bytes / out.bytes;
   const moves = vectors.partsOf(shifts, width);
-  vectors.partsOf(pulls, width).forEach((pull, at) => {
-    if (at === 0) vectors.multiply(out, pull, moves[at]);
-    else vectors.addProduct(out, pull, moves[at]);
+  vectors.partsOf(residuals, width).forEach((residual, at) => {
+    if (at === 0) vectors.multiply(out, residual, moves[at]);
+    else vectors.addProduct(out, residual, moves[at]);
   });
 }
 
@@ -42,22 +43,24 @@ export function sumByUnit({ grouping }: Changes, { ofRows, ofUnits }: Influences
   }
 }
 
-/** Each row's pull under the action, where the rows have these logits. */
-export function pullsAt(optimum: Optimum, { action, to }: Changes, logits: Vector, out: Vector): void {
-  const { operators, examples, relabelledExamples } = optimum.trainedLike(logits);
+/** Each row's residual under the action, where the rows have these logits. */
+export function residualsAt(optimum: Optimum, { action, to }: Changes, logits: Vector, out: Vector): void {
+  const { operators, sampleWeights, relabelledWeights } = optimum.trainedLike(logits);
   const { loss, vectors, rows } = operators;
   const [slopes, curvatures, chosen] = [0, 1, 2].map(() => vectors.takeUncleared(rows));
-  loss.differentiate(vectors, { slopes: out, curvatures }, logits, examples);
+  loss.differentiate(vectors, { slopes: out, curvatures }, logits, sampleWeights);
   if (action === "relabel") {
     if (to) vectors.clear(chosen);
     for (let row = 0; to && row < optimum.labels.length; row++) optimum.relabel(chosen, row, to[row]);
-    loss.differentiate(vectors, { slopes, curvatures }, logits, to ? chosen : relabelledExamples);
+    loss.differentiate(vectors, { slopes, curvatures }, logits, to ? chosen : relabelledWeights);
     vectors.addScaled(out, out, -1, slopes);
   }
   vectors.release(slopes, curvatures, chosen);
 }
 
-/** Each unit's gain at a float32 fit with `units` changed, corrected for leverage. `shifts` point toward the goal. */
+/**
+ * Each unit's influence at a float32 fit with `units` changed, corrected for leverage. `shifts` point toward the goal.
+ */
 export function influencesAt(
   optimum: Optimum,
   changes: Changes,
@@ -67,21 +70,21 @@ export function influencesAt(
   influences: Influences,
 ): void {
   const { loss, vectors, rows } = fit.operators;
-  const { variances, examples } = optimum.rough;
+  const { variances, sampleWeights } = optimum.rough;
   const { ofRows } = influences;
-  const [pulls, hidden] = [vectors.takeUncleared(rows), vectors.takeUncleared(rows)];
-  pullsAt(optimum, changes, fit.logits, pulls);
+  const [residuals, hidden] = [vectors.takeUncleared(rows), vectors.takeUncleared(rows)];
+  residualsAt(optimum, changes, fit.logits, residuals);
   if (changes.action === "remove") {
-    // A kept row has already pulled the model toward itself, which hides a share h of its effect.
-    loss.timesCurvature(vectors, hidden, fit.curvatures, pulls);
+    // A kept row has already fitted the model to itself, which hides a share h of its effect.
+    loss.timesCurvature(vectors, hidden, fit.curvatures, residuals);
     const parts = vectors.partsOf(hidden, loss.width);
-    for (const [at, pull] of vectors.partsOf(pulls, loss.width).entries())
-      vectors.addProduct(pull, parts[at], variances);
+    for (const [at, residual] of vectors.partsOf(residuals, loss.width).entries())
+      vectors.addProduct(residual, parts[at], variances);
   }
-  rowInfluences(vectors, ofRows, pulls, shifts);
-  vectors.release(pulls, hidden);
+  rowInfluences(vectors, ofRows, residuals, shifts);
+  vectors.release(residuals, hidden);
   const discount = (row: number): void => {
-    ofRows.values[row] *= loss.shareKeptOnReturn(fit.logits.values, examples.values, row, variances.values[row]);
+    ofRows.values[row] *= loss.shareKeptOnReturn(fit.logits.values, sampleWeights.values, row, variances.values[row]);
   };
   for (const unit of changes.action === "remove" ? units : []) forEachRowOf(changes.grouping, unit, discount);
   if (optimum.classTotals) {

@@ -21,7 +21,7 @@ export const roughStep = (fit: Fit, tolerance: number): Task<Step> =>
 /** Brings a fit whose rows have changed near enough to its optimum for scoring. */
 export function* retrainRoughly(fit: Fit): Task<void> {
   for (let count = 0; count < ONCE.newtonSteps; count++)
-    if ((yield* roughStep(fit, ONCE.newtonTolerance)).reach < ONCE.newtonTolerance) return;
+    if ((yield* roughStep(fit, ONCE.newtonTolerance)).largestShift < ONCE.newtonTolerance) return;
 }
 
 /** Scores every unit for one goal, at a fit. Several scorers may share the fit. */
@@ -52,7 +52,10 @@ export class Scorer {
     yield* refineSolution(operators, curvatures, this.descent, this.direction, tolerance, MOST_SOLVER_STEPS);
   }
 
-  /** From the last solve. `units` are those that the fit has changed, and `optimum` has the class weights that go with them. */
+  /**
+   * From the last solve. `units` are those that the fit has changed, and `optimum` has the class weights that go with
+   * them.
+   */
   score(changes: Changes, units: readonly number[], optimum = this.optimum): void {
     influencesAt(optimum, changes, this.fit, this.direction.logits, units, this.influences);
   }

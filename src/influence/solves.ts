@@ -12,20 +12,20 @@ import { type HessianFloor, mostLength } from "./length-bounds.js";
 
 /**
  * What to find for each point x, and the numbers that come back:
- * - `reach`: xᵢᵀH⁻¹x for every training row i, then xᵀH⁻¹x.
+ * - `hessianProducts`: xᵢᵀH⁻¹x for every training row i, then xᵀH⁻¹x.
  * - `length`: xᵀH⁻¹x, twice.
  * - `bounds`: a lower and an upper bound on it, for about a third of the work.
  */
 export type Solves = { readonly points: Matrix } & (
-  | { readonly want: "reach" | "length" }
+  | { readonly want: "hessianProducts" | "length" }
   | { readonly want: "bounds"; readonly floor: HessianFloor }
 );
 
 /** The error in a length is the square of the residual's. */
-const TOLERANCES = { reach: 1e-11, length: 1e-7, bounds: 1e-2 };
+const TOLERANCES = { hessianProducts: 1e-11, length: 1e-7, bounds: 1e-2 };
 const MOST_STEPS = 20_000;
 
-/** The most that an unfinished solve has yet to gain, which is rᵀH⁻¹r for its residual r. */
+/** The most that an unfinished solve has yet to add, which is rᵀH⁻¹r for its residual r. */
 function mostRemaining(
   { stored: { coordinates, columnMap }, exact }: Optimum,
   residual: Vector,
@@ -60,10 +60,10 @@ function* solveOne(
   if (solves.want === "bounds")
     return Float64Array.of(length, length + mostRemaining(optimum, residual, solves.floor) * scale ** 2);
   vectors.scale(solution.logits, scale, solution.logits);
-  const reach = new Float64Array(rows + 1);
-  reach.set(solution.logits.values);
-  reach[rows] = length;
-  return reach;
+  const hessianProducts = new Float64Array(rows + 1);
+  hessianProducts.set(solution.logits.values);
+  hessianProducts[rows] = length;
+  return hessianProducts;
 }
 
 /** Solves in lockstep for the points that `claimed` names. */

@@ -147,13 +147,13 @@ export class Vectors {
   }
 
   /** The logistic loss's derivatives, fused. loss/logistic.ts has their definition. */
-  logistic(slopes: Vector, curvatures: Vector, logits: Vector, examples: Vector): void {
-    this.kernels.logistic(logits.bytes, slopes.at, curvatures.at, logits.at, examples.at);
+  logistic(slopes: Vector, curvatures: Vector, logits: Vector, sampleWeights: Vector): void {
+    this.kernels.logistic(logits.bytes, slopes.at, curvatures.at, logits.at, sampleWeights.at);
   }
 
   /** The same for loss/softmax.ts, on vectors of `count` parts. */
-  softmax(count: number, slopes: Vector, curvatures: Vector, logits: Vector, examples: Vector): void {
-    this.kernels.softmax(logits.bytes / count, logits.bytes, slopes.at, curvatures.at, logits.at, examples.at);
+  softmax(count: number, slopes: Vector, curvatures: Vector, logits: Vector, sampleWeights: Vector): void {
+    this.kernels.softmax(logits.bytes / count, logits.bytes, slopes.at, curvatures.at, logits.at, sampleWeights.at);
   }
 
   /** out = weights · (a − its weighted mean over the `count` parts) */

@@ -1,5 +1,6 @@
 // With p = softmax(z), a row of weight s and label y has the loss s [log Σ exp(zₖ) − z_y] and the slopes s(p − e_y).
-// Its example is s·e_y. Its curvatures are kept as s·p, since its Hessian times a is s·p ∘ (a − p·a): no K × K block.
+// Its sample weights are kept as s·e_y. Its curvatures are kept as s·p, since its Hessian times a is s·p ∘ (a − p·a),
+// which needs no K × K block.
 import { padded } from "../linalg/arena.js";
 import type { Floats } from "../linalg/matrix.js";
 import { logistic } from "./logistic.js";
@@ -21,29 +22,29 @@ export function softmax(width: number): Loss {
   return {
     width,
 
-    setExample(examples, row, own, weight) {
-      const pitch = pitchOf(examples);
-      for (let label = 0; label < width; label++) examples[label * pitch + row] = label === own ? weight : 0;
+    setSampleWeight(sampleWeights, row, own, weight) {
+      const pitch = pitchOf(sampleWeights);
+      for (let label = 0; label < width; label++) sampleWeights[label * pitch + row] = label === own ? weight : 0;
     },
-    differentiate: (vectors, out, logits, examples) =>
-      vectors.softmax(width, out.slopes, out.curvatures, logits, examples),
+    differentiate: (vectors, out, logits, sampleWeights) =>
+      vectors.softmax(width, out.slopes, out.curvatures, logits, sampleWeights),
 
     timesCurvature: (vectors, out, curvatures, shifts) => vectors.centre(width, out, curvatures, shifts),
     curvatureAlong(vectors, curvatures, shifts) {
-      const bent = vectors.takeUncleared(shifts.values.length);
-      vectors.centre(width, bent, curvatures, shifts);
-      vectors.release(bent);
-      return vectors.dot(bent, shifts);
+      const curved = vectors.takeUncleared(shifts.values.length);
+      vectors.centre(width, curved, curvatures, shifts);
+      vectors.release(curved);
+      return vectors.dot(curved, shifts);
     },
     *hessianProduct(rows, curvatures, input, output, image) {
       const { vectors } = rows;
       yield* rows.forward(input, image);
-      const bent = vectors.takeUncleared(image.values.length);
+      const curved = vectors.takeUncleared(image.values.length);
       try {
-        vectors.centre(width, bent, curvatures, image);
-        yield* rows.backward(bent, output);
+        vectors.centre(width, curved, curvatures, image);
+        yield* rows.backward(curved, output);
       } finally {
-        vectors.release(bent);
+        vectors.release(curved);
       }
     },
     ownCurvatures(curvatures) {
@@ -56,8 +57,8 @@ export function softmax(width: number): Loss {
     },
 
     // The row's own class against all the rest is a model of two classes.
-    shareKeptOnReturn(logits, examples, row, variance) {
-      const [weights, scores] = [entriesOf(examples, row), entriesOf(logits, row)];
+    shareKeptOnReturn(logits, sampleWeights, row, variance) {
+      const [weights, scores] = [entriesOf(sampleWeights, row), entriesOf(logits, row)];
       const own = weights.findIndex((weight) => weight > 0);
       if (own < 0) return 1;
       const rest = scores.toSpliced(own, 1);

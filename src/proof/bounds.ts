@@ -2,7 +2,7 @@
 
 import { applyUnits, inOwnBatches, type ThresholdContext } from "../goal/context.js";
 import { forEachRowOf } from "../goal/spec.js";
-import { pullsAt } from "../influence/influences.js";
+import { residualsAt } from "../influence/influences.js";
 import type { Task } from "../linalg/lockstep.js";
 import { BorrowedVectors } from "../linalg/vectors.js";
 import { logistic } from "../loss/logistic.js";
@@ -40,7 +40,7 @@ export interface Sensitivity {
   readonly queryLength: number;
   /** How far a unit of slope taken from each row moves the query toward the goal. */
   readonly shifts: Float64Array;
-  readonly pulls: Float64Array;
+  readonly residuals: Float64Array;
   readonly curvatures: Float64Array;
 }
 
@@ -53,13 +53,13 @@ export function* sensitivityOf(context: ThresholdContext): Task<Sensitivity | un
     const direction = { parameters: borrowed.take(vectors, columns), logits: borrowed.take(vectors, rows) };
     const solve = yield* refineSolution(exact.operators, fit.curvatures, threshold.query.exact, direction, 1e-9, 5000);
     if (!solve.converged) return undefined;
-    const pulls = borrowed.take(vectors, rows);
-    pullsAt(context.optimum, context.spec, exact.logits, pulls);
+    const residuals = borrowed.take(vectors, rows);
+    residualsAt(context.optimum, context.spec, exact.logits, residuals);
     return {
       margin: threshold.marginAt(threshold.logit),
       queryLength: NORM_SAFETY * Math.sqrt(solve.energy),
       shifts: Float64Array.from(direction.logits.values, (shift) => threshold.toward * shift),
-      pulls: Float64Array.from(pulls.values),
+      residuals: Float64Array.from(residuals.values),
       curvatures: Float64Array.from(fit.curvatures.values),
     };
   } finally {
@@ -67,8 +67,14 @@ export function* sensitivityOf(context: ThresholdContext): Task<Sensitivity | un
   }
 }
 
-/** Each row's length. Without whitening it takes a solve a row, so this gives up once the bound could not hold for one row. */
-function* rowLengths(context: ThresholdContext, { curvatures, pulls }: Sensitivity): Task<Float64Array | undefined> {
+/**
+ * Each row's length. Without whitening it takes a solve a row, so this gives up once the bound could not hold for one
+ * row.
+ */
+function* rowLengths(
+  context: ThresholdContext,
+  { curvatures, residuals }: Sensitivity,
+): Task<Float64Array | undefined> {
   const { exact, stored, memo } = context.optimum;
   const { operators, variances } = exact;
   const { vectors } = operators;
@@ -95,7 +101,7 @@ function* rowLengths(context: ThresholdContext, { curvatures, pulls }: Sensitivi
       longest = Math.max(longest, lengths[row]);
       steepest = Math.max(
         steepest,
-        context.spec.allowed[row] && !context.spec.grouping ? Math.abs(pulls[row]) * lengths[row] : 0,
+        context.spec.allowed[row] && !context.spec.grouping ? Math.abs(residuals[row]) * lengths[row] : 0,
       );
     } finally {
       borrowed.release();
@@ -119,25 +125,28 @@ export function* curvatureBound(context: ThresholdContext, sensitivity: Sensitiv
   const lengths = yield* rowLengths(context, sensitivity);
   if (!lengths) return { lowerBound: 1, rulesOut: () => false };
   const { action, allowed, grouping } = context.spec;
-  const { examples, relabelledExamples } = context.optimum.exact;
-  const { margin, queryLength, shifts, pulls, curvatures } = sensitivity;
+  const { sampleWeights, relabelledWeights } = context.optimum.exact;
+  const { margin, queryLength, shifts, residuals, curvatures } = sensitivity;
   const byUnit = (of: (row: number) => number): Float64Array =>
     Float64Array.from(allowed, (isAllowed, unit) => {
       let sum = 0;
-      if (isAllowed) forEachRowOf(grouping, unit, (row) => (sum += examples.values[row] === 0 ? 0 : of(row)));
+      if (isAllowed) forEachRowOf(grouping, unit, (row) => (sum += sampleWeights.values[row] === 0 ? 0 : of(row)));
       return Math.max(sum, 0);
     });
   const lostShare = (row: number): number =>
     action === "remove"
       ? 1
-      : Math.max(1 - logistic.weightOf(relabelledExamples.values[row]) / logistic.weightOf(examples.values[row]), 0);
+      : Math.max(
+          1 - logistic.weightOf(relabelledWeights.values[row]) / logistic.weightOf(sampleWeights.values[row]),
+          0,
+        );
   const parts = [
-    byUnit((row) => pulls[row] * shifts[row]),
-    byUnit((row) => Math.abs(pulls[row]) * lengths[row]),
+    byUnit((row) => residuals[row] * shifts[row]),
+    byUnit((row) => Math.abs(residuals[row]) * lengths[row]),
     byUnit((row) => lostShare(row) * curvatures[row] * lengths[row] ** 2),
   ];
   const longestRow = lengths.reduce(
-    (longest, length, row) => (examples.values[row] ? Math.max(longest, length) : longest),
+    (longest, length, row) => (sampleWeights.values[row] ? Math.max(longest, length) : longest),
     0,
   );
   const fallsShort = ([influence, gradient, leverage]: number[]): boolean =>

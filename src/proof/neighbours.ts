@@ -6,21 +6,21 @@ import { type Job, lockstep, type Task } from "../linalg/lockstep.js";
 import { BorrowedVectors, type Vector } from "../linalg/vectors.js";
 import { refineSolution } from "../solver/conjugate-gradients.js";
 import { type Optimum, trainedFit } from "../solver/optimum.js";
-import { type Frame, type Heading, rowMeasures, type Solved } from "./frame.js";
+import { type Linearisation, rowMeasures, type Solved, type SolvedPoint } from "./linearisation.js";
 
 const TOLERANCE = 5e-5;
 const MOST_STEPS = 400;
 
 /** Solves in float32, and measures what came of it in float64. `x` is at the scale of the rows. */
-export function* solvedHeading(
+export function* solvePoint(
   optimum: Optimum,
   { floor }: Solved,
   x: Vector,
   borrowed: BorrowedVectors,
-): Task<Heading> {
+): Task<SolvedPoint> {
   const { rough, exact, transform, raw, stored, memo } = optimum;
   const [singles, { vectors, rows, columns }] = [rough.operators.vectors, exact.operators];
-  const [roughCurvatures, curvatures] = memo.of(solvedHeading, () =>
+  const [roughCurvatures, curvatures] = memo.of(solvePoint, () =>
     [rough, exact].map((trained) => trainedFit(trained, new BorrowedVectors()).curvatures),
   );
   const [scaled, v, image] = [0, 1, 2].map(() => borrowed.take(vectors, columns));
@@ -52,8 +52,8 @@ export function* solvedHeading(
   image.values[columns - 1] = intercept;
   const energy = vectors.dot(v, image);
   vectors.addScaled(image, x, -1, image);
-  const residual = Math.sqrt(mostLength(floor, image.values));
-  return { shifts, sign: 1, length: Math.sqrt(energy) + residual, residual, blur: 0 };
+  const solveError = Math.sqrt(mostLength(floor, image.values));
+  return { shifts, sign: 1, length: Math.sqrt(energy) + solveError, solveError, truncation: 0 };
 }
 
 function listOf({ exact }: Optimum, { count, neighbours, shifts }: Solved, row: number) {
@@ -72,27 +72,27 @@ export function spreadNeighbours(optimum: Optimum, basis: Solved, row: number, o
 /** Solves for each of these rows that has not been solved for, and keeps the result where every thread can read it. */
 export function findNeighbours(
   optimum: Optimum,
-  frame: Frame & { basis: Solved },
+  linearisation: Linearisation & { basis: Solved },
   claimed: Iterable<number>,
   report: (row: number, nothing: Float64Array) => void,
   lanes: number,
 ): Task<void> {
   const { vectors, rows, columns } = optimum.exact.operators;
-  const { lengths, residuals, blurs } = rowMeasures(optimum, frame);
+  const { lengths, solveErrors, truncations } = rowMeasures(optimum, linearisation);
   const [sizes, every] = [new Float32Array(rows), new Uint8Array(rows).fill(1)];
 
   function* solve(row: number, borrowed: BorrowedVectors): Task<void> {
     const [marker, x] = [borrowed.take(vectors, rows), borrowed.take(vectors, columns)];
     marker.values[row] = 1;
     yield* optimum.raw.backward(marker, x);
-    const { shifts, length, residual } = yield* solvedHeading(optimum, frame.basis, x, borrowed);
+    const { shifts, length, solveError } = yield* solvePoint(optimum, linearisation.basis, x, borrowed);
     for (let at = 0; at < rows; at++) sizes[at] = Math.abs(shifts.values[at]);
     sizes[row] = Number.POSITIVE_INFINITY;
-    const list = listOf(optimum, frame.basis, row);
+    const list = listOf(optimum, linearisation.basis, row);
     const largest = highest(sizes, every, list.rows.length + 1, -1);
     list.rows.set(largest.slice(0, list.rows.length));
     for (const [at, neighbour] of list.rows.entries()) list.shifts[at] = shifts.values[neighbour];
-    [residuals[row], blurs[row]] = [residual, sizes[largest[list.rows.length]] ?? 0];
+    [solveErrors[row], truncations[row]] = [solveError, sizes[largest[list.rows.length]] ?? 0];
     lengths[row] = length || Number.POSITIVE_INFINITY;
   }
 

@@ -30,7 +30,7 @@ export class SmallProblem {
   private readonly size: number;
   private readonly rows: Float64Array;
   private readonly penalty: Float64Array;
-  private readonly examples: Float64Array;
+  private readonly sampleWeights: Float64Array;
   private readonly parameters: Float64Array;
   private readonly gradient: Float64Array;
   /** The Hessian's lower triangle, and then in its place the Cholesky factor L. */
@@ -42,18 +42,18 @@ export class SmallProblem {
     this.size = operators.columns;
     this.rows = matrixOf(optimum, operators.forward, operators.rows);
     this.penalty = matrixOf(optimum, operators.addPenalty, operators.columns);
-    this.examples = new Float64Array(operators.rows);
+    this.sampleWeights = new Float64Array(operators.rows);
     this.factor = new Float64Array(this.size ** 2);
     [this.parameters, this.gradient, this.scratch] = [0, 1, 2].map(() => new Float64Array(this.size));
   }
 
   /** Whether changing these units provably leaves the prediction as it is. */
   rulesOut({ spec, optimum, threshold }: ThresholdContext, units: readonly number[]): boolean {
-    const { gradient, parameters, scratch, examples } = this;
+    const { gradient, parameters, scratch, sampleWeights } = this;
     const query = threshold.query.exact.values;
-    for (let row = 0; row < examples.length; row++) examples[row] = optimum.exact.examples.values[row];
+    for (let row = 0; row < sampleWeights.length; row++) sampleWeights[row] = optimum.exact.sampleWeights.values[row];
     for (const row of rowsOf(spec.grouping, units)) {
-      examples[row] = spec.action === "remove" ? 0 : optimum.exact.relabelledExamples.values[row];
+      sampleWeights[row] = spec.action === "remove" ? 0 : optimum.exact.relabelledWeights.values[row];
     }
     for (let column = 0; column < this.size; column++) parameters[column] = optimum.exact.parameters.values[column];
     for (let step = 0; step < MOST_STEPS; step++) {
@@ -85,12 +85,12 @@ export class SmallProblem {
   }
 
   private differentiate(): void {
-    const { loss, size, rows, examples, gradient, factor, penalty, parameters } = this;
+    const { loss, size, rows, sampleWeights, gradient, factor, penalty, parameters } = this;
     for (let at = 0; at < factor.length; at++) factor[at] = penalty[at];
     for (let column = 0; column < size; column++) gradient[column] = this.dot(penalty, column * size, parameters);
-    for (let row = 0, start = 0; row < examples.length; row++, start += size) {
-      if (examples[row] === 0) continue;
-      const { slope, curvature } = loss.derivativesAt(this.dot(rows, start, parameters), examples[row]);
+    for (let row = 0, start = 0; row < sampleWeights.length; row++, start += size) {
+      if (sampleWeights[row] === 0) continue;
+      const { slope, curvature } = loss.derivativesAt(this.dot(rows, start, parameters), sampleWeights[row]);
       for (let i = 0; i < size; i++) {
         gradient[i] += slope * rows[start + i];
         const scaled = curvature * rows[start + i];
@@ -127,8 +127,9 @@ export class SmallProblem {
 
   private longestRow(): number {
     let longest = 0;
-    for (let row = 0; row < this.examples.length; row++) {
-      if (this.examples[row] !== 0) longest = Math.max(longest, this.whiten(this.rows, row * this.size, this.scratch));
+    for (let row = 0; row < this.sampleWeights.length; row++) {
+      if (this.sampleWeights[row] !== 0)
+        longest = Math.max(longest, this.whiten(this.rows, row * this.size, this.scratch));
     }
     return longest;
   }
@@ -140,9 +141,9 @@ export class SmallProblem {
       for (let j = i + 1; j < size; j++) step[i] -= factor[j * size + i] * step[j];
       step[i] /= factor[i * size + i];
     }
-    let reach = 0;
+    let largestShift = 0;
     for (let start = 0; start < this.rows.length; start += size)
-      reach = Math.max(reach, Math.abs(this.dot(this.rows, start, step)));
-    for (let column = 0; column < size; column++) parameters[column] -= Math.min(1, 4 / reach) * step[column];
+      largestShift = Math.max(largestShift, Math.abs(this.dot(this.rows, start, step)));
+    for (let column = 0; column < size; column++) parameters[column] -= Math.min(1, 4 / largestShift) * step[column];
   }
 }

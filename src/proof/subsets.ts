@@ -47,7 +47,7 @@ function identicalRows({ exact, labels }: Optimum): Classes {
     vectors.release(probe, image);
     return values;
   });
-  const keys = [...projections, exact.logits.values, exact.examples.values, labels];
+  const keys = [...projections, exact.logits.values, exact.sampleWeights.values, labels];
   const classes = new Map<string, number[]>();
   for (let row = 0; row < rows; row++) {
     if (!shared.has(exact.logits.values[row])) continue;
@@ -57,7 +57,7 @@ function identicalRows({ exact, labels }: Optimum): Classes {
   return [...classes.values()].filter((members) => members.length > 1);
 }
 
-export interface Twins {
+export interface Duplicates {
   /** The allowed units that are interchangeable with another, in classes. */
   readonly repeated: Classes;
   /** How many units are allowed, and how many of them differ. */
@@ -65,8 +65,8 @@ export interface Twins {
   readonly distinct: number;
 }
 
-export function twinsOf({ optimum, spec: { allowed, grouping }, memo }: RunContext): Twins {
-  return memo.of(twinsOf, () => {
+export function duplicatesOf({ optimum, spec: { allowed, grouping }, memo }: RunContext): Duplicates {
+  return memo.of(duplicatesOf, () => {
     const repeated = (grouping ? [] : optimum.memo.of(identicalRows, () => identicalRows(optimum)))
       .map((members) => members.filter((row) => allowed[row]))
       .filter((members) => members.length > 1);
@@ -78,7 +78,7 @@ export function twinsOf({ optimum, spec: { allowed, grouping }, memo }: RunConte
 /** Every allowed unit, with those that are interchangeable together. */
 export function classesOf(run: RunContext): Classes {
   return run.memo.of(classesOf, () => {
-    const { repeated } = twinsOf(run);
+    const { repeated } = duplicatesOf(run);
     const { allowed } = run.spec;
     const inClass = new Set(repeated.flat());
     const alone = [...allowed.keys()].filter((unit) => allowed[unit] && !inClass.has(unit));

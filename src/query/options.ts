@@ -11,7 +11,7 @@ import {
   wholeFrom,
 } from "../base/options.js";
 import * as z from "../base/zod.js";
-import type { ProofProgress } from "../engine/climb.js";
+import type { ProofProgress } from "../engine/interval-cache.js";
 import type { MatrixInput } from "../features/ready-made.js";
 import { JUDGE_RULES, type JudgeOptions } from "../judge/choose.js";
 import type { RetrainingProgress } from "../judge/judge.js";

@@ -54,9 +54,9 @@ function rankedQueryOf(model: Model, queries: Queries, index: number, options: R
   const predictedPositive = outcomeAt(model, [logit]).label === 1;
   const { labelledPositive = predictedPositive, seed } = options;
   let solved: Promise<Float64Array> | undefined;
-  const reach = () => {
+  const hessianProducts = () => {
     solved ??= engineOf(model)
-      .solve({ want: "reach", points }, options)
+      .solve({ want: "hessianProducts", points }, options)
       .then(([result]) => result);
     return solved;
   };
@@ -65,7 +65,7 @@ function rankedQueryOf(model: Model, queries: Queries, index: number, options: R
     multiplied ??= dotProducts(problem.features, features);
     return multiplied;
   };
-  return { features, logit, predictedPositive, labelledPositive, seed, reach, products };
+  return { features, logit, predictedPositive, labelledPositive, seed, hessianProducts, products };
 }
 
 /** Ranks for one of the queries. Its methods share their products, and all queries share what is learnt of the rows. */

@@ -11,7 +11,7 @@ import {
 import { ClassCounts, noSet, rowsOf, type SearchResult, type SearchSpec } from "../goal/spec.js";
 import { type Job, lockstep, Stopwatch, type Task } from "../linalg/lockstep.js";
 import { BorrowedVectors } from "../linalg/vectors.js";
-import type { Intervals } from "../proof/ladder.js";
+import type { Intervals } from "../proof/intervals.js";
 import type { Optimum } from "../solver/optimum.js";
 import { estimateSet, PAPER_TOLERANCE } from "./paper.js";
 import { search } from "./search.js";

@@ -1,11 +1,12 @@
 // With several cases there is no one ranking to take a prefix of: a unit is worth only what each case still needs.
-// So a set is planned as a weighted cover, on the gains at the last retraining. A unit is a row, or a group of rows.
+// So a set is planned as a weighted cover, on the influences at the last retraining. A unit is a row, or a group of
+// rows.
 
 import type { ClassCounts } from "../goal/spec.js";
 import { highest } from "../influence/ranking.js";
 import type { Floats } from "../linalg/matrix.js";
 
-/** One case, as seen from the set where its gains were taken. */
+/** One case, as seen from the set where its influences were taken. */
 export interface Need {
   /** With no row changed. Positive until the case is right. */
   readonly margin: number;
@@ -24,13 +25,13 @@ export interface CoverRules {
 
 /** Units that are weighed again after each pick. The rest wait until none of these beats what they last offered. */
 const SHORTLIST = 48;
-/** Of the dearest units, how many to try to replace. */
+/** Of the costliest units, how many to try to replace. */
 const EXCHANGES = 12;
 
 export const costOf = (units: readonly number[], costs: Floats): number =>
   units.reduce((sum, unit) => sum + costs[unit], 0);
 
-/** A set of units, with the margins that the gains promise for it. */
+/** A set of units, with the margins that the influences promise for it. */
 export class Cover {
   readonly units = new Set<number>();
   private readonly margins: number[];
@@ -62,7 +63,7 @@ export class Cover {
       const worths = this.worths();
       const shortlist = highest(worths, open, SHORTLIST);
       if (shortlist.length === 0) break;
-      const bar = shortlist.length < SHORTLIST ? 0 : worths[shortlist[SHORTLIST - 1]];
+      const cutoff = shortlist.length < SHORTLIST ? 0 : worths[shortlist[SHORTLIST - 1]];
       for (let unit: number | undefined = shortlist[0]; unit !== undefined && !isDone(); ) {
         open[unit] = 0;
         if (sizes[unit] <= room && classCounts.admit(unit)) {
@@ -71,7 +72,7 @@ export class Cover {
         }
         for (const each of shortlist) worths[each] = open[each] && this.relief(each) / costs[each];
         unit = shortlist.reduce<number | undefined>(
-          (best, each) => (worths[each] > (best === undefined ? bar : worths[best]) ? each : best),
+          (best, each) => (worths[each] > (best === undefined ? cutoff : worths[best]) ? each : best),
           undefined,
         );
       }
@@ -79,19 +80,19 @@ export class Cover {
     return this;
   }
 
-  /** Puts back each unit that no case needs, the dearest first. */
+  /** Puts back each unit that no case needs, the costliest first. */
   prune(): this {
-    for (const unit of this.dearestFirst()) {
+    for (const unit of this.costliestFirst()) {
       if (this.needs.every(({ influences }, at) => influences[unit] <= 0 || this.margins[at] + influences[unit] < 0))
         this.change(unit, -1);
     }
     return this;
   }
 
-  /** The cheapest whole cover that comes of putting dear units back one at a time, and growing again. */
+  /** The cheapest whole cover that comes of putting costly units back one at a time, and growing again. */
   exchanged(): Cover {
     let best: Cover = this;
-    for (const unit of this.shortfall > 0 ? [] : this.dearestFirst().slice(0, EXCHANGES)) {
+    for (const unit of this.shortfall > 0 ? [] : this.costliestFirst().slice(0, EXCHANGES)) {
       if (!best.units.has(unit)) continue;
       const other = new Cover(this.needs, this.rules, best.units);
       other.change(unit, -1);
@@ -105,13 +106,13 @@ export class Cover {
     return (this.shortfall - other.shortfall || own - others) < 0;
   }
 
-  private dearestFirst(): number[] {
+  private costliestFirst(): number[] {
     const { costs } = this.rules;
-    const priceOf = (unit: number): number =>
+    const ratioOf = (unit: number): number =>
       costs[unit] / this.needs.reduce((sum, { influences }) => sum + Math.max(influences[unit], 0), Number.MIN_VALUE);
     return [...this.units]
-      .map((unit) => ({ unit, price: priceOf(unit) }))
-      .sort((a, b) => b.price - a.price)
+      .map((unit) => ({ unit, ratio: ratioOf(unit) }))
+      .sort((a, b) => b.ratio - a.ratio)
       .map(({ unit }) => unit);
   }
 
@@ -123,7 +124,7 @@ export class Cover {
     );
   }
 
-  /** Every unit's relief for its cost, a case at a time since that is how the gains lie in memory. */
+  /** Every unit's relief for its cost, a case at a time since that is how the influences lie in memory. */
   private worths(): Float64Array {
     const { costs } = this.rules;
     const worths = new Float64Array(costs.length);

@@ -21,7 +21,7 @@ export interface Effort {
   readonly leastSaving: number;
   /** Rounds in a row without a smaller set, once there is one. */
   readonly patience: number;
-  /** A miss by under this share of its weakest member's gain is worth so many swaps. */
+  /** A miss by under this share of its weakest member's influence is worth so many swaps. */
   readonly sliver: number;
   readonly swaps: number;
 }
@@ -40,14 +40,17 @@ export interface Explorer {
   perUnit(): Vector;
   /** Goes back to the trained model. */
   restart(): Task<void>;
-  /** Retrains with these units changed, closely enough to tell which side of the goal the query is on. A trial may leave rough gains. */
+  /**
+   * Retrains with these units changed, closely enough to tell which side of the goal the query is on. A trial may leave
+   * rough influences.
+   */
   moveTo(units: readonly number[], isTrial?: boolean): Task<void>;
   /** For `units`, or by default for the present set. One for the present set lapses when the next is asked for. */
   confirmation(units?: readonly number[]): Confirmation;
 }
 
 /**
- * The smallest set so far. Confirming is dear, so at first a set that flips for the explorer is taken on trust,
+ * The smallest set so far. Confirming is slow, so at first a set that flips for the explorer is taken on trust,
  * and only the last is confirmed. If that fails, every later set is confirmed on the spot.
  */
 export class Incumbent {

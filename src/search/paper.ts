@@ -2,7 +2,7 @@
 
 import { applyUnits, type ThresholdContext } from "../goal/context.js";
 import { rowsOf } from "../goal/spec.js";
-import { borrowInfluences, pullsAt, rowInfluences, sumByUnit } from "../influence/influences.js";
+import { borrowInfluences, residualsAt, rowInfluences, sumByUnit } from "../influence/influences.js";
 import { byScore, descending } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
 import { BorrowedVectors, type Vector } from "../linalg/vectors.js";
@@ -50,24 +50,24 @@ export function* estimateSet(context: ThresholdContext, options: PaperOptions): 
       parameters: borrowed.take(vectors, operators.columns),
       logits: borrowed.take(vectors, operators.rows),
     };
-    const pulls = borrowed.take(vectors, operators.rows);
+    const residuals = borrowed.take(vectors, operators.rows);
     const scores = borrowInfluences(spec, optimum.rough, borrowed);
     const [influences, needed] = [scores.ofUnits, (1 - (options.leeway ?? 0)) * threshold.linearMargin];
 
     function* score(): Task<void> {
       yield* refineSolution(operators, fit.curvatures, threshold.query.rough, direction, options.tolerance, MOST_STEPS);
-      rowInfluences(vectors, scores.ofRows, pulls, direction.logits);
+      rowInfluences(vectors, scores.ofRows, residuals, direction.logits);
       vectors.scale(scores.ofRows, threshold.toward, scores.ofRows);
       sumByUnit(spec, scores);
     }
 
-    pullsAt(context.optimum, context.spec, fit.logits, pulls);
+    residualsAt(context.optimum, context.spec, fit.logits, residuals);
     yield* score();
     const reachable = vectors.sumAbs(influences) > needed;
     const first = reachable ? shortestPrefix(descending(influences.values, spec.allowed, 256), influences, needed) : [];
     let [last, passes] = [first, 1];
     while (options.iterate && last.length > 0 && !context.outOfTime()) {
-      if (options.moveParameters) yield* moveParameters(context, fit, pulls, last, options.tolerance);
+      if (options.moveParameters) yield* moveParameters(context, fit, residuals, last, options.tolerance);
       applyUnits(fit, optimum, spec, last);
       // The paper's Hessian is a mean over the rows that remain.
       const remaining = operators.rows - (spec.action === "remove" ? rowsOf(spec.grouping, last).length : 0);
@@ -88,7 +88,7 @@ export function* estimateSet(context: ThresholdContext, options: PaperOptions): 
 function* moveParameters(
   context: ThresholdContext,
   fit: Fit,
-  pulls: Vector,
+  residuals: Vector,
   units: readonly number[],
   tolerance: number,
 ): Task<void> {
@@ -96,16 +96,19 @@ function* moveParameters(
   const { vectors } = operators;
   const borrowed = new BorrowedVectors();
   try {
-    const [setPulls, gradient] = [borrowed.take(vectors, operators.rows), borrowed.take(vectors, operators.columns)];
-    for (const row of rowsOf(context.spec.grouping, units)) setPulls.values[row] = pulls.values[row];
-    yield* operators.backward(setPulls, gradient);
+    const [setResiduals, gradient] = [
+      borrowed.take(vectors, operators.rows),
+      borrowed.take(vectors, operators.columns),
+    ];
+    for (const row of rowsOf(context.spec.grouping, units)) setResiduals.values[row] = residuals.values[row];
+    yield* operators.backward(setResiduals, gradient);
     const move: Direction = {
       parameters: borrowed.take(vectors, operators.columns),
       logits: borrowed.take(vectors, operators.rows),
     };
     yield* refineSolution(operators, fit.curvatures, gradient, move, tolerance, MOST_STEPS);
     vectors.addScaled(fit.logits, logits, 1, move.logits);
-    pullsAt(context.optimum, context.spec, fit.logits, pulls);
+    residualsAt(context.optimum, context.spec, fit.logits, residuals);
   } finally {
     borrowed.release();
   }

@@ -8,7 +8,7 @@ const SUBSTITUTES = 2;
 const EDGE = 3;
 
 /**
- * Puts units back one at a time, then tries swaps, with no trust in the gains beyond their order.
+ * Puts units back one at a time, then tries swaps, with no trust in the influences beyond their order.
  * Gives up after `tries` retrainings in a row without a smaller set.
  */
 export function* polish(explorer: Explorer, incumbent: Incumbent, tries: number): Task<void> {
@@ -42,7 +42,7 @@ export function* polish(explorer: Explorer, incumbent: Incumbent, tries: number)
 }
 
 /**
- * Where one unit fewer missed by a sliver, tries single swaps at the edge of that set. The gains there
+ * Where one unit fewer missed narrowly, tries single swaps at the edge of that set. The influences there
  * are nearly equal, and what they leave out, how rows act on each other, can close the gap.
  */
 export function* closeNearMiss(explorer: Explorer, incumbent: Incumbent): Task<void> {

@@ -8,8 +8,8 @@ import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
 import { boundsOf, trySets } from "../proof/enumerate.js";
 import { type IntervalBound, intervalBound } from "../proof/interval-bound.js";
-import type { Intervals } from "../proof/ladder.js";
-import { classesOf, countSubsets, subsets, twinsOf } from "../proof/subsets.js";
+import type { Intervals } from "../proof/intervals.js";
+import { classesOf, countSubsets, duplicatesOf, subsets } from "../proof/subsets.js";
 
 /** Work to spend on one query, in units that are each roughly a nanosecond. */
 const BUDGETS = { unasked: 4e8, asked: 1e10 };
@@ -48,7 +48,7 @@ export function* prove(
   if (known === 1) return { lowerBound: 1 };
   const { proved, limit } = intervals;
   const { enough = known, maxK = known } = context.spec;
-  const largest = Math.min(known - 1, enough - 1, twinsOf(context).units, maxK);
+  const largest = Math.min(known - 1, enough - 1, duplicatesOf(context).units, maxK);
   const bound = proved && (yield* intervalBound(context, proved, largest));
   const proof = yield* enumerate(context, influences, largest, bound);
   const isOpen = !proof.exhausted && proof.lowerBound < (proof.flip?.units.length ?? known);
@@ -63,7 +63,7 @@ function* enumerate(
   bound?: IntervalBound,
 ): Task<Proof> {
   const { spec } = context;
-  const { units, distinct } = twinsOf(context);
+  const { units, distinct } = duplicatesOf(context);
   const { perSet, direct } = costsOf(context);
   let budget = spec.prove ? (spec.timeLimit ? Number.POSITIVE_INFINITY : BUDGETS.asked) : BUDGETS.unasked;
   const setsUpTo = (size: number): number =>

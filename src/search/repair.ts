@@ -1,4 +1,5 @@
-// The rounds for several cases: plan a cover on the gains, have the judge retrain for it, and take the gains again there.
+// The rounds for several cases: plan a cover on the influences, have the judge retrain for it, and take the influences
+// again there.
 
 import type { Outcome } from "../goal/outcome.js";
 import { logistic } from "../loss/logistic.js";
@@ -6,13 +7,13 @@ import { keyOfSet } from "../solver/problem.js";
 import { Cover, type CoverRules, costOf, type Need } from "./cover.js";
 import { sumOver } from "./forecast.js";
 
-/** One retraining by the judge. Margins and gains go by the cases that are aimed at. */
+/** One retraining by the judge. Margins and influences go by the cases that are aimed at. */
 export interface RepairState {
   readonly units: readonly number[];
   readonly outcomes: readonly Outcome[];
   /** Negative only for a case that is right. */
   readonly margins: readonly number[];
-  /** Each unit's gain there. A case that has always been safely right has none. */
+  /** Each unit's influence there. A case that has always been safely right has none. */
   readonly influences: readonly (Float32Array | undefined)[];
 }
 
@@ -21,7 +22,7 @@ export interface RepairSearch extends CoverRules {
   readonly first: RepairState;
   /** Gives nothing if it was stopped. */
   retrain(units: readonly number[]): Promise<RepairState | undefined>;
-  /** The gains are a guide's, on a scale of its own. */
+  /** The influences are a surrogate model's, on a scale of its own. */
   readonly guided: boolean;
   isOver(): boolean;
 }
@@ -50,9 +51,12 @@ export class RepairRounds {
   private here: RepairState;
   /** The cases that are still being pursued. */
   private aimed: number[];
-  /** Margins for a unit of gain. */
+  /** Margins for a unit of influence. */
   private scale = 1;
-  /** The share of their gains that newcomers deliver. They are picked for their gains, so their errors are all one way. */
+  /**
+   * The share of their influences that newcomers deliver. They are picked for their influences, so their errors are all
+   * one way.
+   */
   private trust = 1;
   private readonly seen = new Set([keyOfSet([])]);
 
@@ -140,8 +144,8 @@ export class RepairRounds {
     if (!reached) return false;
     this.learn(this.here, reached);
     this.here = reached;
-    const dearer = costOf(units, search.costs) - costOf(best.units, search.costs);
-    if ((wrongIn(reached) - wrongIn(best) || dearer) < 0) this.best = reached;
+    const extraCost = costOf(units, search.costs) - costOf(best.units, search.costs);
+    if ((wrongIn(reached) - wrongIn(best) || extraCost) < 0) this.best = reached;
     return true;
   }
 
@@ -171,7 +175,7 @@ const NORMAL_SLOPE = 1.7;
 
 /**
  * Each row's doubt, given that with true labels every case would be right. Were labels wrong at random by their doubts,
- * a case's margin would be about normal: a row gains credit by how much likelier it makes that margin negative.
+ * a case's margin would be about normal: a row earns credit by how much likelier it makes that margin negative.
  */
 export function doubtsGiven({ margins, influences }: RepairState, doubts: Float64Array): Float64Array {
   const odds = doubts.map(logistic.logitOf);

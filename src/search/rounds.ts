@@ -11,9 +11,9 @@ const MOST_ROUNDS = 200;
 
 interface Proposal {
   readonly units: number[];
-  /** The margin that the gains promise. */
+  /** The margin that the influences promise. */
   readonly margin: number;
-  /** The gain of its last unit. */
+  /** The influence of its last unit. */
   readonly marginal: number;
 }
 
@@ -23,8 +23,8 @@ interface Sample {
 }
 
 export class Rounds {
-  /** Set once the gains have promised a flip and missed by more than a unit's worth. */
-  wary = false;
+  /** Set once the influences have promised a flip and missed by more than a unit's worth. */
+  damped = false;
   /** Set once the set has grown far past `maxK` without a flip. */
   overLimit = false;
   private readonly ranking: Vector;
@@ -35,7 +35,7 @@ export class Rounds {
   constructor(
     private readonly explorer: Explorer,
     private readonly incumbent: Incumbent,
-    /** Multiplies each unit's gain when ranking. */
+    /** Multiplies each unit's influence when ranking. */
     private readonly preference?: Vector,
   ) {
     this.ranking = explorer.perUnit();
@@ -49,7 +49,7 @@ export class Rounds {
     this.miss = this.earlierFlip = undefined;
     for (let [round, idle] = [0, 0]; round < mostRounds && idle < explorer.effort.patience; round++) {
       if (incumbent.size === 1 || explorer.limits.outOfTime()) return;
-      this.rank(round > 0 && this.wary && !this.preference ? 0.5 : 0);
+      this.rank(round > 0 && this.damped && !this.preference ? 0.5 : 0);
       const proposal = incumbent.units ? this.shrink() : this.grow(round);
       const key = keyOfSet(proposal?.units);
       if (!proposal || seen.has(key)) return;
@@ -58,7 +58,7 @@ export class Rounds {
       const flipped = yield* incumbent.visit(proposal.units);
       if (flipped) this.earlierFlip = this.flip;
       this[flipped ? "flip" : "miss"] = { size: proposal.units.length, margin: explorer.margin };
-      if (shrinking && !flipped && explorer.margin - proposal.margin > proposal.marginal) this.wary = true;
+      if (shrinking && !flipped && explorer.margin - proposal.margin > proposal.marginal) this.damped = true;
       idle = shrinking && !flipped ? idle + 1 : 0;
     }
   }
@@ -95,7 +95,7 @@ export class Rounds {
     const most = Math.ceil(this.incumbent.size * (1 - this.explorer.effort.leastSaving)) - 1;
     const proposal = this.prefix(1, most, 0);
     if (proposal.units.length === 0) return undefined;
-    const between = this.wary ? this.interpolate() : undefined;
+    const between = this.damped ? this.interpolate() : undefined;
     if (between !== undefined && (margin >= 0 || proposal.units.length < between)) {
       return this.prefix(between, between, 0);
     }
@@ -104,7 +104,9 @@ export class Rounds {
     return hopeless || stuck ? undefined : proposal;
   }
 
-  /** The size at which a line reaches the goal, through the last flip and the last miss or, if nearer, the flip before. */
+  /**
+   * The size at which a line reaches the goal, through the last flip and the last miss or, if nearer, the flip before.
+   */
   private interpolate(): number | undefined {
     const { flip, miss, earlierFlip: earlier } = this;
     if (!flip || !miss || miss.size >= flip.size - 1) return undefined;
@@ -133,7 +135,7 @@ export class Rounds {
   }
 }
 
-/** The question's preference, as the rounds take it. */
+/** The spec's preference, as the rounds take it. */
 export function preferenceOf(explorer: Explorer, { preference }: SearchSpec): Vector | undefined {
   if (!preference) return undefined;
   const vector = explorer.perUnit();

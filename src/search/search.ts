@@ -4,14 +4,14 @@ import { editOf, noSet, rowsOf, type SearchResult } from "../goal/spec.js";
 import { byScore } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
-import type { Intervals } from "../proof/ladder.js";
+import type { Intervals } from "../proof/intervals.js";
 import { Incumbent } from "./explorer.js";
 import { closeGap } from "./gap.js";
 import { closeNearMiss, polish, stepwise } from "./polish.js";
 import { type Proof, prove } from "./prove.js";
 import { preferenceOf, Rounds } from "./rounds.js";
 import { SolverExplorer } from "./solver-explorer.js";
-import { maskedTwins, predictedClass, smallerPaperSets } from "./starts.js";
+import { maskedDuplicates, predictedClass, smallerPaperSets } from "./starts.js";
 
 /** On a large problem, the search ends after this many of the goal's variants in a row have brought no smaller set. */
 const IDLE_VARIANTS = 2;
@@ -35,18 +35,22 @@ function* explore(explorer: SolverExplorer, incumbent: Incumbent, rounds: Rounds
       if (units.length < incumbent.size && (yield* incumbent.test(units))) yield* startFrom(units);
     }
   }
-  if (improvable()) for (const units of maskedTwins(explorer, firstInfluences, incumbent.size)) yield* startFrom(units);
+  if (improvable())
+    for (const units of maskedDuplicates(explorer, firstInfluences, incumbent.size)) yield* startFrom(units);
   if (!incumbent.units && !rounds.overLimit && improvable()) {
     const units = yield* predictedClass(context);
     if (units.length > 0 && (yield* incumbent.visit(units))) yield* rounds.run();
   }
   yield* closeNearMiss(explorer, incumbent);
   if (improvable() && incumbent.size <= 2 * affordable && (yield* stepwise(explorer, incumbent))) yield* rounds.run();
-  // The polish pays on small problems, and wherever the gains have proved unreliable.
-  yield* polish(explorer, incumbent, Math.max(affordable, rounds.wary ? explorer.effort.swaps - 1 : 0));
+  // The polish pays on small problems, and wherever the influences have proved unreliable.
+  yield* polish(explorer, incumbent, Math.max(affordable, rounds.damped ? explorer.effort.swaps - 1 : 0));
 }
 
-/** The smallest set that the search can confirm. It leaves each unit's influence at the trained model in `firstInfluences`. */
+/**
+ * The smallest set that the search can confirm. It leaves each unit's influence at the trained model in
+ * `firstInfluences`.
+ */
 function* findFlip(
   context: SearchContext,
   explorer: SolverExplorer,

@@ -14,7 +14,7 @@ import { bestLabels } from "./new-labels.js";
 const SOLVE_TOLERANCE = { far: 0.1, near: 0.01, nearWithin: 0.25 };
 const NEWTON_TOLERANCE = 0.4;
 /** The margin's error is taken as these shares of the last step's bound, and of the correction made after it. */
-const DOUBT = { step: 0.01, correction: 0.3 };
+const MARGIN_ERROR = { step: 0.01, correction: 0.3 };
 const SPARE_WORK = 5e5;
 const THOROUGH: Effort = { firstAims: [0.5, 0.5], leastSaving: 0, patience: 6, sliver: 0.25, swaps: 4 };
 const THRIFTY: Effort = { firstAims: [0.3], leastSaving: 0, patience: 3, sliver: 0.08, swaps: 2 };
@@ -137,8 +137,8 @@ export class SolverExplorer implements Explorer {
     applyUnits(fit, optimum, context.spec, units);
     let isSolved = false;
     for (let count = 1; count <= MOST_NEWTON_STEPS; count++) {
-      const { decrement, reach } = yield* roughStep(fit, NEWTON_TOLERANCE);
-      const settled = reach < (decrement < 1 ? 4 : 2);
+      const { decrement, largestShift } = yield* roughStep(fit, NEWTON_TOLERANCE);
+      const settled = largestShift < (decrement < 1 ? 4 : 2);
       if (!settled && count < MOST_NEWTON_STEPS) continue;
       const { margin, gradient } = goalAt(context, fit.parameters);
       const far = isTrial || margin > SOLVE_TOLERANCE.nearWithin * this.firstMargin;
@@ -146,8 +146,9 @@ export class SolverExplorer implements Explorer {
       isSolved = true;
       const correction = yield* this.remainingShift();
       this.margin = margin - correction + this.gapAt(units);
-      const doubt = DOUBT.step * this.queryLength * decrement + DOUBT.correction * Math.abs(correction);
-      if (doubt < Math.abs(this.margin) || decrement < 1e-4) break;
+      const uncertainty =
+        MARGIN_ERROR.step * this.queryLength * decrement + MARGIN_ERROR.correction * Math.abs(correction);
+      if (uncertainty < Math.abs(this.margin) || decrement < 1e-4) break;
     }
     this.scorer.score(context.spec, units, optimum);
   }

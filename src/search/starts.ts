@@ -1,12 +1,12 @@
-// Other sets for the rounds to start from, for what the gains at the trained model cannot see.
+// Other sets for the rounds to start from, for what the influences at the trained model cannot see.
 
 import { hasThreshold, type SearchContext, type ThresholdContext } from "../goal/context.js";
-import { borrowInfluences, pullsAt, rowInfluences, sumByUnit } from "../influence/influences.js";
+import { borrowInfluences, residualsAt, rowInfluences, sumByUnit } from "../influence/influences.js";
 import { highest } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
 import { BorrowedVectors, type Vector } from "../linalg/vectors.js";
 import { logistic } from "../loss/logistic.js";
-import { twinsOf } from "../proof/subsets.js";
+import { duplicatesOf } from "../proof/subsets.js";
 import { estimateSet, PAPER_TOLERANCE } from "./paper.js";
 import type { SolverExplorer } from "./solver-explorer.js";
 
@@ -30,7 +30,7 @@ export function* predictedClass(context: SearchContext): Task<number[]> {
     perRow.values.set(support);
     sumByUnit(spec, scores);
     const members = spec.allowed.map((allowed, unit) => allowed && Number(scores.ofUnits.values[unit] > 0));
-    // With μ the other class's mean, the row with the least xᵢ·(x − μ) pulls the query least toward its own class.
+    // With μ the other class's mean, the row with the least xᵢ·(x − μ) moves the query least toward its own class.
     yield* optimum.raw.forward(centre, perRow);
     sumByUnit(spec, scores);
     const classCounts = context.classCounts.copy();
@@ -43,15 +43,20 @@ export function* predictedClass(context: SearchContext): Task<number[]> {
 }
 
 /** Identical rows of high leverage hide each other: each seems to matter little while the rest remain. */
-export function maskedTwins(explorer: SolverExplorer, firstInfluences: Vector, size: number): (readonly number[])[] {
+export function maskedDuplicates(
+  explorer: SolverExplorer,
+  firstInfluences: Vector,
+  size: number,
+): (readonly number[])[] {
   const { context } = explorer;
   if (context.spec.action !== "remove" || !hasThreshold(context)) return [];
-  const { logits, examples, variances } = context.optimum.rough;
+  const { logits, sampleWeights, variances } = context.optimum.rough;
   const worthwhile = explorer.firstMargin / size;
-  const promising = twinsOf(context).repeated.flatMap((members) => {
+  const promising = duplicatesOf(context).repeated.flatMap((members) => {
     const row = members[0];
     if (members.length >= size || !(firstInfluences.values[row] > 0)) return [];
-    const odds = logistic.derivativesAt(logits.values[row], examples.values[row]).curvature * variances.values[row];
+    const odds =
+      logistic.derivativesAt(logits.values[row], sampleWeights.values[row]).curvature * variances.values[row];
     const leverage = (members.length * odds) / (1 + odds);
     const influence = firstInfluences.values[row] / (1 + odds) / Math.max(1 - leverage, 0.01);
     return leverage > 0.5 && influence > worthwhile ? [{ members, influence }] : [];
@@ -62,7 +67,9 @@ export function maskedTwins(explorer: SolverExplorer, firstInfluences: Vector, s
     .map(({ members }) => members);
 }
 
-/** The paper's two sets, where they have fewer than `size` units. On a large problem, a draft of the second stands in. */
+/**
+ * The paper's two sets, where they have fewer than `size` units. On a large problem, a draft of the second stands in.
+ */
 export function* smallerPaperSets(
   explorer: SolverExplorer,
   firstInfluences: Vector,
@@ -78,7 +85,7 @@ export function* smallerPaperSets(
   return [...new Set([last, first])].filter((units) => units.length > 0 && units.length < size);
 }
 
-/** Whether so few units come anywhere near the paper's bar, by the trained model's Hessian or the explorer's. */
+/** Whether so few units come anywhere near the paper's threshold, by the trained model's Hessian or the explorer's. */
 function paperMayWin(
   context: ThresholdContext,
   explorer: SolverExplorer,
@@ -90,7 +97,7 @@ function paperMayWin(
   const { vectors } = operators;
   const borrowed = new BorrowedVectors();
   const influences = borrowInfluences(spec, optimum.rough, borrowed);
-  pullsAt(optimum, spec, logits, influences.ofRows);
+  residualsAt(optimum, spec, logits, influences.ofRows);
   rowInfluences(vectors, influences.ofRows, influences.ofRows, explorer.direction.logits);
   sumByUnit(spec, influences);
   const best = ({ values }: Vector): number =>

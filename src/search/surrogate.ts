@@ -22,7 +22,10 @@ const FIT_GOAL = 0.05;
 export class Surrogate {
   private readonly optimum: Optimum;
 
-  /** The problem's positive class is the one that the query must lose. `balanced` says that its class weights follow the rows. */
+  /**
+   * The problem's positive class is the one that the query must lose. `balanced` says that its class weights follow the
+   * rows.
+   */
   constructor(
     private readonly problem: Problem,
     private readonly balanced: boolean,
@@ -71,13 +74,13 @@ export class Surrogate {
       if (action === "relabel") totals[1 - labels[row]] += weights[row];
     }
     const factors = balancedWeights(totals).map((weight, label) => weight / classWeights[label]);
-    const examples = fit.examples.values;
-    examples.set(examples.map((example) => example * factors[logistic.labelOf(example)]));
+    const sampleWeights = fit.sampleWeights.values;
+    sampleWeights.set(sampleWeights.map((signedWeight) => signedWeight * factors[logistic.labelOf(signedWeight)]));
     fit.refresh();
     return (shifts) => {
       const byClass = [0, 0];
-      for (const [row, example] of examples.entries())
-        byClass[logistic.labelOf(example)] += fit.slopes.values[row] * shifts.values[row];
+      for (const [row, signedWeight] of sampleWeights.entries())
+        byClass[logistic.labelOf(signedWeight)] += fit.slopes.values[row] * shifts.values[row];
       const [own, all] = [
         (label: number) => byClass[label] / totals[label],
         (byClass[0] + byClass[1]) / (totals[0] + totals[1]),

@@ -29,7 +29,7 @@ export type Coordinates =
   | { readonly kind: "scaling"; readonly transform: StoredDiagonal; readonly penalty: StoredDiagonal };
 
 /** As a share of a column's curvature. It bounds how flat a direction can get, as rows leave or saturate. */
-const DELICATE_PENALTY = 1e-9;
+const WEAK_PENALTY = 1e-9;
 
 /** Beside the shared curvature of 1. */
 const LEAST_CURVATURE = 1e-6;
@@ -54,8 +54,11 @@ export interface Conditioning {
   /** Whether the Hessian is now the identity. */
   readonly whitened: boolean;
   /** Whether the penalty is so weak that directions can get too flat for float32, or a loose solve, to notice. */
-  readonly delicate: boolean;
-  /** A factor for solvers' tolerances. Scaling leaves collinear columns so, and a small residual can then hide a large error. */
+  readonly illConditioned: boolean;
+  /**
+   * A factor for solvers' tolerances. Scaling leaves collinear columns so, and a small residual can then hide a large
+   * error.
+   */
   readonly strictness: number;
 }
 
@@ -74,11 +77,11 @@ export function adaptCoordinates(
   if (!diagonal.every(Number.isFinite)) throw tooLarge();
   const shares = penalties.map((penalty, column) => penalty / diagonal[column]);
   const weakestPenalty = shares.subarray(0, -1).reduce((least, share) => Math.min(least, share), 1);
-  const delicate = weakestPenalty < DELICATE_PENALTY;
+  const illConditioned = weakestPenalty < WEAK_PENALTY;
   if (coordinates.kind === "scaling" || design.kind === "sparse") {
     arena.floats("f64", coordinates.transform.at, design.columns).set(diagonal.map((entry) => 1 / Math.sqrt(entry)));
     arena.floats("f64", coordinates.penalty.at, design.columns).set(shares);
-    return { whitened: false, delicate, strictness: strictnessFor(weakestPenalty) };
+    return { whitened: false, illConditioned, strictness: strictnessFor(weakestPenalty) };
   }
   const hessian = coordinates.penalty;
   gram(arena, hessian, design, curvatures);
@@ -94,10 +97,13 @@ export function adaptCoordinates(
   const lower = elementsOf(arena, coordinates.factor);
   const isClear = (entry: number, column: number): boolean =>
     lower[column * (padded(design.columns) + 1)] ** 2 > 1e-8 * entry;
-  return { whitened: jitter === 0 && diagonal.every(isClear), delicate, strictness: 1 };
+  return { whitened: jitter === 0 && diagonal.every(isClear), illConditioned, strictness: 1 };
 }
 
-/** One curvature for each row, for the coordinates that all its logits share: the mean over the ways that they can differ. */
+/**
+ * One curvature for each row, for the coordinates that all its logits share: the mean over the ways that they can
+ * differ.
+ */
 export function sharedCurvatures(own: readonly Floats[]): Floats {
   if (own.length === 1) return own[0];
   const shared = new Float64Array(own[0].length);
@@ -105,8 +111,11 @@ export function sharedCurvatures(own: readonly Floats[]): Floats {
   return shared;
 }
 
-/** One over the Hessian's diagonal in these coordinates, for a logit whose rows have the curvatures `own`. */
-export function flexibilitiesOf(
+/**
+ * A diagonal preconditioner: one over the Hessian's diagonal in these coordinates, for a logit whose rows have the
+ * curvatures `own`.
+ */
+export function inverseDiagonalOf(
   arena: Arena,
   { transform, penalty }: Coordinates,
   design: Design,

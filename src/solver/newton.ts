@@ -10,7 +10,7 @@ export interface Step {
   /** The Newton decrement: the distance to the optimum before this step, in the Hessian's norm. */
   readonly decrement: number;
   /** The most that the full step moves any row's logit. Well under 1, the quadratic model holds. */
-  readonly reach: number;
+  readonly largestShift: number;
   readonly solve: Solve;
 }
 
@@ -22,10 +22,10 @@ export interface Accuracy {
   readonly helper?: Operators;
 }
 
-/** Parameters on their way to the optimum for some examples, by Newton's method. */
+/** Parameters on their way to the optimum for some sample weights, by Newton's method. */
 export class Fit implements Derivatives {
   readonly parameters: Vector;
-  readonly examples: Vector;
+  readonly sampleWeights: Vector;
   readonly logits: Vector;
   readonly slopes: Vector;
   readonly curvatures: Vector;
@@ -36,12 +36,12 @@ export class Fit implements Derivatives {
   ) {
     const perRow = (): Vector => borrowed.take(operators.vectors, operators.rows);
     this.parameters = borrowed.take(operators.vectors, operators.columns);
-    [this.examples, this.logits, this.slopes, this.curvatures] = [perRow(), perRow(), perRow(), perRow()];
+    [this.sampleWeights, this.logits, this.slopes, this.curvatures] = [perRow(), perRow(), perRow(), perRow()];
   }
 
-  /** Call after changing the examples or the logits. */
+  /** Call after changing the sample weights or the logits. */
   refresh(): void {
-    this.operators.loss.differentiate(this.operators.vectors, this, this.logits, this.examples);
+    this.operators.loss.differentiate(this.operators.vectors, this, this.logits, this.sampleWeights);
   }
 
   *startFrom(parameters: Vector): Task<void> {
@@ -59,15 +59,16 @@ export class Fit implements Derivatives {
       yield* operators.backward(this.slopes, downhill);
       yield* operators.addPenalty(this.parameters, downhill);
       const length = vectors.norm(downhill);
-      if (length === 0) return { decrement: 0, reach: 0, solve: { steps: 0, energy: 0, converged: true, left: 0 } };
+      if (length === 0)
+        return { decrement: 0, largestShift: 0, solve: { steps: 0, energy: 0, converged: true, left: 0 } };
       // Solving at unit length keeps float32 clear of underflow.
       vectors.scale(downhill, -1 / length, downhill);
       const solve = yield* this.solveFor(downhill, move, accuracy.tolerance(length), accuracy);
       vectors.scale(move.parameters, length, move.parameters);
       vectors.scale(move.logits, length, move.logits);
-      const [decrement, reach] = [length * Math.sqrt(solve.energy), vectors.maxAbs(move.logits)];
-      if (Number.isFinite(decrement + reach)) this.advance(move, decrement ** 2, reach);
-      return { decrement, reach, solve };
+      const [decrement, largestShift] = [length * Math.sqrt(solve.energy), vectors.maxAbs(move.logits)];
+      if (Number.isFinite(decrement + largestShift)) this.advance(move, decrement ** 2, largestShift);
+      return { decrement, largestShift, solve };
     } finally {
       vectors.release(downhill, move.parameters, move.logits);
     }
@@ -95,28 +96,28 @@ export class Fit implements Derivatives {
     }
   }
 
-  private advance(move: Direction, descent: number, reach: number): void {
+  private advance(move: Direction, descent: number, largestShift: number): void {
     const { vectors } = this.operators;
-    const length = reach < 0.1 ? 1 : this.searchLine(move.logits, descent, reach);
+    const length = largestShift < 0.1 ? 1 : this.searchLine(move.logits, descent, largestShift);
     vectors.addScaled(this.parameters, this.parameters, length, move.parameters);
     vectors.addScaled(this.logits, this.logits, length, move.logits);
-    if (reach < 0.1) this.refresh();
+    if (largestShift < 0.1) this.refresh();
   }
 
   /**
    * A step length near the minimum along the move, where it leaves the derivatives. It finds a root of
    * the objective's slope, which stays accurate long after differences of the objective are lost in rounding.
    */
-  private searchLine(shifts: Vector, descent: number, reach: number): number {
+  private searchLine(shifts: Vector, descent: number, largestShift: number): number {
     const { loss, vectors, rows } = this.operators;
     const startSlope = vectors.dot(this.slopes, shifts);
     // For a Newton step the descent equals the curvature, of which this part is the penalty's.
     const penalty = Math.max(descent - loss.curvatureAlong(vectors, this.curvatures, shifts), 0);
     const logits = vectors.takeUncleared(rows);
-    let [low, high, length] = [0, Number.POSITIVE_INFINITY, Math.min(1, 64 / reach)];
+    let [low, high, length] = [0, Number.POSITIVE_INFINITY, Math.min(1, 64 / largestShift)];
     for (let attempt = 0; ; attempt++) {
       vectors.addScaled(logits, this.logits, length, shifts);
-      loss.differentiate(vectors, this, logits, this.examples);
+      loss.differentiate(vectors, this, logits, this.sampleWeights);
       const slope = vectors.dot(this.slopes, shifts) - startSlope - descent + length * penalty;
       const correction = -slope / (loss.curvatureAlong(vectors, this.curvatures, shifts) + penalty);
       // Past a sharp bend the slope is small though the objective has risen, hence the second test.
@@ -152,9 +153,11 @@ export interface Convergence {
 export const unconverged = (): ConvergenceError =>
   new ConvergenceError(`Training did not converge. Raise ${option("l2")}, or scale the features to similar sizes.`);
 
-export const sizeOf = (step: Step): number => Math.max(step.decrement, step.reach);
+export const sizeOf = (step: Step): number => Math.max(step.decrement, step.largestShift);
 
-/** Steps until that is enough, or float64 has no more to give. Returns the last step, which bounds the remaining error. */
+/**
+ * Steps until that is enough, or float64 has no more to give. Returns the last step, which bounds the remaining error.
+ */
 export function* converge(fit: Fit, convergence: Convergence): Task<Step> {
   let { helper } = convergence;
   let [previous, stalls] = [Number.POSITIVE_INFINITY, 0];
@@ -164,8 +167,8 @@ export function* converge(fit: Fit, convergence: Convergence): Task<Step> {
   for (let count = 0; count < MOST_NEWTON_STEPS; count++) {
     const step = yield* fit.step({ tolerance, helper, mostSteps: helper ? MOST_HELPER_STEPS : MOST_SOLVER_STEPS });
     const size = sizeOf(step);
-    if (step.solve.converged && step.reach < 0.25 && convergence.isEnough(step)) return step;
-    const stalled = step.reach < 0.01 && size > previous / 2;
+    if (step.solve.converged && step.largestShift < 0.25 && convergence.isEnough(step)) return step;
+    const stalled = step.largestShift < 0.01 && size > previous / 2;
     stalls = stalled && !helper && step.solve.converged ? stalls + 1 : 0;
     if (size < FULL_PRECISION / 100 && step.solve.converged) return step;
     if (stalls >= 2 && size < NOISE_CEILING) return step;

@@ -22,10 +22,13 @@ interface Preconditioner {
    * With several logits, which share their coordinates: one over each parameter's own curvature. It is applied so that
    * the classes sum to zero, which also keeps a solve out of the flat direction where all intercepts rise together.
    */
-  readonly flexibilities?: Vector;
+  readonly inverseDiagonal?: Vector;
 }
 
-/** The training rows, the loss and the penalty in the solver's coordinates, at one precision. It is all that a solver sees. */
+/**
+ * The training rows, the loss and the penalty in the solver's coordinates, at one precision. It is all that a solver
+ * sees.
+ */
 export interface Operators extends Products {
   readonly loss: Loss;
   readonly vectors: Vectors;

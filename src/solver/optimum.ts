@@ -20,14 +20,17 @@ export interface Trained {
   readonly operators: Operators;
   readonly parameters: Vector;
   readonly logits: Vector;
-  readonly examples: Vector;
-  /** Of two classes, what each would be if the row's label were the other one. Otherwise, the examples as they are. */
-  readonly relabelledExamples: Vector;
+  readonly sampleWeights: Vector;
+  /**
+   * Of two classes, what each would be if the row's label were the other one. Otherwise, the sample weights as they
+   * are.
+   */
+  readonly relabelledWeights: Vector;
   /** One for each row. */
   readonly variances: Vector;
 }
 
-const DELICATE_STRICTNESS = 1e-9;
+const ILL_CONDITIONED_STRICTNESS = 1e-9;
 /** A query in flight holds about this many bytes for each row and each column. */
 const LANE_BYTES = 130;
 
@@ -61,7 +64,7 @@ export class Optimum {
   ) {
     const { design, coordinates, addresses } = stored;
     const [singles, doubles] = [new Vectors(arena, "f32"), new Vectors(arena, "f64")];
-    const { strictness, delicate } = stored;
+    const { strictness, illConditioned } = stored;
     [this.labels, this.weights] = [addresses.labels, addresses.weights].map(
       (at) => doubles.view(at, design.rows).values,
     );
@@ -71,21 +74,21 @@ export class Optimum {
     const hasOtherLabel = loss.width === 1 && actions.includes("relabel");
 
     const exact = stackedOperators(() =>
-      exactOperators(loss, design, coordinates, doubles, delicate ? DELICATE_STRICTNESS : strictness),
+      exactOperators(loss, design, coordinates, doubles, illConditioned ? ILL_CONDITIONED_STRICTNESS : strictness),
     );
-    const examples = doubles.view(addresses.examples, exact.rows);
-    const flexibilities =
-      addresses.flexibilities === undefined ? undefined : doubles.view(addresses.flexibilities, exact.columns);
+    const sampleWeights = doubles.view(addresses.sampleWeights, exact.rows);
+    const inverseDiagonal =
+      addresses.inverseDiagonal === undefined ? undefined : doubles.view(addresses.inverseDiagonal, exact.columns);
     this.exact = {
-      operators: { ...exact, preconditioner: { flexibilities } },
+      operators: { ...exact, preconditioner: { inverseDiagonal } },
       parameters: doubles.view(addresses.parameters, exact.columns),
       logits: doubles.view(addresses.logits, exact.rows),
-      examples,
-      relabelledExamples: hasOtherLabel ? doubles.take(exact.rows) : examples,
+      sampleWeights,
+      relabelledWeights: hasOtherLabel ? doubles.take(exact.rows) : sampleWeights,
       variances: doubles.view(addresses.variances, design.rows),
     };
     for (let row = 0; row < design.rows && hasOtherLabel; row++)
-      this.relabel(this.exact.relabelledExamples, row, newLabel(this, {}, row));
+      this.relabel(this.exact.relabelledWeights, row, newLabel(this, {}, row));
 
     const { roughDesign, roughPenalty, roughBlock, roughDominant } = stored;
     const rough = stackedOperators(() =>
@@ -93,18 +96,18 @@ export class Optimum {
     );
     const dominant = roughDominant && { ...roughDominant, direction: singles.view(roughDominant.at, design.columns) };
     const single = ({ values }: Vector): Vector => singles.from(values);
-    const roughExamples = single(examples);
+    const roughWeights = single(sampleWeights);
     const inverse = roughBlock && inverseBy(singles, roughBlock, design.columns);
-    const preconditioner = { inverse, dominant, flexibilities: flexibilities && single(flexibilities) };
+    const preconditioner = { inverse, dominant, inverseDiagonal: inverseDiagonal && single(inverseDiagonal) };
     this.rough = {
       operators: { ...rough, preconditioner, isWhitened: stored.whitened },
       parameters: single(this.exact.parameters),
       logits: single(this.exact.logits),
-      examples: roughExamples,
-      relabelledExamples: hasOtherLabel ? single(this.exact.relabelledExamples) : roughExamples,
+      sampleWeights: roughWeights,
+      relabelledWeights: hasOtherLabel ? single(this.exact.relabelledWeights) : roughWeights,
       variances: single(this.exact.variances),
     };
-    this.helper = delicate ? undefined : this.rough.operators;
+    this.helper = illConditioned ? undefined : this.rough.operators;
     this.transform = transformOf(coordinates, doubles);
     this.raw = productsOf(design, doubles);
     const perLogit = elementCount(design) * (design.kind === "dense" ? 1 : 3) + 10 * (design.rows + design.columns);
@@ -116,17 +119,17 @@ export class Optimum {
     return values instanceof Float32Array ? this.rough : this.exact;
   }
 
-  remove(examples: Vector, row: number): void {
-    this.task.loss.setExample(examples.values, row, 1, 0);
+  remove(sampleWeights: Vector, row: number): void {
+    this.task.loss.setSampleWeight(sampleWeights.values, row, 1, 0);
   }
 
-  relabel(examples: Vector, row: number, label: number): void {
-    this.task.loss.setExample(examples.values, row, label, this.weightAs(row, label));
+  relabel(sampleWeights: Vector, row: number, label: number): void {
+    this.task.loss.setSampleWeight(sampleWeights.values, row, label, this.weightAs(row, label));
   }
 
-  repeat(examples: Vector, row: number, times: number): void {
+  repeat(sampleWeights: Vector, row: number, times: number): void {
     const label = this.labels[row];
-    this.task.loss.setExample(examples.values, row, label, times * this.weightAs(row, label));
+    this.task.loss.setSampleWeight(sampleWeights.values, row, label, times * this.weightAs(row, label));
   }
 
   /** The row's weight in the objective, if it had this label. */
@@ -176,7 +179,7 @@ export function* pointOf(optimum: Optimum, points: Matrix, row: number, borrowed
   return { features, unit, scale: largest * length };
 }
 
-/** Puts a fit back at the trained parameters, leaving its examples alone. */
+/** Puts a fit back at the trained parameters, leaving its sample weights alone. */
 export function rewind(fit: Fit, trained: Trained): void {
   const { vectors } = trained.operators;
   vectors.copy(fit.parameters, trained.parameters);
@@ -186,16 +189,17 @@ export function rewind(fit: Fit, trained: Trained): void {
 
 export function trainedFit(trained: Trained, borrowed: BorrowedVectors): Fit {
   const fit = new Fit(trained.operators, borrowed);
-  trained.operators.vectors.copy(fit.examples, trained.examples);
+  trained.operators.vectors.copy(fit.sampleWeights, trained.sampleWeights);
   rewind(fit, trained);
   return fit;
 }
 
-/** Gives a fit the examples of the training set after this edit. */
+/** Gives a fit the sample weights of the training set after this edit. */
 export function applyEdit(fit: Fit, optimum: Optimum, edit: Edit): void {
-  fit.operators.vectors.copy(fit.examples, optimum.trainedLike(fit.examples).examples);
-  for (const row of edit.remove ?? []) optimum.remove(fit.examples, row);
-  for (const row of edit.relabel ?? []) optimum.relabel(fit.examples, row, newLabel(optimum, edit, row));
-  for (let row = 0; edit.times && row < edit.times.length; row++) optimum.repeat(fit.examples, row, edit.times[row]);
+  fit.operators.vectors.copy(fit.sampleWeights, optimum.trainedLike(fit.sampleWeights).sampleWeights);
+  for (const row of edit.remove ?? []) optimum.remove(fit.sampleWeights, row);
+  for (const row of edit.relabel ?? []) optimum.relabel(fit.sampleWeights, row, newLabel(optimum, edit, row));
+  for (let row = 0; edit.times && row < edit.times.length; row++)
+    optimum.repeat(fit.sampleWeights, row, edit.times[row]);
   fit.refresh();
 }

@@ -1,4 +1,5 @@
-// What the solver's coordinates leave to be evened out in each solve. Any positive definite choice gives the same answer.
+// What the solver's coordinates leave to be evened out in each solve. Any positive definite choice gives the same
+// answer.
 
 import type { Task } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
@@ -7,7 +8,7 @@ import type { Dominant, Operators } from "./operators.js";
 
 /** About H⁻¹ · residual, in `out` or where that is the residual itself, there. */
 export function* precondition(operators: Operators, residual: Vector, out: Vector): Task<Vector> {
-  const { loss, vectors, preconditioner: { inverse, dominant, flexibilities } = {} } = operators;
+  const { loss, vectors, preconditioner: { inverse, dominant, inverseDiagonal } = {} } = operators;
   if (inverse) {
     yield* inverse(residual, out);
     return out;
@@ -21,8 +22,8 @@ export function* precondition(operators: Operators, residual: Vector, out: Vecto
     });
     return out;
   };
-  if (!flexibilities) return shrink(residual, 1);
-  vectors.centre(loss.width, out, flexibilities, shrink(residual, 0.5));
+  if (!inverseDiagonal) return shrink(residual, 1);
+  vectors.centre(loss.width, out, inverseDiagonal, shrink(residual, 0.5));
   return shrink(out, 0.5);
 }
 

@@ -10,7 +10,8 @@ import type { LearningTask, TaskSpec } from "../task/task.js";
 
 /**
  * With z = x·w + b, training minimises  Σ sᵢ loss(zᵢ, yᵢ) + (l2 / 2) ‖w‖²,  where sᵢ = weights[i] · task.weightOf(yᵢ).
- * Coefficients are always (w, b): the intercept comes last. More than two classes have a (w, b) each, one after another.
+ * Coefficients are always (w, b): the intercept comes last. More than two classes have a (w, b) each, one after
+ * another.
  */
 export interface Problem extends TaskSpec {
   readonly features: Matrix;
@@ -120,12 +121,13 @@ export function probabilities(features: Matrix, coefficients: Float64Array): Flo
 }
 
 /**
- * The problem as solvers take it: an example for each row, and a penalty for each of one logit's coefficients. Both are
- * divided by the mean weight. That keeps the optimum, and lets tolerances ignore the weights' scale.
+ * The problem as solvers take it: the loss's sample weights for each row, and a penalty for each of one logit's
+ * coefficients. Both are divided by the mean weight. That keeps the optimum, and lets tolerances ignore the weights'
+ * scale.
  */
 export interface Objective {
   readonly loss: Loss;
-  readonly examples: Float64Array;
+  readonly sampleWeights: Float64Array;
   readonly penalties: Float64Array;
   readonly meanWeight: number;
 }
@@ -134,11 +136,11 @@ export function objectiveOf(problem: Problem): Objective {
   const { features, labels, weights, l2, penalizeIntercept } = problem;
   const { loss, weightOf } = taskOf(problem);
   const meanWeight = weights.reduce((sum, weight, row) => sum + weight * weightOf(labels[row]), 0) / weights.length;
-  const examples = new Float64Array(stackedLength(labels.length, loss.width));
+  const sampleWeights = new Float64Array(stackedLength(labels.length, loss.width));
   for (let row = 0; row < labels.length; row++)
-    loss.setExample(examples, row, labels[row], (weights[row] * weightOf(labels[row])) / meanWeight);
+    loss.setSampleWeight(sampleWeights, row, labels[row], (weights[row] * weightOf(labels[row])) / meanWeight);
   const columns = features.shape[1];
   const penalties = new Float64Array(columns + 1).fill(l2 / meanWeight);
   if (!penalizeIntercept) penalties[columns] = 0;
-  return { loss, examples, penalties, meanWeight };
+  return { loss, sampleWeights, penalties, meanWeight };
 }

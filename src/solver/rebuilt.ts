@@ -34,14 +34,14 @@ const viewOf = (optimum: Optimum, changes: Partial<Optimum>): Optimum =>
   Object.assign(Object.create(optimum), { memo: new Memo() }, changes);
 
 /**
- * The same rows, none of them changed yet, under the class weights that balance them after the edit. Only the examples
- * in the precision of `like` are reweighted.
+ * The same rows, none of them changed yet, under the class weights that balance them after the edit. Only the sample
+ * weights in the precision of `like` are reweighted.
  */
 export function rebalanced(
   optimum: Optimum,
   before: Rebuilding["classTotals"],
   edit: Edit,
-  like: Pick<Trained, "examples" | "relabelledExamples">,
+  like: Pick<Trained, "sampleWeights" | "relabelledWeights">,
 ): Optimum {
   if (!before) return optimum;
   const { labels, weights } = optimum;
@@ -49,27 +49,31 @@ export function rebalanced(
   const classTotals = [...before];
   for (const row of [...remove, ...relabel]) classTotals[labels[row]] -= weights[row];
   for (const row of relabel) classTotals[newLabel(optimum, edit, row)] += weights[row];
-  const precision = optimum.trainedLike(like.examples) === optimum.rough ? "rough" : "exact";
+  const precision = optimum.trainedLike(like.sampleWeights) === optimum.rough ? "rough" : "exact";
   const classWeights = balancedWeights(classTotals);
   const task = taskOf({ ...optimum.taskRows, classWeights });
   const view = viewOf(optimum, {
     classTotals,
     task,
     stored: { ...optimum.stored, task: task.spec },
-    [precision]: { ...optimum[precision], examples: like.examples, relabelledExamples: like.relabelledExamples },
+    [precision]: {
+      ...optimum[precision],
+      sampleWeights: like.sampleWeights,
+      relabelledWeights: like.relabelledWeights,
+    },
   });
   const { loss } = task;
   const factors = classWeights.map((weight) => weight / optimum.stored.meanWeight);
-  const [own, other] = [like.examples.values, like.relabelledExamples.values];
+  const [own, other] = [like.sampleWeights.values, like.relabelledWeights.values];
   for (let row = 0; row < labels.length; row++) {
     const label = labels[row];
-    loss.setExample(own, row, label, weights[row] * factors[label]);
-    if (other !== own) loss.setExample(other, row, 1 - label, weights[row] * factors[1 - label]);
+    loss.setSampleWeight(own, row, label, weights[row] * factors[label]);
+    if (other !== own) loss.setSampleWeight(other, row, 1 - label, weights[row] * factors[1 - label]);
   }
   return view;
 }
 
-/** The view to retrain in, in float64. The edit has still to be applied to its examples. */
+/** The view to retrain in, in float64. The edit has still to be applied to its sample weights. */
 export function rebuiltOptimum(
   stored: Optimum,
   rebuilding: Rebuilding,
@@ -78,8 +82,8 @@ export function rebuiltOptimum(
 ): Optimum {
   const { statistics, classTotals } = rebuilding;
   const { vectors, rows } = stored.exact.operators;
-  const examples = classTotals ? borrowed.take(vectors, rows) : stored.exact.examples;
-  const optimum = rebalanced(stored, classTotals, edit, { examples, relabelledExamples: examples });
+  const sampleWeights = classTotals ? borrowed.take(vectors, rows) : stored.exact.sampleWeights;
+  const optimum = rebalanced(stored, classTotals, edit, { sampleWeights, relabelledWeights: sampleWeights });
   return statistics && edit.remove?.length ? rescaled(optimum, statistics, edit.remove, borrowed) : optimum;
 }
 

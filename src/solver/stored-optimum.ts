@@ -13,7 +13,7 @@ import {
   allocateCoordinates,
   type Conditioning,
   type Coordinates,
-  flexibilitiesOf,
+  inverseDiagonalOf,
   type Square,
   sharedCurvatures,
   toCoordinates,
@@ -27,7 +27,7 @@ import { objectiveOf, type Problem, taskOf } from "./problem.js";
 export interface StoredOptimum extends Conditioning {
   readonly task: TaskSpec;
   readonly meanWeight: number;
-  /** On each weight and on the intercept, at the scale of the examples. */
+  /** On each weight and on the intercept, at the scale of the sample weights. */
   readonly penalty: { readonly weights: number; readonly intercept: number };
   readonly columnMap: ColumnMap;
   readonly design: Design;
@@ -42,8 +42,8 @@ export interface StoredOptimum extends Conditioning {
   readonly freeBytes: number;
   /** Addresses of float64 vectors. The last three have one entry a row, and the rest a part for each logit. */
   readonly addresses: Readonly<
-    Record<"parameters" | "logits" | "examples" | "variances" | "labels" | "weights", number> & {
-      flexibilities?: number;
+    Record<"parameters" | "logits" | "sampleWeights" | "variances" | "labels" | "weights", number> & {
+      inverseDiagonal?: number;
     }
   >;
 }
@@ -71,11 +71,11 @@ export function storeOptimum(arena: Arena, problem: Problem, trained: Float64Arr
   const { loss } = objective;
   const stacked = (length: number): Vector => doubles.take(stackedLength(length, loss.width));
   const [parameters, logits] = [stacked(design.columns), stacked(design.rows)];
-  const examples = doubles.from(objective.examples);
+  const sampleWeights = doubles.from(objective.sampleWeights);
   storeCoefficients(columnMap, trained, doubles.partsOf(parameters, loss.width));
   runAlone(stackedMap(doubles, loss.width, productsOf(design, doubles).forward)(parameters, logits));
   const derivatives = { slopes: stacked(design.rows), curvatures: stacked(design.rows) };
-  loss.differentiate(doubles, derivatives, logits, examples);
+  loss.differentiate(doubles, derivatives, logits, sampleWeights);
   const own = loss.ownCurvatures(derivatives.curvatures.values);
   const curvatures = sharedCurvatures(own);
 
@@ -92,21 +92,21 @@ export function storeOptimum(arena: Arena, problem: Problem, trained: Float64Arr
   }
 
   toCoordinates(arena, coordinates, doubles.partsOf(parameters, loss.width));
-  const flexibilities = loss.width > 1 ? stacked(design.columns) : undefined;
-  for (const [at, { values }] of flexibilities ? doubles.partsOf(flexibilities, loss.width).entries() : [])
-    values.set(flexibilitiesOf(arena, coordinates, design, { own: own[at], shared: curvatures }));
+  const inverseDiagonal = loss.width > 1 ? stacked(design.columns) : undefined;
+  for (const [at, { values }] of inverseDiagonal ? doubles.partsOf(inverseDiagonal, loss.width).entries() : [])
+    values.set(inverseDiagonalOf(arena, coordinates, design, { own: own[at], shared: curvatures }));
   const addresses = {
     parameters: parameters.at,
     logits: logits.at,
-    examples: examples.at,
-    flexibilities: flexibilities?.at,
+    sampleWeights: sampleWeights.at,
+    inverseDiagonal: inverseDiagonal?.at,
     variances: doubles.from(variances).at,
     labels: doubles.from(problem.labels).at,
     weights: doubles.from(problem.weights).at,
   };
   const roughPenalty = toSingle(singles, doubles, coordinates.penalty);
   const rough = () => transformedOperators(loss, roughDesign, roughPenalty, singles, 1);
-  const suitsBlock = lasting && loss.width === 1 && !conditioning.delicate;
+  const suitsBlock = lasting && loss.width === 1 && !conditioning.illConditioned;
   const roughBlock = suitsBlock ? commonBlockOf(rough(), roughDesign, curvatures) : undefined;
   const roughDominant = coordinates.kind === "scaling" && !roughBlock ? dominantOf(rough(), curvatures) : undefined;
   const freeBytes = ARENA_BYTES - arena.memory.buffer.byteLength;

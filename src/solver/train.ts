@@ -10,7 +10,7 @@ import {
   allocateCoordinates,
   type Conditioning,
   type Coordinates,
-  flexibilitiesOf,
+  inverseDiagonalOf,
   type StoredDiagonal,
   sharedCurvatures,
   toCoordinates,
@@ -24,7 +24,7 @@ import { objectiveOf, type Problem } from "./problem.js";
 /** Whitening again costs about as much as this many solver steps save. */
 const STALE_STEPS = 12;
 /** A step that moves no logit this far leaves the curvatures much as they were. */
-const SHORT_REACH = 0.05;
+const SHORT_SHIFT = 0.05;
 /** After a step this short, one more is usually enough. */
 const NEAR = 1e-5;
 /** Along a very flat direction, the rounding in each change of coordinates undoes the convergence before it. */
@@ -38,15 +38,15 @@ export function train(problem: Problem, goal = 10 * FULL_PRECISION, arena = new 
   const vectors = new Vectors(arena, "f64");
   const { design, columnMap } = storeProblem(arena, problem);
   const coordinates = allocateCoordinates(arena, design);
-  const { loss, examples, penalties } = objectiveOf(problem);
+  const { loss, sampleWeights, penalties } = objectiveOf(problem);
   const toCoefficients = stackedMap(vectors, loss.width, transformOf(coordinates, vectors).forward);
   const stacked = stackedOperators(() => exactOperators(loss, design, coordinates, vectors, 1));
-  const flexibilities = loss.width > 1 ? vectors.take(stacked.columns) : undefined;
-  const operators = { ...stacked, preconditioner: { flexibilities } };
+  const inverseDiagonal = loss.width > 1 ? vectors.take(stacked.columns) : undefined;
+  const operators = { ...stacked, preconditioner: { inverseDiagonal } };
   const coefficients = vectors.take(operators.columns);
   const byLogit = vectors.partsOf(coefficients, loss.width);
   const fit = new Fit(operators, new BorrowedVectors());
-  fit.examples.values.set(examples);
+  fit.sampleWeights.values.set(sampleWeights);
   fit.refresh();
   let isFresh = false;
   let rough = roughCopyOf(loss, design, coordinates, vectors);
@@ -59,8 +59,8 @@ export function train(problem: Problem, goal = 10 * FULL_PRECISION, arena = new 
     operators.strictness = conditioning.strictness;
     vectors.copy(fit.parameters, coefficients);
     toCoordinates(arena, coordinates, vectors.partsOf(fit.parameters, loss.width));
-    for (const [at, { values }] of flexibilities ? vectors.partsOf(flexibilities, loss.width).entries() : [])
-      values.set(flexibilitiesOf(arena, coordinates, design, { own: own[at], shared }));
+    for (const [at, { values }] of inverseDiagonal ? vectors.partsOf(inverseDiagonal, loss.width).entries() : [])
+      values.set(inverseDiagonalOf(arena, coordinates, design, { own: own[at], shared }));
     yield* fit.startFrom(fit.parameters);
     rough?.update(operators, shared);
     isFresh = true;
@@ -68,14 +68,14 @@ export function train(problem: Problem, goal = 10 * FULL_PRECISION, arena = new 
   }
 
   function* between(step: Step): Task<void> {
-    if (step.reach < SHORT_REACH) return;
+    if (step.largestShift < SHORT_SHIFT) return;
     isFresh = false;
     if (coordinates.kind === "scaling" || step.solve.steps > STALE_STEPS) yield* rebase();
   }
 
-  // The last step is taken after it is measured, and gains at least another digit.
+  // The last step is taken after it is measured, and adds at least another digit.
   if (rough) {
-    if (!runAlone(rebase()).delicate)
+    if (!runAlone(rebase()).illConditioned)
       runAlone(
         converge(fit, {
           goal,
@@ -117,18 +117,19 @@ function roughCopyOf(loss: Loss, design: Design, coordinates: Coordinates, doubl
   const rough = { ...coordinates, transform: diagonal(transform.at), penalty: diagonal(penalty.at) };
   const single = (): Operators => exactOperators(loss, design, rough, singles, 1);
   const [operators, ofOneLogit] = [{ ...stackedOperators(single) }, single()];
-  const flexibilities = loss.width > 1 ? singles.take(operators.columns) : undefined;
+  const inverseDiagonal = loss.width > 1 ? singles.take(operators.columns) : undefined;
   return {
     operators,
     update({ strictness, preconditioner }, curvatures) {
       singles.copy(transform, doubles.view(coordinates.transform.at, columns));
       singles.copy(penalty, doubles.view(coordinates.penalty.at, columns));
-      if (flexibilities && preconditioner?.flexibilities) singles.copy(flexibilities, preconditioner.flexibilities);
+      if (inverseDiagonal && preconditioner?.inverseDiagonal)
+        singles.copy(inverseDiagonal, preconditioner.inverseDiagonal);
       operators.strictness = strictness;
       // The last direction is close, since the curvatures change slowly.
       const steps = operators.preconditioner?.dominant ? 1 : undefined;
       const dominant = runAlone(findDominant(ofOneLogit, curvatures, direction, steps));
-      operators.preconditioner = { dominant, flexibilities };
+      operators.preconditioner = { dominant, inverseDiagonal };
     },
   };
 }

@@ -34,13 +34,13 @@ describe.each([dense, sparse].flatMap((layout) => ["remove", "relabel"].map((act
       const data = randomData(1, 60, 4, { zeros: 0.3 });
       const query = data.draw();
       const context = await caseOf(data, query, action, { layout });
-      const { pulls, shifts } = runAlone(sensitivityOf(context));
+      const { residuals, shifts } = runAlone(sensitivityOf(context));
       const logitAfter = (share) => {
         const weights = [...data.y.map((_, row) => (row === 7 ? 1 - share : 1)), action === "relabel" ? share : 0];
         return logitAt(referenceFit({ x: [...data.x, data.x[7]], y: [...data.y, 1 - data.y[7]], weights }), query);
       };
       const slope = (logitAfter(1e-4) - logitAfter(-1e-4)) / 2e-4;
-      expect(context.threshold.toward * context.cases.scale * pulls[7] * shifts[7]).toBeCloseTo(slope, 7);
+      expect(context.threshold.toward * context.cases.scale * residuals[7] * shifts[7]).toBeCloseTo(slope, 7);
     });
 
     test("each screen rules a row out at a margin well past its effect, and never at one within it", async () => {

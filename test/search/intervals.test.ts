@@ -66,8 +66,8 @@ async function enumerated(seed, kind, { fitting, asking, weighted, neighbours, o
   return { data, query, coefficients, sets, ...intervals };
 }
 
-function expectWithin(rungs, { data, coefficients, sets }) {
-  for (const { size, ends } of rungs) {
+function expectWithin(levels, { data, coefficients, sets }) {
+  for (const { size, ends } of levels) {
     const isOutside = ({ members, theta }) =>
       data.x.some((x, row) => {
         const [move, at] = [logitAt(theta, x) - logitAt(coefficients, x), 4 * row + 2 * members.includes(row)];
@@ -104,7 +104,7 @@ describe("against enumeration, the intervals hold, and the bound is never above 
     let exact = 0;
     for (const [at, kind] of KINDS.entries()) {
       const found = await enumerated(1 + at + 7 * Object.keys(OPTIONS).indexOf(name), kind, OPTIONS[name]);
-      expectWithin(found.rungs, found);
+      expectWithin(found.levels, found);
       const count = countExact(found, OPTIONS[name].asking?.margin);
       [exact, exactByKind[kind]] = [exact + count, exactByKind[kind] + count];
     }

@@ -1,12 +1,12 @@
-// Keeps a model's ladders of intervals, and climbs them as far as a question needs.
+// Keeps the intervals that are proved for a model, and extends them to larger sets as a search needs.
 
 import { Recent } from "../base/memo.js";
 import type { Progress } from "../base/options.js";
 import { integer } from "../base/wording.js";
 import { forEachRowOf, type SearchResult, type SearchSpec } from "../goal/spec.js";
-import { type Frame, frameOf, rowMeasures } from "../proof/frame.js";
-import { type Intervals, Ladder, type Stage } from "../proof/ladder.js";
-import type { Scope } from "../proof/pushes.js";
+import type { Scope } from "../proof/dual-bound.js";
+import { IntervalProver, type Intervals, type Stage } from "../proof/intervals.js";
+import { type Linearisation, linearise, rowMeasures } from "../proof/linearisation.js";
 import type { Optimum } from "../solver/optimum.js";
 
 /** Through the pass over the rows that is in hand. */
@@ -17,7 +17,7 @@ export interface ProofProgress extends Progress {
   closed: number;
 }
 
-export interface Climb {
+export interface ProofRun {
   /** In rows. */
   readonly wanted: number;
   /** As `performance.now` counts. */
@@ -28,22 +28,22 @@ export interface Climb {
 
 /** A sweep's work is about rows² · (columns + overhead). The limit makes the whole proof some minutes. */
 const SWEEP = { overhead: 400, mostColumns: 1500, limit: 6e11 };
-/** Intervals for every row hold for fewer too. They serve a question that bars less than this share. */
+/** Intervals for every row hold for fewer too. They serve a search that bars less than this share. */
 const FEW_BARRED = 0.1;
-const LADDERS_KEPT = 4;
+const PROVERS_KEPT = 4;
 
 const ILL_CONDITIONED = "The columns are too nearly collinear for the proof by intervals to allow for rounding.";
 const OUT_OF_TIME = "The time limit passed before the proof by intervals was finished.";
 
-/** The largest sets that a proof would still have to rule out, after this finding. */
+/** The largest sets that a proof would still have to rule out, after this result. */
 export function rowsToRuleOut({ grouping }: SearchSpec, { status, units, lowerBound }: SearchResult): number {
   if (status === "impossible" || lowerBound === units.length) return 0;
   return status === "flipped" && !grouping ? units.length - 1 : Number.POSITIVE_INFINITY;
 }
 
-export class Ladders {
-  private readonly kept = new Recent<Ladder>(LADDERS_KEPT);
-  private made: { frame?: Frame } | undefined;
+export class IntervalCache {
+  private readonly kept = new Recent<IntervalProver>(PROVERS_KEPT);
+  private made: { linearisation?: Linearisation } | undefined;
 
   /** `neighbours` is for `frameOf`. */
   constructor(
@@ -51,53 +51,54 @@ export class Ladders {
     private readonly neighbours?: number,
   ) {}
 
-  async climb({ action, allowed, grouping }: SearchSpec, climb: Climb): Promise<Intervals> {
-    const { wanted, deadline = Number.POSITIVE_INFINITY } = climb;
+  async prove({ action, allowed, grouping }: SearchSpec, proofRun: ProofRun): Promise<Intervals> {
+    const { wanted, deadline = Number.POSITIVE_INFINITY } = proofRun;
     const { optimum } = this;
     const { rows, columns } = optimum.stored.design;
     if (wanted < 1) return {};
     const products = optimum.stored.whitened || columns <= SWEEP.mostColumns ? columns : 0;
     if (rows ** 2 * (products + SWEEP.overhead) > SWEEP.limit)
       return { limit: `The proof by intervals compares every pair of rows, and ${integer(rows)} rows are too many.` };
-    this.made ??= { frame: frameOf(optimum, this.neighbours) };
-    const { frame } = this.made;
-    if (!frame) return { limit: ILL_CONDITIONED };
+    this.made ??= { linearisation: linearise(optimum, this.neighbours) };
+    const { linearisation } = this.made;
+    if (!linearisation) return { limit: ILL_CONDITIONED };
 
     const every = Uint8Array.from(optimum.weights, (weight) => Number(weight > 0));
     const scope = { action, allowed: new Uint8Array(rows) };
     for (const [unit, isAllowed] of allowed.entries())
       if (isAllowed) forEachRowOf(grouping, unit, (row) => (scope.allowed[row] = every[row]));
     const barred = every.reduce((sum, isRow, row) => sum + isRow - scope.allowed[row], 0);
-    const ladder = this.ladderFor(frame, barred < FEW_BARRED * rows ? { action, allowed: every } : scope);
+    const prover = this.proverFor(linearisation, barred < FEW_BARRED * rows ? { action, allowed: every } : scope);
 
     let pass = 0;
     const finish = async (stage: Stage): Promise<Float64Array[] | undefined> => {
-      const [results, closed]: [Float64Array[], number] = [[], ladder.intervals.proved.rungs.at(-1)?.size ?? 0];
+      const [results, closed]: [Float64Array[], number] = [[], prover.intervals.proved.levels.at(-1)?.size ?? 0];
       pass++;
-      for await (const values of climb.run(stage)) {
+      for await (const values of proofRun.run(stage)) {
         if (performance.now() > deadline) return undefined;
         results.push(values);
-        climb.onProving?.({ pass, closed, done: results.length, total: stage.total });
+        proofRun.onProving?.({ pass, closed, done: results.length, total: stage.total });
       }
       return results;
     };
-    const { basis } = frame;
-    const isUnsolved = basis.kind === "solved" && rowMeasures(optimum, frame).lengths.includes(0);
-    if (isUnsolved && !(await finish({ frame: { ...frame, basis }, total: rows }))) return { limit: OUT_OF_TIME };
-    let sweep = ladder.plan(wanted);
-    for (; sweep; sweep = ladder.plan(wanted)) {
+    const { basis } = linearisation;
+    const isUnsolved = basis.kind === "solved" && rowMeasures(optimum, linearisation).lengths.includes(0);
+    if (isUnsolved && !(await finish({ linearisation: { ...linearisation, basis }, total: rows })))
+      return { limit: OUT_OF_TIME };
+    let sweep = prover.plan(wanted);
+    for (; sweep; sweep = prover.plan(wanted)) {
       const strips = await finish(sweep);
       if (!strips) break;
-      ladder.accept(sweep, strips);
+      prover.accept(sweep, strips);
     }
-    const { proved, limit } = ladder.intervals;
+    const { proved, limit } = prover.intervals;
     return { proved: { ...proved, scope }, limit: sweep ? OUT_OF_TIME : limit };
   }
 
-  private ladderFor(frame: Frame, scope: Scope): Ladder {
+  private proverFor(linearisation: Linearisation, scope: Scope): IntervalProver {
     const key = scope.action + scope.allowed.join("");
-    const ladder = this.kept.peek(key) ?? new Ladder(frame, scope);
-    this.kept.set(key, ladder);
-    return ladder;
+    const prover = this.kept.peek(key) ?? new IntervalProver(linearisation, scope);
+    this.kept.set(key, prover);
+    return prover;
   }
 }

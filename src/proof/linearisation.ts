@@ -31,7 +31,7 @@ export interface Solved {
 }
 
 /** Plain data, so threads can share it. */
-export interface Frame {
+export interface Linearisation {
   readonly basis: Whitened | Solved;
   /** The address of `rowMeasures`. */
   readonly measures: number;
@@ -39,30 +39,32 @@ export interface Frame {
   readonly logits: Float64Array;
   /** At least the length in H⁻¹ of the gradient that training left. */
   readonly gradient: number;
-  /** At least the error of a shift beside its two lengths, and the relative error of H and of each push and cost. */
+  /**
+   * At least the error of a shift beside its two lengths, and the relative error of H and of each remainder and cost.
+   */
   readonly rounding: number;
 }
 
 /** One logit to bound, of a point x, by way of some v ≈ H⁻¹x. Lengths are in H⁻¹. */
-export interface Heading {
+export interface SolvedPoint {
   /** Each row's xⱼ · v, in float32, to be multiplied by `sign`. */
   readonly shifts: Vector;
   readonly sign: number;
   /** Of x, or of Hv if that is longer. */
   readonly length: number;
   /** At least the length of x − Hv. */
-  readonly residual: number;
+  readonly solveError: number;
   /** A shift given as 0 may be any up to this size. */
-  readonly blur: number;
+  readonly truncation: number;
 }
 
-/** Each training row's own heading, but for its shifts. A length is 0 until the row has been solved for. */
-export function rowMeasures({ exact: { operators } }: Optimum, { measures }: Pick<Frame, "measures">) {
+/** Each training row's own `SolvedPoint`, but for its shifts. A length is 0 until the row has been solved for. */
+export function rowMeasures({ exact: { operators } }: Optimum, { measures }: Pick<Linearisation, "measures">) {
   const { rows, vectors } = operators;
-  const [lengths, residuals, blurs] = [0, 1, 2].map((at) =>
+  const [lengths, solveErrors, truncations] = [0, 1, 2].map((at) =>
     vectors.arena.floats("f64", measures + 8 * at * rows, rows),
   );
-  return { lengths, residuals, blurs };
+  return { lengths, solveErrors, truncations };
 }
 
 /** Rows that training did not whiten are copied and whitened here, up to this size. */
@@ -73,7 +75,7 @@ const MOST_ROUNDING = 1e-3;
 const LONGEST_ROW = 1e8;
 
 interface Basis {
-  readonly basis: Frame["basis"];
+  readonly basis: Linearisation["basis"];
   /** At least what a relative error in H's entries can be, beside H itself. */
   readonly condition: number;
   /** The length of each float32 sum behind a shift. */
@@ -138,24 +140,24 @@ function solvedBasis({ stored, exact }: Optimum, curvatures: Floats, mostNeighbo
   const curvature = sums[design.columns - 1];
   const floor = { mean: sums.subarray(0, -1).map((sum) => sum / curvature), curvature, penalty: penalty.weights };
   // At least the norm of H⁻¹.
-  const give = (1 + sumOver(floor.mean.length, (at) => floor.mean[at] ** 2)) / floor.penalty + 1 / curvature;
+  const inverseNorm = (1 + sumOver(floor.mean.length, (at) => floor.mean[at] ** 2)) / floor.penalty + 1 / curvature;
   const squares = squaredRows(arena, design);
-  if (!squares.every((square) => square * give < LONGEST_ROW ** 2)) return undefined;
+  if (!squares.every((square) => square * inverseNorm < LONGEST_ROW ** 2)) return undefined;
   const trace = sumOver(design.rows, (row) => curvatures[row] * squares[row]);
   const count = Math.min(mostNeighbours, design.rows);
   const [neighbours, shifts] = [0, 1].map(() => arena.allocate(4 * count * design.rows));
   return {
     basis: { kind: "solved", count, neighbours, shifts, floor },
-    condition: (trace + penalty.weights) * give,
+    condition: (trace + penalty.weights) * inverseNorm,
     summed: 0,
     lengths: [],
     lengthOf: ({ values, slack }) =>
-      Math.sqrt(mostLength(floor, values)) + Math.sqrt(give * sumOver(slack.length, (at) => slack[at] ** 2)),
+      Math.sqrt(mostLength(floor, values)) + Math.sqrt(inverseNorm * sumOver(slack.length, (at) => slack[at] ** 2)),
   };
 }
 
 /** Undefined where rounding could be too large to allow for. `neighbours` insists on solving for each row. */
-export function frameOf(optimum: Optimum, neighbours?: number): Frame | undefined {
+export function linearise(optimum: Optimum, neighbours?: number): Linearisation | undefined {
   const { exact, stored } = optimum;
   const { rows, columns } = stored.design;
   const isWide = stored.coordinates.kind === "scaling" && (columns > COPY.columns || rows * columns > COPY.cells);

@@ -1,53 +1,53 @@
-// Intervals for the rows' moves depend on how many rows change, and not on the query. A rung holds those for one size.
+// Intervals for the rows' moves depend on how many rows change, and not on the query. A level holds those for one size.
 // They start at zero and widen from sweep to sweep, until each is proved from the others, or they run away.
 
 import { counted } from "../base/wording.js";
-import type { Frame, Solved } from "./frame.js";
-import { ENDS, type Rung, type Scope } from "./pushes.js";
+import { ENDS, type Level, type Scope } from "./dual-bound.js";
+import type { Linearisation, Solved } from "./linearisation.js";
 import { type Guess, partsOfStrip, ROW_TUNING, STRIP, type Sweep } from "./sweep.js";
 
 export interface Proved {
-  readonly frame: Frame;
+  readonly linearisation: Linearisation;
   readonly scope: Scope;
   /** From the smallest size up. */
-  readonly rungs: readonly Rung[];
+  readonly levels: readonly Level[];
 }
 
 /** Plain data, so threads can share it. */
 export interface Intervals {
   readonly proved?: Proved;
-  /** Why there is no higher rung. */
+  /** Why there is no higher level. */
   readonly limit?: string;
 }
 
 /** Work for the threads: a sweep, or before the first one a solve for each row. */
-export type Stage = Sweep | { readonly frame: Frame & { basis: Solved }; readonly total: number };
+export type Stage = Sweep | { readonly linearisation: Linearisation & { basis: Solved }; readonly total: number };
 
 interface Attempt extends Guess {
   /** The mean of the ends after each sweep so far. */
   readonly widths: readonly number[];
-  /** A closed rung above, which serves if this one fails. */
+  /** A closed level above, which serves if this one fails. */
   readonly cover?: Guess;
 }
 
-/** The main rungs double in size. Once they are settled, each gap is cut in so many steps. */
+/** The main levels double in size. Once they are settled, each gap is cut in so many steps. */
 const STEPS = 4;
 const WIDENING = 1.04;
 const MOST_SWEEPS = 14;
 const SETTLED = 1.015;
 const BETWEEN = 1.08;
 const LEAP = 1.15;
-/** Main rungs share a sweep's products, but one above a rung that fails is wasted. */
+/** Main levels share a sweep's products, but one above a level that fails is wasted. */
 const AT_ONCE = 5;
 
-export class Ladder {
+export class IntervalProver {
   private readonly closed = new Map<number, Guess>();
   private readonly open = new Map<number, Attempt>();
   private failed = Number.POSITIVE_INFINITY;
   private readonly sizes: number[] = [];
 
   constructor(
-    private readonly frame: Frame,
+    private readonly linearisation: Linearisation,
     private readonly scope: Scope,
   ) {
     const allowed = scope.allowed.reduce((sum, isAllowed) => sum + isAllowed, 0);
@@ -55,9 +55,11 @@ export class Ladder {
     if (allowed > 0) this.sizes.push(allowed);
   }
 
-  /** The next sweep toward a rung of at least `wanted` rows, if any is of use. No rung depends on which are wanted. */
+  /**
+   * The next sweep toward a level of at least `wanted` rows, if any is of use. No level depends on which are wanted.
+   */
   plan(wanted: number): Sweep | undefined {
-    const { frame, scope, sizes, closed, open } = this;
+    const { linearisation, scope, sizes, closed, open } = this;
     const isPending = (size: number): boolean => size < this.failed && !closed.has(size);
     const needed = sizes.filter((_, at) => (sizes[at - 1] ?? 0) < wanted);
     const main = needed.filter(isPending).slice(0, AT_ONCE);
@@ -70,12 +72,14 @@ export class Ladder {
       open.set(size, attempt);
       return attempt;
     });
-    return guesses.length > 0 ? { frame, scope, guesses, total: Math.ceil(frame.logits.length / STRIP) } : undefined;
+    return guesses.length > 0
+      ? { linearisation, scope, guesses, total: Math.ceil(linearisation.logits.length / STRIP) }
+      : undefined;
   }
 
-  /** A step between two closed rungs starts between them, and most close at once. */
+  /** A step between two closed levels starts between them, and most close at once. */
   private firstAttempt(size: number): Attempt {
-    const [rows, at] = [this.frame.logits.length, this.sizes.findIndex((main) => main >= size)];
+    const [rows, at] = [this.linearisation.logits.length, this.sizes.findIndex((main) => main >= size)];
     const [below, cover] = this.sizes[at] === size ? [] : [at - 1, at].map((each) => this.closed.get(this.sizes[each]));
     if (!below)
       return {
@@ -98,7 +102,7 @@ export class Ladder {
 
   /** Takes what a sweep reported for each strip. */
   accept({ guesses, total }: Sweep, strips: readonly Float64Array[]): void {
-    const rows = this.frame.logits.length;
+    const rows = this.linearisation.logits.length;
     for (const [index, guess] of guesses.entries()) {
       const { size } = guess;
       const attempt = this.open.get(size);
@@ -126,21 +130,23 @@ export class Ladder {
     for (const size of this.open.keys()) if (size > this.failed) this.open.delete(size);
   }
 
-  /** Leaves out any rung above an unfinished one, so that a later run without a time limit has all that this one has. */
+  /**
+   * Leaves out any level above an unfinished one, so that a later run without a time limit has all that this one has.
+   */
   get intervals(): Required<Pick<Intervals, "proved">> & Intervals {
-    const { frame, scope, failed } = this;
+    const { linearisation, scope, failed } = this;
     const unfinished = [...this.open.values()].flatMap(({ size, cover }) => (cover ? [] : size));
-    const rungs = [...this.closed.values()]
+    const levels = [...this.closed.values()]
       .filter(({ size }) => size < Math.min(failed, ...unfinished))
       .map(({ size, ends }) => ({ size, ends }))
       .sort((a, b) => a.size - b.size);
-    const reach = rungs.length > 0 ? `beyond ${counted(rungs[rungs.length - 1].size, "row")}` : "even for one row";
+    const reach = levels.length > 0 ? `beyond ${counted(levels[levels.length - 1].size, "row")}` : "even for one row";
     const limit = `The proof by intervals does not close ${reach}: it cannot rule out that some training rows move very far.`;
-    return { proved: { frame, scope, rungs }, ...(Number.isFinite(failed) && { limit }) };
+    return { proved: { linearisation, scope, levels }, ...(Number.isFinite(failed) && { limit }) };
   }
 }
 
-/** Once the intervals have nearly settled, new prices would only unsettle them. */
+/** Once the intervals have nearly settled, new multipliers would only unsettle them. */
 function triesAfter(widths: readonly number[]): number {
   const [last, second] = widths.toReversed();
   if (widths.length < 3) return widths.length === 1 ? 3 : 1;
