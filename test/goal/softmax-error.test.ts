@@ -29,15 +29,20 @@ async function boundsAt(seed, classes, size) {
   });
 }
 
-test("every bound holds for a softmax model that is short of its optimum", async () => {
+test("every bound is finite, and holds, for a softmax model that is short of its optimum", async () => {
   for (let seed = 0; seed < Number(process.env.FLIPSET_SEEDS ?? 16); seed++) {
-    const size = [1e-7, 1e-5, 1e-3, 1e-2, 0.3][seed % 5];
+    const size = [1e-7, 1e-5, 1e-3, 1e-6, 1e-4][seed % 5];
     for (const { error, actual } of await boundsAt(seed, 3 + (seed % 4), size)) {
       expect(error).toBeGreaterThan(actual - 1e-11);
-      if (size < 1e-5) expect(error).toBeLessThan(0.1);
+      expect(error).toBeLessThan(1e6 * size);
     }
   }
 }, 0);
+
+test("far from the optimum, no bound says that it is near", async () => {
+  for (const seed of [3, 4, 8, 9])
+    for (const { error, actual } of await boundsAt(seed, 3, 0.3)) expect(error).toBeGreaterThan(actual);
+});
 
 test("the quick bound stays of use among many classes", async () => {
   const [{ error, actual }] = await boundsAt(0, 24, 1e-7);

@@ -12,17 +12,18 @@ const tied = (scale) => ({
   y: [0, 0, 1, 1, 0, 0],
 });
 
+// The last of each is the verdict on a forged flip. Where rounding could hide a real one, verify cannot tell.
 test.each(
   [dense, sparse].flatMap((layout) =>
     [
-      [1, 1],
-      [1, 1e-6],
-      [1, 1e-9],
-      [1e3, 1],
-      [1e5, 1],
+      [1, 1, "refuted"],
+      [1, 1e-6, "unknown"],
+      [1, 1e-9, "unknown"],
+      [1e3, 1, "unknown"],
+      [1e5, 1, "unknown"],
     ].map((each) => [layout, ...each]),
   ),
-)("an exact tie is no flip: %o features of size %d, l2 = %d", async (layout, scale, l2) => {
+)("an exact tie is no flip: %o features of size %d, l2 = %d", async (layout, scale, l2, verdict) => {
   const model = await modelOf(tied(scale), { layout, l2 });
   const query = [scale, 0, 0];
   const [found, tie] = [
@@ -34,8 +35,8 @@ test.each(
   const forged = { ...tie, status: "flipped", after: { label: "1", probability: 0.5000001 } };
   const [ofFound, ofTie, ofForged] = (await verify(model, [found, tie, forged])).records;
   expect(ofFound.verdict).toBe("confirmed");
-  expect(ofTie.verdict).not.toBe("refuted");
-  expect(ofForged.verdict).toBe(l2 === 1 && scale === 1 ? "refuted" : ofForged.cause ? "unknown" : "refuted");
+  expect(ofTie.verdict).toBe("confirmed");
+  expect(ofForged.verdict).toBe(verdict);
 });
 
 test("a set that retraining cannot settle stops the bound, with a warning", async () => {

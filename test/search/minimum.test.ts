@@ -5,21 +5,28 @@ import { expectTrueFlip } from "./checks.js";
 
 const MORE = Number(process.env.FLIPSET_SEEDS ?? 0);
 
-test("on 36 rows the search reaches the enumerated minimum, and its bound never passes it", async () => {
-  // Enumerating sets of 4 with plain loops is slow, so it is done only when FLIPSET_SEEDS asks for a long run.
-  const sizes = [];
-  for (let seed = 1; seed <= (MORE || 30); seed++) {
-    const data = randomData(seed, 36, 1 + (seed % 4), { spread: 1 });
-    const [query, options] = [data.draw(), { l2: [1, 0.1, 3][seed % 3] }];
-    const record = await explain(await modelOf(data, { layout: seed % 2 ? dense : sparse, ...options }), query);
-    expectTrueFlip(record, data, query, options);
-    const largest = MORE ? 4 : record.k <= 4 ? 3 : 2;
-    expect(enumeratedMinimum(data, query, Math.min(record.k - 1, largest), options)).toBeUndefined();
-    if (record.k <= 4) expect(record.lowerBound).toBe(record.k);
-    sizes.push(record.k);
-  }
-  expect(sizes).toEqual(expect.arrayContaining([1, 2, 3, 4]));
-}, 0);
+// Every set smaller than the search's is enumerated, so the larger the sets, the fewer the rows.
+test.each([
+  { rows: 36, seeds: 30, sizes: [1, 2, 3, 4] },
+  { rows: 14, seeds: 30, sizes: [5, 6] },
+])(
+  "on $rows rows the search reaches the enumerated minimum, for sets of $sizes",
+  async ({ rows, seeds, sizes }) => {
+    const seen = new Set();
+    for (let seed = 1; seed <= (MORE || seeds); seed++) {
+      const data = randomData(seed, rows, 1 + (seed % 4), { spread: 1 });
+      const [query, options] = [data.draw(), { l2: [1, 0.1, 3][seed % 3] }];
+      const record = await explain(await modelOf(data, { layout: seed % 2 ? dense : sparse, ...options }), query);
+      if (rows === 36 || record.k) expectTrueFlip(record, data, query, options);
+      if (!sizes.includes(record.k)) continue;
+      expect(enumeratedMinimum(data, query, record.k - 1, options)).toBeUndefined();
+      if (record.k <= 4) expect(record.lowerBound).toBe(record.k);
+      seen.add(record.k);
+    }
+    expect([...seen].sort()).toEqual(sizes);
+  },
+  0,
+);
 
 test("no bound and no `impossible` contradicts enumeration, under any constraint", async () => {
   const statuses = new Set();
