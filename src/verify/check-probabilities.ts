@@ -152,12 +152,12 @@ export function checkOutcome(model: Model, record: FlipRecord, after: Answer, fi
   }
 }
 
-/** An answer that bears the record out needs no more digits. One that does not is pursued to the end. */
-export function bearsOut(check: (answer: Answer, findings: Findings) => void): Suffices {
+/** An answer needs no more digits once it bears the record out, or contradicts it by more than its own error. */
+export function settles(check: (answer: Answer, findings: Findings) => void): Suffices {
   return (answer) => {
     const trial = new Findings();
     check(answer, trial);
-    return trial.differences.length === 0 && trial.doubts.size === 0;
+    return trial.doubts.size === 0;
   };
 }
 

@@ -5,11 +5,11 @@ import type { Model } from "../model/model.js";
 import type { FlipRecord, Prediction } from "../record/record.js";
 import type { Edit } from "../solver/problem.js";
 import {
-  bearsOut,
   checkOutcome,
   checkPrediction,
   isClear,
   predictionFrom,
+  settles,
   sideAfter,
   TOLERANCE,
 } from "./check-probabilities.js";
@@ -46,7 +46,7 @@ export class SolverChecker {
   async check(record: FlipRecord, edit: Edit | undefined, query: Matrix, findings: Findings): Promise<Answers> {
     const model = this.#model;
     const checkBefore = (answer: Answer, into: Findings) => checkPrediction(model, record, "before", answer, into);
-    const start = this.#answer(query, undefined, (answer) => isClear(model, answer) && bearsOut(checkBefore)(answer));
+    const start = this.#answer(query, undefined, (answer) => isClear(model, answer) && settles(checkBefore)(answer));
     if (typeof start === "string")
       throw new InputError("damaged-model", "The model has a class with no rows. Fit it again.");
     checkBefore(start, findings);
@@ -58,7 +58,7 @@ export class SolverChecker {
       checkOutcome(model, record, answer, into);
     };
     const suffices = (answer: Answer): boolean =>
-      isClear(model, answer) && sideAfter(model, record, answer) !== "undecided" && bearsOut(checkAfter)(answer);
+      isClear(model, answer) && sideAfter(model, record, answer) !== "undecided" && settles(checkAfter)(answer);
     const end =
       record.rows.length > 0 && record.settings.rebuildFeatures
         ? await this.#rebuiltAnswer(record, edit, query, suffices)

@@ -42,14 +42,26 @@ function sizeOf(vector: Float64Array, width: number): Size {
   return { weights: Math.sqrt(squares), intercepts };
 }
 
+/**
+ * For each class c but the one of most curvature, r, the rows' weights times p_c · p_r: their curvature between the two.
+ * It is given as its sum, and the rows' mean length weighted by it.
+ */
+function linksOf({ objective: { matrix, runs, weights }, probabilities, curvatures }: Point) {
+  const { rows, lengths } = matrix;
+  const byClass = Array.from({ length: runs }, (_, run) => runOf(probabilities, run, rows));
+  const totals = byClass.map((_, run) => sum(runOf(curvatures, run, rows)));
+  const reference = byClass[totals.indexOf(Math.max(...totals))] ?? byClass[0];
+  const weighted = addProducts(new Float64Array(rows), reference, weights);
+  const lengthened = addProducts(new Float64Array(rows), weighted, lengths);
+  return byClass
+    .filter((each) => each !== reference)
+    .map((each) => ({ curvature: dot(each, weighted), meanLength: dot(each, lengthened) / dot(each, weighted) }));
+}
+
 /** However the classes are parted in two, the curvature between the parts is at least this. */
-function leastCurvature({ objective: { matrix, runs, weights }, probabilities, curvatures }: Point): number {
-  if (runs === 1) return sum(curvatures);
-  const byClass = Array.from({ length: runs }, (_, run) => runOf(probabilities, run, matrix.rows));
-  const totals = byClass.map((_, run) => sum(runOf(curvatures, run, matrix.rows)));
-  const hub = byClass[totals.indexOf(Math.max(...totals))] ?? byClass[0];
-  const weighted = addProducts(new Float64Array(matrix.rows), hub, weights);
-  return Math.min(...byClass.filter((each) => each !== hub).map((each) => dot(each, weighted)));
+function leastCurvature(point: Point): number {
+  if (point.objective.runs === 1) return sum(point.curvatures);
+  return Math.min(...linksOf(point).map(({ curvature }) => curvature));
 }
 
 /** The intercepts follow the weights by at most the length of a row, the `arm`. */
@@ -83,6 +95,27 @@ function moveByMeanRow(point: Point, gradient: Size, rounding: number): Move {
   return arm < longest ? moveByPenalty(point, gradient, arm) : move;
 }
 
+/**
+ * Of many free intercepts, each is tied to one reference class's by the rows that both classes might claim. Unlike
+ * `moveByPenalty`, this bound does not grow with the number of classes.
+ */
+function moveByReferenceClass(point: Point, gradient: Size, rounding: number): Move | undefined {
+  const { matrix, runs, penalties } = point.objective;
+  if (runs === 1 || penalties[matrix.width - 1] > 0) return undefined;
+  // The most that the weights, and any intercept, can move for a move of length 1 in the Hessian's norm.
+  const perWeights = penalties[0] ** -0.5;
+  const perIntercept = Math.max(
+    ...linksOf(point).map(({ curvature, meanLength }) => curvature ** -0.5 + Math.SQRT2 * perWeights * meanLength),
+  );
+  const joint = ({ weights, intercepts }: Size): number => perWeights * weights + perIntercept * intercepts;
+  const longest = largest(matrix.lengths);
+  // Then the move is at most 1.16 times `joint(gradient)` long, and 1.25 leaves room for the rounding of the logits.
+  const isNear = 2 * joint({ weights: longest, intercepts: 1 }) * joint(gradient) < 0.25 && rounding * longest < 0.01;
+  if (!isNear) return undefined;
+  const length = 1.25 * joint(gradient);
+  return { cost: joint(gradient) * length, along: (magnitudes) => joint(sizeOf(magnitudes, matrix.width)) * length };
+}
+
 /** Huge columns make the penalty's hold look weak, though the rows hold them tightly. */
 function moveByHessian(point: Point, gradient: Float64Array): Move | undefined {
   const floor = floorOf(point);
@@ -114,9 +147,10 @@ export function quickBounds(point: Point): (query: Float64Array) => Estimate {
     }
   }
   weights += summing * objective.penalties[0] * size;
-  const move = moveByMeanRow(point, { weights, intercepts }, moving);
+  const moves = [moveByMeanRow, moveByReferenceClass].flatMap((by) => by(point, { weights, intercepts }, moving) ?? []);
   return (query) => {
-    const error = move.along(query) + roundingOf(width) * Math.sqrt(dot(query, query)) * size;
+    const error =
+      Math.min(...moves.map((move) => move.along(query))) + roundingOf(width) * Math.sqrt(dot(query, query)) * size;
     return { logits: logitsOf(point, query), error: objective.runs > 1 ? 2 * error : error };
   };
 }

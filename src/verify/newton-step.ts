@@ -103,8 +103,8 @@ function conjugateGradients(hessian: Hessian, system: System, tolerance: number,
   let passes = 0;
   for (; size > goal && passes < mostPasses; passes++) {
     const isGuess = passes === 0 && slope > 0;
-    curved.set(matrix.times(direction, image));
-    addProducts(matrix.transposeTimes(curve(hessian, curved), product), penalties, direction);
+    curve(hessian, matrix.times(direction, image), curved);
+    addProducts(matrix.transposeTimes(curved, product), penalties, direction);
     const length = (isGuess ? slope : size) / dot(direction, product);
     if (!(length > 0 && length < Number.POSITIVE_INFINITY)) break;
     addScaled(solution, length, direction);

@@ -40,28 +40,46 @@ export function softmax(logits: readonly number[]): number[] {
   return odds.map((each) => each / total);
 }
 
-function leaderOf(values: Float64Array, row: number, rows: number): number {
-  let leader = row;
-  for (let at = row + rows; at < values.length; at += rows) if (values[at] > values[leader]) leader = at;
-  return leader;
+// The loops below go a class at a time, since that is how the values lie in memory.
+
+/** For each row, where its highest value is. */
+function leadersOf(values: Float64Array, rows: number): Int32Array {
+  const leaders = new Int32Array(rows).map((_, row) => row);
+  for (let start = rows; start < values.length; start += rows) {
+    for (let row = 0; row < rows; row++) if (values[start + row] > values[leaders[row]]) leaders[row] = start + row;
+  }
+  return leaders;
+}
+
+const leadersByPoint = new WeakMap<Hessian, Int32Array>();
+
+/** Each row's odds against its leading class, and their sum over its other classes. */
+function oddsOf(logits: Float64Array, rows: number) {
+  const leaders = leadersOf(logits, rows);
+  const highest = new Float64Array(rows).map((_, row) => logits[leaders[row]]);
+  const [odds, others] = [new Float64Array(logits.length), new Float64Array(rows)];
+  for (let start = 0; start < logits.length; start += rows) {
+    for (let row = 0, at = start; row < rows; row++, at++) {
+      odds[at] = Math.exp(logits[at] - highest[row]);
+      if (at !== leaders[row]) others[row] += odds[at];
+    }
+  }
+  return { leaders, highest, odds, others };
 }
 
 export function valueAt(objective: Objective, logits: Float64Array, coefficients: Float64Array): number {
   const { matrix, runs, labels, weights, penalties } = objective;
   const { rows } = matrix;
+  const many = runs > 1 ? oddsOf(logits, rows) : undefined;
   let value = 0;
   for (let row = 0; row < rows; row++) {
     if (weights[row] === 0) continue;
-    if (runs === 1) {
+    if (many) {
+      value += weights[row] * (many.highest[row] - logits[labels[row] * rows + row] + Math.log1p(many.others[row]));
+    } else {
       const against = labels[row] ? -logits[row] : logits[row];
       value += weights[row] * (Math.max(against, 0) + Math.log1p(Math.exp(-Math.abs(against))));
-      continue;
     }
-    const leader = leaderOf(logits, row, rows);
-    let others = 0;
-    for (let at = row; at < logits.length; at += rows)
-      if (at !== leader) others += Math.exp(logits[at] - logits[leader]);
-    value += weights[row] * (logits[leader] - logits[labels[row] * rows + row] + Math.log1p(others));
   }
   for (let at = 0; at < coefficients.length; at++) value += (penalties[at] * coefficients[at] ** 2) / 2;
   return value;
@@ -78,41 +96,48 @@ export function pointAt(objective: Objective, coefficients: Float64Array, known?
     slopes[at] = weight * (isLabel ? -rest : own);
     curvatures[at] = weight * own * rest;
   };
-  for (let row = 0; row < rows; row++) {
-    if (runs === 1) {
+  if (runs === 1) {
+    for (let row = 0; row < rows; row++) {
       const odds = Math.exp(-Math.abs(logits[row]));
       const high = 1 / (1 + odds);
       if (logits[row] > 0) put(row, weights[row], labels[row] === 1, high, odds * high);
       else put(row, weights[row], labels[row] === 1, odds * high, high);
-      continue;
     }
-    const leader = leaderOf(logits, row, rows);
-    let others = 0;
-    for (let at = row; at < logits.length; at += rows) {
-      probabilities[at] = Math.exp(logits[at] - logits[leader]);
-      if (at !== leader) others += probabilities[at];
-    }
-    for (let at = row; at < logits.length; at += rows) {
-      const own = probabilities[at] / (1 + others);
-      put(at, weights[row], at === labels[row] * rows + row, own, at === leader ? others / (1 + others) : 1 - own);
+  } else {
+    const { leaders, odds, others } = oddsOf(logits, rows);
+    for (let run = 0; run < runs; run++) {
+      for (let row = 0, at = run * rows; row < rows; row++, at++) {
+        const own = odds[at] / (1 + others[row]);
+        const rest = at === leaders[row] ? others[row] / (1 + others[row]) : 1 - own;
+        put(at, weights[row], run === labels[row], own, rest);
+      }
     }
   }
   const gradient = addProducts(matrix.transposeTimes(slopes), penalties, coefficients);
   return { objective, coefficients, logits, probabilities, slopes, curvatures, gradient };
 }
 
-/** Multiplies each row's shifts by its block of second derivatives, in place. */
-export function curve({ objective, probabilities, curvatures }: Hessian, shifts: Float64Array): Float64Array {
-  const { rows } = objective.matrix;
-  if (objective.runs === 1) for (let row = 0; row < rows; row++) shifts[row] *= curvatures[row];
-  else {
-    for (let row = 0; row < rows; row++) {
-      const origin = shifts[leaderOf(probabilities, row, rows)];
-      let mean = 0;
-      for (let at = row; at < shifts.length; at += rows) mean += probabilities[at] * (shifts[at] - origin);
-      for (let at = row; at < shifts.length; at += rows)
-        shifts[at] = objective.weights[row] * probabilities[at] * (shifts[at] - origin - mean);
-    }
+/** Multiplies each row's shifts by its block of second derivatives. */
+export function curve(hessian: Hessian, shifts: Float64Array, out = shifts): Float64Array {
+  const { objective, probabilities, curvatures } = hessian;
+  const { weights, matrix } = objective;
+  const { rows } = matrix;
+  if (objective.runs === 1) {
+    for (let row = 0; row < rows; row++) out[row] = shifts[row] * curvatures[row];
+    return out;
   }
-  return shifts;
+  // Shifts are measured from the leading class's, or a well-separated row would lose every digit.
+  const leaders = leadersByPoint.get(hessian) ?? leadersOf(probabilities, rows);
+  leadersByPoint.set(hessian, leaders);
+  const [origins, means] = [new Float64Array(rows), new Float64Array(rows)];
+  for (let row = 0; row < rows; row++) origins[row] = shifts[leaders[row]];
+  for (let start = 0; start < shifts.length; start += rows) {
+    for (let row = 0, at = start; row < rows; row++, at++)
+      means[row] += probabilities[at] * (shifts[at] - origins[row]);
+  }
+  for (let start = 0; start < shifts.length; start += rows) {
+    for (let row = 0, at = start; row < rows; row++, at++)
+      out[at] = weights[row] * probabilities[at] * (shifts[at] - origins[row] - means[row]);
+  }
+  return out;
 }

@@ -73,7 +73,12 @@ export class PlainMatrix {
 
   /** X · vector */
   times(vector: Float64Array, out = new Float64Array((vector.length / this.width) * this.rows)): Float64Array {
-    for (let run = 0; run * this.width < vector.length; run++) {
+    let run = 0;
+    for (; this.#indices && this.#indptr && (run + 4) * this.width <= vector.length; run += 4) {
+      const [from, into] = [runOf(vector, run / 4, 4 * this.width), runOf(out, run / 4, 4 * this.rows)];
+      sparseTimesFour(this.#data, this.#indices, this.#indptr, from, into);
+    }
+    for (; run * this.width < vector.length; run++) {
       const [from, into] = [runOf(vector, run, this.width), runOf(out, run, this.rows)];
       if (this.#indices && this.#indptr) sparseTimes(this.#data, this.#indices, this.#indptr, from, into);
       else denseTimes(this.#data, from, into);
@@ -84,12 +89,18 @@ export class PlainMatrix {
   /** Xᵀ · terms */
   transposeTimes(terms: Float64Array, out = new Float64Array((terms.length / this.rows) * this.width)): Float64Array {
     out.fill(0);
-    for (let run = 0; run * this.rows < terms.length; run++) {
+    let run = 0;
+    for (; this.#indices && this.#indptr && (run + 4) * this.rows <= terms.length; run += 4) {
+      const [from, into] = [runOf(terms, run / 4, 4 * this.rows), runOf(out, run / 4, 4 * this.width)];
+      addSparseRowsFour(this.#data, this.#indices, this.#indptr, from, into);
+    }
+    for (; run * this.rows < terms.length; run++) {
       const [from, into] = [runOf(terms, run, this.rows), runOf(out, run, this.width)];
       if (this.#indices && this.#indptr) addSparseRows(this.#data, this.#indices, this.#indptr, from, into);
       else addDenseRows(this.#data, from, into);
-      into[this.width - 1] = sum(from);
     }
+    for (let end = 1; end * this.width <= out.length; end++)
+      out[end * this.width - 1] = sum(runOf(terms, end - 1, this.rows));
     return out;
   }
 
@@ -166,6 +177,54 @@ function addSparseRows(data: Floats, indices: Int32Array, indptr: Int32Array, te
       out[indices[at + 3]] += term * data[at + 3];
     }
     for (; at < end; at++) out[indices[at]] += term * data[at];
+  }
+}
+
+// A short row costs more to find than to multiply, so with many classes, four of them share each reading of it.
+
+function sparseTimesFour(data: Floats, indices: Int32Array, indptr: Int32Array, four: Float64Array, out: Float64Array) {
+  const [width, rows] = [four.length >> 2, out.length >> 2];
+  for (let row = 0, at = indptr[0]; row < rows; row++) {
+    let a = four[width - 1];
+    let b = four[2 * width - 1];
+    let c = four[3 * width - 1];
+    let d = four[4 * width - 1];
+    for (const end = indptr[row + 1]; at < end; at++) {
+      const value = data[at];
+      const column = indices[at];
+      a += value * four[column];
+      b += value * four[column + width];
+      c += value * four[column + 2 * width];
+      d += value * four[column + 3 * width];
+    }
+    out[row] = a;
+    out[row + rows] = b;
+    out[row + 2 * rows] = c;
+    out[row + 3 * rows] = d;
+  }
+}
+
+function addSparseRowsFour(
+  data: Floats,
+  indices: Int32Array,
+  indptr: Int32Array,
+  four: Float64Array,
+  out: Float64Array,
+) {
+  const [rows, width] = [four.length >> 2, out.length >> 2];
+  for (let row = 0, at = indptr[0]; row < rows; row++) {
+    const a = four[row];
+    const b = four[row + rows];
+    const c = four[row + 2 * rows];
+    const d = four[row + 3 * rows];
+    for (const end = indptr[row + 1]; at < end; at++) {
+      const value = data[at];
+      const column = indices[at];
+      out[column] += a * value;
+      out[column + width] += b * value;
+      out[column + 2 * width] += c * value;
+      out[column + 3 * width] += d * value;
+    }
   }
 }
 

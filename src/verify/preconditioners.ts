@@ -1,7 +1,7 @@
 // Approximate inverses of the Hessian, one block for each free logit. They change a solve's speed, never its solution.
 
 import type { Point } from "./objective.js";
-import { dot, type PlainMatrix, runOf, sum } from "./plain-matrix.js";
+import { addScaled, dot, type PlainMatrix, runOf, sum } from "./plain-matrix.js";
 
 export type Preconditioner = (residual: Float64Array, out: Float64Array) => void;
 
@@ -32,12 +32,11 @@ function blocksOf({ objective: { matrix, runs, penalties }, curvatures }: Point)
 /** Adding the same to every class changes no probability, so steps are kept clear of that. */
 function joined(blocks: readonly Preconditioner[], width: number): Preconditioner {
   if (blocks.length === 1) return blocks[0];
+  const totals = new Float64Array(width);
   const level = (vector: Float64Array): void => {
-    for (let column = 0; column < width; column++) {
-      let total = 0;
-      for (let at = column; at < vector.length; at += width) total += vector[at];
-      for (let at = column; at < vector.length; at += width) vector[at] -= total / blocks.length;
-    }
+    totals.fill(0);
+    for (const run of blocks.keys()) addScaled(totals, 1, runOf(vector, run, width));
+    for (const run of blocks.keys()) addScaled(runOf(vector, run, width), -1 / blocks.length, totals);
   };
   return (residual, out) => {
     level(residual);

@@ -7,6 +7,7 @@ import { curve, pointAt } from "../../src/verify/objective.js";
 import { addProducts, addScaled, largest, PlainMatrix } from "../../src/verify/plain-matrix.js";
 import { CheckingSolver } from "../../src/verify/solver.js";
 import { dot, logitAt, referenceFit } from "../reference.js";
+import { probabilitiesAt, randomClasses, softmaxFit } from "../softmax-reference.js";
 import { seededRandom } from "./random.js";
 
 function dense(rows: number[][]): Matrix {
@@ -110,6 +111,23 @@ test("an answer that is taken early is still within its error of the optimum, fo
     const lead = ({ logits }) => logits[1] - logits[0];
     expect(exact.error).toBeLessThan(1e-10);
     expect(Math.abs(lead(early) - lead(exact))).toBeLessThanOrEqual(early.error + exact.error);
+  }
+});
+
+test.each([3, 9, 24])("among %i classes the quick bound is true, and within reach of the real error", (classes) => {
+  const data = randomClasses(classes, 8 * classes, 2, classes, { zeros: 0.3 });
+  const [theta, query] = [softmaxFit(data, { l2: 0.5 }), data.draw()];
+  const truth = probabilitiesAt(theta, query).map(Math.log);
+  const objective = { ...objectiveOf(sparse(data.x), data.y, 0.5), runs: classes };
+  objective.penalties = Float64Array.from(theta, (_, at) => (at % 3 === 2 ? 0 : 0.5));
+  // All the coefficients are off, or only one intercept, which the penalty does not hold.
+  for (const noise of [data.random.vector(theta.length), theta.map((_, at) => Number(at === 5))]) {
+    const rough = Float64Array.from(theta, (each, at) => each + 1e-8 * noise[at]);
+    const { logits, error } = quickBounds(pointAt(objective, rough))(Float64Array.of(...query, 1));
+    const gaps = logits.map((logit, at) => logit - truth[at]);
+    const looseness = error / (Math.max(...gaps) - Math.min(...gaps));
+    expect(looseness).toBeGreaterThan(1);
+    expect(looseness).toBeLessThan(1e4);
   }
 });
 
