@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs models as teams deploy them through the Python package, and checks each flip by a plain refit.
+"""Runs models as teams deploy them through the Python package, and checks each flip by a plain refit and by reruns.
 
     FLIPSET_DATA=data PYTHONPATH=python bench/trainers.py german-forest --queries 5
 
@@ -7,13 +7,15 @@ Exits 1 if a reported flip does not hold.
 """
 
 import argparse
+import inspect
 import json
 import sys
 import time
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -27,12 +29,17 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 from tasks import DATA
 
-NAMES = ("spam-balanced", "sst2-svm", "german-boosted", "german-forest", "german-network")
+SMOOTH = ("spam-balanced", "sst2-svm", "adult-logistic")
+NOISY = ("german-boosted", "german-forest", "german-network", "adult-xgboost", "adult-catboost", "adult-smote")
+NAMES = SMOOTH + NOISY
+ADULT_ROWS = 8000
+# Seeds that flipset never uses.
+RERUN_SEEDS = range(70_001, 70_011)
 
 
 @dataclass(frozen=True)
@@ -46,11 +53,37 @@ class Deployment:
         keep = ~np.isin(np.arange(len(self.labels)), removed)
         return clone(self.estimator).fit(self.rows[keep], self.labels[keep])
 
+    def rerun(self, removed, seed: int) -> BaseEstimator:
+        """With a new seed, and without a further random 1% of the rows."""
+        count = len(self.labels)
+        further = np.random.default_rng(seed).choice(count, count // 100, replace=False)
+        seeds = {name: seed for name in self.estimator.get_params() if name.endswith(("random_state", "random_seed"))}
+        return replace(self, estimator=clone(self.estimator).set_params(**seeds)).without([*removed, *further])
+
 
 def on_table(model) -> BaseEstimator:
     numbers = (StandardScaler(), make_column_selector(dtype_include="number"))
     categories = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     return make_pipeline(make_column_transformer(numbers, remainder=categories), model)
+
+
+def on_adult(name: str) -> BaseEstimator:
+    if name == "adult-xgboost":
+        from xgboost import XGBClassifier
+
+        return on_table(XGBClassifier(n_estimators=60, max_depth=4, subsample=0.7, colsample_bytree=0.7, n_jobs=1))
+    if name == "adult-catboost":
+        from catboost import CatBoostClassifier
+
+        settings = {"random_seed": 0, "thread_count": 1, "verbose": False, "allow_writing_files": False}
+        return on_table(CatBoostClassifier(iterations=60, depth=4, learning_rate=0.2, **settings))
+    linear = on_table(LogisticRegression())
+    if name == "adult-logistic":
+        return linear
+    from imblearn.over_sampling import SMOTE
+    from imblearn.pipeline import make_pipeline as with_sampler
+
+    return with_sampler(linear[0], SMOTE(random_state=0), linear[1])
 
 
 def named(name: str) -> Deployment:
@@ -64,6 +97,10 @@ def named(name: str) -> Deployment:
     if name == "sst2-svm":
         train, test = (pd.read_csv(DATA / "sst2" / file, keep_default_na=False) for file in ("train.csv", "test.csv"))
         return Deployment(make_pipeline(TfidfVectorizer(), LinearSVC(random_state=0)), train.text, train.label, test.text)
+    if name.startswith("adult"):
+        train, test = (pd.read_csv(DATA / "adult" / file, skipinitialspace=True) for file in ("train.csv", "test.csv"))
+        rows, labels = train.iloc[:ADULT_ROWS, :-1], (train.iloc[:ADULT_ROWS, -1] == ">50K").astype(int)
+        return Deployment(on_adult(name), rows, labels, test.iloc[:, :-1])
 
     if name == "german-boosted":
         from lightgbm import LGBMClassifier
@@ -78,34 +115,39 @@ def named(name: str) -> Deployment:
     return Deployment(on_table(model), loans[:800], labels[:800], loans[800:])
 
 
-def refuted(task: Deployment, queries, results: pd.DataFrame) -> list:
-    """The queries whose reported flip a plain refit does not show."""
+def checked(task: Deployment, queries, results: pd.DataFrame, reruns: bool) -> tuple[list[int], list[bool]]:
+    """The queries whose reported flip a plain refit does not show, and whether each rerun of each flip shows it."""
     before = task.without([]).predict(queries)
     flips = [(at, rows) for at, rows in enumerate(results.rows) if results.status.iloc[at] == "flipped"]
-    return [at for at, rows in flips if task.without(rows).predict(queries[at : at + 1])[0] == before[at]]
+
+    def differs(model: BaseEstimator, at: int) -> bool:
+        return model.predict(queries[at : at + 1])[0] != before[at]
+
+    refuted = [at for at, rows in flips if not differs(task.without(rows), at)]
+    return refuted, [differs(task.rerun(rows, seed), at) for at, rows in flips for seed in RERUN_SEEDS if reruns]
 
 
 @contextmanager
-def estimator_seconds(queries: int) -> Iterator[list[float]]:
-    """Times each pipeline's fit and its predictions of the queries. Making the guide's features is flipset's time."""
-    seconds = []
+def timed_calls(pipeline: type, queries: int) -> Iterator[dict[str, list[float]]]:
+    """Times each fit, and each prediction of the queries. Making the surrogate's features is flipset's time."""
+    seconds = defaultdict(list)
 
     def timed(name: str):
-        method = Pipeline.__dict__[name]
+        method = inspect.getattr_static(pipeline, name)
 
-        def bound(pipeline):
-            call = method.__get__(pipeline, Pipeline)
+        def bound(fitted):
+            call = method.__get__(fitted, pipeline)
 
             def run(rows, *others, **keywords):
                 start = time.perf_counter()
                 result = call(rows, *others, **keywords)
                 if name == "fit" or len(rows) in (1, queries):
-                    seconds.append(time.perf_counter() - start)
+                    seconds[name].append(time.perf_counter() - start)
                 return result
 
             return run
 
-        return patch.object(Pipeline, name, property(bound))
+        return patch.object(pipeline, name, property(bound))
 
     with timed("fit"), timed("predict"), timed("predict_proba"), timed("decision_function"):
         yield seconds
@@ -114,22 +156,26 @@ def estimator_seconds(queries: int) -> Iterator[list[float]]:
 def measure(name: str, options: argparse.Namespace) -> bool:
     task = named(name)
     queries = task.queries[options.first : options.first + options.queries]
-    with estimator_seconds(len(queries)) as seconds:
+    with timed_calls(type(task.estimator), len(queries)) as seconds:
         start = time.perf_counter()
         with flipset.fit(task.estimator, task.rows, task.labels) as model:
-            results = model.audit(queries, retrainings=options.retrainings, progress=sys.stderr.isatty())
+            results = model.audit(queries, retrainings=options.retrainings, controls=options.controls, progress=False)
         total = time.perf_counter() - start
     if options.records:
         options.records.mkdir(parents=True, exist_ok=True)
         (options.records / f"{name}.jsonl").write_text("".join(json.dumps(record) + "\n" for record in results.record))
-    sizes, faults = results.k[results.status == "flipped"].astype(int), refuted(task, queries, results)
+    sizes = results.k[results.status == "flipped"].astype(int)
+    refuted, held = checked(task, queries, results, reruns=name in NOISY and not options.no_reruns)
+    fits, own = seconds["fit"], total - sum(map(sum, seconds.values()))
     print(
-        f"{name}: {len(sizes)} of {len(results)} flipped, {len(faults)} refuted; k {np.exp(np.log(sizes).mean()):.2f} "
-        f"(geometric mean); retrainings {results.retrainings.mean():.1f}, at most {results.retrainings.max()}; "
-        f"{total:.1f} s, {1 - sum(seconds) / total:.0%} of it flipset's\n  k: {' '.join(map(str, results.k))}",
+        f"{name}: {len(sizes)} of {len(results)} flipped, {len(refuted)} refuted"
+        + (f", held in {np.mean(held):.1%} of reruns" if held else "")
+        + f"; k {np.exp(np.log(sizes).mean()):.2f} (geometric mean); a query took {len(fits) / len(results):.1f} fits and "
+        f"{total / np.mean(fits) / len(results):.1f} fits' time; {total:.1f} s, {own / total:.0%} of it flipset's\n"
+        f"  k: {' '.join(map(str, results.k))}",
         flush=True,
     )
-    return not faults
+    return not refuted
 
 
 if __name__ == "__main__":
@@ -138,6 +184,8 @@ if __name__ == "__main__":
     parser.add_argument("--first", type=int, default=0, help="the position of the first query")
     parser.add_argument("--queries", type=int, default=20)
     parser.add_argument("--retrainings", type=int, default=30)
+    parser.add_argument("--controls", type=int)
+    parser.add_argument("--no-reruns", action="store_true", help="check each flip by one refit alone")
     parser.add_argument("--records", type=Path, help="a folder for each task's records")
     arguments = parser.parse_args()
     if unknown := set(arguments.tasks) - set(NAMES):

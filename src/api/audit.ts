@@ -35,8 +35,9 @@ export async function* auditPrepared(
 ): AsyncGenerator<FlipRecord> {
   const inquiry = await withPreference(model, inquiryOf(model, options), options);
   const queries = await withResamples(model, prepared, options);
+  const find = { ...options, ...inquiry.settings, randomSets: options.controls !== undefined };
   let done = 0;
-  for await (const result of judgeOf(model).findSets(queries, inquiry.question, { ...options, ...inquiry.settings })) {
+  for await (const result of judgeOf(model).findSets(queries, inquiry.question, find)) {
     const record = recordOf(model, recordHead(model, queries, done++), inquiry, result);
     options.onProgress?.({ done, total: queries.records.length });
     yield record;

@@ -49,6 +49,7 @@ export async function explainPrepared(
     for await (const result of judgeOf(model).findSets(queries, inquiry.question, {
       ...options,
       ...inquiry.settings,
+      randomSets: true,
     })) {
       const record = recordOf(model, recordHead(model, queries, 0), inquiry, result);
       records.push({ ...record, ...commonOf(model, inquiry, record.rows, [record.query]) });

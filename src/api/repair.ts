@@ -23,7 +23,7 @@ import type { Table } from "../table/table.js";
 
 const SHARED = [
   ...(["action", "prefer", "protect", "only", "groupBy", "margin", "maxK", "timeLimit", "redact"] as const),
-  ...(["retrainings", "controls", "onRetraining", "jobs", "signal"] as const),
+  ...(["retrainings", "controls", "onRetraining", "signal"] as const),
 ];
 
 /** `action` is "relabel" by default, and `prefer` is "doubtful". `timeLimit` is for the whole repair. */
@@ -76,12 +76,14 @@ export async function repairQueries(
   unseen: Queries,
   options: RepairOptions & Pick<FindOptions, "background" | "stop" | "onFailure"> & { testQueries?: Queries } = {},
 ): Promise<RepairRecord> {
-  const inquiry = repairInquiry(model, options);
-  const { question, settings, redact } = inquiry;
+  repairInquiry(model, options);
   const { wanted, warnings } = readCases(model, unseen);
   const judge = judgeOf(model);
   const { stop, signal = stop, background } = options;
   const queries = await judge.prepare(unseen, { signal });
+  // Only now is it certain whether a trainer is noisy.
+  const inquiry = repairInquiry(model, options);
+  const { question, settings, redact } = inquiry;
   const labels = wanted.map((each) => (typeof each === "number" ? each : undefined));
   const isNeeded = labels.some(
     (label, at) => label !== undefined && marginToLabel(question, label, outcomeOf(model, queries, at)) >= 0,
@@ -107,7 +109,7 @@ export async function repairQueries(
     return tests && fresh && otherDecisions(model, tests, fresh, undefined, redact);
   });
   const fewest = doubted && found.isWhole ? await unlessStopped(() => repairer.find()) : undefined;
-  const controls = judge.costly && found.isWhole && isNeeded ? await repairer.controls(found) : undefined;
+  const controls = await repairer.controls(found);
   if (stop?.aborted) warnings.push("The work was stopped early. This is the best set that had been confirmed by then.");
   const size = { k: rows.length, ...(fewest?.isWhole && { fewest: Math.min(fewest.rows.length, rows.length) }) };
   const doubts = doubted && { doubts: doubtsOfRows(doubted.doubts, rows) };
@@ -122,7 +124,7 @@ export async function repairQueries(
     method: "repair",
     action: question.action,
     settings: model.classes.length > 2 ? named : settings,
-    status: repairStatus(cases),
+    status: repairStatus({ cases, controls, settings }),
     ...size,
     rows: [...rows],
     ids: rows.map((row) => model.ids[row]),

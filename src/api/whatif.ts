@@ -3,19 +3,22 @@ import { badOption, CHECKED_LATER, checkOptions, type Rules, SIGNAL, SWITCH } fr
 import { isRow, shown } from "../base/wording.js";
 import * as z from "../base/zod.js";
 import type { MatrixInput } from "../features/ready-made.js";
-import { marginOf } from "../goal/outcome.js";
+import { judgedMargin, type Outcomes } from "../goal/goal.js";
+import { PredictionGoal } from "../goal/prediction.js";
 import { JUDGE_RULES, type JudgeOptions, judged, judgeOf } from "../judge/choose.js";
+import { Controller } from "../judge/controls.js";
 import { outcomeOf, positiveOf } from "../judge/judge.js";
 import type { Trainer } from "../judge/trainer.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { type ChangeOptions, changesOf } from "../query/changes.js";
 import { rowEvidence, rowsForEvidence } from "../query/evidence.js";
-import { ruleOf, settingsOf } from "../query/inquiry.js";
+import { DEFAULT_RERUNS, ruleOf, settingsOf } from "../query/inquiry.js";
 import { checkTestMatrix, EXPLAIN_RULES, IDS, type Query, SEARCH_RULES } from "../query/options.js";
 import { otherDecisions } from "../query/others.js";
 import { prepareQueries, prepareQuery } from "../query/queries.js";
 import { actionsOf, editOf, newLabelsOf, predictionOf, recordHead, settingsFor } from "../query/records.js";
+import { holdsIn } from "../record/controls.js";
 import type { WhatIfRecord, WithProbabilities } from "../record/record.js";
 import type { Table } from "../table/table.js";
 
@@ -28,6 +31,8 @@ export interface WhatIfOptions extends ChangeOptions, JudgeOptions {
   target?: string | number | boolean;
   /** The changes count as a flip only if they carry the probability this far past the threshold. */
   margin?: number;
+  /** Under a noisy trainer: the reruns that a flip must hold in nine tenths of. Default 10. */
+  controls?: number;
   /** Other cases: those whose decision changes are listed in `others`. */
   test?: Table;
   /** Ready-made features, row for row with `test`. */
@@ -48,6 +53,7 @@ const RULES: Rules<WhatIfOptions> = {
   protect: IDS,
   target: SEARCH_RULES.target,
   margin: SEARCH_RULES.margin,
+  controls: SEARCH_RULES.controls,
   test: CHECKED_LATER,
   testMatrix: CHECKED_LATER,
   matrix: CHECKED_LATER,
@@ -93,8 +99,13 @@ export async function whatIfPrepared(
   const rows = changes.map(({ row }) => row);
   const edit = { ...editOf(rows, actionsOf({ action: "mixed", changes })), to: newLabelsOf(model, changes) };
   const { remove = [], relabel = [] } = edit;
-  const trial = { edit, queries: testQueries ? [queries, testQueries] : [queries], rule: ruleOf(model, settings) };
-  const [outcomes] = await judgeOf(model).retrain([trial], { signal, background });
+  const [judge, rule] = [judgeOf(model), ruleOf(model, settings)];
+  const onUnfit = (reason: string): never => {
+    // The trainer's own words may quote training rows.
+    throw badOption(`The trainer has no model after these changes, so they are no flip.${redact ? "" : ` ${reason}`}`);
+  };
+  const trial = { edit, queries: testQueries ? [queries, testQueries] : [queries], rule, onUnfit };
+  const [outcomes] = await judge.retrain([trial], { signal, background });
   if (!outcomes) {
     const fault = model.classes.length > 2 ? "a class with no row" : "only one class, and a model needs both";
     throw badOption(`These changes leave ${fault}. Keep a row of each.`);
@@ -103,8 +114,10 @@ export async function whatIfPrepared(
   const first = outcomeOf(model, queries, 0);
   const positive = positiveOf(model, first);
   const after = predictionOf(model, outcomes[0], positive);
-  const flipped = marginOf(ruleOf(model, settings), first.label, outcomes[0]) < 0;
-  const apparent = marginOf(ruleOf(model, settings), first.label, { ...outcomes[0], unproved: false });
+  const goal = new PredictionGoal(rule, first.label);
+  const holds = (model: Outcomes): boolean => judgedMargin(goal, model) < 0;
+  const flipped = holds(outcomes);
+  const apparent = judgedMargin(goal, [{ ...outcomes[0], unproved: false }]);
   if (!flipped && apparent < -NEAR_TIE) throw new ConvergenceError(UNPROVED);
   const record: WhatIfRecord = {
     ...head,
@@ -134,6 +147,16 @@ export async function whatIfPrepared(
       settings.margin > 0
         ? `${passes}, but by less than the margin of ${settings.margin}.`
         : `${ties}, and a tie is not a flip.`;
+  }
+  if (flipped && judge.training?.noisy) {
+    const { controls = DEFAULT_RERUNS } = options;
+    const controller = new Controller(judge, model.problem, { controls, signal });
+    settings.controls = controls;
+    record.controls = await controller.ofUnchecked(
+      { cases: queries, edit, holds },
+      ([{ label }]) => label !== first.label,
+    );
+    if (!holdsIn(record.controls, controls)) record.status = "unstable";
   }
   if (evidence) {
     const action = actionsOf(record);

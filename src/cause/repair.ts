@@ -1,10 +1,10 @@
 // One set for several cases, found under whichever judge the model has.
 
-import { marginToLabel } from "../goal/cases.js";
+import { CasesGoal, marginToLabel } from "../goal/cases.js";
 import { ClassCounts, editOf, forEachRowOf, rowsOf, type SearchSpec } from "../goal/spec.js";
 import { byScore } from "../influence/ranking.js";
 import { judgeOf } from "../judge/choose.js";
-import { runControls } from "../judge/controls.js";
+import { Controller } from "../judge/controls.js";
 import { type FindOptions, outcomeOf, passOnFailure, type RetrainingProgress } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
 import { type Queries, sliceQueries } from "../model/queries.js";
@@ -31,6 +31,8 @@ export interface Repaired {
   /** For every case, aimed at or not. */
   readonly outcomes: readonly Outcome[];
   readonly isWhole: boolean;
+  /** If the search has already held the set to reruns. */
+  readonly controls?: Controls;
 }
 
 /** The searches of one repair, which share its budget. */
@@ -60,12 +62,16 @@ export class Repairer {
     const { retrainings: budget = this.retrainings + MOST_RETRAININGS, stop } = options;
     const hasChoice = question.action === "relabel" && model.classes.length > 2;
     const to = hasChoice ? (doubted?.likeliest ?? (await this.#bestLabels())) : undefined;
-    const first = await this.#probe([], to);
+    const first = await this.#first(to);
     const start = this.#byUnit(first, []);
     const costs = doubted
       ? this.#sumByUnit(doubtsGiven(first, doubted.doubts).map(costOfDoubt))
       : this.#equalCosts(start);
     const rowsIn = (units: readonly number[]) => rowsOf(question.grouping, units);
+    if (judgeOf(model).training?.noisy && options.controls && wrongIn(first) > 0) {
+      const whole = await this.#findUnderReruns(to, doubted && costs, budget);
+      if (whole) return whole;
+    }
     let cheapest: readonly number[] | undefined;
     const best = await new RepairRounds({
       first: start,
@@ -78,8 +84,10 @@ export class Repairer {
       isOver: () => this.retrainings >= budget || performance.now() > this.#deadline || Boolean(stop?.aborted),
       retrain: async (units) => {
         try {
-          const state = this.#byUnit(await this.#probe(rowsIn(units), to), units);
-          if (wrongIn(state) === 0 && (!cheapest || costOf(units, costs) < costOf(cheapest, costs))) cheapest = units;
+          const probed = await this.#probe(rowsIn(units), to);
+          const state = probed && this.#byUnit(probed, units);
+          if (state && wrongIn(state) === 0 && (!cheapest || costOf(units, costs) < costOf(cheapest, costs)))
+            cheapest = units;
           this.#report("search", ++this.retrainings, budget, this.#answer ?? (cheapest && rowsIn(cheapest)));
           return state;
         } catch (error) {
@@ -94,6 +102,33 @@ export class Repairer {
     const edit = this.#editOf(rows, to);
     const outcomes = judgeOf(model).costly ? best.outcomes : await this.#proved(edit, best.outcomes);
     return { units, rows, edit, outcomes, isWhole: wrongIn({ margins: this.#marginsOf(outcomes) }) === 0 };
+  }
+
+  /** The rounds would keep the luckiest cover, so the cases become one goal for the search that aims at the typical model. */
+  async #findUnderReruns(
+    to: Edit["to"],
+    costs: Float64Array | undefined,
+    budget: number,
+  ): Promise<Repaired | undefined> {
+    const { model, cases, labels, question, options, retrainings: spent } = this;
+    const preference = costs && Float32Array.from(costs, (cost) => 1 / cost);
+    const timeLimit = (this.#deadline - performance.now()) / 1000;
+    const { units, outcomes, iterations, controls } = await judgeOf(model).findSet(
+      new CasesGoal(question, labels),
+      cases,
+      { ...question, to, preference, timeLimit },
+      {
+        ...options,
+        retrainings: budget - spent,
+        randomSets: !this.#answer,
+        onRetraining: (progress) => options.onRetraining?.({ ...progress, query: "repair" }),
+      },
+    );
+    this.retrainings += iterations;
+    if (!outcomes) return undefined;
+    const rows = rowsOf(question.grouping, units);
+    this.#answer ??= rows;
+    return { units, rows, edit: this.#editOf(rows, to), outcomes, isWhole: true, controls };
   }
 
   /** Each case that gains its label is held to the error bound that any flip is. */
@@ -113,20 +148,22 @@ export class Repairer {
     return outcomes;
   }
 
-  /** Whether random rows correct every case too, and whether the repair outlasts a few more removals. */
-  controls({ rows, edit }: Repaired): Promise<Controls> {
-    const { model, cases, options } = this;
-    const { labels } = model.problem;
-    const { controls: times = 0, stop, signal = stop } = options;
-    const to = edit.to && labels.map((own, row) => edit.to?.[row] ?? (own + 1) % model.classes.length);
-    const succeeds = async (changes: Edit): Promise<boolean> => {
-      const trial = { edit: changes, queries: [cases] };
-      const [outcomes] = await judgeOf(model).retrain([trial], { signal }).catch(passOnFailure(options));
-      return outcomes !== null && wrongIn({ margins: this.#marginsOf(outcomes) }) === 0;
-    };
-    const onControl = (done: number) => this.#report("controls", done, times, rows);
-    const editWith = (some: readonly number[]) => this.#editOf(some, to);
-    return runControls(model.problem, { rows, editOf: editWith, succeeds, name: "repair", stop, onControl }, times);
+  /** Whether the cases that a trainer's repair gets right stay right in reruns, and whether random rows do as well. */
+  async controls({ rows, edit, outcomes, isWhole, controls }: Repaired): Promise<Controls | undefined> {
+    const { model, cases, labels, question, options } = this;
+    const judge = judgeOf(model);
+    if (controls || !judge.training || rows.length === 0) return controls;
+    const right = labels.map((label, at) =>
+      label !== undefined && marginToLabel(question, label, outcomes[at]) < 0 ? label : undefined,
+    );
+    const holds = (rerun: readonly Outcome[]): boolean => new CasesGoal(question, right).isMet(rerun);
+    const to = edit.to && model.problem.labels.map((own, row) => edit.to?.[row] ?? (own + 1) % model.classes.length);
+    const random = { name: "repair", editOf: (some: readonly number[]) => this.#editOf(some, to) };
+    const controller = new Controller(judge, model.problem, options, (done, total) =>
+      this.#report("controls", done, total, rows),
+    );
+    if (judge.training.noisy) return controller.ofUnchecked({ cases, edit, holds }, holds, random);
+    return isWhole ? controller.ofSmooth({ cases, edit, holds }, random) : undefined;
   }
 
   #editOf(rows: readonly number[], to: Edit["to"]): Edit {
@@ -137,7 +174,12 @@ export class Repairer {
     return this.#aimed.map((at) => marginToLabel(this.question, this.labels[at] as number, outcomes[at]));
   }
 
-  async #probe(rows: readonly number[], to: Edit["to"]): Promise<RepairState> {
+  /** With no row changed there is always a model. */
+  async #first(to: Edit["to"]): Promise<RepairState> {
+    return (await this.#probe([], to)) as RepairState;
+  }
+
+  async #probe(rows: readonly number[], to: Edit["to"]): Promise<RepairState | undefined> {
     const { model, cases, question, options } = this;
     const { jobs, background, stop, signal = stop } = options;
     const aimsAt = (outcomes: readonly Outcome[]) => {
@@ -147,9 +189,9 @@ export class Repairer {
       return new Map([...this.#watched].map((at) => [at, this.labels[at] as number]));
     };
     const probe = { cases, edit: this.#editOf(rows, to), question: { ...question, grouping: undefined, to }, aimsAt };
-    const { outcomes, gains } = await judgeOf(model)
-      .probe(probe, { jobs, background, signal })
-      .catch(passOnFailure(options));
+    const probed = await judgeOf(model).probe(probe, { jobs, background, signal }).catch(passOnFailure(options));
+    if (!probed) return undefined;
+    const { outcomes, gains } = probed;
     return {
       units: rows,
       outcomes,
@@ -203,7 +245,7 @@ export class Repairer {
     }
     for (const [wanted, rival] of rivalOf) {
       const to = Int32Array.from(own, (label) => (label === wanted ? rival : wanted));
-      for (const [row, relief] of this.#reliefs(await this.#probe([], to)).entries()) {
+      for (const [row, relief] of this.#reliefs(await this.#first(to)).entries()) {
         if (relief > most[row]) [best[row], most[row]] = [to[row], relief];
       }
     }

@@ -20,6 +20,7 @@ export interface TrainerFlags {
 export interface JudgeFlags extends TrainerFlags {
   repeats?: number;
   rebuildFeatures?: boolean;
+  jobs?: number;
 }
 
 const GROUP = "Your own training:";
@@ -41,7 +42,11 @@ export function addJudgeFlags(command: Command, controls?: string): Command {
   if (controls !== undefined) {
     command
       .option("--retrainings <n>", "with either: the most sets to try for a query (default: 30)", parseCount)
-      .option("--controls <n>", `with either: run each check on luck n times (default: ${controls})`, parseCount);
+      .option(
+        "--controls <n>",
+        `the reruns that a noisy trainer's flip must hold in (default: 10; if smooth, ${controls})`,
+        parseCount,
+      );
   }
   return command.optionsGroup("Options:");
 }

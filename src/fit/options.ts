@@ -8,6 +8,7 @@ import {
   type Rules,
   SIGNAL,
   SWITCH,
+  wholeFrom,
 } from "../base/options.js";
 import { isRow } from "../base/wording.js";
 import * as z from "../base/zod.js";
@@ -71,6 +72,8 @@ export interface FitOptions {
 
   /** The user's own training, which then makes the model and judges every flip. It may have any number of classes. */
   trainer?: Trainer;
+  /** With a trainer: the trainings to run at once, here and by default from now on. Default 1. */
+  jobs?: number;
 
   /** Called while texts are embedded. */
   onProgress?: (progress: Progress) => void;
@@ -122,6 +125,7 @@ const RULES: Rules<FitOptions> = {
   penalizeIntercept: SWITCH,
   deployed: z.custom(isRow).describe("what `await readDeployed(path)` returns"),
   trainer: CALLBACK,
+  jobs: wholeFrom(1),
   onProgress: CALLBACK,
   signal: SIGNAL,
 };

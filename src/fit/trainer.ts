@@ -1,8 +1,9 @@
 import { badOption, option } from "../base/options.js";
 import { appoint } from "../judge/choose.js";
-import { notRepeatable } from "../judge/outside.js";
+import { isSameProbe, measureNoise, probedCases, probeOf } from "../judge/noise.js";
 import type { Trainer } from "../judge/trainer.js";
-import { isSameProbe, probeOf, Trainings } from "../judge/trainings.js";
+import { notRepeatable } from "../judge/trainer-judge.js";
+import { Trainings } from "../judge/trainings.js";
 import { withHashes } from "../model/manifest.js";
 import { Model } from "../model/model.js";
 import { metricsOfOutcomes } from "./metrics.js";
@@ -19,22 +20,27 @@ export function checkTrainerThreshold(
   );
 }
 
-/** Trains twice on the rows of a model that has no summary yet, to describe the trainer and to see whether it repeats itself. */
+/** Trains six times on the rows of a model that has no summary yet: the model, its repetition, and four to measure noise. */
 export async function withTrainer(draft: Model, trainer: Trainer, options: FitOptions): Promise<Model> {
   const { manifest, classes, problem } = draft;
+  const { signal, jobs = 1 } = options;
   const trainings = new Trainings(draft, trainer, 1);
-  const { outcomes, probe } = await trainings.with({}, options.signal, async (original) => ({
-    outcomes: await original.decide(trainings.cases),
-    probe: await probeOf(original, trainings.cases),
-  }));
+  trainings.workers.size = jobs;
+  const { outcomes } = await trainings.original({ cases: trainings.cases }, signal);
   const gives = outcomes[0].probabilities ? "probabilities" : "scores";
   checkTrainerThreshold(options, classes, gives);
-  const repeatable = isSameProbe(probe, await probeOf(await trainings.again(options.signal), trainings.cases));
+  const cases = probedCases(trainings);
+  const probe = probeOf((await trainings.original({ cases }, signal)).outcomes);
+  const [again, { smooth, noise }] = await Promise.all([
+    trainings.afresh({ edit: {}, cases }, signal),
+    measureNoise(trainings, signal),
+  ]);
+  const repeatable = "outcomes" in again && isSameProbe(probe, probeOf(again.outcomes));
 
   const summary = {
     ...manifest.summary,
     metrics: metricsOfOutcomes(problem, outcomes),
-    trainer: { gives, repeatable },
+    trainer: { gives, repeatable, smooth: smooth && repeatable, noise },
   } as const;
   const warnings = repeatable ? manifest.warnings : [...manifest.warnings, notRepeatable()];
   const arrays = { ...draft.arrays, probe };

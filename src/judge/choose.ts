@@ -2,10 +2,10 @@ import type { InputError } from "../base/errors.js";
 import { badOption, CALLBACK, checkValues, option, type Rules, SWITCH, wholeFrom } from "../base/options.js";
 import { checkModel, type Model } from "../model/model.js";
 import type { Judge } from "./judge.js";
-import { OutsideJudge } from "./outside.js";
 import { frozenParts, rebuildingTrainer } from "./rebuilt.js";
 import { SolverJudge } from "./solver.js";
 import type { Trainer } from "./trainer.js";
+import { TrainerJudge } from "./trainer-judge.js";
 import { Trainings } from "./trainings.js";
 
 /** Options that say who retrains. */
@@ -16,24 +16,33 @@ export interface JudgeOptions {
   rebuildFeatures?: boolean;
   /** With a trainer: judge each set by the mean over this many seeds. Default 1. */
   repeats?: number;
+  /** Threads to use, by default all cores. With a trainer, the trainings to run at once, by default one. */
+  jobs?: number;
 }
 
-export const JUDGE_RULES: Rules<JudgeOptions> = { trainer: CALLBACK, rebuildFeatures: SWITCH, repeats: wholeFrom(1) };
+export const JUDGE_RULES: Rules<JudgeOptions> = {
+  trainer: CALLBACK,
+  rebuildFeatures: SWITCH,
+  repeats: wholeFrom(1),
+  jobs: wholeFrom(1),
+};
 
 const chosen = new WeakMap<Model, { judge: Judge; trainer?: Trainer }>();
 
 /** Makes this the judge of a model that `fit` has just made, with the training that it has already done. */
 export function appoint(model: Model, trainer: Trainer, trainings: Trainings): void {
-  const judge = new OutsideJudge(trainings, { trainer: true, repeats: 1 }, model);
+  const judge = new TrainerJudge(trainings, model);
   model.memo.of(trainer, () => new Map([[1, judge]]));
   chosen.set(model, { judge, trainer });
 }
 
-function outsideJudge(model: Model, trainer: Trainer, settings: Judge["settings"], fresh: boolean): Judge {
-  const { repeats = 1 } = settings;
-  const byRepeats = fresh ? new Map<number, Judge>() : model.memo.of(trainer, () => new Map<number, Judge>());
-  const judge = byRepeats.get(repeats) ?? new OutsideJudge(new Trainings(model, trainer, repeats), settings, model);
+function trainerJudge(model: Model, trainer: Trainer, { repeats = 1, jobs }: JudgeOptions, fresh: boolean): Judge {
+  const byRepeats = fresh
+    ? new Map<number, TrainerJudge>()
+    : model.memo.of(trainer, () => new Map<number, TrainerJudge>());
+  const judge = byRepeats.get(repeats) ?? new TrainerJudge(new Trainings(model, trainer, repeats), model);
   byRepeats.set(repeats, judge);
+  judge.trainings.workers.size = jobs ?? chosen.get(model)?.judge.training?.workers ?? 1;
   return judge;
 }
 
@@ -46,7 +55,7 @@ const needsTrainer = (): InputError =>
 export function judged(model: Model, options: JudgeOptions, fresh = false): Model {
   checkModel(model);
   checkValues(options, JUDGE_RULES);
-  const { trainer = chosen.get(model)?.trainer, rebuildFeatures, repeats = 1 } = options;
+  const { trainer = chosen.get(model)?.trainer, rebuildFeatures } = options;
   const handle = model.handle();
   if (model.summary.trainer) {
     if (rebuildFeatures)
@@ -54,7 +63,7 @@ export function judged(model: Model, options: JudgeOptions, fresh = false): Mode
         `${option("rebuildFeatures")} is for built-in models. A trainer always starts from the raw rows.`,
       );
     if (!trainer) throw needsTrainer();
-    chosen.set(handle, { judge: outsideJudge(model, trainer, { trainer: true, repeats }, fresh), trainer });
+    chosen.set(handle, { judge: trainerJudge(model, trainer, options, fresh), trainer });
     return handle;
   }
   if (trainer) throw badOption(`This is a built-in model, so ${option("trainer")} has no use. Give it to fit first.`);
@@ -68,7 +77,8 @@ export function judged(model: Model, options: JudgeOptions, fresh = false): Mode
     );
   }
   const rebuilding = model.memo.of(rebuildingTrainer, () => rebuildingTrainer(model));
-  chosen.set(handle, { judge: outsideJudge(model, rebuilding, { rebuildFeatures: true }, fresh) });
+  const asBuiltIn = { settings: { rebuildFeatures: true }, prepare: async (queries: unknown) => queries };
+  chosen.set(handle, { judge: Object.assign(trainerJudge(model, rebuilding, {}, fresh), asBuiltIn) });
   return handle;
 }
 

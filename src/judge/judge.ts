@@ -1,6 +1,6 @@
 import type { Progress } from "../base/options.js";
 import type { RunOptions } from "../engine/engine.js";
-import type { DecisionRule } from "../goal/goal.js";
+import type { DecisionRule, Goal, Outcomes } from "../goal/goal.js";
 import type { SearchResult, SearchSpec } from "../goal/spec.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { Logits } from "../loss/loss.js";
@@ -18,6 +18,10 @@ export interface Trial {
   readonly rows?: readonly number[];
   /** The first case is to be judged by this rule, as strictly as a search would judge it. */
   readonly rule?: DecisionRule;
+  /** For a trainer. 0, the default, is the user's own training. */
+  readonly seed?: number;
+  /** Hears why a trainer could not fit the rows, or predict the cases. */
+  onUnfit?(reason: string): void;
 }
 
 /** One retraining for several cases, after which the rows are scored for some of them. */
@@ -35,7 +39,7 @@ export interface Probed {
   readonly gains: ReadonlyMap<number, Float32Array>;
 }
 
-/** How a search by an outside judge stands, after each retraining. */
+/** How a search under a trainer stands, after each retraining. */
 export interface RetrainingProgress extends Progress {
   /** The query's id. */
   query: string;
@@ -48,6 +52,8 @@ export interface FindOptions extends RunOptions {
   /** The most sets to try, and how many times to run each control. */
   retrainings?: number;
   controls?: number;
+  /** Under a noisy trainer, also try random sets of the same size. Under a smooth one they are part of every control. */
+  randomSets?: boolean;
   /** Ends the search early, with its best set. */
   stop?: AbortSignal;
   /** Hears of a failed retraining before it is thrown. Aborting `stop` here keeps the best set. */
@@ -68,17 +74,34 @@ export interface JudgedResult extends SearchResult, Pick<FlipRecord, "retraining
   readonly after?: Outcome;
 }
 
+export interface GoalResult extends Omit<JudgedResult, "after"> {
+  /** Of the goal's cases, where there is a set. */
+  readonly outcomes?: Outcomes;
+}
+
+/** What is known of the user's own training. */
+export interface TrainerFacts {
+  /** How many trainings may run at once. */
+  readonly workers: number;
+  /** Whether a flip must hold in reruns, and the standard deviation of a borderline margin between them. */
+  readonly noisy: boolean;
+  readonly noise: number;
+}
+
 /** Who retrains. Every prediction in a record, before or after, is a judge's. */
 export interface Judge {
   /** What a record's settings say of this judge. */
   readonly settings: Pick<Settings, "trainer" | "rebuildFeatures" | "repeats">;
   /** Whether each retraining is dear, so that none is made unasked. */
   readonly costly: boolean;
+  readonly training?: TrainerFacts;
   /** Adds whatever `outcomeOf` will need. */
   prepare(queries: Queries, options: RunOptions): Promise<Queries>;
-  /** For each trial, an outcome for each of its cases; null where its edit would leave a class with no row. */
+  /** For each trial, an outcome for each of its cases; null where no model can be trained after its edit. */
   retrain(trials: readonly Trial[], options: RunOptions): Promise<(Outcome[] | null)[]>;
-  probe(probe: Probe, options: RunOptions): Promise<Probed>;
+  probe(probe: Probe, options: RunOptions): Promise<Probed | null>;
+  /** The smallest set that it can confirm for any goal over these cases. */
+  findSet(goal: Goal, cases: Queries, spec: SearchSpec, options: FindOptions): Promise<GoalResult>;
   /** The smallest set that it can confirm for each query, in order. */
   findSets(queries: Queries, spec: SearchSpec, options: FindOptions): AsyncGenerator<JudgedResult>;
 }

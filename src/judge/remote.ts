@@ -19,7 +19,7 @@ export function remoteTrainer(send: (request: TrainerRequest) => Promise<unknown
     return result;
   };
 
-  return async ({ rows, labels, weights, classes, seed, name }) => {
+  return async ({ rows, labels, weights, classes, seed, name, allRows }) => {
     const training = { do: "train", name, rows: rows.map(({ row }) => row as number), labels, weights, seed } as const;
     // Another judge of the same model may have taken the name since.
     const store = async (): Promise<void> => {
@@ -34,8 +34,7 @@ export function remoteTrainer(send: (request: TrainerRequest) => Promise<unknown
         return send({ do: what, name, cases: cases.map((each) => each.row ?? each) });
       });
     await inTurn(async () => {
-      // A judge's first training is always on every row.
-      if (!loaded) await send({ do: "load", rows, classes });
+      if (!loaded) await send({ do: "load", rows: allRows, classes });
       loaded = true;
       await store();
     });

@@ -1,3 +1,4 @@
+import { unlessAborted } from "../base/concurrent.js";
 import { TrainerError } from "../base/errors.js";
 import { Recent } from "../base/memo.js";
 import { Arena } from "../linalg/arena.js";
@@ -6,17 +7,13 @@ import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { Action } from "../record/record.js";
 import { Surrogate } from "../search/surrogate.js";
-import { balancedWeights, classTotals, type Problem } from "../solver/problem.js";
+import { balancedWeights, classTotals, isEmpty, type Problem } from "../solver/problem.js";
+import type { Outcome } from "../task/outcome.js";
+import type { Pair, Rivals } from "./pairs.js";
 import type { CheckedFeatures } from "./trainer.js";
-import { caseOf, type Retrained, type Trainings } from "./trainings.js";
+import { caseOf, type Job, type Trained, type Trainings, type Unfit } from "./trainings.js";
 
-/** The class that a query must lose, and the one most likely to take it. */
-export interface Rivals {
-  readonly decided: number;
-  readonly rival: number;
-}
-
-/** The guide's problem: the two classes alone, one against the other. */
+/** The surrogate's problem: the two classes alone, one against the other. */
 function problemFor({ problem }: Model, { decided, rival }: Rivals, features: CheckedFeatures): Problem {
   const labels = Uint8Array.from(problem.labels, (label) => Number(label === decided));
   const weights = problem.weights.map((weight, row) => (labels[row] || problem.labels[row] === rival ? weight : 0));
@@ -35,77 +32,114 @@ function problemFor({ problem }: Model, { decided, rival }: Rivals, features: Ch
 
 const pairOf = ({ decided, rival }: Rivals): string => `${decided},${rival}`;
 
-/** Guides for the original model that are kept, each for one pair of classes. */
-const MOST_KEPT = 4;
+/** The original model's surrogates that are kept, each for one pair of classes; and its features of so many queries. */
+const MOST_KEPT = { surrogates: 4, queries: 16 };
 
-/** Scores the training rows for a query, by a guide fitted to the features of the latest model that gives any. */
+/** The training rows and some queries, as one model sees them. */
+export interface Seen {
+  readonly rows: CheckedFeatures;
+  readonly queries: Matrix;
+  /** Whether `rows` will be seen so again, so that a surrogate fitted to them is worth keeping, and under which name. */
+  readonly keptAs?: string;
+}
+
+/** Scores the training rows by a logistic regression that is fitted to the trainer's features. */
 export class Surrogates {
-  #original: { readonly retrained: Retrained; readonly features?: CheckedFeatures } | undefined;
-  readonly #kept = new Recent<Surrogate>(MOST_KEPT);
-  /** The present queries, in the original model's features. */
-  readonly #points = new Recent<Matrix | undefined>(1);
-  /** For the guide of a changed model, which is used once. */
+  #original: Promise<CheckedFeatures | undefined> | undefined;
+  readonly #kept = new Recent<Surrogate>(MOST_KEPT.surrogates);
+  readonly #queries = new Recent<Matrix | undefined>(MOST_KEPT.queries);
+  /** For a changed model's surrogate, which is used once. */
   #arena: Arena | undefined;
 
   constructor(private readonly trainings: Trainings) {}
 
-  /** Call it for the original model first. `rows` are those that were changed. */
-  async influences(
-    retrained: Retrained,
-    query: Queries,
-    rivals: Rivals,
-    action: Action,
-    rows: readonly number[],
-  ): Promise<Float32Array> {
-    return (await this.influencesOfEach(retrained, query, [{ at: 0, ...rivals }], action, rows))[0];
-  }
-
-  /** The same for the queries at several positions, which share the features, and a guide for each pair of classes. */
-  async influencesOfEach(
-    retrained: Retrained,
+  /** Does the job, with the features of its model if that gives any, else the original model's, else flipset's own. */
+  async run(
+    { edit, seed }: Pick<Job, "edit" | "seed">,
     queries: Queries,
-    aims: readonly (Rivals & { readonly at: number })[],
-    action: Action,
-    rows: readonly number[],
-  ): Promise<Float32Array[]> {
-    const { model, cases } = this.trainings;
-    this.#original ??= { retrained, features: await retrained.features(cases) };
-    const original = this.#original;
-    const asked = queries.records.map(caseOf);
-    const latest = original.features && rows.length > 0 && (await retrained.features([...cases, ...asked]));
-    const fresh = latest && { ...latest, matrix: sliceRows(latest.matrix, 0, cases.length) };
-    const inOriginal = async () => (await original.retrained.features(asked))?.matrix;
-    const given = latest
-      ? latest.matrix
-      : original.features && (await this.#points.get(JSON.stringify(asked), inOriginal));
-    const features = fresh ||
-      (given && original.features) || { matrix: model.problem.features, l2: 1, balanced: false };
-    const [points, offset] = [given ?? queries.features, fresh ? cases.length : 0];
-    if (points.shape[1] !== features.matrix.shape[1]) {
+    signal: AbortSignal | undefined,
+  ): Promise<{ outcomes: Outcome[]; seen: Seen } | Unfit> {
+    const { trainings } = this;
+    const [cases, count] = [queries.records.map(caseOf), trainings.cases.length];
+    const original = await this.#originalFeatures(signal);
+    const isOriginal = isEmpty(edit) && !seed;
+    const featuresOf = original && !isOriginal ? [...trainings.cases, ...cases] : undefined;
+    const trained =
+      isOriginal && queries.outcomes
+        ? { outcomes: [...queries.outcomes] }
+        : await trainings.run({ edit, seed, cases, featuresOf }, signal);
+    if ("unfit" in trained) return trained;
+    const { outcomes, features } = trained as Trained;
+    if (features) {
+      const rows = { ...features, matrix: sliceRows(features.matrix, 0, count) };
+      return { outcomes, seen: { rows, queries: sliceRows(features.matrix, count, count + cases.length) } };
+    }
+    const inOriginal = async () =>
+      (await trainings.original({ cases: [], featuresOf: cases }, signal)).features?.matrix;
+    const given = original && (await this.#queries.get(JSON.stringify(cases), inOriginal));
+    if (!given) {
+      const rows = { matrix: trainings.model.problem.features, l2: 1, balanced: false };
+      return { outcomes, seen: { rows, queries: queries.features, keptAs: "own" } };
+    }
+    if (given.shape[1] !== original.matrix.shape[1]) {
       throw new TrainerError(
-        `The trainer gave ${points.shape[1]} features for the query, but ${features.matrix.shape[1]} for the training rows.`,
+        `The trainer gave ${given.shape[1]} features for the query, but ${original.matrix.shape[1]} for the training rows.`,
       );
     }
-    const surrogateFor = async (rivals: Rivals): Promise<Surrogate> => {
-      const make = async (arena?: Arena) =>
-        new Surrogate(problemFor(model, rivals, features), features.balanced, arena);
-      if (!fresh) return this.#kept.get(`${pairOf(rivals)},${!given}`, make);
-      this.#arena ??= new Arena();
-      this.#arena.clear();
-      return make(this.#arena);
-    };
+    return { outcomes, seen: { rows: original, queries: given, keptAs: "original" } };
+  }
+
+  /** How far each row lowers the margin that these pairs make up, once the rows `changed` have been changed. */
+  influences(seen: Seen, pairs: readonly Pair[], action: Action, changed: readonly number[]): Float32Array {
+    const total = new Float32Array(this.trainings.cases.length);
+    for (const pair of pairs) {
+      const influences = this.#surrogateFor(seen, pair).influences(seen.queries, action, changed, pair.weights);
+      for (let row = 0; row < total.length; row++) total[row] += influences[row];
+    }
+    return total;
+  }
+
+  /** The same for each of several queries alone, by its position. */
+  influencesOfEach(
+    seen: Seen,
+    aims: readonly (Rivals & { readonly at: number })[],
+    action: Action,
+    changed: readonly number[],
+  ): Float32Array[] {
     const influences: Float32Array[] = [];
     for (const [pair, rivals] of new Map(aims.map((aim) => [pairOf(aim), aim]))) {
-      const surrogate = await surrogateFor(rivals);
-      for (const [place, aim] of aims.entries()) {
-        if (pairOf(aim) === pair)
-          influences[place] = surrogate.influences(
-            sliceRows(points, offset + aim.at, offset + aim.at + 1),
-            action,
-            rows,
-          );
+      const surrogate = this.#surrogateFor(seen, rivals);
+      for (const [place, { at }] of aims.entries()) {
+        if (pairOf(aims[place]) === pair)
+          influences[place] = surrogate.influences(sliceRows(seen.queries, at, at + 1), action, changed);
       }
     }
     return influences;
+  }
+
+  #originalFeatures(signal: AbortSignal | undefined): Promise<CheckedFeatures | undefined> {
+    const { trainings } = this;
+    // Searches share it, so no one search's signal may end it.
+    this.#original ??= trainings.original({ cases: [], featuresOf: trainings.cases }, undefined).then(
+      ({ features }) => features,
+      (error: unknown) => {
+        this.#original = undefined;
+        throw error;
+      },
+    );
+    return unlessAborted(this.#original, signal);
+  }
+
+  #surrogateFor({ rows, keptAs }: Seen, rivals: Rivals): Surrogate {
+    const make = (arena?: Arena) => new Surrogate(problemFor(this.trainings.model, rivals, rows), rows.balanced, arena);
+    if (!keptAs) {
+      this.#arena ??= new Arena();
+      this.#arena.clear();
+      return make(this.#arena);
+    }
+    const key = `${pairOf(rivals)},${keptAs}`;
+    const surrogate = this.#kept.peek(key) ?? make();
+    this.#kept.set(key, surrogate);
+    return surrogate;
   }
 }

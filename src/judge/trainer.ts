@@ -4,12 +4,12 @@ import { InputError, TrainerError } from "../base/errors.js";
 import { badOption } from "../base/options.js";
 import { isRow, shown } from "../base/wording.js";
 import { checkRowForRow, isArrayLike, type MatrixInput, toMatrix } from "../features/ready-made.js";
-import { labelOf, type Outcome } from "../goal/outcome.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import type { RecordQuery } from "../record/record.js";
 import { cellText, quotedList } from "../table/cells.js";
 import { findName } from "../table/labels.js";
+import { labelOf, type Outcome } from "../task/outcome.js";
 
 /** A training row or a query, in the form that a record gives a query. */
 export interface Case extends Omit<RecordQuery, "label"> {
@@ -24,11 +24,17 @@ export interface Training {
   weights?: readonly number[];
   /** All the labels, in the order that predictions take unless they name their own. */
   classes: readonly string[];
-  /** For whatever is random. It is 0, unless `repeats` asks for more. */
+  /** For whatever is random. 0 is the deployed training, and any other must give another random stream. */
   seed: number;
   /** Such as "original-0". A trainer that stores its models elsewhere need keep only the latest of each name. */
   name: string;
   signal?: AbortSignal;
+  /** @internal Which of the `jobs` trainings at a time this is, from 0. */
+  worker: number;
+  /** @internal Every training row, changed or not. */
+  allRows: readonly Case[];
+  /** @internal All that a changed model will be asked, for a trainer that keeps none. The original may be asked more. */
+  asked?: { cases: readonly Case[]; featuresOf?: readonly Case[] };
 }
 
 /** An entry for each case. Give `probabilities`, or else `scores`. */
@@ -40,6 +46,8 @@ export interface Predictions {
   scores?: readonly (number | readonly number[])[];
   /** The model's own decisions, if they are not simply by the threshold or the highest number. */
   labels?: readonly (string | number | boolean)[];
+  /** In place of the rest: why no model could be fitted to these rows, or predict these cases. Such a set is no flip. */
+  unfit?: string;
 }
 
 /** How the trained model sees each case. flipset fits a logistic regression to it, to choose the rows to try. */

@@ -1,13 +1,14 @@
+import { unlessAborted, Workers } from "../base/concurrent.js";
 import { InputError, TrainerError } from "../base/errors.js";
-import { shown } from "../base/wording.js";
+import { seedFor } from "../base/random.js";
+import { isRow, shown } from "../base/wording.js";
 import { plainCell } from "../features/column-kinds.js";
 import { type TableRecipe, textsOf } from "../features/columns.js";
 import { recordedFeatures } from "../features/ready-made.js";
-import { bestClass } from "../goal/goal.js";
-import { figureOf, labelOf, type Outcome } from "../goal/outcome.js";
 import type { Model } from "../model/model.js";
 import type { RecordQuery } from "../record/record.js";
-import { type Edit, isEmpty, newLabel, rowsAfter } from "../solver/problem.js";
+import { type Edit, isEmpty, keyOfSet, newLabel, rowsAfter } from "../solver/problem.js";
+import { bestClass, figureOf, labelOf, type Outcome } from "../task/outcome.js";
 import {
   type Case,
   type CheckedFeatures,
@@ -45,14 +46,26 @@ export const caseOf = ({ label, ...query }: RecordQuery): Case => query;
 /** The same for the same changes, in whatever order they are listed. */
 export function keyOf({ remove = [], relabel = [], to, times }: Edit): string {
   if (times) return times.join("");
-  const ascending = (rows: readonly number[]) => rows.toSorted((a, b) => a - b);
-  return `${ascending(remove)}/${ascending(relabel).map((row) => `${row}:${to?.[row] ?? ""}`)}`;
+  return `${keyOfSet(remove)}/${keyOfSet(relabel)}/${to ? relabel.toSorted((a, b) => a - b).map((row) => to[row]) : ""}`;
 }
 
-/** The models that one edit gave, one for each seed. */
-export interface Retrained {
-  decide(cases: readonly Case[]): Promise<Outcome[]>;
-  features(cases: readonly Case[]): Promise<CheckedFeatures | undefined>;
+/** One training, and all that is asked of its model. It depends on no other, so any worker can do it. */
+export interface Job {
+  readonly edit: Edit;
+  /** 0, the default, is the user's own training. */
+  readonly seed?: number;
+  readonly cases: readonly Case[];
+  readonly featuresOf?: readonly Case[];
+}
+
+export interface Trained {
+  readonly outcomes: Outcome[];
+  readonly features?: CheckedFeatures;
+}
+
+/** The trainer's reason for having no answer after a change. */
+export interface Unfit {
+  readonly unfit: string;
 }
 
 function meanOf(outcomes: readonly Outcome[], threshold: number): Outcome {
@@ -69,23 +82,17 @@ function meanOf(outcomes: readonly Outcome[], threshold: number): Outcome {
   return { ...mean, label: bestClass(votes), declared: true };
 }
 
-/** A trainer need not heed the signal, and its caller still does not wait. */
-function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal | undefined): Promise<Value> {
-  if (!signal) return work;
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener("abort", abort);
-    if (signal.aborted) abort();
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
-}
+/** Seeds from here up to twice this are drawn by hashing. They fit in any library's signed 32 bits. */
+const HASHED_SEEDS = 2 ** 30;
 
-/** One trainer's work for one model, one call at a time. It keeps the original model, and the latest changed one. */
+/** A seed of its own for each name, which no count from 0 reaches. */
+export const hashedSeed = (seed: number, name: string): number => HASHED_SEEDS + (seedFor(seed, name) % HASHED_SEEDS);
+
+/** Does one model's jobs with one trainer. Only the original model is kept, since every new query is put to it. */
 export class Trainings {
   readonly cases: readonly Case[];
-  #original: Retrained | undefined;
-  #latest: { key: string; retrained: Retrained } | undefined;
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly workers = new Workers();
+  #original: Promise<TrainedModel[]> | undefined;
 
   constructor(
     readonly model: Model,
@@ -95,45 +102,52 @@ export class Trainings {
     this.cases = casesOf(model);
   }
 
-  /** Trains with the edit, unless that model is at hand. Nothing else trains until `use` has finished with it. */
-  with<Value>(
-    edit: Edit,
-    signal: AbortSignal | undefined,
-    use: (retrained: Retrained) => Promise<Value>,
-  ): Promise<Value> {
-    const work = this.#turn.then(async () => {
-      signal?.throwIfAborted();
-      // Always first, so that a trainer has seen every row before any is taken away.
-      this.#original ??= await this.#train({}, "original", signal);
-      if (isEmpty(edit)) return use(this.#original);
-      const key = keyOf(edit);
-      if (this.#latest?.key !== key) {
-        this.#latest = undefined;
-        this.#latest = { key, retrained: await this.#train(edit, "changed", signal) };
-      }
-      return use(this.#latest.retrained);
+  /** Trains for the job, unless it is about the original model. */
+  run(job: Job, signal: AbortSignal | undefined): Promise<Trained | Unfit> {
+    return isEmpty(job.edit) && !job.seed ? this.original(job, signal) : this.afresh(job, signal);
+  }
+
+  original(asked: Omit<Job, "edit">, signal: AbortSignal | undefined): Promise<Trained> {
+    return this.#inTurn(signal, async () => {
+      this.#original ??= this.#train({ edit: {}, cases: [] }, undefined, signal);
+      const models = await this.#original.catch((error: unknown) => {
+        this.#original = undefined;
+        throw error;
+      });
+      const trained = await this.#ask(models, asked);
+      if ("unfit" in trained) throw new TrainerError(`The trainer failed with no row changed: ${trained.unfit}`);
+      return trained;
     });
-    this.#turn = work.catch(() => {});
-    return unlessAborted(work, signal);
   }
 
-  /** Trains on all the rows once more, to see whether the answers repeat. Only before the first `with` of an edit. */
-  again(signal?: AbortSignal): Promise<Retrained> {
-    return unlessAborted(this.#train({}, "changed", signal), signal);
+  afresh(job: Job, signal: AbortSignal | undefined): Promise<Trained | Unfit> {
+    return this.#inTurn(signal, async (worker) => this.#ask(await this.#train(job, worker, signal), job));
   }
 
-  async #train(edit: Edit, name: string, signal: AbortSignal | undefined): Promise<Retrained> {
-    const { model } = this;
-    const { problem, classes, roles } = model;
+  #inTurn<Value>(signal: AbortSignal | undefined, work: (worker: number) => Promise<Value>): Promise<Value> {
+    const done = this.workers.with((worker) => {
+      signal?.throwIfAborted();
+      return work(worker);
+    });
+    return unlessAborted(done, signal);
+  }
+
+  /** A model for each of the repeats. The original ones belong to no worker. */
+  async #train(job: Job, worker: number | undefined, signal: AbortSignal | undefined): Promise<TrainedModel[]> {
+    const { problem, classes, roles } = this.model;
+    const { edit, seed = 0, cases, featuresOf } = job;
     const [kept, relabelled] = [rowsAfter(problem, edit), new Set(edit.relabel)];
     const models: TrainedModel[] = [];
-    for (let seed = 0; seed < this.repeats; seed++) {
+    for (let repeat = 0; repeat < this.repeats; repeat++) {
       signal?.throwIfAborted();
       const training = {
         rows: kept.map((row) => this.cases[row]),
         labels: kept.map((row) => classes[relabelled.has(row) ? newLabel(problem, edit, row) : problem.labels[row]]),
         ...(roles.weight !== undefined && { weights: kept.map((row) => problem.weights[row]) }),
-        ...{ classes, seed, name: `${name}-${seed}`, signal },
+        seed: seed === 0 ? repeat : repeat === 0 ? seed : hashedSeed(seed, `repeat ${repeat}`),
+        name: worker === undefined ? `original-${repeat}` : `changed-${worker * this.repeats + repeat}`,
+        ...(worker !== undefined && { asked: { cases, featuresOf: repeat === 0 ? featuresOf : undefined } }),
+        ...{ classes, signal, worker: worker ?? 0, allRows: this.cases },
       };
       const trained = await blaming("training", () => this.trainer(training));
       if (typeof trained?.predict !== "function") {
@@ -143,23 +157,24 @@ export class Trainings {
       }
       models.push(trained);
     }
-    return {
-      async decide(cases) {
-        const bySeed: Outcome[][] = [];
-        for (const trained of models)
-          bySeed.push(readPredictions(await blaming("predicting", () => trained.predict(cases)), cases, model));
-        return cases.map((_, at) =>
-          meanOf(
-            bySeed.map((outcomes) => outcomes[at]),
-            model.threshold,
-          ),
-        );
-      },
-      async features(cases) {
-        const given = await blaming("making features", () => models[0].features?.(cases));
-        return given ? readFeatures(given, cases) : undefined;
-      },
-    };
+    return models;
+  }
+
+  async #ask(models: readonly TrainedModel[], { cases, featuresOf }: Omit<Job, "edit">): Promise<Trained | Unfit> {
+    const bySeed: Outcome[][] = [];
+    for (const trained of cases.length > 0 ? models : []) {
+      const predictions = await blaming("predicting", () => trained.predict(cases));
+      if (isRow(predictions) && typeof predictions.unfit === "string") return { unfit: predictions.unfit };
+      bySeed.push(readPredictions(predictions, cases, this.model));
+    }
+    const outcomes = cases.map((_, at) =>
+      meanOf(
+        bySeed.map((each) => each[at]),
+        this.model.threshold,
+      ),
+    );
+    const given = featuresOf && (await blaming("making features", () => models[0].features?.(featuresOf)));
+    return { outcomes, features: given && featuresOf ? readFeatures(given, featuresOf) : undefined };
   }
 }
 
@@ -174,16 +189,3 @@ async function blaming<Value>(stage: string, call: () => Value | Promise<Value>)
     );
   }
 }
-
-const PROBED_ROWS = 32;
-
-/** A few numbers that all but identify a trained model. */
-export async function probeOf(retrained: Retrained, cases: readonly Case[]): Promise<Float64Array> {
-  const stride = Math.ceil(cases.length / PROBED_ROWS);
-  const outcomes = await retrained.decide(cases.filter((_, row) => row % stride === 0));
-  return Float64Array.from(outcomes, (outcome) => figureOf(outcome, 1));
-}
-
-/** Sums on several threads differ in their last bits, which is not what is meant by random. */
-export const isSameProbe = (first: Float64Array, second: Float64Array): boolean =>
-  first.every((value, at) => Math.abs(value - second[at]) <= 1e-6 * Math.max(1, Math.abs(value)));

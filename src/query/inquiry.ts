@@ -80,6 +80,7 @@ export function settingsOf(model: Model, options: SearchOptions): Settings {
 }
 
 const DEFAULT_RETRAININGS = 30;
+export const DEFAULT_RERUNS = 10;
 
 /** What only an outside judge has. Whatever cannot work under the model's judge is refused, before any training. */
 function budgetOf(
@@ -87,8 +88,13 @@ function budgetOf(
   options: SearchOptions,
   defaultControls: number,
 ): Pick<Settings, "retrainings" | "controls"> {
-  const { costly, settings } = judgeOf(model);
-  const { method = "search", prove, retrainings = DEFAULT_RETRAININGS, controls = defaultControls } = options;
+  const { costly, settings, training } = judgeOf(model);
+  const {
+    method = "search",
+    prove,
+    retrainings = DEFAULT_RETRAININGS,
+    controls = training?.noisy ? DEFAULT_RERUNS : defaultControls,
+  } = options;
   const unfit = method !== "search" ? option("method", method) : prove && option("prove");
   if (model.summary.settings.softmax && unfit)
     throw badOption(

@@ -55,12 +55,13 @@ export interface SearchOptions extends JudgeOptions {
   redact?: boolean;
   /** With a trainer or rebuilt features: the most sets to try for a query. Default 30. */
   retrainings?: number;
-  /** Likewise: how many times to run each control on luck. Default 5 for `explain`, and 0 for `audit`. */
+  /**
+   * Under a noisy trainer: the reruns that a flip must hold in nine tenths of. Default 10, and 0 asks about the one seed.
+   * Under a smooth one: how many times to run each control on luck. Default 5 for `explain`, and 0 for `audit`.
+   */
   controls?: number;
   /** Likewise: called after each retraining, with the best set so far. */
   onRetraining?: (progress: RetrainingProgress) => void;
-  /** Threads to use. Default: all cores. */
-  jobs?: number;
   signal?: AbortSignal;
 }
 
@@ -104,7 +105,6 @@ export const SEARCH_RULES: Rules<SearchOptions> = {
   retrainings: wholeFrom(1),
   controls: wholeFrom(0),
   onRetraining: CALLBACK,
-  jobs: wholeFrom(1),
   signal: SIGNAL,
 };
 

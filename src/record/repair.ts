@@ -1,4 +1,5 @@
 import { counted, integer } from "../base/wording.js";
+import { holdsIn } from "./controls.js";
 import type { RepairCase, RepairRecord } from "./record.js";
 
 /** A doubtful set this many times the fewest is not explained by stray wrong labels. */
@@ -8,9 +9,15 @@ const UNDOUBTED = 0.05;
 
 export const isRight = ({ status }: RepairCase): boolean => status === "corrected" || status === "already-right";
 
-export function repairStatus(cases: readonly Pick<RepairCase, "status">[]): RepairRecord["status"] {
+export function repairStatus({
+  cases,
+  controls,
+  settings,
+}: Pick<RepairRecord, "cases" | "controls" | "settings">): RepairRecord["status"] {
   const has = (...statuses: RepairCase["status"][]) => cases.some(({ status }) => statuses.includes(status));
   const isWhole = !has("wrong", "contradictory", "unlabelled");
+  if (has("corrected") && controls?.unchangedFlips !== undefined && !holdsIn(controls, settings.controls))
+    return "unstable";
   if (has("corrected")) return isWhole ? "flipped" : "partial";
   return isWhole ? "unchanged" : has("already-right") ? "partial" : "not-found";
 }

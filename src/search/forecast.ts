@@ -1,5 +1,5 @@
 // What the retrainings so far say of the next one. A set's margin is taken as the first margin less the sum of its units'
-// gains, with four errors: in the gains' common scale, in carrying them to a distant set, in each unit's own gain, and the
+// influences, with four errors: in the influences' common scale, in carrying them to a distant set, in each unit's own influence, and the
 // trainer's noise. That is a Gaussian process over sets. How large the last two are is not known, so a few guesses are weighed by their fit.
 import type { Floats } from "../linalg/matrix.js";
 
@@ -8,7 +8,7 @@ export interface Observation {
   readonly margin: number;
 }
 
-/** As shares of the gains: the error in their scale, in each one, and in carrying them over from where they were taken. */
+/** As shares of the influences: the error in their scale, in each one, and in carrying them over from where they were taken. */
 const SCALE_ERROR = 0.3;
 const UNIT_ERRORS = [0.1, 0.3, 0.9];
 const DRIFT = 0.1;
@@ -56,7 +56,7 @@ const cumulative = (z: number): number => (1 + Math.tanh(0.8 * z * (1 + 0.044 * 
 interface Placed {
   readonly influence: number;
   readonly squares: number;
-  /** From the set where the gains were taken. */
+  /** From the set where the influences were taken. */
   readonly drift: number;
   /** For each set seen: the squared sizes of the units in both, and the distance between the two. */
   readonly others: readonly { readonly shared: number; readonly distance: number }[];
@@ -67,7 +67,7 @@ interface Guess {
   readonly noise: number;
   readonly lower: number[][];
   /** The covariance's inverse times the margins' surprises. */
-  readonly pulls: number[];
+  readonly weights: number[];
   weight: number;
 }
 
@@ -78,7 +78,7 @@ export class Forecast {
   private readonly firstMargin: number;
   private readonly range: number;
 
-  /** The first observation is of the empty set, and `gains` were taken at the last. `sizes` says how large each has been. */
+  /** The first observation is of the empty set, and `influences` were taken at the last. `sizes` says how large each has been. */
   constructor(
     observations: readonly Observation[],
     private readonly influences: Floats,
@@ -98,7 +98,7 @@ export class Forecast {
         const lower = choleskyOf(lines);
         const whitened = forwardSolve(lower, surprises);
         const weight = -dot(whitened, whitened) / 2 - lower.reduce((sum, line, at) => sum + Math.log(line[at]), 0);
-        return { unitError, noise, lower, pulls: backwardSolve(lower, whitened), weight };
+        return { unitError, noise, lower, weights: backwardSolve(lower, whitened), weight };
       }),
     );
     const likeliest = Math.max(...this.guesses.map(({ weight }) => weight));
@@ -106,29 +106,29 @@ export class Forecast {
     for (const guess of this.guesses) guess.weight = Math.exp(guess.weight - likeliest) / total;
   }
 
-  /** Each unit's gain, less what the sets that held it have shown to be wrong with it. */
+  /** Each unit's influence, less what the sets that held it have shown to be wrong with it. */
   correctedInfluences(): Float64Array {
     const errors = new Float64Array(this.influences.length);
     let scale = 1;
     for (const [at, { members }] of this.sets.entries()) {
       const mean = (of: (guess: Guess) => number) =>
-        this.guesses.reduce((sum, guess) => sum + guess.weight * guess.pulls[at] * of(guess), 0);
+        this.guesses.reduce((sum, guess) => sum + guess.weight * guess.weights[at] * of(guess), 0);
       scale -= mean(() => SCALE_ERROR ** 2 * this.seen[at].influence);
-      const pull = mean(({ unitError }) => unitError ** 2);
-      for (const unit of members) errors[unit] -= pull * this.sizes[unit] ** 2;
+      const weighted = mean(({ unitError }) => unitError ** 2);
+      for (const unit of members) errors[unit] -= weighted * this.sizes[unit] ** 2;
     }
     return errors.map((error, unit) => this.influences[unit] * Math.max(scale, 0.2) + error);
   }
 
   chanceOfFlip(units: readonly number[]): number {
     const set = this.place(units);
-    return this.guesses.reduce((chance, { unitError, noise, lower, pulls, weight }) => {
+    return this.guesses.reduce((chance, { unitError, noise, lower, weights, weight }) => {
       if (weight < 1e-3) return chance;
       const covariances = this.covariances(set, unitError);
       const explained = forwardSolve(lower, covariances);
       const variance =
         this.covariance(set, set, { shared: set.squares, distance: 0 }, unitError) - dot(explained, explained);
-      const margin = this.firstMargin - set.influence + dot(covariances, pulls);
+      const margin = this.firstMargin - set.influence + dot(covariances, weights);
       return chance + weight * cumulative(-margin / Math.sqrt(Math.max(variance, 0) + noise ** 2));
     }, 0);
   }

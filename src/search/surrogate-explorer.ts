@@ -1,28 +1,18 @@
-import { type Changes, rowsOf } from "../goal/spec.js";
 import { Arena } from "../linalg/arena.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
 import { type Vector, Vectors } from "../linalg/vectors.js";
+import type { Attempt, Attempts } from "./attempts.js";
 import type { Confirmation, Explorer, Limits } from "./explorer.js";
 import { Forecast, type Observation, sumOver } from "./forecast.js";
 
-/** One real retraining. */
-export interface Attempt {
-  /** Negative only for a flip. */
-  readonly margin: number;
-  /** The guide's, for each row, at the model that it gave. */
-  readonly influences: Floats;
-}
-
-export type Retrain = (units: readonly number[]) => Promise<Attempt>;
-
-/** The most that the old gains keep of each blend: where the set has not moved, and only the trainer's noise differs. */
+/** The most that the old influences keep of each blend: where the set has not moved, and only the trainer's noise differs. */
 const MEMORY = 0.75;
-/** The unrest from which the gains are blended in full. A smooth model's latest gains are its best. */
+/** The cosine distance between successive influences from which they are blended in full. A smooth model's latest are its best. */
 const NOISY = 0.05;
-/** A smooth model's most unrest; and how far a move between sets that overlap so much may miss its promise, as a share of the first margin. */
-const SMOOTH = { unrest: 0.01, overlap: 0.6, surprise: 0.03 };
-/** How far the trainer's scale is believed to differ from the guide's, either way. */
+/** A smooth model's largest such distance; and how far a move between sets that overlap so much may miss its promise, as a share of the first margin. */
+const SMOOTH = { distance: 0.01, overlap: 0.6, surprise: 0.03 };
+/** How far the trainer's scale is believed to differ from the surrogate's, either way. */
 const MOST_RESCALING = 30;
 
 function cosineOf(first: Floats, second: Floats): number {
@@ -36,7 +26,7 @@ function overlap(first: readonly number[], second: readonly number[]): number {
   return both / (first.length + second.length - both) || 0;
 }
 
-/** Moves by real retrainings. Its gains are the guide's, blended over the moves and scaled to the margins that came of them. */
+/** Moves by real retrainings. Its influences are the surrogate's, blended over the moves and scaled to the margins that came of them. */
 export class SurrogateExplorer implements Explorer {
   readonly vectors = new Vectors(new Arena(), "f32");
   readonly effort = { firstAims: [0.5, 0.5], leastSaving: 0.015, patience: 6, sliver: 0.25, swaps: 4 };
@@ -45,20 +35,22 @@ export class SurrogateExplorer implements Explorer {
   margin = 0;
   /** Every set so far, the empty one first. */
   readonly tried: Observation[] = [];
+  /** The sets that the trainer could not fit. */
+  private readonly unfit: (readonly number[])[] = [];
   forecast: Forecast | undefined;
   private readonly blend: Float64Array;
-  /** The largest that each gain has been. A removed row can seem worthless, as when its words have left the vocabulary. */
+  /** The largest that each influence has been. A removed row can seem worthless, as when its words have left the vocabulary. */
   private readonly sizes: Float64Array;
   private latest: Floats = new Float64Array();
-  /** The least that the guide's gains have turned from one model to the next, which only noise can explain. */
-  private unrest = 1;
+  /** The least cosine distance between one model's influences and the next one's, which only noise can explain. */
+  private leastDistance = 1;
   private readonly surprises: number[] = [];
   private scale = 1;
   private pending: Promise<unknown> | undefined;
 
   constructor(
-    readonly limits: Limits & { readonly spec: Changes },
-    private readonly retrain: Retrain,
+    readonly limits: Limits,
+    readonly attempts: Attempts,
   ) {
     this.influences = this.perUnit();
     this.blend = new Float64Array(this.influences.values.length);
@@ -73,7 +65,7 @@ export class SurrogateExplorer implements Explorer {
   /** Whether like sets give like models, so that no set flips by luck. */
   get isSmooth(): boolean {
     const small = this.surprises.filter((surprise) => surprise < SMOOTH.surprise * this.tried[0].margin);
-    return this.unrest < SMOOTH.unrest && small.length > this.surprises.length / 2;
+    return this.leastDistance < SMOOTH.distance && small.length > this.surprises.length / 2;
   }
 
   perUnit(): Vector {
@@ -85,7 +77,12 @@ export class SurrogateExplorer implements Explorer {
   }
 
   *moveTo(units: readonly number[]): Task<void> {
-    this.pending = this.retrain(units).then((attempt) => this.learn(units, attempt));
+    this.pending = this.attempts.run(units).then((attempt) => {
+      if (attempt) return this.learn(units, attempt);
+      // There is no model to move to, and the caller must see no flip.
+      this.unfit.push(units);
+      this.margin = Math.max(this.margin, 0);
+    });
     yield;
   }
 
@@ -99,17 +96,16 @@ export class SurrogateExplorer implements Explorer {
   }
 
   hasTried(units: readonly number[]): boolean {
-    return this.tried.some((set) => set.units.length === units.length && overlap(set.units, units) === 1);
+    const sets = [...this.tried.map((set) => set.units), ...this.unfit];
+    return sets.some((set) => set.length === units.length && overlap(set, units) === 1);
   }
 
-  private learn(units: readonly number[], { margin, influences }: Attempt): void {
+  private learn(units: readonly number[], { margin, influences: fresh }: Attempt): void {
     const { blend } = this;
-    const { grouping } = this.limits.spec;
-    const fresh = blend.map((_, unit) => sumOver(rowsOf(grouping, [unit]), influences));
-    if (this.tried.length > 0) this.unrest = Math.min(this.unrest, 1 - cosineOf(fresh, this.latest));
+    if (this.tried.length > 0) this.leastDistance = Math.min(this.leastDistance, 1 - cosineOf(fresh, this.latest));
     const promised = this.margin + sumOver(this.units, this.influences.values) - sumOver(units, this.influences.values);
     if (overlap(this.units, units) > SMOOTH.overlap) this.surprises.push(Math.abs(margin - promised));
-    const kept = MEMORY * Math.min(1, this.unrest / NOISY) * Math.sqrt(overlap(this.units, units));
+    const kept = MEMORY * Math.min(1, this.leastDistance / NOISY) * Math.sqrt(overlap(this.units, units));
     blend.set(blend.map((influence, unit) => kept * influence + (1 - kept) * fresh[unit]));
     [this.units, this.margin, this.latest] = [units, margin, fresh];
     this.tried.push({ units, margin });
@@ -124,7 +120,7 @@ export class SurrogateExplorer implements Explorer {
     this.influences.values.set(this.forecast.correctedInfluences());
   }
 
-  /** The slope of the margins on the gains, as a mean of secants from here. A short secant is mostly noise, and counts less. */
+  /** The slope of the margins on the influences, as a mean of secants from here. A short secant is mostly noise, and counts less. */
   private rescale(): void {
     const here = sumOver(this.units, this.blend);
     let [falls, runs] = [0, 0];

@@ -1,13 +1,13 @@
-// The search where every retraining is dear, and may be noisy: the same rounds, and then only the tries that promise most.
+// The search under one seed of a trainer, where every retraining is dear: the same rounds, and then only the tries that promise most.
 
-import { counted } from "../base/wording.js";
-import { type ClassCounts, noSet, rowsOf, type SearchResult, type SearchSpec } from "../goal/spec.js";
+import { noSet, rowsOf, type SearchResult, type SearchSpec } from "../goal/spec.js";
 import { byScore, highest } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
 import { countSubsets, subsets } from "../proof/subsets.js";
-import { type Explorer, Incumbent } from "./explorer.js";
+import { Attempts, type TrainerSearch } from "./attempts.js";
+import { Incumbent } from "./explorer.js";
 import { preferenceOf, Rounds } from "./rounds.js";
-import { type Retrain, SurrogateExplorer } from "./surrogate-explorer.js";
+import { SurrogateExplorer } from "./surrogate-explorer.js";
 
 /** A further retraining must be expected to take this share off the set. */
 const WORTH_TRYING = 0.005;
@@ -19,35 +19,10 @@ const SIZE_STEP = 0.3;
 /** How many members at the edge of a set may give way to the next in line, to make a set that is new. */
 const EDGE = 3;
 
-export interface SurrogateSearch {
-  readonly spec: SearchSpec;
-  readonly classCounts: ClassCounts;
-  /** 1 for each unit that holds the first decision up by its labels alone. */
-  readonly supporters: Uint8Array;
-  readonly retrain: Retrain;
-  /** The most sets to try. */
-  readonly budget: number;
-  /** Ends the search with the best set so far, even in the middle of a retraining. */
-  readonly stop?: AbortSignal;
-  onAttempt(tried: number, best: readonly number[] | undefined): void;
-}
-
-/** The first `size` of these units that leave every class a row. */
-function admitted({ limits }: Explorer, order: readonly number[], size: number): number[] {
-  const counts = limits.classCounts.copy();
-  const units: number[] = [];
-  for (const unit of order) if (units.length < size && counts.admit(unit)) units.push(unit);
-  return units;
-}
-
-/** Where the guide is blind, ever more of the predicted class goes. */
-function* widen(
-  explorer: SurrogateExplorer,
-  incumbent: Incumbent,
-  supporters: Uint8Array,
-  spare: () => number,
-): Task<void> {
-  const { limits, influences } = explorer;
+/** Where the surrogate is blind, ever more of the predicted class goes. */
+function* widen(explorer: SurrogateExplorer, incumbent: Incumbent, supporters: Uint8Array): Task<void> {
+  const { limits, influences, attempts } = explorer;
+  const spare = (): number => Math.ceil(attempts.spare / 2);
   const most = Math.min(
     supporters.reduce((sum, one) => sum + one, 0),
     limits.spec.maxK ?? Infinity,
@@ -55,7 +30,8 @@ function* widen(
   for (let size = explorer.units.length; !incumbent.units && !limits.outOfTime() && size < most; ) {
     // However few retrainings are left, the last of them goes all the way.
     size = Math.min(most, Math.ceil(Math.max(size, 1) * Math.max(2, (most / Math.max(size, 1)) ** (1 / spare()))));
-    const units = admitted(explorer, highest(influences.values, supporters, most, Number.NEGATIVE_INFINITY), size);
+    const open = supporters.map((isSupporter, unit) => isSupporter & attempts.allowed[unit]);
+    const units = attempts.admitted(highest(influences.values, open, most, Number.NEGATIVE_INFINITY), size);
     if (units.length > 0 && !explorer.hasTried(units)) yield* incumbent.visit(units);
   }
 }
@@ -63,7 +39,7 @@ function* widen(
 /** The top `size` units, or if they have been tried, the nearest set that has not. */
 function untriedSet(explorer: SurrogateExplorer, order: readonly number[], size: number): number[] | undefined {
   for (let skipped = 0; skipped <= Math.min(EDGE, size); skipped++) {
-    const units = admitted(explorer, skipped === 0 ? order : order.toSpliced(size - skipped, 1), size);
+    const units = explorer.attempts.admitted(skipped === 0 ? order : order.toSpliced(size - skipped, 1), size);
     if (units.length === size && !explorer.hasTried(units)) return units;
   }
   return undefined;
@@ -77,7 +53,7 @@ function* retry(explorer: SurrogateExplorer, incumbent: Incumbent): Task<void> {
     if (explorer.isSmooth && misses >= SMOOTH_PATIENCE) return;
     const least = explorer.isSmooth ? Math.max(1, Math.floor(SMOOTH_REACH * incumbent.size)) : 1;
     const top = highest(influences.values, allowed, incumbent.size + EDGE, Number.NEGATIVE_INFINITY);
-    // Where the set's own rows are not the top ones, the guide may be what is wrong.
+    // Where the set's own rows are not the top ones, the surrogate may be what is wrong.
     const own = byScore(incumbent.units, influences.values);
     let best = { units: undefined as number[] | undefined, saving: WORTH_TRYING };
     for (
@@ -97,40 +73,27 @@ function* retry(explorer: SurrogateExplorer, incumbent: Incumbent): Task<void> {
 }
 
 /** Tries every set of each size in turn, while the budget covers all of a size. Returns the first size not ruled out. */
-function* enumerate(explorer: SurrogateExplorer, incumbent: Incumbent, spare: () => number): Task<number> {
-  const { spec, classCounts } = explorer.limits;
-  const singles = [...spec.allowed.keys()].flatMap((unit) => (spec.allowed[unit] ? [[unit]] : []));
+function* enumerate(explorer: SurrogateExplorer, incumbent: Incumbent, { allowed }: SearchSpec): Task<number> {
+  const { limits, attempts } = explorer;
+  const singles = [...allowed.keys()].flatMap((unit) => (allowed[unit] ? [[unit]] : []));
   let size = 1;
   for (; size < incumbent.size && size <= singles.length; size++) {
-    if (countSubsets(singles, size)[size] > spare() + explorer.tried.length) break;
+    if (countSubsets(singles, size)[size] > attempts.spare + explorer.tried.length) break;
     const open = [...subsets(singles, size)].filter(
-      (units) =>
-        classCounts.allows(units) &&
-        rowsOf(spec.grouping, units).length <= (spec.maxK ?? Infinity) &&
-        !explorer.hasTried(units),
+      (units) => limits.classCounts.allows(units) && attempts.fitsLimit(units) && !explorer.hasTried(units),
     );
-    if (open.length > spare()) break;
+    if (open.length > attempts.spare) break;
     for (const units of open) if (explorer.limits.outOfTime() || (yield* incumbent.visit(units))) return size;
   }
   return size;
 }
 
-export async function surrogateSearch(search: SurrogateSearch): Promise<SearchResult> {
+export async function surrogateSearch(search: TrainerSearch): Promise<SearchResult> {
   const { spec, classCounts, budget, stop } = search;
-  const { grouping, maxK = Infinity, timeLimit = Infinity } = spec;
-  const deadline = performance.now() + 1000 * timeLimit;
-  let [tried, lowerBound] = [0, 1];
-  let best: readonly number[] | undefined;
-  const spare = (): number => budget - tried;
-  const outOfTime = (): boolean => spare() <= 0 || performance.now() > deadline;
-  const explorer = new SurrogateExplorer({ spec, classCounts, outOfTime }, async (units) => {
-    const attempt = await search.retrain(units);
-    if (units.length === 0) return attempt;
-    const fits = rowsOf(grouping, units).length <= maxK;
-    if (attempt.margin < 0 && fits && units.length < (best?.length ?? Infinity)) best = units;
-    search.onAttempt(++tried, best);
-    return attempt;
-  });
+  const attempts = new Attempts(search);
+  const limits = { spec: { ...spec, allowed: attempts.allowed }, classCounts, outOfTime: () => attempts.isOver };
+  const explorer = new SurrogateExplorer(limits, attempts);
+  let lowerBound = 1;
   const incumbent = new Incumbent(explorer);
   const firstInfluences = explorer.perUnit();
 
@@ -140,14 +103,18 @@ export async function surrogateSearch(search: SurrogateSearch): Promise<SearchRe
     const rounds = new Rounds(explorer, incumbent, preferenceOf(explorer, spec));
     yield* rounds.run(Math.ceil(budget / 2));
     if (!incumbent.units) {
-      yield* widen(explorer, incumbent, search.supporters, () => Math.ceil(spare() / 2));
+      yield* widen(explorer, incumbent, search.supporters);
       yield* rounds.run();
     }
     // What follows looks only for fewer rows.
-    if (spec.preference && best) return;
+    if (spec.preference && attempts.best) return;
     yield* retry(explorer, incumbent);
     // A set over the limit on rows must not end the enumeration.
-    lowerBound = yield* enumerate(explorer, best === incumbent.units ? incumbent : new Incumbent(explorer), spare);
+    lowerBound = yield* enumerate(
+      explorer,
+      attempts.best === incumbent.units ? incumbent : new Incumbent(explorer),
+      spec,
+    );
   }
   try {
     await explorer.run(explore());
@@ -155,6 +122,7 @@ export async function surrogateSearch(search: SurrogateSearch): Promise<SearchRe
     if (!stop?.aborted) throw error;
   }
 
+  const { best, tried } = attempts;
   if (best)
     return {
       status: "flipped",
@@ -170,12 +138,7 @@ export async function surrogateSearch(search: SurrogateSearch): Promise<SearchRe
       lowerBound,
     );
   }
-  const reason = incumbent.units
-    ? `The smallest set found has ${rowsOf(grouping, incumbent.units).length} rows, and the limit is ${maxK}.`
-    : stop?.aborted
-      ? "The search was stopped before a set was found."
-      : performance.now() > deadline
-        ? "The time limit passed before a set was found."
-        : `No allowed set flipped the prediction in ${counted(tried, "retraining")}.`;
+  if (!incumbent.units) return attempts.notFound(lowerBound);
+  const reason = `The smallest set found has ${rowsOf(spec.grouping, incumbent.units).length} rows, and the limit is ${spec.maxK}.`;
   return noSet("not-found", reason, tried, lowerBound);
 }

@@ -6,6 +6,7 @@ import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { FlipRecord, IdList, RecordQuery } from "../record/record.js";
 import { isMissing } from "../table/cells.js";
+import { hasReruns } from "./check-reruns.js";
 import { canonical, type Findings, quote } from "./findings.js";
 
 type ListName = "protect" | "only" | "exclude";
@@ -118,7 +119,8 @@ export function checkJudge(model: Model, record: FlipRecord, findings: Findings)
     const isPapers = record.method === "greedy" || record.method === "iterative";
     findings.require(!isPapers, "method", "the paper's methods need flipset's own frozen model");
   }
-  if (record.controls) findings.skip("The controls were not run again.");
+  if (record.controls && !hasReruns(record)) findings.skip("The controls were not run again.");
+  else if (record.controls?.randomFlips) findings.skip("The random sets were not tried again.");
   if (record.retrainings !== undefined) findings.skip("The number of retrainings was not checked.");
   return suits.every(Boolean);
 }

@@ -3,6 +3,7 @@
 import type { Model } from "../model/model.js";
 import type { FlipRecord, Prediction, RepairCase, RepairRecord } from "../record/record.js";
 import { isRight, repairStatus } from "../record/repair.js";
+import { checkRerunCounts, hasReruns } from "./check-reruns.js";
 import { checkTraits } from "./check-traits.js";
 import { canonical, Findings, quote } from "./findings.js";
 
@@ -11,7 +12,7 @@ const TOLERANCE = 1e-5;
 
 /** A case as a record of its own. It claims a flip where the repair changes its label to the right one. */
 export function recordOfCase(repair: RepairRecord, { query, status, before, after }: RepairCase): FlipRecord {
-  const { cases, common, fewest, others, ...shared } = repair;
+  const { cases, common, fewest, others, controls, ...shared } = repair;
   const isFlip = status === "corrected" && before.label !== query.label;
   const settings = { positive: before.label, ...repair.settings, ...(isFlip && { target: query.label }) };
   return {
@@ -53,7 +54,9 @@ function bearsOutStatus(model: Model, { settings: { margin }, cases }: RepairRec
 export function checkRepairStory(model: Model, repair: RepairRecord, findings: Findings): void {
   const { k, rows, cases, settings, fewest, others } = repair;
   findings.equal("k", k, rows.length, "its rows number");
-  findings.equal("status", repair.status, repairStatus(cases), "its cases amount to");
+  findings.equal("status", repair.status, repairStatus(repair), "its cases amount to");
+  checkRerunCounts(repair, findings);
+  if (repair.controls && !hasReruns(repair)) findings.skip("The controls were not run again.");
   findings.require(k <= (settings.maxK ?? k), "settings.maxK", `the set has ${k} rows, which is more`);
   for (const [at, each] of cases.entries()) {
     const own = new Findings(findings, `cases[${at}]`);

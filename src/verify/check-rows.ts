@@ -2,10 +2,11 @@ import type { Model } from "../model/model.js";
 import { newLabelsOf } from "../query/records.js";
 import type { FlipRecord } from "../record/record.js";
 import type { Edit } from "../solver/problem.js";
+import { checkRerunCounts } from "./check-reruns.js";
 import { checkTraits } from "./check-traits.js";
 import { type Findings, quote } from "./findings.js";
 
-const WITH_SET: readonly string[] = ["flipped", "unconfirmed", "unchanged"];
+const WITH_SET: readonly string[] = ["flipped", "unstable", "unconfirmed", "unchanged"];
 const WITHOUT_SET: readonly string[] = ["not-found", "impossible"];
 const METHODS: readonly string[] = ["search", "greedy", "iterative", "whatif"];
 /** A later version may add statuses and methods, but only of this form. */
@@ -40,6 +41,7 @@ export function checkConsistency(record: FlipRecord, findings: Findings): void {
   }
   if (WITH_SET.includes(status)) findings.require(after !== null, "after", `${quote(status)} needs a prediction`);
 
+  checkRerunCounts(record, findings);
   if (status === "flipped" && rows.length > 0) {
     findings.require(lowerBound <= rows.length, "lowerBound", `${lowerBound} is more than the ${rows.length} listed`);
   }

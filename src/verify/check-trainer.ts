@@ -4,9 +4,11 @@ import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { queriesFromRecords } from "../query/queries.js";
 import { predictionOf } from "../query/records.js";
-import type { FlipRecord, Prediction, Settings } from "../record/record.js";
+import type { FlipRecord, Prediction, RepairRecord, Settings } from "../record/record.js";
+import { isRight } from "../record/repair.js";
 import type { Edit } from "../solver/problem.js";
 import { checkFigureFields } from "./check-probabilities.js";
+import { hasReruns, repeatReruns } from "./check-reruns.js";
 import { Findings, quote } from "./findings.js";
 
 /** A record chooses its own `repeats`, and each is a training. */
@@ -44,19 +46,34 @@ export class TrainerChecker {
     const { first, last, query } = await this.#retrain(handle, record, edit);
     const before = predictionOf(handle, first, positiveOf(handle, first));
     if (last === null) {
-      findings.require(false, "rows", "they leave a class without rows, so no model can be trained");
+      findings.require(false, "rows", "no model can be trained after these changes");
       return { before };
     }
-    const lead = last ? leadOf(record.settings, first, last) : 0;
+    const lead = last ? leadOf(handle, record.settings, first, last) : 0;
     const flipped = lead > 0;
     const after = last && predictionOf(handle, last, positiveOf(handle, first));
     const answers = { before, ...(after && { after }) };
     const own = new Findings();
     compare(record, answers, own);
-    if (after && ["flipped", "unchanged"].includes(record.status)) {
+    if (after && ["flipped", "unstable", "unchanged"].includes(record.status)) {
       const message = `the record has ${quote(record.status)}, but the trainer's answer is ${flipped ? "a" : "no"} flip`;
-      own.require(record.status === "flipped" ? flipped : lead <= TOLERANCE, "status", message);
+      own.require(record.status === "unchanged" ? lead <= TOLERANCE : flipped, "status", message);
     }
+    if (edit && hasReruns(record) && own.differences.length === 0) {
+      const claim = {
+        cases: query,
+        edit,
+        holds: ([each]: readonly Outcome[]) => leadOf(handle, record.settings, first, each) > 0,
+      };
+      await repeatReruns(handle, record, claim, ([{ label }]) => label !== first.label, this.signal, own);
+    }
+    if (
+      record.status === "flipped" &&
+      judgeOf(handle).training?.noisy &&
+      !(hasReruns(record) && record.controls?.tried)
+    )
+      findings.skip("The trainer is noisy, and this flip was not held to reruns. It concerns the one seed alone.");
+    for (const cause of own.doubts) findings.doubt(cause);
     if (own.differences.length === 0) return answers;
 
     const cause = await this.#causeForDoubt(record, edit, query, [first, last]);
@@ -68,6 +85,26 @@ export class TrainerChecker {
     return answers;
   }
 
+  /** A repair's reruns count only if all the cases that it got right stay right together. */
+  async checkRepairReruns(repair: RepairRecord, edit: Edit, findings: Findings): Promise<void> {
+    if (!hasReruns(repair) || findings.differences.length + findings.doubts.size > 0) return;
+    const { model, signal } = this;
+    const { margin, threshold, repeats = 1 } = repair.settings;
+    const handle = this.#handle(repeats);
+    const cases = await queriesFromRecords(
+      handle,
+      repair.cases.map(({ query }) => query),
+      { signal },
+    );
+    const holds = (outcomes: readonly Outcome[]): boolean =>
+      repair.cases.every((each, at) => {
+        const target = each.query.label;
+        const other = { label: Number(target === model.classes[0]) };
+        return !isRight(each) || leadOf(model, { margin, threshold, target }, other, outcomes[at]) > 0;
+      });
+    await repeatReruns(handle, repair, { cases, edit, holds }, holds, signal, findings);
+  }
+
   /** What no trainer could have given, however random. */
   #checkOwnStory({ before, after, status }: FlipRecord, findings: Findings): void {
     const { classes, summary } = this.model;
@@ -77,8 +114,8 @@ export class TrainerChecker {
       checkFigureFields(field, claimed, classes.length > 2 ? [one, all] : [one], findings);
       findings.require(classes.includes(claimed.label), `${field}.label`, `the model has no ${quote(claimed.label)}`);
     }
-    const unmoved = status === "flipped" && after?.label === before.label;
-    findings.require(!unmoved, "status", 'the record has "flipped", but the same label before and after');
+    const unmoved = (status === "flipped" || status === "unstable") && after?.label === before.label;
+    findings.require(!unmoved, "status", `the record has ${quote(status)}, but the same label before and after`);
   }
 
   #handle(repeats: number): Model {
@@ -112,9 +149,14 @@ export class TrainerChecker {
 }
 
 /** How far an outcome is past all that a flip needs. It is positive only for a flip. */
-function leadOf({ threshold, margin }: Settings, first: Outcome, last: Outcome): number {
+function leadOf(
+  { classes }: Model,
+  { threshold, margin, target }: Pick<Settings, "threshold" | "margin" | "target">,
+  first: Pick<Outcome, "label">,
+  last: Outcome,
+): number {
   const { label, probabilities, scores, declared } = last;
-  if (label === first.label) return 0;
+  if (label === first.label || classes[label] !== (target ?? classes[label])) return 0;
   if (declared && margin === 0) return Number.POSITIVE_INFINITY;
   if (probabilities?.length === 2) return (label === 1 ? 1 : -1) * (probabilities[1] - threshold) - margin;
   const figures = probabilities ?? scores;

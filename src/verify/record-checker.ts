@@ -159,6 +159,7 @@ export class RecordChecker {
       if (this.#options.rebuildFeatures && record.status === "flipped" && findings.differences.length === 0)
         survivals.push(await this.#solver.survival(record, edit, query, own));
     }
+    if (repair.settings.trainer) await this.#trainer.checkRepairReruns(repair, edit, findings);
     const rebuilt = survivals.find((each) => !each?.survives) ?? survivals[0];
     return {
       cases: { total: records.length, right: repair.cases.filter(isRight).length },

@@ -1,61 +1,9 @@
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { audit, explain, fit, rank, whatIf } from "../../src/index.js";
 import { modelFromBytes, modelToBytes } from "../../src/io/model-file.js";
-import { randomness } from "../reference.js";
+import { CENTRES, decisionAfter, fitted, points, query, voter } from "../judge/voter.js";
 import { mailRows, QUERY } from "../verify/examples.js";
 
-const CENTRES = { north: [0, 1], east: [1, 0], west: [-1, 0] };
-
-function points(labels = ["north", "east"], count = 90) {
-  const random = randomness(3);
-  return Array.from({ length: count }, (_, row) => {
-    const label = labels[row % labels.length];
-    const [x, y] = CENTRES[label].map((centre) => centre + 0.7 * random.normal());
-    return { id: `p${row}`, x, y, label, site: `s${row % 15}` };
-  });
-}
-
-/** A kernel vote, which is nothing like the guide. */
-function votes(rows, labels, classes, { x, y }) {
-  const totals = classes.map(() => 1e-3);
-  for (const [at, row] of rows.entries())
-    totals[classes.indexOf(labels[at])] += Math.exp(-4 * ((row.x - x) ** 2 + (row.y - y) ** 2));
-  return totals.map((total) => total / totals.reduce((sum, each) => sum + each));
-}
-
-const voter = (field = "probabilities") =>
-  vi.fn(async ({ rows, labels, classes }) => ({
-    predict: (cases) => {
-      const shares = cases.map(({ values }) =>
-        votes(
-          rows.map((row) => row.values),
-          labels,
-          classes,
-          values,
-        ),
-      );
-      return { [field]: field === "scores" ? shares.map((each) => each.map(Math.log)) : shares };
-    },
-  }));
-
-/** The decision after a record's changes, by the vote itself. */
-function decisionAfter(rows, record, query) {
-  const to = new Map(record.changes?.map((change) => [change.row, change.to]));
-  const kept = rows
-    .map((row, at) => ({ ...row, label: to.get(at) ?? row.label }))
-    .filter((_, at) => to.get(at) || !record.rows.includes(at));
-  const classes = Object.keys(CENTRES);
-  const shares = votes(
-    kept,
-    kept.map(({ label }) => label),
-    classes,
-    query,
-  );
-  return classes[shares.indexOf(Math.max(...shares))];
-}
-
-const query = { x: 0.3, y: 0.6 };
-const fitted = (rows, trainer, options = {}) => fit(rows, { trainer, ignore: "site", ...options });
 const keysOf = (trainer) => trainer.mock.calls.map(([{ rows, labels }]) => `${rows.map(({ row }) => row)}${labels}`);
 
 describe.each([
@@ -90,7 +38,7 @@ test("no set is trained twice, even when the question is asked again", async () 
   expect((await whatIf(model, query, { remove: record.ids })).after).toEqual(record.after);
   // But for all the rows, which fit trains on twice to see whether the answers repeat.
   expect(new Set(keysOf(trainer)).size).toBe(keysOf(trainer).length - 1);
-  expect(trainer).toHaveBeenCalledTimes(2 + record.retrainings + 10);
+  expect(trainer).toHaveBeenCalledTimes(6 + record.retrainings + 10);
 });
 
 test("an audit gives each row what explain gives it alone", async () => {
@@ -131,9 +79,10 @@ test("the controls tell luck from cause", async () => {
     predict: (cases) => ({ probabilities: cases.map(() => (rows.length === 90 ? 0.6 : 0.4)) }),
   });
   expect((await explain(await fitted(points(), fickle), query)).controls).toEqual({
-    tried: 5,
-    randomFlips: 5,
-    held: 5,
+    tried: 10,
+    randomFlips: 10,
+    held: 10,
+    unchangedFlips: 10,
   });
   expect((await explain(await fitted(points(), voter()), query)).controls.randomFlips).toBe(0);
 });
@@ -147,7 +96,7 @@ test("a trainer that does not repeat itself is named, and repeats average its se
   expect((await fitted(points(), drifting)).warnings.join()).toMatch(/two different models.*`repeats`/);
 
   const seeded = async ({ seed }) => ({
-    predict: (cases) => ({ probabilities: cases.map(() => [0.9, 0.3, 0.6][seed]) }),
+    predict: (cases) => ({ probabilities: cases.map(() => [0.9, 0.3, 0.6][seed % 3]) }),
   });
   const model = await fitted(points(), seeded);
   expect((await whatIf(model, query, { repeats: 3 })).before.probability).toBeCloseTo(0.6, 12);

@@ -19,6 +19,7 @@ import {
   idFilesOf,
   type ModelFlags,
   type OutputFlags,
+  parseCount,
   parseNumber,
   type QueryFlags,
   readIdList,
@@ -37,6 +38,8 @@ interface WhatIfFlags extends ModelFlags, QueryFlags, JudgeFlags, OutputFlags {
   reason?: string[];
   target?: string;
   margin?: number;
+  controls?: number;
+  jobs?: number;
   test?: string;
   testMatrix?: string;
 }
@@ -55,6 +58,8 @@ export function register(program: Command): void {
     .option("--reason <id=text>", "why a row is changed; repeat it for more rows", collect)
     .option("--target <label>", "count a flip only if this label then wins")
     .option("--margin <p>", "count a flip only this far past the threshold, or the runner-up", parseNumber)
+    .option("--controls <n>", "under a noisy trainer: the reruns that a flip must hold in (default: 10)", parseCount)
+    .option("--jobs <n>", "with a trainer: the copies of it to run (default: 1)", parseCount)
     .optionsGroup("Other cases:")
     .option("--test <file>", "list the decisions in this table that change too")
     .option("--test-matrix <file>", "that table's ready-made features");
@@ -74,7 +79,7 @@ async function run(
   flags: WhatIfFlags,
   program?: TrainerProgram,
 ): Promise<void> {
-  const { test, testMatrix, report, redact, target, margin } = flags;
+  const { test, testMatrix, report, redact, target, margin, controls } = flags;
   const remove = (await readIdList(flags.remove, "--remove")) ?? [];
   const relabel = (await readIdList(flags.relabel, "--relabel")) ?? [];
   if (remove.length + relabel.length === 0) {
@@ -96,7 +101,7 @@ async function run(
   const queries = await readQuery(model, text, flags);
   const testQueries = tests && (await predicted(model, tests));
   const record = await withStatus("Retraining…", () =>
-    whatIfPrepared(model, queries, { remove, relabel, reasons, target, margin, redact, testQueries }),
+    whatIfPrepared(model, queries, { remove, relabel, reasons, target, margin, controls, redact, testQueries }),
   );
   warn(record.warnings);
 
