@@ -143,8 +143,10 @@ export async function whatIfPrepared(
       after.probability === undefined || after.probabilities
         ? ["Another label leads", "Two labels are level"]
         : ["The probability crosses the threshold", "The probability lands on the threshold"];
-    record.reason =
-      settings.margin > 0
+    const isRetuned = settings.rebuildFeatures && model.manifest.summary.tunedThreshold;
+    record.reason = isRetuned
+      ? `${passes}, but not clearly both that one and the one that a second fit would tune.`
+      : settings.margin > 0
         ? `${passes}, but by less than the margin of ${settings.margin}.`
         : `${ties}, and a tie is not a flip.`;
   }

@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import { badOption } from "../base/options.js";
 import type { ResampleOptions } from "../cause/resamples.js";
 import type { TrainerProgram } from "../io/trainer-program.js";
-import { judged } from "../judge/choose.js";
+import { type Asked, judged, judgeOf } from "../judge/choose.js";
 import type { FindOptions } from "../judge/judge.js";
 import { frozenParts } from "../judge/rebuilt.js";
 import type { Model } from "../model/model.js";
@@ -37,18 +37,20 @@ export function addTrainerFlags(command: Command): Command {
 export function addJudgeFlags(command: Command, controls?: string): Command {
   addTrainerFlags(command)
     .optionsGroup(GROUP)
-    .option("--repeats <n>", "judge each set by the trainer's mean over n seeds (default: 1)", parseCount)
-    .option("--rebuild-features", "for a built-in model: start every retraining from the raw rows");
+    .option("--repeats <n>", "judge each set by the trainer's mean over n seeds (default: 1)", parseCount);
   if (controls !== undefined) {
     command
-      .option("--retrainings <n>", "with either: the most sets to try for a query (default: 30)", parseCount)
+      .option("--retrainings <n>", "the most sets to try for a query (default: 30)", parseCount)
       .option(
         "--controls <n>",
         `the reruns that a noisy trainer's flip must hold in (default: 10; if smooth, ${controls})`,
         parseCount,
       );
   }
-  return command.optionsGroup("Options:");
+  return command
+    .optionsGroup("Options:")
+    .option("--rebuild-features", "retrain as a second fit would (default, except with --prove or --method)")
+    .option("--no-rebuild-features", "keep TF-IDF, the vocabulary, scaling and balanced weights frozen");
 }
 
 /** Gives the work the program that --trainer names, if any, and sees that it ends however the work does. */
@@ -71,15 +73,19 @@ export async function withProgram<T>(
   );
 }
 
-export function underJudge(model: Model, { repeats, rebuildFeatures }: JudgeFlags, program?: TrainerProgram): Model {
-  return judged(model, { trainer: program?.trainer, repeats, rebuildFeatures });
+export function underJudge(model: Model, flags: JudgeFlags & Asked, program?: TrainerProgram): Model {
+  const { repeats, rebuildFeatures, prove, method } = flags;
+  return judged(model, { trainer: program?.trainer, repeats, rebuildFeatures, prove, method });
 }
 
-/** One line on what a built-in model's retrainings leave as it was, if that matters. */
+/** One line on what the retrainings leave as it was, if a second `fit` would not. */
 export function frozenNote(model: Model): string | undefined {
   const parts = frozenParts(model);
-  if (parts.length === 0) return undefined;
-  return `Frozen in every retraining: ${parts.join(", ")}. --rebuild-features starts from the raw rows.`;
+  if (parts.length === 0 || judgeOf(model).settings.rebuildFeatures) return undefined;
+  return (
+    `Frozen in every retraining: ${parts.join(", ")}. A second fit on the edited file may decide otherwise. ` +
+    "They are rebuilt without --no-rebuild-features, --prove and the paper's methods."
+  );
 }
 
 /** A set may have taken hours to find, so it is presented after Ctrl-C too, and before a trainer's failure. */

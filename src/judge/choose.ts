@@ -1,8 +1,10 @@
 import type { InputError } from "../base/errors.js";
 import { badOption, CALLBACK, checkValues, option, type Rules, SWITCH, wholeFrom } from "../base/options.js";
 import { checkModel, type Model } from "../model/model.js";
+import type { Method } from "../record/record.js";
 import type { Judge } from "./judge.js";
-import { frozenParts, rebuildingTrainer } from "./rebuilt.js";
+import { frozenParts } from "./rebuilt.js";
+import { RebuiltJudge } from "./rebuilt-judge.js";
 import { SolverJudge } from "./solver.js";
 import type { Trainer } from "./trainer.js";
 import { TrainerJudge } from "./trainer-judge.js";
@@ -12,7 +14,10 @@ import { Trainings } from "./trainings.js";
 export interface JudgeOptions {
   /** The user's own training, for a model that was fitted with one. `fit`'s is used if none is given. */
   trainer?: Trainer;
-  /** For a built-in model: start every retraining from the raw rows, with no feature or class weight frozen. */
+  /**
+   * For a built-in model: each retraining fits the features and balanced weights again, as a second `fit` would. The
+   * default is true, except with `prove` and the paper's methods, which concern frozen features.
+   */
   rebuildFeatures?: boolean;
   /** With a trainer: judge each set by the mean over this many seeds. Default 1. */
   repeats?: number;
@@ -26,6 +31,12 @@ export const JUDGE_RULES: Rules<JudgeOptions> = {
   repeats: wholeFrom(1),
   jobs: wholeFrom(1),
 };
+
+/** The part of a question that says whether the features are frozen. */
+export interface Asked extends Pick<JudgeOptions, "rebuildFeatures"> {
+  prove?: boolean;
+  method?: Method;
+}
 
 const chosen = new WeakMap<Model, { judge: Judge; trainer?: Trainer }>();
 
@@ -52,7 +63,7 @@ const needsTrainer = (): InputError =>
   );
 
 /** The same model, under the judge that the options name. A `fresh` judge remembers no earlier training. */
-export function judged(model: Model, options: JudgeOptions, fresh = false): Model {
+export function judged(model: Model, options: JudgeOptions & Asked, fresh = false): Model {
   checkModel(model);
   checkValues(options, JUDGE_RULES);
   const { trainer = chosen.get(model)?.trainer, rebuildFeatures } = options;
@@ -69,22 +80,28 @@ export function judged(model: Model, options: JudgeOptions, fresh = false): Mode
   if (trainer) throw badOption(`This is a built-in model, so ${option("trainer")} has no use. Give it to fit first.`);
   if (options.repeats !== undefined)
     throw badOption(`${option("repeats")} is for a trainer. A built-in model has no seed.`);
-  if (!rebuildFeatures) return model;
-  if (frozenParts(model).length === 0) {
-    if (model.recipe.kind !== "matrix") return model;
+  if (rebuildFeatures && model.recipe.kind === "matrix" && frozenParts(model).length === 0) {
     throw badOption(
       `Ready-made features cannot be rebuilt. To judge by the pipeline that made them, fit with ${option("trainer")}.`,
     );
   }
-  const rebuilding = model.memo.of(rebuildingTrainer, () => rebuildingTrainer(model));
-  const asBuiltIn = { settings: { rebuildFeatures: true }, prepare: async (queries: unknown) => queries };
-  chosen.set(handle, { judge: Object.assign(trainerJudge(model, rebuilding, {}, fresh), asBuiltIn) });
+  return frozenAsAsked(model, options);
+}
+
+/** A built-in model under the judge that suits one question. Where the question does not say, its judge stays. */
+export function frozenAsAsked(model: Model, { rebuildFeatures, prove, method = "search" }: Asked): Model {
+  if (model.summary.trainer || (rebuildFeatures === undefined && !prove && method === "search")) return model;
+  const handle = model.handle();
+  chosen.set(handle, { judge: rebuildFeatures ? builtInJudge(model) : new SolverJudge(model) });
   return handle;
 }
+
+const builtInJudge = (model: Model): Judge =>
+  frozenParts(model).length > 0 ? new RebuiltJudge(model) : new SolverJudge(model);
 
 export function judgeOf(model: Model): Judge {
   const judge = chosen.get(model)?.judge;
   if (judge) return judge;
   if (model.summary.trainer) throw needsTrainer();
-  return new SolverJudge(model);
+  return builtInJudge(model);
 }

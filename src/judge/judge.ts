@@ -6,7 +6,7 @@ import type { Matrix } from "../linalg/matrix.js";
 import type { Logits } from "../loss/loss.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
-import type { FlipRecord, Settings } from "../record/record.js";
+import type { Action, FlipRecord, Settings } from "../record/record.js";
 import { type Edit, rowLogits, taskOf } from "../solver/problem.js";
 import type { Outcome } from "../task/outcome.js";
 
@@ -94,6 +94,8 @@ export interface Judge {
   readonly settings: Pick<Settings, "trainer" | "rebuildFeatures" | "repeats">;
   /** Whether each retraining is dear, so that none is made unasked. */
   readonly costly: boolean;
+  /** Whether the proofs and the paper's methods hold for this action. They assume the built-in model on frozen features. */
+  canProve?(action: Action): boolean;
   readonly training?: TrainerFacts;
   /** Adds whatever `outcomeOf` will need. */
   prepare(queries: Queries, options: RunOptions): Promise<Queries>;

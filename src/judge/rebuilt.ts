@@ -1,28 +1,26 @@
-// The built-in model trained from the raw rows, with nothing frozen but l2, the threshold and each column's kind.
+// What a second `fit` changes, and that fit's problem made from the raw cells by `fit`'s own code, for `verify`.
 
 import { InputError } from "../base/errors.js";
 import { isNumeric } from "../features/column-kinds.js";
 import { applyTable, type Cells, cellsOfRecords, fitTable, textsOf } from "../features/columns.js";
-import { breathe, isWordRecipe } from "../features/recipe.js";
+import { isWordRecipe } from "../features/recipe.js";
 import { applyWords, fitWords } from "../features/words.js";
 import { inLayoutOf, selectRows } from "../linalg/build-matrix.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
-import { featuresOfRecords, gatherRows } from "../model/queries.js";
 import type { RecordQuery } from "../record/record.js";
 import { balancedWeights, classTotals, type Edit, newLabel, type Problem, rowsAfter } from "../solver/problem.js";
-import { train } from "../solver/train.js";
-import { outcomeUnder } from "./judge.js";
-import type { Case, Trainer } from "./trainer.js";
+import { isTrimmed, wordsOf } from "./refittable.js";
 
-/** What a retraining leaves as it was, though starting over would change it. */
-export function frozenParts({ recipe, manifest: { settings } }: Model): string[] {
-  const words = recipe.kind === "table" ? recipe.text?.words : isWordRecipe(recipe) ? recipe : undefined;
+/** What a second `fit` would change, and a retraining on frozen features does not. */
+export function frozenParts({ recipe, manifest: { settings, summary } }: Model): string[] {
+  const words = wordsOf(recipe);
   const parts = [
     words?.kind === "tfidf" && "TF-IDF weights",
-    words && (words.minDf !== 1 || words.maxFeatures !== null) && "trimmed vocabulary",
+    words && isTrimmed(words) && "trimmed vocabulary",
     recipe.kind === "table" && recipe.columns.some(isNumeric) && "column scaling",
     settings.classWeight === "balanced" && "balanced class weights",
+    summary.tunedThreshold && "tuned threshold",
   ];
   return settings.trainer ? [] : parts.filter((part) => typeof part === "string");
 }
@@ -30,10 +28,9 @@ export function frozenParts({ recipe, manifest: { settings } }: Model): string[]
 /** All that `rebuild` makes again, including what is bound to come out the same. */
 export function rebuiltParts(model: Model): string[] {
   const { recipe } = model;
-  const frozen = frozenParts(model).filter((part) => part !== "trimmed vocabulary");
-  const hasWords = isWordRecipe(recipe) || (recipe.kind === "table" && recipe.text?.words);
+  const frozen = frozenParts(model).filter((part) => part !== "trimmed vocabulary" && part !== "tuned threshold");
   const hasCategories = recipe.kind === "table" && recipe.columns.some(({ kind }) => kind === "category");
-  return [...(hasWords ? ["vocabulary"] : []), ...(hasCategories ? ["categories"] : []), ...frozen];
+  return [...(wordsOf(recipe) ? ["vocabulary"] : []), ...(hasCategories ? ["categories"] : []), ...frozen];
 }
 
 export interface Rebuilt {
@@ -93,42 +90,4 @@ function refitFeatures(
   if (recipe.kind !== "table") return { features: selectRows(model.problem.features, kept) };
   const fitted = fitTable(recipe.columns, recipe.text, cells);
   return { ...fitted, apply: (cases) => applyTable(fitted.recipe, cellsOfRecords(recipe, cases)).features };
-}
-
-/** The rebuilt pipeline, as a trainer like any other. */
-export function rebuildingTrainer(model: Model): Trainer {
-  const { problem, classes, summary } = model;
-  const frozenOf = async (cases: readonly Case[]): Promise<Matrix> => {
-    const sources: (readonly [Matrix, number])[] = [];
-    for (const each of cases)
-      sources.push(
-        each.row === undefined ? [(await featuresOfRecords(model, [each])).features, 0] : [problem.features, each.row],
-      );
-    return gatherRows(model, sources);
-  };
-  return async ({ rows, labels, signal }) => {
-    await breathe(signal);
-    const labelOfRow = new Map(rows.map(({ row }, at) => [row, labels[at]]));
-    const all = [...problem.labels.keys()];
-    const times = new Uint8Array(all.length);
-    for (const { row } of rows) times[row as number]++;
-    const relabel = all.filter((row) => labelOfRow.has(row) && labelOfRow.get(row) !== classes[problem.labels[row]]);
-    const to = Object.fromEntries(relabel.map((row) => [row, classes.indexOf(labelOfRow.get(row) as string)]));
-    const rebuilt = rebuild(model, { times, relabel, to });
-    const coefficients = train(rebuilt.problem);
-    const featuresOf = (cases: readonly Case[]) => rebuilt.featuresOf(cases, () => frozenOf(cases));
-    return {
-      async predict(cases) {
-        const features = await featuresOf(cases);
-        return {
-          probabilities: cases.map((_, at) => outcomeUnder(model, coefficients, features, at).probabilities ?? []),
-        };
-      },
-      features: async (cases) => ({
-        ...(await featuresOf(cases)),
-        l2: problem.l2,
-        balanced: summary.settings.classWeight === "balanced",
-      }),
-    };
-  };
 }

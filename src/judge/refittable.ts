@@ -1,7 +1,15 @@
 // A model with the statistics that its features were fitted with, laid out so that any edit can refit them.
 
 import { isNumeric } from "../features/column-kinds.js";
-import { applyTable, type Cells, cellsOfRecords, readNumbers, textsOf, widthOf } from "../features/columns.js";
+import {
+  applyTable,
+  type Cells,
+  cellsOfRecords,
+  type NumericColumn,
+  readNumbers,
+  textsOf,
+  widthOf,
+} from "../features/columns.js";
 import { isWordRecipe, type Recipe } from "../features/recipe.js";
 import type { FittedNumbers, FittedStatistics, FittedWords, RawCases } from "../features/refit.js";
 import { applyWords, fitWords, type WordRecipe } from "../features/words.js";
@@ -28,6 +36,20 @@ export const wordsOf = (recipe: Recipe): WordRecipe | undefined =>
 
 export const isTrimmed = ({ minDf, maxFeatures }: WordRecipe): boolean => minDf !== 1 || maxFeatures !== null;
 
+/** Whether removing rows can let a term into the vocabulary. */
+export const canGainTerms = ({ minDf, maxFeatures, vocabulary }: WordRecipe): boolean =>
+  minDf < 1 || vocabulary.length === maxFeatures;
+
+/** A table's standardised columns, each with its place among the features and that of its flag for missing cells. */
+export function numberColumnsOf(recipe: Recipe): (NumericColumn & Pick<FittedNumbers, "column" | "flag">)[] {
+  let end = 0;
+  return (recipe.kind === "table" ? recipe.columns : []).flatMap((each) => {
+    const column = end;
+    end += widthOf(each);
+    return isNumeric(each) ? { ...each, column, flag: each.flagsMissing ? column + 1 : undefined } : [];
+  });
+}
+
 /** A copy that threads read without copying it again. A page that is not cross-origin isolated has only one. */
 function shared<Values extends Floats | Int32Array>(values: Values): Values {
   const Type = values.constructor as new (buffer: ArrayBufferLike) => Values;
@@ -45,22 +67,16 @@ export function refittable(model: Model): Refittable {
   };
   const own = wordsOf(recipe);
   const refitsWords = own && (own.kind === "tfidf" || isTrimmed(own));
-  const wide = own && (own.minDf < 1 || own.vocabulary.length === own.maxFeatures) && widened(model, own, cells);
+  const wide = own && canGainTerms(own) && widened(model, own, cells);
   const { problem, coefficients } = wide || model;
   const { shape } = problem.features;
   const words = refitsWords && fittedWords(wide ? wide.words : own, problem.features as SparseMatrix, wide || {});
 
-  const columns = recipe.kind === "table" ? recipe.columns : [];
-  const numeric = columns.filter(isNumeric);
-  const numbers: FittedNumbers[] = [];
-  let column = 0;
-  for (const each of columns) {
-    if (isNumeric(each)) {
-      const flag = each.flagsMissing ? column + 1 : undefined;
-      numbers.push({ column, flag, mean: each.mean, scale: each.scale, values: shared(readNumbers(each, cells)) });
-    }
-    column += widthOf(each);
-  }
+  const numeric = numberColumnsOf(recipe);
+  const numbers = numeric.map((each): FittedNumbers => {
+    const { column, flag, mean, scale } = each;
+    return { column, flag, mean, scale, values: shared(readNumbers(each, cells)) };
+  });
   return {
     problem,
     coefficients,

@@ -25,6 +25,8 @@ export interface Manifest {
     readonly layout?: TableLayout;
     /** A query's categories are matched by the rule that merged the training rows'. Older models take them as written. */
     readonly matchesSpellings?: true;
+    /** The threshold is the one with the best F1, so a second `fit` would choose it again. Older models do not say. */
+    readonly tunedThreshold?: true;
   };
   readonly warnings: readonly string[];
 }

@@ -149,7 +149,7 @@ export function checkModel(model: unknown): void {
 
 function summaryOf(manifest: Manifest, arrays: Arrays): ModelSummary {
   const { shape, classes, roles, recipe, settings } = manifest;
-  const { layout, matchesSpellings, ...summary } = manifest.summary;
+  const { layout, matchesSpellings, tunedThreshold, ...summary } = manifest.summary;
   const all = classes.map((label) => ({ label, rows: 0 }));
   for (let row = 0; row < shape[0]; row++) all[arrays.labels[row]].rows++;
   const features = featureColumns(manifest);

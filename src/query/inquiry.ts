@@ -82,44 +82,48 @@ export function settingsOf(model: Model, options: SearchOptions): Settings {
 const DEFAULT_RETRAININGS = 30;
 export const DEFAULT_RERUNS = 10;
 
-/** What only an outside judge has. Whatever cannot work under the model's judge is refused, before any training. */
+/** Refuses whatever the model's judge cannot do, before any training. */
+function checkAbilities(model: Model, options: SearchOptions): void {
+  const judge = judgeOf(model);
+  const { method = "search", action = "remove", prove } = options;
+  const stray = (["retrainings", "controls"] as const).find((name) => options[name] !== undefined);
+  if (stray && !judge.costly && !options.rebuildFeatures)
+    throw badOption(`${option(stray)} is for a search with ${option("trainer")}.`);
+  const unfit = method !== "search" ? option("method", method) : prove && option("prove");
+  if (!unfit) return;
+  if (model.summary.settings.softmax)
+    throw badOption(
+      `${unfit} is defined for two classes only, and this model has ${model.classes.length}. Leave it out.`,
+    );
+  if (method === "search" ? judge.canProve?.(action) : !judge.costly && !judge.settings.rebuildFeatures) return;
+  throw badOption(
+    `${unfit} rests on the mathematics of flipset's own frozen model, so it cannot go with ` +
+      `${option(judge.settings.trainer ? "trainer" : "rebuildFeatures")}. Leave it out.`,
+  );
+}
+
+/** Only a costly judge has one. */
 function budgetOf(
   model: Model,
   options: SearchOptions,
   defaultControls: number,
 ): Pick<Settings, "retrainings" | "controls"> {
-  const { costly, settings, training } = judgeOf(model);
-  const {
-    method = "search",
-    prove,
-    retrainings = DEFAULT_RETRAININGS,
-    controls = training?.noisy ? DEFAULT_RERUNS : defaultControls,
-  } = options;
-  const unfit = method !== "search" ? option("method", method) : prove && option("prove");
-  if (model.summary.settings.softmax && unfit)
-    throw badOption(
-      `${unfit} is defined for two classes only, and this model has ${model.classes.length}. Leave it out.`,
-    );
-  if (!costly) {
-    const stray = (["retrainings", "controls"] as const).find((name) => options[name] !== undefined);
-    if (!stray || options.rebuildFeatures) return {};
-    throw badOption(`${option(stray)} is for a search with ${option("trainer")} or ${option("rebuildFeatures")}.`);
-  }
+  const { costly, training } = judgeOf(model);
+  const { retrainings = DEFAULT_RETRAININGS, controls = training?.noisy ? DEFAULT_RERUNS : defaultControls } = options;
+  if (!costly) return {};
   if (options.prefer === "doubtful" && retrainings < FOLDS.costly) {
     throw badOption(
       `Measuring doubt takes ${FOLDS.costly} trainings of its own, which is more than ${option("retrainings", String(retrainings))} ` +
         `would spend on the search. Raise it, or give ${option("prefer", "fewest")}.`,
     );
   }
-  if (!unfit) return { retrainings, controls };
-  const judge = option(settings.trainer ? "trainer" : "rebuildFeatures");
-  throw badOption(
-    `${unfit} rests on the mathematics of flipset's own frozen model, so it cannot go with ${judge}. Leave it out.`,
-  );
+  return { retrainings, controls };
 }
 
 export function inquiryOf(model: Model, options: SearchOptions, defaultControls = 0): Inquiry {
-  return inquiryUnder(model, options, { ...settingsOf(model, options), ...budgetOf(model, options, defaultControls) });
+  const settings = settingsOf(model, options);
+  checkAbilities(model, options);
+  return inquiryUnder(model, options, { ...settings, ...budgetOf(model, options, defaultControls) });
 }
 
 /** For options that have been checked, and settings that may be a record's own. */

@@ -1,14 +1,15 @@
 import { createRequire } from "node:module";
 import { InputError } from "../base/errors.js";
 import { counted, shellWord } from "../base/wording.js";
+import { frozenParts } from "../judge/rebuilt.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import type { FlipRecord, IdList, Settings } from "../record/record.js";
 import { number, percent, shorten } from "../telling/figures.js";
 import type { ReportOptions } from "./document.js";
 import { type Content, facts, html, type Markup, section } from "./html.js";
-import { isOutside, judgeSection } from "./judging.js";
-import { replayScript } from "./replay.js";
+import { judgeSection } from "./judging.js";
+import { canReplay, replayScript } from "./replay.js";
 
 const METHODS = new Map([
   ["search", "Search, with every set retrained"],
@@ -47,7 +48,7 @@ export function closingSections(
   const { settings } = record;
   return [
     options.fromPython ? pythonCheckSection(options) : checkSection(model, settings, options, replay),
-    isOutside(settings) ? judgeSection(model, record) : frozenSection(model),
+    settings.trainer || settings.rebuildFeatures ? judgeSection(model, record) : frozenSection(model),
     settingsSection(model, record, options),
   ];
 }
@@ -83,7 +84,7 @@ function checkSection(model: Model, settings: Settings, options: ReportOptions, 
 <pre class="command">flipset verify ${files}${flag}</pre>${lists}
 <p class="note"><strong>The model file holds every training row.</strong> Give it to an auditor, never to the person
 who appeals.${options.redact ? " This report leaves out what the training rows say." : html` This report quotes training rows too: write it with <code>--redact</code> before it is passed on.`}</p>\n`,
-    replay && replayBlock(model, replay, modelFile),
+    replay && canReplay(model, replay.record) && replayBlock(model, replay, modelFile),
   );
 }
 
@@ -113,17 +114,21 @@ Keep the tight tolerance: sets land just past ${line}, and the default fit is to
 ${long && html`<pre class="on-paper"># Copy the next two lines in full from the HTML file.\n${abridged.join("\n")}\n${code}</pre>\n`}`;
 }
 
-function frozenSection({ problem, classes }: Model): Markup {
+function frozenSection(model: Model): Markup {
+  const { problem, classes, recipe } = model;
+  const parts = new Intl.ListFormat("en-GB").format(frozenParts(model));
   const weighted = problem.classWeights.some((weight) => weight !== 1);
   return section(
     "What was held frozen",
     html`<p>Retraining changed only the coefficients. The features (vocabulary, TF-IDF weights, column scaling or
 embeddings), the row and class weights${classes.length > 2 ? " and the penalty" : ", the penalty and the threshold"} stayed as they were first fitted.
 ${weighted && "A relabelled row takes the frozen weight of its new class."}</p>
-<p>For plain word counts and for pretrained vectors, that equals running everything again. For TF-IDF,
-scaled columns, a trimmed vocabulary and balanced class weights it does not: add <code>--rebuild-features</code> to the
-command above to see whether a flip survives. Ready-made features cannot be rebuilt here: only the pipeline that made
-them can tell.</p>\n`,
+<p>${
+      parts
+        ? html`Fitting the model again would change the ${parts}, so these flips and bounds may not hold for it. Add <code>--rebuild-features</code> to the command above to see whether a flip survives.`
+        : recipe.kind !== "matrix" && "For this model, that equals fitting it again."
+    }
+${recipe.kind === "matrix" && "Ready-made features cannot be rebuilt here: only the pipeline that made them can tell whether a flip survives that."}</p>\n`,
   );
 }
 

@@ -1,5 +1,6 @@
 import { DOUBT_MEANING, PARTICIPLES } from "../base/wording.js";
 import { commonTraits } from "../cause/common.js";
+import { frozenAsAsked } from "../judge/choose.js";
 import { factsOf } from "../model/facts.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
@@ -59,11 +60,12 @@ const MOST_IN_ALTERNATIVE = 10;
 
 /** One self-contained HTML page about a record from `explain` or `whatIf`. `verify` reads it back. */
 export async function explainReport(
-  model: Model,
+  given: Model,
   original: FlipRecord,
   asked: ExplainReportOptions = {},
 ): Promise<string> {
-  requireSameModel(model, original);
+  requireSameModel(given, original);
+  const model = frozenAsAsked(given, { rebuildFeatures: Boolean(original.settings.rebuildFeatures) });
   const options = { ...asked, redact: asked.redact || original.redacted };
   const facts = factsOf(model, options.names);
   const record: ReportedRecord = options.redact ? redacted(original) : original;

@@ -5,19 +5,19 @@ import type { Model } from "../model/model.js";
 import type { Estimator, FlipRecord, Settings } from "../record/record.js";
 import { facts, html, type Markup, section } from "./html.js";
 
-export const isOutside = ({ trainer, rebuildFeatures }: Settings): boolean => Boolean(trainer || rebuildFeatures);
-
-/** Whether a report may retrain, for each row's effect and doubt. An outside judge is asked for nothing. */
-export const measuresRows = (settings: Settings): boolean => !isOutside(settings);
+/** Whether a report may retrain, for each row's effect and doubt. A trainer is asked for nothing. */
+export const measuresRows = (settings: Settings): boolean => !settings.trainer;
 
 export function judgeSection(model: Model, { settings, estimator }: FlipRecord): Markup {
   const { rebuildFeatures, repeats = 1 } = settings;
   if (rebuildFeatures) {
+    const { tunedThreshold } = model.manifest.summary;
     const parts = new Intl.ListFormat("en-GB").format(frozenParts(model));
     return section(
       "What was rebuilt",
-      html`<p>Every retraining started from the raw rows, and rebuilt the ${parts} before it fitted the coefficients.
-The penalty, ${model.classes.length === 2 && "the threshold, "}the row weights and each column’s kind stayed as they were first fitted.</p>\n`,
+      html`<p>Every retraining rebuilt the ${parts} from the edited rows, as fitting the model again would.
+The penalty, ${model.classes.length === 2 && !tunedThreshold && "the threshold, "}the row weights and each column’s kind stayed as they were first fitted.
+${tunedThreshold && "A flip must pass both the first threshold and the new one."}</p>\n`,
     );
   }
   return section(

@@ -1,3 +1,4 @@
+import { canGainTerms, isTrimmed, numberColumnsOf, wordsOf } from "../judge/refittable.js";
 import { forEachInRow, isSparse, type Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import { actionsOf, editOf, newLabelsOf } from "../query/records.js";
@@ -24,6 +25,49 @@ function printing({ classes }: Model, after: Prediction): string[] {
   ];
 }
 
+/** The lines that fit the features again to the rows that are `kept`. The query is the last row of X meanwhile. */
+function refitting({ recipe, problem }: Model): string[] {
+  const [words, numbers] = [wordsOf(recipe), numberColumnsOf(recipe)];
+  const sparse = isSparse(problem.features);
+  const lines = [];
+  if (numbers.length > 0) {
+    const flags = numbers.map(({ column, flag = "None" }) => `${column}: ${flag}`);
+    const cells = (column: string): string => `X[:, ${column}]${sparse ? ".toarray().ravel()" : ""}`;
+    lines.push(
+      `for j, flag in {${flags.join(", ")}}.items():  # each number column, and its flag for missing cells`,
+      `    v = ${cells("j")}; known = np.ones(len(v), bool) if flag is None else ${cells("flag")} == 0`,
+      "    known[-1] &= j not in missing; rest = v[known & kept]",
+      "    X[:, [j]] = (known * (v - rest.mean()) / rest.std() if len(set(rest)) > 1 else 0 * v)[:, None]",
+    );
+  }
+  if (words && (words.idf || isTrimmed(words))) {
+    const first = problem.features.shape[1] - words.vocabulary.length;
+    lines.push(
+      "X = X.tocsr(); df = lambda rows: (X[rows] != 0).sum(0).A1",
+      `factors = (df(kept) >= ${words.minDf}) | (np.arange(X.shape[1]) < ${first})`,
+    );
+    if (words.idf) {
+      lines.push(
+        "idf = lambda rows: np.log((1 + len(rows)) / (1 + df(rows))) + 1",
+        "X = normalize(X.multiply(factors * idf(np.flatnonzero(kept)) / idf(np.arange(len(kept) - 1))).tocsr())",
+      );
+    } else lines.push("X = X.multiply(factors)");
+  }
+  if (lines.length === 0) return [];
+  return [
+    `X = ${sparse ? 'scipy.sparse.vstack([X, x], "lil")' : "np.vstack([X, x])"}`,
+    "kept = np.ones(X.shape[0], bool); kept[remove + [-1]] = False",
+    ...lines,
+    sparse ? "X = X.tocsr(); X, x = X[:-1], X[-1].toarray()" : "X, x = X[:-1], X[-1:]",
+  ];
+}
+
+/** The model file has no column for a term that a removal lets into the vocabulary. */
+export function canReplay({ recipe }: Model, { settings }: FlipRecord): boolean {
+  const words = wordsOf(recipe);
+  return !(settings.rebuildFeatures && words && canGainTerms(words));
+}
+
 /** A Python script that repeats the retraining in scikit-learn, from the model file alone. */
 export function replayScript(model: Model, record: FlipRecord, query: Matrix, modelFile: string): Replay {
   const { features, l2, penalizeIntercept, classWeights } = model.problem;
@@ -37,23 +81,33 @@ export function replayScript(model: Model, record: FlipRecord, query: Matrix, mo
   const lists = { remove, relabel, ...(to && { to: relabel.map((row) => to[row]) }) };
   const values = Object.values(lists).map((list) => `[${list.join(", ")}]`);
   const data = [`${Object.keys(lists).join(", ")} = ${values.join(", ")}`, `query = {${entries.join(", ")}}`];
+  const { rebuildFeatures } = record.settings;
+  const refit = rebuildFeatures && remove.length > 0 ? refitting(model) : [];
+  const missing = numberColumnsOf(model.recipe).filter(({ name }) => record.query.values?.[name] === null);
 
   const stack = sparse ? "scipy.sparse.hstack" : "np.hstack";
-  const balanced = classWeights.some((weight) => weight !== 1);
+  const rebalanced = rebuildFeatures && model.summary.settings.classWeight === "balanced";
+  const balanced = !rebalanced && classWeights.some((weight) => weight !== 1);
   // newton-cholesky forms the whole Hessian, and copes best with unscaled columns.
   const solver = sparse || features.shape[1] * lossOf(model.problem).width > 2000 ? "newton-cg" : "newton-cholesky";
   const settings = `C=${1 / l2}, ${penalizeIntercept ? "fit_intercept=False, " : ""}solver="${solver}"`;
   const code = [
     `import numpy as np${sparse ? ", scipy.sparse" : ""}`,
     "from sklearn.linear_model import LogisticRegression",
+    refit.length > 0 && model.recipe.kind === "tfidf" && "from sklearn.preprocessing import normalize",
     `m = np.load(${inertJson(modelFile)})`,
     sparse
       ? `X = scipy.sparse.csr_matrix((m["data"], m["indices"], m["indptr"]), (${features.shape.join(", ")}), float)`
       : 'X = m["data"].astype(float)',
     "x = np.array([[query.get(j, 0.0) for j in range(X.shape[1])]])",
+    refit.length > 0 &&
+      model.recipe.kind === "table" &&
+      `missing = [${missing.map(({ column }) => column).join(", ")}]`,
+    ...refit,
     penalizeIntercept && `X, x = ${stack}([X, np.ones((X.shape[0], 1))]), np.c_[x, 1]  # the intercept is penalised`,
     `y = m["labels"].astype(int); y[relabel] = ${to ? "to" : "1 - y[relabel]"}`,
     `w = m["weights"]${balanced ? ` * np.array([${classWeights.join(", ")}])[y]` : ""}; w[remove] = 0`,
+    rebalanced && `w = w * (w.sum() / (${classWeights.length} * np.bincount(y, w)))[y]  # balanced again`,
     `fit = LogisticRegression(${settings}, tol=1e-12, max_iter=1000)`,
     ...printing(model, record.after ?? record.before),
   ];

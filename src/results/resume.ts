@@ -48,19 +48,25 @@ const ROUNDING = 1e-12;
 /** As it would come back from a file: no undefined fields, and no negative zero. */
 const asJson = <T>(value: T): T => JSON.parse(JSON.stringify(value));
 
-function refusal(path: string, why: string): InputError {
-  const wayOut = `Ask what was asked when it was started, or choose another ${option("output")}`;
+function refusal(path: string, why: string, ask = "Ask what was asked when it was started"): InputError {
+  const wayOut = `${ask}, or choose another ${option("output")}`;
   return new InputError("cannot-resume", `Cannot resume ${path}: ${why}. ${wayOut}.`);
 }
 
 function checkTerms(path: string, found: AuditTerms, plan: AuditPlan): void {
   if (found.model !== plan.model) throw refusal(path, "it came from another model");
+  if (plan.settings.rebuildFeatures && !found.settings.rebuildFeatures && found.method === plan.method) {
+    const wayOut = `Finish it so with ${option("rebuildFeatures", "false")}`;
+    throw refusal(path, "its records are about frozen features", wayOut);
+  }
   const flatten = ({ method, action, settings }: AuditTerms) =>
     new Map(Object.entries({ method, action, ...settings }));
   const [was, now] = [flatten(found), flatten(plan)];
   const shown = (value: unknown) => JSON.stringify(value)?.slice(0, 80) ?? "not set";
   for (const name of new Set([...was.keys(), ...now.keys()])) {
     if (name === "positive" && plan.manyClasses) continue;
+    // Older records of rebuilt features name a budget, which was no part of their question.
+    if (plan.settings.rebuildFeatures && (name === "retrainings" || name === "controls")) continue;
     if (isDeepStrictEqual(was.get(name), now.get(name))) continue;
     const change = `${name} was ${shown(was.get(name))}, and is now ${shown(now.get(name))}`;
     throw refusal(path, `it came from other settings (${change})`);

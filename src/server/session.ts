@@ -4,7 +4,7 @@ import { InputError } from "../base/errors.js";
 import { Recent } from "../base/memo.js";
 import { type Doubts, doubtsOf } from "../cause/doubt.js";
 import { withResamples } from "../cause/resamples.js";
-import { judgeOf } from "../judge/choose.js";
+import { frozenAsAsked, judgeOf } from "../judge/choose.js";
 import type { FindOptions } from "../judge/judge.js";
 import { factsOf } from "../model/facts.js";
 import type { Model } from "../model/model.js";
@@ -108,7 +108,11 @@ export class Session {
   #search(query: CaseQuery, question: SearchQuestion, signal: AbortSignal): Promise<FlipRecord> {
     const key = searchKey(query, question);
     const explain = async (options: FindOptions) =>
-      explainPrepared(this.model, await this.prepare(query), { ...question, ...this.budget, ...options });
+      explainPrepared(frozenAsAsked(this.model, question), await this.prepare(query), {
+        ...question,
+        ...this.budget,
+        ...options,
+      });
     if (!this.costly) return this.#found.get(key, () => explain({ signal, background: true }));
     const search = async (options: FindOptions) => {
       const record = await explain(options);

@@ -42,24 +42,27 @@ export interface BoundCheck extends Pick<FindOptions, "signal" | "onProving"> {
 }
 
 async function answerAgain(record: FlipRecord, check: BoundCheck, timeLimit?: number): Promise<FlipRecord> {
-  const { settings, action, query } = record;
-  const { margin, target, maxK, groupBy, ungrouped, rebuildFeatures, repeats, retrainings } = settings;
+  const { settings, query } = record;
+  const action = record.action === "relabel" ? "relabel" : "remove";
+  const { margin, target, maxK, groupBy, ungrouped, rebuildFeatures = false, repeats, retrainings } = settings;
   const { lists, signal, onProving } = check;
   const model = judged(check.model, { rebuildFeatures, repeats });
+  const judge = judgeOf(model);
   const idsOf = (name: keyof KnownLists): string[] | undefined =>
     lists[name] ? [...lists[name]].map((row) => model.ids[row]) : (settings[name] as string[] | undefined);
   const options: SearchOptions = {
     ...{ margin, target, maxK, groupBy, timeLimit, only: idsOf("only") },
     protect: [...(idsOf("protect") ?? []), ...(idsOf("exclude") ?? [])],
-    action: action === "relabel" ? action : "remove",
-    ...(judgeOf(model).costly ? { retrainings, controls: 0 } : { prove: true }),
+    action,
+    prove: judge.canProve?.(action),
+    ...(judge.costly && { retrainings, controls: 0 }),
   };
   const inquiry = inquiryUnder(model, options, { ...inquiryOf(model, options).settings, ungrouped });
   const enough = record.status === "impossible" ? undefined : (record.groups?.lowerBound ?? record.lowerBound);
   const question = { ...inquiry.question, enough: groupBy === undefined ? enough : undefined };
   const queries = await queriesFromRecords(model, [query], { signal });
   const fresh: FlipRecord[] = [];
-  for await (const ruling of judgeOf(model).findSets(queries, question, { ...inquiry.settings, signal, onProving }))
+  for await (const ruling of judge.findSets(queries, question, { ...inquiry.settings, signal, onProving }))
     fresh.push(recordOf(model, recordHead(model, queries, 0), inquiry, ruling));
   return fresh[0];
 }

@@ -145,7 +145,9 @@ export function checkOutcome(model: Model, record: FlipRecord, after: Answer, fi
           : `which does not pass ${line}`;
     findings.require(side !== "held", "status", `the record has "flipped", but ${gives}, ${fault}${tie}`);
   }
-  if (status === "unconfirmed" || status === "unchanged") {
+  if (settings.rebuildFeatures && model.manifest.summary.tunedThreshold) {
+    findings.skip("The threshold that a second fit would tune was not checked, only the first one.");
+  } else if (status === "unconfirmed" || status === "unchanged") {
     const side = sideOf(past - TOO_CLOSE_TO_CALL, 2 * error);
     if (side === "undecided" && past > TOO_CLOSE_TO_CALL) findings.doubt(cannotTell);
     findings.require(side !== "flipped", "status", `the record has ${quote(status)}, but ${gives}, which is a flip`);

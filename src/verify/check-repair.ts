@@ -35,7 +35,8 @@ function leadOf({ classes, threshold }: Model, margin: number, prediction: Predi
 }
 
 /** Whether a case's status is what its own predictions amount to. */
-function bearsOutStatus(model: Model, { settings: { margin }, cases }: RepairRecord, each: RepairCase): boolean {
+function bearsOutStatus(model: Model, { settings, cases }: RepairRecord, each: RepairCase): boolean {
+  const { margin, rebuildFeatures } = settings;
   const { query, status, before, after } = each;
   if (query.label === undefined || status === "unlabelled") return query.label === undefined && status === "unlabelled";
   const has = (prediction: Prediction) =>
@@ -43,7 +44,8 @@ function bearsOutStatus(model: Model, { settings: { margin }, cases }: RepairRec
   const lacks = (prediction: Prediction) =>
     prediction.label !== query.label || leadOf(model, margin, prediction) < TOLERANCE;
   if (isRight(each)) return has(after) && (status === "corrected" ? lacks(before) : has(before));
-  if (status === "wrong") return lacks(after);
+  // A case must also pass the threshold that a second fit tunes, which the record does not give.
+  if (status === "wrong") return lacks(after) || Boolean(rebuildFeatures && model.manifest.summary.tunedThreshold);
   return cases.some(
     (twin) =>
       twin.status === status && twin.query.label !== query.label && canonical(twin.before) === canonical(before),

@@ -32,7 +32,7 @@ import {
   type TableFlags,
 } from "../flags.js";
 import { duration } from "../format.js";
-import { addJudgeFlags, type JudgeFlags, underJudge, withProgram } from "../judge.js";
+import { addJudgeFlags, frozenNote, type JudgeFlags, underJudge, withProgram } from "../judge.js";
 import { namedFacts } from "../names.js";
 import { describeProving, describeResample, describeRetraining, type SearchHooks, startProgress } from "../progress.js";
 import { showSentences } from "../show-record.js";
@@ -130,12 +130,8 @@ async function run(modelPath: string, testPath: string, flags: AuditFlags, progr
   await checkOutputs(outputs, [modelPath, testPath, ...inputFilesOf(flags)], [journalPathOf(output)]);
   const options = await searchOptionsOf(flags);
   const opened = await openModel(modelPath, flags);
-  if (flags.queue !== undefined && (opened.summary.trainer || flags.rebuildFeatures)) {
-    const judge = opened.summary.trainer ? "a trainer" : "--rebuild-features";
-    throw badOption(
-      `Workers retrain only flipset's own frozen model, so --queue cannot go with ${judge}. Leave it out.`,
-    );
-  }
+  if (flags.queue !== undefined && opened.summary.trainer)
+    throw badOption("Workers retrain only flipset's own model, so --queue cannot go with a trainer. Leave it out.");
   const model = underJudge(opened, flags, program);
   inquiryOf(model, options);
   const facts = namedFacts(model, flags);
@@ -177,6 +173,8 @@ async function run(modelPath: string, testPath: string, flags: AuditFlags, progr
   if (!(await keepingResults(results, total, () => program?.quoting(work) ?? work()))) return;
 
   warn(warnings.messages());
+  const frozen = frozenNote(model);
+  if (frozen) notice(frozen);
   if (flags.json) return printJson(tally.summary());
   const wrote = `Wrote ${counted(total, "record")} to ${output}${report ? ` and a report to ${report}` : ""}`;
   const closing = paragraph(safeText(`${wrote}, in ${duration(process.uptime())}.`));

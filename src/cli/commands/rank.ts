@@ -105,7 +105,7 @@ function showRanking(ranking: Ranking, facts: Facts): string[] {
   const { by, rows } = ranking;
   const legend = [
     `score: ${meaningOf(ranking, facts)}.`,
-    "Scores are only estimates of what matters: nothing was retrained.",
+    "Scores are only estimates of what matters, with the features frozen: nothing was retrained.",
     "flipset whatif --remove IDS retrains without rows, and flipset explain finds a set that flips.",
   ];
   return [

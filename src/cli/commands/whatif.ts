@@ -24,7 +24,7 @@ import {
   type QueryFlags,
   readIdList,
 } from "../flags.js";
-import { addJudgeFlags, type JudgeFlags, underJudge, withProgram } from "../judge.js";
+import { addJudgeFlags, frozenNote, type JudgeFlags, underJudge, withProgram } from "../judge.js";
 import { namedFacts } from "../names.js";
 import { withStatus } from "../progress.js";
 import { showOthers } from "../show-others.js";
@@ -121,6 +121,8 @@ async function run(
     );
   }
   await writeReport(model, record, modelPath, flags);
+  const frozen = frozenNote(model);
+  if (frozen) notice(frozen);
   if (report !== undefined) notice(`Wrote the report to ${report}.`);
 }
 
