@@ -6,7 +6,6 @@ import { InputError } from "#src/base/errors.js";
 import type { Progress } from "#src/base/options.js";
 import { seedFor } from "#src/base/random.js";
 import { shown } from "#src/base/wording.js";
-import { figureOf } from "#src/goal/outcome.js";
 import { RANK_METHODS, type RankMethod } from "#src/influence/attribution.js";
 import { judgeOf } from "#src/judge/choose.js";
 import { outcomeOf } from "#src/judge/judge.js";
@@ -14,6 +13,7 @@ import type { Model } from "#src/model/model.js";
 import { type Queries, sliceQueries } from "#src/model/queries.js";
 import { rankerFor } from "#src/query/ranker.js";
 import { classSizes, type Problem } from "#src/solver/problem.js";
+import { figureOf } from "#src/task/outcome.js";
 import { cores } from "#threads";
 
 export interface AttributionResult {

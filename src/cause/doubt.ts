@@ -3,13 +3,13 @@
 import { randomScores } from "../base/random.js";
 import type { RunOptions } from "../engine/engine.js";
 import { textsOf } from "../features/columns.js";
-import { bestClass } from "../goal/goal.js";
 import { topRows } from "../influence/ranking.js";
 import { judgeOf } from "../judge/choose.js";
 import { forEachInRow } from "../linalg/matrix.js";
 import { softmaxOf } from "../loss/softmax.js";
 import type { Model } from "../model/model.js";
 import { classSizes } from "../solver/problem.js";
+import { bestClass } from "../task/outcome.js";
 import { secondOpinionOn } from "./second-opinion.js";
 
 /** More folds leave each model more to learn from, and a judge of its own can afford them. */

@@ -49,25 +49,25 @@ export class Repairer {
     private readonly model: Model,
     private readonly cases: Queries,
     private readonly labels: readonly (number | undefined)[],
-    private readonly question: SearchSpec,
+    private readonly spec: SearchSpec,
     private readonly options: FindOptions,
   ) {
-    this.#deadline = performance.now() + 1000 * (question.timeLimit ?? Infinity);
+    this.#deadline = performance.now() + 1000 * (spec.timeLimit ?? Infinity);
     this.#aimed = [...labels.keys()].filter((at) => labels[at] !== undefined);
   }
 
   /** The set with the fewest rows, or given `doubted`, the one whose labels are most likely wrong. */
   async find(doubted?: Doubts): Promise<Repaired> {
-    const { model, question, options } = this;
+    const { model, spec, options } = this;
     const { retrainings: budget = this.retrainings + MOST_RETRAININGS, stop } = options;
-    const hasChoice = question.action === "relabel" && model.classes.length > 2;
+    const hasChoice = spec.action === "relabel" && model.classes.length > 2;
     const to = hasChoice ? (doubted?.likeliest ?? (await this.#bestLabels())) : undefined;
     const first = await this.#first(to);
     const start = this.#byUnit(first, []);
     const costs = doubted
       ? this.#sumByUnit(doubtsGiven(first, doubted.doubts).map(costOfDoubt))
       : this.#equalCosts(start);
-    const rowsIn = (units: readonly number[]) => rowsOf(question.grouping, units);
+    const rowsIn = (units: readonly number[]) => rowsOf(spec.grouping, units);
     if (judgeOf(model).training?.noisy && options.controls && wrongIn(first) > 0) {
       const whole = await this.#findUnderReruns(to, doubted && costs, budget);
       if (whole) return whole;
@@ -77,10 +77,10 @@ export class Repairer {
       first: start,
       costs,
       sizes: this.#sumByUnit(new Float64Array(model.ids.length).fill(1)),
-      allowed: question.allowed,
-      classCounts: ClassCounts.of({ ...question, to }, model.problem),
-      most: question.maxK ?? Infinity,
-      guided: judgeOf(model).costly,
+      allowed: spec.allowed,
+      classCounts: ClassCounts.of({ ...spec, to }, model.problem),
+      most: spec.maxK ?? Infinity,
+      isBySurrogate: judgeOf(model).costly,
       isOver: () => this.retrainings >= budget || performance.now() > this.#deadline || Boolean(stop?.aborted),
       retrain: async (units) => {
         try {
@@ -110,13 +110,13 @@ export class Repairer {
     costs: Float64Array | undefined,
     budget: number,
   ): Promise<Repaired | undefined> {
-    const { model, cases, labels, question, options, retrainings: spent } = this;
+    const { model, cases, labels, spec, options, retrainings: spent } = this;
     const preference = costs && Float32Array.from(costs, (cost) => 1 / cost);
     const timeLimit = (this.#deadline - performance.now()) / 1000;
     const { units, outcomes, iterations, controls } = await judgeOf(model).findSet(
-      new CasesGoal(question, labels),
+      new CasesGoal(spec, labels),
       cases,
-      { ...question, to, preference, timeLimit },
+      { ...spec, to, preference, timeLimit },
       {
         ...options,
         retrainings: budget - spent,
@@ -126,21 +126,21 @@ export class Repairer {
     );
     this.retrainings += iterations;
     if (!outcomes) return undefined;
-    const rows = rowsOf(question.grouping, units);
+    const rows = rowsOf(spec.grouping, units);
     this.#answer ??= rows;
     return { units, rows, edit: this.#editOf(rows, to), outcomes, isWhole: true, controls };
   }
 
-  /** Each case that gains its label is held to the error bound that any flip is. */
+  /** Each case that gets its label is held to the error bound that any flip is. */
   async #proved(edit: Edit, found: readonly Outcome[]): Promise<Outcome[]> {
-    const { model, cases, labels, question, options } = this;
+    const { model, cases, labels, spec, options } = this;
     const changed = this.#aimed.filter(
       (at) => found[at].label === labels[at] && outcomeOf(model, cases, at).label !== labels[at],
     );
     const trials = changed.map((at) => ({
       edit,
       queries: [sliceQueries(cases, at, at + 1)],
-      rule: { ...question, target: labels[at] },
+      rule: { ...spec, target: labels[at] },
     }));
     const outcomes = [...found];
     for (const [place, proved] of (await judgeOf(model).retrain(trials, options)).entries())
@@ -150,13 +150,13 @@ export class Repairer {
 
   /** Whether the cases that a trainer's repair gets right stay right in reruns, and whether random rows do as well. */
   async controls({ rows, edit, outcomes, isWhole, controls }: Repaired): Promise<Controls | undefined> {
-    const { model, cases, labels, question, options } = this;
+    const { model, cases, labels, spec, options } = this;
     const judge = judgeOf(model);
     if (controls || !judge.training || rows.length === 0) return controls;
     const right = labels.map((label, at) =>
-      label !== undefined && marginToLabel(question, label, outcomes[at]) < 0 ? label : undefined,
+      label !== undefined && marginToLabel(spec, label, outcomes[at]) < 0 ? label : undefined,
     );
-    const holds = (rerun: readonly Outcome[]): boolean => new CasesGoal(question, right).isMet(rerun);
+    const holds = (rerun: readonly Outcome[]): boolean => new CasesGoal(spec, right).isMet(rerun);
     const to = edit.to && model.problem.labels.map((own, row) => edit.to?.[row] ?? (own + 1) % model.classes.length);
     const random = { name: "repair", editOf: (some: readonly number[]) => this.#editOf(some, to) };
     const controller = new Controller(judge, model.problem, options, (done, total) =>
@@ -167,11 +167,11 @@ export class Repairer {
   }
 
   #editOf(rows: readonly number[], to: Edit["to"]): Edit {
-    return editOf({ action: this.question.action, to }, rows);
+    return editOf({ action: this.spec.action, to }, rows);
   }
 
   #marginsOf(outcomes: readonly Outcome[]): number[] {
-    return this.#aimed.map((at) => marginToLabel(this.question, this.labels[at] as number, outcomes[at]));
+    return this.#aimed.map((at) => marginToLabel(this.spec, this.labels[at] as number, outcomes[at]));
   }
 
   /** With no row changed there is always a model. */
@@ -180,7 +180,7 @@ export class Repairer {
   }
 
   async #probe(rows: readonly number[], to: Edit["to"]): Promise<RepairState | undefined> {
-    const { model, cases, question, options } = this;
+    const { model, cases, spec, options } = this;
     const { jobs, background, stop, signal = stop } = options;
     const aimsAt = (outcomes: readonly Outcome[]) => {
       for (const [place, margin] of this.#marginsOf(outcomes).entries()) {
@@ -188,7 +188,7 @@ export class Repairer {
       }
       return new Map([...this.#watched].map((at) => [at, this.labels[at] as number]));
     };
-    const probe = { cases, edit: this.#editOf(rows, to), question: { ...question, grouping: undefined, to }, aimsAt };
+    const probe = { cases, edit: this.#editOf(rows, to), question: { ...spec, grouping: undefined, to }, aimsAt };
     const probed = await judgeOf(model).probe(probe, { jobs, background, signal }).catch(passOnFailure(options));
     if (!probed) return undefined;
     const { outcomes, gains } = probed;
@@ -202,7 +202,7 @@ export class Repairer {
 
   /** A judge scores rows, and the search picks units. */
   #byUnit(state: RepairState, units: readonly number[]): RepairState {
-    if (!this.question.grouping) return state;
+    if (!this.spec.grouping) return state;
     return {
       ...state,
       units,
@@ -211,7 +211,7 @@ export class Repairer {
   }
 
   #sumByUnit(ofRows: ArrayLike<number>): Float64Array {
-    const { allowed, grouping } = this.question;
+    const { allowed, grouping } = this.spec;
     const sums = new Float64Array(allowed.length);
     for (const unit of sums.keys()) forEachRowOf(grouping, unit, (row) => (sums[unit] += ofRows[row]));
     return sums;
@@ -226,7 +226,7 @@ export class Repairer {
 
   /** How much each row, or each unit, alone would do for the cases that are wrong. */
   #reliefs({ margins, influences }: RepairState): Float64Array {
-    const { length } = influences.find(Boolean) ?? this.question.allowed;
+    const { length } = influences.find(Boolean) ?? this.spec.allowed;
     return new Float64Array(length).map((_, row) =>
       margins.reduce((sum, margin, at) => sum + (margin >= 0 ? Math.min(influences[at]?.[row] ?? 0, margin) : 0), 0),
     );
@@ -241,7 +241,7 @@ export class Repairer {
     const most = new Float64Array(own.length).fill(Number.NEGATIVE_INFINITY);
     for (const at of this.#aimed) {
       const [wanted, first] = [labels[at] as number, outcomeOf(model, cases, at)];
-      if (marginToLabel(this.question, wanted, first) >= 0) rivalOf.set(wanted, bestClass(first.scores, wanted));
+      if (marginToLabel(this.spec, wanted, first) >= 0) rivalOf.set(wanted, bestClass(first.scores, wanted));
     }
     for (const [wanted, rival] of rivalOf) {
       const to = Int32Array.from(own, (label) => (label === wanted ? rival : wanted));

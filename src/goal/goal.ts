@@ -1,8 +1,5 @@
 import { TIE } from "../record/flip.js";
 import type { Outcome } from "../task/outcome.js";
-import { shortfallGradient } from "./shortfall.js";
-
-export { bestClass, isPositive } from "../task/outcome.js";
 
 /** What a model says of each of a goal's cases. It is all that a goal sees of a model, so any judge can supply it. */
 export type Outcomes = readonly Outcome[];
@@ -62,8 +59,3 @@ export interface DecisionRule {
   /** The class that must win. Without it, any other will do. */
   readonly target?: number;
 }
-
-/** Until the trainer's judge takes its gradient from `Goal.at`. */
-export const classGoal = ({ target = 0, margin }: DecisionRule, _first: readonly number[], _scale: number) => ({
-  towardAt: (scores: readonly number[]) => shortfallGradient(scores, target, margin, true).map((each) => -each),
-});

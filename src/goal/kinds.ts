@@ -1,8 +1,9 @@
+import { CasesGoal } from "./cases.js";
 import type { Goal } from "./goal.js";
 import { PredictionGoal } from "./prediction.js";
 
 /** Every goal that may be sent to another thread, by its `kind`. */
-const KINDS: Record<string, { prototype: Goal }> = { prediction: PredictionGoal };
+const KINDS: Record<string, { prototype: Goal }> = { prediction: PredictionGoal, cases: CasesGoal };
 
 /** A goal reaches another thread with its fields alone. This gives it back its methods. */
 export function withMethods(goal: Goal): Goal {

@@ -4,10 +4,10 @@ import { applyTable, cellsOfRecords } from "../features/columns.js";
 import { type MatrixInput, toMatrix } from "../features/ready-made.js";
 import { type Embedder, isWordRecipe } from "../features/recipe.js";
 import { applyWords } from "../features/words.js";
-import type { Outcome } from "../goal/outcome.js";
 import { inLayoutOf, SparseBuilder } from "../linalg/build-matrix.js";
 import { forEachInRow, type Matrix, sliceRows } from "../linalg/matrix.js";
 import type { FlipRecord, RecordQuery } from "../record/record.js";
+import type { Outcome } from "../task/outcome.js";
 import type { Model } from "./model.js";
 
 /** Cases for a model to decide. The fields go row for row. */

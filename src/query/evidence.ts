@@ -1,13 +1,13 @@
 import { ConvergenceError } from "../base/errors.js";
 import type { RunOptions } from "../engine/engine.js";
 import { namesOf } from "../features/recipe.js";
-import { figureOf, type Outcome } from "../goal/outcome.js";
 import { judgeOf } from "../judge/choose.js";
 import { outcomeOf, positiveOf, type Trial } from "../judge/judge.js";
 import { forEachInRow, isSparse } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { Action, FlipRecord, RecordQuery, RowChange, RowEvidence } from "../record/record.js";
+import { figureOf, type Outcome } from "../task/outcome.js";
 import { actionsOf, editOf, newLabelsOf } from "./records.js";
 
 export type RowContent = Pick<RowEvidence, "row" | "id" | "label" | "text" | "values">;

@@ -1,9 +1,9 @@
-import type { Outcome } from "../goal/outcome.js";
 import { outcomeOf, positiveOf } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { WITHHELD } from "../record/others.js";
 import type { ChangedDecision, OtherDecisions } from "../record/record.js";
+import type { Outcome } from "../task/outcome.js";
 import { predictionOf } from "./records.js";
 
 /** The test rows that a retrained model decides differently. Without `positive`, each has its own. */

@@ -21,8 +21,8 @@ export interface Effort {
   readonly leastSaving: number;
   /** Rounds in a row without a smaller set, once there is one. */
   readonly patience: number;
-  /** A miss by under this share of its weakest member's influence is worth so many swaps. */
-  readonly sliver: number;
+  /** A miss by under this share of its weakest member's influence is worth so many `swaps`. */
+  readonly nearMiss: number;
   readonly swaps: number;
 }
 

@@ -50,7 +50,7 @@ export function* closeNearMiss(explorer: Explorer, incumbent: Incumbent): Task<v
   const miss = incumbent.misses.get(incumbent.size - 1);
   if (!miss || limits.outOfTime()) return;
   const marginal = influences.values[byScore(miss.units, influences.values)[miss.units.length - 1]];
-  if (!(miss.margin < effort.sliver * marginal)) return;
+  if (!(miss.margin < effort.nearMiss * marginal)) return;
   if (explorer.units !== miss.units && (yield* incumbent.visit(miss.units))) return;
   const members = new Set(miss.units);
   const outsiders = highest(influences.values, limits.spec.allowed, members.size + EDGE).filter(
@@ -63,7 +63,7 @@ export function* closeNearMiss(explorer: Explorer, incumbent: Incumbent): Task<v
         .slice(0, EDGE)
         .map((into) => ({ out, into, margin: explorer.margin + influences.values[out] - influences.values[into] })),
     )
-    .filter(({ margin }) => margin < effort.sliver * marginal)
+    .filter(({ margin }) => margin < effort.nearMiss * marginal)
     .sort((a, b) => a.margin - b.margin);
   for (const { out, into } of swaps.slice(0, effort.swaps)) {
     const units = miss.units.map((unit) => (unit === out ? into : unit));

@@ -1,9 +1,9 @@
 // The rounds for several cases: plan a cover on the influences, have the judge retrain for it, and take the influences
 // again there.
 
-import type { Outcome } from "../goal/outcome.js";
 import { logistic } from "../loss/logistic.js";
 import { keyOfSet } from "../solver/problem.js";
+import type { Outcome } from "../task/outcome.js";
 import { Cover, type CoverRules, costOf, type Need } from "./cover.js";
 import { sumOver } from "./forecast.js";
 
@@ -23,7 +23,7 @@ export interface RepairSearch extends CoverRules {
   /** Gives nothing if it was stopped. */
   retrain(units: readonly number[]): Promise<RepairState | undefined>;
   /** The influences are a surrogate model's, on a scale of its own. */
-  readonly guided: boolean;
+  readonly isBySurrogate: boolean;
   isOver(): boolean;
 }
 
@@ -150,11 +150,11 @@ export class RepairRounds {
   }
 
   private learn(from: RepairState, to: RepairState): void {
-    const { first, guided } = this.search;
+    const { first, isBySurrogate } = this.search;
     const influenceOf = (units: readonly number[], { influences }: RepairState): number[] =>
       influences.map((each) => (each ? sumOver(units, each) : 0));
     const fallsFrom = ({ margins }: RepairState): number[] => margins.map((margin, at) => margin - to.margins[at]);
-    if (guided) {
+    if (isBySurrogate) {
       const slope = slopeOf(influenceOf(to.units, to), fallsFrom(first)) || 0;
       this.scale = Math.min(Math.max(slope, this.scale / 3, 1 / MOST_RESCALING), MOST_RESCALING);
     }

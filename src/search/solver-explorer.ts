@@ -16,8 +16,8 @@ const NEWTON_TOLERANCE = 0.4;
 /** The margin's error is taken as these shares of the last step's bound, and of the correction made after it. */
 const MARGIN_ERROR = { step: 0.01, correction: 0.3 };
 const SPARE_WORK = 5e5;
-const THOROUGH: Effort = { firstAims: [0.5, 0.5], leastSaving: 0, patience: 6, sliver: 0.25, swaps: 4 };
-const THRIFTY: Effort = { firstAims: [0.3], leastSaving: 0, patience: 3, sliver: 0.08, swaps: 2 };
+const THOROUGH: Effort = { firstAims: [0.5, 0.5], leastSaving: 0, patience: 6, nearMiss: 0.25, swaps: 4 };
+const THRIFTY: Effort = { firstAims: [0.3], leastSaving: 0, patience: 3, nearMiss: 0.08, swaps: 2 };
 const MOST_NEWTON_STEPS = 40;
 
 /** Explores with the built-in solver in float32, and confirms in float64. */

@@ -29,7 +29,7 @@ function overlap(first: readonly number[], second: readonly number[]): number {
 /** Moves by real retrainings. Its influences are the surrogate's, blended over the moves and scaled to the margins that came of them. */
 export class SurrogateExplorer implements Explorer {
   readonly vectors = new Vectors(new Arena(), "f32");
-  readonly effort = { firstAims: [0.5, 0.5], leastSaving: 0.015, patience: 6, sliver: 0.25, swaps: 4 };
+  readonly effort = { firstAims: [0.5, 0.5], leastSaving: 0.015, patience: 6, nearMiss: 0.25, swaps: 4 };
   readonly influences: Vector;
   units: readonly number[] = [];
   margin = 0;

@@ -1,4 +1,5 @@
-import { marginOf, type Outcome } from "../goal/outcome.js";
+import { judgedMargin } from "../goal/goal.js";
+import { PredictionGoal } from "../goal/prediction.js";
 import { outcomeOf, positiveOf } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
@@ -6,6 +7,7 @@ import { predictionOf } from "../query/records.js";
 import { isTossUp } from "../record/controls.js";
 import type { FlipRecord, RecordQuery, Status } from "../record/record.js";
 import { FEW_ROWS } from "../record/summary.js";
+import type { Outcome } from "../task/outcome.js";
 import type { Facts } from "../telling/sentence.js";
 import { previewerFor } from "./cases.js";
 import { labelNamed, matcherFor } from "./matcher.js";
@@ -38,7 +40,7 @@ export class Predictions {
     this.previewOf = previewerFor(this.#records);
     this.#outcomes = tests?.records.map((_, at) => outcomeOf(model, tests, at)) ?? [];
     this.#margins = Float64Array.from(this.#outcomes, (outcome) =>
-      marginOf({ threshold: model.threshold, margin: 0 }, outcome.label, outcome),
+      judgedMargin(new PredictionGoal({ threshold: model.threshold, margin: 0 }, outcome.label), [outcome]),
     );
     this.#sizes = new Int32Array(this.#records.length);
     this.#statuses = this.#records.map(() => undefined);

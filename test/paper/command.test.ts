@@ -11,9 +11,9 @@ import {
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { type ResultTable, textOf } from "../../paper/report/cells.js";
-import type { Outcome } from "../../src/goal/outcome.js";
 import { importRuntime } from "../../src/io/encoders/runtime.js";
 import type { FlipRecord } from "../../src/record/record.js";
+import type { Outcome } from "../../src/task/outcome.js";
 import { run, start, temporaryFolder } from "../cli/run.js";
 import { range, sst2File, startMirror } from "./download/mirror.js";
 import { writeEncoder, writeSet, writeWordVectors } from "./tiny-data.js";
