@@ -62,7 +62,7 @@ class FineTuned(ClassifierMixin, BaseEstimator):
 
     @torch.no_grad()
     def embed(self, X):
-        """What the head sees. flipset fits its guide to this."""
+        """What the head sees. flipset fits its surrogate model to this."""
         return self._encode(X).numpy()
 
     @torch.no_grad()
@@ -76,7 +76,7 @@ class FineTuned(ClassifierMixin, BaseEstimator):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, help="holds train.csv and test.csv, with the columns id, label and text")
-    for name, default in {"rows": 240, "queries": 5, "retrainings": 12, "controls": 3, "threads": 1}.items():
+    for name, default in {"rows": 240, "queries": 3, "retrainings": 16, "threads": 1}.items():
         parser.add_argument(f"--{name}", type=int, default=default, help=f"default {default}")
     args = parser.parse_args()
     torch.set_num_threads(args.threads)
@@ -85,10 +85,10 @@ def main():
 
     with flipset.fit(FineTuned(), train["text"], train["label"], features=FineTuned.embed) as model:
         print(model)
-        for text in test["text"][: args.queries]:
-            start = time.process_time()
-            result = model.explain(text, retrainings=args.retrainings, controls=args.controls)
-            print(f"\n{text!r} took {time.process_time() - start:.0f} s of Python's CPU time\n{result}", flush=True)
+        start = time.process_time()
+        audit = model.audit(test["text"][: args.queries], retrainings=args.retrainings)
+        print(audit.drop(columns=["rows", "ids", "record"]).to_string())
+        print(f"That took {time.process_time() - start:.0f} s of Python's CPU time.")
 
 
 if __name__ == "__main__":

@@ -63,7 +63,12 @@ function trainingFacts({ settings, metrics, deployed, trainer, classes }: ModelS
     const threshold =
       !classes.all && trainer.gives === "probabilities" ? `, with threshold ${short(settings.threshold)}` : "";
     const again = trainer.repeatable ? "the same answers" : "different answers";
-    return [["Trainer", `gives ${trainer.gives}${threshold}; trained twice on these rows, it gave ${again}`], fit];
+    const kind = trainer.smooth ? "smooth, so its flips are exact" : "noisy, so a flip must also hold in reruns";
+    return [
+      ["Trainer", `gives ${trainer.gives}${threshold}; trained twice on these rows, it gave ${again}`],
+      ["Training", kind],
+      fit,
+    ];
   }
   const distance =
     deployed &&
