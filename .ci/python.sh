@@ -31,7 +31,19 @@ try_readme_example() (
 test_wheel() (
   cd "$work"
   OMP_NUM_THREADS=1 venv/bin/pytest --quiet -p no:cacheprovider "$root/python"
+  run_notebook
 )
+
+# In a copy of the two folders that it uses, so that it writes nothing into the checkout.
+run_notebook() {
+  mkdir -p "$work/notebook/python/examples"
+  cp "$root/python/examples/spam.ipynb" "$work/notebook/python/examples"
+  node "$root/dist/cli/main.js" demo --save "$work/notebook/example" >/dev/null
+  PATH="$work/venv/bin:$PATH" OMP_NUM_THREADS=1 TQDM_MININTERVAL=60 \
+    jupyter execute --inplace "$work/notebook/python/examples/spam.ipynb"
+  # A result's view leaves out a chart that fails, so count them: the set's, the what-if's and the audit's.
+  [ "$(grep -c '<svg' "$work/notebook/python/examples/spam.ipynb")" -eq 3 ]
+}
 
 check_python_source() (
   cd "$root"

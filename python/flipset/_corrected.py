@@ -26,7 +26,7 @@ def corrected_rows(X: Any, labels: Labels, changes: list[Json]) -> tuple[list[in
 
 
 def corrected_file(training: Training, frame: pd.DataFrame | None, changes: list[Json]) -> Json:
-    """CSV, or JSON Lines where a CSV file could not both keep a text and be safe to open. `frame` is X as columns."""
+    """CSV, or JSON Lines where a CSV file could not both keep every cell and be safe to open. `frame` is X as columns."""
     kept, _, y = corrected_rows(training.X, training.labels, changes)
     content = _own_columns(training.X, frame).iloc[kept]
     index = index_of(training.X)
@@ -46,8 +46,8 @@ def corrected_file(training: Training, frame: pd.DataFrame | None, changes: list
     table = table.set_axis([name for name, _ in columns], axis=1)
 
     warnings = ["X is a matrix, which is not in this table. Keep its rows that the first column names."] if frame is None else []
-    if any(_is_active(cell) for name, values in columns for cell in (name, *values)):
-        warnings.append("A spreadsheet would run some of the texts as formulas, so this table is JSON Lines, which keeps them.")
+    if not all(_suits_csv(cell) for name, values in columns for cell in (name, *values)):
+        warnings.append("This table is JSON Lines, since some cells are nested, or would be formulas to a spreadsheet.")
         return {"name": "train-corrected.jsonl", "text": _json_lines(table), "warnings": warnings}
     text = table.to_csv(index=False, lineterminator="\r\n")
     # Excel reads UTF-8 only after this mark.
@@ -67,8 +67,10 @@ def _label_column(y: Any) -> str:
     return "label" if name is None or name == "" else str(name)
 
 
-def _is_active(cell: Any) -> bool:
-    return isinstance(cell, str) and bool(ACTIVE.search(cell)) and not SIGNED_NUMBER.fullmatch(cell)
+def _suits_csv(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return not ACTIVE.search(cell) or bool(SIGNED_NUMBER.fullmatch(cell))
+    return not isinstance(cell, list | tuple | dict | np.ndarray)
 
 
 def _json_lines(table: pd.DataFrame) -> str:

@@ -116,6 +116,7 @@ class Engine:
         self._outbox: SimpleQueue[list[Any] | None] = SimpleQueue()
         self._ended: str | None = None
         self.training_seconds = 0.0
+        """The longest that a training has taken."""
         log = tempfile.TemporaryFile()
         # It ends when its input closes, so it cannot outlive Python. Its own session keeps Ctrl-C from it.
         pipe = subprocess.PIPE
@@ -209,7 +210,7 @@ class Engine:
                 start = time.perf_counter()
                 value, arrays = self._trainer(ask["request"])
                 if ask["request"]["do"] == "train":
-                    self.training_seconds = time.perf_counter() - start
+                    self.training_seconds = max(self.training_seconds, time.perf_counter() - start)
             self._send({**answer, "value": value}, arrays)
         except Exception as error:
             self._trainer_failure = error

@@ -68,7 +68,7 @@ def _as_written(value: Any, field: str = "") -> Any:
     """Parquet gives lists back as arrays, and gives each record the fields of all the others, as nulls."""
     if isinstance(value, list | np.ndarray):
         return [_as_written(each, field) for each in value]
-    if not isinstance(value, dict) or field == "values":
+    if not isinstance(value, dict) or field in ("values", "seeds"):
         return value
     kept = NULLABLE | {"reason"} if field == "changes" else NULLABLE
     return {name: _as_written(each, name) for name, each in value.items() if each is not None or name in kept}

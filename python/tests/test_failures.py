@@ -103,6 +103,12 @@ def test_long_work_shows_its_progress_except_in_a_file(model, queries, monkeypat
     assert written_to(open(tmp_path / "log", "w+")) == ""
 
 
+def test_a_program_with_no_standard_error_shows_no_progress(X, y, monkeypatch):
+    monkeypatch.setattr(_progress, "SECONDS_UNSEEN", 0)
+    with redirect_stderr(None), flipset.fit(LogisticRegression(), X, y) as model:
+        assert "60 rows" in repr(model)
+
+
 def test_the_engine_ends_with_its_last_reference_even_after_a_failure(X, y, query):
     model = flipset.fit(LogisticRegression(), X, y)
     process = model._session.engine._process

@@ -110,10 +110,10 @@ def test_the_page_s_corrected_table_is_the_user_s_own(reviews):
     assert read["account"].tolist()[1:] == expected["account"].tolist()[1:]
     assert (file["name"], file["warnings"]) == ("train-corrected.csv", [])
 
-    formulas = corrected_file(training, frame.assign(town="=1+1"), [])
-    assert formulas["name"] == "train-corrected.jsonl"
-    last = {"Review ID": "r59", **X.iloc[-1], "town": "=1+1", "Rating": y["r59"]}
-    assert json.loads(formulas["text"].splitlines()[-1]) == last
+    for town in ("=1+1", {"codes": [25]}):
+        file = corrected_file(training, frame.assign(town=[town] * 60), [])
+        assert file["name"] == "train-corrected.jsonl"
+        assert json.loads(file["text"].splitlines()[-1]) == {"Review ID": "r59", **X.iloc[-1], "town": town, "Rating": y["r59"]}
 
 
 @pytest.mark.filterwarnings("ignore:.*shared cause")

@@ -7,7 +7,7 @@ import type { Model } from "../model/model.js";
 import { type Queries, sliceQueries } from "../model/queries.js";
 import { recordHead } from "../query/records.js";
 import { isTossUp } from "../record/controls.js";
-import type { FlipRecord, Prediction } from "../record/record.js";
+import type { FlipRecord } from "../record/record.js";
 import { openResults } from "../results/results.js";
 import { planOf } from "../results/resume.js";
 
@@ -18,9 +18,14 @@ export interface ResultsFile {
   resume?: boolean;
 }
 
-function isSamePrediction(first: Prediction, second: Prediction): boolean {
-  const [was, is] = [first, second].map(({ probability, score }) => probability ?? Number(score));
-  return first.label === second.label && Math.abs(was - is) <= 1e-6 * Math.max(1, Math.abs(was));
+type Answer = Pick<FlipRecord, "query" | "before" | "estimator">;
+
+/** The model's hash is of its rows alone. Settings do not show the code of a function, so the answers count too. */
+function whyAnotherEstimator({ summary }: Model, kept: Answer, now: Answer): string | undefined {
+  if (kept.estimator && kept.estimator.settings !== now.estimator?.settings) return kept.estimator.settings;
+  const [was, is] = [kept, now].map(({ before }) => before.probability ?? Number(before.score));
+  const isSame = kept.before.label === now.before.label && Math.abs(was - is) <= 1e-6 * Math.max(1, Math.abs(was));
+  return isSame || !summary.trainer?.repeatable ? undefined : `which answered ${shown(kept.query.id)} otherwise`;
 }
 
 /** Tells each record in order, kept ones first, and each only once it is in the file. Gives the warnings. */
@@ -33,13 +38,10 @@ export async function audit(
 ): Promise<readonly string[]> {
   const take = (record: FlipRecord) => tell({ record, tossUp: isTossUp(record) });
   let kept = 0;
-  // The model's hash is of its rows alone, so only its answers can show that the estimator has changed.
   const onKept = (record: FlipRecord) => {
-    const { before } = recordHead(model, queries, kept++);
-    if (model.summary.trainer?.repeatable && !isSamePrediction(record.before, before)) {
-      const why = `it came from another estimator, which answered query ${shown(record.query.id)} otherwise`;
-      throw new InputError("cannot-resume", `Cannot resume ${output}: ${why}. Choose another ${option("output")}.`);
-    }
+    const why = whyAnotherEstimator(model, record, recordHead(model, queries, kept++));
+    const refusal = `Cannot resume ${output}: it came from another estimator, ${why}.`;
+    if (why) throw new InputError("cannot-resume", `${refusal} Use that one, or choose another ${option("output")}.`);
     take(record);
   };
   if (output) await checkWritable(output);

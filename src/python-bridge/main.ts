@@ -82,5 +82,7 @@ spellOptionsAs(asKeyword);
 enableFusedArithmetic();
 // Ctrl-C is Python's to handle, though Windows gives it to every process of a console.
 process.on("SIGINT", () => {});
+// A file that passes the limit on its size is then an error of that write, and not the end of the model.
+process.on("SIGXFSZ", () => {});
 // Not awaited: once bundled, a chunk that imports from this module would wait for it for ever.
 void listen();
