@@ -8,7 +8,7 @@ import { actionsOf } from "../query/records.js";
 import { unusualUnder } from "../record/classes.js";
 import { isTossUp } from "../record/controls.js";
 import type { FlipRecord, RowEvidence } from "../record/record.js";
-import { BORDERLINE, CONFIDENT, FEW_ROWS, isBorderline } from "../record/summary.js";
+import { BORDERLINE, FEW_ROWS, isBorderline } from "../record/summary.js";
 import { number, percent } from "../telling/figures.js";
 import { labelName, quotedLabel } from "../telling/labels.js";
 import { on } from "../telling/sentence.js";
@@ -20,6 +20,7 @@ import { contentOf, rowTable } from "./rows.js";
 
 /** Each row's effect costs a retraining, so a group shows only its first few predictions. */
 const MOST_SHOWN = 10;
+const FAIRLY_SURE = 0.75;
 
 export interface CaseGroup {
   readonly id: string;
@@ -29,7 +30,6 @@ export interface CaseGroup {
   readonly shown: readonly FlipRecord[];
 }
 
-const isConfident = (record: FlipRecord): boolean => (confidence(record) ?? 0) >= CONFIDENT;
 const restsOnFew = ({ status, rows }: FlipRecord): boolean => status === "flipped" && rows.length <= FEW_ROWS;
 
 /** A prediction is in the first group that it fits. `records` has the most fragile first. */
@@ -49,9 +49,9 @@ export function caseGroups(records: readonly FlipRecord[]): CaseGroup[] {
     {
       id: "wrong",
       title: "Confident and wrong",
-      meaning: "The true label of these is another, and they are not close calls. The most confident come first.",
+      meaning: `The model is at least ${percent(FAIRLY_SURE)} sure of these, and the true label is another. The most confident come first.`,
       holds: (record: FlipRecord) =>
-        isWrong(record) && !isScored && !isBorderline(record) && (isConfident(record) || !restsOnFew(record)),
+        isWrong(record) && (confidence(record) ?? 0) >= FAIRLY_SURE && !isBorderline(record),
     },
     {
       id: "fragile",

@@ -37,11 +37,12 @@ const times = (count: number): string => (count === 1 ? "once" : `${integer(coun
 
 export function tellAppeal(record: FlipRecord, facts: Facts, findings: SetFindings): Appeal {
   const decision = quotedLabel(facts, record.before.label);
+  const those = record.rows.length === 1 ? "that past case is" : `those ${integer(record.rows.length)} past cases are`;
   const parts = Object.entries({
     "What was decided": whatWasDecided(record, facts),
     "What would change it": whatWouldChangeIt(record, facts),
     "How firm that is": howFirm(record, facts),
-    "Whether those past cases are sound": record.rows.length > 0 ? howSound(record, findings) : [],
+    [`Whether ${those} sound`]: record.rows.length > 0 ? howSound(record, findings) : [],
   }).map(([title, texts]) => ({ title, sentences: given(texts) }));
   return {
     headline: isTossUp(record) ? `The decision ${decision} was a toss-up` : `The decision in your case was ${decision}`,
@@ -107,7 +108,7 @@ function howRepeatable(record: FlipRecord): string {
     return "The check that the change holds in further trainings was not finished, so it cannot be relied on yet.";
   if (!controls?.tried) {
     const once = "It comes from one training, and another might turn out differently.";
-    return `What the change does was measured, not estimated. ${settings.trainer ? once : "Anyone with the same past cases can repeat it."}`;
+    return `What the change does was measured, not estimated. ${settings.trainer ? once : "An auditor can repeat it."}`;
   }
   const holding = `The change held in ${integer(controls.held)} of ${counted(controls.tried, "further training")}`;
   if (status === "unstable") return `${holding}, which is too few to rely on.`;
@@ -119,14 +120,13 @@ function howSound({ rows }: FlipRecord, { doubtful, disputed, columns }: SetFind
   const share = (count: number) =>
     count === 0 ? "none of them" : rows.length === 1 ? "it" : `${integer(count)} of them`;
   return [
-    `This is about ${rows.length === 1 ? "that one past case" : `those ${integer(rows.length)} past cases`}.`,
     doubtful === undefined
-      ? "Whether their recorded answers look wrong has not been measured."
+      ? "No check was made for wrong answers on record."
       : `An automatic check marks ${share(doubtful)} as probably having the wrong answer on record. It is only an estimate, and it cannot tell whether an answer was fair.`,
     disputed === undefined ? "This report holds no reviewer’s opinion." : `A reviewer disputed ${share(disputed)}.`,
     columns.length > 0 &&
       `They stand out from other past cases in what was recorded under ${new Intl.ListFormat("en-GB").format(columns.map((column) => `“${column}”`))}.`,
-    "What they say is withheld, since they may be about other people.",
+    "What past cases say is withheld, since they may be about other people.",
   ];
 }
 
