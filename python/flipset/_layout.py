@@ -14,11 +14,13 @@ from scipy import sparse
 from ._engine import Arrays, Json
 from ._errors import InputError
 from ._rows import count_of, is_polars, printable, snapshot
-from ._tables import LARGEST_NUMBER, from_polars, to_polars, typed, with_categories
+from ._tables import from_polars, to_polars, typed, with_categories
 
 MOST_ARRAY_COLUMNS = 200
+LARGEST_NUMBER = 1e100
 LARGEST_FEATURE = 1e15
 NUMERIC = ("floating", "integer", "mixed-integer-float", "boolean")
+INFINITE = " (infinite)"
 WORD = re.compile(r"[^\W\d_]{2}")
 
 
@@ -78,8 +80,8 @@ class Column:
             if values.dtype.kind not in "iuf":
                 scalars = values.astype(object).map(lambda cell: cell if np.isscalar(cell) else None)
                 values = pd.to_numeric(scalars, errors="coerce")
-            numbers = values.to_numpy(dtype=float, na_value=np.nan).clip(-LARGEST_NUMBER, LARGEST_NUMBER)
-            return list(np.where(np.isfinite(numbers), numbers.astype(object), np.array(None)))
+            numbers = values.to_numpy(dtype=float, na_value=np.nan)
+            return list(np.where(np.isnan(numbers), np.array(None), numbers.astype(object)))
         cells = [plain_cell(cell) for cell in values]
         return ["" if cell is None else str(cell) for cell in cells] if self.kind == "text" else cells
 
@@ -181,6 +183,9 @@ class Layout:
             for content, cell in zip(contents, cells, strict=True):
                 if column.kind == "text":
                     content["text"] = cell
+                elif cell in (math.inf, -math.inf):
+                    # JSON has no infinity, and the engine takes only numbers in such a column.
+                    content.setdefault("values", {}).update({name: None, name + INFINITE: str(cell)})
                 else:
                     content.setdefault("values", {})[name] = cell
         return contents
@@ -260,7 +265,9 @@ class Layout:
         if self._of_objects:
             raise InputError("The rows of X are objects, which a record or the page cannot hold. Give the query to `explain`.")
         if self.frame is not None:
-            return self._like_x([[case["text"] if c.kind == "text" else case["values"][c.name] for c in self.columns]])
+            values = case.get("values", {})
+            cells = [case["text"] if c.kind == "text" else values.get(c.name + INFINITE, values[c.name]) for c in self.columns]
+            return self._like_x([cells])
         shape, features = np.shape(X)[1:], case["features"]
         row = np.zeros(math.prod(shape), dtype=np.float32 if getattr(X, "dtype", None) == np.float32 else float)
         row[features.get("indices", slice(None))] = features["data"]

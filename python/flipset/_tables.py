@@ -8,9 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-# The largest number that the engine holds. In a query it stands for infinity, which JSON lacks.
-LARGEST_NUMBER = 1e100
-
 
 def from_polars(rows: Any) -> pd.DataFrame:
     """Unlike `to_pandas`, this needs no pyarrow."""
@@ -51,8 +48,6 @@ def typed(cells: list[Any], like: pd.Series) -> pd.Series:
     given = pd.Series([np.nan if cell is None else cell for cell in cells])
     if isinstance(like.dtype, pd.CategoricalDtype):
         return with_categories(given, like)
-    if given.dtype.kind == "f":
-        given = given.mask(given.abs() == LARGEST_NUMBER, given * np.inf)
     try:
         column = given.astype(like.dtype)
     except (TypeError, ValueError, OverflowError):

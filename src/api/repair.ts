@@ -7,6 +7,7 @@ import { marginToLabel } from "../goal/cases.js";
 import { JUDGE_RULES, judged, judgeOf } from "../judge/choose.js";
 import { type FindOptions, outcomeOf, passOnFailure, positiveOf } from "../judge/judge.js";
 import type { Trainer } from "../judge/trainer.js";
+import { estimatorOf } from "../model/attached.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { readCases, type Wanted } from "../query/cases.js";
@@ -121,6 +122,7 @@ export async function repairQueries(
   return {
     format: 1,
     model: model.hash,
+    ...estimatorOf(model),
     method: "repair",
     action: question.action,
     settings: model.classes.length > 2 ? named : settings,

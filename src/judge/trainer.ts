@@ -46,6 +46,8 @@ export interface Predictions {
   scores?: readonly (number | readonly number[])[];
   /** The model's own decisions, if they are not simply by the threshold or the highest number. */
   labels?: readonly (string | number | boolean)[];
+  /** With `labels`, of two classes: the second's figure at which they change. A `margin` is measured from it. */
+  threshold?: number;
   /** In place of the rest: why no model could be fitted to these rows, or predict these cases. Such a set is no flip. */
   unfit?: string;
 }
@@ -126,12 +128,16 @@ export function readPredictions(given: unknown, cases: readonly Case[], { classe
   const named = Array.from(listOf("classes", classes.length, "class") ?? classes, (label) => classOf(label, classes));
   if (new Set(named).size < classes.length) throw refuse('name a label twice in "classes"');
   const labels = listOf("labels", cases.length, "case");
+  const own = given.threshold ?? undefined;
+  if (own !== undefined && !(typeof own === "number" && Number.isFinite(own) && labels && classes.length === 2))
+    throw refuse(`have ${shown(own)} as "threshold". Give a number, and only with "labels" and two classes`);
+  const declared = { declared: true, ...(own !== undefined && { threshold: own }) };
   return cases.map(({ id }, at) => {
     const numbers = classes.map(() => 0);
     for (const [place, value] of numbersOf(entries[at], field, classes.length, `case ${shown(id)}`).entries())
       numbers[named[place]] = value;
     const outcome = outcomeFrom(field, numbers, threshold);
-    return labels ? { ...outcome, label: classOf(labels[at], classes), declared: true } : outcome;
+    return labels ? { ...outcome, label: classOf(labels[at], classes), ...declared } : outcome;
   });
 }
 

@@ -75,8 +75,9 @@ function meanOf(outcomes: readonly Outcome[], threshold: number): Outcome {
   const numbers = first.scores.map(
     (_, at) => outcomes.reduce((sum, each) => sum + figureOf(each, at), 0) / outcomes.length,
   );
-  const mean = outcomeFrom(field, numbers, threshold);
-  if (outcomes.every((each) => each.label === labelOf(each, threshold))) return mean;
+  const own = outcomes.reduce((sum, each) => sum + (each.threshold ?? Number.NaN), 0) / outcomes.length;
+  const mean = { ...outcomeFrom(field, numbers, threshold), ...(!Number.isNaN(own) && { threshold: own }) };
+  if (mean.threshold === undefined && outcomes.every((each) => each.label === labelOf(each, threshold))) return mean;
   // The model decides by a rule of its own, which a mean would lose.
   const votes = numbers.map((_, at) => outcomes.filter(({ label }) => label === at).length);
   return { ...mean, label: bestClass(votes), declared: true };

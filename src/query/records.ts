@@ -18,11 +18,16 @@ type RecordHead = Pick<
 
 /** `positive` is the class whose figure it gives. */
 export function predictionOf({ classes }: Model, outcome: Outcome, positive = 1): Prediction {
-  const { label, scores, probabilities } = outcome;
+  const { label, scores, probabilities, threshold } = outcome;
   const [one, all] = probabilities ? ["probability", "probabilities"] : ["score", "scores"];
   const byLabel =
     classes.length > 2 && Object.fromEntries(classes.map((name, at) => [name, (probabilities ?? scores)[at]]));
-  return { label: classes[label], [one]: figureOf(outcome, positive), ...(byLabel && { [all]: byLabel }) };
+  return {
+    label: classes[label],
+    [one]: figureOf(outcome, positive),
+    ...(byLabel && { [all]: byLabel }),
+    ...(threshold !== undefined && { threshold }),
+  };
 }
 
 /** A record's settings. Of more than two classes, the positive one is the one first predicted. */

@@ -37,6 +37,8 @@ const prediction = {
   /** By label, where there are more than two. */
   probabilities: optional(z.record(z.string(), probability)),
   scores: optional(z.record(z.string(), z.number())),
+  /** Where a trainer's model has a threshold of its own, which then stands for `settings.threshold`. */
+  threshold: optional(z.number()),
 };
 export interface Prediction extends Fields<typeof prediction> {}
 

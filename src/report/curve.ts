@@ -36,7 +36,7 @@ export function curveFigure(record: FlipRecord, points: readonly CurvePoint[], f
       caption: `${dots} The highest label wins.${shown}`,
     };
   }
-  const line = scored ? 0 : settings.threshold;
+  const line = before.threshold ?? (scored ? 0 : settings.threshold);
   // A trainer may decide by a rule of its own, which the line would misstate.
   const isRule = [before, after ?? before].every(
     ({ label, probability, score = 0 }) => (probability ?? score) > line === (label === settings.positive),

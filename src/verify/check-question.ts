@@ -2,6 +2,7 @@ import { sha256 } from "@noble/hashes/sha2";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils";
 import { option } from "../base/options.js";
 import { frozenParts } from "../judge/rebuilt.js";
+import { estimatorOf, groupCells } from "../model/attached.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { FlipRecord, IdList, RecordQuery } from "../record/record.js";
@@ -122,14 +123,26 @@ export function checkJudge(model: Model, record: FlipRecord, findings: Findings)
   if (record.controls && !hasReruns(record)) findings.skip("The controls were not run again.");
   else if (record.controls?.randomFlips) findings.skip("The random sets were not tried again.");
   if (record.retrainings !== undefined) findings.skip("The number of retrainings was not checked.");
+  checkEstimator(model, record, findings);
   return suits.every(Boolean);
+}
+
+/** Retraining alone decides, since other settings or versions may give the same model. A difference may explain a refusal. */
+function checkEstimator(model: Model, { estimator: claimed }: FlipRecord, findings: Findings): void {
+  if (!claimed) return;
+  const { estimator } = estimatorOf(model);
+  for (const field of ["name", "settings", "seeds", "fitParams", "frozen", "libraries"] as const) {
+    const [stated, actual] = [claimed[field], estimator?.[field]].map((each) => canonical(each) ?? "none");
+    if (stated !== actual)
+      findings.skip(`The record's estimator.${field} is ${stated}, but this model's is ${actual}.`);
+  }
 }
 
 function checkGroups(model: Model, { groups, settings, rows, status }: FlipRecord, findings: Findings): void {
   const column = settings.groupBy;
   if (groups && !findings.equal("groups.column", groups.column, column, "settings.groupBy is")) return;
   if (column === undefined) return;
-  const cells = model.columns.get(column);
+  const cells = groupCells(model, column);
   if (!findings.require(cells !== undefined, "settings.groupBy", `the model has no column ${quote(column)}`)) return;
   findings.require(Boolean(groups) || rows.length === 0, "groups", "a set found by group must name its groups");
   if (!groups || !cells) return;

@@ -31,7 +31,8 @@ function leadOf({ classes, threshold }: Model, margin: number, prediction: Predi
     const rivals = classes.flatMap((other) => (other === label ? [] : byLabel[other]));
     return byLabel[label] - Math.max(...rivals) - margin;
   }
-  return (label === classes[1] ? 1 : -1) * (probability === undefined ? score : probability - threshold) - margin;
+  const line = prediction.threshold ?? (probability === undefined ? 0 : threshold);
+  return (label === classes[1] ? 1 : -1) * ((probability ?? score) - line) - margin;
 }
 
 /** Whether a case's status is what its own predictions amount to. */

@@ -158,8 +158,9 @@ function leadOf(
   const { label, probabilities, scores, declared } = last;
   if (label === first.label || classes[label] !== (target ?? classes[label])) return 0;
   if (declared && margin === 0) return Number.POSITIVE_INFINITY;
-  if (probabilities?.length === 2) return (label === 1 ? 1 : -1) * (probabilities[1] - threshold) - margin;
   const figures = probabilities ?? scores;
+  const line = last.threshold ?? (probabilities?.length === 2 ? threshold : undefined);
+  if (line !== undefined) return (label === 1 ? 1 : -1) * (figures[1] - line) - margin;
   const [highest, second] = figures.toSorted((a, b) => b - a);
   return figures[first.label] === highest ? 0 : highest - second - margin;
 }
@@ -183,6 +184,8 @@ function compare(record: FlipRecord, answers: Answers, findings: Findings): void
       const figure = actual[name];
       expect(figure === undefined ? claimed[name] === undefined : isClose(figure, claimed[name]), name);
     }
+    // Older records leave it out.
+    if (claimed.threshold !== undefined) expect(isClose(claimed.threshold, actual.threshold), "threshold");
     for (const name of ["probabilities", "scores"] as const) {
       const [stated, figures] = [claimed[name], actual[name]].map((each) => new Map(Object.entries(each ?? {})));
       const same = [...figures].every(([label, figure]) => isClose(figure, stated.get(label)));
