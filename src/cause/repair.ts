@@ -188,15 +188,15 @@ export class Repairer {
       }
       return new Map([...this.#watched].map((at) => [at, this.labels[at] as number]));
     };
-    const probe = { cases, edit: this.#editOf(rows, to), question: { ...spec, grouping: undefined, to }, aimsAt };
+    const probe = { cases, edit: this.#editOf(rows, to), spec: { ...spec, grouping: undefined, to }, aimsAt };
     const probed = await judgeOf(model).probe(probe, { jobs, background, signal }).catch(passOnFailure(options));
     if (!probed) return undefined;
-    const { outcomes, gains } = probed;
+    const { outcomes, influences } = probed;
     return {
       units: rows,
       outcomes,
       margins: this.#marginsOf(outcomes),
-      influences: this.#aimed.map((at) => gains.get(at)),
+      influences: this.#aimed.map((at) => influences.get(at)),
     };
   }
 

@@ -27,16 +27,16 @@ export interface Trial {
 /** One retraining for several cases, after which the rows are scored for some of them. */
 export interface Probe {
   readonly cases: Queries;
-  /** It keeps every class, and does what the question's action says. */
+  /** It keeps every class, and does what the spec's action says. */
   readonly edit: Edit;
-  readonly question: SearchSpec;
+  readonly spec: SearchSpec;
   /** By a case's position, the class to score the rows toward. */
   aimsAt(outcomes: readonly Outcome[]): ReadonlyMap<number, number>;
 }
 
 export interface Probed {
   readonly outcomes: Outcome[];
-  readonly gains: ReadonlyMap<number, Float32Array>;
+  readonly influences: ReadonlyMap<number, Float32Array>;
 }
 
 /** How a search under a trainer stands, after each retraining. */

@@ -132,7 +132,7 @@ export class SolverJudge implements Judge {
     return { ...outcomeAt(this.model, logits), unproved: status !== "flipped" };
   }
 
-  async probe({ cases, edit, question: spec, aimsAt }: Probe, options: RunOptions): Promise<Probed> {
+  async probe({ cases, edit, spec, aimsAt }: Probe, options: RunOptions): Promise<Probed> {
     const outcomes = (await this.retrain([{ edit, queries: [cases] }], options))[0] as Outcome[];
     const aims = [...aimsAt(outcomes)];
     const { features } = this.casesOf(cases);
@@ -143,7 +143,7 @@ export class SolverJudge implements Judge {
     const changes = { action: spec.action, to: spec.to, rebuilding: this.trained.rebuilding };
     const effects = { goals, changes, rows: edit.remove ?? edit.relabel ?? [] };
     const influences = aims.length > 0 ? await this.engine.effects(effects, options) : [];
-    return { outcomes, gains: new Map(aims.map(([at], place) => [at, influences[place]])) };
+    return { outcomes, influences: new Map(aims.map(([at], place) => [at, influences[place]])) };
   }
 
   /** The smallest set that it can confirm for any goal, with what the retrained model says of the goal's cases. */

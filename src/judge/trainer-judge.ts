@@ -93,7 +93,7 @@ export class TrainerJudge implements Judge {
     return results;
   }
 
-  async probe({ cases, edit, question: spec, aimsAt }: Probe, { signal }: RunOptions): Promise<Probed | null> {
+  async probe({ cases, edit, spec, aimsAt }: Probe, { signal }: RunOptions): Promise<Probed | null> {
     const trained = await this.#surrogates.run({ edit }, cases, signal);
     if ("unfit" in trained) return null;
     const { outcomes, seen } = trained;
@@ -109,7 +109,7 @@ export class TrainerJudge implements Judge {
     const influences = aims.map(
       (aim, place) => [aim.at, found[place].map((influence, row) => influence * shareOf(aim, row))] as const,
     );
-    return { outcomes, gains: new Map(influences) };
+    return { outcomes, influences: new Map(influences) };
   }
 
   /** Retrains, and scores the rows toward the goal. Gives nothing if the trainer cannot fit the rows. */
