@@ -39,12 +39,11 @@ def description_of(training: Training, model: Any, columns: Collection[Any]) -> 
         *(libraries_of(part) for _, part in parts)
     )
     versions = {name: getattr(sys.modules.get(name), "__version__", None) for name in sorted(libraries)}
+    optional = {"seeds": {"seed": 0} if training.is_function else seeds, "fitParams": fit_params, "frozen": frozen}
     return {
         "name": training.name,
         "settings": printable(writer.part(model)),
-        "seeds": {"seed": 0} if training.is_function else seeds,
-        **({"fitParams": fit_params} if fit_params else {}),
-        **({"frozen": frozen} if frozen else {}),
+        **{field: value for field, value in optional.items() if value},
         "libraries": {
             "python": platform.python_version(),
             **{name.replace("sklearn", "scikit-learn"): str(version) for name, version in versions.items() if version},

@@ -166,7 +166,7 @@ const estimator = {
   /** As Python, without the defaults. A collection that may come from the rows is given by its size alone. */
   settings: z.string(),
   /** By the name of each setting: a number, the kind of a random stream, or null for the library's own fixed seed. */
-  seeds: z.record(z.string(), z.union([z.number(), z.string(), z.null()])),
+  seeds: optional(z.record(z.string(), z.union([z.number(), z.string(), z.null()]))),
   fitParams: optional(z.record(z.string(), z.string())),
   /** The parts that no retraining changes. */
   frozen: optional(z.array(z.string())),

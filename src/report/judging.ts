@@ -30,7 +30,7 @@ ${estimator && estimatorFacts(estimator)}`,
   );
 }
 
-function estimatorFacts({ name, settings, seeds, fitParams = {}, frozen, libraries }: Estimator): Markup {
+function estimatorFacts({ name, settings, seeds = {}, fitParams = {}, frozen, libraries }: Estimator): Markup {
   const listed = (values: object, between: string) =>
     Object.entries(values)
       .map(([key, value]) => `${key}${between}${value ?? "the library’s default"}`)
