@@ -1,10 +1,10 @@
 // The public copies of the five data sets, and how each becomes the rows that the paper used.
 
 import { isUtf8 } from "node:buffer";
+import iconv from "iconv-lite";
 import { InputError } from "#src/base/errors.js";
 import { counted, integer } from "#src/base/wording.js";
-import { toUtf8 } from "#src/io/encoding.js";
-import { readText } from "#src/io/read-table.js";
+import { tableFromBytes } from "#src/io/read-table.js";
 import { LINE_END } from "#src/io/tables/dialect.js";
 import { unzipSome } from "#src/io/zip.js";
 import { cellText, quoted, quotedList } from "#src/table/cells.js";
@@ -24,7 +24,6 @@ interface Repository {
 }
 
 const MOST_UNPACKED_BYTES = 64 * 2 ** 20;
-const noRemarks = () => ({ notes: [], warnings: [] });
 
 function unexpected(found: string): InputError {
   return new InputError("unreadable-file", `${found}. The copy is cut short, or is not the one that flipset knows.`);
@@ -41,7 +40,7 @@ async function readColumns(
   name: string,
   layout: { columns: readonly (string | number)[]; rows: number; delimiter?: string },
 ): Promise<string[][]> {
-  const table = await readText(bytes, name, { delimiter: layout.delimiter, header: true }, noRemarks());
+  const table = await tableFromBytes(bytes, name, { delimiter: layout.delimiter, header: true });
   const found = table.source?.columns ?? [];
   const columns = layout.columns.map((column) => {
     const heading = typeof column === "number" ? found[column] : column;
@@ -112,9 +111,9 @@ const LOWEST_HIGH_SCORE = 18;
 
 /** Line by line, because a quote that is never closed would take in the essays after it. */
 async function readEssays(bytes: Buffer, path: string): Promise<PreparedRow[]> {
-  const text = await toUtf8(bytes, path, { encoding: isUtf8(bytes) ? "utf-8" : "windows-1252" });
+  // Not the strict decoder of tables: a byte that Windows-1252 lacks must not stop the download.
+  const text = iconv.decode(bytes, isUtf8(bytes) ? "utf-8" : "windows-1252");
   const [header = [], ...rows] = text
-    .toString()
     .split(LINE_END)
     .filter(Boolean)
     .map((line) => line.split("\t"));

@@ -84,7 +84,7 @@ export function addTableFlags(command: Command): Command {
     .option("--matrix <file>", "ready-made features (.npy, or SciPy's sparse .npz), row for row with the table")
     .option("--delimiter <char>", 'the character between cells, or "tab" (default: detected)')
     .option("--encoding <name>", "such as utf-8 or windows-1252 (default: detected)")
-    .option("--sheet <name>", "the sheet of an .xlsx file")
+    .option("--sheet <name>", "the sheet of an .xlsx file, or the key of a JSON file's rows")
     .option("--header", "the first row names the columns (default: detected)")
     .option("--no-header", "the first row is data; name columns by position from 1")
     .option("--index", "take ids from the unnamed index that pandas and R write")

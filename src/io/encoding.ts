@@ -3,55 +3,82 @@ import { InputError } from "../base/errors.js";
 import { badOption, option } from "../base/options.js";
 import { quoted } from "../table/cells.js";
 import { LIMITS, sizeText, tooLarge } from "./limits.js";
-import { linesOf, startsWith } from "./read-file.js";
+import { CHUNK_BYTES, linesOf, startsWith } from "./read-file.js";
 
 export interface Decoding {
   /** Wins over what the bytes show. */
   readonly encoding?: string;
-  /** Told of an encoding other than UTF-8, and of a guess. Without it nothing is guessed: the file must be Unicode. */
+  /** Told of an encoding other than UTF-8, and of a guess. Without it the file must be Unicode. */
   readonly remarks?: { readonly notes: string[]; readonly warnings: string[] };
 }
 
 const SAMPLE_BYTES = 2 ** 16;
-const CHUNK_BYTES = 2 ** 22;
 const UTF8_MARK = "\xef\xbb\xbf";
-// UTF-32's mark begins as UTF-16's does, so it is tried first.
-const BYTE_ORDER_MARKS = [
-  ["\xff\xfe\0\0", "UTF-32LE"],
-  ["\0\0\xfe\xff", "UTF-32BE"],
-  ["\xff\xfe", "UTF-16LE"],
-  ["\xfe\xff", "UTF-16BE"],
-  [UTF8_MARK, "UTF-8"],
-] as const;
-/** Accented letters, typographic marks and emoji, as UTF-8 writes them. */
-const COMMON_UTF8 = /[\xc2\xc3][\x80-\xbf]|\xe2\x80[\x80-\xbf]|\xf0\x9f[\x80-\xbf]{2}/g;
+const UTF8 = /^utf[-_]?8(?:[-_]sig)?$/i;
+/** What iconv-lite puts for bytes that mean nothing in their encoding. */
+const REPLACEMENT = "\ufffd";
 
-/** Any text file as UTF-8 with no byte-order mark. One that is UTF-8 already is not copied, and loads no library. */
-export async function toUtf8(
-  bytes: Buffer,
-  name: string,
-  { encoding: given, remarks }: Decoding = {},
-): Promise<Buffer> {
-  let encoding = given ?? BYTE_ORDER_MARKS.find(([mark]) => startsWith(bytes, mark))?.[1] ?? unmarkedUtf16(bytes);
-  if (encoding === undefined && remarks) {
-    refuseBinary(bytes, name);
-    if (!isUtf8(bytes)) encoding = await guessEncoding(bytes, name, remarks.warnings);
-  }
-  if (encoding !== undefined && !/^utf[-_]?8(?:[-_]sig)?$/i.test(encoding)) {
-    remarks?.notes.push(encoding);
-    return transcode(bytes, encoding, name);
-  }
-  if (!isUtf8(bytes)) throw notUtf8(bytes, name, remarks ? mendOrName() : "Get a whole copy, or save it as UTF-8.");
-  return startsWith(bytes, UTF8_MARK) ? bytes.subarray(UTF8_MARK.length) : bytes;
+/** Any text file as UTF-8 with no byte-order mark. */
+export async function toUtf8(bytes: Buffer, name: string, decoding: Decoding = {}): Promise<Buffer> {
+  return (await decode(bytes, name, decoding)).text;
 }
 
-/** Commas, digits and line ends leave a zero in every other byte of UTF-16. */
-function unmarkedUtf16(bytes: Buffer): string | undefined {
-  const zeros = [0, 0];
-  const length = Math.min(bytes.length, SAMPLE_BYTES);
-  for (let at = 0; at < length; at++) if (bytes[at] === 0) zeros[at % 2]++;
-  if (Math.max(...zeros) <= Math.max(length / 50, 10 * Math.min(...zeros), 1)) return undefined;
-  return zeros[1] > zeros[0] ? "UTF-16LE" : "UTF-16BE";
+/** As `toUtf8`, with the way back to the file's own encoding and mark. A file in UTF-8 is not copied. */
+export async function decode(bytes: Buffer, name: string, { encoding: given, remarks }: Decoding) {
+  const encoding = given ?? (isUtf8(bytes) ? "UTF-8" : await detect(bytes, Boolean(remarks)));
+  const whole = UTF8.test(encoding) ? bytes : await recode(bytes, encoding, "UTF-8", name);
+  if (given === undefined && remarks) refuseBinary(whole, name);
+  const otherEncoding = `name the file's encoding, as in ${option("encoding", "windows-1252")}`;
+  const bad = await firstBadLine(bytes, whole, encoding);
+  if (bad) {
+    const wayOut = remarks ? `Mend the line, or ${otherEncoding}.` : "Get a whole copy, or save it as UTF-8.";
+    throw new InputError("ambiguous-file", `${name}, line ${bad.line}: this line is not ${encoding}. ${wayOut}`);
+  }
+  if (whole !== bytes) remarks?.notes.push(encoding);
+  if (given === undefined && !encoding.startsWith("UTF")) {
+    const { line, text } = findLine(whole, (each) => each.some((byte) => byte > 127)) ?? {};
+    const sample = quoted(/.{0,30}[^\0-\x7f].{0,25}/.exec(String(text))?.[0]);
+    remarks?.warnings.push(
+      `${name}, line ${line} is not UTF-8, so the file was read as ${encoding}: ${sample}. ` +
+        `If those letters are wrong, ${otherEncoding}.`,
+    );
+  }
+  const mark = whole.subarray(0, startsWith(whole, UTF8_MARK) ? UTF8_MARK.length : 0);
+  const encode = async (text: Buffer): Promise<Buffer> => {
+    const marked = Buffer.concat([mark, text]);
+    return whole === bytes ? marked : recode(marked, "UTF-8", encoding, name);
+  };
+  return { text: whole.subarray(mark.length), encode };
+}
+
+function findLine(bytes: Buffer, passes: (line: Buffer) => boolean) {
+  let [line, start] = [1, 0];
+  for (const text of linesOf([bytes])) {
+    if (passes(text)) return { line, start, text };
+    line++;
+    start += text.length;
+  }
+  return undefined;
+}
+
+/** chardet is slow, so it sees only the part around the first line that is not UTF-8. */
+async function detect(bytes: Buffer, mayGuess: boolean): Promise<string> {
+  const start = Math.max(0, (findLine(bytes, (line) => !isUtf8(line))?.start ?? 0) - SAMPLE_BYTES / 2);
+  const matches = (await import("chardet")).analyse(bytes.subarray(start, start + SAMPLE_BYTES));
+  // Damaged UTF-8 must be refused, though any code page would take it. chardet gives it a confidence of 25.
+  const isDamaged = matches.some(({ name, confidence }) => name === "UTF-8" && confidence >= 25);
+  const name = isDamaged || startsWith(bytes, UTF8_MARK) ? "UTF-8" : (matches[0]?.name ?? "UTF-8");
+  if (!mayGuess && !name.startsWith("UTF")) return "UTF-8";
+  // As in browsers: the two differ only in signs such as €, which may come after the sample.
+  return name === "ISO-8859-1" ? "windows-1252" : name;
+}
+
+async function firstBadLine(bytes: Buffer, utf8: Buffer, encoding: string) {
+  if (utf8 === bytes) return isUtf8(bytes) ? undefined : findLine(bytes, (line) => !isUtf8(line));
+  // UTF-16 and its kin can hold the replacement character as text.
+  const own = await recode(Buffer.from(REPLACEMENT), "UTF-8", encoding, "");
+  if (!utf8.includes(REPLACEMENT) || (own.length > 1 && bytes.includes(own))) return undefined;
+  return findLine(utf8, (line) => line.includes(REPLACEMENT));
 }
 
 function refuseBinary(bytes: Buffer, name: string): void {
@@ -60,78 +87,23 @@ function refuseBinary(bytes: Buffer, name: string): void {
   if (controls <= Math.max(sample.length / 50, 1)) return;
   throw new InputError(
     "unreadable-file",
-    `${name} is not text. Give a CSV, TSV, JSON, JSON Lines, xlsx or Parquet file.`,
+    `${name} is not text. Give a CSV, TSV, JSON, JSON Lines, xlsx or Parquet file. ` +
+      `If it is UTF-16 with no byte-order mark, name that encoding, as in ${option("encoding", "utf-16")}.`,
   );
 }
 
-/** The first line that is not UTF-8, and a sample of the bytes from its start. */
-function firstForeignLine(bytes: Buffer): { line: number; sample: Buffer } {
-  let [line, start] = [1, 0];
-  for (const text of linesOf([bytes])) {
-    if (!isUtf8(text)) break;
-    line++;
-    start += text.length;
-  }
-  return { line, sample: bytes.subarray(start, start + SAMPLE_BYTES) };
-}
-
-const mendOrName = () => `Mend the line, or name the file's encoding, as in ${option("encoding", "windows-1252")}.`;
-
-function notUtf8(bytes: Buffer, name: string, wayOut: string): InputError {
-  const { line } = firstForeignLine(bytes);
-  const fault = "this line is not UTF-8, though the file is said or seen to be";
-  return new InputError("ambiguous-file", `${name}, line ${line}: ${fault}. ${wayOut}`);
-}
-
-async function guessEncoding(bytes: Buffer, name: string, warnings: string[]): Promise<string> {
-  const { line, sample } = firstForeignLine(bytes);
-  const around = Buffer.concat([bytes.subarray(0, SAMPLE_BYTES), sample]).toString("latin1");
-  const count = (pattern: RegExp) => (around.match(pattern) ?? []).join("").length;
-  const foreign = count(/[\x80-\xff]+/g);
-  if (count(COMMON_UTF8) > foreign / 3) throw notUtf8(bytes, name, mendOrName());
-  // Latin text has its accented letters one or two at a time, where other scripts have whole words of them.
-  if (count(/[\x80-\xff]{3,}/g) > foreign / 2) {
-    const guess = (await import("chardet")).detect(sample) ?? "NAME";
-    throw new InputError(
-      "ambiguous-file",
-      `${name}, line ${line}: the text is neither UTF-8 nor Western European. ` +
-        `Save it as UTF-8, or name its encoding, perhaps ${option("encoding", guess)}.`,
-    );
-  }
-  const encoding = (await isCentralEuropean(around)) ? "Windows-1250" : "Windows-1252";
-  const advice = `If letters look wrong, pass ${option("encoding")}.`;
-  warnings.push(`${name}, line ${line} is not UTF-8, so the file was read as ${encoding}. ${advice}`);
-  return encoding;
-}
-
-/**
- * chardet's first choice is often wrong for short Western text, so its lead must be too large for chance, which
- * shrinks with the root of the length. Each word counts once, or a column of a few categories would decide.
- */
-async function isCentralEuropean(latin1: string): Promise<boolean> {
-  const words = [...new Set(latin1.match(/[a-z\x80-\xff]+/gi))].join(" ");
-  const matches = (await import("chardet")).analyse(Buffer.from(words, "latin1"));
-  const confidence = (...names: string[]) => matches.find(({ name }) => names.includes(name))?.confidence ?? 0;
-  const lead = confidence("windows-1250", "ISO-8859-2") - confidence("windows-1252", "ISO-8859-1");
-  return lead > Math.max(2, 150 / Math.sqrt(words.length));
-}
-
-/** A piece at a time, so that V8's longest string is no limit. */
-async function transcode(bytes: Buffer, encoding: string, name: string): Promise<Buffer> {
+/** A piece at a time, so that V8's longest string is no limit. A byte-order mark stays, and none is added. */
+async function recode(bytes: Buffer, from: string, to: string, name: string): Promise<Buffer> {
   const { default: iconv } = await import("iconv-lite");
-  if (!iconv.encodingExists(encoding) || /^(?:hex|base64)$/i.test(encoding)) {
-    throw badOption(`${option("encoding")} ${quoted(encoding)} is unknown. Try utf-8, utf-16 or windows-1252.`);
+  if (!iconv.encodingExists(from) || /^(?:hex|base64)$/i.test(from)) {
+    throw badOption(`${name}: the encoding ${quoted(from)} is unknown. Give ${option("encoding")} one such as utf-16.`);
   }
-  const decoder = iconv.getDecoder(encoding);
+  const [decoder, encoder] = [iconv.getDecoder(from, { stripBOM: false }), iconv.getEncoder(to, { addBOM: false })];
   const chunks: Buffer[] = [];
-  let [size, held] = [0, ""];
-  for (let at = 0; at < bytes.length; at += CHUNK_BYTES) {
-    const text = held + decoder.write(bytes.subarray(at, at + CHUNK_BYTES));
-    // Half a surrogate pair has no UTF-8, so it waits for its other half.
-    held = /[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : "";
-    chunks.push(Buffer.from(held ? text.slice(0, -1) : text));
+  for (let at = 0, size = 0; at < bytes.length; at += CHUNK_BYTES) {
+    chunks.push(encoder.write(decoder.write(bytes.subarray(at, at + CHUNK_BYTES))));
     size += chunks[chunks.length - 1].length;
-    if (size > LIMITS.tableBytes) throw tooLarge(name, `is, as UTF-8, larger than ${sizeText(LIMITS.tableBytes)}`);
+    if (size > LIMITS.tableBytes) throw tooLarge(name, `is, as ${to}, larger than ${sizeText(LIMITS.tableBytes)}`);
   }
-  return Buffer.concat([...chunks, Buffer.from(held + (decoder.end() ?? ""))]);
+  return Buffer.concat([...chunks, encoder.write(decoder.end() ?? ""), encoder.end() ?? Buffer.of()]);
 }

@@ -19,10 +19,8 @@ export const LIMITS = {
   columns: 20_000,
   cells: 200_000_000,
   cellLength: 10_000_000,
-  /** One row of a text file. */
+  /** One row of a delimited file. */
   rowBytes: 64 * MIB,
-  /** One row of JSON, or a whole document that is not a list of rows. */
-  jsonValueBytes: 256 * MIB,
   matrixColumns: 2 ** 25,
 } as const;
 

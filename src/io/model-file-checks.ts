@@ -62,6 +62,12 @@ const RECIPE = z.discriminatedUnion("kind", [
 
 const LAYOUT = z.object({
   file: z.string(),
+  original: z
+    .object({
+      kind: z.string(),
+      options: z.object({ delimiter: z.string().optional(), encoding: z.string().optional() }),
+    })
+    .optional(),
   header: STRINGS.optional(),
   skipped: z.array(
     z.object({ at: z.int().min(0), copyOf: z.string().optional(), numbers: z.union([STRINGS, z.number()]).optional() }),

@@ -4,7 +4,7 @@ import { option } from "../base/options.js";
 import { requireRecord } from "../record/recognise.js";
 import { embeddedBlocks } from "../report/embed.js";
 import { toUtf8 } from "./encoding.js";
-import { listItems } from "./json-scanner.js";
+import { JsonError, lineCounter, parseJson as parseValues } from "./json-values.js";
 import { checkMemory, sizeText, tooLarge } from "./limits.js";
 import { isWhole, linesOf, nameOf, readInput, reasonOf, startsWith } from "./read-file.js";
 
@@ -88,14 +88,19 @@ function parseDocument(kind: RecordFile["kind"], bytes: Buffer, name: string): R
 
 function parseList(bytes: Buffer, name: string): unknown[] {
   const records: unknown[] = [];
-  const items = listItems(bytes, {
-    neverClosed: () => notJson(name, "its list is never closed"),
-    moreFollows: () => notJson(name, "more follows its list"),
-    badCommas: (line) => notJson(name, `look at the commas near line ${line}`),
-  });
-  for (const item of items) {
-    records.push(parseJson(textOf(item.bytes, name), `${name}, record ${records.length + 1},`));
-    checkRoom(records, name);
+  try {
+    parseValues(bytes, name, 2, ({ path: [outermost, key], start, end, release }) => {
+      if (outermost !== 0) throw notJson(name, "more follows its list");
+      if (key === undefined) return;
+      release();
+      // Parsed again, since a record has none of the long ids and NaNs that a table may have.
+      records.push(parseJson(textOf(bytes.subarray(start, end), name), `${name}, record ${records.length + 1},`));
+      checkRoom(records, name);
+    });
+  } catch (error) {
+    throw error instanceof JsonError
+      ? notJson(`${name}, line ${lineCounter(bytes)(error.offset)},`, error.message)
+      : error;
   }
   return records;
 }

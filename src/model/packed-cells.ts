@@ -8,7 +8,7 @@ export interface PackedStrings {
   readonly lengths: Int32Array;
 }
 
-export type PackedCells = Pick<Arrays, "cells" | "cell_lengths" | "cell_types">;
+export type PackedCells = Pick<Arrays, "cells" | "cell_lengths" | "cell_types" | "original">;
 
 /** A cell is saved as its text and its type's position here. */
 export const CELL_TYPES = ["string", "number", "boolean", "null"];
@@ -103,5 +103,5 @@ export function packCells(table: Table, columns: readonly string[]): PackedCells
     types[index] = CELL_TYPES.indexOf(cell === null ? "null" : typeof cell);
     return String(cell ?? "");
   });
-  return { cells: bytes, cell_lengths: lengths, cell_types: types };
+  return { cells: bytes, cell_lengths: lengths, cell_types: types, original: table.source?.original?.(table) };
 }

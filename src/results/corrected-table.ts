@@ -1,91 +1,90 @@
-// The training table with a record's changes made, written from the model's own copy of its cells.
+// The training table with a record's changes made, and nothing else changed.
 
 import { existsSync, statSync } from "node:fs";
-import { basename, extname } from "node:path";
-import { stringify } from "csv-stringify/sync";
+import { basename } from "node:path";
+import { gzipSync } from "node:zlib";
 import { InputError } from "../base/errors.js";
-import { counted } from "../base/wording.js";
 import { checkWritable, writeFileAtomically } from "../io/write-file.js";
 import { checkModel, type Model } from "../model/model.js";
-import { type Corrected, type Corrections, correctedBy } from "../query/corrected.js";
+import { type Corrections, correctedBy } from "../query/corrected.js";
 import type { FlipRecord } from "../record/record.js";
-import { cellText } from "../table/cells.js";
-import type { SkippedColumn } from "../table/layout.js";
-import { columnsOf, type StoredCell, storedCell } from "../table/table.js";
-import { inertCell } from "./csv.js";
+import { delimitedLines, jsonLines } from "./table-from-cells.js";
 
-const EXTENSIONS = [".csv", ".tsv", ".txt", ".json", ".jsonl"];
+/** The endings of the files that can be made from a model's cells alone. */
+const FROM_CELLS = ["csv", "tsv", "txt", "json", "jsonl"];
 
 export interface TableFile {
-  /** In UTF-8. */
-  readonly lines: Uint8Array[];
+  readonly bytes: Buffer;
   /** Whatever could not be kept as it was. */
   readonly warnings: string[];
 }
 
-/** A name beside the training file's, of a kind that keeps every cell as it was. */
-export function correctedName({ manifest }: Model): string {
-  const { file = "train.csv", text } = manifest.summary.layout ?? {};
-  const [, stem, extension] = /^(.*?)(\.\w+)?(?:\.gz)?$/s.exec(file) ?? [];
-  const own = EXTENSIONS.slice(text ? 0 : 3, text ? 3 : 5).includes(extension?.toLowerCase());
-  return `${stem}-corrected${own ? extension : ".csv"}`;
+function partsOf(path: string): { stem: string; ending: string; isGzip: boolean } {
+  const [, stem, ending = "", gzip] = /^(.*?)(?:\.(?!gz$)(\w+))?(\.gz)?$/is.exec(basename(path)) ?? [];
+  return { stem, ending: ending.toLowerCase(), isGzip: gzip !== undefined };
 }
 
-function jsonLines({ manifest }: Model, { kept, cellAt }: Corrected, asList: boolean): string[] {
-  const rows = kept.map((row) =>
-    JSON.stringify(Object.fromEntries(manifest.columns.map((column) => [column, cellAt(column, row)]))),
-  );
-  if (!asList) return rows.map((row) => `${row}\n`);
-  return ["[\n", ...rows.map((row, at) => `${row}${at + 1 < rows.length ? "," : ""}\n`), "]\n"];
+/** The model's copy of its training file, and the endings that ask for a file of the same kind, the best first. */
+function originalOf({ manifest, arrays }: Model) {
+  const { file: name, original } = manifest.summary.layout ?? {};
+  if (name === undefined || !original || !arrays.original) return undefined;
+  const { ending } = partsOf(name);
+  const isText = original.kind !== "xlsx" && original.kind !== "parquet";
+  const isOwn = ending !== "" && ending !== "zip" && (isText || !FROM_CELLS.includes(ending));
+  const endings = [...(isOwn ? [ending] : []), original.kind, "", ...(manifest.summary.layout?.text ? ["txt"] : [])];
+  return { name, ...original, packed: arrays.original, endings };
 }
 
-function skippedCell({ copyOf, numbers }: SkippedColumn, row: number, { cellAt }: Corrected): StoredCell {
-  if (copyOf !== undefined) return cellAt(copyOf, row);
-  return typeof numbers === "number" ? numbers + row : (numbers?.[row] ?? null);
+/** A name beside the training file's, of a kind that keeps the most. */
+export function correctedName(model: Model): string {
+  const { file = "train.csv", text } = model.manifest.summary.layout ?? {};
+  const { stem, ending } = partsOf(file.replace(/(\.\w+)\.zip$/i, "$1"));
+  const fromCells = FROM_CELLS.includes(ending) && ending.startsWith("json") !== Boolean(text) ? ending : "csv";
+  return `${stem}-corrected.${originalOf(model)?.endings[0] ?? fromCells}`;
 }
 
-function delimitedLines({ manifest }: Model, corrected: Corrected, extension: string, warnings: string[]): string[] {
-  const { header, skipped = [], text } = manifest.summary.layout ?? { header: manifest.columns };
-  const given = text?.delimiter ?? ",";
-  const delimiter = extension === ".tsv" ? "\t" : extension === ".csv" && given === "\t" ? "," : given;
-  // A spreadsheet set to another delimiter would start a new cell, and maybe a formula, at a bare one.
-  const options = { delimiter, record_delimiter: text?.lineEnd, quoted_match: /[\r\n]|[,;\t]\s*[=+\-@＝＋－＠]/ };
-  let guarded = 0;
-  const written = (cell: StoredCell): string => {
-    const plain = String(cell ?? "");
-    const inert = text || typeof cell !== "string" ? plain : inertCell(plain);
-    guarded += Number(inert !== plain);
-    return inert;
-  };
-  const lines = corrected.kept.map((row) => {
-    const cells = manifest.columns.map((column) => corrected.cellAt(column, row));
-    for (const column of skipped) cells.splice(column.at, 0, skippedCell(column, row, corrected));
-    return stringify([cells.map(written)], options);
-  });
-  const head = header ? stringify([header.map(written)], options) : "";
-  if (guarded > 0) {
-    warnings.push(
-      `An apostrophe was put before ${counted(guarded, "text")} that a spreadsheet would run as a formula. ` +
-        "A .jsonl file keeps every text as it was.",
-    );
-  }
-  return [`${text?.marked ? "\ufeff" : ""}${head}`, ...lines];
+/** What a table made from cells lacks. Rows that came from no file lose nothing. */
+function lossWarnings(model: Model): string[] {
+  const { layout, notes } = model.manifest.summary;
+  if (!layout) return [];
+  const skipped = notes.filter((note) => /^(?:skipped \d+ (?:title|repeated)|rows under)/.test(note));
+  const loss =
+    `This file has only the cells of the table in ${layout.file}, in UTF-8. Anything around the table, such as titles, ` +
+    `totals or other keys, is left out${skipped.length > 0 ? ` (${skipped.join(", ")})` : ""}.` +
+    (layout.text ? "" : " Nested fields become columns, and lists and long integers become text.");
+  const wayOut = originalOf(model)
+    ? `To keep it all, ask for a name such as ${correctedName(model)}.`
+    : "The model has no copy of that file. To keep it all, fit the model again, from the file as it is.";
+  return [`${loss} ${wayOut}`];
 }
 
-/** The kind of file follows `name`. A delimited one keeps the training file's header, delimiter and line ends. */
-export function correctedTable(model: Model, record: Corrections, name = correctedName(model)): TableFile {
+/** The kind of file follows `name`. */
+export async function correctedTable(
+  model: Model,
+  record: Corrections,
+  name = correctedName(model),
+): Promise<TableFile> {
   const corrected = correctedBy(model, record);
-  const extension = extname(name).toLowerCase();
+  const [{ ending, isGzip }, original] = [partsOf(name), originalOf(model)];
   const warnings: string[] = [];
-  const lines = extension.startsWith(".json")
-    ? jsonLines(model, corrected, extension === ".json")
-    : delimitedLines(model, corrected, extension, warnings);
-  if (model.recipe.kind === "matrix" && corrected.kept.length < model.ids.length) {
+  let bytes: Buffer;
+  if (original?.endings.includes(ending)) {
+    const { correctOriginal } = await import("../io/tables/original.js");
+    const correction = { ...corrected, label: model.roles.label, before: model.columns, after: corrected.columns };
+    bytes = await correctOriginal(original, correction, warnings);
+  } else {
+    warnings.push(...lossWarnings(model));
+    const lines = ending.startsWith("json")
+      ? jsonLines(corrected, ending === "json")
+      : delimitedLines(model.manifest, corrected, ending, warnings);
+    bytes = Buffer.concat(lines.map((line) => Buffer.from(line)));
+  }
+  if (model.recipe.kind === "matrix" && corrected.removed.size > 0) {
     warnings.push(
       "The ready-made features are not in this table. Remove the same rows from them before fitting again.",
     );
   }
-  return { lines: lines.map((line) => Buffer.from(line)), warnings };
+  return { bytes: isGzip ? gzipSync(bytes) : bytes, warnings };
 }
 
 /** The model does not know where its training file is now, so it goes by the name, and failing that by the cells. */
@@ -96,18 +95,16 @@ async function isTrainingFile({ manifest, columns }: Model, path: string): Promi
   const table = await readTable(path).catch((error) => {
     if (!(error instanceof InputError)) throw error;
   });
-  if (table?.length !== manifest.shape[0] || columnsOf(table).length !== columns.size) return false;
-  return [...columns].every(([name, cells]) =>
-    cells.every((cell, row) => cellText(cell) === cellText(storedCell(table[row], name))),
-  );
+  return table !== undefined && (await import("../io/tables/original.js")).hasCells(table, columns);
 }
 
 /** Refuses a path that cannot take the table, so that no work is done for nothing. */
 export async function checkTablePath(model: Model, path: string): Promise<void> {
   await checkWritable(path);
   const refuse = (fault: string) => new InputError("unwritable-file", `Cannot write ${path}: ${fault}.`);
-  if (extname(path) !== "" && !EXTENSIONS.includes(extname(path).toLowerCase())) {
-    throw refuse(`a corrected table is one of ${EXTENSIONS.join(", ")}. Give the name one of those endings`);
+  const endings = [...new Set([...(originalOf(model)?.endings ?? []), ...FROM_CELLS])].filter(Boolean);
+  if (!["", ...endings].includes(partsOf(path).ending)) {
+    throw refuse(`this model's corrected table is one of .${endings.join(", .")}. Give the name one of those endings`);
   }
   if (await isTrainingFile(model, path)) {
     throw refuse(
@@ -126,7 +123,7 @@ export async function saveCorrectedTable(
   if (record?.model !== model.hash)
     throw new InputError("bad-record", "The record is not this model's. Give one that repair or whatIf made with it.");
   await checkTablePath(model, path);
-  const { lines, warnings } = correctedTable(model, record, path);
-  await writeFileAtomically(path, [Buffer.concat(lines)]);
+  const { bytes, warnings } = await correctedTable(model, record, path);
+  await writeFileAtomically(path, [bytes]);
   return warnings;
 }

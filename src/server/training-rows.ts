@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { setImmediate } from "node:timers/promises";
 import { type Doubts, doubtsOfRows } from "../cause/doubt.js";
 import { rowsWithTrait } from "../cause/traits.js";
@@ -44,10 +45,15 @@ export function rowDoubts({ ids, classes }: Model, rows: readonly number[], { do
 }
 
 /** The training table with a reviewer's marks applied. */
-export function correctedFile(model: Model, marks: ChangeOptions): CorrectedFile {
+export async function correctedFile(model: Model, marks: ChangeOptions): Promise<CorrectedFile> {
   const changes = changesOf(model, marks);
-  const { lines, warnings } = correctedTable(model, { rows: changes.map(({ row }) => row), action: "mixed", changes });
-  return { name: correctedName(model), text: Buffer.concat(lines).toString(), warnings };
+  const { bytes, warnings } = await correctedTable(model, {
+    rows: changes.map(({ row }) => row),
+    action: "mixed",
+    changes,
+  });
+  const content = isUtf8(bytes) ? { text: bytes.toString() } : { base64: bytes.toString("base64") };
+  return { name: correctedName(model), ...content, warnings };
 }
 
 export async function searchRows(model: Model, search: string, signal: AbortSignal): Promise<RowPage> {

@@ -38,7 +38,7 @@ function listedLabels(text: string): string[] | undefined {
 }
 
 /** A label's text, out of its list if it is alone in one. */
-function labelText(cell: unknown): string {
+export function labelText(cell: unknown): string {
   const text = cellText(cell).trim();
   const listed = listedLabels(text);
   return listed && listed.length < 2 ? (listed[0] ?? "") : text;

@@ -1,3 +1,20 @@
+/** Each option overrides what would be detected. */
+export interface ReadOptions {
+  /** The mark between cells, or its name, such as "tab". */
+  delimiter?: string;
+  /** Such as "windows-1251". */
+  encoding?: string;
+  /** A workbook's sheet, or the key that a JSON file's rows are under: by name or by position from 1. */
+  sheet?: string | number;
+  /** Whether the first row names the columns. */
+  header?: boolean;
+  /** Keeps the unnamed index that pandas and R write, as the column "id". */
+  index?: boolean;
+}
+
+/** Each is also the usual ending of such a file's name. */
+export type FileKind = "csv" | "tsv" | "json" | "jsonl" | "xlsx" | "parquet";
+
 /** A column of the file that is not one of the table's. With neither field, it was empty. */
 export interface SkippedColumn {
   /** Its position in the file, from 0. */
@@ -15,6 +32,8 @@ export interface TableLayout {
   /** Every column's name as the file wrote it, if it has a header. */
   readonly header?: readonly string[];
   readonly skipped: readonly SkippedColumn[];
+  /** How to read the model's copy of the file. Older models have no copy. */
+  readonly original?: { readonly kind: FileKind; readonly options: ReadOptions };
   /** For a delimited file. Any other has typed cells, whose texts a spreadsheet would never have run. */
   readonly text?: {
     readonly delimiter: string;

@@ -24,6 +24,8 @@ export interface TableSource {
   /** Set when the file as a whole shows which mark its numbers use. */
   readonly decimalMark?: "." | ",";
   readonly layout?: TableLayout;
+  /** @internal The file's content, gzipped, unless the rows are no longer as it has them. */
+  readonly original?: (rows: Table) => Uint8Array | undefined;
 }
 
 /** Any array of rows is a table. One read from a file also has a `source`, which is not enumerable. */

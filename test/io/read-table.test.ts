@@ -143,22 +143,56 @@ test("JSON rows may differ in their keys, and are placed by line", async () => {
 });
 
 test.each([
-  ["Windows-1250", ["Przesyłka dotarła szybko i była dobrze zapakowana", "Nie polecam, sprzęt zepsuł się po miesiącu"]],
-  ["Windows-1250", ["Zboží přišlo včas a je přesně podle popisu", "Nejsem spokojený, protože se to po týdnu rozbilo"]],
-  // chardet's first choice for each of these is another encoding.
-  ["Windows-1252", ["Hà Nam"]],
-  ["Windows-1252", ["Vestfirðir"]],
-  ["Windows-1252", ["Tromsø", "Bodø"]],
-])("%s is guessed, with a warning, for %j", async (encoding, texts) => {
-  const table = await read(iconv.encode(`text\n${texts.join("\n")}\n`, encoding));
-  expect(table.map((row) => row.text)).toEqual(texts);
-  expect(table.source?.warnings.join()).toContain(`read as ${encoding}`);
+  ["windows-1250", "Zboží přišlo včas a je přesně podle popisu"],
+  ["windows-1252", "The café was closed, and the bill came to €5"],
+  ["Shift_JIS", "とても良い映画です。もう一度見たいと思いました"],
+])("%s is detected, and a warning shows the letters as they were read", async (encoding, text) => {
+  const table = await read(iconv.encode(`text\n${text}\n`, encoding));
+  expect(table).toEqual([{ text }]);
+  expect(table.source?.warnings.join()).toMatch(new RegExp(`line 2 .* read as ${encoding}: "${text.slice(0, 9)}`));
 });
 
-test("another script's encoding is asked for, then read", async () => {
+test("the option wins over what is detected", async () => {
   const bytes = iconv.encode("text,label\nочень хороший фильм,1\nсовсем плохой фильм,0\n", "windows-1251");
-  await expect(read(bytes)).rejects.toMatchObject(refusal("ambiguous-file", /line 2.*`encoding: /));
   expect((await read(bytes, { encoding: "windows-1251" }))[0].text).toBe("очень хороший фильм");
+});
+
+test.each([
+  ["ascii", Buffer.from("label\né\nè\n")],
+  ["ascii", Buffer.from("label\né\nè\n", "latin1")],
+  ["utf-8", Buffer.from("label\né\nè\n", "latin1")],
+  ["windows-1252", Buffer.from("label\n\x81\n\x8d\n", "latin1")],
+  ["shift_jis", Buffer.from("label\n\x81\n\x82\n", "latin1")],
+  ["utf-16le", Buffer.from("label\n\ud800\n\ud801\n", "utf16le")],
+])("bytes that are not %s are refused, so two labels never become one (%#)", async (encoding, bytes) => {
+  await expect(read(bytes, { encoding })).rejects.toMatchObject(refusal("ambiguous-file", /line 2: this line is not/));
+});
+
+test("UTF-16 may hold the replacement character, and needs its mark or the option", async () => {
+  expect(await read(Buffer.from("\ufefftext\na \ufffd\n", "utf16le"))).toEqual([{ text: "a \ufffd" }]);
+  const unmarked = Buffer.from(cleanText, "utf16le");
+  await expect(read(unmarked)).rejects.toMatchObject(refusal("unreadable-file", /UTF-16 with no byte-order mark/));
+  expect(await read(unmarked, { encoding: "utf-16" })).toEqual(await read(cleanText));
+});
+
+test.each([
+  '{"train": [["book a table", 1], ["play a song", 0], ["a table", 1]], "test": [["a song", 0], ["next song", 0]]}',
+  '{"train": [["book a table", 1], ["a table", 1]], "test": [["a song", 0], ["next song", 0]]}',
+  '{"train": [{"a": "book", "b": 1}], "test": [{"a": "a song", "b": 0}, {"a": "next song", "b": 0}]}',
+  '{"train": {"a": ["book"], "b": [1]}, "test": {"a": ["a song", "next song"], "b": [0, 0]}}',
+])("JSON with rows under several keys names them, and the option picks one: %s", async (text) => {
+  await expect(read(text)).rejects.toMatchObject(refusal("ambiguous-file", /"train", "test".*ick one with `sheet: /));
+  expect(await cellsOf(text, { sheet: "test" })).toEqual([
+    ["a song", 0],
+    ["next song", 0],
+  ]);
+});
+
+test("JSON keeps every character of a text, and Python's words for numbers outside one", async () => {
+  const text = '{"a": "é\ufeffé: NaN \\ud83d\\ude00\ufeff", "b": NaN, "c": -Infinity, "d": [Infinity, 0], "e": 0}';
+  expect(await read(text)).toEqual([
+    { a: "é\ufeffé: NaN 😀\ufeff", b: null, c: "-Infinity", d: '["Infinity",0]', e: 0 },
+  ]);
 });
 
 test("a workbook with two tables needs --sheet, by name or position", async () => {
@@ -187,10 +221,15 @@ test.each([
   ["a header alone", "id,text\n", "unreadable-file", /header and no rows/],
   ["an unquoted comma", "text,label\na,1\nb, c,0\n", "ambiguous-file", /line 3 has 3 cells, but the header has 2/],
   ["two label columns", "label,label\n1,0\n", "ambiguous-file", /both named "label"/],
-  ["two encodings", Buffer.concat([Buffer.from("a\né é é\n"), Buffer.of(0xe9)]), "ambiguous-file", /line 3.*not UTF-8/],
+  [
+    "a stray byte in UTF-8",
+    Buffer.concat([Buffer.from(`a\n${"the café ".repeat(20)}\n`), Buffer.of(0xe9, 10)]),
+    "ambiguous-file",
+    /line 3.*not UTF-8/,
+  ],
   ["broken JSON", '{"a":1}\n{"a":}\n', "unreadable-file", /line 2: this is not valid JSON/],
   ["JSON cut short", '[{"a":1},\n{"a":2}', "unreadable-file", /cut short/],
-  ["JSON with two lists", '{"train":[{"a":1}],"test":[{"a":2}]}', "ambiguous-file", /"train" and "test"/],
+  ["JSON columns that differ", '{"a":[1,2],"b":[3]}', "unreadable-file", /"a" has 2 and "b" has 1/],
   ["JSON nested without end", `[{"a":${"[".repeat(50_000)}${"]".repeat(50_000)}}]`, "too-large", /nested too deeply/],
   ["gzip cut short", gzipSync(cleanText).subarray(0, 60), "unreadable-file", /gzip.*cut short/],
   ["xlsx cut short", readFileSync(fixture("loans.xlsx")).subarray(0, 900), "unreadable-file", /cut short/],

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { explain } from "../../dist/api/explain.js";
 import { fit } from "../../dist/api/fit.js";
+import { tableFromBytes } from "../../dist/io/read-table.js";
 import { prepareQueries } from "../../dist/query/queries.js";
 import type { FlipRecord, RowEvidence, WhatIfRecord } from "../../src/record/record.js";
 import { embeddedBlocks } from "../../src/report/embed.js";
@@ -181,4 +182,17 @@ test("a trait gives all its rows, and marks give the corrected table", async () 
   expect((await server.send("trait", { column: "text", value: "coins" })).status).toBe(400);
   const { text } = await server.ask<{ text: string }>("corrected", { remove: ["m0"], relabel: ["m1"] });
   expect(text.split("\n").slice(0, 2)).toEqual(["id,text,label", `m1,${training[1].text},spam`]);
+});
+
+test("a corrected table that is not in UTF-8 comes as its own bytes", async () => {
+  const given = "Café survey\n\nid,text,label\na,good café,yes\nb,bad day,no\nc,good day,yes\n";
+  const table = await tableFromBytes(Buffer.from(given, "latin1"), "survey.csv", { encoding: "latin1" });
+  const own = await serve(await fit(table));
+  onTestFinished(own.close);
+  const base64 = Buffer.from(given.replace("yes", "no"), "latin1").toString("base64");
+  expect(await own.ask("corrected", { relabel: ["a"] })).toEqual({
+    name: "survey-corrected.csv",
+    base64,
+    warnings: [],
+  });
 });

@@ -102,7 +102,7 @@ export function register(program: Command): void {
       "Train an L2 logistic regression or your own model, say how the file was read, and save one model file.",
     )
     .argument("<train>", 'CSV, TSV, JSON, JSON Lines, xlsx or Parquet ("-" for standard input)')
-    .requiredOption("-o, --output <model>", "the model file to write; it holds every training row")
+    .requiredOption("-o, --output <model>", "the model file to write; it holds a copy of the training data")
     .option("--json", "print the model's summary as JSON, and nothing else");
   addColumnFlags(command);
   addFeatureFlags(command);
@@ -161,7 +161,7 @@ async function run(trainPath: string, flags: FitFlags): Promise<void> {
   await saveModel(model, output);
   warn(model.warnings);
   if (json) return printJson({ model: model.hash, ...model.summary, warnings: model.warnings });
-  const saved = `Saved ${output}. It holds every training row, so share it as you would the data.`;
+  const saved = `Saved ${output}. It holds a copy of the training data, so share it as you would the data.`;
   const again = trainer === undefined ? "" : " It does not hold the trainer: give --trainer to each command.";
   print(showModel(model.summary, table.source?.name ?? trainPath), "", paragraph(safeText(saved + again)));
 }

@@ -47,7 +47,7 @@ export function register(program: Command): void {
     .argument("<model>", "a model file from flipset fit")
     .argument("<cases>", 'a table of cases with their right labels ("-" for standard input)')
     .optionsGroup("Output:")
-    .option("-o, --output <file>", "write the corrected training table: .csv, .tsv, .json or .jsonl")
+    .option("-o, --output <file>", "write the corrected training table; the training file's ending keeps its form")
     .option("--test <file>", "list the decisions in this table that change too")
     .option("--test-matrix <file>", "that table's ready-made features")
     .option("--all", `show every case and row in full, not only the first ${ROWS_SHOWN}`)

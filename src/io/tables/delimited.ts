@@ -14,7 +14,8 @@ import {
   sniffDelimiter,
   sniffQuoting,
 } from "./dialect.js";
-import { Grid, type Remarks } from "./grid.js";
+import { type Editor, lineOf } from "./edits.js";
+import { type Body, Grid, type Remarks } from "./grid.js";
 import { likenessTo } from "./header.js";
 
 const ROW_OPTIONS: Options = {
@@ -83,8 +84,14 @@ function lostQuote({ bytes, name, delimiter, firstLine }: DelimitedText, line: n
   );
 }
 
-/** The rows, and among them those that run over several lines, by their first line. */
-async function parseRows(text: DelimitedText, { options }: Quoting) {
+interface Parsed {
+  readonly grid: Grid;
+  /** The rows that run over several lines, by their first line. */
+  readonly runOver: ReadonlyMap<number, string[]>;
+  readonly options: Options;
+}
+
+async function parseRows(text: DelimitedText, { options }: Quoting): Promise<Parsed> {
   const { bytes, name, delimiter } = text;
   const grid = new Grid(name);
   const runOver = new Map<number, string[]>();
@@ -105,7 +112,7 @@ async function parseRows(text: DelimitedText, { options }: Quoting) {
     if (error.code !== "CSV_MAX_RECORD_SIZE") throw lostQuote(text, line);
     throw tooLarge(`${name}, line ${line}:`, `a row is longer than ${sizeText(LIMITS.rowBytes)}`, "Shorten its cells.");
   }
-  return { grid, runOver };
+  return { grid, runOver, options: { ...ROW_OPTIONS, ...options, delimiter } };
 }
 
 /** Whether each line of these records is like the other rows, in every column but that of its quoted cell. */
@@ -131,21 +138,22 @@ function linesPassForRows(runOver: ReadonlyMap<number, string[]>, { records, lin
 }
 
 /** Two stray quotes may pair up. They count as stray if the file needs no quoting, and what they enclose is like rows. */
-async function readGrid(text: DelimitedText, { notes, warnings }: Remarks): Promise<Grid> {
+async function readGrid(text: DelimitedText, { notes, warnings }: Remarks): Promise<Parsed> {
   const { bytes, name, delimiter } = text;
   const quoting = sniffQuoting(bytes, delimiter);
-  const { grid, runOver } = await parseRows(text, quoting);
+  const parsed = await parseRows(text, quoting);
+  const { grid, runOver } = parsed;
   if (quoting.note) notes.push(quoting.note);
-  if (runOver.size === 0 || delimiter === NO_DELIMITER) return grid;
+  if (runOver.size === 0 || delimiter === NO_DELIMITER) return parsed;
   const [line] = runOver.keys();
   const signs = [!firstRaggedLine(bytes, delimiter), linesPassForRows(runOver, grid, delimiter)];
   const doubt = `${name}, line ${line}: a quoted cell runs over lines that could each be a row.`;
   if (signs.every(Boolean)) {
     warnings.push(`${doubt} They are like the others, so they were read as rows, and the quotes as text.`);
-    return (await parseRows(text, NO_QUOTING)).grid;
+    return parseRows(text, NO_QUOTING);
   }
   if (signs.some(Boolean)) warnings.push(`${doubt} It was read as one cell. If its quotes are stray, delete them.`);
-  return grid;
+  return parsed;
 }
 
 /** Reads CSV and its kin from UTF-8. The delimiter is undefined for a file of one column. */
@@ -154,7 +162,7 @@ export async function readDelimited(
   name: string,
   given: string | undefined,
   remarks: Remarks,
-): Promise<{ grid: Grid; delimiter: string | undefined }> {
+): Promise<{ grid: Grid; delimiter: string | undefined; editorOf(body: Body): Editor }> {
   // Excel's way of naming the delimiter.
   const hint = /^"?sep=([^\r\n"])"?(?:\r\n|\n|\r)/i.exec(whole.toString("latin1", 0, 12));
   // Some old programs end a file with Ctrl-Z.
@@ -162,5 +170,15 @@ export async function readDelimited(
   const delimiter = given === undefined ? (hint?.[1] ?? sniffDelimiter(bytes)) : parseDelimiter(given);
   remarks.notes.push(describeDelimiter(delimiter));
   const text = { bytes, name, delimiter: delimiter ?? NO_DELIMITER, firstLine: hint ? 2 : 1 };
-  return { grid: await readGrid(text, remarks), delimiter };
+  const { grid, runOver, options } = await readGrid(text, remarks);
+  const editorOf =
+    (body: Body): Editor =>
+    async (edits) => {
+      const { editDelimited } = await import("./delimited-edit.js");
+      return editDelimited(whole, options, edits, (row) => {
+        const line = lineOf(body, row);
+        return [line, line + (runOver.get(line)?.join("").split("\n").length ?? 1)];
+      });
+    };
+  return { grid, delimiter, editorOf };
 }

@@ -50,7 +50,7 @@ function numbersIn(records: readonly unknown[][], at: number, decimalMark: Decim
 }
 
 /** A last row that calls itself a total, and in some column is one. */
-function dropTotals({ name, records, lines }: Body, remarks: Remarks): void {
+function dropTotals({ name, records, lines }: Body, remarks: Remarks): Body["totals"] {
   const last = records.at(-1) ?? [];
   const caption = last.find((cell) => !isEmpty(cell));
   if (records.length < 3 || !TOTAL.test(cellText(caption).trim())) return;
@@ -59,8 +59,10 @@ function dropTotals({ name, records, lines }: Body, remarks: Remarks): void {
     return Math.abs(sum) > 1 && Math.abs(sum - (parseNumber(last[at], { decimalMark }) ?? 0)) <= 1e-6 * Math.abs(sum);
   };
   if (!last.some((_, at) => isSum(at, ".") || isSum(at, ","))) return;
-  remarks.warnings.push(`${name}, line ${lines.pop()}: skipped a row of totals (${quoted(caption)}).`);
+  const line = lines.pop() ?? 0;
+  remarks.warnings.push(`${name}, line ${line}: skipped a row of totals (${quoted(caption)}).`);
   records.pop();
+  return { record: last, line };
 }
 
 /** A first row with no number in it, whose only cells sit above columns of numbers, gives their units. */
@@ -74,13 +76,14 @@ function dropUnits({ name, header, records, lines }: Body, remarks: Remarks): vo
   remarks.warnings.push(`${name}, line ${lines.shift()}: skipped a row of units (${quotedList(units, 3)}).`);
 }
 
-/** R writes its row numbers with no cell above them. */
+/** R writes its row numbers with no cell above them. They have gaps where rows were removed. */
 function hasRowNumbers({ header, records }: Body): boolean {
+  const rises = (cell: unknown, row: number) =>
+    /^[1-9]\d*$/.test(String(cell)) && Number(cell) > Number(records[row - 1]?.[0] ?? 0);
   return (
     records.length > 1 &&
     records.every(
-      (record, row) =>
-        record.length === (header?.length ?? 0) + 1 && !isEmpty(record.at(-1)) && record[0] === String(row + 1),
+      (record, row) => record.length === (header?.length ?? 0) + 1 && !isEmpty(record.at(-1)) && rises(record[0], row),
     )
   );
 }
@@ -143,8 +146,8 @@ export function findBody(grid: Grid, headerOption: boolean | undefined, remarks:
   dropRepeatedHeaders(body, remarks);
   dropUnits(body, remarks);
   dropFooter(body, remarks);
-  dropTotals(body, remarks);
+  const totals = dropTotals(body, remarks);
   if (hasRowNumbers(body)) header?.unshift("");
   checkWidths(body, remarks);
-  return body;
+  return { ...body, totals };
 }

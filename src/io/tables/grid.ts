@@ -16,6 +16,8 @@ export interface Body {
   readonly header: readonly unknown[] | undefined;
   readonly records: unknown[][];
   readonly lines: number[];
+  /** A row of totals that was taken off the end. */
+  readonly totals?: { readonly record: unknown[]; readonly line: number };
 }
 
 const CELLS_BETWEEN_CHECKS = 2 ** 15;

@@ -1,4 +1,10 @@
-import { type FileMetaData, parquetMetadataAsync, parquetReadObjects, parquetSchema } from "hyparquet";
+import {
+  type AsyncBuffer,
+  type FileMetaData,
+  parquetMetadataAsync,
+  parquetReadObjects,
+  parquetSchema,
+} from "hyparquet";
 import { checkMemory, checkShape, LIMITS, sizeText, tooLarge } from "../limits.js";
 import { damaged } from "../read-file.js";
 import { type Body, type Remarks, RowCollector } from "./grid.js";
@@ -16,7 +22,7 @@ function checkDeclaredSizes({ row_groups: groups }: FileMetaData, name: string):
 }
 
 /** hyparquet knows Snappy, the usual codec. The others load only for a file that uses one. */
-async function compressorsFor({ row_groups: groups }: FileMetaData) {
+export async function compressorsFor({ row_groups: groups }: FileMetaData) {
   const codecs = groups.flatMap((group) => group.columns.map((chunk) => chunk.meta_data?.codec));
   if (codecs.every((codec) => codec === "SNAPPY" || codec === "UNCOMPRESSED")) return undefined;
   return (await import("hyparquet-compressors")).compressors;
@@ -53,12 +59,13 @@ function decimalOf(cell: unknown, scale: number): unknown {
   return Math.abs(rounded) > Number.MAX_SAFE_INTEGER && unscaled % unit === 0n ? unscaled / unit : rounded;
 }
 
+export function parquetFile(bytes: Uint8Array): AsyncBuffer {
+  return { byteLength: bytes.length, slice: (start, end) => new Uint8Array(bytes.subarray(start, end)).buffer };
+}
+
 export async function readParquet(bytes: Uint8Array, name: string, remarks: Remarks): Promise<Body> {
   remarks.notes.push("Parquet", "lines are rows, counted from 1");
-  const file = {
-    byteLength: bytes.length,
-    slice: (start: number, end?: number) => new Uint8Array(bytes.subarray(start, end)).buffer,
-  };
+  const file = parquetFile(bytes);
   const rows = new RowCollector(name);
   try {
     const metadata = await parquetMetadataAsync(file);

@@ -8,9 +8,10 @@ import { findColumn } from "../../table/table.js";
 import { checkMemory, checkShape, LIMITS, tooLarge } from "../limits.js";
 import { damaged } from "../read-file.js";
 import { unzipSome } from "../zip.js";
-import { emptyFile, Grid, isEmpty, type Remarks } from "./grid.js";
+import { emptyFile, isEmpty, type Remarks } from "./grid.js";
+import type { Sheet } from "./sheet.js";
 
-type Sheet = { sheet: string; data: unknown[][]; isHidden: boolean };
+type ReadSheet = { sheet: string; data: unknown[][]; isHidden: boolean };
 
 /** The heap that a byte of XML takes, as a string and then as cells. */
 const GROWTH = 4;
@@ -38,7 +39,7 @@ function checkExtent(xml: string, name: string): void {
   checkMemory(name, 8 * rows * columns);
 }
 
-async function readSheets(bytes: Buffer, name: string, remarks: Remarks): Promise<Sheet[]> {
+async function readSheets(bytes: Buffer, name: string, remarks: Remarks): Promise<ReadSheet[]> {
   const parts = await unzipSome(bytes, name, LIMITS.workbookBytes, (entry) => /\.(?:xml|rels)$/.test(entry));
   checkMemory(name, GROWTH * [...parts.values()].reduce((total, part) => total + part.length, 0));
   for (const [entry, part] of parts) {
@@ -72,7 +73,7 @@ function keepDigits(text: string): number | string {
   return Number.isNaN(value) || (/^\d+$/.test(text) && !Number.isSafeInteger(value)) ? text : value;
 }
 
-function chooseSheet(sheets: Sheet[], name: string, wanted: string | undefined, remarks: Remarks): Sheet {
+function chooseSheet(sheets: ReadSheet[], name: string, wanted: string | undefined, remarks: Remarks): ReadSheet {
   const names = sheets.map(({ sheet }) => sheet);
   if (wanted !== undefined) {
     const found = findColumn(names, wanted);
@@ -105,17 +106,19 @@ function chooseSheet(sheets: Sheet[], name: string, wanted: string | undefined, 
   return candidates[0];
 }
 
-/** One sheet of an xlsx file. Lines are the sheet's row numbers. */
+/** One sheet of an xlsx file. */
 export async function readSheet(
   bytes: Buffer,
   name: string,
   wanted: string | undefined,
   remarks: Remarks,
-): Promise<Grid> {
+): Promise<Sheet> {
   remarks.notes.push("Excel workbook");
-  const { sheet, data } = chooseSheet(await readSheets(bytes, name, remarks), name, wanted, remarks);
+  const sheets = await readSheets(bytes, name, remarks);
+  const { sheet, data } = chooseSheet(sheets, name, wanted, remarks);
   remarks.notes.push(`sheet ${quoted(sheet)}`);
-  const grid = new Grid(name);
-  for (const [row, record] of data.entries()) grid.add(record, row + 1);
-  return grid;
+  const others = sheets.map((other) => other.sheet).filter((other) => other !== sheet);
+  const leftOut = ["any formatting, charts and comments", "any formulas, whose results stay unless they were errors"];
+  if (others.length > 0) leftOut.unshift(`the ${others.length > 1 ? "sheets" : "sheet"} ${quotedList(others, 20)}`);
+  return { name: sheet, data, leftOut };
 }
