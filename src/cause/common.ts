@@ -1,8 +1,8 @@
 // Which traits a set has far more often than chance would give it: see docs/method.md.
 
 import type { Model } from "../model/model.js";
+import { isMixed } from "../record/classes.js";
 import type { RecordQuery, Trait } from "../record/record.js";
-import { isMixed } from "../record/traits.js";
 import { type BinnedColumn, binnedColumns, casesWith, type Run } from "./traits.js";
 
 const MOST_TRAITS = 5;

@@ -1,4 +1,4 @@
-// How a prediction among more than two classes is read.
+// How the labels of a record are read, above all where there are more than two.
 
 import type { FlipRecord, Prediction, Settings } from "./record.js";
 
@@ -8,7 +8,6 @@ export const figuresByLabel = ({ probabilities, scores }: Prediction) => probabi
 /** The label fit under which a row is called unusual: half of blind chance, since ordinary rows often fall under that. */
 export const unusualUnder = ({ probabilities }: Partial<Prediction> = {}): number =>
   0.5 / (probabilities ? Object.keys(probabilities).length : 2);
-export const doubtfulUnder = unusualUnder;
 
 /** The same prediction with this label's figure, and the figure of the label that it must be told apart from. */
 export function standingOf(prediction: Prediction, label: string): [own: Prediction, rival: number] {
@@ -35,3 +34,7 @@ export function leadingLabels(
 /** Such a record is `impossible`, though nothing was searched for. */
 export const isAtTarget = ({ before, settings }: Pick<FlipRecord, "before" | "settings">): boolean =>
   before.label === settings.target;
+
+/** Whether a set with these counts of each label has more than a few stray rows beside its commonest label. */
+export const isMixed = (counts: readonly number[]): boolean =>
+  Math.max(...counts) <= 0.9 * counts.reduce((sum, count) => sum + count, 0);

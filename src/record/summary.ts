@@ -1,7 +1,6 @@
 import { figuresByLabel, isAtTarget, standingOf } from "./classes.js";
-import { isTossUp } from "./controls.js";
+import { isTossUp, isUnsettled } from "./controls.js";
 import type { FlipRecord, Prediction } from "./record.js";
-import { isUnsettled } from "./resampled.js";
 
 /** A prediction and the number of rows that flip it. */
 export interface FragilePrediction {

@@ -2,9 +2,8 @@
 
 import { counted, integer } from "../base/wording.js";
 import { isAtTarget } from "../record/classes.js";
-import { isLuckyOrBrittle, isTossUp } from "../record/controls.js";
+import { isLuckyOrBrittle, isTossUp, isUnsettled } from "../record/controls.js";
 import type { FlipRecord } from "../record/record.js";
-import { isUnsettled } from "../record/resampled.js";
 import { confidenceOf, isBorderline } from "../record/summary.js";
 import { percent } from "./figures.js";
 import { failedReruns } from "./firmness.js";
@@ -97,6 +96,7 @@ function howFirm(record: FlipRecord, facts: Facts): Texts {
     confidence !== null &&
       `Before any change, the model put the chance of ${quotedLabel(facts, before.label)} at ${percent(confidence)}${close}.`,
     record.rows.length > 0 && howRepeatable(record),
+    record.estimator?.frozen && "Only part of the model could be trained again. The rest keeps what it had learned.",
     resampled &&
       `Of ${counted(resampled.models, "model")} trained on random draws of the past cases, ${integer(resampled.differ)} answered otherwise${isUnsettled(resampled) ? ", so other past cases of the same kind could have led to another answer" : ""}.`,
   ];
@@ -106,7 +106,7 @@ function howRepeatable(record: FlipRecord): string {
   const { status, controls, settings } = record;
   if (status === "unstable" && !failedReruns(record))
     return "The check that the change holds in further trainings was not finished, so it cannot be relied on yet.";
-  if (!controls?.tried) {
+  if (!controls?.tried || (status !== "flipped" && status !== "unstable")) {
     const once = "It comes from one training, and another might turn out differently.";
     return `What the change does was measured, not estimated. ${settings.trainer ? once : "An auditor can repeat it."}`;
   }

@@ -3,9 +3,9 @@
 import { counted, integer } from "../base/wording.js";
 import { isLuckyOrBrittle } from "../record/controls.js";
 import type { FlipRecord } from "../record/record.js";
-import { unsettledInWords } from "../record/resampled.js";
 import { type AuditSummary, unflipped } from "../record/summary.js";
 import { oneSeedAlone, RERUN_MEANING } from "./firmness.js";
+import { unsettledInWords } from "./resampled.js";
 import { about, type Sentence } from "./sentence.js";
 
 const OUTCOMES = new Map([

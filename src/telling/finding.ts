@@ -1,9 +1,8 @@
 // What a search or a what-if did to one prediction.
 
-import { counted, GERUNDS } from "../base/wording.js";
+import { counted, GERUNDS, integer } from "../base/wording.js";
 import { figuresByLabel, isAtTarget } from "../record/classes.js";
-import { allowedInWords } from "../record/limits.js";
-import type { FlipRecord, Groups, Prediction, Settings } from "../record/record.js";
+import type { FlipRecord, Groups, IdList, Prediction, Settings } from "../record/record.js";
 import { figureFor } from "./figures.js";
 import { unstableClause } from "./firmness.js";
 import { quotedLabel } from "./labels.js";
@@ -29,6 +28,23 @@ export function retrainingBy({ trainer, rebuildFeatures, repeats = 1 }: Partial<
   return rebuildFeatures ? "retraining with rebuilt features" : "retraining";
 }
 
+const sizeOf = (list: IdList): number => (Array.isArray(list) ? list.length : list.count);
+
+/** The changes that a search could choose from, as in: removal among these 6 rows that spares the 1 protected row. */
+function allowedChanges({ action, settings }: Pick<FlipRecord, "action"> & { settings: Partial<Settings> }): string {
+  const { only, protect, groupBy, maxK } = settings;
+  return [
+    action === "relabel" ? "relabelling" : "removal",
+    groupBy !== undefined && `of whole groups by ${groupBy}`,
+    maxK !== undefined && `of up to ${counted(maxK, "row")}`,
+    only && (sizeOf(only) === 1 ? "of this one row" : `among these ${integer(sizeOf(only))} rows`),
+    !only && groupBy === undefined && maxK === undefined && "of training rows",
+    protect && `that spares the ${counted(sizeOf(protect), "protected row")}`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
 export function headlineOf(record: FlipRecord, facts: Facts): string {
   const { status, before, after, settings, rows } = record;
   const first = quotedLabel(facts, before.label);
@@ -36,7 +52,7 @@ export function headlineOf(record: FlipRecord, facts: Facts): string {
     if (isAtTarget(record)) return `The decision is already ${first}, so there is nothing to flip`;
     const turn = settings.target === undefined ? first : `from ${first} to ${quotedLabel(facts, settings.target)}`;
     const found = status === "impossible" ? "" : " was found that";
-    return `No ${allowedInWords(record)}${found} flips the prediction ${turn}`;
+    return `No ${allowedChanges(record)}${found} flips the prediction ${turn}`;
   }
   if (rows.length === 0) return `With no row changed, the decision is ${first}`;
   const [change, turn] = [changeOf(record), `the prediction from ${first} to ${quotedLabel(facts, after.label)}`];
@@ -71,6 +87,6 @@ export function findingSentences(record: FlipRecord, facts: Facts): Sentence[] {
 /** A reader who stops early must not take a limited search for a free one. */
 export function limitSentences(record: Pick<FlipRecord, "action"> & { settings: Partial<Settings> }): Sentence[] {
   const { only, protect } = record.settings;
-  const limited = `This search was limited to a ${allowedInWords(record)}. It says nothing of other rows.`;
+  const limited = `This search was limited to a ${allowedChanges(record)}. It says nothing of other rows.`;
   return about("limits", [(only || protect) && limited], true);
 }

@@ -32,7 +32,7 @@ export function unchangedReruns({ controls, settings }: Checked): string | undef
 
 export function oneSeedAlone({ repeats = 1 }: Checked["settings"]): string {
   const seeds = repeats > 1 ? `these ${repeats} seeds` : "the trainer’s one seed";
-  return `No rerun was made, so this concerns ${seeds} alone. A training with another seed may decide otherwise.`;
+  return `No rerun was made, so this concerns ${seeds} alone, and luck has not been ruled out.`;
 }
 
 function underNoise(record: Checked, { tried, held, randomFlips }: Controls): Sentence[] {
@@ -40,10 +40,12 @@ function underNoise(record: Checked, { tried, held, randomFlips }: Controls): Se
   const asked = settings.controls ?? tried;
   const isUnstable = status === "unstable";
   const needed = `A flip must hold in ${integer(asked - missesAllowed(asked))} of ${integer(asked)}, so this is none.`;
-  const holding =
-    tried > 0
-      ? `The ${status === "flipped" ? "flip" : "change"} held in ${integer(held)} of ${counted(tried, "rerun")}.`
-      : isUnstable && "No rerun of this set was made.";
+  const share = `${integer(held)} of ${counted(tried, "rerun")}`;
+  const outcome =
+    status === "unchanged"
+      ? `With these changes, ${share} decided otherwise.`
+      : `The ${status === "flipped" ? "flip" : "change"} held in ${share}.`;
+  const holding = tried > 0 ? outcome : isUnstable && "No rerun of this set was made.";
   return [
     ...about("firmness", [holding && (isUnstable ? `${holding} ${needed}` : holding)], isUnstable),
     ...about("firmness", [randomFlips !== undefined && tried > 0 && randomSets(randomFlips, tried)], !!randomFlips),
@@ -60,10 +62,10 @@ function randomSets(flips: number, tried: number): string {
 /** What a record's reruns and random sets say of its set. */
 export function controlSentences(record: Checked): Sentence[] {
   const { controls, settings, rows } = record;
-  if (controls?.unchangedFlips !== undefined) return underNoise(record, controls);
   if (settings.trainer && settings.controls === 0)
     return about("firmness", [rows.length > 0 && oneSeedAlone(settings)]);
   if (!controls) return [];
+  if (controls.unchangedFlips !== undefined) return underNoise(record, controls);
   const { tried, held, randomFlips = 0 } = controls;
   if (tried === 0) return about("firmness", ["No control was run, so luck has not been ruled out."]);
   const further = `With a further random 1% of the rows removed, the flip held in ${held} of ${counted(tried, "trial")}`;

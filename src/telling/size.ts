@@ -1,9 +1,32 @@
 // Whether a smaller set exists. A set is called smallest only with proof.
 
 import { counted, integer } from "../base/wording.js";
-import { boundInWords, isLimited, sizesOf } from "../record/bound.js";
 import type { FlipRecord } from "../record/record.js";
 import { about, type Facts, type Sentence } from "./sentence.js";
+
+/** The set's size and its lower bound, in groups if the record has them. */
+function sizesOf({ groups, k, lowerBound }: FlipRecord): { size: number; least: number; unit: string } {
+  return groups
+    ? { size: groups.count, least: groups.lowerBound, unit: "group" }
+    : { size: k ?? 0, least: lowerBound, unit: "row" };
+}
+
+/** Whether the bound says nothing of some sets or flips that a plain question would allow. */
+function isLimited({ settings, groups }: FlipRecord): boolean {
+  const { protect, only, exclude, margin, target, maxK } = settings;
+  return Boolean(protect || only || exclude || margin > 0 || target !== undefined || (groups && maxK));
+}
+
+/** What is proved of the sets that a record does not list, and why the proof went no further. It may be empty. */
+function provedOf(record: FlipRecord): string {
+  const { status, action, proofLimit } = record;
+  const { size, least, unit } = sizesOf(record);
+  const how = `By ${action === "relabel" ? "relabelling" : "removal"}${isLimited(record) ? " within the limits given" : ""}`;
+  const none = least === 2 ? `single ${unit}` : `${integer(least - 1)} ${unit}s`;
+  const these = status === "flipped" ? `, and these ${integer(size)} do` : "";
+  const proved = least > 1 && status !== "impossible" && `${how}, no ${none} can change this decision${these}.`;
+  return [proved, proofLimit].filter(Boolean).join(" ");
+}
 
 function effortOf({ retrainings, settings }: FlipRecord, { option }: Facts): string | undefined {
   if (!retrainings) return undefined;
@@ -16,7 +39,7 @@ function effortOf({ retrainings, settings }: FlipRecord, { option }: Facts): str
 
 function mayExist({ method, settings, before, groups }: FlipRecord, { option }: Facts): string {
   const smaller = groups ? "A set of fewer groups may exist" : "A smaller set may exist";
-  if (method === "whatif") return `These rows were chosen by hand. ${smaller}.`;
+  if (method === "whatif") return `These rows were given, and no search was made for fewer. ${smaller}.`;
   if (settings.prefer) {
     const wayOn = option ? `: ${option("prefer", "fewest")} looks for one` : "";
     return `These rows were chosen for their doubtful labels. ${smaller}${wayOn}.`;
@@ -32,7 +55,7 @@ export function sizeSentences(record: FlipRecord, facts: Facts): Sentence[] {
     const none = isLimited(record) ? "Within the limits given, no" : "No";
     return about("size", [`${none} ${record.groups ? "set of fewer groups" : "smaller set"} flips it.`]);
   }
-  return about("size", [boundInWords(record), isFlip && mayExist(record, facts), effortOf(record, facts)]);
+  return about("size", [provedOf(record), isFlip && mayExist(record, facts), effortOf(record, facts)]);
 }
 
 export function alternativeSentences({ alternatives, status }: FlipRecord): Sentence[] {

@@ -2,12 +2,12 @@
 
 import { isTossUp } from "../record/controls.js";
 import type { FlipRecord, OtherDecisions, RepairRecord } from "../record/record.js";
-import { resampledInWords } from "../record/resampled.js";
 import { findingSentences, headlineOf, limitSentences } from "./finding.js";
 import { controlSentences, RERUN_MEANING, unchangedReruns } from "./firmness.js";
 import { quotedLabel } from "./labels.js";
 import { otherSentences } from "./others.js";
 import { caseSentences, repairFinding, repairHeadline, repairSize } from "./repair.js";
+import { resampledInWords } from "./resampled.js";
 import { about, type Facts, type Sentence, type Told } from "./sentence.js";
 import { alternativeSentences, sizeSentences } from "./size.js";
 import { traitSentences } from "./traits.js";

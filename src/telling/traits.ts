@@ -1,10 +1,36 @@
 // What a set's rows share. These sentences quote the training rows, so a redacted record has no traits.
 
 import { counted, integer } from "../base/wording.js";
+import { isMixed } from "../record/classes.js";
 import type { FlipRecord, Trait } from "../record/record.js";
-import { isMixed, traitName } from "../record/traits.js";
 import { quotedLabel } from "./labels.js";
 import { about, type Facts, type Sentence } from "./sentence.js";
+
+const RANGE_DIGITS = 4;
+/** An end of up to this many characters is shown as it is. */
+const SHORT_END = 10;
+
+/** A record's range is exact. A reader gets long ends rounded, to digits enough to show the range's width. */
+function rangeText(value: string): string {
+  const ends = value.split(" to ");
+  const width = Number(ends[1]) - Number(ends[0]);
+  if (!(width > 0)) return value;
+  const rounded = ends.map((end) => {
+    const number = Number(end);
+    if (end.length <= SHORT_END || Number.isInteger(number)) return end;
+    const shared = Math.max(Math.floor(Math.log10(Math.abs(number) / width)), 0);
+    return String(Number(number.toPrecision(RANGE_DIGITS + shared)));
+  });
+  const text = rounded.join(" to ");
+  return text === value ? value : `about ${text}`;
+}
+
+/** The word “cheap”, job “nurse”, age 18 to 24, or no income. */
+export function traitName({ column, value, kind }: Pick<Trait, "column" | "value" | "kind">): string {
+  if (kind === "word") return `the word “${value}”`;
+  if (value === "") return `no ${column}`;
+  return kind === "range" ? `${column} ${rangeText(value)}` : `${column} “${value}”`;
+}
 
 function shareText(count: number, total: number): string {
   const share = (100 * count) / total;

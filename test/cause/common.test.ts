@@ -5,9 +5,8 @@ import { rowsWithTrait } from "../../src/cause/traits.js";
 import { explain, fit, verify, whatIf } from "../../src/index.js";
 import { topRows } from "../../src/influence/ranking.js";
 import { factsOf } from "../../src/model/facts.js";
-import { traitName } from "../../src/record/traits.js";
 import { explainReport } from "../../src/report/explain-report.js";
-import { traitSentences } from "../../src/telling/traits.js";
+import { traitName, traitSentences } from "../../src/telling/traits.js";
 import { applicants, triggered } from "./planted.js";
 
 const rows = applicants(600);

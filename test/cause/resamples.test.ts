@@ -3,7 +3,7 @@ import { resampleOf, withResamples } from "../../src/cause/resamples.js";
 import { audit, explain, fit, type Model, type Trainer } from "../../src/index.js";
 import { outcomeOf } from "../../src/judge/judge.js";
 import { prepareQueries } from "../../src/query/queries.js";
-import { resampledInWords } from "../../src/record/resampled.js";
+import { resampledInWords } from "../../src/telling/resampled.js";
 import { bayes } from "../verify/bayes.js";
 import { notes } from "./planted.js";
 

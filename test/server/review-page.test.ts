@@ -12,8 +12,8 @@ import { prepareQueries } from "../../dist/query/queries.js";
 import { verify } from "../../dist/verify/verify.js";
 import { doubtText } from "../../src/base/wording.js";
 import type { FlipRecord } from "../../src/record/record.js";
-import { resampledInWords } from "../../src/record/resampled.js";
 import { figureFor } from "../../src/telling/figures.js";
+import { resampledInWords } from "../../src/telling/resampled.js";
 import { temporaryFolder } from "../cli/run.js";
 import {
   button,

@@ -75,7 +75,8 @@ describe("under a noisy trainer", () => {
   });
 
   test("no reruns means one seed alone", () => {
-    expect(wordsOf(underTrainer("flipped", { tried: 0, held: 0, randomFlips: 0 }, 0))).toContain("one seed alone");
+    for (const measured of [{ randomFlips: 0 }, { unchangedFlips: 0 }])
+      expect(wordsOf(underTrainer("flipped", { tried: 0, held: 0, ...measured }, 0))).toContain("one seed alone");
   });
 });
 

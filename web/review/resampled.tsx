@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
-import { resampledInWords } from "../../src/record/resampled.js";
 import type { ResampledCase } from "../../src/server/protocol.js";
 import type { CaseQuery } from "../../src/server/requests.js";
+import { resampledInWords } from "../../src/telling/resampled.js";
 import { Failure, Waiting } from "../common/states.js";
 import { type Answer, useAnswer } from "../lib/api.js";
 import { useModel } from "../lib/model.js";

@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
-import { traitName } from "../../src/record/traits.js";
 import type { RowPage } from "../../src/server/protocol.js";
 import type { Sentence } from "../../src/telling/sentence.js";
+import { traitName } from "../../src/telling/traits.js";
 import { Failure, Waiting } from "../common/states.js";
 import { useAnswer } from "../lib/api.js";
 import type { OpenReview } from "../lib/open-review.js";

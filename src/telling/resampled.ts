@@ -1,14 +1,11 @@
 import { counted, integer } from "../base/wording.js";
-import type { FlipRecord } from "./record.js";
+import { isUnsettled, UNSETTLED } from "../record/controls.js";
+import type { FlipRecord } from "../record/record.js";
 
-/** From this share of resampled models on, a decision counts as unsettled; and from the second, as close to chance. */
-export const UNSETTLED = 0.05;
+/** From this share of resampled models on, a decision counts as close to chance. */
 const CHANCE = 0.25;
 /** Fewer models than this can all agree by luck. */
 const ENOUGH_MODELS = 20;
-
-export const isUnsettled = ({ models, differ }: NonNullable<FlipRecord["resampled"]>): boolean =>
-  differ >= UNSETTLED * models;
 
 /** What resampling says of a whole audit. */
 export function unsettledInWords(total: number, { models, unsettled }: { models: number; unsettled: number }): string {
