@@ -70,6 +70,6 @@ console.table(results);
 
 const german = await readTable(dataFile("german", "german.csv"));
 const model = await fit(german.slice(0, 960), { label: "credit_risk" });
-const { rows, common } = await explain(model, german[960]);
+const { rows, common } = await explain(model, german[960], { rebuildFeatures: false });
 console.log(`german, row 960: ${rows.length} rows. Random sets with a trait: ${falseAlarms(model, rows)}`);
 console.table(common);

@@ -3,7 +3,7 @@
 
 import { ConvergenceError } from "../src/base/errors.js";
 import { type FlipRecord, type Model, verify, whatIf } from "../src/index.js";
-import { judgeOf } from "../src/judge/choose.js";
+import { judged, judgeOf } from "../src/judge/choose.js";
 import { inquiryOf } from "../src/query/inquiry.js";
 import type { SearchOptions } from "../src/query/options.js";
 import { prepareQuery } from "../src/query/queries.js";
@@ -63,7 +63,7 @@ async function check(seed: number): Promise<void> {
     count(what);
     console.log(`seed ${seed} (${problem.kind}): ${what}`, detail);
   };
-  const model = await problem.fit();
+  const model = judged(await problem.fit(), { rebuildFeatures: false });
   const record = await explainBriefly(model, query, asking);
   const toward = record.before.label === "1" ? -1 : 1;
   const wanted = Math.min(Math.max(fitting.threshold + toward * asking.margin, 0), 1);

@@ -43,7 +43,12 @@ export function awkwardProblem(seed, { rows = 0, harsh = false, kind = KINDS[see
   };
   const some = (share) => [...y.keys()].filter(() => random.uniform() < share).map(String);
   const limits = pick({}, {}, {}, { protect: some(0.3) }, { only: ["0", ...some(0.5)] });
-  const asking = { action: pick("remove", "relabel"), margin: pick(0, 0, 0, 0.05, 0.25), ...limits };
+  const asking = {
+    action: pick("remove", "relabel"),
+    margin: pick(0, 0, 0, 0.05, 0.25),
+    rebuildFeatures: false,
+    ...limits,
+  };
   const allowed = [...y.keys()].filter(
     (row) => !asking.protect?.includes(String(row)) && (asking.only?.includes(String(row)) ?? true),
   );

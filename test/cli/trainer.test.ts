@@ -113,12 +113,12 @@ test.each([
   expect(outcome).toMatchObject({ status: 2, started: false, stderr: expect.stringContaining(words) });
 });
 
-test("a built-in model names what is frozen, and can be judged with it rebuilt", async () => {
+test("a built-in model rebuilds its features, or names what is frozen", async () => {
   await run(["fit", "two.csv", "--ignore", "author", "--features", "tfidf", "-o", "tfidf.flipset"], { cwd });
-  const frozen = await run(["explain", "tfidf.flipset", QUERY], { cwd });
-  expect(frozen.stderr).toMatch(/^.*TF-IDF weights.*--rebuild-features.*\n$/);
-  const rebuilt = await run(["explain", "tfidf.flipset", QUERY, "--rebuild-features", "--json"], { cwd });
-  expect(rebuilt.stderr).not.toContain("--rebuild-features");
+  const frozen = await run(["explain", "tfidf.flipset", QUERY, "--no-rebuild-features"], { cwd });
+  expect(frozen.stderr).toMatch(/^.*TF-IDF weights.*--no-rebuild-features.*\n$/);
+  const rebuilt = await run(["explain", "tfidf.flipset", QUERY, "--json"], { cwd });
+  expect(rebuilt.stderr).not.toContain("Frozen");
   const { stdout } = await run(["verify", "tfidf.flipset", "-"], { cwd, input: rebuilt.stdout });
   expect(stdout).toContain("Confirmed 1 record by retraining from scratch, with rebuilt features");
 });

@@ -22,7 +22,16 @@ const labels = points.map(([first]) => Number(first + 0.6 * (random() - 0.5) > 0
 const weighted = mailRows().map((row, at) => ({ ...row, trust: at % 4 }));
 const demanding = { classWeight: "balanced", penalizeIntercept: true, l2: 0.3, threshold: 0.4 } as const;
 
+const people = points.map(([first, size], at) => ({
+  ...mailRows()[at % 20],
+  ...{ id: at, first: at % 7 ? first : "", size, label: labels[at] },
+}));
+const person = { ...people[1], id: "q", size: "" };
+
 const CASES = [
+  ["rebuilt TF-IDF", () => mailModel({ features: "tfidf", minDf: 2, classWeight: "balanced" }), QUERY, "remove"],
+  ["rebuilt table", () => fit(people, { features: "table", ignore: "text" }), person, "remove"],
+  ["rebuilt table and words", () => fit(people, { ...demanding, features: "table", minDf: 5 }), person, "remove"],
   ["sparse", () => mailModel(), QUERY, "remove"],
   [
     "sparse, weighted, penalised",
@@ -39,7 +48,7 @@ async function replayed(model: Model, record: FlipRecord, file: string): Promise
   await saveModel(model, modelPath);
   const { document } = parseHTML(await explainReport(model, record, { modelPath }));
   const script = document.querySelector("#replay")?.textContent ?? "";
-  expect(script.split("\n").length).toBeLessThanOrEqual(13);
+  expect(script.split("\n").length).toBeLessThanOrEqual(record.settings.rebuildFeatures ? 26 : 13);
   const { stdout, stderr } = await promisify(execFile)(python ?? "", ["-c", script], { cwd: folder });
   expect(stderr).toBe("");
   return stdout.split(" ").map(Number);

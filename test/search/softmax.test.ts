@@ -44,12 +44,12 @@ describe.each([dense, sparse])("%o", (layout) => {
     const reference = { ...options, classWeights: model.summary.settings.classWeights };
     const query = data.draw();
     for (const action of ["remove", "relabel"]) {
-      const record = await explain(model, query, { action });
+      const record = await explain(model, query, { action, rebuildFeatures: false });
       expectProbabilities(record.before, probabilitiesAt(softmaxFit(data, reference), query));
       expect(record.settings.positive).toBe(record.before.label);
       expectTrueFlip(record, data, query, reference);
       const ids = record.ids.map((id, at) => (record.changes ? `${id}=${record.changes[at].to}` : id));
-      expectTrueFlip(await whatIf(model, query, { [action]: ids }), data, query, reference);
+      expectTrueFlip(await whatIf(model, query, { [action]: ids, rebuildFeatures: false }), data, query, reference);
     }
   });
 

@@ -2,7 +2,6 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { fit } from "../../dist/api/fit.js";
 import { FOLDS } from "../../dist/cause/doubt.js";
 import { withResamples } from "../../dist/cause/resamples.js";
-import { judged } from "../../dist/judge/choose.js";
 import { prepareQueries } from "../../dist/query/queries.js";
 import type { FlipRecord, WhatIfRecord } from "../../src/record/record.js";
 import type { PredictionPage, SearchProgress } from "../../src/server/protocol.js";
@@ -107,17 +106,18 @@ test("a search ends when its client leaves, and a trainer's failure is not remem
   expect(await server.ask("explain", { query })).toMatchObject({ status: "flipped" });
 });
 
-test("rebuilt features judge searches and what-ifs, and a budget is refused without such a judge", async () => {
-  const plain = await fit(messages(60, "m", 7), { features: "tfidf" });
-  await expect(serve(plain, undefined, { controls: 1 })).rejects.toMatchObject({ code: "bad-option" });
-  const model = judged(plain, { rebuildFeatures: true });
-  const server = await serve(model, await prepareQueries(model, messages(4, "q", 11)), { controls: 0 });
+test("rebuilt features judge searches and what-ifs, and a budget is refused without a trainer", async () => {
+  const model = await fit(messages(60, "m", 7), { features: "tfidf" });
+  await expect(serve(model, undefined, { controls: 1 })).rejects.toMatchObject({ code: "bad-option" });
+  const server = await serve(model, await prepareQueries(model, messages(4, "q", 11)));
   onTestFinished(server.close);
-  expect(await server.ask("model")).toMatchObject({ judge: "rebuilt" });
+  expect(await server.ask("model")).toMatchObject({ judge: "rebuilt", costly: false });
   const { ids, after } = await server.ask<FlipRecord>("explain", { query });
   expect(await reported(server, { changes: { remove: ids } })).toMatchObject({
     after,
     settings: { rebuildFeatures: true },
   });
-  expect(await server.ask("audit")).toMatchObject({ done: 1, total: 4 });
+  await expect.poll(() => server.ask("audit"), { timeout: 20_000 }).toMatchObject({ done: 4, total: 4 });
+  const proved = await server.ask<FlipRecord>("explain", { query, prove: true, maxK: 1 });
+  expect(proved.settings).not.toHaveProperty("rebuildFeatures");
 });

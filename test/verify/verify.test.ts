@@ -224,7 +224,7 @@ test("the test rows expose a query's altered id, text or label", async () => {
 test("rebuilding the features equals fitting again without the rows", async () => {
   const options = { features: "tfidf", classWeight: "balanced" } as const;
   const frozen = await mailModel(options);
-  const record = await explain(frozen, QUERY);
+  const record = await explain(frozen, QUERY, { rebuildFeatures: false });
   const kept = mailRows().filter(({ id }) => !record.ids.includes(id));
   const { before: refitted } = await whatIf(await fit(kept, options), QUERY);
   const { verdict, rebuilt } = await verdictOf(record, { rebuildFeatures: true }, frozen);
