@@ -10,12 +10,13 @@ import { dataFile, flipset, median, readRecords, rounded, SCRATCH, sum } from ".
 const ROUNDS = Number(process.env.FLIPSET_ROUNDS ?? 3);
 /** The flips that are tried by a second `fit`, and the queries that are timed. */
 const [REFITTED, TIMED] = [40, Number(process.env.FLIPSET_QUERIES ?? 200)];
+const MOST_ROWS = Number(process.env.FLIPSET_ROWS ?? Number.POSITIVE_INFINITY);
 const ACTION = process.env.FLIPSET_ACTION ?? "remove";
 
 type Rows = { train: readonly Row[]; test: readonly Row[] };
 
 const texts = (set: string) => async (): Promise<Rows> => ({
-  train: await readTable(dataFile(set, "train.csv")),
+  train: (await readTable(dataFile(set, "train.csv"))).slice(0, MOST_ROWS),
   test: await readTable(dataFile(set, "test.csv")),
 });
 
@@ -95,6 +96,8 @@ async function measure(name: string) {
 }
 
 const table = [];
-for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(TASKS))
+for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(TASKS)) {
   table.push(await measure(name));
+  console.error(JSON.stringify(table.at(-1)));
+}
 console.table(table);
