@@ -126,8 +126,8 @@ async function openZip(bytes: Uint8Array): Promise<Zip> {
 }
 
 async function readContent(zip: Zip, name: string): Promise<Pick<Model, "manifest" | "arrays">> {
-  const manifest = checkManifest(readManifest(zip, name));
-  const arrays = readArrays(zip, manifest);
+  const manifest = checkManifest(await readManifest(zip, name));
+  const arrays = await readArrays(zip, manifest);
   checkArrays(manifest, arrays);
   const hashes = await withHashes(manifest, arrays, sha256);
   if (hashes.hash !== manifest.hash) throw new Damage("its rows, features or settings do not match its hash");
@@ -140,14 +140,14 @@ async function sha256(bytes: Uint8Array): Promise<string> {
   return createHash("sha256").update(bytes).digest("hex");
 }
 
-function entryOf(zip: Zip, entry: string): Uint8Array {
-  const content = zip.get(entry)?.read();
+async function entryOf(zip: Zip, entry: string): Promise<Uint8Array> {
+  const content = await zip.get(entry)?.read();
   if (!content) throw new Damage(`it has no ${entry}`);
   return new Uint8Array(content.buffer, content.byteOffset, content.length);
 }
 
-function readManifest(zip: Zip, name: string): object {
-  const bytes = entryOf(zip, MANIFEST);
+async function readManifest(zip: Zip, name: string): Promise<object> {
+  const bytes = await entryOf(zip, MANIFEST);
   const json: unknown = orDamage("its manifest is not JSON", () => JSON.parse(new TextDecoder().decode(bytes)));
   if (!isRow(json)) throw new Damage("its manifest is not an object");
   if (typeof json.format === "number" && json.format > NEWEST_FORMAT) {
@@ -166,7 +166,7 @@ function readManifest(zip: Zip, name: string): object {
   return json;
 }
 
-function readArrays(zip: Zip, manifest: Manifest): Arrays {
+async function readArrays(zip: Zip, manifest: Manifest): Promise<Arrays> {
   const isSparse = zip.has("indptr.npy");
   const absent = [
     manifest.settings.trainer ? "coefficients" : "probe",
@@ -174,10 +174,11 @@ function readArrays(zip: Zip, manifest: Manifest): Arrays {
     ...["deployed_coefficients", "original"].filter((name) => !zip.has(`${name}.npy`)),
   ];
   const names = (Object.keys(TYPES) as (keyof Arrays)[]).filter((name) => !absent.includes(name));
-  const decoded = names.map((name) => {
-    const bytes = entryOf(zip, `${name}.npy`);
-    return { name, ...orDamage(`${name}.npy is not an array`, () => decodeNpy(bytes, name)) };
-  });
+  const entries = await Promise.all(names.map((name) => entryOf(zip, `${name}.npy`)));
+  const decoded = names.map((name, at) => ({
+    name,
+    ...orDamage(`${name}.npy is not an array`, () => decodeNpy(entries[at], name)),
+  }));
   const arrays = Object.fromEntries(decoded.map(({ name, data }) => [name, data])) as Arrays;
   const shapes = shapesOf(manifest, arrays);
   for (const { name, shape, data } of decoded) {

@@ -1,12 +1,9 @@
-import { createRequire } from "node:module";
-import { constants, crc32, inflateRawSync } from "node:zlib";
-import type { ZipInputFile } from "fflate";
-import type { Entry } from "yauzl";
+// yauzl lists and unpacks every zip. Those that flipset writes hold their files as they are, behind plain headers.
+
+import { crc32 } from "node:zlib";
+import type { Entry, ZipFile } from "yauzl";
 import { sizeText, tooLarge } from "./limits.js";
 import { damaged, reasonOf, startsWith } from "./read-file.js";
-
-// Most commands only read a zip or only write one, so each library is loaded at its first use.
-const load = createRequire(import.meta.url);
 
 const STORED = 0;
 const END_BYTES = 22;
@@ -15,6 +12,10 @@ const MOST_ENTRIES = 100_000;
 
 const ALIGNMENT = 64;
 const PADDING_FIELD = 0xd935;
+const ZIP_VERSION = 20;
+const UTF8_NAMES = 1 << 11;
+/** 1 January 1980, the earliest that a zip can say. */
+const DATE = 33;
 /** An entry's header and that of its padding field, without the name. */
 const HEADER_BYTES = 30 + 4;
 
@@ -26,7 +27,7 @@ export interface ZippedFile {
   /** Unpacked, as the zip declares it. `read` refuses any other size. */
   readonly size: number;
   /** A stored file comes back as a view of the zip's bytes, so that arrays are used where they lie. */
-  read(): Buffer;
+  read(): Promise<Buffer>;
 }
 
 /** What is wrong with a zip, as a phrase that follows its name. */
@@ -47,16 +48,16 @@ function upToEnd(zip: Buffer): Buffer {
 
 /** The files in a zip, none of them unpacked yet. */
 export async function listZip(bytes: Uint8Array): Promise<ZippedFile[]> {
-  const { fromBufferPromise }: typeof import("yauzl") = load("yauzl");
+  const { fromBufferPromise } = await import("yauzl");
   const whole = upToEnd(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
   try {
-    const zip = await fromBufferPromise(whole, { decodeStrings: false, validateEntrySizes: false });
+    const zip = await fromBufferPromise(whole, { decodeStrings: false });
     if (zip.entryCount > MOST_ENTRIES) throw new Error("it lists too many files");
     const files: ZippedFile[] = [];
     for await (const entry of zip.eachEntry()) {
       const { fileDataStart: start } = await zip.readLocalFileHeaderPromise(entry, { minimal: true });
       const name = entry.fileNameRaw.toString();
-      const read = () => unpack(entry, name, whole.subarray(start, start + entry.compressedSize));
+      const read = () => unpack(zip, entry, name, whole.subarray(start, start + entry.compressedSize));
       files.push({ name, size: entry.uncompressedSize, read });
     }
     return files;
@@ -65,22 +66,25 @@ export async function listZip(bytes: Uint8Array): Promise<ZippedFile[]> {
   }
 }
 
-function unpack(entry: Entry, name: string, packed: Buffer): Buffer {
+async function unpack(zip: ZipFile, entry: Entry, name: string, packed: Buffer): Promise<Buffer> {
   if (entry.isEncrypted()) throw new ZipError("it has a password");
   if (!entry.canDecodeFileData()) throw new ZipError(`${name} is packed by a method other than deflate`);
-  const content = entry.compressionMethod === STORED ? packed : inflate(packed, entry.uncompressedSize, name);
+  const content =
+    entry.compressionMethod === STORED
+      ? packed
+      : await inflated(zip, entry).catch((cause: unknown) => {
+          throw new ZipError(`${name} cannot be unpacked`, { cause });
+        });
   if (content.length === entry.uncompressedSize && crcOf([content]) === entry.crc32) return content;
   throw new ZipError(`${name} fails its checksum`);
 }
 
-/** Into one buffer, stopping at once if the entry understates its size. */
-function inflate(packed: Buffer, size: number, name: string): Buffer {
-  const room = Math.max(size + 1, constants.Z_MIN_CHUNK);
-  try {
-    return inflateRawSync(packed, { chunkSize: room, maxOutputLength: room });
-  } catch (error) {
-    throw new ZipError(`${name} cannot be unpacked`, { cause: error });
-  }
+/** Into one buffer. yauzl's stream fails unless it has just the size that the entry declares. */
+async function inflated(zip: ZipFile, entry: Entry): Promise<Buffer> {
+  const content = Buffer.allocUnsafeSlow(entry.uncompressedSize);
+  let length = 0;
+  for await (const chunk of await zip.openReadStreamPromise(entry)) length += chunk.copy(content, length);
+  return content;
 }
 
 /** The names in a zip. */
@@ -103,36 +107,36 @@ export async function unzipSome(
     const wanted = (await listZip(bytes)).filter((entry) => isWanted(entry.name));
     const declared = wanted.reduce((total, entry) => total + entry.size, 0);
     if (declared > limit) throw tooLarge(name, `unpacks to more than ${sizeText(limit)}`);
-    return new Map(wanted.map((entry) => [entry.name, entry.read()]));
+    return new Map(await Promise.all(wanted.map(async (entry) => [entry.name, await entry.read()] as const)));
   } catch (error) {
     throw damaged(name, "a zip", error);
   }
 }
 
+const short = (...values: number[]): Buffer => Buffer.from(Uint16Array.from(values).buffer);
+const long = (...values: number[]): Buffer => Buffer.from(Uint32Array.from(values).buffer);
+
 /** The pieces of an uncompressed, aligned zip, the entries' own chunks among them. The same entries give the same bytes. */
 export function zipChunks(entries: readonly { name: string; chunks: readonly Uint8Array[] }[]): Uint8Array[] {
-  const { Zip }: typeof import("fflate") = load("fflate");
-  const pieces: Uint8Array[] = [];
-  const zip = new Zip((error, piece) => {
-    if (error) throw error;
-    pieces.push(piece);
-  });
-  for (const { name, chunks } of entries) {
-    const start = byteLengthOf(pieces) + HEADER_BYTES + Buffer.byteLength(name);
-    const file: ZipInputFile = {
-      filename: name,
-      size: byteLengthOf(chunks),
-      crc: crcOf(chunks),
-      compression: STORED,
-      mtime: new Date(1980, 0, 1),
-      extra: { [PADDING_FIELD]: new Uint8Array(Math.ceil(start / ALIGNMENT) * ALIGNMENT - start) },
-    };
-    zip.add(file);
-    for (const [at, chunk] of chunks.entries())
-      file.ondata?.(null, chunk as Uint8Array<ArrayBuffer>, at === chunks.length - 1);
+  const [pieces, directory]: Uint8Array[][] = [[], []];
+  for (const { name: text, chunks } of entries) {
+    const [name, size, offset] = [Buffer.from(text), byteLengthOf(chunks), byteLengthOf(pieces)];
+    const padding = Buffer.alloc(-(offset + HEADER_BYTES + name.length) & (ALIGNMENT - 1));
+    const facts = [
+      short(ZIP_VERSION, UTF8_NAMES, STORED, 0, DATE),
+      long(crcOf(chunks), size, size),
+      short(name.length),
+    ];
+    const field = [short(PADDING_FIELD, padding.length), padding];
+    pieces.push(
+      Buffer.concat([Buffer.from("PK\x03\x04"), ...facts, short(byteLengthOf(field)), name, ...field]),
+      ...chunks,
+    );
+    directory.push(Buffer.from("PK\x01\x02"), short(ZIP_VERSION), ...facts, short(0, 0, 0, 0), long(0, offset), name);
   }
-  zip.end();
-  return pieces;
+  const counts = short(0, 0, entries.length, entries.length);
+  const end = [Buffer.from("PK\x05\x06"), counts, long(byteLengthOf(directory), byteLengthOf(pieces)), short(0)];
+  return [...pieces, Buffer.concat([...directory, ...end])];
 }
 
 export function byteLengthOf(chunks: readonly Uint8Array[]): number {

@@ -11,7 +11,8 @@ const zip64 = Buffer.from(
     "AgAAAAAAAACOAAAAAAAAAH4AAAAAAAAAUEsGBwAAAAAMAQAAAAAAAAEAAABQSwUGAAAAAAIAAgCOAAAAfgAAAAQAbm90ZQ==",
   "base64",
 );
-const textsOf = async (zip: Uint8Array) => (await listZip(zip)).map((file) => file.read().toString());
+const contentsOf = async (zip: Uint8Array) => Promise.all((await listZip(zip)).map((file) => file.read()));
+const textsOf = async (zip: Uint8Array) => (await contentsOf(zip)).map(String);
 
 test("zip64 sizes, offsets and directories are read", async () => {
   expect(await textsOf(zip64)).toEqual(["first file", "second ".repeat(9)]);
@@ -42,6 +43,6 @@ test("an entry in pieces gets the standard check value of the CRC", () => {
 
 test("every entry starts at a multiple of 64 bytes", async () => {
   const entries = Array.from({ length: 70 }, (_, at) => ({ name: "n".repeat(at + 1), chunks: [Buffer.alloc(7 * at)] }));
-  const files = await listZip(new Uint8Array(Buffer.concat(zipChunks(entries))));
-  expect(files.map((file) => file.read().byteOffset % 64)).toEqual(entries.map(() => 0));
+  const files = await contentsOf(new Uint8Array(Buffer.concat(zipChunks(entries))));
+  expect(files.map((file) => file.byteOffset % 64)).toEqual(entries.map(() => 0));
 });
