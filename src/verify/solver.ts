@@ -128,7 +128,9 @@ export class CheckingSolver {
       point = pointAt(point.objective, addScaled(point.coefficients.slice(), -length, step.solution));
       const share = Math.abs(decrement) / value;
       const stalled = share < NEAR_ROUNDING && share > previous / 2;
-      if (((share < CONVERGED || stalled) && move < 0.1) || (move < EARLY.move && isEnough?.(point))) break;
+      // With many classes a step is dear, so none is taken only to see that the last one left next to nothing.
+      const left = point.objective.runs > 1 && step.reached && share < NEAR_ROUNDING ? share * tolerance ** 2 : share;
+      if (((left < CONVERGED || stalled) && move < 0.1) || (move < EARLY.move && isEnough?.(point))) break;
       previous = share;
     }
     return point;
