@@ -11,48 +11,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ._engine import Arrays, Json
+from ._engine import Json
 from ._errors import InputError
+from ._matrix import as_floats, recorded_features
 from ._rows import count_of, is_polars, printable, snapshot
 from ._tables import from_polars, to_polars, typed, with_categories
 
 MOST_ARRAY_COLUMNS = 200
 LARGEST_NUMBER = 1e100
-LARGEST_FEATURE = 1e15
 NUMERIC = ("floating", "integer", "mixed-integer-float", "boolean")
 INFINITE = " (infinite)"
 WORD = re.compile(r"[^\W\d_]{2}")
-
-
-def as_floats(values: Any, dtype: Any = float) -> Any:
-    """A dense row of numbers for each row, with NaN for whatever is missing."""
-    with np.errstate(over="ignore"):
-        try:
-            array = np.asarray(values, dtype=dtype)
-        except TypeError:
-            cells = np.asarray(values, dtype=object)
-            array = np.where(pd.isna(cells), np.nan, cells).astype(dtype)
-    return array.reshape(len(array), -1)
-
-
-def as_matrix(values: Any) -> Any:
-    """A row of finite float32 numbers for each row, dense or CSR."""
-    if sparse.issparse(values):
-        matrix = sparse.csr_matrix(values, dtype=np.float32)
-        return sparse.csr_matrix((_finite(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
-    return _finite(as_floats(values, np.float32))
-
-
-def _finite(array: Any) -> Any:
-    if array.size == 0 or max(array.max(), -array.min()) <= LARGEST_FEATURE:
-        return array
-    return np.nan_to_num(array).clip(-LARGEST_FEATURE, LARGEST_FEATURE)
-
-
-def arrays_of(matrix: Any) -> Arrays:
-    if not sparse.issparse(matrix):
-        return {"data": matrix}
-    return {"data": matrix.data, **{name: getattr(matrix, name).astype(np.int32, copy=False) for name in ("indices", "indptr")}}
 
 
 class Names:
@@ -177,7 +146,7 @@ class Layout:
             matrix = sparse.csr_matrix(rows if sparse.issparse(rows) else as_floats(rows), dtype=float)
             if matrix.shape[1] != (width := math.prod(np.shape(self._X)[1:])):
                 raise InputError(f"The query has {matrix.shape[1]} columns, but X has {width}.", "bad-query")
-            return [{"features": _recorded(row)} for row in matrix]
+            return [{"features": recorded_features(row)} for row in matrix]
         contents: list[Json] = [{} for _ in range(count_of(rows))]
         for column, (name, cells) in zip(self.columns, self.cells(rows), strict=True):
             for content, cell in zip(contents, cells, strict=True):
@@ -293,10 +262,3 @@ class Layout:
 
 def _is_table(rows: Any) -> bool:
     return isinstance(rows, pd.DataFrame) or (is_polars(rows) and len(getattr(rows, "shape", ())) == 2)
-
-
-def _recorded(row: Any) -> Json:
-    """A sparse row as a record's `features`. JSON has no NaN, so the columns that hold one are listed."""
-    missing = np.isnan(row.data)
-    features = {"data": _finite(row.data[~missing]).tolist(), "indices": row.indices[~missing].tolist()}
-    return {**features, "missing": row.indices[missing].tolist()} if missing.any() else features

@@ -10,7 +10,8 @@ from ._arguments import group_cells, group_name, is_grouping
 from ._corrected import corrected_file
 from ._engine import CLOSED, Arrays, Engine, Json, as_json
 from ._errors import EngineError, InputError, warn, withheld_warnings
-from ._layout import Layout, arrays_of, as_matrix
+from ._layout import Layout
+from ._matrix import arrays_of, as_matrix
 from ._queries import Queries
 from ._rows import Ids, aligned, count_of, printable, take
 from ._trainer import Trainer

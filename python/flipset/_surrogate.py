@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from ._estimator import is_frozen, libraries_of
-from ._layout import as_floats, as_matrix
+from ._matrix import as_floats, as_matrix
 from ._rows import copy_of, count_of, take
 
 # For trees and networks, as a share of a row's mean squared length. A looser surrogate fits each row, and ranks them by noise.

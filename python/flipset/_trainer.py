@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn import config_context
 
 from ._engine import Arrays, Json
-from ._layout import arrays_of
+from ._matrix import arrays_of
 from ._queries import Queries
 from ._rows import count_of, take
 from ._surrogate import SurrogateFeatures

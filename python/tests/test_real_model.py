@@ -2,7 +2,8 @@
 
 import json
 import pickle
-import threading
+from urllib.parse import urljoin
+from urllib.request import ProxyHandler, Request, build_opener
 
 import flipset
 import joblib
@@ -161,16 +162,17 @@ def first_column(rows):
     return rows[["income"]]
 
 
-def test_a_training_is_the_same_on_any_thread_and_after_pickling(X, y, query):
+def test_the_page_and_a_pickled_training_keep_the_configuration(X, y, query):
     with sklearn.config_context(transform_output="pandas", enable_metadata_routing=True):
         scaler, last = StandardScaler().set_fit_request(sample_weight=False), LogisticRegression()
         pipeline = make_pipeline(scaler, FunctionTransformer(first_column), last.set_fit_request(sample_weight=True))
         weights = pd.Series(np.arange(60) % 3 + 0.5, X.index)
-        with flipset.fit(pipeline, X, y, sample_weight=weights) as model:
-            training = pickle.loads(pickle.dumps(model._session.training))
+        model = flipset.fit(pipeline, X, y, sample_weight=weights)
         expected = pipeline.fit(X[5:], y[5:], sample_weight=weights[5:]).predict_proba(query)
-    answers = []
-    job = threading.Thread(target=lambda: answers.append(training.predict(training.fit(range(5, 60), list(y[5:]), 0), [query])))
-    job.start()
-    job.join()
-    assert answers[0]["probabilities"] == pytest.approx(expected)
+    with model, model.serve(port=0) as page:
+        body = json.dumps({"query": {"values": query.iloc[0].to_dict()}, "remove": list(X.index[:5])}).encode()
+        headers = {"content-type": "application/json", "authorization": f"Bearer {page.token}"}
+        answer = json.load(build_opener(ProxyHandler({})).open(Request(urljoin(page.url, "api/whatif"), body, headers)))
+    assert answer["after"]["probability"] == pytest.approx(expected[0, 1])
+    training = pickle.loads(pickle.dumps(model._session.training))
+    assert training.predict(training.fit(range(5, 60), list(y[5:]), 0), [query])["probabilities"] == pytest.approx(expected)
