@@ -93,7 +93,8 @@ test("the manual's commands run as written, on the bundled example", async () =>
     .filter((line) => !/--(vectors|encoder|trainer) /.test(line));
   expect(lines.length).toBeGreaterThan(10);
   for (const line of lines) outputs.push(await outputOf(line, folder));
-  for (const guide of ["contesting", "auditing"]) expect(neverPrinted(`docs/guide/${guide}.md`, outputs)).toEqual([]);
+  for (const guide of ["contesting", "auditing", "verifying"])
+    expect(neverPrinted(`docs/guide/${guide}.md`, outputs)).toEqual([]);
 });
 
 test("the guide to repair leads from a wrong prediction to a model that gets it right", async () => {
