@@ -11,7 +11,7 @@ import { sliceRows } from "#src/linalg/matrix.js";
 import { Vectors } from "#src/linalg/vectors.js";
 import { sliceQueries } from "#src/model/queries.js";
 import { loadModel, readMatrix, readTable } from "#src/node.js";
-import { inquiryOf } from "#src/query/inquiry.js";
+import { planSearch } from "#src/query/plan.js";
 import { prepareQueries } from "#src/query/queries.js";
 import { answerEach } from "#src/search/answer.js";
 import { Optimum } from "#src/solver/optimum.js";
@@ -64,7 +64,7 @@ async function lookInside(task: Task): Promise<Record<string, number>> {
       roundTrip,
     });
   }
-  const spec = inquiryOf(model, {}).question;
+  const spec = planSearch(model, {}).spec;
   const goals = queries.records.map((_, row) => {
     const first = outcomeOf(model, queries, row);
     return {

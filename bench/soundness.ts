@@ -4,8 +4,8 @@
 import { ConvergenceError } from "../src/base/errors.js";
 import { type FlipRecord, type Model, verify, whatIf } from "../src/index.js";
 import { judged, judgeOf } from "../src/judge/choose.js";
-import { inquiryOf } from "../src/query/inquiry.js";
 import type { SearchOptions } from "../src/query/options.js";
+import { planSearch } from "../src/query/plan.js";
 import { prepareQuery } from "../src/query/queries.js";
 import { recordHead, recordOf } from "../src/query/records.js";
 import { awkwardProblem, changed } from "../test/awkward.js";
@@ -47,13 +47,13 @@ function setsUnder(bound: number, allowed: number[], past: (rows: number[]) => n
 
 /** As `explain` with `prove`, but enumerating only a few hundred sets where that would spend ten seconds. */
 async function explainBriefly(model: Model, query: number[], options: SearchOptions): Promise<FlipRecord> {
-  const [queries, inquiry] = [await prepareQuery(model, query), inquiryOf(model, { ...options, prove: true })];
-  const units = inquiry.spec.allowed.reduce((sum, isAllowed) => sum + isAllowed, 0);
+  const [queries, plan] = [await prepareQuery(model, query), planSearch(model, { ...options, prove: true })];
+  const units = plan.spec.allowed.reduce((sum, isAllowed) => sum + isAllowed, 0);
   const enough = units <= 7 ? undefined : units <= 10 ? 4 : units <= 16 ? 3 : 2;
   const { value } = await judgeOf(model)
-    .findSets(queries, { ...inquiry.spec, enough }, {})
+    .findSets(queries, { ...plan.spec, enough }, {})
     .next();
-  return recordOf(model, recordHead(model, queries, 0), inquiry, value);
+  return recordOf(model, recordHead(model, queries, 0), plan, value);
 }
 
 async function check(seed: number): Promise<void> {

@@ -10,7 +10,7 @@ import { readTable } from "#src/io/read-table.js";
 import { writeFileAtomically } from "#src/io/write-file.js";
 import type { Model } from "#src/model/model.js";
 import { sliceQueries } from "#src/model/queries.js";
-import { settingsOf } from "#src/query/inquiry.js";
+import { settingsOf } from "#src/query/plan.js";
 import type { FlipRecord, Method, WithProbabilities } from "#src/record/record.js";
 import { journalPathOf, openResults } from "#src/results/results.js";
 import { probabilities } from "#src/solver/problem.js";

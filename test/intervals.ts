@@ -10,7 +10,7 @@ import { Arena } from "../src/linalg/arena.js";
 import { runAlone } from "../src/linalg/lockstep.js";
 import { BorrowedVectors } from "../src/linalg/vectors.js";
 import { intervalBound } from "../src/proof/interval-bound.js";
-import { inquiryOf } from "../src/query/inquiry.js";
+import { planSearch } from "../src/query/plan.js";
 import { Optimum } from "../src/solver/optimum.js";
 import { rowLogits } from "../src/solver/problem.js";
 import { storeOptimum } from "../src/solver/stored-optimum.js";
@@ -26,7 +26,7 @@ export async function intervalsOf(
 ) {
   arena.clear();
   const optimum = new Optimum(arena, storeOptimum(arena, model.problem, coefficients));
-  const { spec } = inquiryOf(model, options);
+  const { spec } = planSearch(model, options);
   const run = (stage) =>
     [...inSlices(optimum, { kind: "intervals", control: newControl(), stage, threads: 1 })]
       .flat()

@@ -4,8 +4,8 @@ import { judged, judgeOf } from "../judge/choose.js";
 import type { Trainer } from "../judge/trainer.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
-import { inquiryOf } from "../query/inquiry.js";
 import { AUDIT_RULES, type AuditOptions } from "../query/options.js";
+import { planSearch } from "../query/plan.js";
 import { withPreference } from "../query/prefer.js";
 import { prepareQueries } from "../query/queries.js";
 import { recordHead, recordOf } from "../query/records.js";
@@ -23,7 +23,7 @@ export async function* audit(given: Model, rows: Table, options: AuditOptions = 
   checkOptions("audit", options, AUDIT_RULES);
   const model = judged(given, options);
   // Embedding the rows or training on them may take minutes, so a bad option must show first.
-  inquiryOf(model, options);
+  planSearch(model, options);
   const { matrix, limit, signal } = options;
   yield* auditPrepared(model, await prepareQueries(model, rows, { matrix, limit, signal }), options);
 }
@@ -33,12 +33,12 @@ export async function* auditPrepared(
   prepared: Queries,
   options: Omit<AuditOptions, "matrix" | "limit"> & { background?: boolean } = {},
 ): AsyncGenerator<FlipRecord> {
-  const inquiry = await withPreference(model, inquiryOf(model, options), options);
+  const plan = await withPreference(model, planSearch(model, options), options);
   const queries = await withResamples(model, prepared, options);
-  const find = { ...options, ...inquiry.settings, randomSets: options.controls !== undefined };
+  const find = { ...options, ...plan.settings, randomSets: options.controls !== undefined };
   let done = 0;
-  for await (const result of judgeOf(model).findSets(queries, inquiry.question, find)) {
-    const record = recordOf(model, recordHead(model, queries, done++), inquiry, result);
+  for await (const result of judgeOf(model).findSets(queries, plan.spec, find)) {
+    const record = recordOf(model, recordHead(model, queries, done++), plan, result);
     options.onProgress?.({ done, total: queries.records.length });
     yield record;
   }

@@ -6,8 +6,8 @@ import type { Trainer } from "../judge/trainer.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { rowEvidence, rowsForEvidence } from "../query/evidence.js";
-import { excluding, inquiryOf } from "../query/inquiry.js";
 import { EXPLAIN_RULES, type ExplainOptions, type Query } from "../query/options.js";
+import { excluding, planSearch } from "../query/plan.js";
 import { withPreference } from "../query/prefer.js";
 import { prepareQuery } from "../query/queries.js";
 import { commonOf, recordHead, recordOf } from "../query/records.js";
@@ -28,7 +28,7 @@ export function explain(model: Model, query: Query, options?: ExplainOptions): P
 export async function explain(given: Model, query: Query, options: ExplainOptions = {}): Promise<FlipRecord> {
   checkOptions("explain", options, EXPLAIN_RULES);
   const model = judged(given, options);
-  inquiryOf(model, options);
+  planSearch(model, options);
   const { matrix, signal } = options;
   const queries = await prepareQuery(model, query, { matrix, signal });
   return explainPrepared(model, queries, judgeOf(model).costly ? { ...options, stop: signal } : options);
@@ -40,19 +40,19 @@ export async function explainPrepared(
   options: ExplainOptions & Pick<FindOptions, "background" | "stop" | "onFailure"> = {},
 ): Promise<FlipRecord> {
   const { alternatives = 0, evidence, stop, signal = stop } = options;
-  const first = await withPreference(model, inquiryOf(model, options, DEFAULT_CONTROLS), { ...options, signal });
+  const first = await withPreference(model, planSearch(model, options, DEFAULT_CONTROLS), { ...options, signal });
   const queries = await withResamples(model, prepared, { ...options, signal });
   const records: FlipRecord[] = [];
   let used: number[] = [];
   do {
-    const inquiry = records.length === 0 ? first : excluding(model, first, used);
-    for await (const result of judgeOf(model).findSets(queries, inquiry.question, {
+    const plan = records.length === 0 ? first : excluding(model, first, used);
+    for await (const result of judgeOf(model).findSets(queries, plan.spec, {
       ...options,
-      ...inquiry.settings,
+      ...plan.settings,
       randomSets: true,
     })) {
-      const record = recordOf(model, recordHead(model, queries, 0), inquiry, result);
-      records.push({ ...record, ...commonOf(model, inquiry, record.rows, [record.query]) });
+      const record = recordOf(model, recordHead(model, queries, 0), plan, result);
+      records.push({ ...record, ...commonOf(model, plan, record.rows, [record.query]) });
       used = used.concat(result.units);
     }
   } while (!stop?.aborted && records.length <= alternatives && records[records.length - 1].status === "flipped");
@@ -66,7 +66,7 @@ export async function explainPrepared(
       each.evidence = await rowEvidence(model, queries, rows, {
         ...options,
         signal: stop ?? options.signal,
-        action: first.question.action,
+        action: first.spec.action,
         changes: each.changes,
       }).catch(passOnFailure(options));
     }

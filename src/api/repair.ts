@@ -12,9 +12,9 @@ import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { readCases, type Wanted } from "../query/cases.js";
 import { groupsOf } from "../query/groups.js";
-import { type Inquiry, inquiryOf } from "../query/inquiry.js";
 import { checkTestMatrix, SEARCH_RULES, type SearchOptions } from "../query/options.js";
 import { otherDecisions } from "../query/others.js";
+import { planSearch, type SearchPlan } from "../query/plan.js";
 import { readQueries } from "../query/queries.js";
 import { commonOf, predictionOf } from "../query/records.js";
 import type { RepairCase, RepairRecord, WithProbabilities } from "../record/record.js";
@@ -48,9 +48,9 @@ const RULES = {
 const DEFAULT_CONTROLS = 5;
 
 /** Refuses whatever cannot work, before any training. */
-export function repairInquiry(model: Model, options: RepairOptions): Inquiry {
+export function planRepair(model: Model, options: RepairOptions): SearchPlan {
   const { action = "relabel", prefer = "doubtful" } = options;
-  return inquiryOf(model, { ...options, action, prefer }, DEFAULT_CONTROLS);
+  return planSearch(model, { ...options, action, prefer }, DEFAULT_CONTROLS);
 }
 
 /** Finds one set of training rows whose change gives every case its label, and confirms it by retraining. */
@@ -64,7 +64,7 @@ export async function repair(given: Model, cases: Table, options: RepairOptions 
   checkOptions("repair", options, RULES);
   checkTestMatrix(options);
   const model = judged(given, options);
-  repairInquiry(model, options);
+  planRepair(model, options);
   const { matrix, test, testMatrix, signal } = options;
   const queries = await readQueries(model, cases, { matrix, signal });
   const testQueries = test && (await readQueries(model, test, { matrix: testMatrix, signal }));
@@ -77,22 +77,22 @@ export async function repairQueries(
   unseen: Queries,
   options: RepairOptions & Pick<FindOptions, "background" | "stop" | "onFailure"> & { testQueries?: Queries } = {},
 ): Promise<RepairRecord> {
-  repairInquiry(model, options);
+  planRepair(model, options);
   const { wanted, warnings } = readCases(model, unseen);
   const judge = judgeOf(model);
   const { stop, signal = stop, background } = options;
   const queries = await judge.prepare(unseen, { signal });
   // Only now is it certain whether a trainer is noisy.
-  const inquiry = repairInquiry(model, options);
-  const { question, settings, redact } = inquiry;
+  const plan = planRepair(model, options);
+  const { spec, settings, redact } = plan;
   const labels = wanted.map((each) => (typeof each === "number" ? each : undefined));
   const isNeeded = labels.some(
-    (label, at) => label !== undefined && marginToLabel(question, label, outcomeOf(model, queries, at)) >= 0,
+    (label, at) => label !== undefined && marginToLabel(spec, label, outcomeOf(model, queries, at)) >= 0,
   );
 
   const doubted =
     isNeeded && settings.prefer === "doubtful" ? await doubtsOf(model, { ...options, signal }) : undefined;
-  const repairer = new Repairer(model, queries, labels, question, { ...options, ...settings });
+  const repairer = new Repairer(model, queries, labels, spec, { ...options, ...settings });
   const found = await repairer.find(doubted);
   const { rows, edit } = found;
   // The set is confirmed by now, so a stop costs only what is said beside it.
@@ -117,14 +117,14 @@ export async function repairQueries(
   const advice = systematicFault({ ...size, ...doubts }, option("prefer", "fewest"));
   if (advice) warnings.push(advice);
 
-  const cases = casesOf(model, queries, wanted, inquiry, found);
+  const cases = casesOf(model, queries, wanted, plan, found);
   const { positive, ...named } = settings;
   return {
     format: 1,
     model: model.hash,
     ...estimatorOf(model),
     method: "repair",
-    action: question.action,
+    action: spec.action,
     settings: model.classes.length > 2 ? named : settings,
     status: repairStatus({ cases, controls, settings }),
     ...size,
@@ -132,18 +132,18 @@ export async function repairQueries(
     ids: rows.map((row) => model.ids[row]),
     changes: rows.map((row) => ({
       row,
-      action: question.action,
-      to: question.action === "remove" ? null : model.classes[newLabel(model.problem, edit, row)],
+      action: spec.action,
+      to: spec.action === "remove" ? null : model.classes[newLabel(model.problem, edit, row)],
       reason: null,
     })),
-    ...groupsOf(inquiry, found.units, Math.min(found.units.length, 1)),
+    ...groupsOf(plan, found.units, Math.min(found.units.length, 1)),
     ...doubts,
-    ...commonOf(model, inquiry, rows, queries.records),
+    ...commonOf(model, plan, rows, queries.records),
     cases,
     ...(others && { others }),
     ...(judge.costly && { retrainings: repairer.retrainings }),
     ...(controls && { controls }),
-    ...(!found.isWhole && { reason: whyNotWhole(inquiry, repairer.retrainings) }),
+    ...(!found.isWhole && { reason: whyNotWhole(plan, repairer.retrainings) }),
     ...(warnings.length > 0 && { warnings }),
   };
 }
@@ -152,22 +152,20 @@ function casesOf(
   model: Model,
   queries: Queries,
   wanted: readonly Wanted[],
-  { question }: Inquiry,
+  { spec }: SearchPlan,
   { outcomes }: Repaired,
 ): RepairCase[] {
   return queries.records.map((query, at) => {
     const [first, last, label] = [outcomeOf(model, queries, at), outcomes[at], wanted[at]];
     const [before, after] = [first, last].map((outcome) => predictionOf(model, outcome, positiveOf(model, first)));
-    const [was, is] = [first, last].map(
-      (each) => typeof label === "number" && marginToLabel(question, label, each) < 0,
-    );
+    const [was, is] = [first, last].map((each) => typeof label === "number" && marginToLabel(spec, label, each) < 0);
     const status = typeof label === "string" ? label : !is ? "wrong" : was ? "already-right" : "corrected";
     const warnings = queries.warnings[at];
     return { query, status, before, after, ...(warnings.length > 0 && { warnings: [...warnings] }) };
   });
 }
 
-function whyNotWhole({ settings: { maxK, timeLimit, retrainings } }: Inquiry, spent: number): string {
+function whyNotWhole({ settings: { maxK, timeLimit, retrainings } }: SearchPlan, spent: number): string {
   const limits = [
     maxK !== undefined && ` of up to ${counted(maxK, "row")}`,
     " that corrects every case",

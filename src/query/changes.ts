@@ -6,7 +6,7 @@ import type { Model } from "../model/model.js";
 import type { Action, RowChange } from "../record/record.js";
 import { quotedList } from "../table/cells.js";
 import { findName } from "../table/labels.js";
-import { rowsOfIds } from "./inquiry.js";
+import { rowsOfIds } from "./plan.js";
 
 export interface ChangeOptions {
   /** Ids of the rows to remove. */

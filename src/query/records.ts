@@ -1,6 +1,5 @@
 import { commonTraits, rowsByLabel } from "../cause/common.js";
 import { doubtsOfRows } from "../cause/doubt.js";
-import { figureOf, type Outcome } from "../goal/outcome.js";
 import { rowsOf } from "../goal/spec.js";
 import { type JudgedResult, outcomeOf, outcomeUnder, positiveOf } from "../judge/judge.js";
 import { estimatorOf } from "../model/attached.js";
@@ -8,8 +7,9 @@ import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { Action, FlipRecord, Prediction, RecordQuery, RowChange, Settings } from "../record/record.js";
 import { type Edit, newLabel } from "../solver/problem.js";
+import { figureOf, type Outcome } from "../task/outcome.js";
 import { groupsOf } from "./groups.js";
-import type { Inquiry } from "./inquiry.js";
+import type { SearchPlan } from "./plan.js";
 
 type RecordHead = Pick<
   FlipRecord,
@@ -61,11 +61,11 @@ export function recordHead(model: Model, queries: Queries, index: number): Recor
 }
 
 /** Any set holds at least `units` groups, and so at least the rows of that many of the smallest. */
-function fewestRows({ groups, question }: Inquiry, units: number): number {
+function fewestRows({ groups, spec }: SearchPlan, units: number): number {
   if (!groups) return units;
   const sizes = groups.starts.subarray(1).map((end, group) => end - groups.starts[group]);
   const smallest = sizes
-    .filter((_, group) => question.allowed[group])
+    .filter((_, group) => spec.allowed[group])
     .sort()
     .subarray(0, units);
   return Math.max(
@@ -74,39 +74,39 @@ function fewestRows({ groups, question }: Inquiry, units: number): number {
   );
 }
 
-export function recordOf(model: Model, head: RecordHead, inquiry: Inquiry, result: JudgedResult): FlipRecord {
+export function recordOf(model: Model, head: RecordHead, plan: SearchPlan, result: JudgedResult): FlipRecord {
   const { classes, problem } = model;
   const { format, model: hash, query, before, ...notes } = head;
-  const { question, groups } = inquiry;
+  const { spec, groups } = plan;
   const { status, units, after, iterations, retrainings, controls, reason, warnings } = result;
-  const settings = settingsFor(model, inquiry.settings, before);
+  const settings = settingsFor(model, plan.settings, before);
   const rows = rowsOf(groups, units);
   const record: FlipRecord = {
     format,
     model: hash,
     query,
-    method: question.method,
-    action: question.action,
+    method: spec.method,
+    action: spec.action,
     settings,
     status,
     before,
     after: after ? predictionOf(model, after, classes.indexOf(settings.positive)) : null,
     k: after ? rows.length : null,
-    lowerBound: fewestRows(inquiry, result.lowerBound),
+    lowerBound: fewestRows(plan, result.lowerBound),
     ...(result.proofLimit !== undefined && { proofLimit: result.proofLimit }),
     rows,
     ids: rows.map((row) => model.idOf(row)),
-    ...(inquiry.doubts && { doubts: doubtsOfRows(inquiry.doubts, rows) }),
+    ...(plan.doubts && { doubts: doubtsOfRows(plan.doubts, rows) }),
     iterations,
     ...(reason !== undefined && { reason }),
     ...(retrainings !== undefined && { retrainings }),
     ...(controls && { controls }),
-    ...(inquiry.redact && { redacted: true }),
+    ...(plan.redact && { redacted: true }),
     ...notes,
     ...(warnings && { warnings: [...(notes.warnings ?? []), ...warnings] }),
-    ...groupsOf(inquiry, units, result.lowerBound),
+    ...groupsOf(plan, units, result.lowerBound),
   };
-  if (question.action === "relabel") {
+  if (spec.action === "relabel") {
     record.changes = rows.map((row) => ({
       row,
       action: "relabel",
@@ -120,7 +120,7 @@ export function recordOf(model: Model, head: RecordHead, inquiry: Inquiry, resul
 /** What a record says of its rows as a whole. They are compared with all training rows, whichever the search allowed. */
 export function commonOf(
   model: Model,
-  { groups, redact }: Inquiry,
+  { groups, redact }: SearchPlan,
   rows: readonly number[],
   cases: readonly RecordQuery[],
 ): Pick<FlipRecord, "common" | "rowsByLabel" | "redacted"> {

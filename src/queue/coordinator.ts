@@ -4,8 +4,8 @@ import { withResamples } from "../cause/resamples.js";
 import { modelToBytes } from "../io/model-file.js";
 import type { Model } from "../model/model.js";
 import { type Queries, sliceQueries } from "../model/queries.js";
-import { settingsOf } from "../query/inquiry.js";
 import type { AuditOptions } from "../query/options.js";
+import { settingsOf } from "../query/plan.js";
 import type { FlipRecord } from "../record/record.js";
 import {
   type Address,

@@ -6,7 +6,7 @@ import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { type ChangeOptions, changesOf } from "../query/changes.js";
 import { probabilityCurve, rowEvidence } from "../query/evidence.js";
-import { rowsOfIds } from "../query/inquiry.js";
+import { rowsOfIds } from "../query/plan.js";
 import { queriesFromRecords } from "../query/queries.js";
 import { actionsOf } from "../query/records.js";
 import { figuresByLabel, unusualUnder } from "../record/classes.js";

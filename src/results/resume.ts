@@ -6,8 +6,8 @@ import { option } from "../base/options.js";
 import { fileLines, isWhole } from "../io/read-file.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
-import { inquiryOf } from "../query/inquiry.js";
 import type { SearchOptions } from "../query/options.js";
+import { planSearch } from "../query/plan.js";
 import { recordHead } from "../query/records.js";
 import { isRecord } from "../record/recognise.js";
 import type { FlipRecord, RecordQuery } from "../record/record.js";
@@ -27,7 +27,7 @@ export function planOf(model: Model, queries: Queries, options: SearchOptions): 
     model: model.hash,
     method: options.method ?? "search",
     action: options.action ?? "remove",
-    settings: inquiryOf(model, options).settings,
+    settings: planSearch(model, options).settings,
     redact: options.redact,
     deployedAt: (query) => model.summary.deployed && recordHead(model, queries, query).deployed?.probability,
     manyClasses: model.classes.length > 2,

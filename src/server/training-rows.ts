@@ -5,7 +5,7 @@ import { rowsWithTrait } from "../cause/traits.js";
 import type { Model } from "../model/model.js";
 import { type ChangeOptions, changesOf } from "../query/changes.js";
 import { rowContent } from "../query/evidence.js";
-import { rowsOfIds } from "../query/inquiry.js";
+import { rowsOfIds } from "../query/plan.js";
 import type { Trait } from "../record/record.js";
 import { correctedName, correctedTable } from "../results/corrected-table.js";
 import { matcherFor } from "./matcher.js";

@@ -7,8 +7,8 @@ import { writeFileAtomically } from "../../io/write-file.js";
 import type { Model } from "../../model/model.js";
 import { type Queries, sliceQueries } from "../../model/queries.js";
 import { rowContent } from "../../query/evidence.js";
-import { inquiryOf } from "../../query/inquiry.js";
 import type { SearchOptions } from "../../query/options.js";
+import { planSearch } from "../../query/plan.js";
 import type { FlipRecord } from "../../record/record.js";
 import { shownRow } from "../../record/redact.js";
 import { AuditTally } from "../../record/summary.js";
@@ -133,7 +133,7 @@ async function run(modelPath: string, testPath: string, flags: AuditFlags, progr
   if (flags.queue !== undefined && opened.summary.trainer)
     throw badOption("Workers retrain only flipset's own model, so --queue cannot go with a trainer. Leave it out.");
   const model = underJudge(opened, flags, program);
-  inquiryOf(model, options);
+  planSearch(model, options);
   const facts = namedFacts(model, flags);
   const queries = await readTestFile(model, testPath, flags);
   const total = queries.records.length;

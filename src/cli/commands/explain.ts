@@ -4,7 +4,7 @@ import type { TrainerProgram } from "../../io/trainer-program.js";
 import { judgeOf } from "../../judge/choose.js";
 import type { Model } from "../../model/model.js";
 import { rowContent } from "../../query/evidence.js";
-import { inquiryOf } from "../../query/inquiry.js";
+import { planSearch } from "../../query/plan.js";
 import type { FlipRecord } from "../../record/record.js";
 import { shownRow } from "../../record/redact.js";
 import type { Facts } from "../../telling/sentence.js";
@@ -105,7 +105,7 @@ async function run(
   await checkOutputs({ "--report": report }, [modelPath, flags.from, ...inputFilesOf(flags)]);
   const options = { ...(await searchOptionsOf(flags)), alternatives, evidence: flags.evidence };
   const model = underJudge(await openModel(modelPath, flags), flags, program);
-  inquiryOf(model, options);
+  planSearch(model, options);
   const facts = namedFacts(model, flags);
   const queries = await readQuery(model, text, flags);
   // Before a search that may take hours, and not after it.

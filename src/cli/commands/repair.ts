@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { repairInquiry, repairQueries } from "../../api/repair.js";
+import { planRepair, repairQueries } from "../../api/repair.js";
 import { counted } from "../../base/wording.js";
 import type { TrainerProgram } from "../../io/trainer-program.js";
 import { judgeOf } from "../../judge/choose.js";
@@ -94,7 +94,7 @@ async function run(modelPath: string, casesPath: string, flags: RepairFlags, pro
   await checkOutputs({ "-o": output }, [modelPath, casesPath, test, testMatrix, ...inputFilesOf(flags)]);
   const asked = await searchOptionsOf(flags);
   const model = underJudge(await openModel(modelPath, flags), flags, program);
-  repairInquiry(model, asked);
+  planRepair(model, asked);
   namedFacts(model, flags);
   if (output !== undefined) await checkTablePath(model, output);
   const cases = await readTestFile(model, casesPath, flags);

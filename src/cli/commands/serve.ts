@@ -5,7 +5,7 @@ import type { TrainerProgram } from "../../io/trainer-program.js";
 import { judgeOf } from "../../judge/choose.js";
 import type { Model } from "../../model/model.js";
 import type { Queries } from "../../model/queries.js";
-import { inquiryOf } from "../../query/inquiry.js";
+import { planSearch } from "../../query/plan.js";
 import { DEFAULT_PORT } from "../../server/port.js";
 import type { SessionOptions } from "../../server/session.js";
 import { openModel, predicted, readTestFile } from "../files.js";
@@ -56,7 +56,7 @@ async function serve(modelPath: string, test: string | undefined, flags: ServeFl
   }
   const model = underJudge(await openModel(modelPath, flags), flags, program);
   const { retrainings, controls, rebuildFeatures } = flags;
-  inquiryOf(model, { retrainings, controls, rebuildFeatures });
+  planSearch(model, { retrainings, controls, rebuildFeatures });
   const { names } = namedFacts(model, flags);
   const budget = judgeOf(model).costly && { retrainings, controls };
   const queries = test === undefined ? undefined : await predicted(model, await readTestFile(model, test, flags));

@@ -1,1 +1,0 @@
-export { figureOf, type Outcome } from "../task/outcome.js";
