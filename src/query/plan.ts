@@ -123,11 +123,11 @@ function budgetOf(
 export function planSearch(model: Model, options: SearchOptions, defaultControls = 0): SearchPlan {
   const settings = settingsOf(model, options);
   checkAbilities(model, options);
-  return inquiryUnder(model, options, { ...settings, ...budgetOf(model, options, defaultControls) });
+  return planUnder(model, options, { ...settings, ...budgetOf(model, options, defaultControls) });
 }
 
 /** For options that have been checked, and settings that may be a record's own. */
-export function inquiryUnder(model: Model, options: SearchOptions, settings: Settings): SearchPlan {
+export function planUnder(model: Model, options: SearchOptions, settings: Settings): SearchPlan {
   const { maxK, timeLimit, moveParameters, prove } = settings;
   const { weights } = model.problem;
   const free = new Uint8Array(weights.length).fill(options.only ? 0 : 1);

@@ -5,7 +5,7 @@ import { judged, judgeOf } from "../judge/choose.js";
 import type { FindOptions } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
 import type { SearchOptions } from "../query/options.js";
-import { inquiryUnder, planSearch } from "../query/plan.js";
+import { planSearch, planUnder } from "../query/plan.js";
 import { queriesFromRecords } from "../query/queries.js";
 import { recordHead, recordOf } from "../query/records.js";
 import type { FlipRecord } from "../record/record.js";
@@ -57,13 +57,13 @@ async function answerAgain(record: FlipRecord, check: BoundCheck, timeLimit?: nu
     prove: judge.canProve?.(action),
     ...(judge.costly && { retrainings, controls: 0 }),
   };
-  const plan = inquiryUnder(model, options, { ...planSearch(model, options).settings, ungrouped });
+  const plan = planUnder(model, options, { ...planSearch(model, options).settings, ungrouped });
   const enough = record.status === "impossible" ? undefined : (record.groups?.lowerBound ?? record.lowerBound);
   const spec = { ...plan.spec, enough: groupBy === undefined ? enough : undefined };
   const queries = await queriesFromRecords(model, [query], { signal });
   const fresh: FlipRecord[] = [];
-  for await (const ruling of judge.findSets(queries, spec, { ...plan.settings, signal, onProving }))
-    fresh.push(recordOf(model, recordHead(model, queries, 0), plan, ruling));
+  for await (const result of judge.findSets(queries, spec, { ...plan.settings, signal, onProving }))
+    fresh.push(recordOf(model, recordHead(model, queries, 0), plan, result));
   return fresh[0];
 }
 
