@@ -1,5 +1,4 @@
 import { Tokenizer, TokenParser, TokenType } from "@streamparser/json";
-import { InputError } from "../base/errors.js";
 import { checkMemory } from "./limits.js";
 import { CHUNK_BYTES } from "./read-file.js";
 
@@ -34,6 +33,8 @@ const { LEFT_BRACE, LEFT_BRACKET, RIGHT_BRACE, RIGHT_BRACKET, COLON, COMMA, NUMB
 const [LF, CR, SPACE, MINUS] = Buffer.from("\n\r -");
 /** Python writes these, though JSON has no such numbers. */
 const PYTHON_WORDS = ["NaN", "Infinity"];
+/** The character that the tokenizer did not expect and its offset, or the token that the parser did not. */
+const UNEXPECTED = /^Unexpected \w* ?\(?(".{0,60}?"|[^)]{1,60})(?: at chunk .*absolute position "(\d+)|.*\) in state)/s;
 
 /** The offset of the next byte that is not white space, in either direction. */
 export function skipSpace(bytes: Buffer, from: number, step = 1): number {
@@ -127,12 +128,11 @@ export function parseJson(bytes: Buffer, name: string, depth: number, onValue: (
     passOn(bytes.length);
     parser.end();
   } catch (error) {
-    if (error instanceof InputError || error instanceof RangeError) throw error;
-    const [, found, position] =
-      /^Unexpected \w* ?\(?(".{0,60}?"|\S+)\)? (?:.*absolute position "(\d+)|in state)/s.exec(
-        (error as Error).message,
-      ) ?? [];
-    if (found === undefined) throw new JsonError("it is cut short", skipSpace(bytes, bytes.length - 1, -1));
+    // The library says what is wrong, and where, only in its message.
+    const { message } = error as Error;
+    if (/^\w+ ended in /.test(message)) throw new JsonError("it is cut short", skipSpace(bytes, bytes.length - 1, -1));
+    const [, found, position] = UNEXPECTED.exec(message) ?? [];
+    if (found === undefined) throw error;
     throw new JsonError(`it has an unexpected ${found.replace(/[\r\n]/, "\\n")}`, Number(position ?? last?.offset));
   }
 }

@@ -2,7 +2,7 @@ import { InputError } from "../../base/errors.js";
 import { isRow } from "../../base/wording.js";
 import { cellText, quoted } from "../../table/cells.js";
 import type { ReadOptions } from "../../table/layout.js";
-import { JsonError, lineCounter, parseJson } from "../json-values.js";
+import { JsonError, lineCounter, parseJson, skipSpace } from "../json-values.js";
 import { reasonOf } from "../read-file.js";
 import type { Editor } from "./edits.js";
 import { findBody } from "./find-body.js";
@@ -16,14 +16,12 @@ type OnRow = (value: unknown, line: number) => void;
 function readRows(bytes: Buffer, name: string, sheet: string | undefined, { notes }: Remarks, onRow: OnRow) {
   const lineAt = lineCounter(bytes);
   const itemLines: number[] = [];
-  let [isListOfObjects, values, firstLine] = [false, 0, 1];
+  const firstLine = lineAt(skipSpace(bytes, 0));
+  let [isListOfObjects, values] = [false, 0];
   // What the first value is depends on whether another follows it.
   let first: unknown;
   parseJson(bytes, name, 2, ({ value, path: [outermost, key], start, release }) => {
-    if (outermost === 0 && key === 0) {
-      isListOfObjects = isRow(value);
-      firstLine = lineAt(bytes.indexOf("["));
-    }
+    if (outermost === 0 && key === 0) isListOfObjects = isRow(value);
     if (outermost === 0 && typeof key === "number") {
       if (!isListOfObjects) return void itemLines.push(lineAt(start));
       release();
@@ -33,7 +31,6 @@ function readRows(bytes: Buffer, name: string, sheet: string | undefined, { note
     values++;
     if (outermost === 0) {
       first = value;
-      if (!Array.isArray(value)) firstLine = lineAt(start);
       return;
     }
     if (isListOfObjects) {
