@@ -74,9 +74,10 @@ export async function modelFromBytes(bytes: Uint8Array, name: string, options: L
   }
 }
 
-function chunksOf(model: Model): Uint8Array[] {
+function chunksOf(model: Model, withOriginal = true): Uint8Array[] {
   checkModel(model);
-  const { manifest, arrays } = model;
+  const { manifest } = model;
+  const arrays = withOriginal ? model.arrays : { ...model.arrays, original: undefined };
   const { format, hash, checksum, ...rest } = manifest;
   const shapes = shapesOf(manifest, arrays);
   const entries = [
@@ -88,6 +89,7 @@ function chunksOf(model: Model): Uint8Array[] {
   ];
   const size = byteLengthOf(entries.flatMap((entry) => entry.chunks));
   if (size > MOST_ZIP_BYTES - ROOM_FOR_HEADERS) {
+    if (arrays.original) return chunksOf(model, false);
     throw new InputError(
       "too-large",
       `The model has ${size} bytes, and a model file holds 4 GiB. Use fewer rows or features.`,
