@@ -1,4 +1,3 @@
-import { zipSync } from "fflate";
 import readWorkbook from "read-excel-file/universal";
 import { InputError } from "../../base/errors.js";
 import { option } from "../../base/options.js";
@@ -7,7 +6,7 @@ import { quoted, quotedList } from "../../table/cells.js";
 import { findColumn } from "../../table/table.js";
 import { checkMemory, checkShape, LIMITS, tooLarge } from "../limits.js";
 import { damaged } from "../read-file.js";
-import { unzipSome } from "../zip.js";
+import { unzipSome, zipChunks } from "../zip.js";
 import { emptyFile, isEmpty, type Remarks } from "./grid.js";
 import type { Sheet } from "./sheet.js";
 
@@ -52,8 +51,8 @@ async function readSheets(bytes: Buffer, name: string, remarks: Remarks): Promis
   }
   try {
     // Packed again without compression, so that the library unpacks only what was checked.
-    const checked = zipSync(Object.fromEntries(parts), { level: 0 });
-    const file = new Blob([checked as Uint8Array<ArrayBuffer>]);
+    const checked = zipChunks([...parts].map(([entry, part]) => ({ name: entry, chunks: [part] })));
+    const file = new Blob(checked as Uint8Array<ArrayBuffer>[]);
     const sheets = await readWorkbook(file, { trim: false, parseNumber: keepDigits });
     const tags = parts.get("xl/workbook.xml")?.toString().match(SHEET) ?? [];
     // A sheet that holds only a chart comes with no data at all.
