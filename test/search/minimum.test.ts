@@ -7,23 +7,25 @@ const MORE = Number(process.env.FLIPSET_SEEDS ?? 0);
 
 // Every set smaller than the search's is enumerated, so the larger the sets, the fewer the rows.
 test.each([
-  { rows: 36, seeds: 30, sizes: [1, 2, 3, 4] },
-  { rows: 14, seeds: 30, sizes: [5, 6] },
+  { rows: 36, largest: 4, sizes: [1, 2, 3, 4] },
+  { rows: 12, largest: 12, sizes: [5, 6] },
 ])(
-  "on $rows rows the search reaches the enumerated minimum, for sets of $sizes",
-  async ({ rows, seeds, sizes }) => {
+  "on $rows rows the search reaches the enumerated minimum, for sets of up to $largest",
+  async ({ rows, largest, sizes }) => {
     const seen = new Set();
-    for (let seed = 1; seed <= (MORE || seeds); seed++) {
+    for (let seed = 1; seed <= (MORE || 30); seed++) {
       const data = randomData(seed, rows, 1 + (seed % 4), { spread: 1 });
       const [query, options] = [data.draw(), { l2: [1, 0.1, 3][seed % 3] }];
       const record = await explain(await modelOf(data, { layout: seed % 2 ? dense : sparse, ...options }), query);
-      if (rows === 36 || record.k) expectTrueFlip(record, data, query, options);
-      if (!sizes.includes(record.k)) continue;
+      // With few rows, a class may have none to spare.
+      if (rows === largest && record.status === "impossible") continue;
+      expectTrueFlip(record, data, query, options);
+      if (record.k > largest) continue;
       expect(enumeratedMinimum(data, query, record.k - 1, options)).toBeUndefined();
       if (record.k <= 4) expect(record.lowerBound).toBe(record.k);
       seen.add(record.k);
     }
-    expect([...seen].sort()).toEqual(sizes);
+    expect([...seen]).toEqual(expect.arrayContaining(sizes));
   },
   0,
 );
