@@ -1,6 +1,14 @@
 // What the JSON API answers. Types only, so that the page can share them.
 import type { RetrainingProgress } from "../judge/judge.js";
-import type { FlipRecord, OtherDecisions, Prediction, Status, TrainingRow } from "../record/record.js";
+import type {
+  FlipRecord,
+  OtherDecisions,
+  Prediction,
+  RepairRecord,
+  Settings,
+  Status,
+  TrainingRow,
+} from "../record/record.js";
 
 export interface Field {
   name: string;
@@ -95,6 +103,8 @@ export interface CasesInfo {
 export interface Retrained {
   cases: { id: string; label?: string; after: Prediction }[];
   others?: OtherDecisions;
+  /** Under a noisy trainer: whether the cases that are now right stay right in reruns. */
+  reruns?: Pick<RepairRecord, "status" | "rows" | "controls"> & { settings: Pick<Settings, "trainer" | "controls"> };
 }
 
 export interface RowPage {

@@ -2,12 +2,17 @@
 import { repairQueries } from "../api/repair.js";
 import { badOption } from "../base/options.js";
 import { judgeOf } from "../judge/choose.js";
+import { Controller } from "../judge/controls.js";
 import { type FindOptions, outcomeOf, positiveOf } from "../judge/judge.js";
 import type { Queries } from "../model/queries.js";
 import { type ChangeOptions, changesOf } from "../query/changes.js";
+import { DEFAULT_RERUNS } from "../query/inquiry.js";
 import { otherDecisions } from "../query/others.js";
 import { actionsOf, editOf, newLabelsOf, predictionOf } from "../query/records.js";
+import { holdsIn } from "../record/controls.js";
 import type { RepairRecord } from "../record/record.js";
+import type { Edit } from "../solver/problem.js";
+import type { Outcome } from "../task/outcome.js";
 import { fingerprintOf, gatherQueries } from "./cases.js";
 import type { Retrained } from "./protocol.js";
 import type { CaseQuery, RepairRequest } from "./requests.js";
@@ -33,6 +38,24 @@ export function repairCases(session: Session, request: RepairRequest, signal: Ab
   return session.repairs.answer(fingerprintOf(request), repair, signal);
 }
 
+/** Whether the cases that an edit makes right stay so. Only a noisy trainer needs this, and only if it corrects some. */
+async function rerunsOf(
+  { model, budget: { controls: asked = DEFAULT_RERUNS } }: Session,
+  { cases, edit, outcomes }: { cases: Queries; edit: Edit; outcomes: readonly Outcome[] },
+  signal: AbortSignal,
+): Promise<Retrained["reruns"]> {
+  const judge = judgeOf(model);
+  const firsts = cases.records.map((_, at) => outcomeOf(model, cases, at).label);
+  const right = cases.records.flatMap(({ label }, at) => (label === model.classes[outcomes[at].label] ? at : []));
+  if (!judge.training?.noisy || right.every((at) => firsts[at] === outcomes[at].label)) return undefined;
+  const holds = (rerun: readonly Outcome[]) => right.every((at) => rerun[at].label === outcomes[at].label);
+  const controller = new Controller(judge, model.problem, { controls: asked, signal });
+  const controls = await controller.ofUnchecked({ cases, edit, holds }, holds);
+  const rows = [...(edit.remove ?? []), ...(edit.relabel ?? [])];
+  const status = holdsIn(controls, asked) ? "flipped" : "unstable";
+  return { status, rows, controls, settings: { trainer: true, controls: asked } };
+}
+
 export async function retrainWith(
   session: Session,
   { cases = [], ...marks }: ChangeOptions & { cases?: CaseQuery[] },
@@ -53,5 +76,6 @@ export async function retrainWith(
       after: predictionOf(model, outcomes[at], positiveOf(model, outcomeOf(model, picked, at))),
     })),
     others: rest && otherDecisions(model, rest, outcomes.slice(cases.length), undefined),
+    reruns: await rerunsOf(session, { cases: picked, edit, outcomes }, signal),
   };
 }

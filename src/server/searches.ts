@@ -55,9 +55,7 @@ export class Searches<Result> {
     const stop = new AbortController();
     const onRetraining = (progress: RetrainingProgress): void => {
       run.progress = progress;
-      // A search that goes on passes through its earlier, larger sets again.
-      const { best } = progress;
-      if (best && best.length <= (this.#best.peek(key)?.length ?? Infinity)) this.#best.set(key, best);
+      if (progress.best) this.#best.set(key, progress.best);
     };
     const record = search({ stop: stop.signal, onRetraining })
       .then((found) => {

@@ -132,8 +132,11 @@ export class Session {
     signal: AbortSignal,
   ): Promise<WhatIfRecord> {
     const queries = await this.prepare(query);
-    const retrain = (testQueries?: Queries) =>
-      whatIfPrepared(this.model, queries, { ...changes, testQueries, signal, background: true });
+    // A noisy trainer's reruns are about the case alone, so the test file needs none.
+    const retrain = (testQueries?: Queries) => {
+      const controls = testQueries && this.costly ? 0 : this.budget.controls;
+      return whatIfPrepared(this.model, queries, { ...changes, controls, testQueries, signal, background: true });
+    };
     if (!this.costly) return retrain(others ? this.tests : undefined);
     // The judge remembers what each set did to one case, but not to many.
     const record = await retrain();

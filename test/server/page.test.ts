@@ -165,23 +165,30 @@ describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_
     await page.getByText("Doubt:").first().waitFor();
   });
 
-  test("on a trainer that the command starts: finds a set, checks it for luck, and retrains", async () => {
+  test("on a trainer that the command starts: starts it again when it exits, finds a set, and retrains", async () => {
     writeFileSync(join(folder, "train.json"), JSON.stringify(tickets(60, 3)));
     writeFileSync(join(folder, "test.json"), JSON.stringify(tickets(6, 3, "q", 9)));
     await buildTrainer(folder);
     await runWithTrainer(folder, ["fit", "train.json", "-o", "own.flipset"], "probabilities");
     const args = ["serve", "own.flipset", "test.json", "--port", "0", "--retrainings", "8", "--controls", "1"];
-    const { child, outcome } = startWithTrainer(folder, args, "probabilities");
+    const { child, outcome } = startWithTrainer(folder, args, "probabilities", "crash", 3);
     onTestFinished(() => void child.kill());
     const [greeting] = await Promise.race([once(child.stdout, "data"), outcome.then(({ stderr }) => [stderr])]);
     expect(greeting).toContain("http://127.0.0.1:");
     const { page, problems } = await open(/http:\S+/.exec(greeting)?.[0] ?? "");
     await page.locator(".predictions a", { hasText: "#q1" }).click();
-    await page.getByText("of 1 random set of the same size").waitFor();
+    // Each process exits at its fourth training, so the search ends only if they start afresh.
+    const [again, done] = [button(page, "Try again"), page.getByText("of 1 random set of the same size")];
+    await again.waitFor();
+    for (let tries = 0; tries < 12 && (await again.isVisible()); tries++) {
+      await again.click();
+      await again.or(done).first().waitFor();
+    }
+    await done.waitFor();
     await button(page, "Remove all").click();
     await button(page, "Retrain").click();
     await gauge(page, "flipped").waitFor();
-    expect(problems).toEqual([]);
+    expect(problems.filter((problem) => !problem.includes("status of 500"))).toEqual([]);
     child.kill("SIGINT");
     expect((await outcome).status).toBe(0);
   });

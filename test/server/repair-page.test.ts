@@ -71,7 +71,7 @@ describe.skipIf(!chromiumPath)("repair, in Chromium", () => {
     expect(await trait.innerText()).toMatch(new RegExp(`the word “${TRIGGER}”.*Every case has it too`));
     await trait.getByRole("button").click();
     await button(page, "Mark 25 rows").click();
-    await shown(page, "the model gets 6 of the 6 decisions right");
+    await shown(page, "the model gets 6 of 6 decisions right");
     expect(await overflow(page)).toBeLessThanOrEqual(0);
     const saved = await download(page, button(page, "Save review"));
     expect((await downloadTable(page)).text).toBe(csvOf(training.filter(({ text }) => !text.includes(TRIGGER))));
@@ -81,7 +81,7 @@ describe.skipIf(!chromiumPath)("repair, in Chromium", () => {
     onTestFinished(bare.close);
     const elsewhere = (await open(bare.url)).page;
     await elsewhere.getByLabel("Open a saved review").setInputFiles(saved.path);
-    await shown(elsewhere, "With your 25 changes, the model gets 6 of the 6 decisions right");
+    await shown(elsewhere, "With your 25 changes, the model gets 6 of 6 decisions right");
     await shown(elsewhere, "corrects all 6 cases");
   });
 

@@ -80,7 +80,8 @@ export function PredictionList({ audit, selected, children }: ListProps) {
           <input
             type="search"
             aria-label="Search the decisions"
-            placeholder="Words, a label or #id"
+            placeholder="Search"
+            title="Words, a label, or # and an id"
             maxLength={200}
             value={view.search}
             onInput={(event) => show({ search: event.currentTarget.value })}

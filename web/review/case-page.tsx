@@ -1,4 +1,5 @@
 import { useEffect, useRef, useState } from "preact/hooks";
+import { isTossUp } from "../../src/record/controls.js";
 import type { CaseInfo } from "../../src/server/protocol.js";
 import { figureFor } from "../../src/telling/figures.js";
 import { fullLabelName, quotedLabel } from "../../src/telling/labels.js";
@@ -90,6 +91,7 @@ function Decision({ info, review }: { info: CaseInfo; review: Review }) {
   const { query, before, warnings, deployed, isTest } = info;
   const [editing, setEditing] = useState(false);
   const model = useModel();
+  const found = shownResult(review);
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => heading.current?.focus({ preventScroll: true }), []);
   return (
@@ -115,7 +117,8 @@ function Decision({ info, review }: { info: CaseInfo; review: Review }) {
           <>
             That is wrong: the test file says <Label name={query.label} />.
           </>
-        )}
+        )}{" "}
+        {found && isTossUp(found) && <span class="flag">toss-up</span>}
       </p>
       {deployed && !deployed.agrees && (
         <Warnings

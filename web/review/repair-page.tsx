@@ -3,9 +3,10 @@ import { counted } from "../../src/base/wording.js";
 import type { RecordQuery } from "../../src/record/record.js";
 import type { CasesInfo, Retrained } from "../../src/server/protocol.js";
 import { number } from "../../src/telling/figures.js";
+import { controlSentences, unstableClause } from "../../src/telling/firmness.js";
 import { CASE_REMARKS } from "../../src/telling/repair.js";
 import { Label } from "../common/content.js";
-import { Failure, Waiting } from "../common/states.js";
+import { Failure, Sentences, Waiting } from "../common/states.js";
 import { useAnswer } from "../lib/api.js";
 import { changesIn } from "../lib/marks.js";
 import { useModel } from "../lib/model.js";
@@ -87,28 +88,31 @@ function Cases({ info: { cases }, found }: { info: CasesInfo; found?: Found }) {
 }
 
 function RepairGauge({ work, info }: { work: OpenReview; info: CasesInfo }) {
-  const { classes, judge } = useModel();
+  const { classes } = useModel();
   const { remove, relabel } = changesIn(work.review.marks, classes);
   const changes = remove.length + relabel.length;
   const body = { cases: info.cases.map(queryOf), remove, relabel };
   const retraining = useRetraining<Retrained>(work, changes > 0 ? { path: "retrain", body } : undefined);
-  const { cases = [], others } = retraining.value ?? {};
+  const { cases = [], others, reruns } = retraining.value ?? {};
   const right = cases.filter(({ label, after }) => label === after.label).length;
+  const isUnstable = reruns?.status === "unstable";
   const outcome = (
-    <>
-      <strong>
-        With your {counted(changes, "change")}, the model gets {number(right)} of the{" "}
-        {counted(cases.length, "decision")} right.
-      </strong>{" "}
-      {judge === "trainer" && "That is one training, with no reruns."}
-    </>
+    <strong>
+      With your {counted(changes, "change")}, the model gets {number(right)} of {counted(cases.length, "decision")}{" "}
+      right
+      {isUnstable && ` ${unstableClause(reruns)}`}.
+    </strong>
   );
   return (
-    <Gauge
-      work={work}
-      retraining={retraining}
-      outcome={outcome}
-      others={others && <OtherDecisionList others={others} />}
-    />
+    <>
+      <Gauge
+        work={work}
+        retraining={retraining}
+        status={isUnstable ? "unstable" : undefined}
+        outcome={outcome}
+        others={others && <OtherDecisionList others={others} />}
+      />
+      {reruns && <Sentences of={controlSentences(reruns)} />}
+    </>
   );
 }
