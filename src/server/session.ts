@@ -138,12 +138,10 @@ export class Session {
       return whatIfPrepared(this.model, queries, { ...changes, controls, testQueries, signal, background: true });
     };
     if (!this.costly) return retrain(others ? this.tests : undefined);
-    // The judge remembers what each set did to one case, but not to many.
-    const record = await retrain();
-    if (!others || !this.tests) return record;
+    // The judge remembers what each set did to one case, but not to many. So the many are asked about first.
     const key = fingerprintOf([query, changes.remove?.toSorted() ?? [], changes.relabel?.toSorted() ?? []]);
-    const wider =
-      others === true ? await this.#withOthers.get(key, () => retrain(this.tests)) : this.#withOthers.peek(key);
+    if (others === true && this.tests) await this.#withOthers.get(key, () => retrain(this.tests));
+    const [record, wider] = [await retrain(), others && this.#withOthers.peek(key)];
     return wider ? { ...record, others: wider.others } : record;
   }
 

@@ -6,10 +6,10 @@ import { bayes } from "../verify/bayes.js";
 import { button, chromiumPath, downloadReport, gauge, shown, useChromium } from "./browser.js";
 import { serve } from "./fixture.js";
 
-// Every other rerun leans toward "no", and the rest toward "yes". "maybe" is nearer the line than that lean.
+// Two seeds in three lean toward "no", and the third toward "yes". "maybe" is nearer the line than that lean.
 const leans = new Map<number, number>([[0, 0]]);
 function leanOf(seed: number): number {
-  if (!leans.has(seed)) leans.set(seed, leans.size % 2 === 0 ? 0.5 : -0.5);
+  if (!leans.has(seed)) leans.set(seed, leans.size % 3 === 0 ? -0.5 : 0.5);
   return leans.get(seed);
 }
 const rowsOf = (text: string, yes: number, no: number) =>
@@ -33,9 +33,8 @@ describe.skipIf(!chromiumPath)("under a noisy trainer, in Chromium", () => {
 
   test("a toss-up leads, and a change that fails its reruns is no flip", async () => {
     const { page, problems } = await open(`${server.url}#test=maybe`);
-    expect(await page.locator("section.found h2", { hasNotText: "so far" }).first().innerText()).toMatch(
-      /is a toss-up$/,
-    );
+    await page.locator(".finding").waitFor();
+    expect(await page.locator("section.found h2").first().innerText()).toMatch(/is a toss-up$/);
     await page.locator(".predictions a", { hasText: "maybe" }).getByText("toss-up").waitFor();
 
     await page.locator(".predictions a", { hasText: "likely", hasNotText: "maybe" }).click();

@@ -138,13 +138,13 @@ describe.skipIf(!chromiumPath)("the page, in Chromium (from the PATH or FLIPSET_
     await button(page, "Remove all").click();
     await button(page, "Retrain").click();
     await gauge(page, "flipped").waitFor();
+    await page.getByRole("button", { name: "Which other decisions change?" }).waitFor();
     await mark(page, 0, "Protect");
     await mark(page, 0, "Relabel");
     await gauge(page, "ready").waitFor();
     expect(watch.trained).toHaveLength(searched);
 
     await button(page, "Retrain").click();
-    await page.getByRole("button", { name: "Which other decisions change?" }).click();
     await page.getByText(/In the test file, \d of 6 decisions/).waitFor();
     const { record } = await downloadReport(page);
     expect(record).toMatchObject({ method: "whatif", others: { tested: 6 } });

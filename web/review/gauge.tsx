@@ -8,10 +8,10 @@ import { on } from "../../src/telling/sentence.js";
 import { tell } from "../../src/telling/tell.js";
 import { firstClick } from "../common/clicks.js";
 import { Failure, Sentences, Waiting } from "../common/states.js";
-import { changesIn, idsMarked } from "../lib/marks.js";
+import { changesIn, idsMarked, marksAreSet } from "../lib/marks.js";
 import { hasOneChance, toneOf, useModel } from "../lib/model.js";
 import { type OpenReview, queryOf } from "../lib/open-review.js";
-import { shownQuestion } from "../lib/search-state.js";
+import { shownQuestion, shownResult } from "../lib/search-state.js";
 import { exactPercent } from "../lib/words.js";
 import { Figures } from "./figures.js";
 import { OtherDecisionList } from "./other-decisions.js";
@@ -82,6 +82,9 @@ export function CaseGauge({ work, info, children }: { work: OpenReview; info: Ca
     work,
     remove.length + relabel.length > 0 ? { path: "whatif", body } : undefined,
   );
+  // The search has trained its own set, for this case alone. Any other training may as well decide the test file too.
+  const found = shownResult(work.review);
+  const isKnown = found !== undefined && marksAreSet(work.review.marks, found);
   const record = whatIf.value;
   const told = record && tell(record, model);
   const finding = told ? on(told, "finding") : [];
@@ -107,7 +110,7 @@ export function CaseGauge({ work, info, children }: { work: OpenReview; info: Ca
     <p class="others">
       {record && testRows > 0 && (
         <button type="button" class="link" onClick={() => whatIf.start({ others: true })}>
-          Which other decisions change? This may retrain.
+          Which other decisions change? This retrains.
         </button>
       )}
       {whatIf.state === "idle" && body.others && "You will also see which other decisions change."}
@@ -117,7 +120,7 @@ export function CaseGauge({ work, info, children }: { work: OpenReview; info: Ca
     <>
       <Gauge
         work={work}
-        retraining={whatIf}
+        retraining={{ ...whatIf, start: () => whatIf.start({ others: !isKnown }) }}
         status={record?.status}
         outcome={outcome}
         others={others}
