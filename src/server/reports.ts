@@ -1,7 +1,7 @@
 // A report's record is computed here, never taken from the client, so it says only what retraining showed.
 import { isDeepStrictEqual } from "node:util";
 import { changesOf } from "../query/changes.js";
-import { rowsOfIds } from "../query/inquiry.js";
+import { rowsOfIds } from "../query/plan.js";
 import type { FlipRecord } from "../record/record.js";
 import { explainReport } from "../report/explain-report.js";
 import { fileStemOf } from "./cases.js";

@@ -10,7 +10,7 @@ import { factsOf } from "../model/facts.js";
 import type { Model } from "../model/model.js";
 import { type Queries, sliceQueries } from "../model/queries.js";
 import type { ChangeOptions } from "../query/changes.js";
-import { inquiryOf } from "../query/inquiry.js";
+import { planSearch } from "../query/plan.js";
 import { prepareQuery, queriesFromRecords } from "../query/queries.js";
 import type { FlipRecord, RecordQuery, RepairRecord, RowChange, WhatIfRecord } from "../record/record.js";
 import { BackgroundAudit, Turns } from "./background-audit.js";
@@ -61,7 +61,7 @@ export class Session {
 
   constructor(model: Model, tests: Queries | undefined, options: SessionOptions) {
     this.budget = { retrainings: options.retrainings, controls: options.controls };
-    inquiryOf(model, this.budget);
+    planSearch(model, this.budget);
     this.model = model;
     this.costly = judgeOf(model).costly;
     this.options = options;

@@ -233,7 +233,7 @@ describe.skipIf(!chromiumPath)("a search's state, in Chromium", () => {
     const report = await downloadReport(page);
     expect(report.record).toMatchObject({ ids: set.ids, controls: { tried: 2 } });
     for (const sentence of said.split(/(?<=\.) /)) expect(report.text).toContain(sentence);
-    expect(report.text).not.toContain("chosen by hand");
+    expect(report.text).not.toContain("no search was made");
 
     await go(page, "#test=twin");
     await shown(page, "Test case twin");
