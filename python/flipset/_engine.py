@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import shutil
 import signal
 import struct
@@ -28,9 +29,10 @@ Json = dict[str, Any]
 Arrays = Mapping[str, NDArray[Any]]
 
 CLOSED = "This model is closed. Call `flipset.fit` again."
-OLDEST_NODE = 20
+# The first with AbortSignal.any.
+OLDEST_NODE = (20, 3)
 GET_NODE = (
-    f"flipset needs Node.js {OLDEST_NODE} or later on the PATH. Get it from https://nodejs.org, "
+    f"flipset needs Node.js {OLDEST_NODE[0]}.{OLDEST_NODE[1]} or later on the PATH. Get it from https://nodejs.org, "
     "or with `conda install -c conda-forge nodejs`."
 )
 
@@ -38,8 +40,7 @@ GET_NODE = (
 @cache
 def _check_version(node: str) -> None:
     version = subprocess.run([node, "--version"], capture_output=True, text=True).stdout.strip()
-    major = version.removeprefix("v").partition(".")[0]
-    if not major.isdigit() or int(major) < OLDEST_NODE:
+    if tuple(map(int, re.findall(r"\d+", version))) < OLDEST_NODE:
         raise EngineError(f"{node} is version {version or 'unknown'}. {GET_NODE}")
 
 

@@ -133,7 +133,7 @@ def test_a_missing_or_old_node_says_how_to_get_one(X, y, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(flipset.EngineError, match="no `node` program.*nodejs.org"):
         flipset.fit(LogisticRegression(), X, y)
-    (tmp_path / "node").write_text("#!/bin/sh\necho v18.19.0\n")
+    (tmp_path / "node").write_text("#!/bin/sh\necho v20.1.0\n")
     (tmp_path / "node").chmod(0o755)
-    with pytest.raises(flipset.EngineError, match="v18.19.0.*Node.js 20 or later"):
+    with pytest.raises(flipset.EngineError, match="v20.1.0.*Node.js 20.3 or later"):
         flipset.fit(LogisticRegression(), X, y)

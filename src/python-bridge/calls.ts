@@ -62,18 +62,15 @@ function withWarnings(queries: Queries, added: string[][] = []): Queries {
 
 /** An interrupt, or a failure of the trainer, stops the search but does not lose its set. */
 async function keepingBest({ signal, tell }: Call, search: (hooks: FindOptions & ResampleOptions) => Promise<object>) {
-  // Node 20.1 has no AbortSignal.any.
-  const stop = new AbortController();
-  signal.throwIfAborted();
-  signal.addEventListener("abort", () => stop.abort(signal.reason));
+  const failed = new AbortController();
   const found = await search({
-    stop: stop.signal,
-    onFailure: (error) => stop.abort(error),
+    stop: AbortSignal.any([signal, failed.signal]),
+    onFailure: (error) => failed.abort(error),
     onRetraining: tell,
     onResample: (progress) => tell({ ...progress, stage: "resamples" }),
   });
   tell({ found });
-  stop.signal.throwIfAborted();
+  failed.signal.throwIfAborted();
 }
 
 function auditRecords(records: unknown[]): FlipRecord[] {
