@@ -16,7 +16,7 @@ import type { Model } from "../model/model.js";
 import { featuresOfRecords, type Queries } from "../model/queries.js";
 import { changesOf } from "../query/changes.js";
 import { type CurvePoint, probabilityCurve } from "../query/evidence.js";
-import { inquiryOf } from "../query/inquiry.js";
+import { planSearch } from "../query/plan.js";
 import type { ExplainOptions } from "../query/options.js";
 import { queriesFromRecords } from "../query/queries.js";
 import { type Estimator, type FlipRecord, RECORD, type RecordQuery, type RowChange } from "../record/record.js";
@@ -211,7 +211,7 @@ export class Calls {
   /** A bad option must show before anything is trained. */
   #checked(options: ExplainOptions, names?: Names): Model {
     const model = judged(this.#model, options);
-    inquiryOf(model, options);
+    planSearch(model, options);
     factsOf(model, names);
     return model;
   }

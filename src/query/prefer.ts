@@ -4,7 +4,7 @@ import { rowsOf } from "../goal/spec.js";
 import type { Model } from "../model/model.js";
 import type { SearchPlan } from "./plan.js";
 
-/** The inquiry with what its preference needs. For doubtful sets, that is a few retrainings, once for a model. */
+/** The plan with what its preference needs. For doubtful sets, that is a few retrainings, once for a model. */
 export async function withPreference(model: Model, plan: SearchPlan, options: RunOptions): Promise<SearchPlan> {
   const { spec, settings } = plan;
   if (settings.prefer !== "doubtful") return plan;

@@ -1,1 +1,0 @@
-export { planSearch as inquiryOf, rowsOfIds } from "./plan.js";
