@@ -11,7 +11,7 @@ import {
 } from "../fit/deployed-settings.js";
 import { likeliestReading } from "../fit/deployed-stopping.js";
 import { fitFeatures } from "../fit/features.js";
-import { metricsOf, metricsOfOutcomes } from "../fit/metrics.js";
+import { metricsOf, metricsOfOutcomes, regressionMetrics } from "../fit/metrics.js";
 import { checkFitOptions, type FitOptions, notMissingOf } from "../fit/options.js";
 import { checkTrainerThreshold, withTrainer } from "../fit/trainer.js";
 import { bestF1Threshold } from "../goal/tuned-threshold.js";
@@ -23,21 +23,23 @@ import { balancedWeights, classTotals, type Problem, probabilities, rowLogits, t
 import { train } from "../solver/train.js";
 import { fileWarnings, readIds } from "../table/ids.js";
 import { readLabels } from "../table/labels.js";
+import { readMeasurements } from "../table/measurements.js";
 import { checkTable, type Table } from "../table/table.js";
+import { inLabelUnits, SIDES, unitsOf } from "../task/regression.js";
 
 /** Until the trainer has been run. */
 const UNMEASURED = { accuracy: 0, f1: 0, auc: 0 };
 
 /**
  * Trains an L2 logistic regression on the rows, a softmax one if they have more than two labels, or with `trainer` the
- * user's own model. `model.summary` says how they were read.
+ * user's own model. With `regression` it is least squares. `model.summary` says how they were read.
  */
 export async function fit(rows: Table, options: FitOptions = {}): Promise<Model> {
   checkFitOptions(options);
   options.signal?.throwIfAborted();
   const { chosen, labels, classes, notes, warnings, ids, weights, stated } = readRows(rows, options);
-  const totals = classTotals({ labels, weights }, classes);
-  const { trainer } = options;
+  const { trainer, regression } = options;
+  const totals = regression ? [1, 1] : classTotals({ labels, weights }, classes);
   if (trainer) checkTrainerThreshold(options, classes);
   if (classes.length > 2 && options.threshold !== undefined) {
     throw badOption(
@@ -54,14 +56,17 @@ export async function fit(rows: Table, options: FitOptions = {}): Promise<Model>
   if (stated) checkDeployedWidth(stated, features);
   options.signal?.throwIfAborted();
 
-  const own = trainer ? undefined : trainOwn({ features, labels, weights }, options, stated, totals);
+  const own = trainer
+    ? undefined
+    : (regression ? trainRegression : trainClassifier)({ features, labels, weights }, options, stated, totals);
   const description = {
-    format: own && classes.length <= 2 ? 1 : 2,
+    format: regression ? 3 : own && classes.length <= 2 ? 1 : 2,
     shape: features.shape,
     classes,
     settings: own?.settings ?? {
       ...settingsOf(options, undefined, totals),
       threshold: Number(options.threshold ?? 0.5),
+      ...(regression && regressionSettings(options)),
       trainer: true as const,
     },
     columns: [...chosen.columns],
@@ -94,8 +99,31 @@ export async function fit(rows: Table, options: FitOptions = {}): Promise<Model>
   return trainer ? withTrainer(model, trainer, options) : model;
 }
 
-function trainOwn(
-  data: Pick<Problem, "features" | "labels" | "weights">,
+type Data = Pick<Problem, "features" | "labels" | "weights">;
+
+const regressionSettings = ({ threshold }: FitOptions) =>
+  ({ threshold: threshold === undefined ? null : Number(threshold), regression: true }) as const;
+
+function trainRegression(data: Data, options: FitOptions) {
+  const settings = { ...settingsOf(options, undefined, [1, 1]), ...regressionSettings(options) };
+  const units = unitsOf(data.labels, data.weights);
+  const problem = { ...data, classWeights: settings.classWeights, l2: settings.l2, penalizeIntercept: false, units };
+  const [coefficients, { predict }] = [train(problem), taskOf(problem)];
+  const outcomes = Array.from(data.labels, (_, row) =>
+    predict(rowLogits(data.features, row, coefficients), Number.NaN),
+  );
+  const metrics = regressionMetrics(data, outcomes);
+  return {
+    settings,
+    metrics,
+    coefficients: inLabelUnits(coefficients, units),
+    deployed: undefined,
+    comparison: undefined,
+  };
+}
+
+function trainClassifier(
+  data: Data,
   options: FitOptions,
   stated: AlignedDeployed | undefined,
   totals: readonly number[],
@@ -129,10 +157,25 @@ function measure(problem: Problem, coefficients: Float64Array, asked: number | "
 function readRows(rows: Table, options: FitOptions) {
   checkTable(rows, "training rows");
   if (rows.length === 0) {
-    throw new InputError("bad-labels", `${rows.source?.name ?? "The table"} has no rows. Give rows of both classes.`);
+    const wanted = options.regression ? "rows to learn from" : "rows of both classes";
+    throw new InputError("bad-labels", `${rows.source?.name ?? "The table"} has no rows. Give ${wanted}.`);
   }
   const chosen = chooseRoles(rows, options);
   const { label, id, weight } = chosen.roles;
+  if (options.regression) {
+    const weights = readWeights(rows, weight);
+    const labels = readMeasurements(rows, label, weights);
+    return {
+      chosen,
+      labels,
+      classes: SIDES,
+      notes: [],
+      warnings: [],
+      ids: readIds(rows, id),
+      weights,
+      stated: undefined,
+    };
+  }
   const imported = options.deployed && checkDeployed(options.deployed, "The deployed model");
   const asked = options.positive === undefined ? undefined : String(options.positive);
   const notMissing = notMissingOf(options);

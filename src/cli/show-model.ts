@@ -23,7 +23,7 @@ function listed(columns: readonly string[]): string {
   return columns.slice(0, COLUMNS_LISTED).join(", ") + (more > 0 ? ` and ${integer(more)} more` : "");
 }
 
-function columnFacts({ rows, columns, classes, features, trainer }: ModelSummary): Fact[] {
+function columnFacts({ rows, columns, classes, features, trainer, settings }: ModelSummary): Fact[] {
   const named = (column: string | undefined) => column !== undefined && `column "${column}"`;
   const sized = (each: { label: string; rows: number }) =>
     `${each.label} (${counted(each.rows, "row")}, ${percent(each.rows / rows)})`;
@@ -32,10 +32,19 @@ function columnFacts({ rows, columns, classes, features, trainer }: ModelSummary
   const given = features.kind === "matrix" ? made : listed(columns.features);
   const labels: Fact[] = classes.all
     ? [["Classes", listed(classes.all.map(sized))]]
-    : [
-        ["Positive", sized(classes.positive)],
-        ["Negative", sized(classes.negative)],
-      ];
+    : settings.regression
+      ? [
+          [
+            "Pass mark",
+            Number.isNaN(settings.threshold)
+              ? "none, so give --to with each question"
+              : `${settings.threshold}, with labels ${sized(classes.positive)} and ${sized(classes.negative)}`,
+          ],
+        ]
+      : [
+          ["Positive", sized(classes.positive)],
+          ["Negative", sized(classes.negative)],
+        ];
   return [
     ["Label", named(columns.label)],
     ...labels,
@@ -50,11 +59,15 @@ function columnFacts({ rows, columns, classes, features, trainer }: ModelSummary
 function trainingFacts({ settings, metrics, deployed, trainer, classes }: ModelSummary): Fact[] {
   const chosen = [
     `l2 ${short(settings.l2)}`,
-    settings.softmax ? "softmax" : `threshold ${short(settings.threshold)}`,
+    settings.regression ? "least squares" : settings.softmax ? "softmax" : `threshold ${short(settings.threshold)}`,
     settings.classWeight !== "none" && `${settings.classWeight} class weights`,
     settings.penalizeIntercept && "penalised intercept",
   ];
-  const scores = `accuracy ${metrics.accuracy.toFixed(3)}, F1 ${metrics.f1.toFixed(3)}, AUC ${metrics.auc.toFixed(3)}`;
+  const { accuracy, f1, auc, r2, rmse = 0 } = metrics;
+  const scores =
+    r2 === undefined
+      ? `accuracy ${accuracy.toFixed(3)}, F1 ${f1.toFixed(3)}, AUC ${auc.toFixed(3)}`
+      : `R² ${r2.toFixed(3)}, root mean squared error ${short(rmse)}`;
   const fit: Fact = [
     "Fit",
     `${scores}, on the training rows${classes.all ? " (F1 and AUC are means over the classes)" : ""}`,

@@ -1,5 +1,6 @@
 import { option } from "../base/options.js";
 import { counted } from "../base/wording.js";
+import { dot } from "../linalg/pseudo-inverse.js";
 import { isGap, quoted, quotedList } from "../table/cells.js";
 import { parseDate } from "../table/dates.js";
 import type { Labels } from "../table/labels.js";
@@ -15,6 +16,11 @@ const ID_LIKE_SHARE = 0.5;
 const LEAK_ACCURACY = 0.99;
 const ID_NAME = /(?:^|[^a-z])(?:id|key|index|no|nr|number)$|^id[^a-z]/i;
 const MOST_LISTED = 30;
+/** Of the variance of a regression's labels. */
+const LEAK_SHARE = 0.999;
+
+/** Classes, or a regression's numbers. */
+type AnyLabels = Labels["labels"] | Float64Array;
 
 /** Which columns were taken as what, and how many of their cells were missing. */
 export function describeColumns({ columns }: TableRecipe, cells: Cells): string[] {
@@ -82,7 +88,7 @@ export function oddCellWarnings({ columns }: TableRecipe, cells: Cells, asked: R
 }
 
 /** Columns that let a model look better than it is. They are only named: leaving one out is the user's choice. */
-export function columnWarnings({ columns }: TableRecipe, cells: Cells, labels: Labels["labels"]): string[] {
+export function columnWarnings({ columns }: TableRecipe, cells: Cells, labels: AnyLabels): string[] {
   if (cells.rows < FEWEST_ROWS) return [];
   return columns.flatMap((column) => {
     if (column.kind === "list") return [];
@@ -90,21 +96,26 @@ export function columnWarnings({ columns }: TableRecipe, cells: Cells, labels: L
   });
 }
 
-function categoryWarnings(column: CategoryKind, cells: Cells, labels: Labels["labels"]): string[] {
+function categoryWarnings(column: CategoryKind, cells: Cells, labels: AnyLabels): string[] {
   const { name, categories } = column;
   const values = cells.column(name).map(categoryReader(column));
   if (categories.length > cells.rows * ID_LIKE_SHARE) {
     const words = values.reduce((sum, value) => sum + value.split(" ").length, 0);
     return [idWarning(name, categories.length, cells.rows, words >= 3 * cells.rows ? "text" : "id")];
   }
+  if (labels instanceof Float64Array) return [];
   return categoryAccuracy(values, labels) >= LEAK_ACCURACY ? [leakWarning(name)] : [];
 }
 
-function numberWarnings(column: NumericColumn, cells: Cells, labels: Labels["labels"]): string[] {
+function numberWarnings(column: NumericColumn, cells: Cells, labels: AnyLabels): string[] {
   const values = readNumbers(column, cells);
   if (column.kind === "number" && isSerial(column.name, values)) {
     return [idWarning(column.name, cells.rows, cells.rows, "id")];
   }
+  if (labels instanceof Float64Array)
+    return explainedShare(values, labels) >= LEAK_SHARE
+      ? [leakWarning(column.name, "it explains 99.9% of its variance")]
+      : [];
   return rangeAccuracy(values, labels) >= LEAK_ACCURACY ? [leakWarning(column.name)] : [];
 }
 
@@ -115,6 +126,15 @@ function isSerial(name: string, values: Float64Array): boolean {
   if (sorted.some((value, at) => value === sorted[at + 1])) return false;
   const span = sorted[sorted.length - 1] - sorted[0];
   return span < 2 * sorted.length || ID_NAME.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, " "));
+}
+
+/** The squared correlation. NaN if a cell is missing. */
+function explainedShare(...columns: [Float64Array, Float64Array]): number {
+  const [x, y] = columns.map((values) => {
+    const mean = values.reduce((sum, value) => sum + value) / values.length;
+    return values.map((value) => value - mean);
+  });
+  return dot(x, y) ** 2 / (dot(x, x) * dot(y, y));
 }
 
 function classSizes(labels: Labels["labels"]): number[] {
@@ -179,9 +199,9 @@ function idWarning(name: string, distinct: number, rows: number, role: string): 
   );
 }
 
-function leakWarning(name: string): string {
+function leakWarning(name: string, how = "it tells the classes apart in 99% of rows"): string {
   return (
-    `Column ${quoted(name)} gives the label away: alone, it tells the classes apart in 99% of rows or more. ` +
+    `Column ${quoted(name)} gives the label away: alone, ${how} or more. ` +
     `If it is not known when the decision is made, leave it out with ${option("ignore")}.`
   );
 }

@@ -8,7 +8,7 @@ import { checkRowForRow, type MatrixInput, toMatrix } from "../features/ready-ma
 import type { Embedder, Recipe } from "../features/recipe.js";
 import { fitWords, tokenizerWarnings, type WordRecipe } from "../features/words.js";
 import type { Matrix, SparseMatrix } from "../linalg/matrix.js";
-import type { Labels } from "../table/labels.js";
+import type { Arrays } from "../model/manifest.js";
 import { placeOf, storedColumn, type Table } from "../table/table.js";
 import { noColumnFor, type Roles } from "./columns.js";
 import { type FitOptions, featureKindOf, notMissingOf, wordSettingsOf } from "./options.js";
@@ -20,7 +20,7 @@ export interface Featured {
   readonly warnings: readonly string[];
 }
 
-export async function fitFeatures(table: Table, roles: Roles, labels: Labels["labels"], options: FitOptions) {
+export async function fitFeatures(table: Table, roles: Roles, labels: Arrays["labels"], options: FitOptions) {
   const { text } = roles.roles;
   const kind = featureKindOf(options, text !== undefined, roles.others.length > 0);
   if (kind === "matrix") return fromMatrix(table, options.matrix as MatrixInput);
@@ -83,7 +83,7 @@ async function fromEmbedder(table: Table, column: string, embedder: Embedder, op
 function fromColumns(
   table: Table,
   { roles, others, categorical }: Roles,
-  labels: Labels["labels"],
+  labels: Arrays["labels"],
   options: FitOptions,
 ) {
   if (others.length === 0 && roles.text === undefined) {

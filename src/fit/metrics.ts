@@ -1,6 +1,6 @@
 import { levelsFromTop, type Scored } from "../goal/tuned-threshold.js";
 import type { Metrics } from "../model/summary.js";
-import { bestClass, isPositive, type Outcome } from "../task/outcome.js";
+import { bestClass, figureOf, isPositive, type Outcome } from "../task/outcome.js";
 
 export const metricsOf = (scored: Scored, threshold: number): Metrics => ({
   ...countsOf(scored, threshold),
@@ -36,7 +36,7 @@ export function metricsOfOutcomes(
   };
   if (outcomes[0].scores.length <= 2) return against(1);
   const each = outcomes[0].scores.map((_, positive) => against(positive));
-  const mean = (name: keyof Metrics) => each.reduce((sum, metrics) => sum + metrics[name], 0) / each.length;
+  const mean = (name: "f1" | "auc") => each.reduce((sum, metrics) => sum + metrics[name], 0) / each.length;
   const weightOf = (counts: (row: number) => boolean) =>
     weights.reduce((sum, weight, row) => sum + (counts(row) ? weight : 0), 0);
   return {
@@ -44,6 +44,18 @@ export function metricsOfOutcomes(
     f1: mean("f1"),
     auc: mean("auc"),
   };
+}
+
+export function regressionMetrics(
+  { labels, weights }: Omit<Scored, "probabilities">,
+  outcomes: readonly Outcome[],
+): Required<Pick<Metrics, "r2" | "rmse">> {
+  const total = weights.reduce((sum, weight) => sum + weight);
+  const meanOf = (of: (row: number) => number) =>
+    weights.reduce((sum, weight, row) => sum + weight * of(row), 0) / total;
+  const mean = meanOf((row) => labels[row]);
+  const error = meanOf((row) => (labels[row] - figureOf(outcomes[row], 1)) ** 2);
+  return { r2: 1 - error / meanOf((row) => (labels[row] - mean) ** 2), rmse: Math.sqrt(error) };
 }
 
 /** The chance that a positive row outranks a negative one; a tie counts half. */

@@ -28,6 +28,8 @@ export interface FitOptions {
   label?: Column;
   /** Default: the later of the two labels in sort order. Of more, this one is set against the rest, in place of softmax. */
   positive?: string | number | boolean;
+  /** The label is a number, to be predicted by least squares. */
+  regression?: boolean;
   /** With no id column, a row's id is its position from 0. */
   id?: Column;
   text?: Column;
@@ -59,11 +61,11 @@ export interface FitOptions {
   /** Ready-made features, row for row with the table, used as they are. */
   matrix?: MatrixInput;
 
-  /** The strength of the penalty. Default 1. */
+  /** The strength of the penalty. Default 1. A regression may have 0, for ordinary least squares. */
   l2?: number;
   /** scikit-learn's name for 1 / l2. */
   C?: number;
-  /** Default 0.5. "f1" takes the threshold with the best F1 on the training rows. */
+  /** Default 0.5. "f1" takes the threshold with the best F1 on the training rows. For a regression, a pass mark. */
   threshold?: number | "f1";
   classWeight?: "balanced";
   penalizeIntercept?: boolean;
@@ -101,6 +103,7 @@ const embedder = (kind: string, loader: string) =>
 const RULES: Rules<FitOptions> = {
   label: COLUMN,
   positive: z.union([z.string(), z.number(), z.boolean()]).describe("one of the labels"),
+  regression: SWITCH,
   id: COLUMN,
   text: COLUMN,
   weight: COLUMN,
@@ -130,7 +133,15 @@ const RULES: Rules<FitOptions> = {
   signal: SIGNAL,
 };
 
+const REGRESSION_RULES: Rules<FitOptions> = {
+  ...RULES,
+  l2: z.union([z.literal(0), STRENGTH]).describe("0, or a positive number from 1e-12 to 1e12"),
+  threshold: z.number().describe("a pass mark: a number in the label's units"),
+};
+
 const CONFLICTS: readonly [Name, readonly Name[], string][] = [
+  ["regression", ["positive", "classWeight"], "a number has no classes"],
+  ["regression", ["C", "penalizeIntercept", "deployed"], "that is a setting of logistic regression"],
   ["l2", ["C"], "C is 1 / l2"],
   ["matrix", ["features", "vectors", "encoder", "categorical", ...WORD_OPTIONS], "the matrix is used as it is"],
   ["vectors", ["encoder"], "a model has one kind of features"],
@@ -139,7 +150,7 @@ const CONFLICTS: readonly [Name, readonly Name[], string][] = [
 ];
 
 export function checkFitOptions(options: FitOptions): void {
-  checkOptions("fit", options, RULES);
+  checkOptions("fit", options, options?.regression === true ? REGRESSION_RULES : RULES);
   for (const [name, others, why] of CONFLICTS) {
     const other = isGiven(options[name]) && others.find((candidate) => isGiven(options[candidate]));
     if (other) throw badOption(`${option(name)} and ${option(other)} cannot go together: ${why}. Leave one out.`);

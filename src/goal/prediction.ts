@@ -20,9 +20,9 @@ export class PredictionGoal implements Goal {
     this.rule = { threshold, margin, target };
   }
 
-  at([{ scores, probabilities, threshold }]: Outcomes): GoalValue {
+  at([{ scores, probabilities, threshold, scale }]: Outcomes): GoalValue {
     if (probabilities?.length === 2 || threshold !== undefined) {
-      const { toward, wanted } = this.crossing(threshold);
+      const { toward, wanted } = this.crossing(threshold, scale);
       const line = probabilities ? logitOf(wanted) : wanted;
       return { margin: toward * (line - (scores[1] - scores[0])), gradient: [[toward, -toward]] };
     }
@@ -61,16 +61,17 @@ export class PredictionGoal implements Goal {
       .map((rival) => new PredictionGoal(this.rule, this.decided, rival));
   }
 
-  threshold([{ scores, probabilities, threshold }]: Outcomes): Threshold | undefined {
+  threshold([{ scores, probabilities, threshold, scale }]: Outcomes): Threshold | undefined {
+    const { toward, wanted } = this.crossing(threshold, scale);
+    if (scale !== undefined) return { toward, line: wanted, linearMargin: Math.abs(scores[1] - wanted) };
     if (probabilities?.length !== 2) return undefined;
-    const { toward, wanted } = this.crossing(threshold);
     const slope = logistic.probabilitySlope(scores[1] - scores[0]);
     return { toward, line: logitOf(wanted), linearMargin: Math.abs(probabilities[1] - wanted) / slope };
   }
 
-  /** Of two classes: the way to go, and the probability or score to pass. */
-  private crossing(threshold = this.rule.threshold): Record<"toward" | "wanted", number> {
+  /** Of two classes: the way to go, and the probability or score to pass. A regression's margin is in its label's units. */
+  private crossing(threshold = this.rule.threshold, scale = 1): Record<"toward" | "wanted", number> {
     const toward = this.decided === 1 ? -1 : 1;
-    return { toward, wanted: threshold + toward * this.rule.margin };
+    return { toward, wanted: threshold + (toward * this.rule.margin) / scale };
   }
 }

@@ -3,6 +3,7 @@ import { tableColumnNames, tableWidth } from "../features/columns.js";
 import { isEmbedderRecipe, isWordRecipe } from "../features/recipe.js";
 import type { WordRecipe } from "../features/words.js";
 import type { Arrays, Manifest } from "../model/manifest.js";
+import { SIDES } from "../task/regression.js";
 
 /** What is wrong with a model file, as a phrase that follows its name. */
 export class Damage extends Error {}
@@ -76,14 +77,15 @@ const LAYOUT = z.object({
 });
 
 const MANIFEST = z.object({
-  format: z.literal([1, 2]),
+  format: z.literal([1, 2, 3]),
   hash: z.string(),
   checksum: z.string(),
   shape: pairOf(COUNT),
   classes: STRINGS.min(2),
   settings: z.object({
-    l2: POSITIVE,
-    threshold: POSITIVE.lt(1),
+    l2: z.number().min(0),
+    threshold: z.number().nullable(),
+    regression: z.literal(true).optional(),
     classWeight: z.enum(["none", "balanced", "fixed"]),
     classWeights: z.array(POSITIVE).min(2),
     softmax: z.literal(true).optional(),
@@ -99,14 +101,17 @@ const MANIFEST = z.object({
   }),
   recipe: RECIPE,
   summary: z.object({
-    metrics: z.object({ accuracy: z.number(), f1: z.number(), auc: z.number() }),
+    metrics: z.union([
+      z.object({ accuracy: z.number(), f1: z.number(), auc: z.number() }),
+      z.object({ r2: z.number(), rmse: z.number() }),
+    ]),
     notes: STRINGS,
     layout: LAYOUT.optional(),
     matchesSpellings: z.literal(true).optional(),
     tunedThreshold: z.literal(true).optional(),
     trainer: z
       .object({
-        gives: z.enum(["probabilities", "scores"]),
+        gives: z.enum(["probabilities", "scores", "values"]),
         repeatable: z.boolean(),
         smooth: z.boolean().optional(),
         noise: z.number().min(0).optional(),
@@ -126,12 +131,17 @@ export function checkManifest(json: object): Manifest {
   const named = [...Object.values(roles), ...(recipe.kind === "table" ? tableColumnNames(recipe) : [])];
   demand(known.size === columns.length && named.every((name) => known.has(name)), "its columns do not match");
   demand(new Set(classes).size === classes.length, "two of its classes are the same");
-  const { trainer = false, softmax = false, classWeights } = settings;
+  const { trainer = false, softmax = false, regression = false, classWeights, l2, threshold } = settings;
+  const suitsTask = regression
+    ? String(classes) === String(SIDES) && !settings.penalizeIntercept && settings.classWeight === "none"
+    : l2 > 0 && threshold !== null && threshold > 0 && threshold < 1;
+  demand(suitsTask, 'its manifest has no valid "settings"');
   demand(
     trainer === Boolean(summary.trainer) &&
       softmax === (!trainer && classes.length > 2) &&
       (trainer || classWeights.length === classes.length) &&
-      format === (trainer || softmax ? 2 : 1),
+      regression === "r2" in summary.metrics &&
+      format === (regression ? 3 : trainer || softmax ? 2 : 1),
     "it does not match its format",
   );
   demand(recipeFits(manifest), "its feature recipe does not match its features");
@@ -152,18 +162,22 @@ function recipeFits({ recipe, shape, roles }: Manifest): boolean {
 }
 
 /** The arrays' types and shapes are already checked. */
-export function checkArrays({ shape, classes }: Manifest, arrays: Arrays): void {
+export function checkArrays({ shape, classes, settings }: Manifest, arrays: Arrays): void {
+  const regression = settings.regression ?? false;
   const { data, indices, indptr, labels, weights, coefficients, deployed_coefficients: deployed } = arrays;
   demand(
     [data, coefficients, deployed, arrays.probe].every((values) => !values || allFinite(values)),
     "it holds NaN or infinity",
   );
   demand(!indices || !indptr || isCompressedRows(indices, indptr, shape[1]), "its sparse matrix is broken");
+  const isLabel = (label: number) => (regression ? Number.isFinite(label) : label >= 0 && label < classes.length);
   demand(
-    labels.every((label, row) => label >= 0 && label < classes.length && weights[row] >= 0) && allFinite(weights),
+    regression === labels instanceof Float64Array &&
+      labels.every((label, row) => isLabel(label) && weights[row] >= 0) &&
+      allFinite(weights),
     "its labels or weights are out of range",
   );
-  const hasClass = (label: number) => labels.some((other, row) => other === label && weights[row] > 0);
+  const hasClass = (label: number) => labels.some((other, row) => (regression || other === label) && weights[row] > 0);
   demand(
     classes.every((_, label) => hasClass(label)),
     "one of its classes is empty",

@@ -34,7 +34,7 @@ const TYPES: Record<keyof Arrays, readonly string[]> = {
   data: ["float32", "float64"],
   indices: ["int32"],
   indptr: ["int32"],
-  labels: ["uint8", "int32"],
+  labels: ["uint8", "int32", "float64"],
   weights: ["float64"],
   ids: ["uint8"],
   id_lengths: ["int32"],
@@ -158,8 +158,9 @@ async function readManifest(zip: Zip, name: string): Promise<object> {
       `${name} has model format ${json.format}, which is newer than the ${NEWEST_FORMAT} that this flipset reads. Upgrade flipset.`,
     );
   }
-  // Format 2 has room for other kinds of model, and none may be taken for one of these.
-  if (json.format === 2 && isRow(json.settings) && !json.settings.trainer && !json.settings.softmax) {
+  // Formats 2 and 3 have room for other kinds of model, and none may be taken for one of these.
+  const { trainer, softmax, regression } = isRow(json.settings) ? json.settings : { trainer: true, regression: true };
+  if ((json.format === 2 && !trainer && !softmax) || (json.format === 3 && !regression)) {
     throw new InputError(
       "newer-format",
       `${name} holds a kind of model that this flipset does not know. Upgrade flipset.`,

@@ -3,25 +3,26 @@ import type { Recipe } from "../features/recipe.js";
 import { isSparse, type Matrix } from "../linalg/matrix.js";
 import type { Classes, Labels } from "../table/labels.js";
 import type { TableLayout } from "../table/layout.js";
-import type { ModelSummary } from "./summary.js";
+import type { Metrics, ModelSummary } from "./summary.js";
 
-/** A built-in model of two classes is format 1. Any other is format 2, which older readers refuse. */
-export const NEWEST_FORMAT = 2;
+/** A built-in model of two classes is format 1, any other classifier format 2, and a regression format 3. */
+export const NEWEST_FORMAT = 3;
 
 /** Everything in a model that is not an array. docs/reference/formats.md describes each field. */
 export interface Manifest {
-  readonly format: 1 | 2;
+  readonly format: 1 | 2 | 3;
   /** Of what the model was trained from. Equal on every machine, and whatever kind of file the rows came in. */
   readonly hash: string;
   /** Of everything, coefficients included. */
   readonly checksum: string;
   readonly shape: readonly [number, number];
   readonly classes: Classes;
-  readonly settings: ModelSummary["settings"];
+  readonly settings: Omit<ModelSummary["settings"], "threshold"> & { readonly threshold: number | null };
   readonly columns: readonly string[];
   readonly roles: { readonly label: string; readonly id?: string; readonly text?: string; readonly weight?: string };
   readonly recipe: Recipe;
-  readonly summary: Pick<ModelSummary, "metrics" | "notes" | "deployed" | "trainer"> & {
+  readonly summary: Pick<ModelSummary, "notes" | "deployed" | "trainer"> & {
+    readonly metrics: Partial<Metrics>;
     readonly layout?: TableLayout;
     /** A query's categories are matched by the rule that merged the training rows'. Older models take them as written. */
     readonly matchesSpellings?: true;
@@ -36,14 +37,14 @@ export type Arrays = {
   readonly data: Float32Array | Float64Array;
   readonly indices?: Int32Array;
   readonly indptr?: Int32Array;
-  readonly labels: Labels["labels"];
+  readonly labels: Labels["labels"] | Float64Array;
   readonly weights: Float64Array;
   readonly ids: Uint8Array;
   readonly id_lengths: Int32Array;
   readonly cells: Uint8Array;
   readonly cell_lengths: Int32Array;
   readonly cell_types: Uint8Array;
-  /** A trainer's model has none. */
+  /** A trainer's model has none. A regression's are in its label's units. */
   readonly coefficients?: Float64Array;
   /** What the trainer said of a few training rows, by which a later run can tell whether it repeats itself. */
   readonly probe?: Float64Array;

@@ -7,6 +7,7 @@ import type { Embedder, Recipe } from "../features/recipe.js";
 import type { Problem } from "../solver/problem.js";
 import type { Classes } from "../table/labels.js";
 import type { StoredCell } from "../table/table.js";
+import { standardised, unitsOf } from "../task/regression.js";
 import { type Arrays, featuresOf, type Manifest } from "./manifest.js";
 import { rowReader, stringReader, unpackCells, unpackStrings } from "./packed-cells.js";
 import type { ModelSummary } from "./summary.js";
@@ -24,19 +25,19 @@ interface Held {
 export class Model {
   /** "sha256:…" of the training rows, features, weights and settings. Every record names its model by it. */
   readonly hash: string;
-  /** Negative, then positive. More than two are in sort order. */
+  /** Negative, then positive. More than two are in sort order. A regression's are "below" and "above". */
   readonly classes: Classes;
-  /** Of two classes, a prediction is positive when its probability is above this. */
+  /** Of two classes, a prediction is positive when its probability is above this. A regression's pass mark, or NaN. */
   readonly threshold: number;
   readonly summary: ModelSummary;
   readonly warnings: readonly string[];
   readonly #shared: { held?: Held };
 
-  private constructor(manifest: Manifest, arrays: Arrays, shared: { held?: Held }) {
+  private constructor(manifest: Manifest, arrays: Arrays, shared: { held?: Held }, threshold?: number) {
     this.hash = manifest.hash;
     this.classes = manifest.classes;
-    this.threshold = manifest.settings.threshold;
     this.summary = summaryOf(manifest, arrays);
+    this.threshold = threshold ?? this.summary.settings.threshold;
     this.warnings = manifest.warnings;
     this.#shared = shared;
     freezeDeeply(this);
@@ -44,18 +45,19 @@ export class Model {
 
   /** @internal A model is what its file holds, so a fitted one and a loaded one cannot differ. */
   static of(manifest: Manifest, arrays: Arrays, embedder?: Embedder): Model {
-    const { l2, classWeights, penalizeIntercept } = manifest.settings;
+    const { l2, classWeights, penalizeIntercept, regression } = manifest.settings;
     const { labels, weights } = arrays;
     const features = featuresOf(manifest.shape, arrays);
-    const problem: Problem = { features, labels, weights, classWeights, l2, penalizeIntercept };
+    const units = regression && { units: unitsOf(labels, weights) };
+    const problem: Problem = { features, labels, weights, classWeights, l2, penalizeIntercept, ...units };
     return new Model(manifest, arrays, {
       held: { manifest, arrays, problem, embedder, memo: new Memo(), onDispose: [] },
     });
   }
 
-  /** @internal Another handle on the same model, which can be given another judge. */
-  handle(): Model {
-    return new Model(this.manifest, this.arrays, this.#shared);
+  /** @internal Another handle on the same model, which can be given another judge, or a regression another threshold. */
+  handle(threshold = this.threshold): Model {
+    return new Model(this.manifest, this.arrays, this.#shared, threshold);
   }
 
   /** Frees the model's memory and ends its threads. The facts above stay readable. */
@@ -95,9 +97,10 @@ export class Model {
     return this.#alive.memo;
   }
 
-  /** @internal */
+  /** @internal Those of the logits, as the solver takes them. */
   get coefficients(): Float64Array {
-    const { coefficients } = this.arrays;
+    const [{ coefficients }, { units }] = [this.arrays, this.problem];
+    if (coefficients && units) return this.memo.of(standardised, () => standardised(coefficients, units));
     if (coefficients) return coefficients;
     throw badOption(
       "This needs the coefficients of flipset's own model, and this model is a trainer's. Fit one without it.",
@@ -151,7 +154,9 @@ function summaryOf(manifest: Manifest, arrays: Arrays): ModelSummary {
   const { shape, classes, roles, recipe, settings } = manifest;
   const { layout, matchesSpellings, tunedThreshold, ...summary } = manifest.summary;
   const all = classes.map((label) => ({ label, rows: 0 }));
-  for (let row = 0; row < shape[0]; row++) all[arrays.labels[row]].rows++;
+  const threshold = settings.threshold ?? Number.NaN;
+  for (const label of settings.threshold === null ? [] : arrays.labels)
+    all[settings.regression ? Number(label > threshold) : label].rows++;
   const features = featureColumns(manifest);
   const used = new Set([...features, ...Object.values(roles)]);
   return {
@@ -159,8 +164,9 @@ function summaryOf(manifest: Manifest, arrays: Arrays): ModelSummary {
     columns: { ...roles, features, unused: manifest.columns.filter((column) => !used.has(column)) },
     classes: { negative: all[0], positive: all[1], ...(all.length > 2 && { all }) },
     features: { kind: recipe.kind, count: shape[1], sparse: arrays.indptr !== undefined },
-    settings,
+    settings: { ...settings, threshold },
     ...summary,
+    metrics: { accuracy: Number.NaN, f1: Number.NaN, auc: Number.NaN, ...summary.metrics },
   };
 }
 

@@ -1,10 +1,16 @@
 export type FeatureKind = "counts" | "tfidf" | "table" | "vectors" | "transformer";
 
-/** On the training rows, each counted by its weight. Over more than two classes, `f1` and `auc` are means. */
+/**
+ * On the training rows, each counted by its weight. Over more than two classes, `f1` and `auc` are means. A
+ * regression has NaN for those three, and the last two instead.
+ */
 export interface Metrics {
   readonly accuracy: number;
   readonly f1: number;
   readonly auc: number;
+  readonly r2?: number;
+  /** The root of the mean squared error, in the label's units. */
+  readonly rmse?: number;
 }
 
 /** How far the retrained model is from the deployed one. Gaps are in probability, over the training rows. */
@@ -40,6 +46,7 @@ export interface ModelSummary {
   readonly features: { readonly kind: FeatureKind | "matrix"; readonly count: number; readonly sparse: boolean };
   readonly settings: {
     readonly l2: number;
+    /** For a regression, the pass mark, or NaN if it has none. */
     readonly threshold: number;
     /** "fixed" is a deployed model's own weights. */
     readonly classWeight: "none" | "balanced" | "fixed";
@@ -48,6 +55,8 @@ export interface ModelSummary {
     readonly penalizeIntercept: boolean;
     /** The built-in model of more than two classes, where the likeliest wins and the threshold has no use. */
     readonly softmax?: true;
+    /** The label is a number. The classes are "below" and "above" the threshold, and count no rows if there is none. */
+    readonly regression?: true;
     /** The user's trainer makes the model. Of the settings above, only the threshold then applies. */
     readonly trainer?: true;
   };
@@ -56,7 +65,7 @@ export interface ModelSummary {
   readonly notes: readonly string[];
   readonly deployed?: DeployedDistance;
   readonly trainer?: {
-    readonly gives: "probabilities" | "scores";
+    readonly gives: "probabilities" | "scores" | "values";
     /** Whether the same rows gave the same answers twice. */
     readonly repeatable: boolean;
     /** Whether like rows gave like models under any seed. If not, a flip must hold in reruns. Older files lack both. */

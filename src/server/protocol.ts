@@ -27,7 +27,7 @@ export interface ModelInfo {
   judge: "solver" | "trainer" | "rebuilt";
   /** A retraining may take minutes, so none is made unasked. */
   costly: boolean;
-  gives: "probabilities" | "scores";
+  gives: "probabilities" | "scores" | "values";
   /** What to call each label, where not by its own text. */
   names?: Readonly<Record<string, string>>;
   labelColumn: string;

@@ -6,6 +6,7 @@ import { logistic } from "../loss/logistic.js";
 import type { Loss } from "../loss/loss.js";
 import type { Labels } from "../table/labels.js";
 import { classification } from "../task/classification.js";
+import { regression } from "../task/regression.js";
 import type { LearningTask, TaskSpec } from "../task/task.js";
 
 /**
@@ -19,7 +20,7 @@ export interface Problem extends TaskSpec {
   readonly labels: Labels["labels"] | Float64Array;
   /** Finite and not negative. Each class has a row of positive weight. */
   readonly weights: Float64Array;
-  /** Positive and finite. */
+  /** Finite, and positive except in a regression, where 0 asks for the least-norm solution. */
   readonly l2: number;
   /** Whether ‖w‖² includes b². */
   readonly penalizeIntercept: boolean;
@@ -28,7 +29,8 @@ export interface Problem extends TaskSpec {
 /** The training rows, less their features. */
 export type TaskRows = LabelledRows & TaskSpec;
 
-export const taskOf = (rows: TaskRows): LearningTask => classification(rows);
+export const taskOf = (rows: TaskRows): LearningTask =>
+  rows.units ? regression(rows.labels, rows.units) : classification(rows);
 
 export const lossOf = (rows: TaskRows): Loss => taskOf(rows).loss;
 

@@ -16,6 +16,7 @@ import {
   toCoordinates,
   transformOf,
 } from "./coordinates.js";
+import { leastNorm } from "./least-norm.js";
 import { converge, Fit, FULL_PRECISION, type Step, sizeOf, unconverged } from "./newton.js";
 import { exactOperators, type Operators, stackedMap, stackedOperators } from "./operators.js";
 import { findDominant } from "./preconditioner.js";
@@ -35,6 +36,11 @@ const MOST_FRESH_STARTS = 20;
  * Throws `ConvergenceError` rather than return anything less.
  */
 export function train(problem: Problem, goal = 10 * FULL_PRECISION, arena = new Arena()): Float64Array {
+  if (problem.units && problem.l2 === 0) {
+    const { centre, scale } = problem.units;
+    const targets = Float64Array.from(problem.labels, (label) => (label - centre) / scale);
+    return leastNorm(problem.features, targets, problem.weights);
+  }
   const vectors = new Vectors(arena, "f64");
   const { design, columnMap } = storeProblem(arena, problem);
   const coordinates = allocateCoordinates(arena, design);

@@ -29,17 +29,23 @@ export function checkClasses(subject: string, classes: readonly Tally[]): string
   const refuse = (fault: string): InputError => new InputError("bad-labels", `${has}, ${fault}.`);
   const elsewhere = `name the column of classes with ${option("label")}`;
 
+  const orNumber = areNumbers ? `. If it is a number to predict, add ${option("regression")}` : "";
+
   const mostlyAlone = classes.length > FEW && alone.length > classes.length / 2;
   const areIds = areWhole && alone.length > 0.9 * rows;
   if (areNumbers && !areIds && (mostlyAlone || (!areWhole && classes.length > MOST_STEPS.fractional)))
-    throw refuse(`so it looks like measurements. Cut them into ranges, or ${elsewhere}`);
+    throw refuse(
+      `so it looks like measurements. To predict the number, add ${option("regression")}. Otherwise ${elsewhere}`,
+    );
   if (mostlyAlone) {
     const words = alone.reduce((sum, { name }) => sum + name.split(/\s+/).length, 0) / alone.length;
-    throw refuse(`most of them only once, so it looks like ${words > 2 ? "free text" : "ids"}. Instead, ${elsewhere}`);
+    throw refuse(
+      `most of them only once, so it looks like ${words > 2 ? "free text" : "ids"}. Instead, ${elsewhere}${orNumber}`,
+    );
   }
   if (classes.length > MOST_CLASSES) {
     throw refuse(
-      `and a model may have ${integer(MOST_CLASSES)} classes. Merge the rare ones, or set one against the rest with ${option("positive")}`,
+      `and a model may have ${integer(MOST_CLASSES)} classes. Merge the rare ones, or set one against the rest with ${option("positive")}${orNumber}`,
     );
   }
 
@@ -48,7 +54,7 @@ export function checkClasses(subject: string, classes: readonly Tally[]): string
     areWhole &&
       !areCodes &&
       classes.length > MOST_STEPS.whole &&
-      `${has}, and each is taken as a class. If they are measurements, cut them into ranges.`,
+      `${has}, and each is taken as a class. If they are measurements, add ${option("regression")}.`,
     alone.length > 0 &&
       `${subject} has the label ${quoted(alone[0].name)} only once, at ${alone[0].place()}` +
         (alone.length > 1 ? `, and likewise ${quotedList(alone.slice(1).map(({ name }) => name))}` : "") +

@@ -4,6 +4,10 @@ export interface Outcome {
   /** On a scale where differences add up, as logits do. */
   readonly scores: readonly number[];
   readonly probabilities?: readonly number[];
+  /** A regression's prediction. Its classes are then "below" and "above", and its second score is the value standardised. */
+  readonly value?: number;
+  /** How far `value` moves when that score moves by 1. */
+  readonly scale?: number;
   /** The model named the label itself, so it stands even where the scores tie. */
   readonly declared?: boolean;
   /** Of two classes: the second's probability or score at which the model's own labels change, if it has said. */
@@ -27,7 +31,7 @@ export function labelOf({ scores, probabilities }: Omit<Outcome, "label">, thres
   return probabilities?.length === 2 ? Number(isPositive(probabilities[1], threshold)) : bestClass(scores);
 }
 
-/** What a record gives as a case's figure: the probability of this class, or failing that its score. */
-export function figureOf({ scores, probabilities }: Outcome, positive: number): number {
-  return probabilities?.[positive] ?? scores[positive];
+/** What a record gives as a case's figure: the probability of this class, or failing that its score. Or a regression's value. */
+export function figureOf({ scores, probabilities, value }: Outcome, positive: number): number {
+  return value ?? probabilities?.[positive] ?? scores[positive];
 }

@@ -2,10 +2,18 @@ import type { Logits, Loss } from "../loss/loss.js";
 import type { Action } from "../record/record.js";
 import type { Outcome } from "./outcome.js";
 
+/** A regression's predicted value is centre + scale · logit. */
+export interface LabelUnits {
+  readonly centre: number;
+  readonly scale: number;
+}
+
 /** The part of a problem that says which task it is. Plain data, so threads can share it. */
 export interface TaskSpec {
   /** One for each class. Kept apart from the rows' weights, because a relabelled row takes that of its new class. */
   readonly classWeights: readonly number[];
+  /** Only a regression has them. */
+  readonly units?: LabelUnits;
 }
 
 /** What a built-in model learns to do. To the solver and the search a label is a number, which only the task can read. */

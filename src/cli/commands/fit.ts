@@ -42,14 +42,14 @@ function parseNgrams(text: string): number | [number, number] {
 
 function parseThreshold(text: string): number | "f1" {
   if (text.toLowerCase() === "f1") return "f1";
-  if (Number.isNaN(Number(text))) throw new InvalidArgumentError("Give a probability, such as 0.25, or f1.");
+  if (Number.isNaN(Number(text))) throw new InvalidArgumentError("Give a number, such as 0.25, or f1.");
   return parseNumber(text);
 }
 
 function addColumnFlags(command: Command): void {
   command
     .optionsGroup("Columns, by header or by position from 1:")
-    .option("--label <column>", 'the class of each row (default: "label")')
+    .option("--label <column>", 'the class of each row, or its number (default: "label")')
     .option(
       "--positive <label>",
       "the positive class (default: the later in sort order); of many, this against the rest",
@@ -83,11 +83,12 @@ function addFeatureFlags(command: Command): void {
 function addTrainingFlags(command: Command): void {
   command
     .optionsGroup("The model:")
-    .option("--l2 <strength>", "the penalty (default: 1)", parseNumber)
+    .option("--regression", "the label is a number: predict it by least squares")
+    .option("--l2 <strength>", "the penalty (default: 1); a regression may have 0", parseNumber)
     .option("--C <value>", "scikit-learn's name for 1 / l2", parseNumber)
     .option(
       "--threshold <p|f1>",
-      "of two classes, positive above this (default: 0.5); f1 picks the best on the training rows",
+      "of two classes, positive above this (default: 0.5); f1 picks the best on the training rows; for a regression, a pass mark",
       parseThreshold,
     )
     .addOption(new Option("--class-weight <kind>", "weigh the classes equally").choices(["balanced"]))
@@ -99,7 +100,7 @@ export function register(program: Command): void {
   const command = program
     .command("fit")
     .description(
-      "Train an L2 logistic regression or your own model, say how the file was read, and save one model file.",
+      "Train an L2 logistic regression, a least-squares one or your own model, say how the file was read, and save one model file.",
     )
     .argument("<train>", 'CSV, TSV, JSON, JSON Lines, xlsx or Parquet ("-" for standard input)')
     .requiredOption("-o, --output <model>", "the model file to write; it holds a copy of the training data")
@@ -112,6 +113,7 @@ export function register(program: Command): void {
   addExamples(command, [
     "flipset fit reviews.csv --text review --label sentiment -o reviews.flipset",
     "flipset fit loans.xlsx --label approved --ignore name -o loans.flipset",
+    "flipset fit essays.csv --label score --regression --threshold 60 -o essays.flipset",
     "flipset fit train.csv --encoder Xenova/all-MiniLM-L6-v2 -o model.flipset",
     "flipset fit labels.csv --matrix train.npy --l2 10 -o model.flipset",
     'flipset fit train.csv --trainer "python trainer.py" -o model.flipset',
