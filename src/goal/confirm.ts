@@ -219,7 +219,13 @@ function boundAfresh(problem: Problem, cases: Iterable<Vector>, fallback: Float6
   const point = vectors.take(fresh.stored.design.columns);
   function* placed(): Generator<Vector> {
     for (const { values } of cases) {
-      placePoint(fresh.stored.columnMap, { shape: [1, values.length - 1], data: values }, 0, point.values);
+      placePoint(
+        fresh.stored.columnMap,
+        { shape: [1, values.length - 1], data: values },
+        0,
+        point.values,
+        values.at(-1),
+      );
       yield point;
     }
   }

@@ -7,9 +7,10 @@ import type { Fit } from "../solver/newton.js";
 import { applyEdit, type Optimum } from "../solver/optimum.js";
 import { rebalanced } from "../solver/rebuilt.js";
 import { outcomesOf } from "../task/task.js";
+import { contrastOf } from "./coefficient.js";
 import type { Goal, GoalValue, Outcomes } from "./goal.js";
 import { withMethods } from "./kinds.js";
-import { type PlacedCases, placeCases, type Query } from "./placed-cases.js";
+import { type PlacedCases, placeCases, placeContrast, type Query } from "./placed-cases.js";
 import { type Changes, type ClassCounts, editOf, type SearchSpec } from "./spec.js";
 
 /** One search, as it is sent to a thread. */
@@ -74,8 +75,11 @@ export function* openContext(
   borrowed: BorrowedVectors,
   stopwatch?: Stopwatch,
 ): Task<SearchContext> {
-  const [goal, { before }] = [withMethods(search.goal), search];
-  const cases = yield* placeCases(run.optimum, search.cases, borrowed);
+  const goal = withMethods(search.goal);
+  const cases = yield* (goal.isContrast ? placeContrast : placeCases)(run.optimum, search.cases, borrowed);
+  const before = goal.isContrast
+    ? outcomesOf(run.optimum.task, [contrastOf(search.before)], run.spec.threshold)
+    : search.before;
   const outOfTime = (): boolean => stopwatch !== undefined && stopwatch.seconds > (run.spec.timeLimit ?? Infinity);
   const raw = { features: search.cases, numbers: search.numbers ?? [] };
   return { ...run, goal, cases, raw, before, threshold: scaledThreshold(goal, cases, before), borrowed, outOfTime };

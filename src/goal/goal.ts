@@ -26,6 +26,8 @@ export interface Goal {
   variants?(before: Outcomes): Goal[];
   /** Where the goal is a threshold on one case's log odds. The proofs and the paper's methods need this. */
   threshold?(before: Outcomes): Threshold | undefined;
+  /** It reads only the difference of its two cases' logits, so the solver takes that difference as its one case. */
+  readonly isContrast?: boolean;
   /** The class that the one case must lose. If all else fails, the search tries removing most of its rows. */
   readonly decided?: number;
 }

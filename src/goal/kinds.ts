@@ -1,9 +1,14 @@
 import { CasesGoal } from "./cases.js";
+import { CoefficientGoal } from "./coefficient.js";
 import type { Goal } from "./goal.js";
 import { PredictionGoal } from "./prediction.js";
 
 /** Every goal that may be sent to another thread, by its `kind`. */
-const KINDS: Record<string, { prototype: Goal }> = { prediction: PredictionGoal, cases: CasesGoal };
+const KINDS: Record<string, { prototype: Goal }> = {
+  prediction: PredictionGoal,
+  cases: CasesGoal,
+  coefficient: CoefficientGoal,
+};
 
 /** A goal reaches another thread with its fields alone. This gives it back its methods. */
 export function withMethods(goal: Goal): Goal {

@@ -13,7 +13,7 @@ import type { GoalValue } from "./goal.js";
 export interface PlacedCases {
   /** The search divides margins and influences by this, so that float32 can hold any query. */
   readonly scale: number;
-  /** Each case as the rows are stored, with a last 1. A vector lasts only until the next is asked for. */
+  /** Each case as the rows are stored, with a last 1, or 0 for a contrast. A vector lasts only until the next is asked for. */
   readonly features: Iterable<Vector>;
   /** Where there is only one case: its features in the solver's coordinates, divided by `scale` to unit length. */
   readonly query?: Query;
@@ -32,10 +32,18 @@ export function* placeCases(optimum: Optimum, cases: Matrix, borrowed: BorrowedV
   return cases.shape[0] === 1 ? yield* placeOne(optimum, cases, borrowed) : placeMany(optimum, cases, borrowed);
 }
 
+/** The first of two cases less the second. Their last 1s cancel, so the intercept plays no part. */
+export function placeContrast(optimum: Optimum, cases: Matrix, borrowed: BorrowedVectors): Task<PlacedCases> {
+  const data = new Float64Array(cases.shape[1]);
+  for (const [row, sign] of [1, -1].entries())
+    forEachInRow(cases, row, (column, value) => (data[column] += sign * value));
+  return placeOne(optimum, { shape: [1, data.length], data }, borrowed, 0);
+}
+
 /** One case is moved into the solver's coordinates once, and after that each use is a dot product. */
-function* placeOne(optimum: Optimum, cases: Matrix, borrowed: BorrowedVectors): Task<PlacedCases> {
+function* placeOne(optimum: Optimum, cases: Matrix, borrowed: BorrowedVectors, last = 1): Task<PlacedCases> {
   const { vectors: singles, loss } = optimum.rough.operators;
-  const { features, unit, scale } = yield* pointOf(optimum, cases, 0, borrowed);
+  const { features, unit, scale } = yield* pointOf(optimum, cases, 0, borrowed, last);
   const query = { exact: unit, rough: borrowed.take(singles, unit.values.length) };
   singles.copy(query.rough, unit);
   return {

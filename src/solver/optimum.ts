@@ -166,10 +166,16 @@ export interface Point {
   readonly scale: number;
 }
 
-export function* pointOf(optimum: Optimum, points: Matrix, row: number, borrowed: BorrowedVectors): Task<Point> {
+export function* pointOf(
+  optimum: Optimum,
+  points: Matrix,
+  row: number,
+  borrowed: BorrowedVectors,
+  last = 1,
+): Task<Point> {
   const [{ vectors }, { columns }] = [optimum.exact.operators, optimum.stored.design];
   const [features, unit] = [borrowed.take(vectors, columns), borrowed.take(vectors, columns)];
-  placePoint(optimum.stored.columnMap, points, row, features.values);
+  placePoint(optimum.stored.columnMap, points, row, features.values, last);
   yield* optimum.transform.backward(features, unit);
   // In two steps, since the squares of huge values overflow.
   const largest = vectors.maxAbs(unit);

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { CoefficientGoal, contrastOf } from "../../src/goal/coefficient.js";
 import { withMethods } from "../../src/goal/kinds.js";
 import { PredictionGoal } from "../../src/goal/prediction.js";
 import type { SearchSpec } from "../../src/goal/spec.js";
@@ -6,40 +7,49 @@ import { SolverJudge } from "../../src/judge/solver.js";
 import { Surrogate } from "../../src/search/surrogate.js";
 import { classification } from "../../src/task/classification.js";
 import { combinations, dense, edited, modelOf, randomData, referenceFit, sparse } from "../reference.js";
-import { CoefficientGoal, coefficientCases } from "./coefficient-goal.js";
 
-async function searchFor(data, column, value, { action = "remove", layout = dense, ...limits } = {}) {
+const coefficientCases = (columns, column) =>
+  dense([1, 0].map((value) => Array.from({ length: columns }, (_, at) => (at === column ? value : 0))));
+
+async function searchFor(
+  data,
+  column,
+  value,
+  { action = "remove", layout = dense, isContrast = true, ...limits } = {},
+) {
   const model = await modelOf(data, { layout });
   const toward = Math.sign(value - model.coefficients[column]);
   const allowed = Uint8Array.from(data.y).fill(1);
   const spec = { method: "search", action, threshold: 0.5, margin: 0, allowed, ...limits } as SearchSpec;
   const cases = { features: coefficientCases(data.x[0].length, column) };
-  const result = await new SolverJudge(model).findSet(new CoefficientGoal(value, toward), cases, spec, {});
+  const goal = Object.assign(new CoefficientGoal(value, toward), { isContrast });
+  const result = await new SolverJudge(model).findSet(goal, cases, spec, {});
   const refit = (rows) => referenceFit(edited(data, rows, action))[column];
   return { ...result, refit, passes: (rows) => toward * (refit(rows) - value) > 0 };
 }
 
-describe("a goal that the search has never heard of", () => {
-  test.each([dense, sparse].flatMap((layout) => ["remove", "relabel"].map((action) => ({ layout, action }))))(
-    "gets a set that a plain refit confirms: $layout.name, $action",
-    async (options) => {
-      const data = randomData(3, 300, 5, { zeros: 0.3 });
-      const { status, units, outcomes, refit, passes } = await searchFor(data, 2, 0, options);
-      expect(status).toBe("flipped");
-      expect(passes(units)).toBe(true);
-      expect(outcomes[0].scores[1] - outcomes[1].scores[1]).toBeCloseTo(refit(units), 5);
-      for (const spared of units) expect(passes(units.filter((row) => row !== spared))).toBe(false);
-    },
-  );
+describe("a coefficient's goal", () => {
+  test.each(
+    [dense, sparse].flatMap((layout) =>
+      ["remove", "relabel"].flatMap((action) => [true, false].map((isContrast) => ({ layout, action, isContrast }))),
+    ),
+  )("gets a set that a plain refit confirms: $layout.name, $action, as one case: $isContrast", async (options) => {
+    const data = randomData(3, 300, 5, { zeros: 0.3 });
+    const { status, units, outcomes, refit, passes } = await searchFor(data, 2, 0, options);
+    expect(status).toBe("flipped");
+    expect(passes(units)).toBe(true);
+    expect(contrastOf(outcomes)).toBeCloseTo(refit(units), 5);
+    for (const spared of units) expect(passes(units.filter((row) => row !== spared))).toBe(false);
+  });
 
-  test("gets a set of the enumerated minimum size, and no proof that it does not offer", async () => {
+  test("gets a set of the enumerated minimum size, and proves it", async () => {
     for (let seed = 1; seed <= 5; seed++) {
       const data = randomData(seed, 16, 2);
       const first = referenceFit(data)[0];
       const { units, lowerBound, passes } = await searchFor(data, 0, first - 0.5 * Math.sign(first), { prove: true });
       expect(passes(units)).toBe(true);
       expect([...combinations([...data.y.keys()], units.length - 1)].some(passes)).toBe(false);
-      expect(lowerBound).toBe(1);
+      expect(lowerBound).toBe(units.length);
     }
   });
 
@@ -83,5 +93,5 @@ test.each([
 });
 
 test("a goal that is not listed cannot be sent to another thread", () => {
-  expect(() => withMethods(structuredClone(new CoefficientGoal(0, 1)))).toThrow(/missing from goal\/kinds/);
+  expect(() => withMethods({ kind: "unlisted" })).toThrow(/missing from goal\/kinds/);
 });
