@@ -9,6 +9,7 @@ import { planSearch } from "../query/plan.js";
 import { withPreference } from "../query/prefer.js";
 import { prepareQueries } from "../query/queries.js";
 import { recordHead, recordOf } from "../query/records.js";
+import { withThreshold } from "../query/threshold.js";
 import type { FlipRecord, WithProbabilities } from "../record/record.js";
 import type { Table } from "../table/table.js";
 
@@ -21,7 +22,7 @@ export function audit(
 export function audit(model: Model, rows: Table, options?: AuditOptions): AsyncGenerator<WithProbabilities<FlipRecord>>;
 export async function* audit(given: Model, rows: Table, options: AuditOptions = {}): AsyncGenerator<FlipRecord> {
   checkOptions("audit", options, AUDIT_RULES);
-  const model = judged(given, options);
+  const model = withThreshold(judged(given, options), options);
   // Embedding the rows or training on them may take minutes, so a bad option must show first.
   planSearch(model, options);
   const { matrix, limit, signal } = options;

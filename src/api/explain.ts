@@ -11,6 +11,7 @@ import { excluding, planSearch } from "../query/plan.js";
 import { withPreference } from "../query/prefer.js";
 import { prepareQuery } from "../query/queries.js";
 import { commonOf, recordHead, recordOf } from "../query/records.js";
+import { withThreshold } from "../query/threshold.js";
 import type { FlipRecord, WithProbabilities } from "../record/record.js";
 
 const DEFAULT_CONTROLS = 5;
@@ -27,7 +28,7 @@ export function explain(
 export function explain(model: Model, query: Query, options?: ExplainOptions): Promise<WithProbabilities<FlipRecord>>;
 export async function explain(given: Model, query: Query, options: ExplainOptions = {}): Promise<FlipRecord> {
   checkOptions("explain", options, EXPLAIN_RULES);
-  const model = judged(given, options);
+  const model = withThreshold(judged(given, options), options);
   planSearch(model, options);
   const { matrix, signal } = options;
   const queries = await prepareQuery(model, query, { matrix, signal });

@@ -19,13 +19,14 @@ import { type Arrays, arraysOf, withHashes } from "../model/manifest.js";
 import { Model } from "../model/model.js";
 import { packCells, packStrings } from "../model/packed-cells.js";
 import type { ModelSummary } from "../model/summary.js";
+import { SIDES } from "../record/classes.js";
 import { balancedWeights, classTotals, type Problem, probabilities, rowLogits, taskOf } from "../solver/problem.js";
 import { train } from "../solver/train.js";
 import { fileWarnings, readIds } from "../table/ids.js";
 import { readLabels } from "../table/labels.js";
 import { readMeasurements } from "../table/measurements.js";
 import { checkTable, type Table } from "../table/table.js";
-import { inLabelUnits, SIDES, unitsOf } from "../task/regression.js";
+import { inLabelUnits, unitsOf } from "../task/regression.js";
 
 /** Until the trainer has been run. */
 const UNMEASURED = { accuracy: 0, f1: 0, auc: 0 };

@@ -88,6 +88,8 @@ export function checkRankOptions(model: Model, options: RankOptions): void {
     throw badOption(
       "rank scores rows by the mathematics of flipset's own model, and this one is a trainer's. Use explain.",
     );
+  if (model.summary.settings.regression)
+    throw badOption("rank is defined for two classes, and this model predicts a number. Use explain.");
   if (model.classes.length > 2)
     throw badOption(`rank is defined for two classes only, and this model has ${model.classes.length}. Use explain.`);
   const labels = `one of the model's labels, ${model.classes.map(shown).join(" or ")}`;

@@ -1,4 +1,4 @@
-import { CHECKED_LATER, checkOptions, option } from "../base/options.js";
+import { badOption, CHECKED_LATER, checkOptions, option } from "../base/options.js";
 import { counted } from "../base/wording.js";
 import { doubtsOf, doubtsOfRows } from "../cause/doubt.js";
 import { type Repaired, Repairer } from "../cause/repair.js";
@@ -49,6 +49,8 @@ const DEFAULT_CONTROLS = 5;
 
 /** Refuses whatever cannot work, before any training. */
 export function planRepair(model: Model, options: RepairOptions): SearchPlan {
+  if (model.summary.settings.regression)
+    throw badOption("repair gives cases their right class, and this model predicts a number. Use explain, or shift.");
   const { action = "relabel", prefer = "doubtful" } = options;
   return planSearch(model, { ...options, action, prefer }, DEFAULT_CONTROLS);
 }

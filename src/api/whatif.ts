@@ -18,6 +18,7 @@ import { otherDecisions } from "../query/others.js";
 import { DEFAULT_RERUNS, ruleOf, settingsOf } from "../query/plan.js";
 import { prepareQueries, prepareQuery } from "../query/queries.js";
 import { actionsOf, editOf, newLabelsOf, predictionOf, recordHead, settingsFor } from "../query/records.js";
+import { withThreshold } from "../query/threshold.js";
 import { holdsIn } from "../record/controls.js";
 import type { WhatIfRecord, WithProbabilities } from "../record/record.js";
 import type { Table } from "../table/table.js";
@@ -29,7 +30,9 @@ const NEAR_TIE = 1e-3;
 export interface WhatIfOptions extends ChangeOptions, JudgeOptions {
   /** The changes count as a flip only if this label then wins. */
   target?: string | number | boolean;
-  /** The changes count as a flip only if they carry the probability this far past the threshold. */
+  /** For a regression: the value that the prediction must pass, in place of the pass mark. */
+  to?: number;
+  /** The changes count as a flip only if they carry the probability or value this far past the threshold. */
   margin?: number;
   /** Under a noisy trainer: the reruns that a flip must hold in nine tenths of. Default 10. */
   controls?: number;
@@ -52,6 +55,7 @@ const RULES: Rules<WhatIfOptions> = {
   reasons: z.custom(isRow).describe("a plain object of texts, by row id"),
   protect: IDS,
   target: SEARCH_RULES.target,
+  to: SEARCH_RULES.to,
   margin: SEARCH_RULES.margin,
   controls: SEARCH_RULES.controls,
   test: CHECKED_LATER,
@@ -73,7 +77,7 @@ export function whatIf(model: Model, query: Query, options?: WhatIfOptions): Pro
 export async function whatIf(given: Model, query: Query, options: WhatIfOptions = {}): Promise<WhatIfRecord> {
   checkOptions("whatIf", options, RULES);
   checkTestMatrix(options);
-  const model = judged(given, options);
+  const model = withThreshold(judged(given, options), options);
   changesOf(model, options);
   const { test, testMatrix, matrix, signal } = options;
   const queries = await prepareQuery(model, query, { matrix, signal });
@@ -107,6 +111,7 @@ export async function whatIfPrepared(
   const trial = { edit, queries: testQueries ? [queries, testQueries] : [queries], rule, onUnfit };
   const [outcomes] = await judge.retrain([trial], { signal, background });
   if (!outcomes) {
+    if (model.summary.settings.regression) throw badOption("These changes leave no row to learn from. Keep some.");
     const fault = model.classes.length > 2 ? "a class with no row" : "only one class, and a model needs both";
     throw badOption(`These changes leave ${fault}. Keep a row of each.`);
   }
@@ -139,10 +144,11 @@ export async function whatIfPrepared(
   } else if (!flipped && apparent < 0) {
     record.reason = UNPROVED;
   } else if (!flipped && after.label !== head.before.label) {
+    const figure = after.value === undefined ? "probability" : "prediction";
     const [passes, ties] =
-      after.probability === undefined || after.probabilities
+      after.score !== undefined || after.probabilities
         ? ["Another label leads", "Two labels are level"]
-        : ["The probability crosses the threshold", "The probability lands on the threshold"];
+        : [`The ${figure} crosses the threshold`, `The ${figure} lands on the threshold`];
     const isRetuned = settings.rebuildFeatures && model.manifest.summary.tunedThreshold;
     record.reason = isRetuned
       ? `${passes}, but not clearly both that one and the one that a second fit would tune.`

@@ -1,5 +1,6 @@
 // Which traits a set has far more often than chance would give it: see docs/method.md.
 
+import { rowClasses } from "../model/labels.js";
 import type { Model } from "../model/model.js";
 import { isMixed } from "../record/classes.js";
 import type { RecordQuery, Trait } from "../record/record.js";
@@ -32,8 +33,8 @@ interface Candidate {
   readonly surprise: number;
 }
 
-function countsByClass({ problem: { labels }, classes }: Model, rows: Iterable<number>): number[] {
-  const counts = classes.map(() => 0);
+function countsByClass(model: Model, rows: Iterable<number>): number[] {
+  const [labels, counts] = [rowClasses(model), model.classes.map(() => 0)];
   for (const row of rows) counts[labels[row]]++;
   return counts;
 }
@@ -47,7 +48,7 @@ export function rowsByLabel(model: Model, rows: readonly number[]): Record<strin
 
 /** The whole set first. Its labels often have opposite traits, which cancel in the whole, so each is taken alone too. */
 function strataOf(model: Model, rows: readonly number[]): Stratum[] {
-  const { labels } = model.problem;
+  const labels = rowClasses(model);
   const [drawn, among, inSet] = [countsByClass(model, rows), countsByClass(model, labels.keys()), new Set(rows)];
   const stratumOf = (only?: number): Stratum => {
     const everyRow = Float64Array.from(labels, (label) => Number(label === (only ?? label)));

@@ -7,7 +7,7 @@ import { judgeOf } from "../judge/choose.js";
 import { outcomeOf } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
-import type { Edit, Problem } from "../solver/problem.js";
+import { classSizes, type Edit, type Problem, taskOf } from "../solver/problem.js";
 
 export interface ResampleOptions extends RunOptions {
   resamples?: number;
@@ -25,15 +25,16 @@ function poissonAt(share: number): number {
 }
 
 /** How many times each row is drawn. A model needs every class, so one that was never drawn keeps its rows. */
-export function resampleOf({ labels, weights, classWeights }: Problem, index: number): Edit {
+export function resampleOf(problem: Problem, index: number): Edit {
+  const [{ labels, weights }, { classOf }] = [problem, taskOf(problem)];
   const shares = randomScores(seedFor(index, "resample"), labels.length);
-  const [times, drawn] = [new Uint8Array(labels.length), new Float64Array(classWeights.length)];
+  const [times, drawn] = [new Uint8Array(labels.length), classSizes(problem).fill(0)];
   for (let row = 0; row < labels.length; row++) {
     times[row] = poissonAt(shares[row]);
-    drawn[labels[row]] += times[row] * weights[row];
+    drawn[classOf(labels[row])] += times[row] * weights[row];
   }
   return {
-    times: drawn.includes(0) ? times.map((count, row) => (drawn[labels[row]] ? count : 1)) : times,
+    times: drawn.includes(0) ? times.map((count, row) => (drawn[classOf(labels[row])] ? count : 1)) : times,
     rough: true,
   };
 }

@@ -116,11 +116,14 @@ export function addLimitFlags(command: Command, timed: string): Command {
   return command
     .option("--protect <ids>", "rows that no set may hold: id,id,… or @FILE", collect)
     .option("--only <ids>", "the only rows that a set may hold: id,id,… or @FILE", collect)
-    .option("--margin <p>", "carry the probability this far past the threshold, or the runner-up", parseNumber)
+    .option("--margin <p>", "carry the probability or value this far past the threshold, or the runner-up", parseNumber)
     .option("--max-k <n>", "the most rows a set may have", parseCount)
     .option("--time-limit <seconds>", `${timed}; gives the best confirmed set so far`, parseNumber)
     .option("--jobs <n>", "threads to use (default: all cores)", parseCount);
 }
+
+export const toFlag = (): Option =>
+  new Option("--to <x>", "for a regression: the value to pass (default: its pass mark)").argParser(parseNumber);
 
 export function addSearchFlags(command: Command): Command {
   const method = new Option("--method <name>", "search (default), or the paper's greedy or iterative");
@@ -133,6 +136,7 @@ export function addSearchFlags(command: Command): Command {
   return addLimitFlags(command, "for each query")
     .option("--group-by <column>", "change whole groups of rows, and as few as possible")
     .option("--target <label>", "the label that must win (default: any other)")
+    .addOption(toFlag())
     .option("--prove", "spend time on proving that no smaller set exists")
     .addOption(method.choices(["search", "greedy", "iterative"]))
     .option("--move-parameters", "with iterative: move the parameters on each pass, as the paper prints it")
@@ -157,9 +161,9 @@ export async function searchOptionsOf(flags: SearchFlags): Promise<SearchOptions
   const { method, moveParameters, margin, maxK, timeLimit, action, groupBy, prove, redact, jobs } = flags;
   const protect = await readIdList(flags.protect, "--protect");
   const only = await readIdList(flags.only, "--only");
-  const { target, prefer, resamples, retrainings, controls, rebuildFeatures } = flags;
+  const { target, to, prefer, resamples, retrainings, controls, rebuildFeatures } = flags;
   const question = { method, moveParameters, margin, maxK, timeLimit, action, protect, only, groupBy, prove };
-  return { ...question, target, prefer, resamples, retrainings, controls, rebuildFeatures, redact, jobs };
+  return { ...question, target, to, prefer, resamples, retrainings, controls, rebuildFeatures, redact, jobs };
 }
 
 /** The files behind @FILE values, which an output must not replace. */

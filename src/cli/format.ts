@@ -1,5 +1,6 @@
 import { figuresByLabel, standingOf } from "../record/classes.js";
 import type { Prediction } from "../record/record.js";
+import { amount } from "../telling/figures.js";
 
 /** A share, never rounded to all or none unless it is. */
 export function percent(share: number): string {
@@ -19,16 +20,18 @@ export function probability(value: number, threshold = 0.5): string {
   return String(value);
 }
 
-/** The figure that a prediction has: a probability, or else a score. */
+/** The figure that a prediction has: a probability, or else a value or a score. */
 export function figureText(
-  { probability: chance, score = 0 }: Pick<Prediction, "probability" | "score">,
+  { probability: chance, score = 0, value }: Omit<Prediction, "label">,
   threshold: number,
 ): string {
+  if (value !== undefined) return amount(value, threshold);
   return chance === undefined ? short(score) : probability(chance, threshold);
 }
 
-/** "P(spam)" or "score(spam)". */
-export function figureName({ probability: chance }: Pick<Prediction, "probability">, label: string): string {
+/** "P(spam)", "score(spam)" or "value". */
+export function figureName({ probability: chance, value }: Omit<Prediction, "label">, label: string): string {
+  if (value !== undefined) return "value";
   return `${chance === undefined ? "score" : "P"}(${label})`;
 }
 

@@ -65,6 +65,7 @@ export function showPredictions(record: Predictions, facts: Facts): string[] {
     safeText(figures(prediction, [labelName(facts, settings.positive)], settings.threshold)),
   ]);
   const lines = alignColumns(rows, "lll", terminalWidth());
+  if (before.value !== undefined) return [...lines, style.dim(`  threshold ${settings.threshold}`)];
   return settings.threshold === 0.5 ? lines : [...lines, style.dim(`  threshold ${short(settings.threshold)}`)];
 }
 

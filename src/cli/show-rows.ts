@@ -1,6 +1,7 @@
 import { DOUBT_MEANING, doubtText } from "../base/wording.js";
 import { unusualUnder } from "../record/classes.js";
 import type { FlipRecord, RowEvidence } from "../record/record.js";
+import { amount, signedAmount } from "../telling/figures.js";
 import { labelName } from "../telling/labels.js";
 import type { Facts } from "../telling/sentence.js";
 import { figureName } from "./format.js";
@@ -26,7 +27,8 @@ function decimalsFor(rows: readonly ShownRow[]): number {
   return Math.min(7, Math.max(3, 1 - Math.floor(Math.log10(sizes[sizes.length >> 1] ?? 1))));
 }
 
-function figuresOf({ effect, leaveOneOut }: ShownRow, decimals: number, leastFit: number): string[] {
+function figuresOf({ effect, leaveOneOut, predicted }: ShownRow, decimals: number, leastFit: number): string[] {
+  if (predicted !== undefined) return [signedAmount(effect ?? 0).replace("−", "-"), amount(predicted)];
   const isUnusual = typeof leaveOneOut === "number" && leaveOneOut < leastFit;
   const fit = leaveOneOut?.toFixed(2) ?? "n/a";
   const signed = typeof effect === "number" ? (effect < 0 ? "-" : "+") + Math.abs(effect).toFixed(decimals) : "n/a";
@@ -79,11 +81,19 @@ export type ShownSet = Pick<FlipRecord, "rows" | "changes" | "doubts"> & Partial
 /** Doubt says what a label's fit would, and more exactly, so it takes that column's place. */
 const showsFit = ({ before, doubts }: ShownSet): boolean => before?.probability !== undefined && !doubts;
 
+const showsPredicted = ({ before }: ShownSet): boolean => before?.value !== undefined;
+
 /** The set's first rows as a table that fits the terminal, with their evidence where they have it. */
 export function showRows(record: ShownSet, rows: readonly ShownRow[], facts: Facts, uncut = false): string[] {
   const changes = new Map(record.changes?.map((change) => [change.row, change]));
   const measured = rows.some((row) => row.effect !== undefined);
-  const headings = !measured ? [] : showsFit(record) ? ["effect", "fit "] : ["effect"];
+  const headings = !measured
+    ? []
+    : showsFit(record)
+      ? ["effect", "fit "]
+      : showsPredicted(record)
+        ? ["effect", "predicted"]
+        : ["effect"];
   const decimals = decimalsFor(rows);
   const lines = rows.map((row, at) => {
     const { to, reason } = changes.get(row.row) ?? {};
@@ -107,14 +117,18 @@ export const DOUBT_LEGEND = `doubt: ${DOUBT_MEANING}`;
 
 /** What the columns of evidence mean. */
 export function showLegend(record: FlipRecord, facts: Facts): string[] {
+  const figure = showsPredicted(record)
+    ? "the prediction"
+    : figureName(record.before, labelName(facts, record.settings.positive));
   const text = [
-    `effect: how far ${safeText(figureName(record.before, labelName(facts, record.settings.positive)))} moves when this row alone is changed.`,
+    `effect: how far ${safeText(figure)} moves when this row alone is changed.`,
     ...(record.method === "whatif" || record.groups
       ? []
       : ["Rows are in order of an estimate of it, so the retrained figures can be slightly out of order."]),
     ...(showsFit(record)
       ? ["fit: how likely its label is to a model trained without it; ? marks an unusual row."]
       : []),
+    ...(showsPredicted(record) ? ["predicted: what a model trained without the row expects its label to be."] : []),
   ];
   return footnotes(record.doubts ? [...(record.evidence?.length ? text : []), DOUBT_LEGEND] : text);
 }

@@ -3,7 +3,7 @@ import { tableColumnNames, tableWidth } from "../features/columns.js";
 import { isEmbedderRecipe, isWordRecipe } from "../features/recipe.js";
 import type { WordRecipe } from "../features/words.js";
 import type { Arrays, Manifest } from "../model/manifest.js";
-import { SIDES } from "../task/regression.js";
+import { SIDES } from "../record/classes.js";
 
 /** What is wrong with a model file, as a phrase that follows its name. */
 export class Damage extends Error {}

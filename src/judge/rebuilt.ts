@@ -44,11 +44,11 @@ export interface Rebuilt {
 export function rebuild(model: Model, edit: Edit): Rebuilt {
   const { problem, classes } = model;
   const [kept, relabelled] = [rowsAfter(problem, edit), new Set(edit.relabel)];
-  const labels = Int32Array.from(kept, (row) =>
+  const labels = Float64Array.from(kept, (row) =>
     relabelled.has(row) ? newLabel(problem, edit, row) : problem.labels[row],
   );
   const weights = Float64Array.from(kept, (row) => problem.weights[row]);
-  const totals = classTotals({ labels, weights }, classes);
+  const totals = problem.units ? [] : classTotals({ labels, weights }, classes);
   const classWeights =
     model.summary.settings.classWeight === "balanced" ? balancedWeights(totals) : problem.classWeights;
   const { features, apply } = refitFeatures(model, kept);

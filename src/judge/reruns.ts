@@ -3,7 +3,7 @@
 
 import { randomScores, seedFor } from "../base/random.js";
 import { topRows } from "../influence/ranking.js";
-import { classSizes, type Edit, newLabel, type Problem } from "../solver/problem.js";
+import { classSizes, type Edit, newLabel, type Problem, taskOf } from "../solver/problem.js";
 import { hashedSeed } from "./trainings.js";
 
 const LEFT_OUT = 0.01;
@@ -15,12 +15,12 @@ export interface Rerun {
 
 /** Random rows, none of them among `apart`, whose loss as well leaves every class a row. */
 export function drawRows(problem: Problem, count: number, seed: number, apart: readonly number[] = []): number[] {
-  const { labels, weights } = problem;
+  const [{ labels, weights }, { classOf }] = [problem, taskOf(problem)];
   const [left, members, drawn] = [classSizes(problem), new Set(apart), [] as number[]];
-  for (const row of members) left[labels[row]]--;
+  for (const row of members) left[classOf(labels[row])]--;
   for (const row of topRows(randomScores(seed, labels.length), labels.length)) {
     if (drawn.length === count) break;
-    if (!members.has(row) && weights[row] > 0 && left[labels[row]]-- > 1) drawn.push(row);
+    if (!members.has(row) && weights[row] > 0 && left[classOf(labels[row])]-- > 1) drawn.push(row);
   }
   return drawn;
 }

@@ -5,11 +5,18 @@ import type { Facts } from "../telling/sentence.js";
 import type { Model } from "./model.js";
 
 /** What `tell` needs to know of a model. It refuses a name for a label that the model lacks. */
-export function factsOf({ classes, roles, summary }: Model, names?: Facts["names"]): Facts {
+export function factsOf({ classes, roles, summary, threshold }: Model, names?: Facts["names"]): Facts {
   const stranger = Object.keys(names ?? {}).find((label) => !classes.includes(label));
   if (stranger !== undefined)
     throw badOption(`${option("names")} names ${quoted(stranger)}, but the labels are ${quotedList(classes)}.`);
-  const facts = { classes, labelColumn: roles.label, trainingRows: summary.rows, names, option };
+  const facts = {
+    classes,
+    labelColumn: roles.label,
+    trainingRows: summary.rows,
+    names,
+    option,
+    ...(summary.settings.regression && { threshold }),
+  };
   const shown = classes.map((label) => labelName(facts, label));
   const twice = shown.find((name, at) => shown.indexOf(name) < at);
   if (twice !== undefined)

@@ -70,6 +70,11 @@ function reasonsByRow(
 /** Removals, then relabels, each in the order given. */
 export function changesOf(model: Model, options: ChangeOptions & { redact?: boolean }): RowChange[] {
   const { classes, problem } = model;
+  if (options.relabel?.length && model.summary.settings.regression) {
+    throw badOption(
+      `${option("relabel")} is for classes, and this model predicts a number. Use ${option("remove")}, or mend the numbers in the file and fit again.`,
+    );
+  }
   const relabels = relabelsOf(model, options.relabel ?? []);
   const lists = chosenRows(model, {
     remove: options.remove ?? [],

@@ -4,6 +4,7 @@ import { namesOf } from "../features/recipe.js";
 import { judgeOf } from "../judge/choose.js";
 import { outcomeOf, positiveOf, type Trial } from "../judge/judge.js";
 import { forEachInRow, isSparse } from "../linalg/matrix.js";
+import { labelOfRow } from "../model/labels.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { Action, FlipRecord, RecordQuery, RowChange, RowEvidence } from "../record/record.js";
@@ -23,14 +24,14 @@ const MOST_SHARED_WORDS = 12;
 
 /** A training row as a person reads it. `values` holds every column but the id, the label and the text. */
 export function rowContent(model: Model, row: number): RowContent {
-  const { classes, problem, roles } = model;
+  const { roles } = model;
   const cells = model.cellsOf(row);
   const text = roles.text === undefined ? undefined : cells.get(roles.text);
   const values = [...cells].filter(([name]) => name !== roles.id && name !== roles.label && name !== roles.text);
   return {
     row,
     id: model.idOf(row),
-    label: classes[problem.labels[row]],
+    label: labelOfRow(model, row),
     ...(text !== undefined && { text: String(text ?? "") }),
     ...(values.length > 0 && { values: Object.fromEntries(values) }),
   };
@@ -77,10 +78,12 @@ export async function rowEvidence(
     const { text, values, ...identity } = content;
     const changed = afterRelabel.has(row) ? afterRelabel.get(row) : without[at];
     const effect = changed ? figureOf(changed[0], positive) - figureOf(first, positive) : null;
+    const predicted = without[at]?.[1].value;
     const figures = {
       ...identity,
       effect,
       leaveOneOut: without[at]?.[1].probabilities?.[model.problem.labels[row]] ?? null,
+      ...(predicted !== undefined && { predicted }),
     };
     return sharedWith ? { ...figures, ...content, shared: sharedWith(content) } : figures;
   });
@@ -147,6 +150,7 @@ function isSameValue(stored: unknown, asked: unknown): boolean {
 
 export interface CurvePoint {
   k: number;
+  /** Or a regression's value. */
   probability: number;
   /** By class, where there are more than two. Under a trainer that has no probabilities, all these are scores. */
   probabilities?: readonly number[];

@@ -28,7 +28,9 @@ export interface SearchOptions extends JudgeOptions {
   moveParameters?: boolean;
   /** The label that must win. By default any other will do. */
   target?: string | number | boolean;
-  /** A set counts only if it carries the probability this far past the threshold, or of many classes, past the runner-up's. */
+  /** For a regression: the value that the prediction must pass. It replaces the pass mark, and is needed without one. */
+  to?: number;
+  /** A set counts only if it carries the probability or value this far past the threshold, or of many classes, past the runner-up's. */
   margin?: number;
   /** The most rows a set may have. */
   maxK?: number;
@@ -88,7 +90,8 @@ export const SEARCH_RULES: Rules<SearchOptions> = {
   method: oneOf("search", "greedy", "iterative"),
   moveParameters: SWITCH,
   target: z.union([z.string(), z.number(), z.boolean()]).describe("one of the labels"),
-  margin: z.number().min(0).lt(1).describe("a probability from 0 to under 1"),
+  to: z.number().describe("a number in the label's units"),
+  margin: z.number().min(0).describe("a probability from 0 to under 1, or for a regression any number from 0"),
   maxK: wholeFrom(1),
   timeLimit: z.number().positive().describe("a number of seconds above 0"),
   action: oneOf("remove", "relabel"),

@@ -1,6 +1,7 @@
 import { outcomeOf, positiveOf } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
+import { rightDecision } from "../record/classes.js";
 import { WITHHELD } from "../record/others.js";
 import type { ChangedDecision, OtherDecisions } from "../record/record.js";
 import type { Outcome } from "../task/outcome.js";
@@ -17,11 +18,12 @@ export function otherDecisions(
   const changed: ChangedDecision[] = [];
   const correct = { before: 0, after: 0 };
   let labelled = 0;
-  tests.records.forEach(({ id, text, label }, at) => {
+  tests.records.forEach(({ id, text, label: given }, at) => {
     const first = outcomeOf(model, tests, at);
     const [before, after] = [first, fresh[at]].map((outcome) =>
       predictionOf(model, outcome, positive ?? positiveOf(model, first)),
     );
+    const label = rightDecision(given, before, model.threshold);
     if (label !== undefined) labelled++;
     if (label === before.label) correct.before++;
     if (label === after.label) correct.after++;

@@ -61,6 +61,8 @@ export function settingsOf(model: Model, options: SearchOptions): Settings {
   checkSearchOptions(options);
   const { classes, threshold } = model;
   const { margin = 0, maxK, timeLimit, moveParameters, prove, protect, only, groupBy } = options;
+  if (margin >= 1 && !model.summary.settings.regression)
+    throw badOption(`${option("margin")} is ${margin}. It must be a probability from 0 to under 1.`);
   return {
     positive: classes[1],
     threshold,
@@ -89,6 +91,14 @@ function checkAbilities(model: Model, options: SearchOptions): void {
   const stray = (["retrainings", "controls"] as const).find((name) => options[name] !== undefined);
   if (stray && !judge.costly && !options.rebuildFeatures)
     throw badOption(`${option(stray)} is for a search with ${option("trainer")}.`);
+  const ofClasses =
+    (action === "relabel" && option("action", action)) ||
+    (options.prefer === "doubtful" && option("prefer", "doubtful")) ||
+    (method !== "search" && option("method", method));
+  if (ofClasses && model.summary.settings.regression)
+    throw badOption(
+      `${ofClasses} is for classes, and this model predicts a number. Leave it out, to remove the fewest rows.`,
+    );
   const unfit = method !== "search" ? option("method", method) : prove && option("prove");
   if (!unfit) return;
   if (model.summary.settings.softmax)

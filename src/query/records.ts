@@ -18,7 +18,8 @@ type RecordHead = Pick<
 
 /** `positive` is the class whose figure it gives. */
 export function predictionOf({ classes }: Model, outcome: Outcome, positive = 1): Prediction {
-  const { label, scores, probabilities, threshold } = outcome;
+  const { label, scores, probabilities, threshold, value } = outcome;
+  if (value !== undefined) return { label: classes[label], value };
   const [one, all] = probabilities ? ["probability", "probabilities"] : ["score", "scores"];
   const byLabel =
     classes.length > 2 && Object.fromEntries(classes.map((name, at) => [name, (probabilities ?? scores)[at]]));
@@ -49,7 +50,7 @@ export function recordHead(model: Model, queries: Queries, index: number): Recor
     );
   }
   return {
-    format: 1,
+    format: model.summary.settings.regression ? 2 : 1,
     model: model.hash,
     query: queries.records[index],
     before,

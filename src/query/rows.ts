@@ -7,7 +7,8 @@ import type { Model } from "../model/model.js";
 import type { RecordQuery } from "../record/record.js";
 import { cellText, isMissing, quotedList } from "../table/cells.js";
 import { readIds } from "../table/ids.js";
-import { type Classes, isUnlabelled, matchLabel } from "../table/labels.js";
+import { isUnlabelled, matchLabel } from "../table/labels.js";
+import { testMeasurements } from "../table/measurements.js";
 import { columnsOf, delimiterAdvice, findColumn, type StoredCell, storedColumn, type Table } from "../table/table.js";
 
 export interface ReadRows {
@@ -46,7 +47,7 @@ export function recordsOfRows(model: Model, table: Table, hasMatrix: boolean): R
     if (column === undefined) throw lacks(model, table, columns, [roles.text as string]);
     addTexts(records, table, column);
   }
-  addLabels({ records, warnings }, table, orNamed("label"), model.classes);
+  addLabels({ records, warnings }, table, orNamed("label"), model);
   return { records, warnings, hasIds: idColumn !== undefined };
 }
 
@@ -119,14 +120,16 @@ function addLabels(
   { records, warnings }: Omit<ReadRows, "hasIds">,
   table: Table,
   column: string | undefined,
-  classes: Classes,
+  { classes, summary }: Model,
 ): void {
   if (column === undefined) return;
+  const numbers = summary.settings.regression && testMeasurements(table, column);
   storedColumn(table, column).forEach((cell, row) => {
-    const label = matchLabel(cell, classes);
+    const label = numbers ? numbers[row]?.toString() : matchLabel(cell, classes);
     if (label !== undefined) records[row].label = label;
     else if (!isUnlabelled(cell)) {
-      warnings[row].push(`The label ${shown(cell)} is not one of ${shown(classes)}, so the row counts as unlabelled.`);
+      const wanted = numbers ? "a number" : `one of ${shown(classes)}`;
+      warnings[row].push(`The label ${shown(cell)} is not ${wanted}, so the row counts as unlabelled.`);
     }
   });
 }

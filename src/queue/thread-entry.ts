@@ -5,6 +5,7 @@ import { auditPrepared } from "../api/audit.js";
 import { InputError } from "../base/errors.js";
 import { modelFromBytes } from "../io/model-file.js";
 import { frozenAsAsked } from "../judge/choose.js";
+import { withThreshold } from "../query/threshold.js";
 import type { FlipRecord } from "../record/record.js";
 import type { Cancellation, Order, Reply, ThreadSetup } from "./model-threads.js";
 import { decodeQueries, type Outcome, type SharedQuestion } from "./protocol.js";
@@ -26,7 +27,10 @@ async function answerTogether(orders: readonly Order[]): Promise<void> {
     const { queries, sizes } = decodeQueries(orders.map((order) => order.queries));
     let records: FlipRecord[] = [];
     let at = 0;
-    for await (const record of auditPrepared(frozenAsAsked(model, options), queries, { ...options, jobs })) {
+    for await (const record of auditPrepared(withThreshold(frozenAsAsked(model, options), options), queries, {
+      ...options,
+      jobs,
+    })) {
       if (records.push(record) === sizes[at]) {
         reply(orders[at++], { records });
         records = [];

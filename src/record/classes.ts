@@ -2,6 +2,18 @@
 
 import type { FlipRecord, Prediction, Settings } from "./record.js";
 
+/** A regression's decisions, in the place of classes. A value equal to the threshold is below it. */
+export const SIDES = ["below", "above"] as const;
+
+/** The decision that a true label calls for. A regression's true label is a number, on one side of the threshold. */
+export function rightDecision(label: string | undefined, { value }: Prediction, threshold: number): string | undefined {
+  return label === undefined || value === undefined ? label : SIDES[Number(Number(label) > threshold)];
+}
+
+/** The one number that a prediction has: its probability, its score or its value. */
+export const figureIn = ({ probability, score, value }: Omit<Prediction, "label">): number =>
+  probability ?? score ?? value ?? 0;
+
 /** Each label's probability, or else its score. A prediction between two classes has none. */
 export const figuresByLabel = ({ probabilities, scores }: Prediction) => probabilities ?? scores;
 

@@ -1,9 +1,8 @@
-import type { ChangedDecision, FlipRecord, OtherDecisions, Prediction } from "./record.js";
+import { figureIn } from "./classes.js";
+import type { ChangedDecision, FlipRecord, OtherDecisions } from "./record.js";
 
 /** The id of another person's case, in a redacted record. */
 export const WITHHELD = "";
-
-const figureOf = ({ probability, score }: Prediction): number => probability ?? score ?? 0;
 
 /** The changed decisions without the record's own. A case from another file may share a test row's id, but not its figure too. */
 export function besidesItsOwn(
@@ -11,7 +10,7 @@ export function besidesItsOwn(
   { changed }: OtherDecisions,
 ): ChangedDecision[] {
   const isOwn = (other: ChangedDecision) =>
-    [query.id, WITHHELD].includes(other.id) && Math.abs(figureOf(other.before) - figureOf(before)) <= 1e-6;
+    [query.id, WITHHELD].includes(other.id) && Math.abs(figureIn(other.before) - figureIn(before)) <= 1e-6;
   const own = changed.find(isOwn);
   return changed.filter((other) => other !== own);
 }

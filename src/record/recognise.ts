@@ -6,8 +6,8 @@ const CORE_FIELDS: (keyof FlipRecord)[] = ["format", "model", "query", "status",
 /** Tells a record, however untrue, from something else. Only the former can be refuted. */
 export function requireRecord(value: unknown, place: string): void {
   const fields: Record<string, unknown> = typeof value === "object" ? { ...value } : {};
-  if (typeof fields.format === "number" && Number.isInteger(fields.format) && fields.format > 1) {
-    const message = `${place} is a record of format ${fields.format}, and this version reads format 1. Update flipset.`;
+  if (typeof fields.format === "number" && Number.isInteger(fields.format) && fields.format > 2) {
+    const message = `${place} is a record of format ${fields.format}, and this version reads formats 1 and 2. Update flipset.`;
     throw new InputError("newer-format", message);
   }
   // A ranking shares most of a record's fields, but claims no outcome.

@@ -34,6 +34,8 @@ const prediction = {
   probability: optional(probability),
   /** Of the positive class, on the trainer's own scale. */
   score: optional(z.number()),
+  /** A regression's prediction, which it has in place of a probability. Its label is "above" or "below" the threshold. */
+  value: optional(z.number()),
   /** By label, where there are more than two. */
   probabilities: optional(z.record(z.string(), probability)),
   scores: optional(z.record(z.string(), z.number())),
@@ -57,7 +59,7 @@ const query = {
   values: optional(cells),
   /** Every column's value, or with `indices` only the non-zero ones. */
   features: optional<Features>(z.object(features)),
-  /** The true label, where the test file has one. */
+  /** The true label, where the test file has one. A regression's is a number, as text. */
   label: optional(z.string()),
 };
 /** Everything needed to rebuild the query: its `text` or `values`, or its ready-made `features`. */
@@ -69,8 +71,9 @@ export type IdList = z.output<typeof idList>;
 
 const settings = {
   positive: z.string(),
+  /** For a regression, the value to pass: `to`, or else the model's pass mark. */
   threshold: z.number(),
-  margin: z.number().min(0).lt(1),
+  margin: z.number().min(0),
   /** The label that must win. Without it, any other will do. */
   target: optional(z.string()),
   prefer: optional(written<"doubtful">(z.string())),
@@ -119,10 +122,12 @@ const evidence = {
   row: count,
   id: z.string(),
   label: z.string(),
-  /** How far the query's probability moves when this row alone is changed; null if no model can be trained so. */
+  /** How far the query's probability or value moves when this row alone is changed; null if no model can be trained so. */
   effect: written<number | null>(unchecked),
   /** The probability of the row's own label under a model trained without it; null likewise. */
   leaveOneOut: written<number | null>(unchecked),
+  /** For a regression, which has null there: what a model trained without the row predicts for it. */
+  predicted: optional(written<number>(unchecked)),
   /** The row's content, and the words or columns it shares with the query. All left out when redacted. */
   text: optional(z.string()),
   values: optional(cells),
@@ -177,7 +182,8 @@ const estimator = {
 export interface Estimator extends Fields<typeof estimator> {}
 
 const record = {
-  format: z.literal(1),
+  /** A regression's records are format 2, so that no reader of format 1 takes them for a classifier's. */
+  format: z.literal([1, 2]),
   model: z.string(),
   query: written<RecordQuery>(z.object(query)),
   method: written<Method | "whatif">(z.string()),
@@ -242,7 +248,7 @@ export interface ChangedDecision {
   /** Empty when redacted. */
   id: string;
   text?: string;
-  /** The true label, where the test rows have one. */
+  /** The true label, where the test rows have one. For a regression, the side of the threshold that it is on. */
   label?: string;
   before: Prediction;
   after: Prediction;

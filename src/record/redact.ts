@@ -10,7 +10,14 @@ export function redacted({ common, ...record }: ReportedRecord): ReportedRecord 
     ...record,
     redacted: true,
     ...(evidence && {
-      evidence: evidence.map(({ row, id, label, effect, leaveOneOut }) => ({ row, id, label, effect, leaveOneOut })),
+      evidence: evidence.map(({ row, id, label, effect, leaveOneOut, predicted }) => ({
+        row,
+        id,
+        label,
+        effect,
+        leaveOneOut,
+        ...(predicted !== undefined && { predicted }),
+      })),
     }),
     ...(groups && { groups: { ...groups, values: [] } }),
     ...(changes && { changes: changes.map((change) => ({ ...change, reason: null })) }),

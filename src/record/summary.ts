@@ -1,4 +1,4 @@
-import { figuresByLabel, isAtTarget, standingOf } from "./classes.js";
+import { figuresByLabel, isAtTarget, rightDecision, standingOf } from "./classes.js";
 import { isTossUp, isUnsettled } from "./controls.js";
 import type { FlipRecord, Prediction } from "./record.js";
 
@@ -7,7 +7,7 @@ export interface FragilePrediction {
   id: string;
   text?: string;
   label: string;
-  /** The probability of the predicted label; null where a trainer gives only scores. */
+  /** The probability of the predicted label; null for a regression, or where a trainer gives only scores. */
   confidence: number | null;
   k: number;
 }
@@ -108,7 +108,8 @@ export class AuditTally {
     increment(this.#statuses, record.status);
     if (record.query.label !== undefined) {
       this.#labelled++;
-      if (record.query.label === record.before.label) this.#correct++;
+      if (rightDecision(record.query.label, record.before, record.settings.threshold) === record.before.label)
+        this.#correct++;
     }
     if (record.settings.target !== undefined) this.#atTarget = (this.#atTarget ?? 0) + Number(isAtTarget(record));
     if (record.controls?.unchangedFlips !== undefined) this.#tossUps = (this.#tossUps ?? 0) + Number(isTossUp(record));

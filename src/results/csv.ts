@@ -53,6 +53,8 @@ const COLUMNS: Readonly<Record<string, (record: FlipRecord) => Cell>> = {
   resampled_models: ({ resampled }) => resampled?.models,
   resampled_differ: ({ resampled }) => resampled?.differ,
   controls_unchanged_flips: ({ controls }) => controls?.unchangedFlips,
+  before_value: ({ before }) => before.value,
+  after_value: ({ after }) => after?.value,
 };
 
 /**

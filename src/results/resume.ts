@@ -116,7 +116,9 @@ export function keptRecords(path: string, plan: AuditPlan, onRecord: (record: Fl
   for (const line of fileLines(path)) {
     const record = isWhole(line) ? parseRecord(line) : undefined;
     if (!record) {
-      const torn = !isWhole(line) && '{"format":1,'.startsWith(line.subarray(0, 12).toString());
+      const torn =
+        !isWhole(line) &&
+        ['{"format":1,', '{"format":2,'].some((start) => start.startsWith(line.subarray(0, 12).toString()));
       if (!torn && kept.count === 0) throw refusal(path, "it does not hold an audit's records");
       if (!torn) kept.warnings.push(`${path}, line ${kept.count + 1} is damaged, so the audit goes on from there.`);
       break;

@@ -43,3 +43,12 @@ export function readMeasurements(table: Table, column: string, weights: Float64A
     `${subject} has ${kept.length > 0 ? `only the value ${kept[0]}` : "no value"}${where}, so there is nothing to predict.`,
   );
 }
+
+/** A test file's labels, undefined where there is none. They are only compared with, so a stray word is no error. */
+export function testMeasurements(table: Table, column: string): (number | undefined)[] {
+  const cells = storedColumn(table, column);
+  const isNumber = (cell: unknown): boolean => Number.isFinite(parseNumber(cell));
+  const numbers = cells.map((cell) => ({ [column]: isNumber(cell) ? cell : null }));
+  const format = detectNumberFormat(Object.assign(numbers, { source: table.source }), column);
+  return cells.map((cell) => (isNumber(cell) ? parseNumber(cell, format) : undefined));
+}

@@ -4,9 +4,6 @@ import { squared } from "../loss/squared.js";
 import type { Outcome } from "./outcome.js";
 import type { LabelUnits, LearningTask } from "./task.js";
 
-/** A regression's decisions, in the place of classes. */
-export const SIDES = ["below", "above"] as const;
-
 /** Near the labels' mean and standard deviation, but round in binary, so that converting loses next to nothing. */
 export function unitsOf(labels: Iterable<number>, weights: ArrayLike<number>): LabelUnits {
   const kept = Float64Array.from(labels).filter((_, row) => weights[row] > 0);

@@ -5,7 +5,7 @@ import { isAtTarget } from "../record/classes.js";
 import { isLuckyOrBrittle, isTossUp, isUnsettled } from "../record/controls.js";
 import type { FlipRecord } from "../record/record.js";
 import { confidenceOf, isBorderline } from "../record/summary.js";
-import { percent } from "./figures.js";
+import { amount, percent } from "./figures.js";
 import { failedReruns } from "./firmness.js";
 import { quotedLabel } from "./labels.js";
 import type { Facts } from "./sentence.js";
@@ -52,9 +52,12 @@ export function tellAppeal(record: FlipRecord, facts: Facts, findings: SetFindin
 
 function whatWasDecided(record: FlipRecord, facts: Facts): Texts {
   const { before, deployed, controls, settings } = record;
+  const { threshold } = settings;
   const rival = facts.classes.length === 2 && facts.classes.find((label) => label !== before.label);
   return [
     `A computer model decided “${facts.labelColumn}” for your case.`,
+    before.value !== undefined &&
+      `It predicted ${amount(before.value, threshold)}, which is compared with ${threshold}.`,
     `Its answer was ${quotedLabel(facts, before.label)}${rival ? `, and not ${quotedLabel(facts, rival)}` : ""}.`,
     deployed?.agrees === false &&
       `The model that is really in use answered ${quotedLabel(facts, deployed.label)}, so this report is about a copy that differs from it.`,
@@ -77,7 +80,8 @@ function whatWouldChangeIt(record: FlipRecord, facts: Facts): Texts {
   }
   if (rows.length === 0) return ["No past case was changed, so the answer is the same."];
   const changed = `The model was trained again with ${integer(rows.length)} of those past cases ${CHANGES[action]}.`;
-  const answer = quotedLabel(facts, after.label);
+  const value = after.value === undefined ? "" : `, at ${amount(after.value, settings.threshold)}`;
+  const answer = quotedLabel(facts, after.label) + value;
   if (after.label === before.label) return [changed, `Its answer was still ${answer}.`];
   if (status !== "flipped" && status !== "unstable")
     return [changed, `Its answer was then ${answer}, but that does not meet the test that was set for a change.`];

@@ -29,8 +29,21 @@ export function score(value: number): string {
   return String(Number(Math.abs(value) < 1 ? value.toPrecision(3) : value.toFixed(2))).replace(/^-/, "−");
 }
 
-/** A prediction's probability of the positive class, or else its score. */
+/** A regression's value, to four digits or its whole part, and to more where fewer would not show its side of the threshold. */
+export function amount(value: number, threshold = Number.NaN): string {
+  const isClear = (rounded: number) => Object.is(Math.sign(rounded - threshold), Math.sign(value - threshold));
+  for (let digits = Math.max(4, Math.floor(Math.log10(Math.abs(value))) + 1); digits < 17; digits++)
+    if (isClear(Number(value.toPrecision(digits)))) return String(Number(value.toPrecision(digits)));
+  return String(value);
+}
+
+/** A change in a regression's value. */
+export const signedAmount = (change: number): string =>
+  `${change < 0 ? "−" : "+"}${Math.abs(change) < 1000 ? Number(Math.abs(change).toPrecision(3)) : amount(Math.abs(change))}`;
+
+/** A prediction's probability of the positive class, or else its value or score. */
 function figureText(prediction: Prediction, threshold: number): string {
+  if (prediction.value !== undefined) return amount(prediction.value, threshold);
   if (prediction.probability === undefined) return score(prediction.score ?? 0);
   return percent(prediction.probability, threshold);
 }

@@ -68,6 +68,7 @@ export function headlineOf(record: FlipRecord, facts: Facts): string {
 function movementOf({ before, settings }: FlipRecord, after: Prediction, facts: Facts): string {
   const label = figuresByLabel(after) ? after.label : settings.positive;
   const [from, to] = [before, after].map((prediction) => figureFor(prediction, label, settings.threshold));
+  if (before.value !== undefined) return `the predicted ${facts.labelColumn} goes from ${from} to ${to}`;
   const figure = before.probability === undefined ? "score for" : "probability of";
   return `the ${figure} ${quotedLabel(facts, label)} goes from ${from} to ${to}`;
 }

@@ -1,7 +1,7 @@
 import { shorten } from "./figures.js";
 import type { Facts } from "./sentence.js";
 
-type Labels = Pick<Facts, "classes" | "labelColumn" | "names">;
+type Labels = Pick<Facts, "classes" | "labelColumn" | "names" | "threshold">;
 
 const BARE = /^([+-]?[\d.]+|true|false|yes|no|[ynft])$/i;
 
@@ -11,8 +11,10 @@ const givenName = ({ names }: Pick<Facts, "names">, label: string): string | und
 /** A label for a table, whose heading says what it is. */
 export const labelName = (facts: Pick<Facts, "names">, label: string): string => givenName(facts, label) ?? label;
 
-/** A label that stands alone. One such as 1 or "yes" means nothing without a name or its column. */
+/** A label that stands alone. One such as 1, "yes" or "above" means nothing without a name, its column or its threshold. */
 export function fullLabelName(facts: Labels, label: string): string {
+  if (facts.threshold !== undefined && facts.classes.includes(label))
+    return givenName(facts, label) ?? `${label} ${facts.threshold}`;
   const isBare = facts.classes.every((each) => BARE.test(each));
   return givenName(facts, label) ?? (isBare ? `${facts.labelColumn} = ${label}` : label);
 }

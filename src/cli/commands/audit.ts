@@ -9,6 +9,7 @@ import { type Queries, sliceQueries } from "../../model/queries.js";
 import { rowContent } from "../../query/evidence.js";
 import type { SearchOptions } from "../../query/options.js";
 import { planSearch } from "../../query/plan.js";
+import { withThreshold } from "../../query/threshold.js";
 import type { FlipRecord } from "../../record/record.js";
 import { shownRow } from "../../record/redact.js";
 import { AuditTally } from "../../record/summary.js";
@@ -132,7 +133,7 @@ async function run(modelPath: string, testPath: string, flags: AuditFlags, progr
   const opened = await openModel(modelPath, flags);
   if (flags.queue !== undefined && opened.summary.trainer)
     throw badOption("Workers retrain only flipset's own model, so --queue cannot go with a trainer. Leave it out.");
-  const model = underJudge(opened, flags, program);
+  const model = withThreshold(underJudge(opened, flags, program), flags);
   planSearch(model, options);
   const facts = namedFacts(model, flags);
   const queries = await readTestFile(model, testPath, flags);

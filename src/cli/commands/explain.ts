@@ -5,6 +5,7 @@ import { judgeOf } from "../../judge/choose.js";
 import type { Model } from "../../model/model.js";
 import { rowContent } from "../../query/evidence.js";
 import { planSearch } from "../../query/plan.js";
+import { withThreshold } from "../../query/threshold.js";
 import type { FlipRecord } from "../../record/record.js";
 import { shownRow } from "../../record/redact.js";
 import type { Facts } from "../../telling/sentence.js";
@@ -104,7 +105,7 @@ async function run(
   const { report, alternatives } = flags;
   await checkOutputs({ "--report": report }, [modelPath, flags.from, ...inputFilesOf(flags)]);
   const options = { ...(await searchOptionsOf(flags)), alternatives, evidence: flags.evidence };
-  const model = underJudge(await openModel(modelPath, flags), flags, program);
+  const model = withThreshold(underJudge(await openModel(modelPath, flags), flags, program), flags);
   planSearch(model, options);
   const facts = namedFacts(model, flags);
   const queries = await readQuery(model, text, flags);

@@ -8,6 +8,7 @@ import { rowContent, rowEvidence } from "../../query/evidence.js";
 import { checkTestMatrix } from "../../query/options.js";
 import { settingsOf } from "../../query/plan.js";
 import { actionsOf } from "../../query/records.js";
+import { withThreshold } from "../../query/threshold.js";
 import { shownRow } from "../../record/redact.js";
 import { checkOutputs, openModel, predicted, readQuery, readTestFile, writeReport } from "../files.js";
 import {
@@ -23,6 +24,7 @@ import {
   parseNumber,
   type QueryFlags,
   readIdList,
+  toFlag,
 } from "../flags.js";
 import { addJudgeFlags, frozenNote, type JudgeFlags, underJudge, withProgram } from "../judge.js";
 import { namedFacts } from "../names.js";
@@ -37,6 +39,7 @@ interface WhatIfFlags extends ModelFlags, QueryFlags, JudgeFlags, OutputFlags {
   relabel?: string[];
   reason?: string[];
   target?: string;
+  to?: number;
   margin?: number;
   controls?: number;
   jobs?: number;
@@ -57,6 +60,7 @@ export function register(program: Command): void {
     .option("--relabel <ids>", "rows to give the other label: id,id,… or @FILE; of many classes, ID=LABEL", collect)
     .option("--reason <id=text>", "why a row is changed; repeat it for more rows", collect)
     .option("--target <label>", "count a flip only if this label then wins")
+    .addOption(toFlag())
     .option("--margin <p>", "count a flip only this far past the threshold, or the runner-up", parseNumber)
     .option("--controls <n>", "under a noisy trainer: the reruns that a flip must hold in (default: 10)", parseCount)
     .option("--jobs <n>", "with a trainer: the copies of it to run (default: 1)", parseCount)
@@ -89,7 +93,7 @@ async function run(
   const inputs = [modelPath, flags.from, flags.matrix, test, testMatrix, ...idFilesOf(flags.remove, flags.relabel)];
   await checkOutputs({ "--report": report }, inputs);
 
-  const model = underJudge(await openModel(modelPath, flags), flags, program);
+  const model = withThreshold(underJudge(await openModel(modelPath, flags), flags, program), flags);
   settingsOf(model, { target, margin });
   const facts = namedFacts(model, flags);
   const ids = changesOf(model, { remove, relabel }).map(({ row }) => model.ids[row]);
