@@ -161,7 +161,9 @@ function casesOf(
     const [first, last, label] = [outcomeOf(model, queries, at), outcomes[at], wanted[at]];
     const [before, after] = [first, last].map((outcome) => predictionOf(model, outcome, positiveOf(model, first)));
     const [was, is] = [first, last].map((each) => typeof label === "number" && marginToLabel(spec, label, each) < 0);
-    const status = typeof label === "string" ? label : !is ? "wrong" : was ? "already-right" : "corrected";
+    // Under a margin, a case can have the right label and not yet count as right. Losing that label still breaks it.
+    const failure = was || (first.label === label && last.label !== label) ? "broken" : "wrong";
+    const status = typeof label === "string" ? label : !is ? failure : was ? "already-right" : "corrected";
     const warnings = queries.warnings[at];
     return { query, status, before, after, ...(warnings.length > 0 && { warnings: [...warnings] }) };
   });

@@ -273,7 +273,7 @@ export interface WhatIfRecord extends FlipRecord {
 const repairCase = {
   query: record.query,
   /** The last two were left out of the goal. */
-  status: z.enum(["corrected", "already-right", "wrong", "contradictory", "unlabelled"]),
+  status: z.enum(["corrected", "already-right", "wrong", "broken", "contradictory", "unlabelled"]),
   before: record.before,
   after: record.before,
   warnings: record.warnings,

@@ -15,7 +15,7 @@ export function repairStatus({
   settings,
 }: Pick<RepairRecord, "cases" | "controls" | "settings">): RepairRecord["status"] {
   const has = (...statuses: RepairCase["status"][]) => cases.some(({ status }) => statuses.includes(status));
-  const isWhole = !has("wrong", "contradictory", "unlabelled");
+  const isWhole = !has("wrong", "broken", "contradictory", "unlabelled");
   if (has("corrected") && controls?.unchangedFlips !== undefined && !holdsIn(controls, settings.controls))
     return "unstable";
   if (has("corrected")) return isWhole ? "flipped" : "partial";

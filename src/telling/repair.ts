@@ -8,6 +8,7 @@ import { about, type Facts, type Sentence } from "./sentence.js";
 
 /** In the order to show them: what needs the reader's attention comes first. */
 export const CASE_REMARKS: Record<RepairCase["status"], string> = {
+  broken: "broken",
   wrong: "still wrong",
   contradictory: "contradictory",
   unlabelled: "no known label",
@@ -23,14 +24,15 @@ const idsOf = ({ cases }: RepairRecord, status: string): string[] =>
 export function repairHeadline(record: RepairRecord): string {
   const { status, cases } = record;
   if (status === "unchanged") return "Every case is right already, so no row needs to change";
-  const [corrected, kept] = ["corrected", "already-right"].map((each) => idsOf(record, each).length);
+  const [corrected, kept, broken] = ["corrected", "already-right", "broken"].map((each) => idsOf(record, each).length);
   if (corrected === 0) return `No case was corrected${kept > 0 ? `, and ${integer(kept)} had no need` : ""}`;
   const which =
     corrected < cases.length
       ? `${integer(corrected)} of ${integer(cases.length)} cases`
       : (["the case", "both cases"][corrected - 1] ?? `all ${integer(corrected)} cases`);
   const done = `${changeOf(record)} corrects ${which}${kept > 0 ? ` and keeps ${integer(kept)} right` : ""}`;
-  return status === "unstable" ? `${done} ${unstableClause(record)}` : done;
+  const harm = broken > 0 ? `, and breaks ${integer(broken)} that ${broken > 1 ? "were" : "was"} right` : "";
+  return (status === "unstable" ? `${done} ${unstableClause(record)}` : done) + harm;
 }
 
 export function repairFinding({ status, k, settings, reason }: RepairRecord): Sentence[] {

@@ -45,8 +45,11 @@ function bearsOutStatus(model: Model, { settings, cases }: RepairRecord, each: R
   const lacks = (prediction: Prediction) =>
     prediction.label !== query.label || leadOf(model, margin, prediction) < TOLERANCE;
   if (isRight(each)) return has(after) && (status === "corrected" ? lacks(before) : has(before));
+  // Not the other way round: records of earlier releases call a broken case "wrong".
+  if (status === "broken" && before.label !== query.label) return false;
   // A case must also pass the threshold that a second fit tunes, which the record does not give.
-  if (status === "wrong") return lacks(after) || Boolean(rebuildFeatures && model.manifest.summary.tunedThreshold);
+  if (status === "wrong" || status === "broken")
+    return lacks(after) || Boolean(rebuildFeatures && model.manifest.summary.tunedThreshold);
   return cases.some(
     (twin) =>
       twin.status === status && twin.query.label !== query.label && canonical(twin.before) === canonical(before),

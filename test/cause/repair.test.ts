@@ -3,6 +3,7 @@ import { fit, type Model, type RepairRecord, repair, type Trainer, verify } from
 import { outcomeOf } from "../../src/judge/judge.js";
 import { prepareQueries } from "../../src/query/queries.js";
 import { systematicFault } from "../../src/record/repair.js";
+import { tell } from "../../src/telling/tell.js";
 import { bayes } from "../verify/bayes.js";
 import { mislabelled, notes, triggered } from "./planted.js";
 
@@ -43,6 +44,25 @@ describe.each([2, 3])("among %i classes", async (classes) => {
     expect(Math.min(...record.rows)).toBeGreaterThanOrEqual(100);
     expect(await verify(model, record, { protect })).toMatchObject({ confirmed: 1 });
   });
+});
+
+test("a case that was right and ends wrong is called broken, in the summary too", async () => {
+  const training = Array.from({ length: 30 }, (_, at) => ({ size: at % 5, label: at < 12 ? "no" : "yes" }));
+  const model = await fit(training);
+  // The model is linear, so the case in the middle must go the way of the other two.
+  const cases = ["no", "yes", "no"].map((label, at) => ({ id: `c${at}`, size: 2 + at / 1000, label }));
+  const record = await repair(model, cases, { action: "remove", prefer: "fewest" });
+  expect(record.status).toBe("partial");
+  expect(record.cases.map(({ status }) => status)).toEqual(["corrected", "broken", "corrected"]);
+  const told = tell(record, { classes: model.classes, labelColumn: "label", trainingRows: 30 });
+  expect(told.headline).toMatch(/corrects 2 of 3 cases, and breaks 1 that was right/);
+  expect(told.sentences).toContainEqual({ topic: "cases", text: "Broken: c1.", caution: true });
+  const asEarlierRelease = { ...record, cases: record.cases.with(1, { ...record.cases[1], status: "wrong" }) };
+  expect(await verify(model, [record, asEarlierRelease])).toMatchObject({ confirmed: 2 });
+  const unrepaired = await repair(model, cases, { action: "remove", maxK: 1 });
+  expect(unrepaired.cases[0].status).toBe("wrong");
+  Object.assign(unrepaired.cases[0], { status: "broken" });
+  expect((await verify(model, unrepaired)).records[0].differences).toMatchObject([{ field: "cases[0].status" }]);
 });
 
 describe("a planted word", async () => {
