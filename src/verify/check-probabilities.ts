@@ -7,6 +7,8 @@ import { PlainMatrix } from "./plain-matrix.js";
 import { type Answer, answerFrom, type Suffices } from "./solver.js";
 
 export const TOLERANCE = 1e-6;
+/** For a regression's values, as a share of its labels' scale. */
+export const VALUE_TOLERANCE = 1e-5;
 
 /** A solver that cannot prove a flip reports none, and another may place the same logit this far past the line. */
 const TOO_CLOSE_TO_CALL = 1e-7;
@@ -18,22 +20,23 @@ function logOdds(probability: number): number {
   return Math.log(clamped / (1 - clamped));
 }
 
+/** The logit at which a model of two classes gives this probability, or a regression this value. */
+const logitAt = ({ problem: { units } }: Model, figure: number): number =>
+  units ? (figure - units.centre) / units.scale : logOdds(figure);
+
 const bestOf = (values: readonly number[], apart = -1): number =>
   values.reduce((best, value, at) => (at !== apart && (best < 0 || value > values[best]) ? at : best), -1);
 
 /** How far the answer is past all that the record's flip needs, in logits, and the most that this can be wrong by. */
-function distancePast(
-  { classes, threshold }: Model,
-  { before, settings }: FlipRecord,
-  answer: Answer,
-): [number, number] {
+function distancePast(model: Model, { before, settings }: FlipRecord, answer: Answer): [number, number] {
+  const { classes, threshold } = model;
   const { logits, probabilities, error } = answer;
   const first = classes.indexOf(before.label);
   const { target } = settings;
   if (target === before.label) return [Number.NEGATIVE_INFINITY, 0];
   if (classes.length === 2) {
     const toward = first === 1 ? -1 : 1;
-    return [toward * (logits[1] - logOdds(threshold + toward * settings.margin)), error];
+    return [toward * (logits[1] - logitAt(model, threshold + toward * settings.margin)), error];
   }
   const winner = target === undefined ? bestOf(logits, first) : classes.indexOf(target);
   const next = bestOf(logits, winner);
@@ -46,10 +49,12 @@ export const sideAfter = (model: Model, record: FlipRecord, answer: Answer): Sid
 
 /** The probability is that of `positive`, which for more than two classes is the one first predicted. */
 export function predictionFrom(
-  { classes, threshold }: Model,
-  probabilities: readonly number[],
+  { classes, threshold, problem: { units } }: Model,
+  { probabilities, logits = [] }: Pick<Answer, "probabilities"> & Partial<Answer>,
   positive = classes[1],
-): Prediction & { probability: number } {
+): Prediction {
+  const value = units && units.centre + units.scale * logits[1];
+  if (value !== undefined) return { label: classes[value > threshold ? 1 : 0], value };
   if (classes.length === 2)
     return { label: classes[probabilities[1] > threshold ? 1 : 0], probability: probabilities[1] };
   return {
@@ -66,7 +71,7 @@ export function checkFigureFields(
   given: readonly string[],
   findings: Findings,
 ): void {
-  for (const name of ["probability", "score", "probabilities", "scores"] as const) {
+  for (const name of ["probability", "score", "value", "probabilities", "scores"] as const) {
     const wanted = given.includes(name);
     const message = wanted ? "the record leaves it out" : "this model gives none";
     findings.require(wanted === (claimed[name] !== undefined), `${field}.${name}`, message);
@@ -74,8 +79,9 @@ export function checkFigureFields(
 }
 
 /** The labels that the exact optimum may give. */
-function possibleLabels({ classes, threshold }: Model, { logits, error }: Answer): string[] {
-  const scores = classes.length === 2 ? [logOdds(threshold), logits[1]] : logits;
+function possibleLabels(model: Model, { logits, error }: Answer): string[] {
+  const { classes, threshold } = model;
+  const scores = classes.length === 2 ? [logitAt(model, threshold), logits[1]] : logits;
   // The record's own solver rounds too, so on a tie either label is right.
   return classes.filter((_, at) => sideOf(Math.max(...scores) - scores[at], 2 * error) !== "flipped");
 }
@@ -90,17 +96,28 @@ export function checkPrediction(
   const { classes } = model;
   const claimed = record[field] as Prediction;
   const source = field === "deployed" ? "the deployed model gives" : "retraining gives";
-  checkFigureFields(field, claimed, classes.length > 2 ? ["probability", "probabilities"] : ["probability"], findings);
+  const { units } = model.problem;
+  const fields = units ? ["value"] : classes.length > 2 ? ["probability", "probabilities"] : ["probability"];
+  checkFigureFields(field, claimed, fields, findings);
+  // Float64 leaves the record's solver as much room as this one, and a probability moves a quarter as far as a logit.
+  const [tolerance, room] = units
+    ? [VALUE_TOLERANCE * units.scale + Number.EPSILON * Math.abs(units.centre), 2 * answer.error * units.scale]
+    : [TOLERANCE, answer.error / 2];
   const compare = (name: string, stated: number | undefined, actual: number, which = ""): void => {
     const gap = Math.abs((stated ?? Number.NaN) - actual);
-    if (gap <= TOLERANCE) return;
+    if (gap <= tolerance) return;
     const message = `the record has ${stated ?? "nothing"}${which}, but ${source} ${actual}`;
-    // Float64 leaves the record's solver as much room as this one, and a probability moves a quarter as far as a logit.
-    if (gap <= TOLERANCE + answer.error / 2 || (stated !== undefined && answer.error === Number.POSITIVE_INFINITY))
+    if (gap <= tolerance + room || (stated !== undefined && answer.error === Number.POSITIVE_INFINITY))
       findings.doubt(`Float64 cannot fix ${field}.${name} on these rows: ${message}. ${ILL_CONDITIONED}`);
     else findings.require(false, `${field}.${name}`, message);
   };
-  if (claimed.probability === undefined) return;
+  if (units && claimed.value !== undefined) {
+    const { value = Number.NaN, label } = predictionFrom(model, answer);
+    compare("value", claimed.value, value);
+    const own = classes[claimed.value > model.threshold ? 1 : 0];
+    findings.equal(`${field}.label`, claimed.label, possibleLabels(model, answer).length > 1 ? own : label, source);
+  }
+  if (units || claimed.probability === undefined) return;
   const positive = classes.length > 2 ? classes.indexOf(record.before.label) : 1;
   if (positive >= 0) compare("probability", claimed.probability, answer.probabilities[positive]);
   const byLabel = new Map(Object.entries(claimed.probabilities ?? {}));
@@ -112,22 +129,17 @@ export function checkPrediction(
 
   const possible = possibleLabels(model, answer);
   const stated = classes.map((label, at) => byLabel.get(label) ?? (at ? (claimed.probability ?? 0) : 0));
-  const own = predictionFrom(model, stated).label;
+  const own = predictionFrom(model, { probabilities: stated }).label;
   const isTied = possible.length > 1 && possible.includes(own);
   if (isTied && classes.length > 2 && byLabel.get(claimed.label) === byLabel.get(own)) return;
-  findings.equal(
-    `${field}.label`,
-    claimed.label,
-    isTied ? own : predictionFrom(model, answer.probabilities).label,
-    source,
-  );
+  findings.equal(`${field}.label`, claimed.label, isTied ? own : predictionFrom(model, answer).label, source);
 }
 
 export function checkOutcome(model: Model, record: FlipRecord, after: Answer, findings: Findings): void {
   const { status, settings } = record;
   const [past, error] = distancePast(model, record, after);
-  const { label, probability } = predictionFrom(model, after.probabilities, record.before.label);
-  const gives = `retraining gives ${model.classes.length > 2 ? quote(label) : probability}`;
+  const { label, probability, value } = predictionFrom(model, after, record.before.label);
+  const gives = `retraining gives ${model.classes.length > 2 ? quote(label) : (value ?? probability)}`;
   const cannotTell = `Float64 cannot tell whether the set flips the prediction: ${gives}, but its error may reach the line. ${ILL_CONDITIONED}`;
   if (status === "flipped") {
     const side = sideOf(past, error);

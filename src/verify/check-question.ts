@@ -36,7 +36,13 @@ export class ConstraintChecker {
       classes.length > 2 ? [record.before.label, "it first predicts"] : [classes[1], "the model has"];
     findings.equal("settings.positive", record.settings.positive, positive, source);
     findings.equal("settings.threshold", record.settings.threshold, threshold, "the model has");
-    const { target } = record.settings;
+    const { target, margin } = record.settings;
+    const { regression, threshold: passMark } = this.#model.summary.settings;
+    findings.require(margin < 1 || Boolean(regression), "settings.margin", `${margin} is not a probability under 1`);
+    if (!Number.isNaN(passMark) && threshold !== passMark)
+      findings.skip(
+        `The record is about passing ${threshold}, and says nothing of the model's pass mark, ${passMark}.`,
+      );
     findings.require(
       target === undefined || classes.includes(target),
       "settings.target",

@@ -1,3 +1,4 @@
+import { labelOfRow } from "../model/labels.js";
 import type { Model } from "../model/model.js";
 import { newLabelsOf } from "../query/records.js";
 import type { FlipRecord } from "../record/record.js";
@@ -54,6 +55,7 @@ export function checkConsistency(record: FlipRecord, findings: Findings): void {
 /** Checks the rows, their ids and the changes, and returns what they ask for if that can be retrained. */
 export function checkRows(model: Model, record: FlipRecord, findings: Findings): Edit | undefined {
   const { rows, ids } = record;
+  findings.equal("format", record.format, model.problem.units ? 2 : 1, "this model's records have");
   const outside = rows.find((row) => row >= model.ids.length);
   const range = `there is no row ${outside}: the model has rows 0 to ${model.ids.length - 1}`;
   if (!findings.require(outside === undefined, "rows", range)) return undefined;
@@ -83,6 +85,9 @@ function checkStatistics({ doubts, rows, resampled, settings }: FlipRecord, find
 
 function checkChanges(model: Model, record: FlipRecord, findings: Findings): Edit | undefined {
   const { rows, action, changes } = record;
+  const onlyRemoves = action === "remove" && (changes ?? []).every((change) => change.action === "remove");
+  if (!findings.require(onlyRemoves || !model.problem.units, "action", "a regression's rows can only be removed"))
+    return undefined;
   if (!changes) {
     const needed = rows.length > 0 && (action !== "remove" || record.method === "whatif");
     if (!findings.require(!needed, "changes", "a relabelling or a what-if must list its changes")) return undefined;
@@ -130,7 +135,7 @@ function checkEvidence(model: Model, { evidence, rows }: FlipRecord, findings: F
     return (
       findings.require(inSet.has(row), `evidence[${at}].row`, `row ${row} is not in the set`) &&
       matches("id", id, model.ids[row]) &&
-      matches("label", label, model.classes[model.problem.labels[row]]) &&
+      matches("label", label, labelOfRow(model, row)) &&
       (text === undefined || matches("text", text, texts && String(texts[row] ?? ""))) &&
       Object.entries(values ?? {}).every(([name, cell]) => matches("values", cell, model.columns.get(name)?.[row]))
     );

@@ -12,6 +12,7 @@ import {
   settles,
   sideAfter,
   TOLERANCE,
+  VALUE_TOLERANCE,
 } from "./check-probabilities.js";
 import type { Findings } from "./findings.js";
 import { classLogits, softmax } from "./objective.js";
@@ -26,12 +27,12 @@ interface Answers {
 
 interface Survival {
   survives: boolean;
-  after: Prediction & { probability: number };
+  after: Prediction;
 }
 
 const NOT_REBUILT =
   "Ready-made features cannot be rebuilt. If they were fitted to the training rows, as TF-IDF and scaling are, refit that pipeline to see whether a flip survives.";
-const ONE_CLASS = "they leave one class without rows, so no model can be trained";
+const ONE_CLASS = "they leave one class, or a regression, without rows, so no model can be trained";
 
 /** Checks a record's answers by retraining with the checking solver, on frozen features or rebuilt ones. */
 export class SolverChecker {
@@ -50,7 +51,7 @@ export class SolverChecker {
     if (typeof start === "string")
       throw new InputError("damaged-model", "The model has a class with no rows. Fit it again.");
     checkBefore(start, findings);
-    const before = predictionFrom(model, start.probabilities, record.before.label);
+    const before = predictionFrom(model, start, record.before.label);
     if (!edit || !record.after) return { before };
 
     const checkAfter = (answer: Answer, into: Findings): void => {
@@ -68,7 +69,7 @@ export class SolverChecker {
       return { before };
     }
     checkAfter(end, findings);
-    return { before, after: predictionFrom(model, end.probabilities, record.before.label), edit };
+    return { before, after: predictionFrom(model, end, record.before.label), edit };
   }
 
   async survival(record: FlipRecord, edit: Edit, query: Matrix, findings: Findings): Promise<Survival | undefined> {
@@ -79,7 +80,7 @@ export class SolverChecker {
       return undefined;
     }
     if (this.#model.recipe.kind === "matrix") findings.skip(NOT_REBUILT);
-    const after = predictionFrom(this.#model, answer.probabilities, record.before.label);
+    const after = predictionFrom(this.#model, answer, record.before.label);
     return { survives: sideOf(answer) === "flipped", after };
   }
 
@@ -89,6 +90,8 @@ export class SolverChecker {
     if (!retrained) return true;
     const matrix = new PlainMatrix(this.#model.problem.features);
     const stored = matrix.times(this.#model.coefficients);
+    if (this.#model.problem.units)
+      return stored.every((logit, row) => Math.abs(logit - retrained[row]) <= VALUE_TOLERANCE);
     const runs = Array.from({ length: stored.length / matrix.rows }, (_, run) => run * matrix.rows);
     return this.#model.ids.every((_, row) => {
       const [ours, theirs] = [retrained, stored].map((logits) =>

@@ -1,5 +1,6 @@
 import { InputError } from "../base/errors.js";
 import { casesWith, findTrait, rowsWithTrait } from "../cause/traits.js";
+import { rowClasses } from "../model/labels.js";
 import type { Model } from "../model/model.js";
 import type { FlipRecord, RecordQuery } from "../record/record.js";
 import type { Findings } from "./findings.js";
@@ -11,9 +12,9 @@ export function checkTraits(
   cases: readonly RecordQuery[],
   findings: Findings,
 ): void {
-  const members = new Set(rows);
+  const [members, classOf] = [new Set(rows), rowClasses(model)];
   const labelled = (label: string, some: Iterable<number>) =>
-    [...some].filter((row) => model.classes[model.problem.labels[row]] === label);
+    [...some].filter((row) => model.classes[classOf[row]] === label);
   for (const label of stated ? new Set([...Object.keys(stated), ...model.classes]) : []) {
     const count = stated && Object.hasOwn(stated, label) ? stated[label] : 0;
     findings.equal(`rowsByLabel.${label}`, count, labelled(label, rows).length, "counting again gives");

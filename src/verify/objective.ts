@@ -1,5 +1,6 @@
 // Σ weights[i] · (logsumexp(zᵢ) − zᵢ at its label) + ½ Σ penalties[j] · θⱼ². With two classes the first logit is
-// fixed at 0, so a row has one free logit. With more, it has one for each class.
+// fixed at 0, so a row has one free logit. With more, it has one for each class. A regression has one too, and
+// its rows cost weights[i] · (zᵢ − labels[i])² / 2.
 
 import { addProducts, type PlainMatrix } from "./plain-matrix.js";
 
@@ -7,6 +8,7 @@ export interface Objective {
   readonly matrix: PlainMatrix;
   /** Free logits a row. */
   readonly runs: number;
+  readonly isSquared?: boolean;
   readonly labels: ArrayLike<number>;
   readonly weights: Float64Array;
   /** One for each coefficient. */
@@ -76,6 +78,8 @@ export function valueAt(objective: Objective, logits: Float64Array, coefficients
     if (weights[row] === 0) continue;
     if (many) {
       value += weights[row] * (many.highest[row] - logits[labels[row] * rows + row] + Math.log1p(many.others[row]));
+    } else if (objective.isSquared) {
+      value += (weights[row] * (logits[row] - labels[row]) ** 2) / 2;
     } else {
       const against = labels[row] ? -logits[row] : logits[row];
       value += weights[row] * (Math.max(against, 0) + Math.log1p(Math.exp(-Math.abs(against))));
@@ -96,7 +100,10 @@ export function pointAt(objective: Objective, coefficients: Float64Array, known?
     slopes[at] = weight * (isLabel ? -rest : own);
     curvatures[at] = weight * own * rest;
   };
-  if (runs === 1) {
+  if (objective.isSquared) {
+    curvatures.set(weights);
+    for (let row = 0; row < rows; row++) slopes[row] = weights[row] * (logits[row] - labels[row]);
+  } else if (runs === 1) {
     for (let row = 0; row < rows; row++) {
       const odds = Math.exp(-Math.abs(logits[row]));
       const high = 1 / (1 + odds);

@@ -42,7 +42,7 @@ export interface RecordVerdict {
   /** For a repair: its cases, and how many it says are right afterwards. */
   cases?: { total: number; right: number };
   /** For a confirmed flip under `rebuildFeatures`. A flip that does not survive is not thereby refuted. */
-  rebuilt?: { survives: boolean; after: Prediction & { probability: number } };
+  rebuilt?: { survives: boolean; after: Prediction };
 }
 
 interface CheckerOptions extends Pick<BoundCheck, "onProving"> {

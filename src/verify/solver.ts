@@ -5,7 +5,7 @@ import { HessianSolver, type Solved } from "./newton-step.js";
 import { classLogits, type Objective, type Point, pointAt, softmax, valueAt } from "./objective.js";
 import { addScaled, dot, largest, offsetsOf, PlainMatrix, shifted } from "./plain-matrix.js";
 
-/** What a retrained model says of a query, by class. */
+/** What a retrained model says of a query, by class. A regression's second logit is its value, standardised. */
 export interface Answer {
   readonly logits: readonly number[];
   readonly probabilities: readonly number[];
@@ -95,21 +95,22 @@ export class CheckingSolver {
   }
 
   #objectiveOf({ remove = [], relabel = [], to }: Edit = {}): Objective | undefined {
-    const { classWeights, l2, penalizeIntercept } = this.#problem;
-    const labels = this.#problem.labels.slice();
+    const { classWeights, l2, penalizeIntercept, units: { centre = 0, scale = 1 } = {} } = this.#problem;
+    const isSquared = this.#problem.units !== undefined;
+    const labels = this.#problem.labels.map((label) => (label - centre) / scale);
     for (const row of relabel) labels[row] = to?.[row] ?? 1 - labels[row];
     const weights = this.#problem.weights.slice();
     for (const row of remove) weights[row] = 0;
-    const totals = new Float64Array(this.#classes);
+    const totals = new Float64Array(isSquared ? 1 : this.#classes);
     for (let row = 0; row < weights.length; row++) {
-      weights[row] *= classWeights[labels[row]];
-      totals[labels[row]] += weights[row];
+      if (!isSquared) weights[row] *= classWeights[labels[row]];
+      totals[isSquared ? 0 : labels[row]] += weights[row];
     }
     if (totals.includes(0)) return undefined;
     const [runs, { width }] = [this.#classes > 2 ? this.#classes : 1, this.#matrix];
     const penalties = new Float64Array(runs * width).fill(l2);
     for (let run = 1; run <= runs && !penalizeIntercept; run++) penalties[run * width - 1] = 0;
-    return { matrix: this.#matrix, runs, labels, weights, penalties };
+    return { matrix: this.#matrix, runs, isSquared, labels, weights, penalties };
   }
 
   /** Gets as near to the optimum as it can. The bounds say how near that is. */

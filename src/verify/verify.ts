@@ -8,8 +8,9 @@ import { checkModel, type Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { checkTestMatrix, IDS } from "../query/options.js";
 import { readQueries } from "../query/queries.js";
+import { withThreshold } from "../query/threshold.js";
 import { requireRecord } from "../record/recognise.js";
-import type { WithProbabilities } from "../record/record.js";
+import type { FlipRecord, WithProbabilities } from "../record/record.js";
 import type { Table } from "../table/table.js";
 import type { RecordVerdict } from "./record-checker.js";
 
@@ -96,11 +97,19 @@ export async function verifyPrepared(
 
   // Loaded here, so that a program that never verifies does not pay for a second solver and hasher.
   const { RecordChecker } = await import("./record-checker.js");
-  const checker = new RecordChecker(model, options);
+  const checkers = new Map([[model.threshold, new RecordChecker(model, options)]]);
+  /** A regression's record sets its own threshold. */
+  const checkerOf = (record: unknown) => {
+    const asked = model.summary.settings.regression && (record as Partial<FlipRecord>).settings?.threshold;
+    const to = typeof asked === "number" && Number.isFinite(asked) ? asked : model.threshold;
+    const checker = checkers.get(to) ?? new RecordChecker(withThreshold(model, { to }), options);
+    checkers.set(to, checker);
+    return checker;
+  };
   const verdicts: RecordVerdict[] = [];
   for (const record of records) {
     options.signal?.throwIfAborted();
-    verdicts.push(await checker.check(record));
+    verdicts.push(await checkerOf(record).check(record));
     options.onProgress?.({ done: verdicts.length, total: records.length });
     // The solver never waits, so without this no timer or event could abort the signal.
     if (options.signal) await new Promise((resolve) => setTimeout(resolve));
@@ -115,7 +124,7 @@ export async function verifyPrepared(
     refuted: count("refuted"),
     unknown: count("unknown"),
     records: verdicts,
-    warnings: checker.storedCoefficientsAgree() ? [] : [stale],
+    warnings: [...checkers.values()].every((checker) => checker.storedCoefficientsAgree()) ? [] : [stale],
   };
 }
 

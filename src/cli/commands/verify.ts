@@ -89,7 +89,9 @@ async function run(
   warn(result.warnings);
   if (flags.json) return printJson(result);
 
-  const { classes, threshold } = model;
+  const { classes } = model;
+  const asked = model.summary.settings.regression && (file.records[0] as Partial<FlipRecord>).settings?.threshold;
+  const threshold = typeof asked === "number" ? asked : model.threshold;
   const [{ before, after }] = result.records;
   const labels = classes.length > 2 && before ? [before.label, (after ?? before).label] : [classes[1]];
   const describe: Describe = (prediction) => safeText(`${prediction.label}, ${figures(prediction, labels, threshold)}`);
