@@ -6,7 +6,7 @@ import { integer } from "../base/wording.js";
 import { forEachRowOf, type SearchResult, type SearchSpec } from "../goal/spec.js";
 import type { Scope } from "../proof/dual-bound.js";
 import { IntervalProver, type Intervals, type Stage } from "../proof/intervals.js";
-import { type Linearisation, linearise, rowMeasures } from "../proof/linearisation.js";
+import { isWide, type Linearisation, linearise, rowMeasures } from "../proof/linearisation.js";
 import type { Optimum } from "../solver/optimum.js";
 
 /** Through the pass over the rows that is in hand. */
@@ -57,7 +57,8 @@ export class IntervalCache {
     const { rows, columns } = optimum.stored.design;
     if (wanted < 1) return {};
     const products = optimum.stored.whitened || columns <= SWEEP.mostColumns ? columns : 0;
-    if (rows ** 2 * (products + SWEEP.overhead) > SWEEP.limit)
+    const takesEveryPair = !optimum.isLeastSquares || isWide(optimum);
+    if (takesEveryPair && rows ** 2 * (products + SWEEP.overhead) > SWEEP.limit)
       return { limit: `The proof by intervals compares every pair of rows, and ${integer(rows)} rows are too many.` };
     this.made ??= { linearisation: linearise(optimum, this.neighbours) };
     const { linearisation } = this.made;
@@ -85,6 +86,8 @@ export class IntervalCache {
     const isUnsolved = basis.kind === "solved" && rowMeasures(optimum, linearisation).lengths.includes(0);
     if (isUnsolved && !(await finish({ linearisation: { ...linearisation, basis }, total: rows })))
       return { limit: OUT_OF_TIME };
+    // Its intervals are cheap enough to prove for each query, among the rows that could matter to it.
+    if (optimum.isLeastSquares) return { proved: { linearisation, scope, levels: [] } };
     let sweep = prover.plan(wanted);
     for (; sweep; sweep = prover.plan(wanted)) {
       const strips = await finish(sweep);

@@ -7,13 +7,23 @@ import { editedProblem, spareArena, trainAfresh } from "../solver/afresh.js";
 import { placePoint, storeCoefficients } from "../solver/columns.js";
 import { refineSolution } from "../solver/conjugate-gradients.js";
 import { toCoordinates } from "../solver/coordinates.js";
+import { keptShare } from "../solver/kept-share.js";
 import { converge, Fit, FULL_PRECISION, type Step, sizeOf } from "../solver/newton.js";
+import { dropDependent } from "../solver/null-space.js";
 import { applyEdit, Optimum, trainedFit } from "../solver/optimum.js";
 import type { Edit, Problem } from "../solver/problem.js";
 import { storeOptimum } from "../solver/stored-optimum.js";
 import { outcomesOf } from "../task/task.js";
 import { goalAt, hasThreshold, type SearchContext, type ThresholdContext } from "./context.js";
-import { type BoundedLogits, closeBound, coefficientsOf, quickBound, roundedBound } from "./logit-error.js";
+import { firstUndetermined } from "./determined.js";
+import {
+  type BoundedLogits,
+  closeBound,
+  coefficientsOf,
+  quickBound,
+  roundedBound,
+  unpenalisedBound,
+} from "./logit-error.js";
 import { rebuiltContext, thresholdShift } from "./rebuilt-context.js";
 import { editOf } from "./spec.js";
 
@@ -89,7 +99,8 @@ function* confirmEdit(
 ): Task<CheckedLogits> {
   const borrowed = new BorrowedVectors();
   let best: CheckedLogits | undefined;
-  const isSettled = ({ logits, error }: BoundedLogits): boolean => {
+  const isSettled = ({ logits, error, isUndetermined }: BoundedLogits): boolean => {
+    if (isUndetermined) best = { logits, error, isUndetermined, side: "held", margin: Number.POSITIVE_INFINITY };
     if (!Number.isFinite(error) || !logits.every(Number.isFinite)) return false;
     const result = checked(frozen, { logits, error });
     const { side } = result;
@@ -103,15 +114,19 @@ function* confirmEdit(
     const [{ optimum }, { features }] = [context, context.cases];
     const { operators, parameters } = optimum.exact;
     const fit = new Fit(operators, borrowed);
+    const { nullSpace } = optimum.stored;
     if (coefficients) {
       const parts = operators.vectors.partsOf(fit.parameters, operators.loss.width);
       storeCoefficients(optimum.stored.columnMap, coefficients, parts);
+      if (nullSpace) dropDependent(nullSpace, parts[0].values);
       toCoordinates(operators.vectors.arena, optimum.stored.coordinates, parts);
     }
     yield* fit.startFrom(coefficients ? fit.parameters : (start?.parameters ?? parameters));
     applyEdit(fit, optimum, edit);
-    const isNear = !optimum.rescaling?.isFar;
-    const isThere = isNear && coefficients && isSettled(yield* quickBound(optimum, fit, features));
+    const isNear = !optimum.rescaling?.isFar && !nullSpace;
+    const isThere = nullSpace
+      ? yield* settleUnpenalised(context, fit, edit, isSettled)
+      : isNear && coefficients && isSettled(yield* quickBound(optimum, fit, features));
     if (!isThere && !(isNear && (yield* settleNearby(context, fit, { start, flipsOnly, borrowed, isSettled })))) {
       const reached = operators.vectors.partsOf(yield* coefficientsOf(optimum, fit, borrowed), operators.loss.width);
       const fallback = Float64Array.from(reached.flatMap(({ values }) => [...values]));
@@ -178,6 +193,23 @@ function* settleNearby(
   return isSettled(yield* closeBound(optimum, fit, features));
 }
 
+/** With no penalty, the trained model's coordinates serve only while the rows keep their rank. */
+function* settleUnpenalised(
+  { optimum, cases: { features } }: SearchContext,
+  fit: Fit,
+  edit: Edit,
+  isSettled: Settling["isSettled"],
+): Task<boolean> {
+  const kept = keptShare(optimum, edit);
+  if (kept === 0 || firstUndetermined(optimum, features) !== undefined) return false;
+  try {
+    yield* converge(fit, { goal: FULL_PRECISION, isEnough: (step) => step.decrement < LOGIT_ERROR });
+  } catch (error) {
+    rethrowUnlessUnconverged(error);
+  }
+  return isSettled(yield* unpenalisedBound(optimum, fit, features, kept));
+}
+
 /**
  * A last Newton step would move the one logit by −H⁻¹x · gradient, so with that direction at hand it needs no solve.
  * Undefined if the gradient shows that the decrement is not yet under `goal`.
@@ -229,7 +261,12 @@ function boundAfresh(problem: Problem, cases: Iterable<Vector>, fallback: Float6
       yield point;
     }
   }
-  return runAlone(closeBound(fresh, trainedFit(fresh.exact, borrowed), placed(), true));
+  if (firstUndetermined(fresh, placed()) !== undefined)
+    return { logits: [], error: Number.POSITIVE_INFINITY, isUndetermined: true };
+  const fit = trainedFit(fresh.exact, borrowed);
+  return runAlone(
+    fresh.stored.nullSpace ? unpenalisedBound(fresh, fit, placed(), 1) : closeBound(fresh, fit, placed(), true),
+  );
 }
 
 function* lengthInInverseHessian(context: SearchContext, fit: Fit, borrowed: BorrowedVectors): Task<number> {

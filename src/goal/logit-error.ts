@@ -8,7 +8,16 @@ import { refineSolution } from "../solver/conjugate-gradients.js";
 import type { Fit } from "../solver/newton.js";
 import { stackedMap } from "../solver/operators.js";
 import type { Optimum } from "../solver/optimum.js";
-import { magnitudeAt, penalisedSums, type Rounded, roundedProduct, roundingOf, sumOver } from "../solver/rounded.js";
+import {
+  conditionOf,
+  magnitudeAt,
+  penalisedSums,
+  type Rounded,
+  roundedProduct,
+  roundingOf,
+  sumOver,
+  whitenedLength,
+} from "../solver/rounded.js";
 import { errorByGradient, leastCurvature, moveByHessian, moveByPenalty, rowLengths, sizeOf } from "./move-bounds.js";
 
 export interface BoundedLogits {
@@ -16,6 +25,8 @@ export interface BoundedLogits {
   readonly logits: Logits;
   /** For any case: of its one logit, or of the difference between any two of several. */
   readonly error: number;
+  /** The rows leave some case's logit open, so no goal on it is met. */
+  readonly isUndetermined?: boolean;
 }
 
 /** A fit's logits are summed step by step, in coordinates whose condition is at most about 1e7. */
@@ -151,6 +162,35 @@ export function* roundedBound(optimum: Optimum, fit: Fit, queries: Iterable<Vect
     return boundEach(fit.operators, coefficients, queries, (query) => {
       const rounding = roundingOf(query.values.length) * vectors.norm(query) * size;
       return errorByGradient(optimum, fit, left, query, leastKept) + rounding;
+    });
+  } finally {
+    borrowed.release();
+  }
+}
+
+/**
+ * For least squares with no penalty, and cases that the rows determine. The fit's Hessian is at least `kept` times the
+ * stored one, and a logit has exactly −xᵀH⁻¹ · gradient still to move.
+ */
+export function* unpenalisedBound(
+  optimum: Optimum,
+  fit: Fit,
+  queries: Iterable<Vector>,
+  kept: number,
+): Task<BoundedLogits> {
+  const { vectors } = optimum.exact.operators;
+  const [{ arena }, { coordinates, design }] = [vectors, optimum.stored];
+  if (coordinates.kind !== "whitening") return { logits: [], error: Number.POSITIVE_INFINITY };
+  const borrowed = new BorrowedVectors();
+  try {
+    const coefficients = yield* coefficientsOf(optimum, fit, borrowed);
+    const [gradient] = gradientAt(optimum, fit, [coefficients]).gradient;
+    const drift = (roundingOf(design.rows) + roundingOf(design.columns)) * conditionOf(arena, coordinates);
+    const left = whitenedLength(arena, coordinates.transform, gradient) / Math.max(kept - drift, 0);
+    return boundEach(fit.operators, coefficients, queries, (query) => {
+      const length = whitenedLength(arena, coordinates.transform, query);
+      const terms = sumOver(design.columns, (at) => Math.abs(query.values[at] * coefficients.values[at]));
+      return length * left + roundingOf(design.columns) * terms;
     });
   } finally {
     borrowed.release();

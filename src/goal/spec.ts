@@ -87,6 +87,8 @@ export class ClassCounts {
     private readonly rows: TaskRows,
     private readonly classOf: (label: number) => number,
     private readonly sizes: number[],
+    /** By row, the places in `sizes` of the other sets of rows that it is in. */
+    private readonly categories?: ReadonlyMap<number, readonly number[]>,
   ) {}
 
   static of(changes: Changes, rows: TaskRows): ClassCounts {
@@ -95,7 +97,18 @@ export class ClassCounts {
 
   /** To count on from here, for the same changes or for others. */
   copy(changes = this.changes): ClassCounts {
-    return new ClassCounts(changes, this.rows, this.classOf, [...this.sizes]);
+    return new ClassCounts(changes, this.rows, this.classOf, [...this.sizes], this.categories);
+  }
+
+  /** Counts that also refuse to remove every row of one of these categories. */
+  keeping(categories: readonly (readonly number[])[]): ClassCounts {
+    if (categories.length === 0) return this;
+    const [sizes, places] = [[...this.sizes], new Map<number, number[]>()];
+    for (const rows of categories) {
+      for (const row of rows) places.set(row, [...(places.get(row) ?? []), sizes.length]);
+      sizes.push(rows.length);
+    }
+    return new ClassCounts(this.changes, this.rows, this.classOf, sizes, places);
   }
 
   /** Counts the unit in, unless that would empty a class. */
@@ -113,10 +126,11 @@ export class ClassCounts {
   }
 
   private count(unit: number, times: number): void {
-    const { changes, rows, classOf, sizes } = this;
+    const { changes, rows, classOf, sizes, categories } = this;
     forEachRowOf(changes.grouping, unit, (row) => {
       if (!(rows.weights[row] > 0)) return;
       sizes[classOf(rows.labels[row])] -= times;
+      if (categories) for (const place of categories.get(row) ?? []) sizes[place] -= times;
       if (changes.action === "relabel") sizes[classOf(newLabel(rows, changes, row))] += times;
     });
   }

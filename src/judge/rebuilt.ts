@@ -18,7 +18,8 @@ export function frozenParts({ recipe, manifest: { settings, summary } }: Model):
   const parts = [
     words?.kind === "tfidf" && "TF-IDF weights",
     words && isTrimmed(words) && "trimmed vocabulary",
-    recipe.kind === "table" && recipe.columns.some(isNumeric) && "column scaling",
+    // Only a penalty can tell one scale from another.
+    recipe.kind === "table" && recipe.columns.some(isNumeric) && settings.l2 > 0 && "column scaling",
     settings.classWeight === "balanced" && "balanced class weights",
     summary.tunedThreshold && "tuned threshold",
   ];

@@ -13,7 +13,7 @@ export function dot(a: Float64Array, b: Float64Array, length = a.length): number
   return sum;
 }
 
-function projectOut(basis: readonly Float64Array[], vector: Float64Array): Float64Array {
+export function projectOut(basis: readonly Float64Array[], vector: Float64Array): Float64Array {
   for (const unit of basis) {
     const along = dot(unit, vector);
     for (let at = 0; along !== 0 && at < vector.length; at++) vector[at] -= along * unit[at];
@@ -21,11 +21,22 @@ function projectOut(basis: readonly Float64Array[], vector: Float64Array): Float
   return vector;
 }
 
+export interface Factorisation {
+  /** Each column's squared length. */
+  readonly squares: readonly number[];
+  /** Each column that is a sum of others, with the null vector of A that is 1 there and 0 at the other such columns. */
+  readonly dependent: readonly { readonly column: number; readonly direction: Float64Array }[];
+  /** An orthonormal basis of those vectors. */
+  readonly basis: readonly Float64Array[];
+  /** The product with (AᵀA)⁺. */
+  readonly solve: Product;
+}
+
 /**
- * The product with (AᵀA)⁺, from those with A, of `size` columns, and with Aᵀ. Undefined if some column is neither
- * clearly a sum of others nor clearly not.
+ * From the products with A, of `size` columns, and with Aᵀ. Undefined if some column is neither clearly a sum of others
+ * nor clearly not.
  */
-export function pseudoInverse(size: number, forward: Product, backward: Product): Product | undefined {
+export function factorise(size: number, forward: Product, backward: Product): Factorisation | undefined {
   const axis = (column: number): Float64Array => new Float64Array(size).fill(1, column, column + 1);
   const gram = Array.from({ length: size }, (_, column) => backward(forward(axis(column))));
   const squares = gram.map((entries, column) => entries[column]);
@@ -59,17 +70,19 @@ export function pseudoInverse(size: number, forward: Product, backward: Product)
     return solution;
   };
 
-  const nullSpace: Float64Array[] = [];
+  const basis: Float64Array[] = [];
+  const dependent: Factorisation["dependent"][number][] = [];
   for (const column of rest) {
     let direction = axis(column);
     for (let count = 0; count < 2; count++)
       direction = solve(backward(forward(direction))).map((excess, at) => direction[at] - excess);
     const image = forward(direction);
     if (!(dot(image, image) <= DEPENDENT ** 2 * Math.abs(squares[column]))) return undefined;
+    dependent.push({ column, direction: direction.slice() });
     // Twice, since once leaves rounding along the basis.
-    projectOut(nullSpace, projectOut(nullSpace, direction));
+    projectOut(basis, projectOut(basis, direction));
     const length = Math.sqrt(dot(direction, direction));
-    nullSpace.push(direction.map((entry) => entry / length));
+    basis.push(direction.map((entry) => entry / length));
   }
-  return (target) => projectOut(nullSpace, solve(projectOut(nullSpace, target.slice())));
+  return { squares, dependent, basis, solve: (target) => projectOut(basis, solve(projectOut(basis, target.slice()))) };
 }

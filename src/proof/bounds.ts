@@ -9,7 +9,7 @@ import { logistic } from "../loss/logistic.js";
 import type { BinaryLoss } from "../loss/loss.js";
 import { refineSolution } from "../solver/conjugate-gradients.js";
 import { converge, sizeOf } from "../solver/newton.js";
-import { trainedFit } from "../solver/optimum.js";
+import { type Optimum, trainedFit } from "../solver/optimum.js";
 
 /** Room for the trained model's own gradient, and for the error of the solves behind each norm. */
 const RESIDUAL = 1e-7;
@@ -25,8 +25,13 @@ export interface ChangeBounds {
   readonly leverage: number;
 }
 
+type Curving = Pick<BinaryLoss, "leastCurvature">;
+
+export const curvingOf = ({ isLeastSquares }: Optimum): Curving =>
+  isLeastSquares ? { leastCurvature: () => 1 } : logistic;
+
 /** The most that retraining can move a query of this length toward the goal; infinite where nothing can be said. */
-export function mostShift(loss: BinaryLoss, change: ChangeBounds, queryLength: number, longestRow: number): number {
+export function mostShift(loss: Curving, change: ChangeBounds, queryLength: number, longestRow: number): number {
   const { influence, gradient, leverage } = change;
   const leastCurvature = (1 - leverage) * loss.leastCurvature((longestRow * gradient) / (1 - leverage));
   return leverage < 1 && leastCurvature > 0
@@ -151,7 +156,7 @@ export function* curvatureBound(context: ThresholdContext, sensitivity: Sensitiv
   );
   const fallsShort = ([influence, gradient, leverage]: number[]): boolean =>
     mostShift(
-      logistic,
+      curvingOf(context.optimum),
       { influence: influence + queryLength * RESIDUAL, gradient: gradient + RESIDUAL, leverage },
       queryLength,
       longestRow,

@@ -26,6 +26,8 @@ export function* boundsOf(
     if (byIntervals?.rulesOut(units)) return true;
     if (units.length === 1 && bound?.rulesOut(units[0])) return true;
     if (small) return small.rulesOut(context, units);
+    // Without a penalty, retraining for a row may have no one solution.
+    if (optimum.stored.nullSpace) return false;
     return (
       units.length === 1 && !spec.grouping && !!sensitivity && (yield* rulesOutRow(context, sensitivity, units[0]))
     );

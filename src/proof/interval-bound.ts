@@ -10,7 +10,7 @@ import type { Optimum } from "../solver/optimum.js";
 import { roundingOf, sumOver } from "../solver/rounded.js";
 import { DualBound, firstTuning, improveMultiplier, type MoveBound, tableOf } from "./dual-bound.js";
 import type { Proved } from "./intervals.js";
-import type { SolvedPoint, Whitened } from "./linearisation.js";
+import type { Linearisation, SolvedPoint, Whitened } from "./linearisation.js";
 import { solvePoint } from "./neighbours.js";
 
 export interface IntervalBound {
@@ -18,7 +18,11 @@ export interface IntervalBound {
   readonly lowerBound: number;
   /** Whether the proof ran out of levels, and not of margin. */
   readonly isCapped: boolean;
+  /** Why, where that depends on the query. */
+  readonly limit?: string;
   rulesOut(units: readonly number[]): boolean;
+  /** Every set of this size that it cannot rule out, if there are at most `most`. All smaller sets must be ruled out. */
+  openSets?(size: number, most: number): Task<number[][] | undefined>;
 }
 
 const MULTIPLIER_TRIES = 20;
@@ -40,9 +44,9 @@ function* whitenPoint(optimum: Optimum, basis: Whitened, x: Vector, borrowed: Bo
 }
 
 /** The query's solved point and its distance to the goal, both over the cases' scale. */
-function* solveQuery(
+export function* solveQuery(
   { optimum, cases, threshold }: ThresholdContext,
-  { linearisation }: Proved,
+  linearisation: Linearisation,
   borrowed: BorrowedVectors,
 ) {
   const { vectors, columns } = optimum.exact.operators;
@@ -84,7 +88,7 @@ export function* intervalBound(context: ThresholdContext, proved: Proved, larges
   if (levels.length === 0) return { lowerBound: 1, isCapped: true, rulesOut: () => false };
   const borrowed = new BorrowedVectors();
   try {
-    const { point, margin } = yield* solveQuery(context, proved, borrowed);
+    const { point, margin } = yield* solveQuery(context, linearisation, borrowed);
     const mostRows = mostRowsIn(context);
     const boundFor = (units: number) => {
       const level = levels.find(({ size }) => size >= mostRows[units]);

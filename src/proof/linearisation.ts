@@ -11,7 +11,15 @@ import type { Floats } from "../linalg/matrix.js";
 import { BorrowedVectors, type Vector } from "../linalg/vectors.js";
 import { adaptCoordinates } from "../solver/coordinates.js";
 import { type Optimum, trainedFit } from "../solver/optimum.js";
-import { type Rounded, roundedProduct, roundingOf, sumOver, whitenedLength } from "../solver/rounded.js";
+import {
+  conditionOf,
+  type Rounded,
+  roundedProduct,
+  roundingOf,
+  squaredRows,
+  sumOver,
+  whitenedLength,
+} from "../solver/rounded.js";
 
 /** Rows W = XT in float32, whose products with each other are the shifts. */
 export interface Whitened {
@@ -37,6 +45,8 @@ export interface Linearisation {
   readonly measures: number;
   readonly coefficients: Float64Array;
   readonly logits: Float64Array;
+  /** At least how far the trained model's logits are from those of `coefficients`. */
+  readonly logitError: number;
   /** At least the length in H⁻¹ of the gradient that training left. */
   readonly gradient: number;
   /**
@@ -107,26 +117,16 @@ function whitening(optimum: Optimum, curvatures: Floats) {
   return { ...own, rows: timesUpperTriangle(arena, copy, own.transform).product };
 }
 
-function squaredRows(arena: Arena, matrix: Design): Float64Array {
-  const squares = new Float64Array(matrix.rows);
-  forEachDesignRow(arena, matrix, (row, start, end, values) => {
-    for (let at = start; at < end; at++) squares[row] += values[at] * values[at];
-  });
-  return squares;
-}
-
 function whitenedBasis(optimum: Optimum, curvatures: Floats): Basis | undefined {
   const white = whitening(optimum, curvatures);
   if (!white) return undefined;
   const { arena } = optimum.exact.operators.vectors;
-  const { rows, transform, factor } = white;
-  // Σ Hⱼⱼ (H⁻¹)ⱼⱼ is at least the norm of the inverse, once H is scaled to a unit diagonal.
-  const [diagonal, inverseDiagonal] = [factor, transform].map((matrix) => squaredRows(arena, matrix));
+  const { rows, transform } = white;
   const lengths = squaredRows(arena, rows).map(Math.sqrt);
   if (!lengths.every((length) => length < LONGEST_ROW)) return undefined;
   return {
     basis: { kind: "whitened", rows, transform },
-    condition: rows.columns * sumOver(rows.columns, (at) => diagonal[at] * inverseDiagonal[at]),
+    condition: conditionOf(arena, white),
     summed: rows.columns,
     lengths,
     lengthOf: (vector) => whitenedLength(arena, transform, vector),
@@ -156,16 +156,19 @@ function solvedBasis({ stored, exact }: Optimum, curvatures: Floats, mostNeighbo
   };
 }
 
+/** Whether each row must be solved for. */
+export const isWide = ({ stored: { coordinates, design } }: Optimum): boolean =>
+  coordinates.kind === "scaling" && (design.columns > COPY.columns || design.rows * design.columns > COPY.cells);
+
 /** Undefined where rounding could be too large to allow for. `neighbours` insists on solving for each row. */
 export function linearise(optimum: Optimum, neighbours?: number): Linearisation | undefined {
   const { exact, stored } = optimum;
   const { rows, columns } = stored.design;
-  const isWide = stored.coordinates.kind === "scaling" && (columns > COPY.columns || rows * columns > COPY.cells);
   const borrowed = new BorrowedVectors();
   try {
     const fit = trainedFit(exact, borrowed);
     const found =
-      isWide || neighbours
+      isWide(optimum) || neighbours
         ? solvedBasis(optimum, fit.curvatures.values, neighbours ?? NEIGHBOURS)
         : whitenedBasis(optimum, fit.curvatures.values);
     if (!found) return undefined;
@@ -183,7 +186,7 @@ export function linearise(optimum: Optimum, neighbours?: number): Linearisation 
     rowMeasures(optimum, { measures }).lengths.set(found.lengths);
     const { basis, lengthOf } = found;
     const values = Float64Array.from(coefficients.values);
-    return { basis, measures, coefficients: values, logits, gradient: lengthOf(gradient[0]), rounding };
+    return { basis, measures, coefficients: values, logits, logitError, gradient: lengthOf(gradient[0]), rounding };
   } finally {
     borrowed.release();
   }

@@ -7,7 +7,7 @@ import { type LinearMap, runAlone } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
 import { logistic } from "../loss/logistic.js";
 import type { Optimum } from "../solver/optimum.js";
-import { mostShift } from "./bounds.js";
+import { curvingOf, mostShift } from "./bounds.js";
 
 const MOST_STEPS = 20;
 const ROUNDING = 1e-9;
@@ -26,7 +26,9 @@ function matrixOf({ exact: { operators } }: Optimum, map: LinearMap, rows: numbe
 }
 
 export class SmallProblem {
-  private readonly loss = logistic;
+  private readonly loss: ReturnType<typeof curvingOf>;
+  /** Of least squares: what each row's logit would be if it were fitted exactly. */
+  private readonly targets?: Floats;
   private readonly size: number;
   private readonly rows: Float64Array;
   private readonly penalty: Float64Array;
@@ -39,6 +41,9 @@ export class SmallProblem {
 
   constructor(optimum: Optimum) {
     const { operators } = optimum.exact;
+    const { units } = optimum.stored.task;
+    this.loss = curvingOf(optimum);
+    this.targets = units && optimum.labels.map((label) => (label - units.centre) / units.scale);
     this.size = operators.columns;
     this.rows = matrixOf(optimum, operators.forward, operators.rows);
     this.penalty = matrixOf(optimum, operators.addPenalty, operators.columns);
@@ -85,12 +90,15 @@ export class SmallProblem {
   }
 
   private differentiate(): void {
-    const { loss, size, rows, sampleWeights, gradient, factor, penalty, parameters } = this;
+    const { targets, size, rows, sampleWeights, gradient, factor, penalty, parameters } = this;
     for (let at = 0; at < factor.length; at++) factor[at] = penalty[at];
     for (let column = 0; column < size; column++) gradient[column] = this.dot(penalty, column * size, parameters);
     for (let row = 0, start = 0; row < sampleWeights.length; row++, start += size) {
       if (sampleWeights[row] === 0) continue;
-      const { slope, curvature } = loss.derivativesAt(this.dot(rows, start, parameters), sampleWeights[row]);
+      const [logit, weight] = [this.dot(rows, start, parameters), sampleWeights[row]];
+      const { slope, curvature } = targets
+        ? { slope: weight * (logit - targets[row]), curvature: weight }
+        : logistic.derivativesAt(logit, weight);
       for (let i = 0; i < size; i++) {
         gradient[i] += slope * rows[start + i];
         const scaled = curvature * rows[start + i];
@@ -142,7 +150,7 @@ export class SmallProblem {
       step[i] /= factor[i * size + i];
     }
     let largestShift = 0;
-    for (let start = 0; start < this.rows.length; start += size)
+    for (let start = 0; start < this.rows.length && !this.targets; start += size)
       largestShift = Math.max(largestShift, Math.abs(this.dot(this.rows, start, step)));
     for (let column = 0; column < size; column++) parameters[column] -= Math.min(1, 4 / largestShift) * step[column];
   }

@@ -1,3 +1,4 @@
+import { InputError } from "../base/errors.js";
 import { Memo } from "../base/memo.js";
 import { confirm, confirmRetrained, type Retrained } from "../goal/confirm.js";
 import {
@@ -8,6 +9,7 @@ import {
   type SearchContext,
   type ThresholdContext,
 } from "../goal/context.js";
+import { leftUndetermined, neededCategories, whyUndetermined } from "../goal/determined.js";
 import { ClassCounts, noSet, rowsOf, type SearchResult, type SearchSpec } from "../goal/spec.js";
 import { type Job, lockstep, Stopwatch, type Task } from "../linalg/lockstep.js";
 import { BorrowedVectors } from "../linalg/vectors.js";
@@ -26,7 +28,8 @@ export interface Block {
 }
 
 function* byRetraining(context: SearchContext, retrained: Retrained): Task<SearchResult> {
-  const { side, logits } = yield* confirmRetrained(context, retrained);
+  const { side, logits, isUndetermined } = yield* confirmRetrained(context, retrained);
+  if (isUndetermined) throw leftUndetermined();
   return { status: side === "flipped" ? side : "unconfirmed", units: [], logits, lowerBound: 1, iterations: 0 };
 }
 
@@ -47,8 +50,12 @@ function* byPaper(context: ThresholdContext): Task<SearchResult> {
 function* answer(run: RunContext, block: Block, index: number, stopwatch: Stopwatch | undefined): Task<SearchResult> {
   const borrowed = new BorrowedVectors();
   try {
-    const context = yield* openContext(run, block.goals[index], borrowed, stopwatch);
-    if (block.retrained) return yield* byRetraining(context, block.retrained);
+    const opened = yield* openContext(run, block.goals[index], borrowed, stopwatch);
+    const undetermined = whyUndetermined(opened);
+    if (undetermined && block.retrained) throw new InputError("bad-query", undetermined);
+    if (undetermined) return noSet("not-found", undetermined);
+    if (block.retrained) return yield* byRetraining(opened, block.retrained);
+    const context = { ...opened, classCounts: run.classCounts.keeping(neededCategories(opened)) };
     const reason = context.goal.whyUnreachable?.(context.before);
     if (reason) return noSet("impossible", reason);
     return yield* run.spec.method !== "search" && hasThreshold(context)

@@ -9,6 +9,7 @@ import type { Vector } from "../linalg/vectors.js";
 import { boundsOf, trySets } from "../proof/enumerate.js";
 import { type IntervalBound, intervalBound } from "../proof/interval-bound.js";
 import type { Intervals } from "../proof/intervals.js";
+import { squaresBound } from "../proof/squares-bound.js";
 import { classesOf, countSubsets, duplicatesOf, subsets } from "../proof/subsets.js";
 
 /** Work to spend on one query, in units that are each roughly a nanosecond. */
@@ -17,6 +18,8 @@ const BUDGETS = { unasked: 4e8, asked: 1e10 };
 const USEFUL_SIZE = 3;
 /** The work of retraining for a set that the direct screen left open, in products. */
 const HARD_RETRAINING = 30;
+/** Sets that a bound leaves open are held in memory. */
+const MOST_LISTED = 2e5;
 
 export interface Proof {
   readonly lowerBound: number;
@@ -49,10 +52,14 @@ export function* prove(
   const { proved, limit } = intervals;
   const { enough = known, maxK = known } = context.spec;
   const largest = Math.min(known - 1, enough - 1, duplicatesOf(context).units, maxK);
-  const bound = proved && (yield* intervalBound(context, proved, largest));
+  const bound =
+    proved &&
+    (yield* context.optimum.isLeastSquares
+      ? squaresBound(context, proved.linearisation, largest)
+      : intervalBound(context, proved, largest));
   const proof = yield* enumerate(context, influences, largest, bound);
   const isOpen = !proof.exhausted && proof.lowerBound < (proof.flip?.units.length ?? known);
-  return isOpen && (!bound || bound.isCapped) ? { ...proof, proofLimit: limit } : proof;
+  return isOpen && (!bound || bound.isCapped) ? { ...proof, proofLimit: bound?.limit ?? limit } : proof;
 }
 
 /** Goes on from where the bounds end, to sets of `largest` units. */
@@ -84,10 +91,11 @@ function* enumerate(
   for (; size <= largest; size++) {
     // When asked, single rows are always settled: the screens make them far cheaper than this estimate.
     const unlimited = spec.prove && size === 1;
-    if (!unlimited) budget -= countSubsets(classes, size)[size] * perSet;
+    const open = bound?.openSets && (yield* bound.openSets(size, Math.min(budget / perSet, MOST_LISTED)));
+    if (!unlimited) budget -= (open?.length ?? countSubsets(classes, size)[size]) * perSet;
     if (budget < 0) return { lowerBound: size, ...doubt };
     const limit = direct && !unlimited ? retrainings : undefined;
-    const { flip, complete, unsettled } = yield* trySets(context, subsets(ordered, size), screen, limit);
+    const { flip, complete, unsettled } = yield* trySets(context, open ?? subsets(ordered, size), screen, limit);
     if (unsettled > 0 && !flip) doubt ??= { lowerBound: size, warnings: [unsettledWarning(unsettled, size)] };
     if (flip || !complete) return { lowerBound: size, flip, ...doubt };
   }

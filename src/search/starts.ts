@@ -13,7 +13,7 @@ import type { SolverExplorer } from "./solver-explorer.js";
 /** Every allowed unit of the predicted class, least like the query last, and as many as leave the class a row. */
 export function* predictedClass(context: SearchContext): Task<number[]> {
   const { spec, optimum, goal } = context;
-  if (goal.decided === undefined) return [];
+  if (goal.decided === undefined || optimum.isLeastSquares) return [];
   const [features] = context.cases.features;
   const { vectors } = optimum.exact.operators;
   const borrowed = new BorrowedVectors();
@@ -55,8 +55,11 @@ export function maskedDuplicates(
   const promising = duplicatesOf(context).repeated.flatMap((members) => {
     const row = members[0];
     if (members.length >= size || !(firstInfluences.values[row] > 0)) return [];
-    const odds =
-      logistic.derivativesAt(logits.values[row], sampleWeights.values[row]).curvature * variances.values[row];
+    const weight = sampleWeights.values[row];
+    const curvature = context.optimum.isLeastSquares
+      ? weight
+      : logistic.derivativesAt(logits.values[row], weight).curvature;
+    const odds = curvature * variances.values[row];
     const leverage = (members.length * odds) / (1 + odds);
     const influence = firstInfluences.values[row] / (1 + odds) / Math.max(1 - leverage, 0.01);
     return leverage > 0.5 && influence > worthwhile ? [{ members, influence }] : [];

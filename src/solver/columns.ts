@@ -1,9 +1,11 @@
 // Solvers see the columns centred and reordered. This is the way there, and back.
 import type { Arena } from "../linalg/arena.js";
+import { inLayoutOf } from "../linalg/build-matrix.js";
 import { type Design, storeDesign } from "../linalg/design.js";
 import { type Floats, forEachInRow, isSparse, type Matrix } from "../linalg/matrix.js";
 import { commonestFirst } from "../linalg/sparse.js";
 import type { Vector } from "../linalg/vectors.js";
+import { type NullSpace, nullSpaceOf } from "./null-space.js";
 import { lossOf, type Problem } from "./problem.js";
 
 /** Plain data, so threads can share it. */
@@ -13,12 +15,22 @@ export interface ColumnMap {
   readonly places: Uint32Array;
 }
 
-export function storeProblem(arena: Arena, problem: Problem): { design: Design; columnMap: ColumnMap } {
-  const { features, centres } = centred(problem);
+/** Rows without a penalty are stored dense, since only whitening can vouch for a solve on them. */
+export function storeProblem(
+  arena: Arena,
+  problem: Problem,
+): { design: Design; columnMap: ColumnMap; nullSpace?: NullSpace } {
+  const { features: given, centres } = centred(problem);
+  const nullSpace = problem.l2 === 0 ? nullSpaceOf(given, problem.weights) : undefined;
+  const features = nullSpace ? inLayoutOf({ shape: [0, 0], data: new Float64Array() }, given) : given;
   const places = isSparse(features)
     ? commonestFirst(features)
     : new Uint32Array(features.shape[1] + 1).map((_, column) => column);
-  return { design: storeDesign(arena, features, places, lossOf(problem).width), columnMap: { centres, places } };
+  return {
+    design: storeDesign(arena, features, places, lossOf(problem).width),
+    columnMap: { centres, places },
+    nullSpace,
+  };
 }
 
 /** Writes a row of features, with its last 1, into a vector of zeros. A weighted sum of rows ends in the weights' `total`. */

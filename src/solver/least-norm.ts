@@ -6,15 +6,20 @@ import { option } from "../base/options.js";
 import { integer } from "../base/wording.js";
 import { SparseBuilder } from "../linalg/build-matrix.js";
 import { forEachInRow, type Matrix } from "../linalg/matrix.js";
-import { dot, pseudoInverse } from "../linalg/pseudo-inverse.js";
+import { dot, factorise } from "../linalg/pseudo-inverse.js";
 
 /** The solve takes the square of this in memory, and its cube in time. */
-const MOST_UNKNOWNS = 3000;
+export const MOST_UNKNOWNS = 3000;
 /** Each solves again for what the last left, which wins back the digits that the normal equations lose. */
 const REFINEMENTS = 4;
 
+export const nearlyCollinear = (): ConvergenceError =>
+  new ConvergenceError(
+    `Some features are so nearly collinear that rounding would decide the fit. Leave one out, or give ${option("l2")} a positive value.`,
+  );
+
 /** Products with A, the rows less their weighted mean and times the root of their weight. */
-function centredRows(features: Matrix, rows: readonly number[], weights: Float64Array) {
+export function centredRows(features: Matrix, rows: readonly number[], weights: Float64Array) {
   const columns = features.shape[1];
   // A column that every row has may lie far from 0, so its first value is taken off before anything is summed.
   const [counts, offsets] = [new Int32Array(columns), new Float64Array(columns)];
@@ -73,12 +78,8 @@ export function leastNorm(features: Matrix, targets: Float64Array, allWeights: F
 
   // A⁺ is both (AᵀA)⁺Aᵀ and Aᵀ(AAᵀ)⁺, so the smaller square will do.
   const isTall = columns <= rows.length || (columns <= MOST_UNKNOWNS && columns <= 2 * rows.length);
-  const inverse = isTall ? pseudoInverse(columns, forward, backward) : pseudoInverse(rows.length, backward, forward);
-  if (!inverse) {
-    throw new ConvergenceError(
-      `Some features are so nearly collinear that rounding would decide the fit. Leave one out, or give ${option("l2")} a positive value.`,
-    );
-  }
+  const inverse = (isTall ? factorise(columns, forward, backward) : factorise(rows.length, backward, forward))?.solve;
+  if (!inverse) throw nearlyCollinear();
   const slopes = new Float64Array(columns);
   for (let count = 0; count < REFINEMENTS; count++) {
     const residuals = forward(slopes).map((fitted, at) => wanted[at] - fitted);

@@ -114,6 +114,11 @@ export class Optimum {
     this.cost = loss.width * perLogit + 20_000;
   }
 
+  /** Then no row's curvature depends on its logit. */
+  get isLeastSquares(): boolean {
+    return this.stored.task.units !== undefined;
+  }
+
   /** The trained model in the precision of this vector. */
   trainedLike({ values }: Vector): Trained {
     return values instanceof Float32Array ? this.rough : this.exact;

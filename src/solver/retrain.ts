@@ -3,7 +3,9 @@ import { lockstep, type Task } from "../linalg/lockstep.js";
 import { BorrowedVectors } from "../linalg/vectors.js";
 import { editedProblem, trainAfresh } from "./afresh.js";
 import { givenCoefficients } from "./columns.js";
+import { keptShare } from "./kept-share.js";
 import { converge, type Fit, sizeOf, unconverged } from "./newton.js";
+import { shorten } from "./null-space.js";
 import { stackedMap } from "./operators.js";
 import { applyEdit, type Optimum, trainedFit } from "./optimum.js";
 import type { Edit } from "./problem.js";
@@ -26,6 +28,7 @@ function* approach(fit: Fit, helper: Optimum["helper"]): Task<boolean> {
 /** The converged coefficients after each edit. With `rebuilding` they are for the rebuilt features, unless the edit is rough. */
 export function* retrainEach(frozen: Optimum, edits: readonly Edit[], rebuilding?: Rebuilding): Task<Float64Array[]> {
   const { stored, transform } = frozen;
+  const { nullSpace } = stored;
   const { loss, vectors, columns } = frozen.exact.operators;
   const results = new Array<Float64Array>(edits.length);
 
@@ -39,10 +42,11 @@ export function* retrainEach(frozen: Optimum, edits: readonly Edit[], rebuilding
       if (rescaling) yield* fit.startFrom(fit.parameters);
       applyEdit(fit, optimum, edit);
       try {
-        if (rescaling?.isFar) throw unconverged();
+        if (rescaling?.isFar || (nullSpace && !edit.rough && keptShare(optimum, edit) === 0)) throw unconverged();
         if (!(edit.rough && (yield* approach(fit, helper))))
           yield* converge(fit, { goal: RETRAINING_GOAL, isEnough: (step) => sizeOf(step) < RETRAINING_GOAL, helper });
         yield* stackedMap(vectors, loss.width, transform.forward)(fit.parameters, coefficients);
+        if (nullSpace) shorten(nullSpace, coefficients.values);
       } catch (error) {
         if (!(error instanceof ConvergenceError)) throw error;
         const [fresh, { length }] = [trainAfresh(editedProblem(vectors.arena, optimum, edit)), parts[0].values];

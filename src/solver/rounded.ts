@@ -2,7 +2,7 @@
 
 import type { Arena } from "../linalg/arena.js";
 import { elementsOf, type StoredDense } from "../linalg/dense.js";
-import { forEachDesignRow } from "../linalg/design.js";
+import { type Design, forEachDesignRow } from "../linalg/design.js";
 import type { Floats } from "../linalg/matrix.js";
 import type { StoredOptimum } from "./stored-optimum.js";
 
@@ -62,6 +62,21 @@ export function penalisedSums(
     sums.slack[column] += roundingOf(0) * Math.abs(term);
   });
   return sums;
+}
+
+export function squaredRows(arena: Arena, matrix: Design): Float64Array {
+  const squares = new Float64Array(matrix.rows);
+  forEachDesignRow(arena, matrix, (row, start, end, values) => {
+    for (let at = start; at < end; at++) squares[row] += values[at] * values[at];
+  });
+  return squares;
+}
+
+/** At least what a relative error in H's entries can be, beside H itself. H is the `factor` times its transpose. */
+export function conditionOf(arena: Arena, { factor, transform }: Record<"factor" | "transform", StoredDense>): number {
+  // Σ Hⱼⱼ (H⁻¹)ⱼⱼ is at least the norm of the inverse, once H is scaled to a unit diagonal.
+  const [diagonal, inverseDiagonal] = [factor, transform].map((matrix) => squaredRows(arena, matrix));
+  return factor.columns * sumOver(factor.columns, (at) => diagonal[at] * inverseDiagonal[at]);
 }
 
 /** At least ‖Tᵀa‖ for an upper triangular T, whatever the signs of a's entries. */

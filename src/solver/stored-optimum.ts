@@ -19,6 +19,7 @@ import {
   toCoordinates,
 } from "./coordinates.js";
 import { estimatedVariances, exactVariances } from "./leverage.js";
+import { dropDependent, type NullSpace } from "./null-space.js";
 import { type Operators, stackedMap, transformedOperators } from "./operators.js";
 import { findDominant } from "./preconditioner.js";
 import { objectiveOf, type Problem, taskOf } from "./problem.js";
@@ -30,6 +31,8 @@ export interface StoredOptimum extends Conditioning {
   /** On each weight and on the intercept, at the scale of the sample weights. */
   readonly penalty: { readonly weights: number; readonly intercept: number };
   readonly columnMap: ColumnMap;
+  /** Only where there is no penalty. */
+  readonly nullSpace?: NullSpace;
   readonly design: Design;
   readonly coordinates: Coordinates;
   /** The rows and the penalty in the solver's coordinates, in float32. */
@@ -66,13 +69,14 @@ function dominantOf(operators: Operators, curvatures: Floats): StoredOptimum["ro
 /** One that is `lasting` will serve many solves, and is worth more preparation. */
 export function storeOptimum(arena: Arena, problem: Problem, trained: Float64Array, lasting = false): StoredOptimum {
   const [singles, doubles] = [new Vectors(arena, "f32"), new Vectors(arena, "f64")];
-  const { design, columnMap } = storeProblem(arena, problem);
+  const { design, columnMap, nullSpace } = storeProblem(arena, problem);
   const objective = objectiveOf(problem);
   const { loss } = objective;
   const stacked = (length: number): Vector => doubles.take(stackedLength(length, loss.width));
   const [parameters, logits] = [stacked(design.columns), stacked(design.rows)];
   const sampleWeights = doubles.from(objective.sampleWeights);
   storeCoefficients(columnMap, trained, doubles.partsOf(parameters, loss.width));
+  if (nullSpace) dropDependent(nullSpace, parameters.values);
   runAlone(stackedMap(doubles, loss.width, productsOf(design, doubles).forward)(parameters, logits));
   const derivatives = { slopes: stacked(design.rows), curvatures: stacked(design.rows) };
   loss.differentiate(doubles, derivatives, logits, sampleWeights);
@@ -80,7 +84,13 @@ export function storeOptimum(arena: Arena, problem: Problem, trained: Float64Arr
   const curvatures = sharedCurvatures(own);
 
   const coordinates = allocateCoordinates(arena, design);
-  const conditioning = adaptCoordinates(arena, coordinates, design, curvatures, objective.penalties);
+  const conditioning = adaptCoordinates(
+    arena,
+    coordinates,
+    design,
+    curvatures,
+    nullSpace?.penalties ?? objective.penalties,
+  );
   let roughDesign: Design;
   let variances: Float64Array;
   if (coordinates.kind === "whitening" && design.kind === "dense") {
@@ -118,6 +128,7 @@ export function storeOptimum(arena: Arena, problem: Problem, trained: Float64Arr
     meanWeight: objective.meanWeight,
     penalty: { weights: objective.penalties[0], intercept: objective.penalties[design.columns - 1] },
     columnMap,
+    nullSpace,
     design,
     coordinates,
     roughDesign,

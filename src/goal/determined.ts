@@ -1,0 +1,84 @@
+// With no penalty, the rows may leave a case's logit open, as when none of them has its category.
+
+import { InputError } from "../base/errors.js";
+import { option } from "../base/options.js";
+import { forEachDesignRow } from "../linalg/design.js";
+import type { Vector } from "../linalg/vectors.js";
+import { determines } from "../solver/null-space.js";
+import type { Optimum } from "../solver/optimum.js";
+import type { SearchContext } from "./context.js";
+
+/** The position of the first case that the optimum's rows do not determine. */
+export function firstUndetermined({ stored: { nullSpace } }: Optimum, cases: Iterable<Vector>): number | undefined {
+  if (!nullSpace) return undefined;
+  let at = 0;
+  for (const { values } of cases) {
+    if (!determines(nullSpace, values)) return at;
+    at++;
+  }
+  return undefined;
+}
+
+const WAY_OUT = `or fit with a positive ${option("l2")}`;
+
+/** Why no set can be sought for one prediction, if none can. Any other goal is the whole question, and is refused. */
+export function whyUndetermined({ optimum, cases, goal }: SearchContext): string | undefined {
+  const at = firstUndetermined(optimum, cases.features);
+  if (at === undefined) return undefined;
+  const cause = "No mix of training rows has its features, as when its category is new";
+  if (goal.decided !== undefined)
+    return `The training rows do not determine this prediction. ${cause}. Ask about another case, ${WAY_OUT}.`;
+  throw new InputError(
+    "bad-query",
+    goal.isContrast
+      ? "The training rows do not determine this coefficient, since its column is constant or a combination of " +
+          `others. Leave one of those out, ${WAY_OUT}.`
+      : `The training rows do not determine the prediction for row ${at}. ${cause}. Leave it out, ${WAY_OUT}.`,
+  );
+}
+
+export const leftUndetermined = (): InputError =>
+  new InputError(
+    "bad-query",
+    "Without these rows, the rest do not determine the prediction, as when its category has no row left. " +
+      `Keep one of them, ${WAY_OUT}.`,
+  );
+
+/** For each column that takes just two values: the rarer one, and the rows that have it. */
+function rareValues({ stored: { design }, exact, weights }: Optimum) {
+  const sides = Array.from({ length: design.columns - 1 }, () => new Map<number, number>());
+  const eachCell = (visit: (row: number, column: number, value: number) => void): void =>
+    forEachDesignRow(exact.operators.vectors.arena, design, (row, start, _, values) => {
+      for (let column = 0; weights[row] > 0 && column < sides.length; column++)
+        visit(row, column, values[start + column]);
+    });
+  eachCell((_, column, value) => {
+    if (sides[column].size < 3) sides[column].set(value, (sides[column].get(value) ?? 0) + 1);
+  });
+  const rare = sides.map((counts, column) => {
+    const [[value]] = [...counts].sort((a, b) => a[1] - b[1]);
+    return { column, value: counts.size === 2 ? value : Number.NaN, rows: [] as number[] };
+  });
+  eachCell((row, column, value) => value === rare[column].value && rare[column].rows.push(row));
+  return rare.filter(({ rows }) => rows.length > 0);
+}
+
+const categoriesOf = (optimum: Optimum) =>
+  optimum.stored.nullSpace ? optimum.memo.of(rareValues, () => rareValues(optimum)) : [];
+
+/** With no penalty, a row that is alone in its category is fitted exactly, and removing it moves no other fit. */
+export function loneRows(optimum: Optimum): number[] {
+  return categoriesOf(optimum).flatMap(({ rows }) => (rows.length === 1 ? rows : []));
+}
+
+/** The rows of each category that some case needs a row of. Confirming catches the other ways to leave a case open. */
+export function neededCategories({ optimum, cases, goal }: SearchContext): (readonly number[])[] {
+  const categories = categoriesOf(optimum);
+  if (categories.length === 0) return [];
+  const needed = new Set<readonly number[]>();
+  for (const { values } of cases.features) {
+    for (const { column, value, rows } of categories)
+      if (goal.isContrast ? values[column] !== 0 : values[column] === value) needed.add(rows);
+  }
+  return [...needed];
+}

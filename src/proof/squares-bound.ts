@@ -1,0 +1,292 @@
+// Lower bounds for least squares. Kept rows push nothing there: with eⱼ for a removed row's residual after retraining,
+// the query moves by exactly Σ uⱼeⱼ, and eⱼ = rⱼ + sⱼ Σ Uⱼᵢeᵢ, both over the removed rows. So intervals on e bound the
+// move, and the bound shows which units could be in a set at all. docs/proof.md has the steps.
+
+import { counted } from "../base/wording.js";
+import type { ThresholdContext } from "../goal/context.js";
+import { loneRows } from "../goal/determined.js";
+import { rowsOf } from "../goal/spec.js";
+import { residualsAt } from "../influence/influences.js";
+import { selectHighest } from "../influence/ranking.js";
+import { denseProduct, rowAddress } from "../linalg/dense.js";
+import { mapOf, type Task } from "../linalg/lockstep.js";
+import type { Floats } from "../linalg/matrix.js";
+import type { BorrowedVectors, Vector } from "../linalg/vectors.js";
+import { type IntervalBound, solveQuery } from "./interval-bound.js";
+import { type Linearisation, rowMeasures, type SolvedPoint } from "./linearisation.js";
+import { spreadNeighbours } from "./neighbours.js";
+
+const MOST_SWEEPS = 12;
+/** For one sweep, in units that are each roughly a nanosecond. */
+const MOST_WORK = 2e9;
+/** A step must close this share of what is left to close, or rule out this share of the units, to earn another. */
+const PROGRESS = 0.1;
+
+interface Unit {
+  readonly unit: number;
+  readonly rows: readonly number[];
+}
+
+/** What holds for every size of set. Arrays go by row, and lengths are in H⁻¹. */
+interface Setting extends ReturnType<typeof rowMeasures> {
+  readonly context: ThresholdContext;
+  readonly linearisation: Linearisation;
+  readonly query: SolvedPoint;
+  readonly margin: number;
+  readonly units: readonly Unit[];
+  readonly weights: Floats;
+  readonly residuals: Floats;
+  /** Gives Uⱼ·, which lasts until the next is asked for. */
+  shiftsOf(row: number): Task<SolvedPoint>;
+}
+
+/** The sum of the `count` largest positive values among the first `length`, which it reorders. */
+function sumOfLargest(values: Float64Array, length: number, count: number): number {
+  if (count > 0 && count < length) selectHighest(values, length, count);
+  let sum = 0;
+  for (let at = 0; at < Math.min(count, length); at++) sum += Math.max(values[at], 0);
+  return sum;
+}
+
+/** What is known of the sets of at most `size` units that could meet the goal. */
+class Level {
+  /** Such a set holds only these. Once they are bounded, the most effective is first. */
+  private units: readonly Unit[];
+  /** The most that each of those can move the query. */
+  private terms: number[] = [];
+  /** The most that a set can, less the margin. */
+  excess = Number.POSITIVE_INFINITY;
+  /** Each row's eⱼ is within its radius of its centre. */
+  private readonly centres: Float64Array;
+  private readonly radii: Float64Array;
+  private readonly lows: Float64Array;
+  private readonly highs: Float64Array;
+
+  constructor(
+    private readonly setting: Setting,
+    private readonly size: number,
+  ) {
+    this.units = setting.units;
+    [this.centres, this.radii] = [0, 1].map(() => new Float64Array(setting.weights.length));
+    [this.lows, this.highs] = [0, 1].map(() => new Float64Array(this.units.length));
+  }
+
+  *prove(): Task<this> {
+    const isBounded = this.repeat(() => this.boundByLeverage());
+    if (this.excess < 0 || !this.isAffordable() || !(isBounded || (yield* this.boundByContraction()))) return this;
+    for (let count = 0; count < MOST_SWEEPS && !this.setting.context.outOfTime(); count++) {
+      yield* this.sweep();
+      if (!this.prune()) break;
+    }
+    return this;
+  }
+
+  /** Every set of exactly `size` units that the bound leaves open, unless there are more than `most`. */
+  openSets(most: number): number[][] | undefined {
+    const { units, terms, size } = this;
+    if (this.excess < 0) return [];
+    if (!Number.isFinite(this.excess)) return undefined;
+    const sums = [0];
+    for (const term of terms) sums.push(sums[sums.length - 1] + term);
+    const [sets, chosen]: [number[][], number[]] = [[], []];
+    const extend = (from: number, needed: number): void => {
+      const left = size - chosen.length;
+      if (left === 0) return void sets.push([...chosen]);
+      for (let at = from; at + left <= units.length && sets.length <= most; at++) {
+        if (sums[at + left] - sums[at] < needed) return;
+        chosen.push(units[at].unit);
+        extend(at + 1, needed - terms[at]);
+        chosen.pop();
+      }
+    };
+    extend(0, this.setting.margin);
+    return sets.length <= most ? sets : undefined;
+  }
+
+  /** Bounds and prunes for as long as that helps. False if nothing could be bounded. */
+  private repeat(bound: () => boolean): boolean {
+    if (!bound()) return false;
+    while (this.prune()) bound();
+    return true;
+  }
+
+  private isAffordable(): boolean {
+    const { weights, context } = this.setting;
+    const rows = this.units.reduce((sum, unit) => sum + unit.rows.length, 0);
+    const perRow = this.setting.linearisation.basis.kind === "solved" ? weights.length : context.optimum.cost / 8;
+    return rows * (perRow + 20 * rows) < MOST_WORK;
+  }
+
+  private largest(of: (row: number) => number): number {
+    for (const [at, { rows }] of this.units.entries()) this.highs[at] = rows.reduce((sum, row) => sum + of(row), 0);
+    return sumOfLargest(this.highs, this.units.length, this.size);
+  }
+
+  /** How far a row's rⱼ can be from what it would be at the exact optimum. */
+  private slackOf(row: number): number {
+    const { weights, lengths, linearisation } = this.setting;
+    return weights[row] * (linearisation.logitError + 2 * lengths[row] * linearisation.gradient);
+  }
+
+  /** A set whose leverages sum to under 1 leaves the Hessian the rest. It takes no pair of rows. */
+  private boundByLeverage(): boolean {
+    const { weights, residuals, lengths, linearisation } = this.setting;
+    const lengthOf = (row: number): number => (1 + linearisation.rounding) * lengths[row];
+    const leverage = this.largest((row) => weights[row] * lengthOf(row) ** 2);
+    if (!(leverage < 1)) return false;
+    const move = this.largest((row) => (Math.abs(residuals[row]) + this.slackOf(row)) * lengthOf(row)) / (1 - leverage);
+    for (const row of this.units.flatMap(({ rows }) => rows)) {
+      this.centres[row] = residuals[row];
+      this.radii[row] = this.slackOf(row) + weights[row] * lengthOf(row) * move;
+    }
+    return true;
+  }
+
+  /** Where no row's fellows can outweigh it, the greatest |eⱼ| / √sⱼ is bounded by its own equation. */
+  private *boundByContraction(): Task<boolean> {
+    const { weights, residuals, lengths, context } = this.setting;
+    const members = this.units.flatMap((unit) => unit.rows.map((row) => ({ unit, row })));
+    for (const { row } of members) this.radii[row] = Math.sqrt(weights[row]);
+    // The row of most leverage is the likeliest to end it.
+    members.sort((a, b) => weights[b.row] * lengths[b.row] ** 2 - weights[a.row] * lengths[a.row] ** 2);
+    let greatest = 0;
+    for (const { unit, row } of members) {
+      const { high, share } = yield* this.shiftOf(unit, row);
+      const room = share * this.radii[row] - weights[row] * high;
+      if (!(room > 0) || context.outOfTime()) return false;
+      greatest = Math.max(greatest, (Math.abs(residuals[row]) + this.slackOf(row)) / room);
+    }
+    for (const { row } of members) this.radii[row] *= greatest;
+    return true;
+  }
+
+  /** Narrows each row's interval, from those of the others. */
+  private *sweep(): Task<void> {
+    const { centres, radii } = this;
+    const { weights, residuals } = this.setting;
+    for (const unit of this.units) {
+      for (const row of unit.rows) {
+        const { low, high, share } = yield* this.shiftOf(unit, row);
+        if (!(share > 0)) continue;
+        const slack = this.slackOf(row);
+        const least = Math.max((residuals[row] - slack + weights[row] * low) / share, centres[row] - radii[row]);
+        const most = Math.min((residuals[row] + slack + weights[row] * high) / share, centres[row] + radii[row]);
+        [centres[row], radii[row]] = [(least + most) / 2, Math.abs(most - least) / 2];
+      }
+    }
+  }
+
+  /** The limits of Σ Uⱼᵢeᵢ over the other rows of a set that holds row j, and the `share` 1 − hⱼ. */
+  private *shiftOf(own: Unit, row: number): Task<Record<"low" | "high" | "share", number>> {
+    const point = yield* this.setting.shiftsOf(row);
+    const share = 1 - this.setting.weights[row] * point.shifts.values[row];
+    const { lows, highs, size } = this;
+    const { length } = this.units;
+    this.limitsOf(point, row);
+    const at = this.units.indexOf(own);
+    const [low, high] = [lows[at], highs[at]];
+    lows[at] = highs[at] = 0;
+    return {
+      low: -low - sumOfLargest(lows, length, size - 1),
+      high: high + sumOfLargest(highs, length, size - 1),
+      share,
+    };
+  }
+
+  /** The most that each unit can lower a point's logit, and raise it. Of the row `apart`, only the error counts. */
+  private limitsOf({ shifts: { values }, sign, length, solveError, truncation }: SolvedPoint, apart = -1): void {
+    const { centres, radii, lows, highs, units } = this;
+    const { lengths, linearisation } = this.setting;
+    const perLength = linearisation.rounding * length + (1 + linearisation.rounding) * solveError;
+    for (let at = 0; at < units.length; at++) {
+      let [centre, radius] = [0, 0];
+      for (const row of units[at].rows) {
+        const shift = row === apart ? 0 : sign * values[row];
+        const error = perLength * lengths[row] + (values[row] === 0 ? truncation : 0);
+        centre += shift * centres[row];
+        radius += Math.abs(shift) * radii[row] + error * (Math.abs(centres[row]) + radii[row]);
+      }
+      lows[at] = radius - centre;
+      highs[at] = radius + centre;
+    }
+  }
+
+  /** Bounds the query's move, and drops each unit that the best of the others could not carry. True if worth repeating. */
+  private prune(): boolean {
+    const { units, highs, size, excess } = this;
+    const { query, margin } = this.setting;
+    this.limitsOf(query);
+    const order = [...units.keys()].sort((a, b) => highs[b] - highs[a]);
+    const best = (count: number): number => order.slice(0, count).reduce((sum, at) => sum + Math.max(highs[at], 0), 0);
+    const others = best(size - 1);
+    const kept = order.filter((at) => !(highs[at] + others < margin));
+    this.excess = best(size) - margin;
+    [this.units, this.terms] = [kept.map((at) => units[at]), kept.map((at) => highs[at])];
+    return this.excess >= 0 && (this.excess < (1 - PROGRESS) * excess || kept.length < (1 - PROGRESS) * units.length);
+  }
+}
+
+function* settingOf(context: ThresholdContext, linearisation: Linearisation, borrowed: BorrowedVectors): Task<Setting> {
+  const { optimum, spec, memo } = context;
+  const { exact, rough } = optimum;
+  const { vectors, rows, columns } = rough.operators;
+  const { point: query, margin } = yield* solveQuery(context, linearisation, borrowed);
+  const [residuals, shifts] = [borrowed.take(exact.operators.vectors, rows), borrowed.take(vectors, rows)];
+  residualsAt(optimum, spec, exact.logits, residuals);
+  const [{ basis }, measures] = [linearisation, rowMeasures(optimum, linearisation)];
+  const fill: (row: number, out: Vector) => Task<void> | void =
+    basis.kind === "solved"
+      ? (row, out) => spreadNeighbours(optimum, basis, row, out)
+      : (row, out) =>
+          memo.of(basis, () => mapOf(denseProduct(vectors.arena, basis.rows, "f32")))(
+            vectors.view(rowAddress(basis.rows, row), columns),
+            out,
+          );
+  const units = memo.of(settingOf, () => {
+    const lone = new Set(spec.grouping ? [] : loneRows(optimum));
+    const allowed = [...spec.allowed.keys()].filter((unit) => spec.allowed[unit] && !lone.has(unit));
+    return allowed.map((unit) => ({ unit, rows: rowsOf(spec.grouping, [unit]).filter((row) => optimum.weights[row]) }));
+  });
+  return {
+    ...{ context, linearisation, query, units, ...measures },
+    margin: margin - 2 * query.length * linearisation.gradient,
+    weights: exact.sampleWeights.values,
+    residuals: residuals.values,
+    *shiftsOf(row) {
+      yield* fill(row, shifts) ?? [undefined];
+      const [length, solveError, truncation] = [measures.lengths, measures.solveErrors, measures.truncations].map(
+        (values) => values[row],
+      );
+      return { shifts, sign: 1, length, solveError, truncation };
+    },
+  };
+}
+
+/** Tries sets of up to `largest` units. What it borrows lasts as long as the search. */
+export function* squaresBound(
+  context: ThresholdContext,
+  linearisation: Linearisation,
+  largest: number,
+): Task<IntervalBound> {
+  const setting = yield* settingOf(context, linearisation, context.borrowed);
+  let next: Level | undefined;
+  // The largest goes first, so a bound that is claimed is found again.
+  let [safe, unsafe] = [0, largest + 1];
+  for (let size = largest; size > safe; size = (safe + unsafe) >> 1) {
+    const level = yield* new Level(setting, size).prove();
+    if (level.excess < 0) safe = size;
+    else [unsafe, next] = [size, level];
+  }
+  const isCapped = next !== undefined && !Number.isFinite(next.excess);
+  const sets = `Sets of ${counted(unsafe, context.spec.grouping ? "group" : "row")}`;
+  return {
+    lowerBound: safe + 1,
+    isCapped,
+    limit: `${sets} can have too much leverage for the bound to hold, as when they take most of a category.`,
+    rulesOut: () => false,
+    *openSets(size, most) {
+      const level = size === unsafe && next ? next : isCapped ? undefined : yield* new Level(setting, size).prove();
+      return level?.openSets(most);
+    },
+  };
+}
