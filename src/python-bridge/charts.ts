@@ -4,7 +4,7 @@ import { parseHTML } from "linkedom";
 import { InputError } from "../base/errors.js";
 import { counted, integer } from "../base/wording.js";
 import type { CurvePoint } from "../query/evidence.js";
-import { figuresByLabel } from "../record/classes.js";
+import { figureIn, figuresByLabel } from "../record/classes.js";
 import type { FlipRecord, Prediction } from "../record/record.js";
 import { AuditTally, confidenceOf } from "../record/summary.js";
 import { fragilityChart, histogramChart } from "../report/charts.js";
@@ -29,7 +29,7 @@ function drawn({ draw, caption }: Figure) {
 export function resultChart(record: FlipRecord, between: readonly CurvePoint[], facts: Facts) {
   const pointOf = (k: number, prediction: Prediction): CurvePoint => ({
     k,
-    probability: prediction.probability ?? Number(prediction.score),
+    probability: figureIn(prediction),
     probabilities: facts.classes.map((label) => Number(figuresByLabel(prediction)?.[label])),
   });
   const points = [pointOf(0, record.before), ...between, pointOf(record.rows.length, record.after ?? record.before)];
@@ -55,6 +55,7 @@ export function auditChart(records: readonly FlipRecord[]) {
   const tally = new AuditTally();
   for (const record of records) tally.add(record);
   const caption =
-    "Flipped predictions, by the size of their set. This estimator's scores are no measure of confidence.";
+    "Flipped predictions, by the size of their set." +
+    (flipped[0].before.value === undefined ? " This estimator's scores are no measure of confidence." : "");
   return drawn({ draw: (chart) => histogramChart(tally.summary().histogram, chart), caption: caption + leftOut });
 }

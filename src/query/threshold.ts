@@ -1,6 +1,7 @@
 import { badOption, checkValues, option } from "../base/options.js";
 import { frozenAsAsked, judgeOf } from "../judge/choose.js";
 import type { Model } from "../model/model.js";
+import type { Settings } from "../record/record.js";
 import { SEARCH_RULES, type SearchOptions } from "./options.js";
 
 /** The same model under the same judge, with `to` for its pass mark. A regression decides nothing without one. */
@@ -18,3 +19,7 @@ export function withThreshold(model: Model, { to }: Pick<SearchOptions, "to">): 
   // Adding 0 turns −0 into 0, as JSON would.
   return frozenAsAsked(model.handle(to + 0), { rebuildFeatures: judgeOf(model).settings.rebuildFeatures ?? false });
 }
+
+/** The model as these settings ask about it. */
+export const askedUnder = (model: Model, { threshold }: Pick<Settings, "threshold">): Model =>
+  model.summary.settings.regression ? withThreshold(model, { to: threshold }) : model;

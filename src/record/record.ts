@@ -312,7 +312,7 @@ export type WithProbabilities<Result> = {
       ? Item extends { before?: Prediction }
         ? WithProbabilities<Item>[] | Extract<Result[Field], undefined>
         : Result[Field]
-      : Field extends "others"
+      : Field extends "others" | "rebuilt"
         ? WithProbabilities<Result[Field]>
         : Result[Field];
 };

@@ -9,14 +9,14 @@ import { unusualUnder } from "../record/classes.js";
 import { isTossUp } from "../record/controls.js";
 import type { FlipRecord, RowEvidence } from "../record/record.js";
 import { BORDERLINE, FEW_ROWS, isBorderline } from "../record/summary.js";
-import { number, percent } from "../telling/figures.js";
+import { amount, number, percent } from "../telling/figures.js";
 import { labelName, quotedLabel } from "../telling/labels.js";
 import { on } from "../telling/sentence.js";
 import { tell } from "../telling/tell.js";
 import { type AuditLists, anchorOf, confidence, isWrong, listed } from "./audit-lists.js";
 import { type Content, folded, html, type Markup, section } from "./html.js";
 import { measuresRows } from "./judging.js";
-import { contentOf, rowTable } from "./rows.js";
+import { contentOf, rowTable, VALUE_KEY } from "./rows.js";
 
 /** Each row's effect costs a retraining, so a group shows only its first few predictions. */
 const MOST_SHOWN = 10;
@@ -117,6 +117,7 @@ async function caseBlock(lists: AuditLists, record: FlipRecord): Promise<Markup>
   const sure = confidence(record);
   const figures = [
     sure !== null && ` at ${percent(sure, 0.5)}`,
+    before.value !== undefined && ` at ${amount(before.value, settings.threshold)}`,
     isWrong(record) && html` · <span class="flag">wrong: it is ${quotedLabel(facts, query.label ?? "")}</span>`,
     isTossUp(record) &&
       ` · ${controls?.unchangedFlips} of ${counted(settings.controls ?? 0, "rerun")} decide otherwise`,
@@ -127,7 +128,7 @@ async function caseBlock(lists: AuditLists, record: FlipRecord): Promise<Markup>
     return { ...evidence[at], ...listed(lists, row), to: to && labelName(facts, to) };
   });
   const rowOptions = {
-    scored: sure === null,
+    before,
     leastFit: unusualUnder(before),
     keyColumns: common?.map(({ column }) => column) ?? [],
   };
@@ -147,7 +148,12 @@ export function groupIndex(groups: readonly CaseGroup[]): Content {
 
 export async function groupSections(lists: AuditLists, groups: readonly CaseGroup[]): Promise<Content> {
   const { doubts, options, records } = lists;
-  const key = html`<p class="soft lead">${measuresRows(records[0].settings) && html`<b>Effect</b> is how many percentage points the probability of ${records[0].before.probabilities ? "the decided label" : quotedLabel(lists.facts, records[0].settings.positive)} moves when that row alone is changed.`}
+  const [{ before, settings }] = records;
+  const effect =
+    before.value === undefined
+      ? html`<b>Effect</b> is how many percentage points the probability of ${before.probabilities ? "the decided label" : quotedLabel(lists.facts, settings.positive)} moves when that row alone is changed.`
+      : VALUE_KEY;
+  const key = html`<p class="soft lead">${measuresRows(settings) && effect}
 ${doubts.size > 0 && html`<b>Doubt</b> is ${DOUBT_MEANING}`} ${options.redact && "What the rows say is withheld."}</p>\n`;
   const sections: Markup[] = [];
   for (const { id, title, meaning, all, shown } of groups) {

@@ -2,10 +2,11 @@
 
 import { counted } from "../base/wording.js";
 import type { Model } from "../model/model.js";
+import { rightDecision } from "../record/classes.js";
 import { isLuckyOrBrittle, isTossUp } from "../record/controls.js";
 import type { FlipRecord } from "../record/record.js";
 import { type AuditSummary, confidenceOf, isBorderline } from "../record/summary.js";
-import { number, percent } from "../telling/figures.js";
+import { figureFor, number, percent } from "../telling/figures.js";
 import { labelName } from "../telling/labels.js";
 import type { Facts } from "../telling/sentence.js";
 import type { ReportOptions } from "./document.js";
@@ -30,8 +31,8 @@ const MOST_NAMED = 8;
 
 export const confidence = ({ before, settings }: FlipRecord): number | null => confidenceOf(before, settings.positive);
 const sizeOf = ({ status, rows }: FlipRecord): number => (status === "flipped" ? rows.length : Number.MAX_VALUE);
-export const isWrong = ({ query, before }: FlipRecord): boolean =>
-  query.label !== undefined && query.label !== before.label;
+export const isWrong = ({ query, before, settings }: FlipRecord): boolean =>
+  (rightDecision(query.label, before, settings.threshold) ?? before.label) !== before.label;
 
 export const byFragility = (records: readonly FlipRecord[]): FlipRecord[] =>
   records.toSorted((a, b) => sizeOf(a) - sizeOf(b) || (confidence(b) ?? 0) - (confidence(a) ?? 0));
@@ -104,6 +105,11 @@ export function everyPredictionSection(lists: AuditLists): Markup {
         percent(confidence(record) ?? 0, 0.5),
         isBorderline(record) && html`<small class="soft">borderline</small>`,
       ],
+    },
+    records[0].before.value !== undefined && {
+      title: "Value",
+      kind: "number",
+      cell: ({ before, settings }) => figureFor(before, before.label, settings.threshold),
     },
     resampled !== undefined && {
       title: "Resamples that differ",

@@ -3,6 +3,7 @@ import { counted, GERUNDS, PARTICIPLES } from "../base/wording.js";
 import { factsOf } from "../model/facts.js";
 import type { Model } from "../model/model.js";
 import { queriesFromRecords } from "../query/queries.js";
+import { askedUnder } from "../query/threshold.js";
 import type { FlipRecord } from "../record/record.js";
 import { redacted } from "../record/redact.js";
 import { type AuditSummary, AuditTally, type LabelSwitch } from "../record/summary.js";
@@ -33,12 +34,14 @@ const MOST_CHARACTERS = 400e6;
 
 /** One self-contained HTML page about an audit's records. `verify` reads them back from it. */
 export async function auditReport(
-  model: Model,
+  audited: Model,
   source: Iterable<FlipRecord> | AsyncIterable<FlipRecord>,
   asked: ReportOptions = {},
 ): Promise<string> {
+  factsOf(audited, asked.names);
+  const given = await gather(audited, source, asked);
+  const model = askedUnder(audited, given[0].settings);
   const facts = factsOf(model, asked.names);
-  const given = await gather(model, source, asked);
   const options = { ...asked, redact: asked.redact || given.some((record) => record.redacted) };
   const records = options.redact ? given.map(redacted) : given;
   const tally = new AuditTally();
@@ -130,7 +133,7 @@ from the retrained model that this report is about.</p>\n`,
       html`<p class="note"><strong>Warnings on ${counted(warned.length, "case")}.</strong> The first, on case
 <bdi>${warned[0].query.id}</bdi>: ${warned[0].warnings?.[0]}</p>\n`,
     html`<p class="note"><strong>A flip set alone shows no error.</strong> Nearly every prediction has one, right or wrong.
-Look first at confident predictions that rest on few rows, and at rows that many predictions rest on.</p>\n`,
+Look first at ${records[0].before.value === undefined && "confident "}predictions that rest on few rows, and at rows that many predictions rest on.</p>\n`,
   ];
 }
 

@@ -16,6 +16,8 @@ export interface CurveData {
   threshold?: number;
   /** The figures are a trainer's scores, and no probabilities. */
   scored?: boolean;
+  /** They are a regression's predictions of this. */
+  quantity?: string;
   /** Negative, then positive. */
   classes: readonly [string, string];
   /** "removed", "relabelled" or "changed". */
@@ -76,17 +78,24 @@ function figureAxis(label: string, low: number, high: number, scored = false): P
 }
 
 /** The retrained probability as rows are changed, against the threshold. */
-export function curveChart({ points, threshold, classes, verb, scored }: CurveData, options: ChartOptions): Chart {
+export function curveChart(
+  { points, threshold, classes, verb, scored, quantity }: CurveData,
+  options: ChartOptions,
+): Chart {
   const line = threshold === undefined ? [] : [threshold];
   const values = [...line, ...points.map(({ probability }) => probability)];
   const [low, high] = [Math.min(...values), Math.max(...values)];
-  const padding = Math.max(0.02, (high - low) * 0.18);
+  const padding = Math.max(quantity === undefined ? 0.02 : 0, (high - low) * 0.18);
   const hasCrossed = (value: number) => line.some((at) => value > at !== points[0].probability > at);
   const side = (label: string, dy: number) =>
     Plot.text(line, { y: (y) => y, text: () => shorten(label), frameAnchor: "left", dx: 8, dy, opacity: 0.75 });
-  const yLabel = `${scored ? "Score for" : "Probability of"} “${shorten(classes[1])}”`;
+  const yLabel =
+    quantity !== undefined
+      ? `Predicted ${shorten(quantity)}`
+      : `${scored ? "Score for" : "Probability of"} “${shorten(classes[1])}”`;
   return Plot.plot({
     ...frame(options, `${yLabel} as training rows are ${verb}`),
+    ...(quantity !== undefined && { marginLeft: 64 }),
     x: rowsAxis(points, verb, options),
     y: figureAxis(yLabel, low - padding, high + padding, scored),
     marks: [

@@ -61,7 +61,7 @@ It trains again, and confirms or refutes the records’ rows and predictions.`;
     return { does, flag: " --trainer COMMAND" };
   }
   const does = `${rebuildFeatures ? "rebuilds the features, " : ""}retrains from zero with a separate solver,
-and confirms or refutes their rows and probabilities.`;
+and confirms or refutes their rows and predictions.`;
   return { does, flag: "" };
 }
 
@@ -106,10 +106,13 @@ function replayBlock(model: Model, { record, query, subject }: ReplayCase, model
   const [prints, line] =
     model.classes.length > 2
       ? [`the probability of “${record.after?.label}”, and its lead over the next label`, "a tie"]
-      : [`the probability of “${model.classes[1]}”`, "the threshold"];
+      : [
+          model.summary.settings.regression ? "the prediction" : `the probability of “${model.classes[1]}”`,
+          "the threshold",
+        ];
   return html`<h3>Without flipset</h3>
-<p class="lead">This repeats ${subject} in scikit-learn, and prints ${prints}.
-Keep the tight tolerance: sets land just past ${line}, and the default fit is too rough to tell.</p>
+<p class="lead">This repeats ${subject} in ${model.problem.l2 > 0 ? "scikit-learn" : "NumPy"}, and prints ${prints}.
+Keep the solver’s settings: sets land just past ${line}, and the default fit may be too rough to tell.</p>
 <pre id="replay" class="${long && "on-screen"}">${data}\n${code}</pre>
 ${long && html`<pre class="on-paper"># Copy the next two lines in full from the HTML file.\n${abridged.join("\n")}\n${code}</pre>\n`}`;
 }
@@ -138,7 +141,8 @@ function idList(list: IdList | undefined): Content {
   return html`${counted(list.count, "row")}, listed by hash: <code>${list.hash}</code>`;
 }
 
-function decisionRule({ classes, threshold, summary: { trainer } }: Model): string {
+function decisionRule({ classes, threshold, summary: { trainer, settings } }: Model): string {
+  if (settings.regression) return `“above” when the prediction is more than ${threshold}, else “below”`;
   const figure = trainer?.gives === "scores" ? "score" : "probability";
   const rule =
     classes.length > 2
@@ -151,7 +155,8 @@ function modelText({ problem, summary }: Model, { rebuildFeatures }: Settings): 
   if (summary.trainer) return `Made by a trainer, which gives ${summary.trainer.gives}`;
   const features = rebuildFeatures ? "rebuilt features" : counted(problem.features.shape[1], "feature");
   const intercept = problem.penalizeIntercept ? "penalised" : "free";
-  return `${summary.settings.softmax ? "Softmax" : "Logistic"} regression on ${features}, l2 = ${problem.l2}, ${intercept} intercept`;
+  const { softmax, regression } = summary.settings;
+  return `${regression ? "Least-squares" : softmax ? "Softmax" : "Logistic"} regression on ${features}, l2 = ${problem.l2}, ${intercept} intercept`;
 }
 
 function settingsSection(
@@ -196,7 +201,9 @@ function settingsSection(
       ["Model", modelText(model, settings)],
       [
         "Training rows",
-        `${number(summary.rows)}: ${sizes.map(({ label, rows }) => `${number(rows)} “${label}”`).join(", ")}`,
+        summary.settings.regression
+          ? number(summary.rows)
+          : `${number(summary.rows)}: ${sizes.map(({ label, rows }) => `${number(rows)} “${label}”`).join(", ")}`,
       ],
       ["Row weights", problem.weights.some((weight) => weight !== 1) && "As given with the training rows"],
       ["Class weights", rebalanced ? "Balanced again at each retraining" : weighted && classWeights.join(", ")],

@@ -2,10 +2,10 @@
 
 import { PARTICIPLES } from "../base/wording.js";
 import type { CurvePoint } from "../query/evidence.js";
-import { leadingLabels } from "../record/classes.js";
+import { figureIn, leadingLabels } from "../record/classes.js";
 import type { FlipRecord } from "../record/record.js";
 import { number, percent } from "../telling/figures.js";
-import { fullLabelName, labelName } from "../telling/labels.js";
+import { factsUnder, fullLabelName, labelName } from "../telling/labels.js";
 import type { Facts } from "../telling/sentence.js";
 import { type Chart, type ChartOptions, classCurvesChart, curveChart } from "./charts.js";
 
@@ -16,7 +16,8 @@ export interface Figure {
   caption: string;
 }
 
-export function curveFigure(record: FlipRecord, points: readonly CurvePoint[], facts: Facts): Figure {
+export function curveFigure(record: FlipRecord, points: readonly CurvePoint[], given: Facts): Figure {
+  const facts = factsUnder(given, record);
   const { classes } = facts;
   const { before, after, settings } = record;
   const scored = before.probability === undefined;
@@ -36,15 +37,16 @@ export function curveFigure(record: FlipRecord, points: readonly CurvePoint[], f
       caption: `${dots} The highest label wins.${shown}`,
     };
   }
-  const line = before.threshold ?? (scored ? 0 : settings.threshold);
+  const quantity = before.value === undefined ? undefined : facts.labelColumn;
+  const line = before.threshold ?? (before.score !== undefined ? 0 : settings.threshold);
   // A trainer may decide by a rule of its own, which the line would misstate.
   const isRule = [before, after ?? before].every(
-    ({ label, probability, score = 0 }) => (probability ?? score) > line === (label === settings.positive),
+    (each) => figureIn(each) > line === (each.label === settings.positive),
   );
   const threshold = isRule ? line : undefined;
   const names = [fullLabelName(facts, classes[0]), fullLabelName(facts, classes[1])] as const;
   return {
-    draw: (chart) => curveChart({ points, threshold, classes: names, verb, scored }, chart),
+    draw: (chart) => curveChart({ points, threshold, classes: names, verb, scored, quantity }, chart),
     caption: isRule ? `${dots} The dashed line is the threshold of ${scored ? line : percent(line)}.` : dots,
   };
 }

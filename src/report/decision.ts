@@ -11,11 +11,15 @@ import { contentOf, nameCell } from "./rows.js";
 export function decisionSummary(record: FlipRecord, told: Told, facts: Facts): Content {
   const { query, before, after, deployed, settings } = record;
   const shown = (title: string, prediction: Prediction) => {
-    const { label, probability } = prediction;
+    const { label, probability, value } = prediction;
     const about = figuresByLabel(prediction) ? label : settings.positive;
     const [figure, subject] = [figureFor(prediction, about, settings.threshold), quotedLabel(facts, about)];
     const detail =
-      probability === undefined ? `Score of ${figure} for ${subject}` : `${figure} probability of ${subject}`;
+      value !== undefined
+        ? `Predicted ${facts.labelColumn}: ${figure}`
+        : probability === undefined
+          ? `Score of ${figure} for ${subject}`
+          : `${figure} probability of ${subject}`;
     return card(
       title,
       html`<bdi>${fullLabelName(facts, label)}</bdi>`,

@@ -9,6 +9,7 @@ import { probabilityCurve, rowEvidence } from "../query/evidence.js";
 import { rowsOfIds } from "../query/plan.js";
 import { queriesFromRecords } from "../query/queries.js";
 import { actionsOf } from "../query/records.js";
+import { askedUnder } from "../query/threshold.js";
 import { figuresByLabel, unusualUnder } from "../record/classes.js";
 import { besidesItsOwn } from "../record/others.js";
 import type { FlipRecord, OtherDecisions } from "../record/record.js";
@@ -35,6 +36,7 @@ import {
   MOST_MEASURED,
   nameCell,
   rowTable,
+  VALUE_KEY,
 } from "./rows.js";
 
 export interface ExplainReportOptions extends ReportOptions {
@@ -65,7 +67,9 @@ export async function explainReport(
   asked: ExplainReportOptions = {},
 ): Promise<string> {
   requireSameModel(given, original);
-  const model = frozenAsAsked(given, { rebuildFeatures: Boolean(original.settings.rebuildFeatures) });
+  const model = frozenAsAsked(askedUnder(given, original.settings), {
+    rebuildFeatures: Boolean(original.settings.rebuildFeatures),
+  });
   const options = { ...asked, redact: asked.redact || original.redacted };
   const facts = factsOf(model, options.names);
   const record: ReportedRecord = options.redact ? redacted(original) : original;
@@ -136,7 +140,6 @@ async function rowsSection(context: Context, record: FlipRecord): Promise<Markup
     ? "Group by group."
     : `In order of estimated effect${known.size > 0 ? ", so the retrained effects shown can be slightly out of order" : ""}.`;
   const shading = known.size > 0 && html`<mark>Shading</mark> marks what a row shares with the case.`;
-  const scored = before.probability === undefined;
   const order = method === "whatif" ? "In the reviewer’s order." : ranking;
   return section(
     `The ${rows.length === 1 ? "row" : `${number(rows.length)} rows`}`,
@@ -144,11 +147,12 @@ async function rowsSection(context: Context, record: FlipRecord): Promise<Markup
     html`<p class="soft lead">${rows.length > 1 && order} ${known.size > 0 && evidenceKey(record, facts, isDoubted)}
 ${isDoubted && html`<b>Doubt</b> is ${DOUBT_MEANING}`}
 ${options.redact ? "What the rows say is withheld." : shading}</p>\n`,
-    foldedRowTable(rows, { scored, leastFit: unusualUnder(before), inRecord: true }),
+    foldedRowTable(rows, { before, leastFit: unusualUnder(before), inRecord: true }),
   );
 }
 
 function evidenceKey({ before, settings, action }: FlipRecord, facts: Facts, isDoubted: boolean): Markup {
+  if (before.value !== undefined) return VALUE_KEY;
   const moves = `${quotedLabel(facts, settings.positive)} moves when this row alone is ${PARTICIPLES[action]}.`;
   if (before.probability === undefined) return html`<b>Effect</b> is how far the score for ${moves}`;
   const effect = html`<b>Effect</b> is how many percentage points the probability of ${moves}`;
@@ -186,7 +190,7 @@ function marksApart(
 async function curveSection({ model, facts, options }: Context, queries: Queries, record: FlipRecord): Promise<Markup> {
   const { draw, caption } = curveFigure(record, await probabilityCurve(model, queries, record, options), facts);
   return section(
-    `How the ${model.classes.length > 2 ? "probabilities move" : "probability moves"}`,
+    `How the ${model.classes.length > 2 ? "probabilities move" : record.before.value === undefined ? "probability moves" : "prediction moves"}`,
     figure(draw, caption),
   );
 }
@@ -210,11 +214,11 @@ function othersSection({ facts }: Context, told: Told, record: FlipRecord, other
   const labelCell = (label: string) => nameCell(labelName(facts, label));
   const shown = changed.slice(0, MOST_MEASURED);
   const hidden = changed.length - shown.length;
-  const name = own.probability === undefined ? "Score" : "Probability";
+  const name = own.value !== undefined ? "Prediction" : own.probability === undefined ? "Score" : "Probability";
   const isOfMany = Boolean(figuresByLabel(own));
   const subject = isOfMany
     ? " of the old label"
-    : settings.trainer
+    : settings.trainer && own.value === undefined
       ? ` of “${shorten(labelName(facts, settings.positive), 24)}”`
       : "";
   return section(

@@ -25,6 +25,29 @@ function printing({ classes }: Model, after: Prediction): string[] {
   ];
 }
 
+/** The same for a regression. With no penalty, NumPy gives the least-norm solution. */
+function leastSquares({ problem: { l2, features } }: Model, { before, after }: FlipRecord): string[] {
+  const [rows, expected] = [
+    'y = m["labels"]; w = m["weights"]; w[remove] = 0',
+    (after ?? before).value?.toPrecision(8),
+  ];
+  if (l2 > 0) {
+    const fit = `fit = Ridge(alpha=${l2}, tol=1e-12, max_iter=100000)`;
+    return [
+      "from sklearn.linear_model import Ridge",
+      rows,
+      fit,
+      `print(fit.fit(X, y, sample_weight=w).predict(x)[0])  # ${expected}`,
+    ];
+  }
+  return [
+    rows,
+    `${isSparse(features) ? "X = X.toarray(); " : ""}mx, my = np.average(X, 0, w), np.average(y, 0, w)`,
+    "b = np.linalg.lstsq((X - mx) * w[:, None] ** 0.5, (y - my) * w**0.5, rcond=None)[0]",
+    `print((x[0] - mx) @ b + my)  # ${expected}`,
+  ];
+}
+
 /** The lines that fit the features again to the rows that are `kept`. The query is the last row of X meanwhile. */
 function refitting({ recipe, problem }: Model): string[] {
   const [words, numbers] = [wordsOf(recipe), numberColumnsOf(recipe)];
@@ -91,9 +114,10 @@ export function replayScript(model: Model, record: FlipRecord, query: Matrix, mo
   // newton-cholesky forms the whole Hessian, and copes best with unscaled columns.
   const solver = sparse || features.shape[1] * lossOf(model.problem).width > 2000 ? "newton-cg" : "newton-cholesky";
   const settings = `C=${1 / l2}, ${penalizeIntercept ? "fit_intercept=False, " : ""}solver="${solver}"`;
-  const code = [
+  const isRegression = model.summary.settings.regression === true;
+  const code: (string | false | undefined)[] = [
     `import numpy as np${sparse ? ", scipy.sparse" : ""}`,
-    "from sklearn.linear_model import LogisticRegression",
+    !isRegression && "from sklearn.linear_model import LogisticRegression",
     refit.length > 0 && model.recipe.kind === "tfidf" && "from sklearn.preprocessing import normalize",
     `m = np.load(${inertJson(modelFile)})`,
     sparse
@@ -104,12 +128,16 @@ export function replayScript(model: Model, record: FlipRecord, query: Matrix, mo
       model.recipe.kind === "table" &&
       `missing = [${missing.map(({ column }) => column).join(", ")}]`,
     ...refit,
+  ];
+  if (isRegression)
+    return { data: data.join("\n"), code: [...code, ...leastSquares(model, record)].filter(Boolean).join("\n") };
+  code.push(
     penalizeIntercept && `X, x = ${stack}([X, np.ones((X.shape[0], 1))]), np.c_[x, 1]  # the intercept is penalised`,
     `y = m["labels"].astype(int); y[relabel] = ${to ? "to" : "1 - y[relabel]"}`,
     `w = m["weights"]${balanced ? ` * np.array([${classWeights.join(", ")}])[y]` : ""}; w[remove] = 0`,
     rebalanced && `w = w * (w.sum() / (${classWeights.length} * np.bincount(y, w)))[y]  # balanced again`,
     `fit = LogisticRegression(${settings}, tol=1e-12, max_iter=1000)`,
     ...printing(model, record.after ?? record.before),
-  ];
+  );
   return { data: data.join("\n"), code: code.filter(Boolean).join("\n") };
 }

@@ -3,9 +3,9 @@ import { doubtsOf } from "../cause/doubt.js";
 import type { Model } from "../model/model.js";
 import { rowContent } from "../query/evidence.js";
 import { unusualUnder } from "../record/classes.js";
-import type { FlipRecord, RowChange, RowEvidence } from "../record/record.js";
+import type { FlipRecord, Prediction, RowChange, RowEvidence } from "../record/record.js";
 import { shownRow } from "../record/redact.js";
-import { percent, points, score, shorten } from "../telling/figures.js";
+import { amount, percent, points, score, shorten, signedAmount } from "../telling/figures.js";
 import { labelName } from "../telling/labels.js";
 import type { ReportOptions } from "./document.js";
 import { type Column, type Content, folded, html, type Markup, table } from "./html.js";
@@ -20,6 +20,10 @@ const MOST_LISTED = 2000;
 const LONGEST_TEXT = 1200;
 const MOST_CELLS = 40;
 const FEW_CELLS = 4;
+
+/** What the columns of a regression's evidence mean. */
+export const VALUE_KEY = html`<b>Effect</b> is how far the prediction moves when this row alone is removed.
+<b>Predicted</b> is what a model trained without the row expects its label to be.`;
 
 /** A training row as a report may show it: under its label's name, and when redacted, with no content. */
 export function listedRow(model: Model, row: number, { names, redact }: ReportOptions): ListedRow {
@@ -37,7 +41,8 @@ export async function doubtsByRow(
     records.flatMap(({ rows, doubts = [] }) => doubts.map((doubt, at) => [rows[at], doubt] as const)),
   );
   const isNeeded = given.size === 0 && records.some(({ rows }) => rows.length > 0);
-  return isNeeded && measuresRows(records[0].settings)
+  // Doubt is the chance that a label is another class.
+  return isNeeded && measuresRows(records[0].settings) && !model.summary.settings.regression
     ? new Map((await doubtsOf(model, options)).doubts.entries())
     : given;
 }
@@ -75,8 +80,8 @@ function briefContentOf({ text, values = {}, shared = [] }: ListedRow, keyColumn
 }
 
 interface RowTableOptions {
-  /** Effects are changes of score, and there is no probability for a label to fit. */
-  scored?: boolean;
+  /** The prediction that the effects are changes of. */
+  before?: Prediction;
   /** The label fit under which a row is called unusual. */
   leastFit?: number;
   /** Of a row with many columns, show these and fold the rest away. */
@@ -88,9 +93,10 @@ const scoreChange = (change: number): string => `${change > 0 ? "+" : ""}${score
 
 export function rowTable(
   rows: readonly ListedRow[],
-  { scored, leastFit = unusualUnder(), keyColumns, extra }: RowTableOptions = {},
+  { before, leastFit = unusualUnder(), keyColumns, extra }: RowTableOptions = {},
 ): Markup {
   const measured = rows.some(({ effect }) => effect !== undefined);
+  const change = before?.value !== undefined ? signedAmount : before?.score !== undefined ? scoreChange : points;
   const readable = rows.some(({ text, values, reason, note }) => text || values || reason || note);
   const doubted = rows.some(({ doubt }) => doubt !== undefined);
   const mixed = rows.some(({ to }) => to) && rows.some(({ to }) => !to);
@@ -108,10 +114,17 @@ export function rowTable(
     measured && {
       title: "Effect",
       kind: "number",
-      cell: ({ effect }) => (typeof effect === "number" ? (scored ? scoreChange : points)(effect) : "–"),
+      cell: ({ effect }) => (typeof effect === "number" ? change(effect) : "–"),
     },
     doubted && { title: "Doubt", kind: "number", cell: doubtCell },
-    measured && !scored && !doubted && { title: "Label fit", kind: "number", cell: (row) => labelFit(row, leastFit) },
+    rows.some(({ predicted }) => predicted !== undefined) && {
+      title: "Predicted",
+      kind: "number",
+      cell: ({ predicted }) => (predicted === undefined ? "–" : amount(predicted)),
+    },
+    measured &&
+      change === points &&
+      !doubted && { title: "Label fit", kind: "number", cell: (row) => labelFit(row, leastFit) },
     extra ?? false,
   ]);
 }

@@ -1,3 +1,4 @@
+import type { FlipRecord } from "../record/record.js";
 import { shorten } from "./figures.js";
 import type { Facts } from "./sentence.js";
 
@@ -21,3 +22,7 @@ export function fullLabelName(facts: Labels, label: string): string {
 
 /** A label in a sentence. */
 export const quotedLabel = (facts: Labels, label: string): string => `“${shorten(fullLabelName(facts, label), 60)}”`;
+
+/** A regression's record has a threshold of its own, whatever the model's pass mark. */
+export const factsUnder = (facts: Facts, { before, settings }: Pick<FlipRecord, "before" | "settings">): Facts =>
+  before.value === undefined ? facts : { ...facts, threshold: settings.threshold };

@@ -4,7 +4,7 @@ import { isTossUp } from "../record/controls.js";
 import type { FlipRecord, OtherDecisions, RepairRecord } from "../record/record.js";
 import { findingSentences, headlineOf, limitSentences } from "./finding.js";
 import { controlSentences, RERUN_MEANING, unchangedReruns } from "./firmness.js";
-import { quotedLabel } from "./labels.js";
+import { factsUnder, quotedLabel } from "./labels.js";
 import { otherSentences } from "./others.js";
 import { caseSentences, repairFinding, repairHeadline, repairSize } from "./repair.js";
 import { resampledInWords } from "./resampled.js";
@@ -14,7 +14,8 @@ import { traitSentences } from "./traits.js";
 
 export type Tellable = (FlipRecord & { others?: OtherDecisions }) | RepairRecord;
 
-export function tell(record: Tellable, facts: Facts): Told {
+export function tell(record: Tellable, given: Facts): Told {
+  const facts = record.method === "repair" ? given : factsUnder(given, record);
   const told = record.method === "repair" ? tellRepair(record, facts) : tellPrediction(record, facts);
   if (!isTossUp(record)) return told;
   // That the decision is left to chance says more than any set does, so the set comes second.
