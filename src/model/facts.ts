@@ -15,7 +15,7 @@ export function factsOf({ classes, roles, summary, threshold }: Model, names?: F
     trainingRows: summary.rows,
     names,
     option,
-    ...(summary.settings.regression && { threshold }),
+    ...(summary.settings.regression && { passMark: threshold }),
   };
   const shown = classes.map((label) => labelName(facts, label));
   const twice = shown.find((name, at) => shown.indexOf(name) < at);

@@ -2,7 +2,7 @@ import type { FlipRecord } from "../record/record.js";
 import { shorten } from "./figures.js";
 import type { Facts } from "./sentence.js";
 
-type Labels = Pick<Facts, "classes" | "labelColumn" | "names" | "threshold">;
+type Labels = Pick<Facts, "classes" | "labelColumn" | "names" | "passMark">;
 
 const BARE = /^([+-]?[\d.]+|true|false|yes|no|[ynft])$/i;
 
@@ -14,8 +14,8 @@ export const labelName = (facts: Pick<Facts, "names">, label: string): string =>
 
 /** A label that stands alone. One such as 1, "yes" or "above" means nothing without a name, its column or its threshold. */
 export function fullLabelName(facts: Labels, label: string): string {
-  if (facts.threshold !== undefined && facts.classes.includes(label))
-    return givenName(facts, label) ?? `${label} ${facts.threshold}`;
+  if (facts.passMark !== undefined && facts.classes.includes(label))
+    return givenName(facts, label) ?? `${label} ${facts.passMark}`;
   const isBare = facts.classes.every((each) => BARE.test(each));
   return givenName(facts, label) ?? (isBare ? `${facts.labelColumn} = ${label}` : label);
 }
@@ -25,4 +25,4 @@ export const quotedLabel = (facts: Labels, label: string): string => `“${short
 
 /** A regression's record has a threshold of its own, whatever the model's pass mark. */
 export const factsUnder = (facts: Facts, { before, settings }: Pick<FlipRecord, "before" | "settings">): Facts =>
-  before.value === undefined ? facts : { ...facts, threshold: settings.threshold };
+  before.value === undefined ? facts : { ...facts, passMark: settings.threshold };

@@ -9,7 +9,7 @@ export interface Facts {
   readonly labelColumn: string;
   readonly trainingRows: number;
   /** Only for a regression: the value that its classes are "below" and "above". */
-  readonly threshold?: number;
+  readonly passMark?: number;
   /** What to call each label, where not by its own text. */
   readonly names?: Readonly<Record<string, string>>;
   /** How the reader writes an option. Without it, no sentence recommends one. */

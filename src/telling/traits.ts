@@ -69,8 +69,9 @@ export function traitSentences(
   facts: Facts,
   cases = 1,
 ): Sentence[] {
-  const nothing =
-    "Nothing stands out: no word or value is much commoner in these rows than in others of the same label.";
+  const isRegression = facts.passMark !== undefined;
+  const others = isRegression ? "others with like labels" : "others of the same label";
+  const nothing = `Nothing stands out: no word or value is much commoner in these rows than in ${others}.`;
   return [
     ...(common ?? []).map((trait) => ({
       topic: "traits" as const,
@@ -79,7 +80,7 @@ export function traitSentences(
     })),
     ...about("traits", [
       common?.length === 0 && rows.length > 1 && nothing,
-      rowsByLabel && isMixed(Object.values(rowsByLabel)) && mixOfLabels(rowsByLabel, facts),
+      !isRegression && rowsByLabel && isMixed(Object.values(rowsByLabel)) && mixOfLabels(rowsByLabel, facts),
     ]),
   ];
 }
