@@ -17,7 +17,7 @@ import { checkTestMatrix, EXPLAIN_RULES, IDS, type Query, SEARCH_RULES } from ".
 import { otherDecisions } from "../query/others.js";
 import { DEFAULT_RERUNS, ruleOf, settingsOf } from "../query/plan.js";
 import { prepareQueries, prepareQuery } from "../query/queries.js";
-import { actionsOf, editOf, newLabelsOf, predictionOf, recordHead, settingsFor } from "../query/records.js";
+import { actionsOf, editOfRecord, predictionOf, recordHead, settingsFor } from "../query/records.js";
 import { withThreshold } from "../query/threshold.js";
 import { holdsIn } from "../record/controls.js";
 import type { WhatIfRecord, WithProbabilities } from "../record/record.js";
@@ -101,8 +101,8 @@ export async function whatIfPrepared(
   );
   const changes = changesOf(model, options);
   const rows = changes.map(({ row }) => row);
-  const edit = { ...editOf(rows, actionsOf({ action: "mixed", changes })), to: newLabelsOf(model, changes) };
-  const { remove = [], relabel = [] } = edit;
+  const edit = editOfRecord(model, { rows, action: "mixed", changes });
+  const { remove, relabel } = edit;
   const [judge, rule] = [judgeOf(model), ruleOf(model, settings)];
   const onUnfit = (reason: string): never => {
     // The trainer's own words may quote training rows.

@@ -9,7 +9,7 @@ import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { Action, FlipRecord, RecordQuery, RowChange, RowEvidence } from "../record/record.js";
 import { figureOf, type Outcome } from "../task/outcome.js";
-import { actionsOf, editOf, newLabelsOf } from "./records.js";
+import { editOfRecord, newLabelsOf } from "./records.js";
 
 export type RowContent = Pick<RowEvidence, "row" | "id" | "label" | "text" | "values">;
 
@@ -171,9 +171,8 @@ export async function probabilityCurve(
   const { rows } = record;
   const count = Math.min(rows.length, options.points ?? 24);
   const sizes = Array.from({ length: count }, (_, at) => Math.round(((at + 1) * rows.length) / count));
-  const actionOf = actionsOf(record);
   const trials = [0, ...sizes].map((k) => ({
-    edit: { ...editOf(rows.slice(0, k), actionOf), to: newLabelsOf(model, record.changes) },
+    edit: editOfRecord(model, { ...record, rows: rows.slice(0, k) }),
     queries: [queries],
   }));
   const retrained = await retrainEach(model, trials, { signal: options.signal, background: options.background });

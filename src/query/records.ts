@@ -138,11 +138,14 @@ export function actionsOf(record: Pick<FlipRecord, "action" | "changes">): (row:
   return (row) => changes.get(row) ?? (record.action === "relabel" ? "relabel" : "remove");
 }
 
-export function editOf(rows: readonly number[], actionOf: (row: number) => Action): Edit {
+/** The edit that a record describes. */
+export function editOfRecord(model: Model, record: Pick<FlipRecord, "rows" | "action" | "changes">) {
+  const actionOf = actionsOf(record);
   return {
-    remove: rows.filter((row) => actionOf(row) === "remove"),
-    relabel: rows.filter((row) => actionOf(row) === "relabel"),
-  };
+    remove: record.rows.filter((row) => actionOf(row) === "remove"),
+    relabel: record.rows.filter((row) => actionOf(row) === "relabel"),
+    to: newLabelsOf(model, record.changes),
+  } satisfies Edit;
 }
 
 /** The class that each relabelled row is given, which must be said only where there are more than two. */

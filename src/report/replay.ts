@@ -1,7 +1,7 @@
 import { canGainTerms, isTrimmed, numberColumnsOf, wordsOf } from "../judge/refittable.js";
 import { forEachInRow, isSparse, type Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
-import { actionsOf, editOf, newLabelsOf } from "../query/records.js";
+import { editOfRecord } from "../query/records.js";
 import { standingOf } from "../record/classes.js";
 import type { FlipRecord, Prediction } from "../record/record.js";
 import { lossOf } from "../solver/problem.js";
@@ -94,13 +94,12 @@ export function canReplay({ recipe }: Model, { settings }: FlipRecord): boolean 
 /** A Python script that repeats the retraining in scikit-learn, from the model file alone. */
 export function replayScript(model: Model, record: FlipRecord, query: Matrix, modelFile: string): Replay {
   const { features, l2, penalizeIntercept, classWeights } = model.problem;
-  const { remove = [], relabel = [] } = editOf(record.rows, actionsOf(record));
+  const { remove, relabel, to } = editOfRecord(model, record);
   const sparse = isSparse(features);
   const entries: string[] = [];
   forEachInRow(query, 0, (column, value) => {
     if (value !== 0) entries.push(`${column}: ${value}`);
   });
-  const to = newLabelsOf(model, record.changes);
   const lists = { remove, relabel, ...(to && { to: relabel.map((row) => to[row]) }) };
   const values = Object.values(lists).map((list) => `[${list.join(", ")}]`);
   const data = [`${Object.keys(lists).join(", ")} = ${values.join(", ")}`, `query = {${entries.join(", ")}}`];

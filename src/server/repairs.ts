@@ -8,7 +8,7 @@ import type { Queries } from "../model/queries.js";
 import { type ChangeOptions, changesOf } from "../query/changes.js";
 import { otherDecisions } from "../query/others.js";
 import { DEFAULT_RERUNS } from "../query/plan.js";
-import { actionsOf, editOf, newLabelsOf, predictionOf } from "../query/records.js";
+import { editOfRecord, predictionOf } from "../query/records.js";
 import { holdsIn } from "../record/controls.js";
 import type { RepairRecord } from "../record/record.js";
 import type { Edit } from "../solver/problem.js";
@@ -64,7 +64,7 @@ export async function retrainWith(
   const { model } = session;
   const changes = changesOf(model, marks);
   const rows = changes.map(({ row }) => row);
-  const edit = { ...editOf(rows, actionsOf({ action: "mixed", changes })), to: newLabelsOf(model, changes) };
+  const edit = editOfRecord(model, { rows, action: "mixed", changes });
   const { picked, rest } = await split(session, cases);
   const queries = [picked, rest].filter((each): each is Queries => Boolean(each?.records.length));
   const [outcomes] = await judgeOf(model).retrain([{ edit, queries }], { signal, background: true });
