@@ -54,9 +54,9 @@ def shrink(design, residuals, solve, x, probability, threshold):
     slope = probability * (1 - probability) * (-1 if probability > threshold else 1)
     candidates, removed = np.arange(design.shape[0]), np.arange(0)
     while True:
-        gains = (slope * residuals * (design @ solve(removed, x)))[candidates]
-        order = np.argsort(-gains, kind="stable")
-        enough = np.flatnonzero(np.cumsum(gains[order]) > abs(probability - threshold))
+        influences = (slope * residuals * (design @ solve(removed, x)))[candidates]
+        order = np.argsort(-influences, kind="stable")
+        enough = np.flatnonzero(np.cumsum(influences[order]) > abs(probability - threshold))
         if not len(enough) or enough[0] + 1 == len(removed):
             return removed
         candidates = removed = candidates[order[: enough[0] + 1]]

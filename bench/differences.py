@@ -36,9 +36,9 @@ class Estimator:
         sets, removed, candidates = [], np.arange(0), np.arange(len(self.design))
         while True:
             direction = np.linalg.solve(self.hessian - self.curvature_of(removed), x)
-            gains = slope * self.residuals * (self.design @ direction) * (1 - len(removed) / len(self.design))
-            order = candidates[np.argsort(-gains[candidates], kind="stable")]
-            enough = np.flatnonzero(np.cumsum(gains[order]) > abs(probability - self.threshold))
+            influences = slope * self.residuals * (self.design @ direction) * (1 - len(removed) / len(self.design))
+            order = candidates[np.argsort(-influences[candidates], kind="stable")]
+            enough = np.flatnonzero(np.cumsum(influences[order]) > abs(probability - self.threshold))
             if not len(enough):
                 return sets, len(sets) + 1
             removed = order[: enough[0] + 1]

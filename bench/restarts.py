@@ -41,13 +41,13 @@ class Model:
 
     def retrain(self, weights, start, tolerance):
         def objective(parameters):
-            logits, pull = self.design @ parameters, self.penalty @ parameters
-            loss = weights @ (np.logaddexp(0, logits) - self.labels * logits) + parameters @ pull / 2
-            return loss, (weights * (expit(logits) - self.labels)) @ self.design + pull
+            logits, shrinkage = self.design @ parameters, self.penalty @ parameters
+            loss = weights @ (np.logaddexp(0, logits) - self.labels * logits) + parameters @ shrinkage / 2
+            return loss, (weights * (expit(logits) - self.labels)) @ self.design + shrinkage
 
         return minimize(objective, start, jac=True, method="L-BFGS-B", options={"gtol": tolerance, "ftol": 0}).x
 
-    def gains(self, query, weights, parameters):
+    def influences(self, query, weights, parameters):
         """How far each row's absence lowers query · parameters, corrected for leverage."""
         fitted = expit(self.design @ parameters)
         curvatures = fitted * (1 - fitted)
@@ -69,15 +69,15 @@ def flipping_set(model, query, goal, k, rows, noise, random):
         parameters = model.retrain(weights, parameters, 2e-4)
         if len(rows) == k and query @ parameters < goal and query @ model.retrain(weights, parameters, 1e-7) < goal:
             return rows
-        gains = model.gains(query, weights, parameters)
-        ranking = 0.4 * ranking + gains / np.abs(gains).sum()
-        order = np.argsort(-ranking * np.exp(noise * random.standard_normal(len(gains))))
+        influences = model.influences(query, weights, parameters)
+        ranking = 0.4 * ranking + influences / np.abs(influences).sum()
+        order = np.argsort(-ranking * np.exp(noise * random.standard_normal(len(influences))))
         rows, noise = order[: max(k, int(0.7 * len(rows)))], noise / 2
     return None
 
 
 def smallest_size(model, query, goal, k, random):
-    top = np.argsort(-model.gains(query, np.ones(len(model.labels)), model.trained))
+    top = np.argsort(-model.influences(query, np.ones(len(model.labels)), model.trained))
     for size, pool, noise in STARTS:
         rows = random.permutation(top[: pool * (k - 1)])[: size * (k - 1)]
         while k > 1 and (rows := flipping_set(model, query, goal, k - 1, rows, noise, random)) is not None:

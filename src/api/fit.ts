@@ -28,7 +28,7 @@ import { readMeasurements } from "../table/measurements.js";
 import { checkTable, type Table } from "../table/table.js";
 import { inLabelUnits, unitsOf } from "../task/regression.js";
 
-/** Until the trainer has been run. */
+/** The metrics of a trainer's model, until the trainer has been run. */
 const UNMEASURED = { accuracy: 0, f1: 0, auc: 0 };
 
 /**
@@ -57,14 +57,14 @@ export async function fit(rows: Table, options: FitOptions = {}): Promise<Model>
   if (stated) checkDeployedWidth(stated, features);
   options.signal?.throwIfAborted();
 
-  const own = trainer
+  const builtIn = trainer
     ? undefined
     : (regression ? trainRegression : trainClassifier)({ features, labels, weights }, options, stated, totals);
   const description = {
-    format: regression ? 3 : own && classes.length <= 2 ? 1 : 2,
+    format: regression ? 3 : builtIn && classes.length <= 2 ? 1 : 2,
     shape: features.shape,
     classes,
-    settings: own?.settings ?? {
+    settings: builtIn?.settings ?? {
       ...settingsOf(options, undefined, totals),
       threshold: Number(options.threshold ?? 0.5),
       ...(regression && regressionSettings(options)),
@@ -74,27 +74,27 @@ export async function fit(rows: Table, options: FitOptions = {}): Promise<Model>
     roles: chosen.roles,
     recipe,
     summary: {
-      metrics: own?.metrics ?? UNMEASURED,
-      notes: [...(rows.source?.notes ?? []), ...notes, ...featured.notes, ...(own?.deployed?.notes ?? [])],
+      metrics: builtIn?.metrics ?? UNMEASURED,
+      notes: [...(rows.source?.notes ?? []), ...notes, ...featured.notes, ...(builtIn?.deployed?.notes ?? [])],
       ...(recipe.kind === "table" && !trainer && { matchesSpellings: true as const }),
-      ...(own && options.threshold === "f1" && { tunedThreshold: true as const }),
+      ...(builtIn && options.threshold === "f1" && { tunedThreshold: true as const }),
       ...(rows.source?.layout && { layout: rows.source.layout }),
-      ...(own?.comparison && { deployed: own.comparison.distance }),
+      ...(builtIn?.comparison && { deployed: builtIn.comparison.distance }),
     },
-    // Advice on flipset's own features would mislead where they only guide.
+    // Under a trainer, flipset's own features serve only the surrogate model, so advice on them would mislead.
     warnings: [
       ...fileWarnings(rows, chosen.roles.id),
       ...warnings,
-      ...(own ? featured.warnings : []),
-      ...(own?.comparison?.warnings ?? []),
+      ...(builtIn ? featured.warnings : []),
+      ...(builtIn?.comparison?.warnings ?? []),
     ],
   } as const;
   const arrays: Arrays = {
     ...arraysOf(features),
     ...{ labels, weights, ids: packedIds.bytes, id_lengths: packedIds.lengths },
     ...cells,
-    coefficients: own?.coefficients,
-    deployed_coefficients: own?.deployed?.coefficients,
+    coefficients: builtIn?.coefficients,
+    deployed_coefficients: builtIn?.deployed?.coefficients,
   };
   const model = Model.of(await withHashes(description, arrays), arrays, options.vectors ?? options.encoder);
   return trainer ? withTrainer(model, trainer, options) : model;
@@ -137,13 +137,13 @@ function trainClassifier(
   const settings = settingsOf(options, deployed, totals);
   const problem = problemOf(deployed);
   const coefficients = train(problem);
-  const { threshold, metrics } = measure(problem, coefficients, settings.threshold);
+  const { threshold, metrics } = thresholdAndMetrics(problem, coefficients, settings.threshold);
   const comparison = deployed && compareWithDeployed(problem, coefficients, threshold, deployed);
   const softmax = totals.length > 2 && ({ softmax: true } as const);
   return { settings: { ...settings, threshold, ...softmax }, metrics, coefficients, deployed, comparison };
 }
 
-function measure(problem: Problem, coefficients: Float64Array, asked: number | "f1") {
+function thresholdAndMetrics(problem: Problem, coefficients: Float64Array, asked: number | "f1") {
   const { features, labels, weights } = problem;
   const { loss, predict } = taskOf(problem);
   if (loss.width > 1) {

@@ -13,7 +13,7 @@ export function safeText(text: string): string {
 }
 
 /** Like `safeText`, but keeps line breaks. */
-export function safeLines(text: string): string {
+function safeLines(text: string): string {
   return text.split("\n").map(safeText).join("\n");
 }
 

@@ -11,7 +11,7 @@ export interface PackedStrings {
 export type PackedCells = Pick<Arrays, "cells" | "cell_lengths" | "cell_types" | "original">;
 
 /** A cell is saved as its text and its type's position here. */
-export const CELL_TYPES = ["string", "number", "boolean", "null"];
+const CELL_TYPES = ["string", "number", "boolean", "null"];
 
 const NOT_ASCII = /[\u0080-\uffff]/;
 const MOST_BYTES = 2 ** 32 - 1;

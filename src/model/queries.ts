@@ -83,7 +83,7 @@ export function readyMade(model: Model, input: MatrixInput): Matrix {
   );
 }
 
-export function fromRecordedFeatures(model: Model, features: RecordQuery["features"]): Matrix {
+function fromRecordedFeatures(model: Model, features: RecordQuery["features"]): Matrix {
   const { data = [], indices } = features ?? {};
   const length = data?.length ?? 0;
   if (indices === undefined) return readyMade(model, { shape: [1, length], data });

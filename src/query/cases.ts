@@ -7,7 +7,7 @@ import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { quotedList } from "../table/cells.js";
 
-/** A gain is held for every case and training row. This many take 400 MB. */
+/** An influence is held for every case and training row. This many take 400 MB. */
 const MOST_PAIRS = 1e8;
 
 /** The class that a case must get, or why it is left out. */

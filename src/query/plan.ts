@@ -38,7 +38,7 @@ export function rowsOfIds(model: Model, ids: readonly string[], optionName: stri
   throw new InputError("bad-id", `${message} The first ids are ${quotedList(known.slice(0, 3))}.`);
 }
 
-export function idListOf(model: Model, rows: readonly number[]): IdList {
+function idListOf(model: Model, rows: readonly number[]): IdList {
   const { ids } = model;
   const list = rows.toSorted((a, b) => a - b).map((row) => ids[row]);
   if (list.length <= LONGEST_LISTED) return list;

@@ -14,8 +14,9 @@ import { measuresRows } from "./judging.js";
 export type ListedRow = Pick<RowEvidence, "row" | "id" | "label"> &
   Partial<RowEvidence & Pick<RowChange, "to" | "reason"> & { doubt: number; note: Content }>;
 
-/** Rows shown with their evidence, which costs a retraining each; and rows listed at all. */
+/** Rows shown with their evidence, which costs a retraining each. */
 export const MOST_MEASURED = 50;
+/** Further rows listed, where the embedded record names the rest. */
 const MOST_LISTED = 2000;
 const LONGEST_TEXT = 1200;
 const MOST_CELLS = 40;

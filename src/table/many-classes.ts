@@ -5,7 +5,7 @@ import { option } from "../base/options.js";
 import { counted, integer } from "../base/wording.js";
 import { quoted, quotedList } from "./cells.js";
 
-export const MOST_CLASSES = 1000;
+const MOST_CLASSES = 1000;
 /** So few labels are taken as classes, however rare each is. */
 const FEW = 5;
 /** Ratings in half stars have 10 values, and scales in whole numbers about 20 at most. */

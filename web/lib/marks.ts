@@ -53,7 +53,7 @@ export function newLabelsIn({ changes = [], ids }: Found): Map<string, string> {
   return new Map(changes.flatMap(({ to }, at) => (to === null ? [] : [[ids[at], to] as const])));
 }
 
-/** Whether the marks make just the changes of this set. */
+/** Whether the marks make exactly the changes of the set that was found. */
 export function marksAreSet(marks: readonly Mark[], found: Found): boolean {
   const changed = marks.filter(({ choice }) => choice === "remove" || choice === "relabel");
   const [ids, newLabels] = [new Set(found.ids), newLabelsIn(found)];

@@ -20,15 +20,16 @@ function withoutCase(record: FlipRecord | RepairRecord): Found {
   return found;
 }
 
-/** Runs whichever search the review says is running, and enters its progress and its end there. */
+/** Runs whichever search the review says is running, and writes its progress and its result into the review. */
 export function useSearch(work: OpenReview, callFor: (question: Question) => Call, onAnswer?: () => void): Search {
   const { judge, costly } = useModel();
   const { unfinished } = work.review;
   const running = isRunning(work.review);
   const call = unfinished && callFor(unfinished.question);
-  const isThis = (review: Review) => unfinished && isSameQuestion(review.unfinished?.question, unfinished.question);
+  const isSameSearch = (review: Review) =>
+    unfinished && isSameQuestion(review.unfinished?.question, unfinished.question);
   const whileRunning = (change: (review: Review) => Review) =>
-    work.amend((review) => (isThis(review) && isRunning(review) ? change(review) : review));
+    work.amend((review) => (isSameSearch(review) && isRunning(review) ? change(review) : review));
   const fail = (error: unknown) => (review: Review) => progressed(review, { state: "failed", error: messageOf(error) });
   const halt = (review: Review) => progressed(review, { state: "stopped" });
 
@@ -56,8 +57,8 @@ export function useSearch(work: OpenReview, callFor: (question: Question) => Cal
   );
   const best = watched.value?.best;
   useEffect(() => {
-    const isNews = (review: Review) => isThis(review) && String(review.unfinished?.best) !== String(best);
-    if (best) work.amend((review) => (isNews(review) ? progressed(review, { best }) : review));
+    const hasNewBest = (review: Review) => isSameSearch(review) && String(review.unfinished?.best) !== String(best);
+    if (best) work.amend((review) => (hasNewBest(review) ? progressed(review, { best }) : review));
   }, [best]);
 
   return {

@@ -21,6 +21,7 @@ export interface Body {
 }
 
 const CELLS_BETWEEN_CHECKS = 2 ** 15;
+/** A long text counts as one more cell for each so many characters. */
 const CHARACTERS_PER_CELL = 64;
 
 export function isEmpty(cell: unknown): boolean {
@@ -47,14 +48,15 @@ export class Grid {
       if (++this.trailingEmptyRows > LIMITS.rows) checkShape(this.name, this.trailingEmptyRows, 0);
       return;
     }
-    for (const cell of record) this.weigh(cell, line);
+    for (const cell of record) this.checkSize(cell, line);
     this.emptyRows += this.trailingEmptyRows;
     this.trailingEmptyRows = 0;
     this.records.push(record);
     this.lines.push(line);
   }
 
-  private weigh(cell: unknown, line: number): void {
+  /** Refuses a cell that is too long, and now and then checks the memory left. */
+  private checkSize(cell: unknown, line: number): void {
     const length = typeof cell === "string" ? cell.length : 0;
     if (length > LIMITS.cellLength) throw cellTooLong(this.name, line);
     this.sinceCheck += 1 + length / CHARACTERS_PER_CELL;
@@ -73,6 +75,7 @@ function cellTooLong(name: string, line: number) {
   return tooLarge(`${name}, line ${line}:`, found, "Shorten it, or look for a quote that is never closed.");
 }
 
+/** Objects nested deeper than this stay whole. */
 const DEEPEST = 32;
 
 /** Parquet's 64-bit integers arrive as BigInt. One too long for a float is likely an id, and keeps its digits. */

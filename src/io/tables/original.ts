@@ -13,17 +13,19 @@ import type { Edits } from "./edits.js";
 import { isEmpty, type Remarks } from "./grid.js";
 import { type OpenedTable, openParquet, openSheet, openText } from "./open.js";
 
+/** The training file as it was read. */
 export interface Original {
   readonly name: string;
   readonly kind: FileKind;
   readonly options: ReadOptions;
+  /** Its content, gzipped. */
   readonly packed: Uint8Array;
 }
 
 /** A table's cells by column. */
 type Columns = ReadonlyMap<string, readonly StoredCell[]>;
 
-/** A column may be absent where all its cells are empty, as in JSON once the only rows with its key are gone. */
+/** Whether the table holds just these cells. A column may be absent where all its cells are empty, as in JSON once the only rows with its key are gone. */
 export function hasCells(table: Table, columns: Columns): boolean {
   return (
     columnsOf(table).every((name) => columns.has(name)) &&
@@ -59,8 +61,9 @@ function positionsOf({ source }: Table, column: string): number[] {
 }
 
 export interface Correction extends Omit<Edits, "columns"> {
-  /** The column to copy in. */
+  /** The name of the label column. */
   readonly label: string;
+  /** The model's cells without the changes and with them, against which the file is checked. */
   readonly before: Columns;
   readonly after: Columns;
 }
