@@ -12,13 +12,15 @@ const MAX_SUGGESTIONS = 200;
 
 export function modelInfo({ model, tests, costly, options: { modelPath, names } }: Session): ModelInfo {
   const { trainer, rebuildFeatures } = judgeOf(model).settings;
+  const { regression } = model.summary.settings;
   return {
     hash: model.hash,
     name: modelPath === undefined ? null : basename(modelPath),
     classes: model.classes,
     judge: trainer ? "trainer" : rebuildFeatures ? "rebuilt" : "solver",
     costly,
-    gives: model.summary.trainer?.gives ?? "probabilities",
+    gives: model.summary.trainer?.gives ?? (regression ? "values" : "probabilities"),
+    ...(regression && { passMark: model.threshold }),
     names,
     labelColumn: model.roles.label,
     threshold: model.threshold,

@@ -4,6 +4,7 @@ import { outcomeOf, positiveOf } from "../judge/judge.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { predictionOf } from "../query/records.js";
+import { rightDecision } from "../record/classes.js";
 import { isTossUp } from "../record/controls.js";
 import type { FlipRecord, RecordQuery, Status } from "../record/record.js";
 import { FEW_ROWS } from "../record/summary.js";
@@ -45,7 +46,7 @@ export class Predictions {
     this.#sizes = new Int32Array(this.#records.length);
     this.#statuses = this.#records.map(() => undefined);
     this.#wrong = [...this.#records.keys()].filter((at) => {
-      const { label } = this.#records[at];
+      const label = this.#rightLabel(at);
       return label !== undefined && label !== this.#before(at).label;
     });
   }
@@ -69,7 +70,7 @@ export class Predictions {
       id: record.id,
       preview: this.previewOf(record),
       before: this.#before(position),
-      label: record.label ?? null,
+      label: this.#rightLabel(position) ?? null,
       status,
       k: status === "flipped" ? this.#sizes[position] : null,
       tossUp: this.#tossUps.has(position),
@@ -102,6 +103,10 @@ export class Predictions {
       points: flipped.filter((_, at) => at % stride === 0).map((position) => this.item(position)),
       sampled: stride > 1,
     };
+  }
+
+  #rightLabel(position: number): string | undefined {
+    return rightDecision(this.#records[position].label, this.#before(position), this.#model.threshold);
   }
 
   #before(position: number) {

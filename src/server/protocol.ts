@@ -32,6 +32,8 @@ export interface ModelInfo {
   names?: Readonly<Record<string, string>>;
   labelColumn: string;
   threshold: number;
+  /** Only a regression has it. It is the threshold. */
+  passMark?: number;
   trainingRows: number;
   testRows: number;
   input: CaseInput;
@@ -44,7 +46,7 @@ export interface TestPrediction {
   id: string;
   preview: string;
   before: Prediction;
-  /** The true label, where the test file has one. */
+  /** The true label, where the test file has one. For a regression, the side of the threshold that it is on. */
   label: string | null;
   status: Status | "pending";
   k: number | null;

@@ -18,7 +18,12 @@ async function recordOfSet(session: Session, request: ReportRequest, signal: Abo
   if (again && isDeepStrictEqual(again.ids, found)) return again;
   const relabel = found.map((id) => (to && Object.hasOwn(to, id) ? `${id}=${to[id]}` : id));
   const changes = search.action === "relabel" ? { relabel } : { remove: found };
-  return session.whatIf(query, { ...changes, target: search.target, margin: search.margin, reasons }, false, signal);
+  return session.whatIf(
+    query,
+    { ...changes, target: search.target, to: search.to, margin: search.margin, reasons },
+    false,
+    signal,
+  );
 }
 
 /** Where the marks are just the set, the page has shown which other decisions they change. */
@@ -31,7 +36,12 @@ async function withOthers(session: Session, record: FlipRecord, request: ReportR
     ({ row, action, to }) => inSet.has(row) && action === record.action && to === (newLabels.get(row) ?? to),
   );
   if (marked.length === 0 || marked.length !== inSet.size || !isSame) return record;
-  const { others } = await session.whatIf(query, { ...marks, target: record.settings.target }, "if cheap", signal);
+  const { others } = await session.whatIf(
+    query,
+    { ...marks, target: record.settings.target, to: request.search?.to },
+    "if cheap",
+    signal,
+  );
   return { ...record, ...(others && { others }) };
 }
 
@@ -45,7 +55,7 @@ export async function reportFile(session: Session, request: ReportRequest, signa
     : await withOthers(session, await recordOfSet(session, request, signal), request, signal);
   const context = resamples && {
     settings: { ...record.settings, resamples },
-    ...(await session.resample(query, resamples, signal)),
+    ...(await session.resample(query, { resamples, to: request.search?.to }, signal)),
   };
   const name = `flipset-${fileStemOf(record.query)}-${changes ? "changes" : "search"}${redact ? "-redacted" : ""}.html`;
   const options = { reasons, marks, redact, names, modelPath, fromPython, reportPath: name, signal, background: true };

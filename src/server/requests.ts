@@ -20,6 +20,8 @@ const prefer = z.enum(["fewest", "doubtful"]);
 const newLabels = recordOf(z.string(), "new labels, by id").optional();
 const reasons = recordOf(z.string().max(10_000), "texts of up to 10,000 characters, by id").optional();
 const target = z.string().optional();
+/** For a regression: the value to pass, in place of the server's. */
+const to = z.number().optional();
 const resamples = z.int().min(1).max(1000);
 const words = z.string().max(200);
 
@@ -47,6 +49,7 @@ const query = z.union(
 const search = z.strictObject({
   action: action.optional(),
   target,
+  to,
   prefer: prefer.optional(),
   protect: ids.optional(),
   only: ids.optional(),
@@ -72,7 +75,7 @@ export const repairRequest = search
   });
 export const runningRequest = z.union([explainRequest, repairRequest], "expected the body of an /explain or a /repair");
 export const retrainRequest = changes.extend({ cases: cases.optional() });
-export const whatIfRequest = changes.extend({ query, target, reasons, others: z.boolean().optional() });
+export const whatIfRequest = changes.extend({ query, target, to, reasons, others: z.boolean().optional() });
 export const evidenceRequest = z.strictObject({
   query,
   ids: ids.max(MAX_ROWS_A_PAGE),
@@ -84,7 +87,7 @@ export const rowsRequest = z.union(
   `expected {"ids": [up to ${MAX_ROWS_A_PAGE} ids]} or {"search": words}`,
 );
 export const doubtsRequest = z.strictObject({ ids: ids.max(MAX_ROWS_A_PAGE) });
-export const resampleRequest = z.strictObject({ query, resamples });
+export const resampleRequest = z.strictObject({ query, resamples, to });
 export const traitRequest = z.strictObject({ column: z.string(), value: z.string() });
 export const correctedRequest = changes;
 export const reportRequest = z
@@ -94,7 +97,7 @@ export const reportRequest = z
     found: ids.optional(),
     to: newLabels,
     resamples: resamples.optional(),
-    changes: changes.extend({ target }).optional(),
+    changes: changes.extend({ target, to }).optional(),
     marks: changes.optional(),
     reasons,
     redact: z.boolean().optional(),

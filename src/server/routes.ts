@@ -114,9 +114,7 @@ export function apiRoutes(session: Session): Hono<Env> {
     return { rows: rowDoubts(model, rows, await session.doubts(signal)) };
   });
 
-  post("/resample", requests.resampleRequest, ({ query, resamples }, signal) =>
-    session.resample(query, resamples, signal),
-  );
+  post("/resample", requests.resampleRequest, ({ query, ...asked }, signal) => session.resample(query, asked, signal));
 
   post(
     "/corrected",
@@ -125,6 +123,8 @@ export function apiRoutes(session: Session): Hono<Env> {
   );
 
   post("/evidence", requests.evidenceRequest, async ({ query, ids, action, to = {} }, signal) => {
+    if (action === "relabel" && model.summary.settings.regression)
+      throw badOption('"relabel" is for classes, and this model predicts a number.');
     const needsLabels = action === "relabel" && model.classes.length > 2;
     if (needsLabels && !ids.every((id) => Object.hasOwn(to, id))) {
       throw badOption('With more than two classes, a relabelled row needs its new label. Give each in "to", by id.');

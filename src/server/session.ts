@@ -2,6 +2,7 @@ import { explainPrepared } from "../api/explain.js";
 import { whatIfPrepared } from "../api/whatif.js";
 import { InputError } from "../base/errors.js";
 import { Recent } from "../base/memo.js";
+import { badOption } from "../base/options.js";
 import { type Doubts, doubtsOf } from "../cause/doubt.js";
 import { withResamples } from "../cause/resamples.js";
 import { frozenAsAsked, judgeOf } from "../judge/choose.js";
@@ -12,6 +13,7 @@ import { type Queries, sliceQueries } from "../model/queries.js";
 import type { ChangeOptions } from "../query/changes.js";
 import { planSearch } from "../query/plan.js";
 import { prepareQuery, queriesFromRecords } from "../query/queries.js";
+import { withThreshold } from "../query/threshold.js";
 import type { FlipRecord, RecordQuery, RepairRecord, RowChange, WhatIfRecord } from "../record/record.js";
 import { BackgroundAudit, Turns } from "./background-audit.js";
 import { contentKeyOf, fingerprintOf, positionOfCase, positionOfFingerprint } from "./cases.js";
@@ -70,7 +72,11 @@ export class Session {
     const rows = tests?.records.map(({ features, ...row }) =>
       fingerprintOf([row, features?.data.reduce((a, b) => a + b, 0)]),
     );
-    this.fingerprint = fingerprintOf([judgeOf(model).settings, rows]);
+    this.fingerprint = fingerprintOf([
+      judgeOf(model).settings,
+      rows,
+      ...(model.summary.settings.regression ? [model.threshold] : []),
+    ]);
     this.predictions = new Predictions(model, tests, factsOf(model, options.names));
     if (tests && !this.costly) this.audit = new BackgroundAudit(model, tests, this.predictions, this.turns);
   }
@@ -85,7 +91,10 @@ export class Session {
     }
     if ("case" in query) {
       const { label, ...unlabelled } = query.case;
-      const record = label !== undefined && this.model.classes.includes(label) ? query.case : unlabelled;
+      const { classes, summary } = this.model;
+      const isLabel = (text: string) =>
+        summary.settings.regression ? Number.isFinite(Number(text)) : classes.includes(text);
+      const record = label !== undefined && isLabel(label) ? query.case : unlabelled;
       return this.#typed.get(fingerprintOf(query), () => queriesFromRecords(this.model, [record]));
     }
     const given = "text" in query ? query.text : "values" in query ? query.values : query.features;
@@ -108,7 +117,7 @@ export class Session {
   #search(query: CaseQuery, question: SearchQuestion, signal: AbortSignal): Promise<FlipRecord> {
     const key = searchKey(query, question);
     const explain = async (options: FindOptions) =>
-      explainPrepared(frozenAsAsked(this.model, question), await this.prepare(query), {
+      explainPrepared(frozenAsAsked(withThreshold(this.model, question), question), await this.prepare(query), {
         ...question,
         ...this.budget,
         ...options,
@@ -127,7 +136,7 @@ export class Session {
   /** For a report, `others` is "if cheap": the test file's other decisions must not cost it a dear retraining. */
   async whatIf(
     query: CaseQuery,
-    changes: ChangeOptions & Pick<SearchQuestion, "target" | "margin">,
+    changes: ChangeOptions & Pick<SearchQuestion, "target" | "to" | "margin">,
     others: boolean | "if cheap",
     signal: AbortSignal,
   ): Promise<WhatIfRecord> {
@@ -135,11 +144,17 @@ export class Session {
     // A noisy trainer's reruns are about the case alone, so the test file needs none.
     const retrain = (testQueries?: Queries) => {
       const controls = testQueries && this.costly ? 0 : this.budget.controls;
-      return whatIfPrepared(this.model, queries, { ...changes, controls, testQueries, signal, background: true });
+      return whatIfPrepared(withThreshold(this.model, changes), queries, {
+        ...changes,
+        controls,
+        testQueries,
+        signal,
+        background: true,
+      });
     };
     if (!this.costly) return retrain(others ? this.tests : undefined);
     // The judge remembers what each set did to one case, but not to many. So the many are asked about first.
-    const key = fingerprintOf([query, changes.remove?.toSorted() ?? [], changes.relabel?.toSorted() ?? []]);
+    const key = fingerprintOf([query, changes.remove?.toSorted() ?? [], changes.relabel?.toSorted() ?? [], changes.to]);
     if (others === true && this.tests) await this.#withOthers.get(key, () => retrain(this.tests));
     const [record, wider] = [await retrain(), others && this.#withOthers.peek(key)];
     return wider ? { ...record, others: wider.others } : record;
@@ -147,18 +162,25 @@ export class Session {
 
   /** Requests wait for each other, so the folds are trained once, and one that is cancelled fails no other. */
   doubts(signal: AbortSignal): Promise<Doubts> {
+    if (this.model.summary.settings.regression)
+      throw badOption("Doubt is the chance that a label is another class, and this model predicts a number.");
     const measure = () => doubtsOf(this.model, { signal, background: true });
     this.#doubting = this.#doubting?.catch(measure) ?? measure();
     return this.#doubting;
   }
 
   /** One lot of models serves the whole test file. */
-  async resample(query: CaseQuery, resamples: number, signal: AbortSignal): Promise<ResampledCase> {
+  async resample(
+    query: CaseQuery,
+    { resamples, to }: { resamples: number; to?: number },
+    signal: AbortSignal,
+  ): Promise<ResampledCase> {
+    const model = withThreshold(this.model, { to });
     const position = this.positionOf(query);
     const cases = this.tests && position >= 0 ? this.tests : await this.prepare(query);
     const counts = await this.#resampled.get(
-      fingerprintOf([resamples, position >= 0 || query]),
-      async () => (await withResamples(this.model, cases, { resamples, signal, background: true })).resampled,
+      fingerprintOf([resamples, to, position >= 0 || query]),
+      async () => (await withResamples(model, cases, { resamples, signal, background: true })).resampled,
     );
     return { resampled: counts?.[Math.max(0, position)] };
   }

@@ -1,11 +1,12 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
+import { figureIn } from "../../src/record/classes.js";
 import type { Prediction } from "../../src/record/record.js";
 import type { AuditState, ModelInfo, TestPrediction } from "../../src/server/protocol.js";
-import { number, score } from "../../src/telling/figures.js";
+import { amount, number, score } from "../../src/telling/figures.js";
 import { quotedLabel } from "../../src/telling/labels.js";
 import { Label } from "../common/content.js";
-import { firmnessOf, hasOneChance, toneOf, useModel } from "../lib/model.js";
+import { firmnessOf, hasOneChance, isRegression, toneOf, useModel } from "../lib/model.js";
 import { linkTo } from "../lib/route.js";
 
 const MARGIN = { left: 38, right: 16, top: 24, bottom: 38 };
@@ -33,6 +34,15 @@ function axisOf(model: ModelInfo, points: readonly TestPrediction[]): Axis {
       place: ({ probability = 0 }) => probability,
       tick,
     };
+  if (isRegression(model)) {
+    const distances = points.map(({ before }) => Math.abs(figureIn(before) - model.threshold));
+    const width = 2 * (Number((1.1 * Math.max(0, ...distances)).toPrecision(2)) || 1);
+    return {
+      title: `Predicted ${model.labelColumn}`,
+      place: (prediction) => 0.5 + (figureIn(prediction) - model.threshold) / width,
+      tick: (share) => amount(model.threshold + (share - 0.5) * width, model.threshold),
+    };
+  }
   if (model.gives === "probabilities") return { title: "Probability of the label decided", place: firmness, tick };
   const widest = 2 ** Math.ceil(Math.log2(Math.max(0, ...points.map(({ before }) => firmness(before))) || 1));
   return {

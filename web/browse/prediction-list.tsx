@@ -3,12 +3,12 @@ import { useRef, useState } from "preact/hooks";
 import * as z from "zod/mini";
 import type { AuditState, PredictionPage, TestPrediction } from "../../src/server/protocol.js";
 import type { PredictionsRequest } from "../../src/server/requests.js";
-import { number, percent, score } from "../../src/telling/figures.js";
+import { amount, number, percent, score } from "../../src/telling/figures.js";
 import { labelName, quotedLabel } from "../../src/telling/labels.js";
 import { Label } from "../common/content.js";
 import { Failure, Waiting } from "../common/states.js";
 import { type Audit, useAnswer } from "../lib/api.js";
-import { firmnessOf, hasOneChance, useModel } from "../lib/model.js";
+import { firmnessOf, hasOneChance, isRegression, useModel } from "../lib/model.js";
 import { linkTo } from "../lib/route.js";
 import { keptView } from "../lib/storage.js";
 import { exactPercent } from "../lib/words.js";
@@ -100,7 +100,7 @@ export function PredictionList({ audit, selected, children }: ListProps) {
             Only the {number(audit.state.wrong ?? 0)} that the model got wrong
           </label>
         )}
-        {Boolean(audit.state?.wrong) && <PickBar picks={picks} onPick={setPicks} view={view} />}
+        {Boolean(audit.state?.wrong) && !isRegression(model) && <PickBar picks={picks} onPick={setPicks} view={view} />}
         <Failure answer={audit.error ? audit : page} />
         {!page.latest && !page.error && <Waiting>Loading the decisions…</Waiting>}
         {page.latest?.matching === 0 && <p class="empty">No decision matches. Try other words.</p>}
@@ -168,7 +168,7 @@ function Item({ prediction, selected, picked, onPick }: ItemProps) {
   const noFlip = status === "pending" ? pending : status === "unstable" ? "unstable" : "no set";
   return (
     <li>
-      {isWrong && (
+      {isWrong && !isRegression(model) && (
         <label class="pick">
           <input type="checkbox" aria-label={`Repair #${id}`} checked={picked} onChange={onPick} />
         </label>
@@ -179,9 +179,11 @@ function Item({ prediction, selected, picked, onPick }: ItemProps) {
         </span>
         <span class="facts">
           <Label name={before.label} />{" "}
-          {model.gives === "scores"
-            ? `leads by ${score(firmness)}`
-            : `${percent(firmness, hasOneChance(model) ? 0.5 : undefined)} likely`}
+          {before.value !== undefined
+            ? `at ${amount(before.value, model.threshold)}`
+            : model.gives === "scores"
+              ? `leads by ${score(firmness)}`
+              : `${percent(firmness, hasOneChance(model) ? 0.5 : undefined)} likely`}
           {isWrong && <span class="flag">wrong: should be {labelName(model, label)}</span>}
           <bdi>#{id}</bdi>
         </span>

@@ -6,7 +6,9 @@ import { toneOf, useModel } from "../lib/model.js";
 /** `bare` is for where the label column is named already. */
 export function Label({ name, bare }: { name: string; bare?: boolean }) {
   const model = useModel();
-  return <bdi class={`label ${toneOf(model, name)}`}>{bare ? labelName(model, name) : fullLabelName(model, name)}</bdi>;
+  const isNumber = !model.classes.includes(name);
+  const full = isNumber ? `${model.labelColumn} = ${name}` : fullLabelName(model, name);
+  return <bdi class={`label ${toneOf(model, name)}`}>{bare ? labelName(model, name) : full}</bdi>;
 }
 
 const SHORT_TEXT = 420;

@@ -17,8 +17,12 @@ export function useModel(): ModelInfo {
 export const hasOneChance = ({ classes, gives }: ModelInfo): boolean =>
   classes.length === 2 && gives === "probabilities";
 
-export function otherLabels({ classes }: ModelInfo, label: string): string[] {
-  return classes.filter((other) => other !== label);
+/** A regression's rows cannot be relabelled, so they have no doubt, and its cases no repair. */
+export const isRegression = ({ gives }: ModelInfo): boolean => gives === "values";
+
+/** Those that a row may be given instead. */
+export function otherLabels(model: ModelInfo, label?: string): string[] {
+  return isRegression(model) ? [] : model.classes.filter((other) => other !== label);
 }
 
 /** The label whose figure a case's predictions give. `decided` is its label with no change. */
@@ -27,6 +31,7 @@ export const followedLabel = ({ classes }: ModelInfo, decided: string): string =
 
 /** As in: the probability of “spam”. `first` is the case's prediction with no change. */
 export function figureName(model: ModelInfo, first: Prediction): string {
+  if (isRegression(model)) return `predicted ${model.labelColumn}`;
   return `${model.gives === "scores" ? "score for" : "probability of"} ${quotedLabel(model, followedLabel(model, first.label))}`;
 }
 
@@ -44,7 +49,8 @@ const TONES = ["negative", "positive", "third", "fourth", "fifth", "sixth"];
 /** Past a few labels, colours repeat. */
 export const hasOwnTones = ({ classes }: ModelInfo): boolean => classes.length <= TONES.length;
 
-/** The CSS class that gives a label its colour. */
-export function toneOf({ classes }: ModelInfo, label: string): string {
+/** The CSS class that gives a label its colour. A regression's number has that of its side of the threshold. */
+export function toneOf({ classes, passMark }: ModelInfo, label: string): string {
+  if (passMark !== undefined && !classes.includes(label)) return TONES[Number(Number(label) > passMark)];
   return TONES[Math.max(0, classes.indexOf(label)) % TONES.length];
 }

@@ -26,10 +26,11 @@ export const queryOf = ({ isTest, query }: CaseInfo): CaseQuery => (isTest ? { t
 
 /** The work on a case or a repair, saved at every change and kept in step with other tabs. */
 export function useReview(about: About, info?: CaseInfo): OpenReview {
-  const { hash, judge, costly } = useModel();
+  const { hash, judge, costly, passMark } = useModel();
   const place = { model: hash, key: about.key };
   // The case may have a new id or label.
-  const opened = (review: Review) => reopened({ ...review, ...about }, { judge, costly, decided: info?.before.label });
+  const opened = (review: Review) =>
+    reopened({ ...review, ...about }, { judge, costly, passMark, decided: info?.before.label });
   const [history, setHistory] = useState(() => historyOf(opened(loadReview(place) ?? newReview(hash, about))));
 
   useEffect(() => {

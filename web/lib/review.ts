@@ -28,6 +28,8 @@ export type Mark = z.output<typeof MARK>;
 export const QUESTION = z.object({
   action: z.optional(action),
   target: text,
+  /** The value that a regression's prediction must pass, where it is not the server's. */
+  to: z.optional(z.number()),
   prefer,
   protect: z.optional(ids),
   only: z.optional(ids),

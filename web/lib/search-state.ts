@@ -7,8 +7,8 @@ export const isRunning = ({ unfinished }: Review): boolean =>
   unfinished?.state === "running" || unfinished?.state === "stopping";
 
 export const isSameQuestion = (a: Question | undefined, b: Question): boolean => {
-  const spelt = ({ action = "remove", target, prefer, protect, only }: Question) =>
-    JSON.stringify([action, target, prefer, protect, only]);
+  const spelt = ({ action = "remove", target, to, prefer, protect, only }: Question) =>
+    JSON.stringify([action, target, to, prefer, protect, only]);
   return a !== undefined && spelt(a) === spelt(b);
 };
 
@@ -28,10 +28,12 @@ export const shownIds = (review: Review): string[] | undefined => shownResult(re
 export function nextQuestion(review: Review): Question {
   const { action, prefer, onlyDisputed } = review.limits;
   const protect = idsMarked(review.marks, "protect");
+  const { to } = shownQuestion(review);
   return {
     action,
     prefer,
     target: shownQuestion(review).target,
+    ...(to !== undefined && { to }),
     ...(protect.length > 0 && { protect }),
     ...(onlyDisputed && { only: idsMarked(review.marks, "remove", "relabel") }),
   };
@@ -59,17 +61,20 @@ interface Setting {
   judge: string;
   costly: boolean;
   decided?: string;
+  passMark?: number;
 }
 
 /** A stored review, as it stands now that nothing of it is running. A cheap search simply runs again. */
-export function reopened(stored: Review, { judge, costly, decided }: Setting): Review {
+export function reopened(stored: Review, { judge, costly, decided, passMark }: Setting): Review {
   // An edited case may have its target already.
   const aimed = ({ target, ...question }: Question) => (target === decided ? question : { ...question, target });
-  // Another judge's answer is not this one's.
+  // Another judge's answer is not this one's, and nor is one about another pass mark.
+  const isSameLine =
+    passMark === undefined || stored.result?.found?.settings.threshold === (stored.search.to ?? passMark);
   const review = {
     ...stored,
     search: aimed(stored.search),
-    result: stored.result?.judge === judge ? stored.result : undefined,
+    result: stored.result?.judge === judge && isSameLine ? stored.result : undefined,
   };
   if (!stored.unfinished) return review.result ? review : started(review, review.search);
   const { question, state, best } = stored.unfinished;

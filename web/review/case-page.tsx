@@ -1,4 +1,5 @@
 import { useEffect, useRef, useState } from "preact/hooks";
+import { rightDecision, SIDES } from "../../src/record/classes.js";
 import { isTossUp } from "../../src/record/controls.js";
 import type { CaseInfo } from "../../src/server/protocol.js";
 import { figureFor } from "../../src/telling/figures.js";
@@ -7,13 +8,14 @@ import { CaseForm } from "../browse/new-case.js";
 import { Content, Label } from "../common/content.js";
 import { Failure, Waiting, Warnings } from "../common/states.js";
 import { useAnswer } from "../lib/api.js";
-import { figureName, otherLabels, useModel } from "../lib/model.js";
-import { queryOf, useReview } from "../lib/open-review.js";
+import { figureName, isRegression, ModelContext, otherLabels, useModel } from "../lib/model.js";
+import { type OpenReview, queryOf, useReview } from "../lib/open-review.js";
 import { aboutCase, isTyped, type Review } from "../lib/review.js";
 import type { Route } from "../lib/route.js";
 import { nextQuestion, shownQuestion, shownResult } from "../lib/search-state.js";
 import { loadReview } from "../lib/storage.js";
 import { CaseGauge } from "./gauge.js";
+import { PassMark } from "./pass-mark.js";
 import { RepairPage } from "./repair-page.js";
 import { ReportButton } from "./report-button.js";
 import { Resampled, useResampling } from "./resampled.js";
@@ -32,9 +34,24 @@ export function ReviewPage({ route, onSearched }: { route: Route; onSearched(): 
   return <CaseReview info={info.value} onSearched={onSearched} />;
 }
 
+/** A regression's case is decided, and all its labels named, by the value that its search has to pass. */
 function CaseReview({ info, onSearched }: { info: CaseInfo; onSearched(): void }) {
-  const { costly, classes } = useModel();
+  const model = useModel();
   const work = useReview(aboutCase(info), info);
+  const { to } = shownQuestion(work.review);
+  const { value } = info.before;
+  const isMoved = to !== undefined && value !== undefined;
+  const asked = isMoved ? { ...info, before: { value, label: SIDES[Number(value > to)] } } : info;
+  return (
+    <ModelContext.Provider value={isMoved ? { ...model, threshold: to, passMark: to } : model}>
+      <OpenCase work={{ ...work, info: asked }} info={asked} onSearched={onSearched} />
+    </ModelContext.Provider>
+  );
+}
+
+function OpenCase({ work, info, onSearched }: { work: OpenReview; info: CaseInfo; onSearched(): void }) {
+  const model = useModel();
+  const { costly, classes } = model;
   const { review } = work;
   const query = queryOf(info);
   const search = useSearch(
@@ -42,7 +59,7 @@ function CaseReview({ info, onSearched }: { info: CaseInfo; onSearched(): void }
     (question) => ({ path: "explain", body: { query, ...question } }),
     () => costly && onSearched(),
   );
-  const resampling = useResampling(query);
+  const resampling = useResampling(query, shownQuestion(review).to);
   const found = shownResult(review);
   return (
     <>
@@ -52,6 +69,7 @@ function CaseReview({ info, onSearched }: { info: CaseInfo; onSearched(): void }
       </CaseGauge>
       <ReviewTools work={work} fileStem={info.fileStem}>
         {classes.length > 2 && <TargetMenu review={review} decided={info.before.label} search={search} />}
+        {isRegression(model) && <PassMark review={review} search={search} />}
       </ReviewTools>
       <SearchResult work={work} search={search}>
         <Resampled resampling={resampling} k={found?.status === "flipped" && !found.doubts ? found.k : null} />
@@ -92,6 +110,7 @@ function Decision({ info, review }: { info: CaseInfo; review: Review }) {
   const [editing, setEditing] = useState(false);
   const model = useModel();
   const found = shownResult(review);
+  const right = rightDecision(query.label, before, model.threshold);
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => heading.current?.focus({ preventScroll: true }), []);
   return (
@@ -112,8 +131,8 @@ function Decision({ info, review }: { info: CaseInfo; review: Review }) {
       <p class="verdict">
         The model says <Label name={before.label} />, and puts the {figureName(model, before)} at{" "}
         <strong>{figureFor(before, before.label, model.threshold)}</strong>.{" "}
-        {query.label === before.label && "The test file agrees."}
-        {query.label !== undefined && query.label !== before.label && (
+        {right === before.label && `The test file agrees${isRegression(model) ? `, with ${query.label}` : ""}.`}
+        {query.label !== undefined && right !== before.label && (
           <>
             That is wrong: the test file says <Label name={query.label} />.
           </>

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { counted } from "../../src/base/wording.js";
+import { figureIn } from "../../src/record/classes.js";
 import type { Prediction, WhatIfRecord } from "../../src/record/record.js";
 import type { CaseInfo } from "../../src/server/protocol.js";
 import { figureFor } from "../../src/telling/figures.js";
@@ -9,7 +10,7 @@ import { tell } from "../../src/telling/tell.js";
 import { firstClick } from "../common/clicks.js";
 import { Failure, Sentences, Waiting } from "../common/states.js";
 import { changesIn, idsMarked, marksAreSet } from "../lib/marks.js";
-import { hasOneChance, toneOf, useModel } from "../lib/model.js";
+import { hasOneChance, isRegression, toneOf, useModel } from "../lib/model.js";
 import { type OpenReview, queryOf } from "../lib/open-review.js";
 import { shownQuestion, shownResult } from "../lib/search-state.js";
 import { exactPercent } from "../lib/words.js";
@@ -31,7 +32,8 @@ interface GaugeProps {
 
 /** What retraining with the person's marks gives. It stays in view while they mark rows. */
 export function Gauge({ work, retraining, status = "done", outcome, others, buttons, children }: GaugeProps) {
-  const { costly } = useModel();
+  const model = useModel();
+  const { costly } = model;
   const { state } = retraining;
   const changes = counted(idsMarked(work.review.marks, "remove", "relabel").length, "change");
   return (
@@ -40,7 +42,7 @@ export function Gauge({ work, retraining, status = "done", outcome, others, butt
         <div role="status">
           {state === "idle" && (
             <p>
-              <strong>What if?</strong> Remove or relabel a row below, and{" "}
+              <strong>What if?</strong> Remove {isRegression(model) || "or relabel "}a row below, and{" "}
               {costly ? "then retrain the model" : "the model is retrained on the spot"}.
             </p>
           )}
@@ -76,8 +78,8 @@ export function CaseGauge({ work, info, children }: { work: OpenReview; info: Ca
   const model = useModel();
   const { costly, testRows } = model;
   const { remove, relabel } = changesIn(work.review.marks, model.classes);
-  const { target } = shownQuestion(work.review);
-  const body = { query: queryOf(info), remove, relabel, target, others: !costly && testRows > 0 };
+  const { target, to } = shownQuestion(work.review);
+  const body = { query: queryOf(info), remove, relabel, target, to, others: !costly && testRows > 0 };
   const whatIf = useRetraining<WhatIfRecord>(
     work,
     remove.length + relabel.length > 0 ? { path: "whatif", body } : undefined,
@@ -89,7 +91,7 @@ export function CaseGauge({ work, info, children }: { work: OpenReview; info: Ca
   const told = record && tell(record, model);
   const finding = told ? on(told, "finding") : [];
   const drawn = record ?? (whatIf.state === "waiting" ? whatIf.latest : undefined);
-  const Display = hasOneChance(model) ? Track : Figures;
+  const Display = hasOneChance(model) || isRegression(model) ? Track : Figures;
   const plain = finding.filter(({ caution }) => !caution).map(({ text }) => text);
   // The figures are drawn too, so a phone does without their sentence.
   const figures = plain.findLast((text) => text !== record?.reason);
@@ -135,19 +137,24 @@ export function CaseGauge({ work, info, children }: { work: OpenReview; info: Ca
 
 function Track({ before, now }: { before: Prediction; now: Prediction }) {
   const model = useModel();
-  const at = (probability = 0) => `${100 * probability}%`;
-  const [low, high] = [before.probability ?? 0, now.probability ?? 0].sort((a, b) => a - b);
+  const { threshold } = model;
+  // Values have no ends, so their track has the threshold in the middle, and room for both predictions.
+  const reach = 1.25 * Math.max(...[before, now].map((each) => Math.abs(figureIn(each) - threshold))) || 1;
+  const shareOf = (figure: number) => (isRegression(model) ? 0.5 + (figure - threshold) / (2 * reach) : figure);
+  const [first, last, line] = [figureIn(before), figureIn(now), threshold].map(shareOf);
+  const at = (share: number) => `${100 * share}%`;
   return (
     <div aria-hidden="true">
-      <div class="track" style={{ "--threshold": at(model.threshold) }}>
-        <span class="travel" style={{ left: at(low), width: at(high - low) }} />
-        <span class="origin" style={{ left: at(before.probability) }} />
-        <span class={`needle ${toneOf(model, now.label)}`} style={{ left: at(now.probability) }} />
+      <div class="track" style={{ "--threshold": at(line) }}>
+        <span class="travel" style={{ left: at(Math.min(first, last)), width: at(Math.abs(last - first)) }} />
+        <span class="origin" style={{ left: at(first) }} />
+        <span class={`needle ${toneOf(model, now.label)}`} style={{ left: at(last) }} />
       </div>
       <div class="scale">
         <span class="negative">← {labelName(model, model.classes[0])}</span>
-        <span style={{ left: at(Math.min(0.6, Math.max(0.4, model.threshold))) }}>
-          now {figureFor(now, now.label, model.threshold)}, flips at {exactPercent(model.threshold)}
+        <span style={{ left: at(Math.min(0.6, Math.max(0.4, line))) }}>
+          now {figureFor(now, now.label, model.threshold)}, flips at{" "}
+          {isRegression(model) ? threshold : exactPercent(threshold)}
         </span>
         <span class="positive">{labelName(model, model.classes[1])} →</span>
       </div>

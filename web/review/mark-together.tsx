@@ -2,14 +2,14 @@ import { useState } from "preact/hooks";
 import { counted } from "../../src/base/wording.js";
 import { Failure } from "../common/states.js";
 import { markedTogether } from "../lib/marks.js";
-import { useModel } from "../lib/model.js";
+import { otherLabels, useModel } from "../lib/model.js";
 import type { OpenReview } from "../lib/open-review.js";
 import { useContents } from "../lib/rows.js";
 import { ChoiceSelect, type Chosen, ReasonBox } from "./choices.js";
 
 /** One choice and one reason for many rows. */
 export function MarkTogether({ ids, work }: { ids: readonly string[]; work: OpenReview }) {
-  const { classes } = useModel();
+  const labels = otherLabels(useModel());
   const [chosen, setChosen] = useState<Chosen>({ choice: "remove" });
   const [reason, setReason] = useState("");
   const { known, missing, answer } = useContents(chosen.choice === "relabel" ? ids : []);
@@ -25,7 +25,7 @@ export function MarkTogether({ ids, work }: { ids: readonly string[]; work: Open
   const changes = free.map((id) => ({ id, ...chosen, reason }));
   return (
     <div class="together">
-      <ChoiceSelect name="What to do with them all" labels={classes} chosen={chosen} onChoose={setChosen} />
+      <ChoiceSelect name="What to do with them all" labels={labels} chosen={chosen} onChoose={setChosen} />
       <ReasonBox choice={chosen.choice ?? "remove"} reason={reason} onWrite={setReason} />
       <button
         type="button"

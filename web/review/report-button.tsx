@@ -53,7 +53,7 @@ export function ReportButton({ review, info, resamples }: ReportButtonProps) {
       const about =
         subject === "search"
           ? { search: review.search, found: found?.ids, to, marks, resamples }
-          : { changes: { ...marks, target: shownQuestion(review).target } };
+          : { changes: { ...marks, target: shownQuestion(review).target, to: shownQuestion(review).to } };
       const reasons = Object.fromEntries(explained.map((mark) => [mark.id, reasonOf(mark)]));
       const response = await send(
         { path: "report", body: { query: queryOf(info), ...about, reasons, redact } },

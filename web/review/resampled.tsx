@@ -17,10 +17,10 @@ export interface Resampling {
 }
 
 /** Each model is a retraining, so none is trained until the person asks. */
-export function useResampling(query: CaseQuery): Resampling {
+export function useResampling(query: CaseQuery, to?: number): Resampling {
   const models = useModel().costly ? MODELS.costly : MODELS.own;
   const [wanted, want] = useState(false);
-  const call = wanted ? { path: "resample", body: { query, resamples: models } } : undefined;
+  const call = wanted ? { path: "resample", body: { query, resamples: models, to } } : undefined;
   return { models, wanted, want, answer: useAnswer<ResampledCase>(call) };
 }
 

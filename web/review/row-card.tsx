@@ -2,12 +2,12 @@ import { useId } from "preact/hooks";
 import { doubtText, isDoubtful } from "../../src/base/wording.js";
 import { unusualUnder } from "../../src/record/classes.js";
 import type { Action, Prediction, RowEvidence, TrainingRow } from "../../src/record/record.js";
-import { percent } from "../../src/telling/figures.js";
+import { amount, percent, signedAmount } from "../../src/telling/figures.js";
 import { fullLabelName, quotedLabel } from "../../src/telling/labels.js";
 import { Content, Label } from "../common/content.js";
 import { Waiting } from "../common/states.js";
 import { type MarkChange, reasonOf } from "../lib/marks.js";
-import { followedLabel, otherLabels, toneOf, useModel } from "../lib/model.js";
+import { followedLabel, isRegression, otherLabels, toneOf, useModel } from "../lib/model.js";
 import type { Choice, Mark } from "../lib/review.js";
 import { points } from "../lib/words.js";
 import { ReasonBox } from "./choices.js";
@@ -98,7 +98,7 @@ export function RowCard(props: RowCardProps) {
       )}
       <div class="row-choice">
         <fieldset class="segments" aria-label={`What to do with row ${row.id}`}>
-          {CHOICES.map(({ choice, name, help }) => (
+          {CHOICES.filter(({ choice }) => choice !== "relabel" || others.length > 0).map(({ choice, name, help }) => (
             <label key={name} title={help} data-choice={choice}>
               <input type="radio" name={group} checked={chosen === choice} onChange={() => choose(choice)} />
               {name}
@@ -140,19 +140,25 @@ interface EvidenceProps {
 
 function Evidence({ evidence, action, before, largest }: EvidenceProps) {
   const model = useModel();
-  const { effect, leaveOneOut } = evidence;
+  const { effect, leaveOneOut, predicted } = evidence;
   if (effect === null) return <p>No model could be trained without it, as when it is its label’s last row.</p>;
   const away = effect <= 0 && model.classes.length > 2;
   const toward = away || effect > 0 ? followedLabel(model, before.label) : model.classes[0];
   return (
     <>
       <p>
-        {action === "remove" ? "Removed" : "Relabelled"} alone: <strong>{points(effect)}</strong>{" "}
-        {away ? "away from" : "toward"} {quotedLabel(model, toward)}
+        {action === "remove" ? "Removed" : "Relabelled"} alone:{" "}
+        <strong>{isRegression(model) ? signedAmount(effect) : points(effect)}</strong>{" "}
+        {isRegression(model) ? "on the prediction" : `${away ? "away from" : "toward"} ${quotedLabel(model, toward)}`}
       </p>
       <span class={`effect ${toneOf(model, toward)}`}>
         <span style={{ width: `${(100 * Math.abs(effect)) / largest}%` }} />
       </span>
+      {predicted !== undefined && (
+        <p>
+          Predicted without it: <strong>{amount(predicted)}</strong>
+        </p>
+      )}
       {leaveOneOut !== null && (
         <p>
           Label fit: <strong>{percent(leaveOneOut)}</strong>{" "}

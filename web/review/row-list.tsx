@@ -5,7 +5,7 @@ import type { Action, Trait } from "../../src/record/record.js";
 import { number } from "../../src/telling/figures.js";
 import { Failure, Waiting } from "../common/states.js";
 import { type MarkChange, withMarks } from "../lib/marks.js";
-import { useModel } from "../lib/model.js";
+import { isRegression, useModel } from "../lib/model.js";
 import { type OpenReview, queryOf } from "../lib/open-review.js";
 import { type NewLabels, useContents, useDoubts, useEvidence } from "../lib/rows.js";
 import { keptView } from "../lib/storage.js";
@@ -39,7 +39,9 @@ interface RowListProps {
 /** Contents come at once; evidence follows, as it costs a retraining a row. A costly judge is asked for none. */
 export function RowList(props: RowListProps) {
   const { ids, work, action = "remove", newLabels, doubts, traits = [], together = false, onSearchWithout } = props;
-  const { costly, classes } = useModel();
+  const model = useModel();
+  const { costly, classes } = model;
+  const measuresDoubt = !costly && !isRegression(model);
   // An effect is on one case. Of more than two labels, a relabelled row's depends on its new one.
   const isAimed = action === "remove" || classes.length === 2 || newLabels !== undefined;
   const info = costly || !isAimed ? undefined : work.info;
@@ -60,7 +62,7 @@ export function RowList(props: RowListProps) {
   // Sorting needs every row. The evidence is then asked for those in view, unless it is what they are sorted by.
   const wanted = order ? ids : ids.filter(inView);
   const contents = useContents(wanted);
-  const doubted = useDoubts(costly ? [] : wanted);
+  const doubted = useDoubts(measuresDoubt ? wanted : []);
   const traitNames = traits.flatMap(({ kind, value }) => (kind === "word" ? value : []));
   const markOf = new Map(work.review.marks.map((mark) => [mark.id, mark]));
   const loaded = wanted.flatMap((id): RowView[] => {
@@ -86,7 +88,10 @@ export function RowList(props: RowListProps) {
     }),
   );
   const views = sortedRows(withEvidence, order).filter(({ row }, at) => inView(row.id, at));
-  const largest = Math.max(LEAST_FULL_BAR, ...views.map(({ evidence }) => Math.abs(evidence?.effect ?? 0)));
+  const largest = Math.max(
+    isRegression(model) ? Number.MIN_VALUE : LEAST_FULL_BAR,
+    ...views.map(({ evidence }) => Math.abs(evidence?.effect ?? 0)),
+  );
 
   const marker = (id: string) => (change: Omit<MarkChange, "id">) =>
     work.edit((review) => withMarks(review, [{ id, ...change }]), change.reason === undefined ? undefined : id);
@@ -136,7 +141,7 @@ export function RowList(props: RowListProps) {
         <RowTable
           views={views}
           before={info?.before}
-          doubted={!costly || doubts !== undefined}
+          doubted={measuresDoubt || doubts !== undefined}
           leading={traits.map(({ column }) => column)}
           order={order}
           onOrder={setOrder}

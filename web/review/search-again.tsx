@@ -1,6 +1,7 @@
 import { counted } from "../../src/base/wording.js";
 import type { Action } from "../../src/record/record.js";
 import { idsMarked } from "../lib/marks.js";
+import { isRegression, useModel } from "../lib/model.js";
 import type { OpenReview } from "../lib/open-review.js";
 import type { Review } from "../lib/review.js";
 
@@ -18,6 +19,7 @@ export function SearchAgain({ work: { review, edit }, onSearch }: { work: OpenRe
   const { action, prefer, onlyDisputed } = review.limits;
   const limit = (change: Partial<Review["limits"]>) =>
     edit((review) => ({ ...review, limits: { ...review.limits, ...change } }));
+  const hasClasses = !isRegression(useModel());
   const kept = idsMarked(review.marks, "protect").length;
   const disputed = idsMarked(review.marks, "remove", "relabel").length;
   return (
@@ -30,22 +32,36 @@ export function SearchAgain({ work: { review, edit }, onSearch }: { work: OpenRe
         Each search starts from the original model, and your marks are kept.
       </p>
       <div class="actions spread">
-        <fieldset class="segments" aria-label="What to look for">
-          {ACTIONS.map(([value, name]) => (
-            <label key={value}>
-              <input type="radio" name="action" checked={action === value} onChange={() => limit({ action: value })} />
-              {name}
-            </label>
-          ))}
-        </fieldset>
-        <fieldset class="segments" aria-label="Which to prefer">
-          {PREFERENCES.map(([value, name, help]) => (
-            <label key={name} title={help}>
-              <input type="radio" name="prefer" checked={prefer === value} onChange={() => limit({ prefer: value })} />
-              {name}
-            </label>
-          ))}
-        </fieldset>
+        {hasClasses && (
+          <>
+            <fieldset class="segments" aria-label="What to look for">
+              {ACTIONS.map(([value, name]) => (
+                <label key={value}>
+                  <input
+                    type="radio"
+                    name="action"
+                    checked={action === value}
+                    onChange={() => limit({ action: value })}
+                  />
+                  {name}
+                </label>
+              ))}
+            </fieldset>
+            <fieldset class="segments" aria-label="Which to prefer">
+              {PREFERENCES.map(([value, name, help]) => (
+                <label key={name} title={help}>
+                  <input
+                    type="radio"
+                    name="prefer"
+                    checked={prefer === value}
+                    onChange={() => limit({ prefer: value })}
+                  />
+                  {name}
+                </label>
+              ))}
+            </fieldset>
+          </>
+        )}
         <label class="check">
           <input
             type="checkbox"
@@ -53,7 +69,7 @@ export function SearchAgain({ work: { review, edit }, onSearch }: { work: OpenRe
             disabled={disputed === 0 && !onlyDisputed}
             onChange={() => limit({ onlyDisputed: !onlyDisputed })}
           />
-          Only among those I removed or relabelled
+          Only among those I removed{hasClasses && " or relabelled"}
         </label>
         <button type="button" class="primary" onClick={onSearch}>
           Search again

@@ -7,7 +7,7 @@ import { on } from "../../src/telling/sentence.js";
 import { tell } from "../../src/telling/tell.js";
 import { Sentences, Warnings } from "../common/states.js";
 import { idsMarked, markedTogether, newLabelsIn } from "../lib/marks.js";
-import { figureName, useModel } from "../lib/model.js";
+import { figureName, isRegression, useModel } from "../lib/model.js";
 import type { OpenReview } from "../lib/open-review.js";
 import type { Found } from "../lib/review.js";
 import { nextQuestion, shownIds, shownQuestion, shownResult } from "../lib/search-state.js";
@@ -135,22 +135,39 @@ function Legend({ before }: { before?: Prediction }) {
           <p>
             <mark>Highlights</mark> are what a row shares with the case.
           </p>
-          <p>
-            <strong>Effect</strong> is how many points the {figureName(model, before)} moves when only that row is
-            changed: from 90% to 88% is 2 points. Together, rows can move it much further than their points add up to.
-            They are listed by a quick estimate, so the points can be slightly out of order.
-          </p>
-          <p>
-            <strong>Label fit</strong> is the probability that a model trained on all the other rows gives to this one’s
-            label. A row with a low fit is flagged as unusual. It may still be labelled rightly.
-          </p>
+          {isRegression(model) ? (
+            <>
+              <p>
+                <strong>Effect</strong> is how far the prediction moves when only that row is removed. Together, rows
+                can move it further than their effects add up to.
+              </p>
+              <p>
+                <strong>Predicted</strong> is what a model trained on all the other rows expects this one’s label to be.
+                A label far from that is unusual, though it may still be right.
+              </p>
+            </>
+          ) : (
+            <>
+              <p>
+                <strong>Effect</strong> is how many points the {figureName(model, before)} moves when only that row is
+                changed: from 90% to 88% is 2 points. Together, rows can move it much further than their points add up
+                to. They are listed by a quick estimate, so the points can be slightly out of order.
+              </p>
+              <p>
+                <strong>Label fit</strong> is the probability that a model trained on all the other rows gives to this
+                one’s label. A row with a low fit is flagged as unusual. It may still be labelled rightly.
+              </p>
+            </>
+          )}
         </>
       )}
-      <p>
-        <strong>Doubt</strong> is the chance that a row’s label is wrong, going by models that never saw the row. Above
-        50%, the row is flagged as doubtful. It starts from one wrong label in twenty, so it is a guide to what to read
-        first, and no verdict.
-      </p>
+      {!isRegression(model) && (
+        <p>
+          <strong>Doubt</strong> is the chance that a row’s label is wrong, going by models that never saw the row.
+          Above 50%, the row is flagged as doubtful. It starts from one wrong label in twenty, so it is a guide to what
+          to read first, and no verdict.
+        </p>
+      )}
       <p>
         <strong>Protect</strong> a row that you find sound, to keep it out of the next search.
       </p>

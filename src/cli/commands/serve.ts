@@ -6,10 +6,11 @@ import { judgeOf } from "../../judge/choose.js";
 import type { Model } from "../../model/model.js";
 import type { Queries } from "../../model/queries.js";
 import { planSearch } from "../../query/plan.js";
+import { withThreshold } from "../../query/threshold.js";
 import { DEFAULT_PORT } from "../../server/port.js";
 import type { SessionOptions } from "../../server/session.js";
 import { openModel, predicted, readTestFile } from "../files.js";
-import { addExamples, addModelFlags, addTableFlags, type ModelFlags, type TableFlags } from "../flags.js";
+import { addExamples, addModelFlags, addTableFlags, type ModelFlags, type TableFlags, toFlag } from "../flags.js";
 import { addJudgeFlags, type JudgeFlags, underJudge, withProgram } from "../judge.js";
 import { addNamesFlag, type NameFlags, namedFacts } from "../names.js";
 import { stoppable } from "../signals.js";
@@ -22,6 +23,7 @@ interface ServeFlags
     JudgeFlags,
     Pick<SessionOptions, "retrainings" | "controls"> {
   port?: number;
+  to?: number;
 }
 
 function parsePort(text: string): number {
@@ -54,7 +56,7 @@ async function serve(modelPath: string, test: string | undefined, flags: ServeFl
   if (test === undefined && stray) {
     throw new InputError("bad-option", `--${stray} describes a test file. Name one: flipset serve MODEL TEST.`);
   }
-  const model = underJudge(await openModel(modelPath, flags), flags, program);
+  const model = withThreshold(underJudge(await openModel(modelPath, flags), flags, program), flags);
   const { retrainings, controls, rebuildFeatures } = flags;
   planSearch(model, { retrainings, controls, rebuildFeatures });
   const { names } = namedFacts(model, flags);
@@ -70,6 +72,7 @@ export function register(program: Command): void {
     .argument("<model>", "a model file made by flipset fit")
     .argument("[test]", "a table of cases whose predictions to browse")
     .option("--port <n>", `the port, or 0 for any free one (default: ${DEFAULT_PORT})`, parsePort)
+    .addOption(toFlag())
     .action((modelPath, test, flags) => withProgram(flags, (program) => serve(modelPath, test, flags, program)));
   addNamesFlag(command);
   addModelFlags(addTableFlags(addJudgeFlags(command, "5")));
