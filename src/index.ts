@@ -7,6 +7,7 @@ export { explain } from "./api/explain.js";
 export { fit } from "./api/fit.js";
 export { type RankMethod, type RankOptions, rank } from "./api/rank.js";
 export { type RepairOptions, repair } from "./api/repair.js";
+export { type ShiftOptions, shift } from "./api/shift.js";
 export { type WhatIfOptions, whatIf } from "./api/whatif.js";
 export { InputError, type InputErrorCode } from "./base/errors.js";
 export type { MatrixInput } from "./features/ready-made.js";
@@ -14,6 +15,7 @@ export type { FitOptions } from "./fit/options.js";
 export type { Case, GuideFeatures, Predictions, TrainedModel, Trainer, Training } from "./judge/trainer.js";
 export type { Model } from "./model/model.js";
 export type { AuditOptions, ExplainOptions, Query } from "./query/options.js";
+export type { ShiftRecord } from "./record/shift.js";
 export type { Row, Table } from "./table/table.js";
 export { type VerifyOptions, verify } from "./verify/verify.js";
 

@@ -5,7 +5,7 @@ import { type Repaired, Repairer } from "../cause/repair.js";
 import type { MatrixInput } from "../features/ready-made.js";
 import { marginToLabel } from "../goal/cases.js";
 import { JUDGE_RULES, judged, judgeOf } from "../judge/choose.js";
-import { type FindOptions, outcomeOf, passOnFailure, positiveOf } from "../judge/judge.js";
+import { type FindOptions, outcomeOf, positiveOf, unlessStopped } from "../judge/judge.js";
 import type { Trainer } from "../judge/trainer.js";
 import { estimatorOf } from "../model/attached.js";
 import type { Model } from "../model/model.js";
@@ -97,21 +97,12 @@ export async function repairQueries(
   const repairer = new Repairer(model, queries, labels, spec, { ...options, ...settings });
   const found = await repairer.find(doubted);
   const { rows, edit } = found;
-  // The set is confirmed by now, so a stop costs only what is said beside it.
-  const unlessStopped = async <Value>(work: () => Promise<Value>): Promise<Value | undefined> => {
-    try {
-      return stop?.aborted ? undefined : await work().catch(passOnFailure(options));
-    } catch (error) {
-      if (!stop?.aborted) throw error;
-      return undefined;
-    }
-  };
-  const others = await unlessStopped(async () => {
+  const others = await unlessStopped(options, async () => {
     const tests = options.testQueries && (await judge.prepare(options.testQueries, { signal }));
     const [fresh] = tests ? await judge.retrain([{ edit, queries: [tests] }], { signal, background }) : [];
     return tests && fresh && otherDecisions(model, tests, fresh, undefined, redact);
   });
-  const fewest = doubted && found.isWhole ? await unlessStopped(() => repairer.find()) : undefined;
+  const fewest = doubted && found.isWhole ? await unlessStopped(options, () => repairer.find()) : undefined;
   const controls = await repairer.controls(found);
   if (stop?.aborted) warnings.push("The work was stopped early. This is the best set that had been confirmed by then.");
   const size = { k: rows.length, ...(fewest?.isWhole && { fewest: Math.min(fewest.rows.length, rows.length) }) };

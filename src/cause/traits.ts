@@ -207,5 +207,5 @@ export function rowsWithTrait(model: Model, trait: Pick<Trait, "column" | "value
 /** How many of the cases have a trait. Undefined if they do not give its column. */
 export function casesWith(column: BinnedColumn, run: Run, cases: readonly RecordQuery[]): number | undefined {
   const answers = cases.map((query) => column.isIn(query, run));
-  return answers.includes(undefined) ? undefined : answers.filter(Boolean).length;
+  return answers.length === 0 || answers.includes(undefined) ? undefined : answers.filter(Boolean).length;
 }

@@ -12,6 +12,7 @@ import type { Queries } from "../model/queries.js";
 import type { Query } from "../query/options.js";
 import { prepareQuery, readQueries } from "../query/queries.js";
 import type { FlipRecord } from "../record/record.js";
+import type { ShiftRecord } from "../record/shift.js";
 import { fileWarnings, readIds } from "../table/ids.js";
 import { columnsOf, findColumn, type Table } from "../table/table.js";
 import type { ModelFlags, OutputFlags, QueryFlags, TableFlags } from "./flags.js";
@@ -45,19 +46,25 @@ export function predicted(model: Model, queries: Queries): Promise<Queries> {
   return whileTraining(model, () => judgeOf(model).prepare(queries, {}));
 }
 
-/** Every row of a test file as a query, not yet `predicted`. Prints the reader's warnings. */
-export async function readTestFile(
+type TestFlags = TableFlags & { limit?: number };
+
+/** A test file's rows, and each as a query, not yet `predicted`. Prints the reader's warnings. */
+export async function readTestRows(
   model: Model,
   path: string,
-  flags: TableFlags & { limit?: number },
-): Promise<Queries> {
+  flags: TestFlags,
+): Promise<{ table: Table; queries: Queries }> {
   const table = await readTableFile(path, flags);
   warn(fileWarnings(table, idColumnOf(model, table)));
   const matrix = await readMatrixFile(flags.matrix);
-  return withProgress("Embedding", (onProgress) =>
+  const queries = await withProgress("Embedding", (onProgress) =>
     readQueries(model, table, { matrix, limit: flags.limit, onProgress }),
   );
+  return { table, queries };
 }
+
+export const readTestFile = async (model: Model, path: string, flags: TestFlags): Promise<Queries> =>
+  (await readTestRows(model, path, flags)).queries;
 
 function parseQueryJson(json: string): Query {
   let value: unknown;
@@ -156,20 +163,16 @@ export async function checkOutputs(
 /** The report on one record, if --report asks for it. */
 export async function writeReport(
   model: Model,
-  record: FlipRecord,
+  record: FlipRecord | ShiftRecord,
   modelPath: string,
   flags: OutputFlags,
 ): Promise<void> {
   const { report, redact } = flags;
   if (report === undefined) return;
-  const { explainReport } = await import("../report/explain-report.js");
-  await writeFileAtomically(
-    report,
-    await explainReport(model, record, {
-      redact,
-      names: namedFacts(model, flags).names,
-      modelPath,
-      reportPath: report,
-    }),
-  );
+  const options = { redact, names: namedFacts(model, flags).names, modelPath, reportPath: report };
+  const page =
+    record.method === "shift"
+      ? (await import("../report/shift-report.js")).shiftReport(model, record, options)
+      : await (await import("../report/explain-report.js")).explainReport(model, record, options);
+  await writeFileAtomically(report, page);
 }

@@ -112,11 +112,13 @@ export function addQueryFlags(command: Command): Command {
 }
 
 /** What any search may be held to. `timed` says what the time limit is for. */
-export function addLimitFlags(command: Command, timed: string): Command {
-  return command
+export function addLimitFlags(command: Command, timed: string, hasMargin = true): Command {
+  command
     .option("--protect <ids>", "rows that no set may hold: id,id,… or @FILE", collect)
-    .option("--only <ids>", "the only rows that a set may hold: id,id,… or @FILE", collect)
-    .option("--margin <p>", "carry the probability or value this far past the threshold, or the runner-up", parseNumber)
+    .option("--only <ids>", "the only rows that a set may hold: id,id,… or @FILE", collect);
+  const margin = "carry the probability or value this far past the threshold, or the runner-up";
+  if (hasMargin) command.option("--margin <p>", margin, parseNumber);
+  return command
     .option("--max-k <n>", "the most rows a set may have", parseCount)
     .option("--time-limit <seconds>", `${timed}; gives the best confirmed set so far`, parseNumber)
     .option("--jobs <n>", "threads to use (default: all cores)", parseCount);

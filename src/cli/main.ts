@@ -13,6 +13,7 @@ const COMMANDS = new Map([
   ["audit", "do the same for every row of a file, and summarise"],
   ["whatif", "retrain with your own removals and relabels"],
   ["repair", "find the rows that correct several cases, and write the table"],
+  ["shift", "find the rows behind a gap, a loss or a coefficient"],
   ["rank", "rank training rows by an attribution method"],
   ["verify", "retrain from scratch, and confirm or refute records"],
   ["serve", "open the review page"],

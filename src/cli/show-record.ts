@@ -2,6 +2,7 @@ import { counted, integer } from "../base/wording.js";
 import { figuresByLabel, leadingLabels } from "../record/classes.js";
 import { isTossUp } from "../record/controls.js";
 import type { FlipRecord, Prediction, Settings } from "../record/record.js";
+import type { ShiftRecord } from "../record/shift.js";
 import { groupNames } from "../telling/finding.js";
 import { labelName } from "../telling/labels.js";
 import { type Facts, on, type Sentence, type Told } from "../telling/sentence.js";
@@ -76,14 +77,15 @@ export function showSentences(sentences: readonly Sentence[], indent = ""): stri
 }
 
 /** What was found and how firm it is, with what the rows share. `figures` is a table that goes with it. */
-export function showTold(record: Tellable, told: Told, figures: readonly string[] = []): string[] {
+export function showTold(record: Tellable | ShiftRecord, told: Told, figures: readonly string[] = []): string[] {
   const paint = told.success ? style.green : style.yellow;
   const verdict = [
     ...paragraph(safeText(`${told.headline}.`)).map(paint),
     ...showSentences(on(told, "finding", "limits", "firmness", "size")),
   ];
   const shared = on(told, "traits");
-  const subject = record.method === "repair" && record.cases.length > 1 ? "these decisions" : "this decision";
+  const decisions = record.method === "repair" && record.cases.length > 1 ? "these decisions" : "this decision";
+  const subject = record.method === "shift" ? `the ${record.statistic.kind}` : decisions;
   const traits =
     shared.length > 0 ? [style.bold(`What the rows behind ${subject} share`), ...showSentences(shared, "  ")] : [];
   // Whatever says most comes first: a toss-up, or else a shared trait.

@@ -28,6 +28,10 @@ export interface Goal {
   threshold?(before: Outcomes): Threshold | undefined;
   /** It reads only the difference of its two cases' logits, so the solver takes that difference as its one case. */
   readonly isContrast?: boolean;
+  /** Its margin is a mean over many cases, so a trainer's noise in one case's logit says nothing of the noise in it. */
+  readonly isMean?: boolean;
+  /** It reads no decision, so a threshold that a second `fit` would tune again plays no part. */
+  readonly ignoresThreshold?: boolean;
   /** The class that the one case must lose. If all else fails, the search tries removing most of its rows. */
   readonly decided?: number;
 }

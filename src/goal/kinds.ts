@@ -1,12 +1,17 @@
 import { CasesGoal } from "./cases.js";
 import { CoefficientGoal } from "./coefficient.js";
+import { MeanGapGoal, ShareGapGoal } from "./gap.js";
 import type { Goal } from "./goal.js";
+import { LossGoal } from "./loss.js";
 import { PredictionGoal } from "./prediction.js";
 
 /** Every goal that may be sent to another thread, by its `kind`. */
 const KINDS: Record<string, { prototype: Goal }> = {
   prediction: PredictionGoal,
   cases: CasesGoal,
+  "share-gap": ShareGapGoal,
+  "mean-gap": MeanGapGoal,
+  loss: LossGoal,
   coefficient: CoefficientGoal,
 };
 

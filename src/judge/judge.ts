@@ -69,6 +69,19 @@ export const passOnFailure =
     throw error;
   };
 
+/** For work that follows a confirmed set, where a stop costs only what is said beside the set. */
+export async function unlessStopped<Value>(
+  options: FindOptions,
+  work: () => Promise<Value>,
+): Promise<Value | undefined> {
+  try {
+    return options.stop?.aborted ? undefined : await work().catch(passOnFailure(options));
+  } catch (error) {
+    if (!options.stop?.aborted) throw error;
+    return undefined;
+  }
+}
+
 /** A search's result as a record needs it. */
 export interface JudgedResult extends SearchResult, Pick<FlipRecord, "retrainings" | "controls"> {
   readonly after?: Outcome;

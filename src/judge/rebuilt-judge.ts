@@ -2,7 +2,8 @@ import { InputError } from "../base/errors.js";
 import { badOption, option } from "../base/options.js";
 import type { RunOptions } from "../engine/engine.js";
 import { applyRefit, type RawCases, refitWithout } from "../features/refit.js";
-import { rowsOf, type SearchSpec } from "../goal/spec.js";
+import type { Goal } from "../goal/goal.js";
+import { rowsOf, type SearchResult, type SearchSpec } from "../goal/spec.js";
 import { retunedShift } from "../goal/tuned-threshold.js";
 import type { Matrix } from "../linalg/matrix.js";
 import { type Queries, sliceQueries } from "../model/queries.js";
@@ -10,7 +11,7 @@ import type { Action } from "../record/record.js";
 import { classTotals, isEmpty } from "../solver/problem.js";
 import { quoted } from "../table/cells.js";
 import type { Outcome } from "../task/outcome.js";
-import type { JudgedResult, Trial } from "./judge.js";
+import type { GoalResult, JudgedResult, Trial } from "./judge.js";
 import { refittable } from "./refittable.js";
 import { rereadColumn } from "./rereading.js";
 import { SolverJudge } from "./solver.js";
@@ -76,21 +77,30 @@ export class RebuiltJudge extends SolverJudge {
     return results;
   }
 
+  override async findSet(goal: Goal, cases: Queries, spec: SearchSpec, options: RunOptions): Promise<GoalResult> {
+    if (this.canProve(spec.action)) return new SolverJudge(this.model).findSet(goal, cases, spec, options);
+    const result = await super.findSet(goal, cases, spec, options);
+    const narrower = this.withoutRereading(spec, result);
+    return narrower ? this.findSet(goal, cases, narrower, options) : result;
+  }
+
   override async *findSets(queries: Queries, spec: SearchSpec, options: RunOptions): AsyncGenerator<JudgedResult> {
     if (this.canProve(spec.action)) return yield* new SolverJudge(this.model).findSets(queries, spec, options);
     let at = 0;
     for await (const result of super.findSets(queries, spec, options)) {
-      const reread = spec.action === "remove" && rereadColumn(this.model, rowsOf(spec.grouping, result.units));
-      if (reread) {
-        const kept = result.units.find((unit) => rowsOf(spec.grouping, [unit]).includes(reread.row)) as number;
-        yield* this.findSets(
-          sliceQueries(queries, at, at + 1),
-          { ...spec, allowed: spec.allowed.with(kept, 0) },
-          options,
-        );
-      } else yield result;
+      const narrower = this.withoutRereading(spec, result);
+      if (narrower) yield* this.findSets(sliceQueries(queries, at, at + 1), narrower, options);
+      else yield result;
       at++;
     }
+  }
+
+  /** If a second `fit` would read a column otherwise without the set: the same search, but keeping the cause of that. */
+  private withoutRereading(spec: SearchSpec, { units }: SearchResult): SearchSpec | undefined {
+    const reread = spec.action === "remove" && rereadColumn(this.model, rowsOf(spec.grouping, units));
+    if (!reread) return undefined;
+    const kept = units.find((unit) => rowsOf(spec.grouping, [unit]).includes(reread.row)) as number;
+    return { ...spec, allowed: spec.allowed.with(kept, 0) };
   }
 }
 

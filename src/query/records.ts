@@ -1,7 +1,7 @@
 import { commonTraits, rowsByLabel } from "../cause/common.js";
 import { doubtsOfRows } from "../cause/doubt.js";
 import { rowsOf } from "../goal/spec.js";
-import { type JudgedResult, outcomeOf, outcomeUnder, positiveOf } from "../judge/judge.js";
+import { type GoalResult, type JudgedResult, outcomeOf, outcomeUnder, positiveOf } from "../judge/judge.js";
 import { estimatorOf } from "../model/attached.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
@@ -75,26 +75,20 @@ function fewestRows({ groups, spec }: SearchPlan, units: number): number {
   );
 }
 
-export function recordOf(model: Model, head: RecordHead, plan: SearchPlan, result: JudgedResult): FlipRecord {
-  const { classes, problem } = model;
-  const { format, model: hash, query, before, ...notes } = head;
-  const { spec, groups } = plan;
-  const { status, units, after, iterations, retrainings, controls, reason, warnings } = result;
-  const settings = settingsFor(model, plan.settings, before);
-  const rows = rowsOf(groups, units);
-  const record: FlipRecord = {
-    format,
-    model: hash,
-    query,
-    method: spec.method,
-    action: spec.action,
-    settings,
-    status,
-    before,
-    after: after ? predictionOf(model, after, classes.indexOf(settings.positive)) : null,
-    k: after ? rows.length : null,
+/** What any search's record says of its set. */
+export function setOf(model: Model, plan: SearchPlan, result: GoalResult, hasSet: boolean) {
+  const { units, iterations, retrainings, controls, reason, proofLimit } = result;
+  const rows = rowsOf(plan.groups, units);
+  const relabelling = (row: number): RowChange => ({
+    row,
+    action: "relabel",
+    to: model.classes[newLabel(model.problem, result, row)],
+    reason: null,
+  });
+  return {
+    k: hasSet ? rows.length : null,
     lowerBound: fewestRows(plan, result.lowerBound),
-    ...(result.proofLimit !== undefined && { proofLimit: result.proofLimit }),
+    ...(proofLimit !== undefined && { proofLimit }),
     rows,
     ids: rows.map((row) => model.idOf(row)),
     ...(plan.doubts && { doubts: doubtsOfRows(plan.doubts, rows) }),
@@ -102,20 +96,30 @@ export function recordOf(model: Model, head: RecordHead, plan: SearchPlan, resul
     ...(reason !== undefined && { reason }),
     ...(retrainings !== undefined && { retrainings }),
     ...(controls && { controls }),
-    ...(plan.redact && { redacted: true }),
+    ...(plan.redact && { redacted: true as const }),
+    ...groupsOf(plan, units, result.lowerBound),
+    ...(plan.spec.action === "relabel" && { changes: rows.map(relabelling) }),
+  };
+}
+
+export function recordOf(model: Model, head: RecordHead, plan: SearchPlan, result: JudgedResult): FlipRecord {
+  const { format, model: hash, query, before, ...notes } = head;
+  const { status, after, warnings } = result;
+  const settings = settingsFor(model, plan.settings, before);
+  return {
+    format,
+    model: hash,
+    query,
+    method: plan.spec.method,
+    action: plan.spec.action,
+    settings,
+    status,
+    before,
+    after: after ? predictionOf(model, after, model.classes.indexOf(settings.positive)) : null,
+    ...setOf(model, plan, result, after !== undefined),
     ...notes,
     ...(warnings && { warnings: [...(notes.warnings ?? []), ...warnings] }),
-    ...groupsOf(plan, units, result.lowerBound),
   };
-  if (spec.action === "relabel") {
-    record.changes = rows.map((row) => ({
-      row,
-      action: "relabel",
-      to: classes[newLabel(problem, result, row)],
-      reason: null,
-    }));
-  }
-  return record;
 }
 
 /** What a record says of its rows as a whole. They are compared with all training rows, whichever the search allowed. */

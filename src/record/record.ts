@@ -12,13 +12,13 @@ export type Action = z.output<typeof action>;
 export type Status = "flipped" | "unstable" | "unconfirmed" | "not-found" | "impossible" | "unchanged";
 
 /** Types are taken from plain objects of fields, since declaration files drop the comments inside `z.object`. */
-type Fields<Shape extends Record<string, z.ZodType>> = z.output<ReturnType<typeof z.object<Shape>>>;
+export type Fields<Shape extends Record<string, z.ZodType>> = z.output<ReturnType<typeof z.object<Shape>>>;
 
 /** A field that is read more loosely than it is written, since another release or tool may have made the record. */
-const written = <Value>(read: z.ZodType) => read as z.ZodType<Value>;
+export const written = <Value>(read: z.ZodType) => read as z.ZodType<Value>;
 
 /** Written as a value or not at all, but also read as `undefined`. */
-const optional = <Value>(read: z.ZodType<Value>) =>
+export const optional = <Value>(read: z.ZodType<Value>) =>
   read.optional() as unknown as ReturnType<z.ZodType<Value>["exactOptional"]>;
 
 const unchecked = z.unknown().optional();
@@ -232,6 +232,8 @@ export interface FlipRecord extends Fields<typeof record> {
 }
 
 export const RECORD: z.ZodType = z.object(record);
+/** For the records of other questions, which share most of them. */
+export { record as RECORD_FIELDS, settings as SETTINGS_FIELDS };
 
 /** The fields of a record, its query and its settings that the schema does not name, such as "settings.seed". */
 export function unknownFields(given: FlipRecord): string[] {

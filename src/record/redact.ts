@@ -1,11 +1,14 @@
 import { WITHHELD } from "./others.js";
 import type { FlipRecord, OtherDecisions, TrainingRow } from "./record.js";
+import type { ShiftRecord } from "./shift.js";
 
 export type ReportedRecord = FlipRecord & { others?: OtherDecisions };
 
 /** The record without other people's data. Ids, labels and figures stay, so that it can still be verified. */
-export function redacted({ common, ...record }: ReportedRecord): ReportedRecord {
-  const { evidence, groups, changes, alternatives, others } = record;
+export function redacted(record: ReportedRecord): ReportedRecord;
+export function redacted(record: ShiftRecord): ShiftRecord;
+export function redacted({ common, ...record }: ReportedRecord | ShiftRecord): object {
+  const { evidence, groups, changes, alternatives, others } = record as Partial<ReportedRecord>;
   return {
     ...record,
     redacted: true,
@@ -21,7 +24,7 @@ export function redacted({ common, ...record }: ReportedRecord): ReportedRecord 
     }),
     ...(groups && { groups: { ...groups, values: [] } }),
     ...(changes && { changes: changes.map((change) => ({ ...change, reason: null })) }),
-    ...(alternatives && { alternatives: alternatives.map(redacted) }),
+    ...(alternatives && { alternatives: alternatives.map((each) => redacted(each)) }),
     ...(others && {
       others: { ...others, changed: others.changed.map(({ text, ...decision }) => ({ ...decision, id: WITHHELD })) },
     }),

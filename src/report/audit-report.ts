@@ -43,7 +43,7 @@ export async function auditReport(
   const model = askedUnder(audited, given[0].settings);
   const facts = factsOf(model, asked.names);
   const options = { ...asked, redact: asked.redact || given.some((record) => record.redacted) };
-  const records = options.redact ? given.map(redacted) : given;
+  const records = options.redact ? given.map((record) => redacted(record)) : given;
   const tally = new AuditTally();
   for (const record of records) tally.add(record);
   const summary = tally.summary();

@@ -5,6 +5,7 @@ import { frozenParts } from "../judge/rebuilt.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import type { FlipRecord, IdList, Settings } from "../record/record.js";
+import type { ShiftRecord } from "../record/shift.js";
 import { number, percent, shorten } from "../telling/figures.js";
 import type { ReportOptions } from "./document.js";
 import { type Content, facts, html, type Markup, section } from "./html.js";
@@ -13,6 +14,7 @@ import { canReplay, replayScript } from "./replay.js";
 
 const METHODS = new Map([
   ["search", "Search, with every set retrained"],
+  ["shift", "Search on a statistic of the whole model, with every set retrained"],
   ["greedy", "Greedy (Algorithm 1 of Yang, Jain and Wallace, 2023), then retrained"],
   ["iterative", "Iterative (Algorithm 2 of Yang, Jain and Wallace, 2023), then retrained"],
   ["whatif", "Rows chosen by the reviewer, then retrained"],
@@ -38,23 +40,29 @@ interface ReplayCase {
   subject: string;
 }
 
+type Reported = FlipRecord | ShiftRecord;
+
+/** The options that give `verify` the rows that a statistic was measured on. The record holds only their hashes. */
+const samplesOf = (record: Reported): string[] =>
+  (["on", "test"] as const).filter((name) => record.method === "shift" && record.statistic[name]);
+
+function samplesNote(record: Reported): Content {
+  const withheld = html`<p>The rows that were measured are here only as hashes, so give the same ones again.</p>\n`;
+  return samplesOf(record).length > 0 && withheld;
+}
+
 /** What every report ends with: how to check it, what retraining meant, and the settings. */
-export function closingSections(
-  model: Model,
-  record: FlipRecord,
-  options: ReportOptions,
-  replay?: ReplayCase,
-): Content {
+export function closingSections(model: Model, record: Reported, options: ReportOptions, replay?: ReplayCase): Content {
   const { settings } = record;
   return [
-    options.fromPython ? pythonCheckSection(options) : checkSection(model, settings, options, replay),
+    options.fromPython ? pythonCheckSection(record, options) : checkSection(model, record, options, replay),
     settings.trainer || settings.rebuildFeatures ? judgeSection(model, record) : frozenSection(model),
     settingsSection(model, record, options),
   ];
 }
 
 /** What `verify` does under the records' judge, and any flag that it needs. */
-function checkOf({ trainer, rebuildFeatures }: Settings): { does: string; flag: string } {
+function checkOf({ trainer, rebuildFeatures }: Partial<Settings>): { does: string; flag: string } {
   if (trainer) {
     const does = `needs the command that starts the trainer in place of COMMAND, since no file ever runs a program.
 It trains again, and confirms or refutes the records’ rows and predictions.`;
@@ -65,9 +73,11 @@ and confirms or refutes their rows and predictions.`;
   return { does, flag: "" };
 }
 
-function checkSection(model: Model, settings: Settings, options: ReportOptions, replay?: ReplayCase): Markup {
+function checkSection(model: Model, record: Reported, options: ReportOptions, replay?: ReplayCase): Markup {
+  const { settings } = record;
   const { does, flag } = checkOf(settings);
-  const isProvable = model.classes.length === 2 && !settings.trainer && !settings.rebuildFeatures;
+  const hasBounds = record.method === "shift" ? !record.statistic.on : model.classes.length === 2;
+  const isProvable = hasBounds && !settings.trainer && !settings.rebuildFeatures;
   const proving = isProvable && html` Add <code>--prove</code> to prove lower bounds again.`;
   const modelFile = fileName(options.modelPath, "model.flipset");
   const files = [modelFile, fileName(options.reportPath, "report.html")]
@@ -81,19 +91,19 @@ function checkSection(model: Model, settings: Settings, options: ReportOptions, 
   return section(
     "Check it yourself",
     html`<p class="lead">This file carries its own records. The command below ${does}${proving}</p>
-<pre class="command">flipset verify ${files}${flag}</pre>${lists}
+<pre class="command">flipset verify ${files}${samplesOf(record).map((name) => ` --${name} FILE`)}${flag}</pre>${samplesNote(record)}${lists}
 <p class="note"><strong>The model file holds every training row.</strong> Give it to an auditor, never to the person
 who appeals.${options.redact ? " This report leaves out what the training rows say." : html` This report quotes training rows too: write it with <code>--redact</code> before it is passed on.`}</p>\n`,
     replay && canReplay(model, replay.record) && replayBlock(model, replay, modelFile),
   );
 }
 
-function pythonCheckSection({ reportPath, redact }: ReportOptions): Markup {
+function pythonCheckSection(record: Reported, { reportPath, redact }: ReportOptions): Markup {
   return section(
     "Check it yourself",
     html`<p class="lead">This file carries its own records. Given the same estimator and training rows, the Python below
 trains again, and confirms or refutes their rows and predictions. Add <code>prove=True</code> to prove lower bounds again.</p>
-<pre class="command">flipset.fit(estimator, X, y).verify(${JSON.stringify(fileName(reportPath, "report.html"))})</pre>
+<pre class="command">flipset.fit(estimator, X, y).verify(${JSON.stringify(fileName(reportPath, "report.html"))}${samplesOf(record).map((name) => `, ${name}=(…)`)})</pre>${samplesNote(record)}
 <p class="note">Give the training rows to an auditor, never to the person who appeals.
 ${redact ? "This report leaves out what they say." : html`This report quotes some: write it with <code>redact=True</code> before it is passed on.`}</p>\n`,
   );
@@ -151,7 +161,7 @@ function decisionRule({ classes, threshold, summary: { trainer, settings } }: Mo
   return trainer ? `${rule}, unless the trainer names the label itself` : rule;
 }
 
-function modelText({ problem, summary }: Model, { rebuildFeatures }: Settings): string {
+function modelText({ problem, summary }: Model, { rebuildFeatures }: Partial<Settings>): string {
   if (summary.trainer) return `Made by a trainer, which gives ${summary.trainer.gives}`;
   const features = rebuildFeatures ? "rebuilt features" : counted(problem.features.shape[1], "feature");
   const intercept = problem.penalizeIntercept ? "penalised" : "free";
@@ -159,11 +169,10 @@ function modelText({ problem, summary }: Model, { rebuildFeatures }: Settings): 
   return `${regression ? "Least-squares" : softmax ? "Softmax" : "Logistic"} regression on ${features}, l2 = ${problem.l2}, ${intercept} intercept`;
 }
 
-function settingsSection(
-  model: Model,
-  { settings, method, action, format }: FlipRecord,
-  { names }: ReportOptions,
-): Markup {
+function settingsSection(model: Model, record: Reported, { names }: ReportOptions): Markup {
+  const { method, action, format } = record;
+  const settings: Partial<Settings> = record.settings;
+  const each = method === "shift" ? "" : " a prediction";
   const { problem, classes, summary, hash } = model;
   const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
   const sizes = summary.classes.all ?? [summary.classes.positive, summary.classes.negative];
@@ -180,7 +189,7 @@ function settingsSection(
       ["Method", `${METHODS.get(method) ?? method}${settings.moveParameters ? "; parameters moved on each pass" : ""}`],
       ["Change", { remove: "Remove rows", relabel: "Relabel rows", mixed: "Remove and relabel rows" }[action]],
       ["Preferred rows", settings.prefer && "Those whose labels are most likely wrong"],
-      ["Decision rule", decisionRule(model)],
+      ["Decision rule", !Number.isNaN(model.threshold) && decisionRule(model)],
       [
         "Names of labels",
         names &&
@@ -189,13 +198,13 @@ function settingsSection(
             .join(", "),
       ],
       ["Target", settings.target !== undefined && `“${settings.target}” must win`],
-      ["Margin", settings.margin > 0 ? `${margin} ${settings.margin}` : "None"],
+      ["Margin", method !== "shift" && (settings.margin ? `${margin} ${settings.margin}` : "None")],
       ["Protected rows", idList(settings.protect)],
       ["Only these rows", idList(settings.only)],
       ["Whole groups by", settings.groupBy],
       ["Largest set allowed", settings.maxK !== undefined && counted(settings.maxK, "row")],
-      ["Time limit", settings.timeLimit !== undefined && `${settings.timeLimit} s a prediction`],
-      ["Retrainings allowed", settings.retrainings !== undefined && `${number(settings.retrainings)} a prediction`],
+      ["Time limit", settings.timeLimit !== undefined && `${settings.timeLimit} s${each}`],
+      ["Retrainings allowed", settings.retrainings !== undefined && `${number(settings.retrainings)}${each}`],
       ["Reruns asked for", settings.trainer && settings.controls],
       ["Lower bounds", settings.prove ? "Raised with --prove" : undefined],
       ["Model", modelText(model, settings)],

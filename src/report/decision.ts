@@ -32,7 +32,6 @@ export function decisionSummary(record: FlipRecord, told: Told, facts: Facts): C
   const disagreement =
     deployed?.agrees === false &&
     "The deployed model decides this case differently, so this report is about the retrained model only.";
-  const traits = on(told, "traits").map(({ text }) => html`<li>${text}</li>\n`);
   return [
     html`<div class="case"><p class="soft">Case <bdi>${query.id}</bdi>${truth}</p>${contentOf(query, 4000)}</div>\n`,
     html`<div class="cards">${[
@@ -42,16 +41,22 @@ export function decisionSummary(record: FlipRecord, told: Told, facts: Facts): C
       after && card(`Rows ${PARTICIPLES[record.action]}`, number(record.rows.length), share),
     ]}</div>\n`,
     paragraphs(on(told, "finding", "limits", "firmness", ...(record.status === "flipped" ? [] : ["size" as const]))),
-    traits.length > 0 && html`<div class="note"><strong>What the rows share</strong><ul>\n${traits}</ul></div>\n`,
+    traitNote(told),
     classTable(record, facts),
-    [...new Set([...(record.warnings ?? []), disagreement])].map(
-      (warning) => warning && html`<p class="note"><strong>Warning.</strong> ${warning}</p>\n`,
-    ),
+    warningNotes([...(record.warnings ?? []), disagreement]),
     !record.redacted &&
       html`<p class="note"><strong>A flip set alone shows no error.</strong> Nearly every prediction has one, right or wrong.
 What matters is whether its rows are mislabelled, unfair or beside the point, and only a person who reads them can say.</p>\n`,
   ];
 }
+
+export function traitNote(told: Told): Content {
+  const traits = on(told, "traits").map(({ text }) => html`<li>${text}</li>\n`);
+  return traits.length > 0 && html`<div class="note"><strong>What the rows share</strong><ul>\n${traits}</ul></div>\n`;
+}
+
+export const warningNotes = (warnings: readonly (string | false)[]): Content =>
+  [...new Set(warnings)].map((text) => text && html`<p class="note"><strong>Warning.</strong> ${text}</p>\n`);
 
 const MOST_LABELS = 12;
 

@@ -15,7 +15,6 @@ import { besidesItsOwn } from "../record/others.js";
 import type { FlipRecord, OtherDecisions } from "../record/record.js";
 import { type ReportedRecord, redacted, withoutOthers } from "../record/redact.js";
 import { figureFor, number, shorten } from "../telling/figures.js";
-import { groupNames } from "../telling/finding.js";
 import { labelName, quotedLabel } from "../telling/labels.js";
 import { type Facts, on, type Told } from "../telling/sentence.js";
 import { tell } from "../telling/tell.js";
@@ -31,6 +30,7 @@ import {
   contentOf,
   doubtsByRow,
   foldedRowTable,
+  groupsLead,
   type ListedRow,
   listedRow,
   MOST_MEASURED,
@@ -143,7 +143,7 @@ async function rowsSection(context: Context, record: FlipRecord): Promise<Markup
   const order = method === "whatif" ? "In the reviewer’s order." : ranking;
   return section(
     `The ${rows.length === 1 ? "row" : `${number(rows.length)} rows`}`,
-    groups?.values.length ? html`<p class="lead">Whole groups by ${groups.column}: ${groupNames(groups)}.</p>\n` : "",
+    groupsLead(groups),
     html`<p class="soft lead">${rows.length > 1 && order} ${known.size > 0 && evidenceKey(record, facts, isDoubted)}
 ${isDoubted && html`<b>Doubt</b> is ${DOUBT_MEANING}`}
 ${options.redact ? "What the rows say is withheld." : shading}</p>\n`,

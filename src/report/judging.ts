@@ -3,12 +3,13 @@
 import { frozenParts } from "../judge/rebuilt.js";
 import type { Model } from "../model/model.js";
 import type { Estimator, FlipRecord, Settings } from "../record/record.js";
+import type { ShiftRecord } from "../record/shift.js";
 import { facts, html, type Markup, section } from "./html.js";
 
 /** Whether a report may retrain, for each row's effect and doubt. A trainer is asked for nothing. */
 export const measuresRows = (settings: Settings): boolean => !settings.trainer;
 
-export function judgeSection(model: Model, { settings, estimator }: FlipRecord): Markup {
+export function judgeSection(model: Model, { settings, estimator }: FlipRecord | ShiftRecord): Markup {
   const { rebuildFeatures, repeats = 1 } = settings;
   if (rebuildFeatures) {
     const { tunedThreshold } = model.manifest.summary;

@@ -6,6 +6,7 @@ import { unusualUnder } from "../record/classes.js";
 import type { FlipRecord, Prediction, RowChange, RowEvidence } from "../record/record.js";
 import { shownRow } from "../record/redact.js";
 import { amount, percent, points, score, shorten, signedAmount } from "../telling/figures.js";
+import { groupNames } from "../telling/finding.js";
 import { labelName } from "../telling/labels.js";
 import type { ReportOptions } from "./document.js";
 import { type Column, type Content, folded, html, type Markup, table } from "./html.js";
@@ -47,6 +48,9 @@ export async function doubtsByRow(
     ? new Map((await doubtsOf(model, options)).doubts.entries())
     : given;
 }
+
+export const groupsLead = (groups: FlipRecord["groups"]): Content =>
+  groups?.values.length ? html`<p class="lead">Whole groups by ${groups.column}: ${groupNames(groups)}.</p>\n` : "";
 
 export function nameCell(text: string): Markup {
   return html`<bdi class="name">${shorten(text, 120)}</bdi>`;

@@ -31,7 +31,10 @@ export function retrainingBy({ trainer, rebuildFeatures, repeats = 1 }: Partial<
 const sizeOf = (list: IdList): number => (Array.isArray(list) ? list.length : list.count);
 
 /** The changes that a search could choose from, as in: removal among these 6 rows that spares the 1 protected row. */
-function allowedChanges({ action, settings }: Pick<FlipRecord, "action"> & { settings: Partial<Settings> }): string {
+export function allowedChanges({
+  action,
+  settings,
+}: Pick<FlipRecord, "action"> & { settings: Partial<Settings> }): string {
   const { only, protect, groupBy, maxK } = settings;
   return [
     action === "relabel" ? "relabelling" : "removal",

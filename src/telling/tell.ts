@@ -2,6 +2,7 @@
 
 import { isTossUp } from "../record/controls.js";
 import type { FlipRecord, OtherDecisions, RepairRecord } from "../record/record.js";
+import type { ShiftRecord } from "../record/shift.js";
 import { findingSentences, headlineOf, limitSentences } from "./finding.js";
 import { controlSentences, RERUN_MEANING, unchangedReruns } from "./firmness.js";
 import { factsUnder, quotedLabel } from "./labels.js";
@@ -9,12 +10,14 @@ import { otherSentences } from "./others.js";
 import { caseSentences, repairFinding, repairHeadline, repairSize } from "./repair.js";
 import { resampledInWords } from "./resampled.js";
 import { about, type Facts, type Sentence, type Told } from "./sentence.js";
+import { heldOutSentences, labelSentences, PASSING, shiftFinding, shiftHeadline } from "./shift.js";
 import { alternativeSentences, sizeSentences } from "./size.js";
 import { traitSentences } from "./traits.js";
 
 export type Tellable = (FlipRecord & { others?: OtherDecisions }) | RepairRecord;
 
-export function tell(record: Tellable, given: Facts): Told {
+export function tell(record: Tellable | ShiftRecord, given: Facts): Told {
+  if (record.method === "shift") return tellShift(record, given);
   const facts = record.method === "repair" ? given : factsUnder(given, record);
   const told = record.method === "repair" ? tellRepair(record, facts) : tellPrediction(record, facts);
   if (!isTossUp(record)) return told;
@@ -33,7 +36,7 @@ export function tell(record: Tellable, given: Facts): Told {
   };
 }
 
-function frozenSentences({ estimator }: Tellable): Sentence[] {
+function frozenSentences({ estimator }: Pick<FlipRecord, "estimator">): Sentence[] {
   const parts = estimator?.frozen?.map((part) => `“${part}”`).join(", ");
   const text = `Only part of the model was retrained. What is frozen in ${parts} keeps all that it learnt from any row.`;
   return about("finding", [parts && text], true);
@@ -70,6 +73,24 @@ function tellRepair(record: RepairRecord, facts: Facts): Told {
       ...traitSentences(record, facts, record.cases.length),
       ...caseSentences(record),
       ...otherSentences(record.others),
+    ],
+  };
+}
+
+/** What the rows share comes first, since a pattern is what a team can act on. */
+function tellShift(record: ShiftRecord, facts: Facts): Told {
+  return {
+    headline: shiftHeadline(record),
+    success: record.status === "flipped",
+    sentences: [
+      ...traitSentences({ common: record.common, rows: record.rows }, facts),
+      ...labelSentences(record, facts),
+      ...shiftFinding(record, facts),
+      ...limitSentences(record),
+      ...frozenSentences(record),
+      ...controlSentences(record, PASSING),
+      ...sizeSentences(record, facts, PASSING),
+      ...heldOutSentences(record, facts),
     ],
   };
 }

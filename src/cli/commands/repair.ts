@@ -1,14 +1,12 @@
 import { type Command, Option } from "commander";
 import { planRepair, repairQueries } from "../../api/repair.js";
-import { counted } from "../../base/wording.js";
 import type { TrainerProgram } from "../../io/trainer-program.js";
 import { judgeOf } from "../../judge/choose.js";
 import type { Model } from "../../model/model.js";
-import { rowContent } from "../../query/evidence.js";
 import { checkTestMatrix } from "../../query/options.js";
 import type { RepairRecord } from "../../record/record.js";
-import { shownRow } from "../../record/redact.js";
-import { checkTablePath, saveCorrectedTable } from "../../results/corrected-table.js";
+import { checkTablePath } from "../../results/corrected-table.js";
+import { firstRows, ROWS_SHOWN, writeCorrected } from "../corrected.js";
 import { checkOutputs, openModel, readTestFile } from "../files.js";
 import {
   addExamples,
@@ -35,8 +33,6 @@ interface RepairFlags extends TableFlags, ModelFlags, SearchFlags, JudgeFlags, N
   all?: boolean;
   json?: boolean;
 }
-
-const ROWS_SHOWN = 20;
 
 export function register(program: Command): void {
   const action = new Option("--action <name>", "correct the rows' labels (default), or remove the rows");
@@ -69,23 +65,16 @@ export function register(program: Command): void {
 }
 
 async function present(model: Model, record: RepairRecord, flags: RepairFlags): Promise<void> {
-  const { output, json, all, redact } = flags;
+  const { output, json } = flags;
   const ofCases = new WarningTally();
   for (const each of record.cases) ofCases.add(each);
   warn([...ofCases.messages(), ...(record.warnings ?? [])]);
   if (json) printJson(record);
-  else {
-    const rows = record.rows
-      .slice(0, all ? undefined : ROWS_SHOWN)
-      .map((row) => shownRow(rowContent(model, row), redact));
-    print(showRepair(record, { rows, more: "--all shows them", uncut: all, facts: namedFacts(model, flags) }));
-  }
+  else print(showRepair(record, firstRows(model, record, flags)));
   if (output === undefined) return;
   if (record.k === 0 && record.status !== "unchanged")
     return notice(`Nothing was corrected, so ${output} was not written.`);
-  warn(await saveCorrectedTable(model, record, output));
-  const done = record.action === "remove" ? "removed" : "relabelled";
-  notice(`Wrote the training table to ${output}, with ${counted(record.k, "row")} ${done}.`);
+  await writeCorrected(model, record, output);
 }
 
 async function run(modelPath: string, casesPath: string, flags: RepairFlags, program?: TrainerProgram): Promise<void> {
