@@ -13,7 +13,7 @@ from ._rows import Ids, Labels, aligned, is_mask, printable
 
 def relabels(relabel: Any, ids: Ids, labels: Labels) -> list[str] | None:
     """New labels by row, or of two classes, the rows alone."""
-    many = len(labels.classes) > 2
+    many, relabel = len(labels.classes) > 2, ids.squeezed(relabel)
     values = list(relabel.values() if isinstance(relabel, Mapping) else relabel if isinstance(relabel, pd.Series) else [])
     if not isinstance(relabel, Mapping | pd.Series) or (is_mask(values) and not is_mask(labels.classes)):
         if (names := ids.names_of(relabel, "relabel")) and many:

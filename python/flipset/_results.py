@@ -148,7 +148,7 @@ class Result(RowSet):
 
 @dataclass(frozen=True, repr=False)
 class Verification:
-    """What training afresh showed. It is true if no record was refuted. `records` has each one's verdict."""
+    """What training afresh showed. It is false if a record was refuted or could not be checked. `records` has the verdicts."""
 
     ok: bool
     confirmed: int

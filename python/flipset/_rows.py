@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.types import is_bool, is_hashable
+from pandas.api.types import is_bool, is_bool_dtype, is_hashable
 from scipy import sparse
 
 from ._errors import InputError
@@ -138,14 +138,16 @@ class Ids:
         """The rows that the user names: by a collection of index values, by a mask, or as a part of X."""
         if not pd.api.types.is_list_like(values):
             raise InputError(f"`{keyword}` is {values!r}. It must be a list of values from the index of X, or a mask.")
-        if isinstance(values, pd.DataFrame):
+        if isinstance(values := self.squeezed(values), pd.DataFrame):
+            if values.shape[1] and all(map(is_bool_dtype, values.dtypes)) and not self._has_columns_of(values):
+                raise InputError(f"`{keyword}` is a table of booleans. Give one for each row, as from `.any(axis=1)`.")
             values = values.index
         elif isinstance(values, tuple) and isinstance(self.index, pd.MultiIndex) and is_hashable(values) and values in self.index:
             values = [values]
         if isinstance(values, Mapping):
             values = [key for key, value in values.items() if value or not is_bool(value)]
         listed = list(values)
-        if is_mask(listed) and not pd.api.types.is_bool_dtype(self.index):
+        if is_mask(listed) and not is_bool_dtype(self.index):
             return [
                 row
                 for row, marked in enumerate(aligned(values if isinstance(values, pd.Series) else listed, self._X, keyword))
@@ -158,6 +160,14 @@ class Ids:
                 f"`{keyword}` is a Series whose index and values could both name rows. Give its `.index` or `.tolist()`."
             )
         return [row for value in listed for row in self.rows_of(value, keyword)]
+
+    def squeezed(self, values: Any) -> Any:
+        """A table of one column is a Series, such as a mask or new labels, unless it is a part of X."""
+        is_series = isinstance(values, pd.DataFrame) and values.shape[1] == 1 and not self._has_columns_of(values)
+        return values.iloc[:, 0] if is_series else values
+
+    def _has_columns_of(self, table: pd.DataFrame) -> bool:
+        return isinstance(self._X, pd.DataFrame) and set(table.dtypes.items()) <= set(self._X.dtypes.items())
 
     def _is_part_of_a_column(self, values: pd.Series) -> bool:
         is_list = _is_default(values.index) and (values.name is None or (values.is_unique and not values.isin([0, 1]).all()))

@@ -65,6 +65,14 @@ def test_a_new_model_confirms_a_report_and_refutes_a_forgery(X, y, result, tmp_p
         assert not fresh.verify(forged)
 
 
+@pytest.mark.parametrize("rows", [slice(1, None), slice(None, None, -1)], ids=["other rows", "another order"])
+def test_another_model_cannot_check_a_record(one_engine, X, y, result, rows):
+    with flipset.fit(LogisticRegression(), X[rows], y[rows]) as other:
+        verdicts = other.verify(result)
+    assert (bool(verdicts), verdicts.refuted, verdicts.unknown) == (False, 0, 1)
+    assert "of another model" in repr(verdicts)
+
+
 def test_the_page_is_served_and_retrains_between_calls(model, queries, query, result):
     with model.serve(queries) as page:
         script = re.search(r'src="\.?/(assets/[^"]+)"', fetch(page.url).read().decode())[1]

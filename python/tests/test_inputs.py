@@ -13,12 +13,14 @@ from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline as make_resampling_pipeline
 from lightgbm import LGBMClassifier
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, TunedThresholdClassifierCV
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
@@ -155,9 +157,13 @@ def test_boosted_trees_take_their_own_categorical_columns(make, unseen, X, y, qu
     assert stranger.before.probability == pytest.approx(make().fit(X, y).predict_proba(new)[0, 1])
 
 
-def test_a_set_that_cannot_be_fitted_is_no_flip(X):
+@pytest.mark.parametrize(
+    "pipeline",
+    [make_resampling_pipeline(SMOTE(random_state=0), LogisticRegression()), CalibratedClassifierCV(GaussianNB(), cv=5)],
+    ids=["SMOTE", "calibrated"],
+)
+def test_a_set_that_cannot_be_fitted_is_no_flip(pipeline, X):
     y = pd.Series(X["income"].rank() > 52, X.index)
-    pipeline = make_resampling_pipeline(SMOTE(random_state=0), LogisticRegression())
     queries = X.loc[X["income"].sort_values().index[[59, 51]]]
     with flipset.fit(pipeline, X, y) as model:
         audit = model.audit(queries, **QUICK)

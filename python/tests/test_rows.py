@@ -27,7 +27,7 @@ def forms_of(table):
     mask = pd.Series(table.index.isin(CHOSEN), table.index)
     collections = [kind(CHOSEN) for kind in (list, tuple, set, iter, np.array, pd.Index)]
     masks = [mask, mask.sort_index(), mask.to_numpy(), list(mask), mask.astype("boolean").where(mask), mask.to_dict()]
-    return [*collections, *masks, table.loc[CHOSEN]]
+    return [*collections, *masks, mask.to_frame("income"), table.loc[CHOSEN], table.loc[CHOSEN, ["age"]]]
 
 
 @pytest.mark.parametrize("keyword", ["remove", "relabel"])
@@ -45,7 +45,7 @@ def test_rows_to_keep_to(keyword, numbered, table, query):
 
 def test_a_series_of_labels_or_reasons_is_a_mapping(numbered, table, query):
     new = 1 - table["label"][CHOSEN]
-    for form in (new, new.to_dict(), new.combine_first(table["label"])):
+    for form in (new, new.to_dict(), new.combine_first(table["label"]), new.combine_first(table["label"]).to_frame()):
         changes = numbered.whatif(query, relabel=form, reasons=pd.Series({20: "A typo"})).record["changes"]
         assert {table.index[each["row"]]: int(each["to"]) for each in changes} == new.to_dict()
         assert [table.index[each["row"]] for each in changes if each["reason"]] == [20]
@@ -57,6 +57,7 @@ def test_what_could_name_other_rows_is_refused(numbered, table, query):
         ({"remove": table["label"].to_numpy()}, "a 0 or a 1 for each row"),
         ({"relabel": list(table["label"])}, "a 0 or a 1 for each row"),
         ({"relabel": pd.Series(CHOSEN)}, "must hold new labels"),
+        ({"protect": table > 1}, "a table of booleans"),
         ({"remove": [True, False]}, "2 values for 60 rows"),
         ({"remove": pd.Series(True, range(100, 160))}, "another index"),
     ]:
