@@ -125,6 +125,11 @@ describe.skipIf(!chromiumPath)("a search's state, in Chromium", () => {
     expect(await overflow(page)).toBeLessThanOrEqual(0);
     expect(await page.locator(".found [data-decided=true]").innerText()).toMatch(new RegExp(`^${after.label} wins`));
 
+    await page.getByRole("radio", { name: "Table" }).check();
+    const text = await page.locator(".line [data-column=text]").first().boundingBox();
+    expect([text.width > 280, text.x + text.width <= 360]).toEqual([true, true]);
+    await page.getByRole("radio", { name: "Cards" }).check();
+
     const probabilities = {
       billing: 0.36004,
       outage: 0.36001,

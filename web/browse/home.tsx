@@ -17,7 +17,7 @@ export function Home({ audit }: { audit: Audit }) {
         <h1>What does a decision rest on?</h1>
         <p>
           The model learned from training rows. Pick one of its decisions to see the rows without which it would have
-          gone the other way. Read them, dispute the doubtful ones, and take away a report that anyone with the model
+          gone the other way. Read them, dispute any that look wrong, and take away a report that anyone with the model
           can check.
         </p>
       </header>

@@ -29,7 +29,7 @@ export function OtherRows({ work }: { work: OpenReview }) {
         </section>
       )}
       <section class="found" aria-label="Look up a row">
-        <h2>Know of another doubtful row?</h2>
+        <h2>Know of another row to dispute?</h2>
         <input
           type="search"
           aria-label="Search the training rows"

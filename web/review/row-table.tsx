@@ -179,8 +179,8 @@ export function RowTable({ views, before, doubted, leading, order, onOrder, mark
                       </button>
                     )}
                   </td>
-                  {columns.map(({ key, cell }) => (
-                    <td key={key} data-column={key}>
+                  {columns.map(({ key, title, cell }) => (
+                    <td key={key} data-column={key} data-title={title}>
                       <bdi>{cell?.(view)}</bdi>
                     </td>
                   ))}

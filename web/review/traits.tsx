@@ -28,7 +28,9 @@ export function Traits({ sentences, work }: { sentences: readonly Sentence[]; wo
                 aria-expanded={each === trait}
                 onClick={() => setOpened(each === trait ? undefined : text)}
               >
-                {each === trait ? "Hide them" : `See all ${counted(each.inTraining, "row")}`}
+                {each === trait
+                  ? "Hide them"
+                  : `See all ${counted(each.inTraining, "row")}${each.inTraining > (each.within ?? each).inTraining ? ", of any label" : ""}`}
               </button>
             )}
           </li>
