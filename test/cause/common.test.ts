@@ -1,9 +1,12 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { randomScores } from "../../src/base/random.js";
 import { commonTraits, rowsByLabel } from "../../src/cause/common.js";
 import { rowsWithTrait } from "../../src/cause/traits.js";
 import { explain, fit, verify, whatIf } from "../../src/index.js";
 import { topRows } from "../../src/influence/ranking.js";
+import { readTable } from "../../src/io/read-table.js";
 import { factsOf } from "../../src/model/facts.js";
 import { explainReport } from "../../src/report/explain-report.js";
 import { traitName, traitSentences } from "../../src/telling/traits.js";
@@ -89,6 +92,23 @@ describe("what a set shares", () => {
     expect(found.length).toBeLessThanOrEqual(10);
     expect(traitSentences({ common: [], rows: [1, 2] }, factsOf(model))[0].text).toMatch(/^Nothing stands out/);
   });
+});
+
+const german = join(process.env.FLIPSET_DATA ?? "../shared/data", "german/german.csv");
+test.skipIf(!existsSync(german)).each([
+  [994, "purpose"],
+  [974, "personal_status_sex"],
+])("the set of German credit's row %i names its %s, and random sets like it name nothing", async (at, column) => {
+  const all = [...(await readTable(german))];
+  const credit = await fit(all.slice(0, 800), { label: "credit_risk" });
+  const { common, rowsByLabel: counts } = await explain(credit, all[at]);
+  expect(common?.[0]).toMatchObject({ column, value: all[at][column], inCases: 1, within: { label: "1" } });
+
+  const pools = ["1", "2"].map((label) => [...Array(800).keys()].filter((row) => all[row].credit_risk === label));
+  const alarms = Array.from({ length: 200 }, (_, seed) =>
+    pools.flatMap((pool, label) => topRows(randomScores(seed, 800), counts[label + 1], pool)),
+  ).filter((set) => commonTraits(credit, set, []).length > 0);
+  expect(alarms.length).toBeLessThanOrEqual(10);
 });
 
 describe("a planted word", async () => {

@@ -87,7 +87,9 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     await page.getByLabel("Labels to correct").check();
     await button(page, "Search without it").click();
     await shown(page, "No relabelling among these 2 rows that spares the 1 protected row flips");
-    expect((await downloadReport(page)).text).toMatch(/<h1>No relabelling among these 2 rows/);
+    expect((await downloadReport(page)).text).toMatch(
+      /Only some of the past cases.*No relabelling among these 2 rows/s,
+    );
     await page.keyboard.press("Control+z");
     await shown(page, `Removing ${set.k} training rows flips`);
     await shown(page, "Label fit:");
@@ -151,6 +153,28 @@ describe.skipIf(!chromiumPath)("a review, in Chromium", () => {
     await page.goto(own.url);
     await page.getByLabel("Open a saved review").setInputFiles(fixture("review-format-2.json"));
     await expect.poll(reasons, PATIENCE).toEqual(written);
+  });
+
+  test("opens what release 36f3f04 stored in a browser, with its target, its set and its marks", async () => {
+    const released = await loadModel(fixture("release-36f3f04/softmax.flipset"));
+    const own = await serve(released);
+    onTestFinished(own.close);
+    const stored = JSON.parse(readFileSync(fixture("release-36f3f04/local-storage.json"), "utf8"));
+    const { page, problems } = await open(own.url, 1280, { stored });
+    await page.locator(".reviews a", { hasText: "#q29" }).click();
+    await shown(page, "Removing 12 training rows flips the prediction from “delivery” to “account”");
+    expect(await page.getByLabel("Flip it to").locator(":checked").innerText()).toBe("account");
+    expect(await Promise.all([0, 1, 2].map((at) => reason(page, at)))).toEqual([
+      "A duplicate",
+      "Checked against the file",
+      "It is about an invoice",
+    ]);
+    expect((await downloadReport(page)).record).toMatchObject({
+      settings: { target: "account", protect: ["t17"] },
+      ids: ["t5", "t23"],
+      changes: [{ to: null }, { to: "billing" }],
+    });
+    expect(problems).toEqual([]);
   });
 
   test("is typed, edited, and deleted only after a question", async () => {

@@ -23,12 +23,13 @@ export function tickets(count: number, classes: 2 | 3 | 6, prefix = "t", seed = 
   });
 }
 
-/** Naive Bayes. `trained` lists what each training was given, and `before` lets a test delay or fail one. */
+/** Naive Bayes. `trained` lists what each finished training was given, and `before` lets a test delay or fail one. */
 export function watchedTrainer(gives: "probabilities" | "scores") {
   const watch: { trained: string[]; before?: () => void | Promise<void> } = { trained: [] };
   const trainer: Trainer = async (training) => {
-    const { rows, labels } = training;
+    const { rows, labels, signal } = training;
     await watch.before?.();
+    signal?.throwIfAborted();
     watch.trained.push(rows.map(({ id }, at) => `${id}=${labels[at]}`).join());
     return bayes(gives)(training);
   };
