@@ -10,6 +10,7 @@ import type { Model } from "../../src/model/model.js";
 import type { FlipRecord } from "../../src/record/record.js";
 import { explainReport } from "../../src/report/explain-report.js";
 import { temporaryFolder } from "../cli/run.js";
+import { flats } from "../flats.js";
 import { mailModel, mailRows, matrixModel, QUERY } from "../verify/examples.js";
 import { seededRandom } from "../verify/random.js";
 
@@ -61,6 +62,17 @@ describe.skipIf(!python)("the report's scikit-learn replay (needs FLIPSET_PYTHON
     const [probability] = await replayed(model, record, `"${name}" é.flipset`);
     expect(Math.abs(probability - (record.after?.probability ?? Number.NaN))).toBeLessThan(1e-6);
     expect(probability > model.threshold).toBe(!(record.before.probability > model.threshold));
+  });
+
+  test.each([
+    ["a table", { ignore: ["agent", "listing"] }],
+    ["a table with no penalty", { ignore: ["agent", "listing"], l2: 0 }],
+    ["TF-IDF", { text: "listing", features: "tfidf" }],
+  ] as const)("flips a regression on %s", async (_, options) => {
+    const [query, ...rows] = flats(60, 1);
+    const model = await fit(rows, { ...options, regression: true, threshold: 950 });
+    const record = await explain(model, query);
+    expect(await replayed(model, record, "rents.flipset")).toEqual([expect.closeTo(Number(record.after?.value), 2)]);
   });
 
   test.each([

@@ -18,7 +18,7 @@ import {
 import { serve } from "./fixture.js";
 
 const [training, cases] = [flats(80, 1), flats(12, 2, "q")];
-const model = await fit(training, { regression: true, threshold: 950, ignore: "agent" });
+const model = await fit(training, { regression: true, threshold: 950, ignore: ["agent", "listing"] });
 const server = await serve(model, await prepareQueries(model, cases));
 afterAll(() => server.close());
 const { points, wrong } = await server.audited();
