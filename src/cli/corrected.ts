@@ -3,8 +3,7 @@
 import { counted, PARTICIPLES } from "../base/wording.js";
 import type { Model } from "../model/model.js";
 import type { Corrections } from "../query/corrected.js";
-import { rowContent } from "../query/evidence.js";
-import { shownRow } from "../record/redact.js";
+import { shownRow } from "../query/evidence.js";
 import { saveCorrectedTable } from "../results/corrected-table.js";
 import { type NameFlags, namedFacts } from "./names.js";
 import type { RecordView } from "./show-record.js";
@@ -18,7 +17,7 @@ export function firstRows(
   flags: NameFlags & { all?: boolean; redact?: boolean },
 ): RecordView {
   const { all, redact } = flags;
-  const shown = rows.slice(0, all ? undefined : ROWS_SHOWN).map((row) => shownRow(rowContent(model, row), redact));
+  const shown = rows.slice(0, all ? undefined : ROWS_SHOWN).map((row) => shownRow(model, row, redact));
   return { rows: shown, more: "--all shows them", uncut: all, facts: namedFacts(model, flags) };
 }
 

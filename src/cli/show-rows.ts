@@ -76,12 +76,13 @@ export function showTable(
 
 export const labelCell = (facts: Facts, label: string): string => truncate(safeText(labelName(facts, label)), 20);
 
-export type ShownSet = Pick<FlipRecord, "rows" | "changes" | "doubts"> & Partial<Pick<FlipRecord, "before">>;
+export type ShownSet = Pick<FlipRecord, "rows" | "changes" | "doubts" | "redacted"> &
+  Partial<Pick<FlipRecord, "before">>;
 
 /** Doubt says what a label's fit would, and more exactly, so it takes that column's place. */
 const showsFit = ({ before, doubts }: ShownSet): boolean => before?.probability !== undefined && !doubts;
 
-const showsPredicted = ({ before }: ShownSet): boolean => before?.value !== undefined;
+const showsPredicted = ({ before, redacted }: ShownSet): boolean => before?.value !== undefined && !redacted;
 
 /** The set's first rows as a table that fits the terminal, with their evidence where they have it. */
 export function showRows(record: ShownSet, rows: readonly ShownRow[], facts: Facts, uncut = false): string[] {
@@ -117,9 +118,10 @@ export const DOUBT_LEGEND = `doubt: ${DOUBT_MEANING}`;
 
 /** What the columns of evidence mean. */
 export function showLegend(record: FlipRecord, facts: Facts): string[] {
-  const figure = showsPredicted(record)
-    ? "the prediction"
-    : figureName(record.before, labelName(facts, record.settings.positive));
+  const figure =
+    record.before.value !== undefined
+      ? "the prediction"
+      : figureName(record.before, labelName(facts, record.settings.positive));
   const text = [
     `effect: how far ${safeText(figure)} moves when this row alone is changed.`,
     ...(record.method === "whatif" || record.groups

@@ -8,6 +8,7 @@ import { labelOfRow } from "../model/labels.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { Action, FlipRecord, RecordQuery, RowChange, RowEvidence } from "../record/record.js";
+import { WITHHELD_NUMBER } from "../record/redact.js";
 import { figureOf, type Outcome } from "../task/outcome.js";
 import { editOfRecord, newLabelsOf } from "./records.js";
 
@@ -35,6 +36,12 @@ export function rowContent(model: Model, row: number): RowContent {
     ...(text !== undefined && { text: String(text ?? "") }),
     ...(values.length > 0 && { values: Object.fromEntries(values) }),
   };
+}
+
+/** A training row as it may be shown: when redacted, by its id and class alone. */
+export function shownRow(model: Model, row: number, redact: boolean | undefined): RowContent {
+  if (!redact) return rowContent(model, row);
+  return { row, id: model.idOf(row), label: model.problem.units ? WITHHELD_NUMBER : labelOfRow(model, row) };
 }
 
 /** The rows that the `evidence` option asks for: all, or the first few. */
@@ -74,11 +81,11 @@ export async function rowEvidence(
 
   const sharedWith = options.redact ? undefined : sharedFinder(model, queries);
   return rows.map((row, at) => {
-    const content = rowContent(model, row);
+    const content = shownRow(model, row, options.redact);
     const { text, values, ...identity } = content;
     const changed = afterRelabel.has(row) ? afterRelabel.get(row) : without[at];
     const effect = changed ? figureOf(changed[0], positive) - figureOf(first, positive) : null;
-    const predicted = without[at]?.[1].value;
+    const predicted = options.redact ? undefined : without[at]?.[1].value;
     const figures = {
       ...identity,
       effect,

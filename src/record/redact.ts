@@ -1,25 +1,27 @@
 import { WITHHELD } from "./others.js";
-import type { FlipRecord, OtherDecisions, TrainingRow } from "./record.js";
+import type { FlipRecord, OtherDecisions } from "./record.js";
 import type { ShiftRecord } from "./shift.js";
 
 export type ReportedRecord = FlipRecord & { others?: OtherDecisions };
 
-/** The record without other people's data. Ids, labels and figures stay, so that it can still be verified. */
+/** In place of a regression's label. A salary or a score says far more of a person than a class does. */
+export const WITHHELD_NUMBER = "withheld";
+
+/** The record without other people's data. Ids, classes and figures stay, so that it can still be verified. */
 export function redacted(record: ReportedRecord): ReportedRecord;
 export function redacted(record: ShiftRecord): ShiftRecord;
 export function redacted({ common, ...record }: ReportedRecord | ShiftRecord): object {
-  const { evidence, groups, changes, alternatives, others } = record as Partial<ReportedRecord>;
+  const { before, evidence, groups, changes, alternatives, others } = record as Partial<ReportedRecord>;
   return {
     ...record,
     redacted: true,
     ...(evidence && {
-      evidence: evidence.map(({ row, id, label, effect, leaveOneOut, predicted }) => ({
+      evidence: evidence.map(({ row, id, label, effect, leaveOneOut }) => ({
         row,
         id,
-        label,
+        label: before?.value === undefined ? label : WITHHELD_NUMBER,
         effect,
         leaveOneOut,
-        ...(predicted !== undefined && { predicted }),
       })),
     }),
     ...(groups && { groups: { ...groups, values: [] } }),
@@ -33,8 +35,3 @@ export function redacted({ common, ...record }: ReportedRecord | ShiftRecord): o
 
 /** Not even the figures of other people's cases, which `verify` does not read. */
 export const withoutOthers = ({ others, ...record }: ReportedRecord): FlipRecord => record;
-
-/** A training row as it may be shown: when redacted, by its id and label alone. */
-export function shownRow(content: TrainingRow, redact: boolean | undefined): TrainingRow {
-  return redact ? { row: content.row, id: content.id, label: content.label } : content;
-}

@@ -16,7 +16,7 @@ import { tell } from "../telling/tell.js";
 import { type AuditLists, anchorOf, confidence, isWrong, listed } from "./audit-lists.js";
 import { type Content, folded, html, type Markup, section } from "./html.js";
 import { measuresRows } from "./judging.js";
-import { contentOf, rowTable, VALUE_KEY } from "./rows.js";
+import { contentOf, rowTable, valueKey } from "./rows.js";
 
 /** Each row's effect costs a retraining, so a group shows only its first few predictions. */
 const MOST_SHOWN = 10;
@@ -152,7 +152,7 @@ export async function groupSections(lists: AuditLists, groups: readonly CaseGrou
   const effect =
     before.value === undefined
       ? html`<b>Effect</b> is how many percentage points the probability of ${before.probabilities ? "the decided label" : quotedLabel(lists.facts, settings.positive)} moves when that row alone is changed.`
-      : VALUE_KEY;
+      : valueKey(records[0]);
   const key = html`<p class="soft lead">${measuresRows(settings) && effect}
 ${doubts.size > 0 && html`<b>Doubt</b> is ${DOUBT_MEANING}`} ${options.redact && "What the rows say is withheld."}</p>\n`;
   const sections: Markup[] = [];

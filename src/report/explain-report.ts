@@ -36,7 +36,7 @@ import {
   MOST_MEASURED,
   nameCell,
   rowTable,
-  VALUE_KEY,
+  valueKey,
 } from "./rows.js";
 
 export interface ExplainReportOptions extends ReportOptions {
@@ -151,8 +151,8 @@ ${options.redact ? "What the rows say is withheld." : shading}</p>\n`,
   );
 }
 
-function evidenceKey({ before, settings, action }: FlipRecord, facts: Facts, isDoubted: boolean): Markup {
-  if (before.value !== undefined) return VALUE_KEY;
+function evidenceKey({ before, settings, action, redacted }: FlipRecord, facts: Facts, isDoubted: boolean): Markup {
+  if (before.value !== undefined) return valueKey({ redacted });
   const moves = `${quotedLabel(facts, settings.positive)} moves when this row alone is ${PARTICIPLES[action]}.`;
   if (before.probability === undefined) return html`<b>Effect</b> is how far the score for ${moves}`;
   const effect = html`<b>Effect</b> is how many percentage points the probability of ${moves}`;

@@ -1,10 +1,9 @@
 import { counted, doubtText, isDoubtful } from "../base/wording.js";
 import { doubtsOf } from "../cause/doubt.js";
 import type { Model } from "../model/model.js";
-import { rowContent } from "../query/evidence.js";
+import { shownRow } from "../query/evidence.js";
 import { unusualUnder } from "../record/classes.js";
 import type { FlipRecord, Prediction, RowChange, RowEvidence } from "../record/record.js";
-import { shownRow } from "../record/redact.js";
 import { amount, percent, points, score, shorten, signedAmount } from "../telling/figures.js";
 import { groupNames } from "../telling/finding.js";
 import { labelName } from "../telling/labels.js";
@@ -24,12 +23,17 @@ const MOST_CELLS = 40;
 const FEW_CELLS = 4;
 
 /** What the columns of a regression's evidence mean. */
-export const VALUE_KEY = html`<b>Effect</b> is how far the prediction moves when this row alone is removed.
-<b>Predicted</b> is what a model trained without the row expects its label to be.`;
+export const valueKey = ({
+  redacted,
+}: Pick<
+  FlipRecord,
+  "redacted"
+>): Markup => html`<b>Effect</b> is how far the prediction moves when this row alone is removed.
+${!redacted && html`<b>Predicted</b> is what a model trained without the row expects its label to be.`}`;
 
 /** A training row as a report may show it: under its label's name, and when redacted, with no content. */
 export function listedRow(model: Model, row: number, { names, redact }: ReportOptions): ListedRow {
-  const content = shownRow(rowContent(model, row), redact);
+  const content = shownRow(model, row, redact);
   return { ...content, label: labelName({ names }, content.label) };
 }
 

@@ -2,6 +2,7 @@ import { labelOfRow } from "../model/labels.js";
 import type { Model } from "../model/model.js";
 import { newLabelsOf } from "../query/records.js";
 import type { FlipRecord } from "../record/record.js";
+import { WITHHELD_NUMBER } from "../record/redact.js";
 import type { Edit } from "../solver/problem.js";
 import { checkRerunCounts } from "./check-reruns.js";
 import { checkTraits } from "./check-traits.js";
@@ -135,7 +136,7 @@ function checkEvidence(model: Model, { evidence, rows }: FlipRecord, findings: F
     return (
       findings.require(inSet.has(row), `evidence[${at}].row`, `row ${row} is not in the set`) &&
       matches("id", id, model.ids[row]) &&
-      matches("label", label, labelOfRow(model, row)) &&
+      ((model.problem.units && label === WITHHELD_NUMBER) || matches("label", label, labelOfRow(model, row))) &&
       (text === undefined || matches("text", text, texts && String(texts[row] ?? ""))) &&
       Object.entries(values ?? {}).every(([name, cell]) => matches("values", cell, model.columns.get(name)?.[row]))
     );

@@ -3,10 +3,12 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { audit, explain, fit, rank, repair, verify, whatIf } from "../../src/index.js";
 import { saveModel } from "../../src/node.js";
+import { explainReport } from "../../src/report/explain-report.js";
 import { temporaryFolder } from "../cli/run.js";
 import { expectRefusal } from "../features/sklearn.js";
 import { flats } from "../flats.js";
 import { dense, dot, randomData, solve } from "../reference.js";
+import { recordsIn } from "../report/reading.js";
 
 const rows = flats(60, 1).map((row, at) => ({ ...row, trust: (at % 4) / 2 }));
 const [query, ...others] = flats(6, 2, "q");
@@ -79,10 +81,10 @@ for path in sys.argv[1:]:
   });
 
   test.each([
-    ["", /Row 3: the label in column "label" is missing\./],
-    ["NA", /Row 3: the label in column "label" is missing \("NA"\)/],
-    ["ask", /Row 3: the label in column "label" is "ask", which is not a number/],
-    ["1e200", /Row 3: .* beyond/],
+    ["", /row 3: the label in column "label" is missing\./],
+    ["NA", /row 3: the label in column "label" is missing \("NA"\)/],
+    ["ask", /row 3: the label in column "label" is "ask", which is not a number/],
+    ["1e200", /row 3: .* beyond/],
   ])("names the cell of the label %j", async (label, message) => {
     await expectRefusal(
       fit(
@@ -100,8 +102,8 @@ for path in sys.argv[1:]:
       TABLE,
     );
     expect(priced.summary.metrics.rmse).toBe(model.summary.metrics.rmse);
-    await expectRefusal(fit(rows, { ...TABLE, regression: false }), "bad-labels", /add regression/);
-    await expectRefusal(fit(rows, { ...TABLE, label: "district" }), "bad-labels", /leave out regression/);
+    await expectRefusal(fit(rows, { ...TABLE, regression: false }), "bad-labels", /add `regression`/);
+    await expectRefusal(fit(rows, { ...TABLE, label: "district" }), "bad-labels", /leave out `regression`/);
     await expectRefusal(
       fit(
         rows.map((row) => ({ ...row, label: 7 })),
@@ -172,6 +174,19 @@ test("an audit and a what-if judge true labels by their side of the threshold", 
   expect(changed.others?.changed[0]).toMatchObject({ id: "q1", label: others[0].label > 1000 ? "above" : "below" });
 });
 
+test("a redacted record and its report withhold the rows' numbers", async () => {
+  const marked = rows.map((row) => ({ ...row, label: row.label + 0.4321 }));
+  const fitted = await fit(marked, { ...TABLE, threshold: 950 });
+  const [open, closed] = await Promise.all(
+    [false, true].map((redact) => explain(fitted, query, { evidence: true, redact })),
+  );
+  expect(await explainReport(fitted, open)).toContain(".4321");
+  const [report, text] = [await explainReport(fitted, open, { redact: true }), JSON.stringify(closed)];
+  for (const shown of [report, text]) expect(shown).not.toMatch(/\.4321\b|"predicted"|Predicted</);
+  expect(report).toContain("which is compared with 950");
+  expect((await verify(fitted, [closed, ...recordsIn(report)])).confirmed).toBe(2);
+});
+
 test("verify refutes a wrong value, side, threshold, set or action", async () => {
   const record = await explain(model, query, { evidence: 1 });
   const { before, after, settings, rows: set, ids, k, evidence = [] } = record;
@@ -197,21 +212,21 @@ test("what makes no sense for a number is refused by name", async () => {
   const classifier = await fit(rows, { label: "district" });
   const unmarked = await fit(rows, TABLE);
   const refusals = [
-    [() => explain(unmarked, query), /no pass mark.* to/],
-    [() => explain(classifier, query, { to: 3 }), /^to is for a regression/],
-    [() => explain(classifier, query, { margin: 3 }), /^margin is 3/],
+    [() => explain(unmarked, query), /no pass mark.* `to`/],
+    [() => explain(classifier, query, { to: 3 }), /^`to` is for a regression/],
+    [() => explain(classifier, query, { margin: 3 }), /^`margin` is 3/],
     [() => explain(model, query, { action: "relabel" }), /relabel.* is for classes/],
     [() => explain(model, query, { prefer: "doubtful" }), /doubtful.* is for classes/],
     [() => explain(model, query, { method: "greedy" }), /greedy.* is for classes/],
-    [() => whatIf(model, query, { relabel: ["f1"] }), /^relabel is for classes/],
+    [() => whatIf(model, query, { relabel: ["f1"] }), /^`relabel` is for classes/],
     [() => whatIf(model, query, { remove: rows.map(({ id }) => id) }), /no row to learn from/],
     [() => rank(model, query), /^rank .* predicts a number/],
     [() => repair(model, others), /^repair .* predicts a number/],
-    [() => fit(rows, { ...TABLE, positive: 1 }), /regression and positive/],
-    [() => fit(rows, { ...TABLE, classWeight: "balanced" }), /regression and classWeight/],
-    [() => fit(rows, { ...TABLE, C: 1 }), /regression and C/],
+    [() => fit(rows, { ...TABLE, positive: 1 }), /`regression` and `positive`/],
+    [() => fit(rows, { ...TABLE, classWeight: "balanced" }), /`regression` and `classWeight`/],
+    [() => fit(rows, { ...TABLE, C: 1 }), /`regression` and `C`/],
     [() => fit(rows, { ...TABLE, threshold: "f1" }), /pass mark/],
-    [() => fit(rows, { label: "district", l2: 0 }), /^l2 is 0/],
+    [() => fit(rows, { label: "district", l2: 0 }), /^`l2` is 0/],
   ] as const;
   for (const [ask, message] of refusals) await expectRefusal(ask(), "bad-option", message);
 });

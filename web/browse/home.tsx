@@ -4,7 +4,7 @@ import { number } from "../../src/telling/figures.js";
 import { quotedLabel } from "../../src/telling/labels.js";
 import { Warnings } from "../common/states.js";
 import type { Audit } from "../lib/api.js";
-import { hasOneChance, hasOwnTones, toneOf, useModel } from "../lib/model.js";
+import { hasOneChance, hasOwnTones, isRegression, toneOf, useModel } from "../lib/model.js";
 import { Chart } from "./chart.js";
 import { NewCase } from "./new-case.js";
 import { SavedReviews } from "./saved-reviews.js";
@@ -69,7 +69,8 @@ function Overview({ audit }: { audit: AuditState }) {
         {audit.wrong !== null && (
           <p>
             <strong>{number(audit.wrong)}</strong>
-            of {number(audit.labelled)} differ from their true label
+            of {number(audit.labelled)}{" "}
+            {isRegression(model) ? "are on the other side from their true label" : "differ from their true label"}
           </p>
         )}
       </div>
@@ -84,8 +85,8 @@ function Overview({ audit }: { audit: AuditState }) {
       </p>
       <p class="footnote">
         Each point is a decision: pick one. The lower it sits, the more fragile it is. Low points{" "}
-        {hasOneChance(model) ? "near either side" : "on the right"} deserve a look, as the model is sure of them on
-        little evidence.
+        {hasOneChance(model) || isRegression(model) ? "near either side" : "on the right"} deserve a look, as the model
+        is sure of them on little evidence.
         {audit.sampled && ` The chart shows a sample of ${number(audit.points.length)}; the list has them all.`}
       </p>
     </section>

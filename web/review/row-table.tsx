@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { doubtText, isDoubtful } from "../../src/base/wording.js";
 import { unusualUnder } from "../../src/record/classes.js";
 import type { Prediction } from "../../src/record/record.js";
-import { percent, points } from "../../src/telling/figures.js";
+import { amount, percent, points, signedAmount } from "../../src/telling/figures.js";
 import { cellText, highlight, Label } from "../common/content.js";
 import { type MarkChange, reasonOf } from "../lib/marks.js";
 import { otherLabels, useModel } from "../lib/model.js";
@@ -60,29 +60,43 @@ const TEXT: Column = {
   value: ({ row }) => row.text,
   cell: (view) => highlight(view.row.text?.slice(0, 300) ?? "", sharedBy(view)),
 };
+const PREDICTED: Column = {
+  key: "fit",
+  title: "Predicted",
+  measured: true,
+  value: ({ evidence }) => evidence?.predicted,
+  cell: ({ evidence }) => (evidence?.predicted !== undefined ? amount(evidence.predicted) : evidence ? "–" : "…"),
+};
 const evidenceColumns = (before: Prediction): Column[] => [
   {
     key: "effect",
     title: "Effect",
     measured: true,
     value: ({ evidence }) => evidence?.effect,
-    cell: ({ evidence }) => (typeof evidence?.effect === "number" ? points(evidence.effect) : evidence ? "–" : "…"),
+    cell: ({ evidence }) =>
+      typeof evidence?.effect === "number"
+        ? (before.value === undefined ? points : signedAmount)(evidence.effect)
+        : evidence
+          ? "–"
+          : "…",
   },
-  {
-    key: "fit",
-    title: "Label fit",
-    measured: true,
-    value: ({ evidence }) => evidence?.leaveOneOut,
-    cell: ({ evidence }) => {
-      const fit = evidence?.leaveOneOut;
-      if (typeof fit !== "number") return evidence ? "–" : "…";
-      return (
-        <>
-          {fit < unusualUnder(before) && <span class="flag mild">unusual</span>} {percent(fit)}
-        </>
-      );
-    },
-  },
+  before.value !== undefined
+    ? PREDICTED
+    : {
+        key: "fit",
+        title: "Label fit",
+        measured: true,
+        value: ({ evidence }) => evidence?.leaveOneOut,
+        cell: ({ evidence }) => {
+          const fit = evidence?.leaveOneOut;
+          if (typeof fit !== "number") return evidence ? "–" : "…";
+          return (
+            <>
+              {fit < unusualUnder(before) && <span class="flag mild">unusual</span>} {percent(fit)}
+            </>
+          );
+        },
+      },
 ];
 
 /** Its title names the column, so that a label such as 1 need not. */

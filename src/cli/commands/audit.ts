@@ -6,12 +6,11 @@ import type { TrainerProgram } from "../../io/trainer-program.js";
 import { writeFileAtomically } from "../../io/write-file.js";
 import type { Model } from "../../model/model.js";
 import { type Queries, sliceQueries } from "../../model/queries.js";
-import { rowContent } from "../../query/evidence.js";
+import { shownRow } from "../../query/evidence.js";
 import type { SearchOptions } from "../../query/options.js";
 import { planSearch } from "../../query/plan.js";
 import { withThreshold } from "../../query/threshold.js";
 import type { FlipRecord } from "../../record/record.js";
-import { shownRow } from "../../record/redact.js";
 import { AuditTally } from "../../record/summary.js";
 import { journalPathOf, openResults, type Results } from "../../results/results.js";
 import { planOf } from "../../results/resume.js";
@@ -179,7 +178,7 @@ async function run(modelPath: string, testPath: string, flags: AuditFlags, progr
   if (flags.json) return printJson(tally.summary());
   const wrote = `Wrote ${counted(total, "record")} to ${output}${report ? ` and a report to ${report}` : ""}`;
   const closing = paragraph(safeText(`${wrote}, in ${duration(process.uptime())}.`));
-  const describe = (row: number) => shownRow(rowContent(model, row), redact);
+  const describe = (row: number) => shownRow(model, row, redact);
   const firmness = showSentences(controls.sentences());
   print(showSummary(tally.summary(), facts, describe), firmness.length > 0 ? ["", ...firmness] : [], "", closing);
 }

@@ -3,11 +3,10 @@ import { explainPrepared } from "../../api/explain.js";
 import type { TrainerProgram } from "../../io/trainer-program.js";
 import { judgeOf } from "../../judge/choose.js";
 import type { Model } from "../../model/model.js";
-import { rowContent } from "../../query/evidence.js";
+import { shownRow } from "../../query/evidence.js";
 import { planSearch } from "../../query/plan.js";
 import { withThreshold } from "../../query/threshold.js";
 import type { FlipRecord } from "../../record/record.js";
-import { shownRow } from "../../record/redact.js";
 import type { Facts } from "../../telling/sentence.js";
 import { alternativeSentences } from "../../telling/size.js";
 import { checkOutputs, openModel, readQuery, writeReport } from "../files.js";
@@ -71,7 +70,7 @@ export function register(program: Command): void {
 }
 
 function show(model: Model, record: FlipRecord, facts: Facts, flags: ExplainFlags): string[] {
-  const describe = (row: number) => shownRow(rowContent(model, row), flags.redact);
+  const describe = (row: number) => shownRow(model, row, flags.redact);
   const viewOf = ({ rows, evidence = [] }: FlipRecord) => {
     const shown = flags.all ? rows : rows.slice(0, Math.max(ROWS_SHOWN, evidence.length));
     return {

@@ -4,12 +4,11 @@ import { InputError } from "../../base/errors.js";
 import type { TrainerProgram } from "../../io/trainer-program.js";
 import { judgeOf } from "../../judge/choose.js";
 import { changesOf } from "../../query/changes.js";
-import { rowContent, rowEvidence } from "../../query/evidence.js";
+import { rowEvidence, shownRow } from "../../query/evidence.js";
 import { checkTestMatrix } from "../../query/options.js";
 import { settingsOf } from "../../query/plan.js";
 import { actionsOf } from "../../query/records.js";
 import { withThreshold } from "../../query/threshold.js";
-import { shownRow } from "../../record/redact.js";
 import { checkOutputs, openModel, predicted, readQuery, readTestFile, writeReport } from "../files.js";
 import {
   addExamples,
@@ -115,7 +114,7 @@ async function run(
     const shown = record.rows.slice(0, MOST_SHOWN);
     const { costly } = judgeOf(model);
     const rows = costly
-      ? shown.map((row) => shownRow(rowContent(model, row), redact))
+      ? shown.map((row) => shownRow(model, row, redact))
       : await rowEvidence(model, queries, shown, { action: actionsOf(record), changes: record.changes, redact });
     const others = showOthers(record, facts);
     print(
