@@ -70,7 +70,7 @@ export function table<Item>(items: readonly Item[], columns: readonly (Column<It
 
 /** Names and values. A pair without a value is left out. */
 export function facts(pairs: readonly (readonly [name: string, value: Content])[]): Markup {
-  const given = pairs.filter(([, value]) => value !== undefined && value !== false && value !== null);
+  const given = pairs.filter(([, value]) => value !== undefined && value !== false && value !== null && value !== "");
   return html`<dl>${given.map(([name, value]) => html`<dt>${name}</dt><dd>${value}</dd>\n`)}</dl>\n`;
 }
 

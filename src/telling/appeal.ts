@@ -93,12 +93,16 @@ function whatWouldChangeIt(record: FlipRecord, facts: Facts): Texts {
 }
 
 function howFirm(record: FlipRecord, facts: Facts): Texts {
-  const { before, settings, resampled } = record;
+  const { before, after, settings, resampled } = record;
   const confidence = confidenceOf(before, settings.positive);
+  const changed =
+    after && record.rows.length > 0 ? confidenceOf({ ...after, label: before.label }, settings.positive) : null;
+  const line = before.label === settings.positive ? settings.threshold : 1 - settings.threshold;
   const close = isBorderline(record) ? ", so it was a close call" : "";
   return [
     confidence !== null &&
-      `Before any change, the model put the chance of ${quotedLabel(facts, before.label)} at ${percent(confidence)}${close}.`,
+      `Before any change, the model put the chance of ${quotedLabel(facts, before.label)} at ${percent(confidence, line)}${close}.`,
+    changed !== null && `With the change, it put that chance at ${percent(changed, line)}.`,
     record.rows.length > 0 && howRepeatable(record),
     record.estimator?.frozen && "Only part of the model could be trained again. The rest keeps what it had learned.",
     resampled &&
@@ -111,8 +115,8 @@ function howRepeatable(record: FlipRecord): string {
   if (status === "unstable" && !failedReruns(record))
     return "The check that the change holds in further trainings was not finished, so it cannot be relied on yet.";
   if (!controls?.tried || (status !== "flipped" && status !== "unstable")) {
-    const once = "It comes from one training, and another might turn out differently.";
-    return `What the change does was measured, not estimated. ${settings.trainer ? once : "An auditor can repeat it."}`;
+    const once = "But it is one training, and another might turn out differently.";
+    return `That comes from really training the model again, and is no estimate. ${settings.trainer ? once : "An auditor can repeat it."}`;
   }
   const holding = `The change held in ${integer(controls.held)} of ${counted(controls.tried, "further training")}`;
   if (status === "unstable") return `${holding}, which is too few to rely on.`;
@@ -129,7 +133,7 @@ function howSound({ rows }: FlipRecord, { doubtful, disputed, columns }: SetFind
       : `An automatic check marks ${share(doubtful)} as probably having the wrong answer on record. It is only an estimate, and it cannot tell whether an answer was fair.`,
     disputed === undefined ? "This report holds no reviewer’s opinion." : `A reviewer disputed ${share(disputed)}.`,
     columns.length > 0 &&
-      `They stand out from other past cases in what was recorded under ${new Intl.ListFormat("en-GB").format(columns.map((column) => `“${column}”`))}.`,
+      `These past cases stand out from the others in what was recorded under ${new Intl.ListFormat("en-GB").format(columns.map((column) => `“${column}”`))}.`,
     "What past cases say is withheld, since they may be about other people.",
   ];
 }

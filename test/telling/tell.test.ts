@@ -9,6 +9,7 @@ import type { Controls, FlipRecord } from "../../src/record/record.js";
 import { AuditTally } from "../../src/record/summary.js";
 import { auditReport } from "../../src/report/audit-report.js";
 import { explainReport } from "../../src/report/explain-report.js";
+import { percent } from "../../src/telling/figures.js";
 import { tell } from "../../src/telling/tell.js";
 import { textOf } from "../report/reading.js";
 import { mailModel, QUERY } from "../verify/examples.js";
@@ -106,6 +107,7 @@ test("the appellant's page says what was decided and disputed, in no engineer's 
   for (const expected of [
     "“label”",
     "90 past cases",
+    `With the change, it put that chance at ${percent(found.after.probability, 0.5)}`,
     "disputed 2 of them",
     `marks ${doubtful || "none"} of them`,
     "auditor",
