@@ -111,6 +111,18 @@ test("the guide to repair leads from a wrong prediction to a model that gets it 
   expect(right).toMatch(/Before +ham/);
 });
 
+const python = process.env.FLIPSET_PYTHON;
+
+test.skipIf(!python)("the guide to regression prints what it shows (needs FLIPSET_PYTHON)", async () => {
+  const [page, folder] = ["docs/guide/regression.md", join(cwd, "regression")];
+  mkdirSync(folder);
+  execFileSync(python ?? "", ["-c", blocksOf(page, "python")[0]], { cwd: folder });
+  const outputs: string[] = [];
+  for (const line of commandsOf(page)) outputs.push(await outputOf(line, folder));
+  expect(outputs).toHaveLength(4);
+  expect(neverPrinted(page, outputs)).toEqual([]);
+});
+
 test("the method's worked example has the figures that its commands print", async () => {
   const [, example] = read("docs/method.md").split(/^## /m);
   const [, table] = example.split(/```(?:csv)?\n/);

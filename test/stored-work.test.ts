@@ -26,6 +26,12 @@ test.each([
   expect(found).toMatchObject({ ok: true, confirmed, warnings: [] });
 });
 
+test("a regression's model file opens, and confirms its records", async () => {
+  const [model, results] = ["flipset", "jsonl"].map((ending) => fixture(`../model-file/format-3.${ending}`));
+  const found = await verify(await loadModel(model), (await readRecords(results)).records);
+  expect(found).toMatchObject({ ok: true, confirmed: 2, warnings: [] });
+});
+
 test("a partial audit is finished, with its records kept", async () => {
   const output = join(scratch, "audit.jsonl");
   copyFileSync(fixture("audit.jsonl.partial"), `${output}.partial`);
