@@ -214,7 +214,7 @@ class Model:
             raise InputError("`resume` carries on a results file. Name it with `output`.")
         batch = session.layout.batch(queries, "queries")
         cases = session.queries.register(take(batch, range(count_of(batch))[:limit]))
-        given = {"queries": cases, "options": options}
+        given: Json = {"queries": cases, "options": options}
         if output is not None:
             given |= {"output": file_path(output, "output"), "resume": bool(resume)}
         finished: list[Json] = []

@@ -9,6 +9,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, RandomizedSearchCV, TunedThresholdClassifierCV
+from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.semi_supervised import SelfTrainingClassifier
@@ -26,11 +27,11 @@ MEMBERS = [("linear", LogisticRegression()), ("bayes", GaussianNB())]
 
 
 def with_defaults():
+    """Those that need an estimator within them are among the wrappers, unless they are for several outputs."""
     for _, kind in all_estimators("classifier"):
-        try:
-            estimator = kind()
-        except TypeError:
+        if issubclass(kind, (*map(type, WRAPPERS), ClassifierChain, MultiOutputClassifier)):
             continue
+        estimator = kind()
         yield estimator.set_params(**{name: value for name, value in SMALL.items() if name in estimator.get_params()})
 
 
@@ -40,6 +41,7 @@ WRAPPERS = [
     multiclass.OneVsRestClassifier(LinearSVC()),
     multiclass.OneVsOneClassifier(LinearSVC()),
     multiclass.OutputCodeClassifier(GaussianNB(), code_size=4),
+    CalibratedClassifierCV(cv=2),
     CalibratedClassifierCV(GaussianNB(), method="isotonic", cv=2),
     FixedThresholdClassifier(LinearSVC(), threshold=0.2),
     TunedThresholdClassifierCV(GaussianNB(), cv=2, thresholds=5),
@@ -54,10 +56,7 @@ WRAPPERS = [
 @pytest.mark.filterwarnings("ignore", "error::flipset.FlipsetWarning")
 @pytest.mark.parametrize("estimator", [*with_defaults(), *WRAPPERS], ids=lambda estimator: type(estimator).__name__)
 def test_a_classifier(estimator):
-    try:
-        before = with_seeds(estimator).fit(X, Y).predict(QUERY)[0]
-    except (ValueError, TypeError, AttributeError):
-        pytest.skip("It does not fit this table with its defaults.")
+    before = with_seeds(estimator).fit(X, Y).predict(QUERY)[0]
     with flipset.fit(estimator, X, Y) as model:
         result = model.explain(QUERY, controls=0, retrainings=6)
     assert result.before.label == before
