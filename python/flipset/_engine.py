@@ -27,6 +27,8 @@ from ._errors import EngineError, FlipsetError, InputError, TrainerError
 
 Json = dict[str, Any]
 Arrays = Mapping[str, NDArray[Any]]
+Later = Callable[[], Json]
+"""In place of an answer: work to wait for on another thread. It gives a further request, whose answer will serve."""
 
 CLOSED = "This model is closed. Call `flipset.fit` again."
 # The first with AbortSignal.any.
@@ -80,7 +82,7 @@ def call_alone(name: str, given: Json) -> Any:
 
 
 @contextmanager
-def _unswallowed_interrupts() -> Iterator[None]:
+def unswallowed_interrupts() -> Iterator[None]:
     """MLPClassifier catches Ctrl-C and returns half trained. Such a model must never judge a flip."""
     previous = signal.getsignal(signal.SIGINT)
     if threading.current_thread() is not threading.main_thread() or not callable(previous):
@@ -107,7 +109,7 @@ def _unswallowed_interrupts() -> Iterator[None]:
 class Engine:
     """Training runs on the thread of the open call, where Ctrl-C reaches it. Between calls, the page's runs on its own."""
 
-    def __init__(self, trainer: Callable[[Json], tuple[Json, Arrays]]) -> None:
+    def __init__(self, trainer: Callable[[Json], tuple[Json, Arrays] | Later]) -> None:
         command = _command()
         self._trainer = trainer
         self._trainer_failure: Exception | None = None
@@ -117,7 +119,7 @@ class Engine:
         self._outbox: SimpleQueue[list[Any] | None] = SimpleQueue()
         self._ended: str | None = None
         self.training_seconds = 0.0
-        """The longest that a training has taken."""
+        """What a training on all the rows took."""
         log = tempfile.TemporaryFile()
         # It ends when its input closes, so it cannot outlive Python. Its own session keeps Ctrl-C from it.
         pipe = subprocess.PIPE
@@ -207,15 +209,18 @@ class Engine:
     def _answer(self, ask: Json) -> None:
         answer = {"type": "answer", "id": ask["id"]}
         try:
-            with self._one_training, _unswallowed_interrupts():
+            with self._one_training, unswallowed_interrupts():
                 start = time.perf_counter()
-                value, arrays = self._trainer(ask["request"])
+                given = self._trainer(ask["request"])
                 if ask["request"]["do"] == "train":
                     self.training_seconds = max(self.training_seconds, time.perf_counter() - start)
-            self._send({**answer, "value": value}, arrays)
+            if callable(given):
+                threading.Thread(target=lambda: self._route({**ask, "request": given()}), daemon=True).start()
+            else:
+                self._send({**answer, "value": given[0]}, given[1])
         except Exception as error:
             self._trainer_failure = error
-            stage = "fit" if ask["request"]["do"] == "train" else "predict"
+            stage = "predict" if ask["request"]["do"] == "predict" else "fit"
             failure = f"The estimator failed to {stage}. {type(error).__name__}: {error}"
             self._send({**answer, "failure": str(error) if isinstance(error, FlipsetError) else failure})
 

@@ -21,6 +21,7 @@ SEED_NAME = re.compile(r"(\w*_)?(random_state|seed)")
 # Given no seed, these libraries use a fixed one of their own. It goes by any of these names.
 BOOSTERS = {"lightgbm", "xgboost", "catboost"}
 BOOSTER_SEEDS = ("random_state", "random_seed", "seed")
+THREAD_COUNTS = ("n_jobs", "nthread", "num_threads", "thread_count")
 # Between the seeds of two unseeded parts of one class, so that no rerun of one repeats a training of the other.
 SEED_SPACING = 100_000_000
 
@@ -172,6 +173,19 @@ def reseeded(estimator: Any, seed: int) -> Any:
         _set(part, {name: _shifted(state, seed) for name, state in seeds_of(part).items()})
         for grid in _grids_of(part):
             grid.update({name: _shifted(state, seed) for name, state in grid.items() if SEED_NAME.fullmatch(str(name))})
+    return fresh
+
+
+def with_threads(estimator: Any, most: int) -> Any:
+    """An untrained copy in which no part runs more threads than this. joblib limits only those of OpenMP and BLAS."""
+    fresh = untrained(estimator)
+    for _, part in parts_of(fresh):
+        libraries, settings = libraries_of(part), settings_of(part)
+        own = {name: settings[name] for name in THREAD_COUNTS if settings.get(name) is not None}
+        # Left to themselves, these take every core.
+        if libraries & BOOSTERS and not own:
+            own = {"thread_count" if "catboost" in libraries else "n_jobs": -1}
+        _set(part, {name: most for name, count in own.items() if is_integer(count) and not 0 < count <= most})
     return fresh
 
 

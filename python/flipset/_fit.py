@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from pandas.api.types import is_integer
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
@@ -33,6 +34,7 @@ def fit(
     fit_params: Mapping[str, Any] | None = None,
     threshold: float | None = None,
     features: Features | None = None,
+    n_jobs: int | None = None,
     progress: bool = True,
 ) -> Model:
     """Trains a copy of your classifier, as every retraining will. The estimator itself is never changed.
@@ -45,10 +47,13 @@ def fit(
         threshold: Predict the later of two classes when its probability is above this, whatever `predict` says.
         features: A function of a fitted model and rows like those of X, which gives a row of numbers for each.
             They guide the search, and never decide a flip.
+        n_jobs: How many trainings to run at once, through joblib. -1 is one for each core, or for each of a cluster's.
         progress: Show a clock for long work.
     """
     if features is not None and not callable(features):
         raise InputError("`features` must be a function of a fitted estimator and rows.")
+    if n_jobs is not None and not (is_integer(n_jobs) and n_jobs != 0):
+        raise InputError(f"`n_jobs` is {n_jobs!r}. It must be a whole number of workers, or -1 for all cores.")
     X, labels = snapshot(X, "X"), Labels(snapshot(y, "y"))
     if (rows := count_of(X)) != len(labels.codes):
         raise InputError(f"`X` has {rows} rows, but `y` has {len(labels.codes)}.", "bad-labels")
@@ -58,7 +63,7 @@ def fit(
     gives_scores = hasattr(estimator, "predict") and not hasattr(estimator, "predict_proba")
     if threshold is not None and (len(labels.classes) > 2 or gives_scores):
         raise InputError("`threshold` needs two classes, and an estimator with `predict_proba`. Leave it out.")
-    training = Training(recipe, X, labels, weights, params, threshold, features, get_config())
+    training = Training(recipe, X, labels, weights, params, threshold, features, get_config(), n_jobs=n_jobs)
     with progress_bar(progress, "Training"):
         deployed = checked_deployed(training, estimator)
         model = _model_of_function(training) if training.is_function else recipe

@@ -8,7 +8,7 @@ from typing import Any
 
 from ._arguments import group_cells, group_name, is_grouping
 from ._corrected import corrected_file
-from ._engine import CLOSED, Arrays, Engine, Json, as_json
+from ._engine import CLOSED, Arrays, Engine, Json, Later, as_json
 from ._errors import EngineError, InputError, warn, withheld_warnings
 from ._layout import Layout
 from ._matrix import arrays_of, as_matrix
@@ -33,7 +33,7 @@ def engine_options(**options: Any) -> Json:
     return {camel(name): value for name, value in options.items() if value is not None}
 
 
-def _answer(trainer: Trainer, training: Training, layout: Layout, request: Json) -> tuple[Json, Arrays]:
+def _answer(trainer: Trainer, training: Training, layout: Layout, request: Json) -> tuple[Json, Arrays] | Later:
     """It must not hold the session, whose last reference ends the engine."""
     if request["do"] == "correct":
         return corrected_file(training, layout.frame, request["changes"]), {}
@@ -111,6 +111,7 @@ class Session:
             categorical=[column.name for column in layout.columns if column.kind == "category"],
             positive=labels.names[1] if len(labels.names) == 2 else None,
             threshold=self.training.threshold,
+            jobs=self._trainer.choose_workers(),
         )
         columns = [(names[role], cells) for role, cells in roles.items()]
         given = {"options": options, "estimator": self.training.description}
@@ -132,7 +133,7 @@ class Session:
             given["target"] = self.labels.name_of(given["target"], "`target` is")
         if given.get("group_by") is not None:
             given["group_by"] = self._group_column(given["group_by"])
-        return engine_options(**given)
+        return engine_options(**given, jobs=self._trainer.choose_workers())
 
     @property
     def _columns(self) -> list[str]:

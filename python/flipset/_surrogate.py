@@ -102,6 +102,9 @@ def _linear_l2(model: Any) -> float:
         return 1.0
     if hasattr(model, "C_") or getattr(model, "C", None):
         l2 = 1 / np.mean(model.C_ if hasattr(model, "C_") else model.C)
+        # Near the boundary, the squared hinge of a score is about 8 logistic losses of twice that score.
+        if getattr(model, "loss", None) == "squared_hinge":
+            l2 /= 8
     elif hasattr(model, "t_"):
         # Stochastic gradient descent takes the mean loss, and t_ counts its steps.
         l2 = model.alpha * model.t_ / model.n_iter_

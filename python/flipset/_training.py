@@ -1,4 +1,4 @@
-"""One training as a job with no state. The data and the recipe are one object, which can be pickled and sent to a worker."""
+"""The user's data and recipe as one object, which can be pickled and sent to a worker."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -40,6 +40,7 @@ class Training:
     """scikit-learn keeps its configuration by thread, so every thread and worker is given the caller's."""
     description: Json = field(default_factory=dict)
     """A record's `estimator`."""
+    n_jobs: int | None = None
 
     @property
     def is_function(self) -> bool:

@@ -1,7 +1,7 @@
 /** Runs up to `width` tasks at once, and gives their results in order. None starts unless the reader is waiting. */
 export async function* inOrder<Item, Value>(
   items: readonly Item[],
-  width: number,
+  width: number | (() => number),
   run: (item: Item, at: number) => Promise<Value>,
 ): AsyncGenerator<Value> {
   const started: Promise<Value>[] = [];
@@ -9,7 +9,11 @@ export async function* inOrder<Item, Value>(
   let hasFailed = false;
   for (let due = 0; due < items.length; due++) {
     while (due === started.length || running.has(due)) {
-      while (running.size < width && started.length < items.length && !hasFailed) {
+      while (
+        running.size < (typeof width === "number" ? width : width()) &&
+        started.length < items.length &&
+        !hasFailed
+      ) {
         const at = started.length;
         const end = (failed: boolean) => (): void => {
           hasFailed ||= failed;

@@ -121,7 +121,7 @@ export function addLimitFlags(command: Command, timed: string, hasMargin = true)
   return command
     .option("--max-k <n>", "the most rows a set may have", parseCount)
     .option("--time-limit <seconds>", `${timed}; gives the best confirmed set so far`, parseNumber)
-    .option("--jobs <n>", "threads to use (default: all cores)", parseCount);
+    .option("--jobs <n>", "threads to use (default: all cores), or copies of a trainer (default: 1)", parseCount);
 }
 
 export const toFlag = (): Option =>

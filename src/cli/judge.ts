@@ -1,6 +1,6 @@
 // Who retrains, as the flags choose it.
 
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { badOption } from "../base/options.js";
 import type { ResampleOptions } from "../cause/resamples.js";
 import type { TrainerProgram } from "../io/trainer-program.js";
@@ -32,6 +32,10 @@ export function addTrainerFlags(command: Command): Command {
     .option("--trainer-timeout <seconds>", "the longest that one of its replies may take", parseNumber)
     .optionsGroup("Options:");
 }
+
+/** For a command that has no threads to set. */
+export const copiesFlag = (): Option =>
+  new Option("--jobs <n>", "the copies of it to run at once (default: 1)").argParser(parseCount).helpGroup(GROUP);
 
 /** With `controls`, which words that flag's default, it also adds the flags of a search. */
 export function addJudgeFlags(command: Command, controls?: string): Command {
@@ -74,8 +78,8 @@ export async function withProgram<T>(
 }
 
 export function underJudge(model: Model, flags: JudgeFlags & Asked, program?: TrainerProgram): Model {
-  const { repeats, rebuildFeatures, prove, method } = flags;
-  return judged(model, { trainer: program?.trainer, repeats, rebuildFeatures, prove, method });
+  const { repeats, rebuildFeatures, prove, method, jobs } = flags;
+  return judged(model, { trainer: program?.trainer, repeats, rebuildFeatures, prove, method, jobs });
 }
 
 /** One line on what the retrainings leave as it was, if a second `fit` would not. */

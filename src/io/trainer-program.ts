@@ -2,14 +2,58 @@
 
 import { TrainerError } from "../base/errors.js";
 import { remoteTrainer, type TrainerRequest } from "../judge/remote.js";
+import type { Trainer } from "../judge/trainer.js";
 import { KEPT_CHARACTERS, type Reply, TrainerProcess } from "./trainer-process.js";
 
 /** In seconds. Loading includes the program's start; later replies may take `TIMES_SLOWEST` times the slowest. */
 const LIMITS = { load: 30, firstTraining: 3600, least: 120 };
 const TIMES_SLOWEST = 20;
 
-/** Its owner must `close` or `kill` it. */
+/** Its owner must `close` or `kill` it. Each worker has a copy of the program. */
 export class TrainerProgram {
+  readonly trainer: Trainer = (training) => {
+    if (this.#isClosed) throw stopped();
+    const copy = this.#copies.get(training.worker) ?? new Copy(this.command, this.timeout);
+    this.#copies.set(training.worker, copy);
+    return copy.trainer(training);
+  };
+  readonly #copies = new Map<number, Copy>();
+  #isClosed = false;
+
+  /** `command` is a line for the shell. `timeout` is the seconds that any one reply may take. */
+  constructor(
+    private readonly command: string,
+    private readonly timeout?: number,
+  ) {}
+
+  /** Adds the first copy's last words to a failure that the library found in the replies. */
+  async quoting<Value>(work: () => Promise<Value>): Promise<Value> {
+    try {
+      return await work();
+    } catch (error) {
+      const first = this.#copies.get(0);
+      throw first && error instanceof TrainerError && !quoted.has(error) ? await first.failure(error.message) : error;
+    }
+  }
+
+  /** Lets a program that is idle finish by itself first. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await Promise.all([...this.#copies.values()].map((copy) => copy.end()?.close()));
+  }
+
+  /** Ends the programs and their children. Synchronous, for a process that is about to die. */
+  kill(): void {
+    this.#isClosed = true;
+    for (const copy of this.#copies.values()) copy.end()?.kill();
+  }
+}
+
+const stopped = (): TrainerError => new TrainerError("The trainer was stopped.");
+/** The failures that have their program's last words already. */
+const quoted = new WeakSet<Error>();
+
+class Copy {
   readonly trainer = remoteTrainer((request) => this.#send(request));
   #process: TrainerProcess | undefined;
   #isClosed = false;
@@ -19,37 +63,20 @@ export class TrainerProgram {
   /** The requests that the present process has carried out. */
   #done = new WeakSet<TrainerRequest>();
   #slowest: number | undefined;
-  readonly #quoted = new WeakSet<Error>();
 
-  /** `command` is a line for the shell. `timeout` is the seconds that any one reply may take. */
   constructor(
     private readonly command: string,
     private readonly timeout?: number,
   ) {}
 
-  /** Adds the program's last words to a failure that the library found in its replies. */
-  async quoting<Value>(work: () => Promise<Value>): Promise<Value> {
-    try {
-      return await work();
-    } catch (error) {
-      throw error instanceof TrainerError && !this.#quoted.has(error) ? await this.#failure(error.message) : error;
-    }
-  }
-
-  /** Lets a program that is idle finish by itself first. */
-  async close(): Promise<void> {
+  /** Takes no more requests, and gives the process that is left. */
+  end(): TrainerProcess | undefined {
     this.#isClosed = true;
-    await this.#process?.close();
-  }
-
-  /** Ends the program and its children. Synchronous, for a process that is about to die. */
-  kill(): void {
-    this.#isClosed = true;
-    this.#process?.kill();
+    return this.#process;
   }
 
   async #send(request: TrainerRequest): Promise<Reply> {
-    if (this.#isClosed) throw new TrainerError("The trainer was stopped.");
+    if (this.#isClosed) throw stopped();
     if (!this.#process || this.#process.isOver)
       [this.#process, this.#done] = [new TrainerProcess(this.command), new WeakSet()];
     if (request.do === "load") this.#load = request;
@@ -63,11 +90,11 @@ export class TrainerProgram {
   async #ask(process: TrainerProcess, request: TrainerRequest): Promise<Reply> {
     const started = performance.now();
     const reply = await process.ask(request, this.#limitFor(request));
-    if (typeof reply === "string") throw await this.#failure(`The trainer ${reply}`);
+    if (typeof reply === "string") throw await this.failure(`The trainer ${reply}`);
     if (request.do !== "load") this.#slowest = Math.max(this.#slowest ?? 0, (performance.now() - started) / 1000);
     if ("error" in reply) {
       const words = typeof reply.error === "string" ? reply.error : JSON.stringify(reply.error);
-      throw await this.#failure(`The trainer failed at "${request.do}": ${words.slice(-KEPT_CHARACTERS)}`);
+      throw await this.failure(`The trainer failed at "${request.do}": ${words.slice(-KEPT_CHARACTERS)}`);
     }
     this.#done.add(request);
     return reply;
@@ -80,9 +107,9 @@ export class TrainerProgram {
     return Math.max(LIMITS.least, Math.ceil(TIMES_SLOWEST * this.#slowest));
   }
 
-  async #failure(message: string): Promise<TrainerError> {
+  async failure(message: string): Promise<TrainerError> {
     const error = new TrainerError(message + ((await this.#process?.lastWords()) ?? ""));
-    this.#quoted.add(error);
+    quoted.add(error);
     return error;
   }
 }

@@ -8,8 +8,11 @@ import { hashedSeed, type Trainings } from "./trainings.js";
 
 const PROBED_ROWS = 32;
 
-export const probedCases = ({ cases }: Trainings): Case[] =>
-  cases.filter((_, row) => row % Math.ceil(cases.length / PROBED_ROWS) === 0);
+/** Up to so many training rows, evenly spaced. */
+export const spreadCases = ({ cases }: Trainings, count: number): Case[] =>
+  cases.filter((_, row) => row % Math.ceil(cases.length / count) === 0);
+
+export const probedCases = (trainings: Trainings): Case[] => spreadCases(trainings, PROBED_ROWS);
 
 /** A few numbers that all but identify a trained model. */
 export const probeOf = (outcomes: readonly Outcome[]): Float64Array =>

@@ -6,9 +6,12 @@ import { type Matrix, sliceRows } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { Action } from "../record/record.js";
+import type { LinearSurrogate } from "../search/linear-search.js";
 import { Surrogate } from "../search/surrogate.js";
 import { balancedWeights, classTotals, isEmpty, type Problem } from "../solver/problem.js";
 import type { Outcome } from "../task/outcome.js";
+import { fitLinearSurrogate } from "./linear-surrogate.js";
+import { spreadCases } from "./noise.js";
 import type { Pair, Rivals } from "./pairs.js";
 import type { CheckedFeatures } from "./trainer.js";
 import { caseOf, type Job, type Trained, type Trainings, type Unfit } from "./trainings.js";
@@ -35,6 +38,9 @@ const pairOf = ({ decided, rival }: Rivals): string => `${decided},${rival}`;
 /** The original model's surrogates that are kept, each for one pair of classes; and its features of so many queries. */
 const MOST_KEPT = { surrogates: 4, queries: 16 };
 
+/** How many training rows a linear surrogate is compared on. */
+const COMPARED_ROWS = 128;
+
 /** The training rows and some queries, as one model sees them. */
 export interface Seen {
   readonly rows: CheckedFeatures;
@@ -48,6 +54,7 @@ export class Surrogates {
   #original: Promise<CheckedFeatures | undefined> | undefined;
   readonly #kept = new Recent<Surrogate>(MOST_KEPT.surrogates);
   readonly #queries = new Recent<Matrix | undefined>(MOST_KEPT.queries);
+  readonly #linear = new Recent<{ surrogate?: LinearSurrogate }>(1);
   /** For a changed model's surrogate, which is used once. */
   #arena: Arena | undefined;
 
@@ -87,6 +94,23 @@ export class Surrogates {
       );
     }
     return { outcomes, seen: { rows: original, queries: given, keptAs: "original" } };
+  }
+
+  /** A surrogate that is nearly the original model, if there is one, and the queries as it sees them. */
+  async linear(
+    queries: Queries,
+    signal: AbortSignal | undefined,
+  ): Promise<{ surrogate: LinearSurrogate; cases: Matrix } | undefined> {
+    const { trainings } = this;
+    const { seen } = (await this.run({ edit: {} }, queries, signal)) as { seen: Seen };
+    const fit = async (): Promise<{ surrogate?: LinearSurrogate }> => {
+      const cases = spreadCases(trainings, COMPARED_ROWS);
+      const { outcomes } = await trainings.original({ cases }, undefined);
+      const byRow = new Map(cases.map(({ row }, at) => [row as number, outcomes[at]]));
+      return { surrogate: fitLinearSurrogate(trainings.model, seen.rows, byRow) };
+    };
+    const { surrogate } = await unlessAborted(this.#linear.get(seen.keptAs as string, fit), signal);
+    return surrogate && { surrogate, cases: seen.queries };
   }
 
   /** How far each row lowers the margin that these pairs make up, once the rows `changed` have been changed. */

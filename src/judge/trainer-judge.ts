@@ -32,6 +32,9 @@ import { caseOf, keyOf, type Trainings } from "./trainings.js";
 /** Lists of cases whose retrainings are remembered, so that asking again trains nothing twice. */
 const REMEMBERED = { lists: 16, cases: 64 };
 
+/** With one worker, queries overlap only if an interrupt would lose little by it. */
+const QUICK_QUERY_MS = 60_000;
+
 /** What one training made of one list of cases. The influences are there if a search asked for them. */
 interface Known {
   readonly outcomes: Outcome[] | null;
@@ -136,6 +139,11 @@ export class TrainerJudge implements Judge {
     return { outcomes, influences };
   }
 
+  /** The built-in model on the trainer's features, and these cases in them, if it is nearly the trainer's model. */
+  linear(cases: Queries, signal: AbortSignal | undefined): ReturnType<Surrogates["linear"]> {
+    return this.#surrogates.linear(cases, signal);
+  }
+
   async findSet(goal: Goal, cases: Queries, spec: SearchSpec, options: FindOptions): Promise<GoalResult> {
     return searchUnder(this, goal, cases, spec, await this.#unchanged(cases, options), options);
   }
@@ -146,16 +154,19 @@ export class TrainerJudge implements Judge {
     const signal = AbortSignal.any([left.signal, options.signal ?? options.stop ?? []].flat());
     // One lot of reruns serves every query.
     const unchanged = await this.#unchanged(queries, options);
+    let isQuick = false;
     const find = async (_: unknown, at: number): Promise<JudgedResult> => {
+      const started = performance.now();
       const goal = new PredictionGoal(spec, outcomeOf(this.model, queries, at).label);
       const own = unchanged.map((outcomes) => outcomes && [outcomes[at]]);
       const query = sliceQueries(queries, at, at + 1);
       const { outcomes, ...result } = await searchUnder(this, goal, query, spec, own, { ...options, signal });
+      isQuick = performance.now() - started < QUICK_QUERY_MS;
       return { ...result, after: outcomes?.[0] };
     };
     try {
       // One more query than workers, so that none of them waits for a surrogate.
-      yield* inOrder(queries.records, workers + Number(workers > 1), find);
+      yield* inOrder(queries.records, () => workers + Number(workers > 1 || isQuick), find);
     } finally {
       left.abort();
     }

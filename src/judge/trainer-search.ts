@@ -5,6 +5,7 @@ import { type Goal, judgedMargin, type Outcomes } from "../goal/goal.js";
 import { ClassCounts, editOf, noSet, rowsOf, type SearchSpec } from "../goal/spec.js";
 import type { Queries } from "../model/queries.js";
 import type { TrainerSearch } from "../search/attempts.js";
+import type { LinearSearch } from "../search/linear-search.js";
 import { noisySearch } from "../search/noisy-search.js";
 import { surrogateSearch } from "../search/surrogate-search.js";
 import type { Outcome } from "../task/outcome.js";
@@ -63,7 +64,7 @@ export async function searchUnder(
 
   const ownOutcomes = new Map<string, Outcome[]>();
   const search: TrainerSearch = {
-    ...{ spec, labels, budget, stop },
+    ...{ spec: { ...spec, to }, labels, budget, stop },
     classCounts: ClassCounts.of(changes, problem),
     supporters: allowed.map((isAllowed, unit) => isAllowed && Number(rowsOf(grouping, [unit]).some(isSupporter))),
     onAttempt: (tried, best) => report("search", tried, budget, best),
@@ -75,17 +76,33 @@ export async function searchUnder(
       if (scored && seed === 0) ownOutcomes.set(keyOf(edit), scored.outcomes);
       return scored && { margin: judgedMargin(goal, scored.outcomes), influences: scored.influences };
     },
+    async marginAfter(units) {
+      const edit = editOf(changes, units);
+      const [outcomes] = await judge.retrain([{ edit, queries: [cases] }], { signal }).catch(passOnFailure(options));
+      if (outcomes) ownOutcomes.set(keyOf(edit), outcomes);
+      return outcomes ? judgedMargin(goal, outcomes) : undefined;
+    },
   };
   const check = async (units: readonly number[]) => {
     const { outcomes, ...controls } = await controllerOf(units).reruns(claimOf(units), true);
     return { ...controls, margins: marginsIn(outcomes) };
   };
 
+  const linearSearch = async (): Promise<LinearSearch | undefined> => {
+    // Where the budget could try every single row, the other search may prove its set smallest.
+    if (training.noisy || allowed.reduce((sum, one) => sum + one, 0) <= budget) return undefined;
+    const linear = await judge
+      .linear(cases, signal)
+      .catch(passOnFailure(options))
+      .catch((error: unknown) => (stop?.aborted ? undefined : Promise.reject(error)));
+    return linear && { ...linear, before, goals: (action === "remove" && goal.variants?.(before)) || [aim] };
+  };
+
   report("search", 0, budget);
   const { controls: rerun, ...result } =
     training.noisy && reruns > 0
       ? await noisySearch({ ...search, noise: training.noise, unchanged: marginsIn(unchanged), reruns, check })
-      : { ...(await surrogateSearch(search)), controls: { tried: 0, held: 0 } };
+      : { ...(await surrogateSearch(search, await linearSearch())), controls: { tried: 0, held: 0 } };
 
   const [claim, controller] = [claimOf(result.units), controllerOf(result.units)];
   const outcomes = result.units.length > 0 ? ownOutcomes.get(keyOf(claim.edit)) : undefined;

@@ -109,7 +109,7 @@ export class Trainings {
   }
 
   original(asked: Omit<Job, "edit">, signal: AbortSignal | undefined): Promise<Trained> {
-    return this.#inTurn(signal, async () => {
+    const work = async (): Promise<Trained> => {
       this.#original ??= this.#train({ edit: {}, cases: [] }, undefined, signal);
       const models = await this.#original.catch((error: unknown) => {
         this.#original = undefined;
@@ -118,7 +118,9 @@ export class Trainings {
       const trained = await this.#ask(models, asked);
       if ("unfit" in trained) throw new TrainerError(`The trainer failed with no row changed: ${trained.unfit}`);
       return trained;
-    });
+    };
+    // The original model is in one worker's care, so taking another would only leave that one idle.
+    return this.workers.size > 1 ? unlessAborted(work(), signal) : this.#inTurn(signal, work);
   }
 
   afresh(job: Job, signal: AbortSignal | undefined): Promise<Trained | Unfit> {

@@ -2,10 +2,10 @@
 
 import { InputError, TrainerError } from "../base/errors.js";
 import { type OptionSpelling, spellOptionsAs } from "../base/options.js";
-import { remoteTrainer } from "../judge/remote.js";
 import { enableFusedArithmetic } from "../threads/fused-arithmetic.js";
 import { type Call, Calls } from "./calls.js";
 import { type Arrays, readFrames } from "./frames.js";
+import { pythonTrainer } from "./trainer.js";
 
 type Message =
   | { type: "call"; id: number; name: keyof Calls; given: never }
@@ -34,11 +34,7 @@ function ask<Answer extends object>(request: object): Promise<Answer> {
   }).finally(() => asked.delete(id));
 }
 
-const calls = new Calls(
-  // Python has the rows already.
-  remoteTrainer(async (request) => (request.do === "load" ? {} : ask(request))),
-  (changes) => ask({ do: "correct", changes }),
-);
+const calls = new Calls(pythonTrainer(ask), (changes) => ask({ do: "correct", changes }));
 const running = new Map<number, AbortController>();
 
 function failureOf(error: unknown): object {

@@ -26,6 +26,8 @@ export interface TrainerSearch {
   readonly stop?: AbortSignal;
   /** Seed 0 is the user's own training, and any other a rerun. Gives nothing if the trainer cannot fit the rows. */
   retrain(units: readonly number[], seed: number): Promise<Attempt | undefined>;
+  /** The user's own training, for its margin alone. */
+  marginAfter(units: readonly number[]): Promise<number | undefined>;
   onAttempt(tried: number, best: readonly number[] | undefined): void;
 }
 
@@ -52,6 +54,20 @@ export class Attempts {
 
   get isOver(): boolean {
     return this.spare <= 0 || performance.now() > this.#deadline;
+  }
+
+  get wasStopped(): boolean {
+    return this.search.stop?.aborted === true;
+  }
+
+  get classCounts(): ClassCounts {
+    return this.search.classCounts;
+  }
+
+  async marginOf(units: readonly number[]): Promise<number | undefined> {
+    const margin = await this.search.marginAfter(units);
+    this.#count(units, 0, margin);
+    return margin;
   }
 
   /** The influences are by unit. After a set that cannot be fitted, its cause is no longer `allowed`. */
@@ -84,7 +100,7 @@ export class Attempts {
 
   notFound(lowerBound = 1): SearchResult {
     const unfit = this.#unfit > 0 ? ` The trainer could not fit or predict after ${this.#unfit} of them.` : "";
-    const reason = this.search.stop?.aborted
+    const reason = this.wasStopped
       ? "The search was stopped before a set was found."
       : performance.now() > this.#deadline
         ? "The time limit passed before a set was found."
@@ -94,12 +110,15 @@ export class Attempts {
 
   async #retrain(units: readonly number[], seed: number): Promise<Attempt | undefined> {
     const attempt = await this.search.retrain(units, seed);
-    if (units.length === 0) return attempt;
-    const isSmaller = units.length < (this.best?.length ?? Infinity) && this.fitsLimit(units);
-    if (!attempt) this.#unfit++;
-    else if (attempt.margin < 0 && seed === 0 && isSmaller) this.best = units;
-    this.search.onAttempt(++this.tried, this.best);
+    if (units.length > 0) this.#count(units, seed, attempt?.margin);
     return attempt;
+  }
+
+  #count(units: readonly number[], seed: number, margin: number | undefined): void {
+    const isSmaller = units.length < (this.best?.length ?? Infinity) && this.fitsLimit(units);
+    if (margin === undefined) this.#unfit++;
+    else if (margin < 0 && seed === 0 && isSmaller) this.best = units;
+    this.search.onAttempt(++this.tried, this.best);
   }
 
   /** Bisects for the first unit that is one too many, such as the last row of a category. */

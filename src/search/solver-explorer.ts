@@ -122,7 +122,7 @@ export class SolverExplorer implements Explorer {
     rough.operators.vectors.clear(this.direction.parameters);
     rough.operators.vectors.clear(this.direction.logits);
     yield* this.scorer.solve(goalAt(this.context, this.fit.parameters).gradient, SOLVE_TOLERANCE.far);
-    if (spec.action === "relabel" && optimum.task.loss.width > 1 && !spec.preference) {
+    if (spec.action === "relabel" && optimum.task.loss.width > 1 && !spec.preference && !spec.to) {
       const labelled = { ...spec, to: bestLabels(this.context, this.direction.logits) };
       this.context = { ...this.context, spec: labelled, classCounts: classCounts.copy(labelled) };
     }

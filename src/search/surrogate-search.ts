@@ -6,6 +6,7 @@ import type { Task } from "../linalg/lockstep.js";
 import { countSubsets, subsets } from "../proof/subsets.js";
 import { Attempts, type TrainerSearch } from "./attempts.js";
 import { Incumbent } from "./explorer.js";
+import { type LinearSearch, searchOnSurrogate } from "./linear-search.js";
 import { preferenceOf, Rounds } from "./rounds.js";
 import { SurrogateExplorer } from "./surrogate-explorer.js";
 
@@ -88,9 +89,13 @@ function* enumerate(explorer: SurrogateExplorer, incumbent: Incumbent, { allowed
   return size;
 }
 
-export async function surrogateSearch(search: TrainerSearch): Promise<SearchResult> {
+/** Given a surrogate that is nearly the model, it searches on that first. */
+export async function surrogateSearch(search: TrainerSearch, linear?: LinearSearch): Promise<SearchResult> {
   const { spec, classCounts, budget, stop } = search;
   const attempts = new Attempts(search);
+  const units = linear && (await searchOnSurrogate(linear, spec, attempts));
+  if (units) return { status: "flipped", units, lowerBound: 1, iterations: attempts.tried };
+
   const limits = { spec: { ...spec, allowed: attempts.allowed }, classCounts, outOfTime: () => attempts.isOver };
   const explorer = new SurrogateExplorer(limits, attempts);
   let lowerBound = 1;
@@ -117,7 +122,7 @@ export async function surrogateSearch(search: TrainerSearch): Promise<SearchResu
     );
   }
   try {
-    await explorer.run(explore());
+    if (!stop?.aborted) await explorer.run(explore());
   } catch (error) {
     if (!stop?.aborted) throw error;
   }

@@ -30,6 +30,9 @@ export interface LearningTask {
   predict(logits: Logits, threshold: number): Outcome;
 }
 
+/** The logits that would give this outcome. Two classes share one. */
+export const logitsOf = ({ scores }: Outcome): number[] => (scores.length > 2 ? [...scores] : [scores[1] - scores[0]]);
+
 /** What the model says of cases with these logits, which go one case after another. */
 export function outcomesOf({ loss: { width }, predict }: LearningTask, logits: Logits, threshold: number): Outcome[] {
   return Array.from({ length: logits.length / width }, (_, at) =>

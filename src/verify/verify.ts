@@ -1,5 +1,14 @@
 import { InputError } from "../base/errors.js";
-import { CALLBACK, CHECKED_LATER, checkOptions, type Progress, type Rules, SIGNAL, SWITCH } from "../base/options.js";
+import {
+  CALLBACK,
+  CHECKED_LATER,
+  checkOptions,
+  type Progress,
+  type Rules,
+  SIGNAL,
+  SWITCH,
+  wholeFrom,
+} from "../base/options.js";
 import type { MatrixInput } from "../features/ready-made.js";
 import { judged } from "../judge/choose.js";
 import type { FindOptions } from "../judge/judge.js";
@@ -29,6 +38,8 @@ export interface VerifyOptions {
   prove?: boolean;
   /** The training that the model was fitted with. `fit`'s is used if none is given. */
   trainer?: Trainer;
+  /** With a trainer, the reruns to make at once. Default 1. */
+  jobs?: number;
   signal?: AbortSignal;
   onProgress?: (progress: Progress) => void;
 }
@@ -56,6 +67,7 @@ const RULES: Rules<VerifyOptions> = {
   rebuildFeatures: SWITCH,
   prove: SWITCH,
   trainer: CALLBACK,
+  jobs: wholeFrom(1),
   signal: SIGNAL,
   onProgress: CALLBACK,
 };
@@ -90,6 +102,7 @@ export async function verifyPrepared(
   // For a built-in model, rebuilding is a further check and not a choice of judge.
   const model = judged(given, {
     trainer: options.trainer,
+    jobs: options.jobs,
     rebuildFeatures: given.summary.trainer && options.rebuildFeatures,
   });
   if (records.length === 0) throw new InputError("bad-record", "There is no record to verify. Give at least one.");

@@ -11,7 +11,7 @@ import { DEFAULT_PORT } from "../../server/port.js";
 import type { SessionOptions } from "../../server/session.js";
 import { openModel, predicted, readTestFile } from "../files.js";
 import { addExamples, addModelFlags, addTableFlags, type ModelFlags, type TableFlags, toFlag } from "../flags.js";
-import { addJudgeFlags, type JudgeFlags, underJudge, withProgram } from "../judge.js";
+import { addJudgeFlags, copiesFlag, type JudgeFlags, underJudge, withProgram } from "../judge.js";
 import { addNamesFlag, type NameFlags, namedFacts } from "../names.js";
 import { stoppable } from "../signals.js";
 import { notice, print, warn } from "../terminal.js";
@@ -75,6 +75,6 @@ export function register(program: Command): void {
     .addOption(toFlag())
     .action((modelPath, test, flags) => withProgram(flags, (program) => serve(modelPath, test, flags, program)));
   addNamesFlag(command);
-  addModelFlags(addTableFlags(addJudgeFlags(command, "5")));
+  addModelFlags(addTableFlags(addJudgeFlags(command, "5").addOption(copiesFlag())));
   addExamples(command, ["flipset serve model.flipset test.csv", "flipset serve model.flipset --port 8080"]);
 }

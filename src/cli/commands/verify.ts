@@ -18,7 +18,7 @@ import {
   type TableFlags,
 } from "../flags.js";
 import { figures } from "../format.js";
-import { addTrainerFlags, type TrainerFlags, withProgram } from "../judge.js";
+import { addTrainerFlags, copiesFlag, type TrainerFlags, withProgram } from "../judge.js";
 import { describeProving, withProgress } from "../progress.js";
 import { paragraph, print, printJson, safeText, style, warn } from "../terminal.js";
 
@@ -29,6 +29,7 @@ interface VerifyFlags extends ModelFlags, TableFlags, TrainerFlags {
   only?: string[];
   rebuildFeatures?: boolean;
   prove?: boolean;
+  jobs?: number;
   json?: boolean;
 }
 
@@ -50,8 +51,8 @@ export function register(program: Command): void {
     .option("--rebuild-features", "also recompute the features without the rows, and see if the flip survives")
     .option("--prove", 'also prove each lower bound and each "impossible" again')
     .option("--json", "print the verdicts as JSON, and nothing else");
-  addModelFlags(addTableFlags(addTrainerFlags(command))).action((modelPath, resultsPath, flags) =>
-    withProgram(flags, (program) => run(modelPath, resultsPath, flags, program)),
+  addModelFlags(addTableFlags(addTrainerFlags(command).addOption(copiesFlag()))).action(
+    (modelPath, resultsPath, flags) => withProgram(flags, (program) => run(modelPath, resultsPath, flags, program)),
   );
   addExamples(command, [
     "flipset verify model.flipset report.html",
@@ -76,6 +77,7 @@ async function run(
     rebuildFeatures: flags.rebuildFeatures,
     prove: flags.prove,
     trainer: program?.trainer,
+    jobs: flags.jobs,
   };
   const result = await withProgress("Verifying", (onProgress, note) => {
     if (program || flags.prove) onProgress({ done: 0, total: file.records.length });

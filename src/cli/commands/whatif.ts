@@ -25,7 +25,7 @@ import {
   readIdList,
   toFlag,
 } from "../flags.js";
-import { addJudgeFlags, frozenNote, type JudgeFlags, underJudge, withProgram } from "../judge.js";
+import { addJudgeFlags, copiesFlag, frozenNote, type JudgeFlags, underJudge, withProgram } from "../judge.js";
 import { namedFacts } from "../names.js";
 import { withStatus } from "../progress.js";
 import { showOthers } from "../show-others.js";
@@ -62,7 +62,7 @@ export function register(program: Command): void {
     .addOption(toFlag())
     .option("--margin <p>", "count a flip only this far past the threshold, or the runner-up", parseNumber)
     .option("--controls <n>", "under a noisy trainer: the reruns that a flip must hold in (default: 10)", parseCount)
-    .option("--jobs <n>", "with a trainer: the copies of it to run (default: 1)", parseCount)
+    .addOption(copiesFlag())
     .optionsGroup("Other cases:")
     .option("--test <file>", "list the decisions in this table that change too")
     .option("--test-matrix <file>", "that table's ready-made features");
