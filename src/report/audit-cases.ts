@@ -118,7 +118,7 @@ async function caseBlock(lists: AuditLists, record: FlipRecord): Promise<Markup>
   const figures = [
     sure !== null && ` at ${percent(sure, 0.5)}`,
     before.value !== undefined && ` at ${amount(before.value, settings.threshold)}`,
-    isWrong(record) && html` · <span class="flag">wrong: it is ${quotedLabel(facts, query.label ?? "")}</span>`,
+    isWrong(record) && html` · <span class="flag">wrong: should be ${quotedLabel(facts, query.label ?? "")}</span>`,
     isTossUp(record) &&
       ` · ${controls?.unchangedFlips} of ${counted(settings.controls ?? 0, "rerun")} decide otherwise`,
     resampled && ` · ${number(resampled.differ)} of ${counted(resampled.models, "resampled model")} decide otherwise`,
@@ -154,7 +154,7 @@ export async function groupSections(lists: AuditLists, groups: readonly CaseGrou
       ? html`<b>Effect</b> is how many percentage points the probability of ${before.probabilities ? "the decided label" : quotedLabel(lists.facts, settings.positive)} moves when that row alone is changed.`
       : valueKey(records[0]);
   const key = html`<p class="soft lead">${measuresRows(settings) && effect}
-${doubts.size > 0 && html`<b>Doubt</b> is ${DOUBT_MEANING}`} ${options.redact && "What the rows say is withheld."}</p>\n`;
+${doubts.size > 0 && html`<b>Doubt</b> is ${DOUBT_MEANING}`} ${options.redact ? "What the rows say is withheld." : measuresRows(settings) && html`<mark>Shading</mark> marks what a row shares with the case.`}</p>\n`;
   const sections: Markup[] = [];
   for (const { id, title, meaning, all, shown } of groups) {
     const blocks: Markup[] = [];

@@ -97,6 +97,7 @@ export function CaseGauge({ work, info, children }: { work: OpenReview; info: Ca
   const figures = plain.findLast((text) => text !== record?.reason);
   const outcome = told && (
     <>
+      <span class="muted">Your marks: </span>
       <strong>{told.headline}.</strong>
       {plain.map((text) => (
         <span key={text} class={text === figures ? "wide-only" : undefined}>

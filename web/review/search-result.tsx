@@ -96,15 +96,19 @@ function Finding({ found, work }: { found: Found; work: OpenReview }) {
   const warnings = (found.warnings ?? []).filter(
     (warning) => !info?.warnings?.includes(warning) && !(advice && warning.startsWith(advice.split(". ")[0])),
   );
-  const traits = <Traits sentences={on(told, "traits")} work={work} />;
+  // That nothing stands out is no news to lead with.
+  const hasTraits = Boolean(found.common?.length);
+  const traits = hasTraits && <Traits sentences={on(told, "traits")} work={work} />;
   const tossUp = isTossUp(found);
   return (
     <>
       {!tossUp && traits}
       <header class="finding" data-success={told.success}>
         <div>
+          <p class="footnote">What the search found</p>
           <h2>{told.headline}</h2>
           <Sentences of={on(told, "finding", "limits", "size", "cases")} />
+          {!hasTraits && <Sentences of={on(told, "traits")} />}
           <Sentences of={on(told, "firmness")} />
         </div>
         {found.ids.length > 0 && (
