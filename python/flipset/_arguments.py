@@ -8,11 +8,14 @@ import pandas as pd
 
 from ._errors import InputError
 from ._layout import Layout, plain_cell
+from ._measurements import Measurements
 from ._rows import Ids, Labels, aligned, is_mask, printable
 
 
 def relabels(relabel: Any, ids: Ids, labels: Labels) -> list[str] | None:
     """New labels by row, or of two classes, the rows alone."""
+    if relabel is not None and isinstance(labels, Measurements):
+        raise InputError("`relabel` is for classes, and this model predicts a number. Use `remove`, or mend `y` and fit again.")
     many, relabel = len(labels.classes) > 2, ids.squeezed(relabel)
     values = list(relabel.values() if isinstance(relabel, Mapping) else relabel if isinstance(relabel, pd.Series) else [])
     if not isinstance(relabel, Mapping | pd.Series) or (is_mask(values) and not is_mask(labels.classes)):

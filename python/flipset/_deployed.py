@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
 
 from ._errors import InputError, TrainerError
 from ._rows import copied, count_of, take
@@ -21,9 +22,19 @@ WAYS_OUT = (
 )
 
 
+def _is_fitted(estimator: Any) -> bool:
+    if callable(getattr(estimator, "is_fitted", None)):
+        return bool(estimator.is_fitted())
+    try:
+        check_is_fitted(estimator)
+    except (NotFittedError, AttributeError, TypeError):
+        return False
+    return True
+
+
 def checked_deployed(training: Training, estimator: Any) -> Any:
     """A copy of the estimator if it is fitted, and else None. It is refused if its refit differs by more than reruns do."""
-    if getattr(estimator, "classes_", None) is None:
+    if not (_is_fitted(estimator) if training.is_regression else getattr(estimator, "classes_", None) is not None):
         return None
     deployed, count = copied(estimator), count_of(training.X)
     rng = np.random.default_rng(0)
@@ -31,7 +42,7 @@ def checked_deployed(training: Training, estimator: Any) -> Any:
 
     def figures_of(fitted: Any) -> Any:
         reply = training.predict(fitted, [take(training.X, compared)])
-        return np.array(reply.get("probabilities") or reply["scores"])
+        return np.array(reply.get("probabilities") or reply.get("scores") or reply["values"]).reshape(len(compared), -1)
 
     def refit(rows: list[int], seed: int) -> Any:
         # The trainings that follow show the estimator's warnings, once.
@@ -53,7 +64,7 @@ def checked_deployed(training: Training, estimator: Any) -> Any:
 
     gaps, noise = abs(given - own).max(axis=1), 0.0
     for seed in range(1, MOST_RERUNS + 2):
-        if gaps.mean() <= max(NEAR * noise, ROUNDING * max(1, abs(own).max())):
+        if gaps.mean() <= max(NEAR * noise, ROUNDING * max(not training.is_regression, abs(own).max())):
             return deployed
         if seed > MOST_RERUNS or (seed > FEWEST_RERUNS and gaps.mean() > FAR * noise):
             break

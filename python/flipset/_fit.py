@@ -16,6 +16,7 @@ from ._description import description_of
 from ._errors import InputError, TrainerError
 from ._estimator import learns, with_seeds
 from ._layout import frame_of
+from ._measurements import Measurements, predicts_numbers
 from ._model import Model
 from ._progress import progress_bar
 from ._rows import Labels, copied, count_of, snapshot, take
@@ -33,18 +34,21 @@ def fit(
     sample_weight: Any = None,
     fit_params: Mapping[str, Any] | None = None,
     threshold: float | None = None,
+    regression: bool | None = None,
     features: Features | None = None,
     n_jobs: int | None = None,
     progress: bool = True,
 ) -> Model:
-    """Trains a copy of your classifier, as every retraining will. The estimator itself is never changed.
+    """Trains a copy of your classifier or regressor, as every retraining will. The estimator itself is never changed.
 
     Args:
-        estimator: A classifier in scikit-learn's style. If it is fitted already, training it again must give the same model.
+        estimator: In scikit-learn's style. If it is fitted already, training it again must give the same model.
             Or a function `train(X, y, seed)` that returns a fitted one, where seed 0 is the deployed training.
         sample_weight: A weight for each row. It reaches the last step of a pipeline, also within a search.
         fit_params: Keywords for every `fit`, or for the function. One with an entry for each row loses the removed rows.
         threshold: Predict the later of two classes when its probability is above this, whatever `predict` says.
+            For a regressor it is a pass mark, and the decision is "above" or "below".
+        regression: Whether it predicts a number. By default its scikit-learn tags say, or those of a function's model.
         features: A function of a fitted model and rows like those of X, which gives a row of numbers for each.
             They guide the search, and never decide a flip.
         n_jobs: How many trainings to run at once, through joblib. -1 is one for each core, or for each of a cluster's.
@@ -54,32 +58,35 @@ def fit(
         raise InputError("`features` must be a function of a fitted estimator and rows.")
     if n_jobs is not None and not (is_integer(n_jobs) and n_jobs != 0):
         raise InputError(f"`n_jobs` is {n_jobs!r}. It must be a whole number of workers, or -1 for all cores.")
-    X, labels = snapshot(X, "X"), Labels(snapshot(y, "y"))
+    X, y = snapshot(X, "X"), snapshot(y, "y")
+    labels = Measurements(y) if (predicts_numbers(estimator) if regression is None else regression) else Labels(y)
     if (rows := count_of(X)) != len(labels.codes):
         raise InputError(f"`X` has {rows} rows, but `y` has {len(labels.codes)}.", "bad-labels")
     weights = None if sample_weight is None else _checked_weights(sample_weight, rows)
     params = _checked_params(fit_params, weights)
     recipe = _checked_estimator(estimator) if hasattr(estimator, "fit") else _checked_function(estimator, params)
-    gives_scores = hasattr(estimator, "predict") and not hasattr(estimator, "predict_proba")
-    if threshold is not None and (len(labels.classes) > 2 or gives_scores):
-        raise InputError("`threshold` needs two classes, and an estimator with `predict_proba`. Leave it out.")
     training = Training(recipe, X, labels, weights, params, threshold, features, get_config(), n_jobs=n_jobs)
     with progress_bar(progress, "Training"):
-        deployed = checked_deployed(training, estimator)
         model = _model_of_function(training) if training.is_function else recipe
+        if regression is None and training.is_function and predicts_numbers(model):
+            training = replace(training, labels=Measurements(y))
+        gives_scores = hasattr(estimator, "predict") and not hasattr(estimator, "predict_proba")
+        if threshold is not None and not training.is_regression and (len(labels.classes) > 2 or gives_scores):
+            raise InputError("`threshold` needs a regressor, or two classes and `predict_proba`. Leave it out.")
+        deployed = checked_deployed(training, estimator)
         columns = getattr(frame_of(take(X, [0])), "columns", [])
         return Model(Session(replace(training, description=description_of(training, model, columns)), deployed))
 
 
-def _not_a_classifier(given: Any) -> InputError:
-    wanted = "Give a classifier, such as `LogisticRegression()`, or a function `train(X, y, seed)` that returns a fitted one."
+def _not_an_estimator(given: Any) -> InputError:
+    wanted = "Give an estimator, such as `LogisticRegression()`, or a function `train(X, y, seed)` that returns a fitted one."
     return InputError(f"`estimator` is {given!r}. {wanted}")
 
 
 def _checked_estimator(estimator: Any) -> Any:
     # A wrapper may show its `predict` only once it is fitted.
     if isinstance(estimator, type) or not (hasattr(estimator, "predict") or hasattr(type(estimator), "predict")):
-        raise _not_a_classifier(estimator)
+        raise _not_an_estimator(estimator)
     if not learns(estimator):
         raise InputError(
             "The estimator is frozen, so no change to the rows can change it. Give the estimator within it, or a function "
@@ -104,7 +111,7 @@ def _is_pairwise(estimator: Any) -> bool:
 
 def _checked_function(train: Any, params: dict[str, Any]) -> Any:
     if isinstance(train, type) or not callable(train):
-        raise _not_a_classifier(train)
+        raise _not_an_estimator(train)
     try:
         inspect.signature(train).bind_partial("X", "y", "seed", **params)
     except TypeError as error:

@@ -41,6 +41,7 @@ class Model:
         prefer: Preference = "fewest",
         resamples: int = 0,
         target: Any = None,
+        to: float | None = None,
         retrainings: int = 30,
         repeats: int = 1,
         controls: int | None = None,
@@ -64,11 +65,12 @@ class Model:
             prefer: "doubtful" seeks the rows whose labels are most likely wrong, at five more trainings for a model.
             resamples: Also train this many models on resampled rows, and count those that decide otherwise.
             target: The label that must win. Without it, any other will do.
+            to: For a regressor, the value that the prediction must pass. It replaces the pass mark, and is needed without one.
             retrainings: The most sets to try.
             repeats: Judge each set by the mean over this many seeds.
             controls: How many times to run each check on luck. For a noisy estimator it is 10, and a flip must hold in
                 nine tenths of those reruns. For any other it is 5, or in an audit 0.
-            margin: A set counts only if it carries the probability this far past the threshold.
+            margin: A set counts only if it carries the probability or value this far past the threshold.
             max_k: The most rows that a set may have.
             time_limit: The most seconds to search for.
             protect: Rows that no set may hold, as values from the index of X or as a mask.
@@ -88,6 +90,7 @@ class Model:
             prefer=prefer,
             resamples=resamples,
             target=target,
+            to=to,
             retrainings=retrainings,
             repeats=repeats,
             controls=controls,
@@ -165,6 +168,7 @@ class Model:
         prefer: Preference = "fewest",
         resamples: int = 0,
         target: Any = None,
+        to: float | None = None,
         retrainings: int = 30,
         repeats: int = 1,
         controls: int | None = None,
@@ -183,7 +187,7 @@ class Model:
         """As `explain`, for every row or for the first `limit`. Ctrl-C gives the finished rows.
 
         The table is indexed like `queries`. Its columns are status, k, rows, ids, the labels before and after,
-        their probabilities or scores, retrainings, the whole record, and with `resamples`, how many models `differ`.
+        their probabilities, scores or values, retrainings, the whole record, and with `resamples`, how many models `differ`.
         For a noisy estimator it also has the reruns that `held`, their `unchanged_flips`, and whether it is a `toss_up`.
 
         Args:
@@ -200,6 +204,7 @@ class Model:
             prefer=prefer,
             resamples=resamples,
             target=target,
+            to=to,
             retrainings=retrainings,
             repeats=repeats,
             controls=controls,
@@ -274,6 +279,7 @@ class Model:
         protect: Iterable[Any] | None = None,
         test: Any = None,
         target: Any = None,
+        to: float | None = None,
         margin: float = 0,
         repeats: int = 1,
         controls: int | None = None,
@@ -293,6 +299,7 @@ class Model:
         options = session.options(
             remove=remove,
             target=target,
+            to=to,
             relabel=relabels(relabel, session.ids, session.labels),
             reasons=reasons_by_id(reasons, session.ids),
             protect=protect,
@@ -336,6 +343,7 @@ class Model:
         queries: Any = None,
         *,
         port: int | None = None,
+        to: float | None = None,
         retrainings: int = 30,
         controls: int | None = None,
         names: Mapping[Any, str] | None = None,
@@ -348,7 +356,7 @@ class Model:
             raise InputError(f"`port` is {port!r}. It must be a whole number from 0 to 65535.")
         session = self._session
         cases = [] if queries is None else session.cases(queries, "queries")
-        options = session.options(retrainings=retrainings, controls=controls)
+        options = session.options(to=to, retrainings=retrainings, controls=controls)
         given = {"queries": cases, "options": options, "names": session.label_names(names), "port": port}
         # The engine's own environment is the one that it was started with.
         started = session.engine.call("serve", {**given, "token": os.environ.get("FLIPSET_TOKEN", "")})
@@ -369,8 +377,13 @@ class Model:
 
     def __repr__(self) -> str:
         summary, classes = self._session.summary, self._session.labels.classes
-        name, accuracy = self._session.training.name, summary["metrics"]["accuracy"]
-        return f"<flipset.Model: {name} on {summary['rows']:,} rows, labels {classes}, training accuracy {accuracy:.1%}>"
+        training, metrics = self._session.training, summary["metrics"]
+        fit = (
+            f"training R² {metrics['r2']:.3f}"
+            if "r2" in metrics
+            else f"labels {classes}, training accuracy {metrics['accuracy']:.1%}"
+        )
+        return f"<flipset.Model: {training.name} on {summary['rows']:,} rows, {fit}>"
 
     def _search(self, call: str, given: Json, result_of: Callable[[Json], Found], progress: bool, form: str = BUDGET) -> Found:
         """What it found comes as news, and so after an interrupt or before a failure too."""

@@ -1,4 +1,4 @@
-"""What a fitted model says of some rows: its decisions, and a probability or a score for each class."""
+"""What a fitted model says of some rows: its decisions, and a probability or a score for each class. Or a regressor's values."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -38,6 +38,15 @@ def predictions_of(fitted: Any, batches: Sequence[Any], labels: Labels, decides:
         return {field: figures}
     reply = {field: figures, "labels": [labels.names[code] for code in decisions]}
     return reply if threshold is None else {**reply, "threshold": threshold}
+
+
+def values_of(fitted: Any, batches: Sequence[Any]) -> Json:
+    values = np.concatenate(
+        [np.asarray(fitted.predict(copy_of(batch)), dtype=float).reshape(count_of(batch)) for batch in batches]
+    )
+    if not np.isfinite(values).all():
+        raise ValueError(f"its predictions include {values[~np.isfinite(values)][0]}")
+    return {"values": values.tolist()}
 
 
 def _own_threshold(fitted: Any, labels: Labels) -> tuple[str | None, float | None]:

@@ -18,7 +18,7 @@ NULLABLE = {"after", "k", "to", "effect", "leaveOneOut"}
 
 def audit_table(session: Session, finished: list[Json], index: pd.Index) -> pd.DataFrame:
     records = [each["record"] for each in finished]
-    figure = "score" if session.summary["trainer"]["gives"] == "scores" else "probability"
+    figure = {"scores": "score", "values": "value"}.get(session.summary["trainer"]["gives"], "probability")
 
     def labels(when: str) -> pd.Series:
         return pd.Series([record[when] and session.labels.value_of(record[when]["label"]) for record in records], dtype=object)

@@ -23,28 +23,35 @@ SECONDS_TO_SHOW = 2
 
 @dataclass(frozen=True)
 class Prediction:
-    """`label` is a value of y. The figure is that of the later of two classes, or of more, the one first predicted."""
+    """`label` is a value of y. The figure is that of the later of two classes, or of more, the one first predicted.
+
+    A regressor's has a `value`, and the label "above" or "below".
+    """
 
     label: Any
     probability: float | None = None
     score: float | None = None
+    value: float | None = None
 
 
 def _prediction(session: Session, given: Json) -> Prediction:
-    return Prediction(session.labels.value_of(given["label"]), given.get("probability"), given.get("score"))
+    return Prediction(session.labels.value_of(given["label"]), *map(given.get, ("probability", "score", "value")))
 
 
 def _rows_table(session: Session, record: Json, shared: Sequence[list[str]]) -> pd.DataFrame:
     rows = record["rows"]
     labels, frame = session.labels, session.layout.frame
-    added: dict[str, list[Any]] = {"label": [labels.classes[code] for code in labels.codes[rows]]}
+    added: dict[str, list[Any]] = {"label": labels.at(rows)}
+    is_regression = session.training.is_regression
+    if is_regression and record.get("redacted"):
+        added["label"] = ["withheld"] * len(rows)
     new_labels = {change["row"]: change["to"] for change in record.get("changes", []) if change["to"] is not None}
     if new_labels:
         added["new_label"] = [labels.value_of(new_labels[row]) if row in new_labels else None for row in rows]
     if "doubts" in record:
         added["doubt"] = record["doubts"]
     if evidence := {each["row"]: each for each in record.get("evidence", [])}:
-        for name, field in (("effect", "effect"), ("leave_one_out", "leaveOneOut")):
+        for name, field in (("effect", "effect"), ("predicted",) * 2 if is_regression else ("leave_one_out", "leaveOneOut")):
             added[name] = [evidence.get(row, {}).get(field) for row in rows]
     content = pd.DataFrame(index=rows) if frame is None or record.get("redacted") else frame.iloc[rows]
     if any(shared):

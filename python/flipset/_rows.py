@@ -231,8 +231,11 @@ class Labels:
     def code_of(self, label: Any, source: str) -> int:
         return self._code_of[self.name_of(label, source)]
 
-    def names_at(self, rows: Sequence[int]) -> list[str]:
+    def names_at(self, rows: Sequence[int]) -> list[Any]:
         return [self.names[code] for code in self.codes[np.asarray(rows, dtype=np.intp)]]
+
+    def at(self, rows: Sequence[int]) -> list[Any]:
+        return [self.classes[code] for code in self.codes[np.asarray(rows, dtype=np.intp)]]
 
     def value_of(self, name: str) -> Any:
         return self.classes[self._code_of[name]]

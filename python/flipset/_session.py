@@ -74,7 +74,8 @@ class Session:
                 raise EngineError(CLOSED)
             if self._engine is None:
                 saved, self.summary = self.summary, self._start()
-                if saved["trainer"]["repeatable"] and abs(saved["metrics"]["auc"] - self.summary["metrics"]["auc"]) > 1e-4:
+                fit = "r2" if self.training.is_regression else "auc"
+                if saved["trainer"]["repeatable"] and abs(saved["metrics"][fit] - self.summary["metrics"][fit]) > 1e-4:
                     warn(["The estimator trains to another model than when it was saved. Check the versions of its libraries."])
         assert self._engine is not None
         return self._engine
@@ -95,21 +96,24 @@ class Session:
             if isinstance(error, InputError) and error.code == "bad-labels" and " different values in " in str(error):
                 classes, rows = self.labels.classes, count_of(self.X)
                 fault = f"`y` has {len(classes)} different values in {rows} rows, such as {classes[:3]}, which is too many."
-                raise InputError(f"{fault} Give classes, not ids, free text or measurements.", error.code) from None
+                raise InputError(
+                    f"{fault} Give classes, not ids or free text. To predict a number, give a regressor.", error.code
+                ) from None
             raise
         self._engine = engine
         return summary
 
     def _fit(self, engine: Engine) -> Json:
         layout, labels, weights, names = self.layout, self.labels, self.training.weights, self._role_names
-        roles: dict[str, list[Any]] = {"id": self.ids.names, "label": [labels.names[code] for code in labels.codes]}
+        roles: dict[str, list[Any]] = {"id": self.ids.names, "label": labels.names_at(range(len(labels.codes)))}
         if weights is not None:
             roles["weight"] = weights.tolist()
         options = engine_options(
             **names,
             text=next((column.name for column in layout.columns if column.kind == "text"), None),
             categorical=[column.name for column in layout.columns if column.kind == "category"],
-            positive=labels.names[1] if len(labels.names) == 2 else None,
+            positive=labels.names[1] if len(labels.names) == 2 and not self.training.is_regression else None,
+            regression=self.training.is_regression,
             threshold=self.training.threshold,
             jobs=self._trainer.choose_workers(),
         )
@@ -196,20 +200,20 @@ class Session:
 
     def ask(self, name: str, given: Json, on_news: Callable[[Json], None]) -> Any:
         """A question about `given["queries"]`, whose records also warn of what the fitted estimator decides."""
-        redact = given["options"].get("redact", False)
+        redact, to = given["options"].get("redact", False), given["options"].get("to")
         if self._deployed is not None:
             refits = zip(given["queries"], self.call("decide", given, redact), strict=True)
-            given = {**given, "warnings": [self._compare_with_deployed(case, refit) for case, refit in refits]}
+            given = {**given, "warnings": [self._compare_with_deployed(case, refit, to) for case, refit in refits]}
         value = self.call(name, given, redact, on_news)
         # A doubt's second line quotes the estimator.
         warn(doubt.partition("\n")[0] if redact else doubt for doubt in self._trainer.doubts)
         return value
 
-    def _compare_with_deployed(self, case: Json, refit_name: str) -> list[str]:
+    def _compare_with_deployed(self, case: Json, refit_name: str, to: float | None) -> list[str]:
         """A warning, if the estimator as it was given decides otherwise than its refit."""
         source, position = self.queries.find({field: value for field, value in case.items() if field != "label"})
         try:
-            decided = self.labels.value_of(self.training.decide(self._deployed, take(source, [position])))
+            decided = self.labels.value_of(self.training.decide(self._deployed, take(source, [position]), to))
             if decided == (refit := self.labels.value_of(refit_name)):
                 return []
             fault = f"predicts {decided!r} for query {case['id']!r}, but a refit on X and y predicts {refit!r}"

@@ -1,4 +1,4 @@
-"""How a fitted estimator sees each row. The engine fits its surrogate, a logistic regression, to this."""
+"""How a fitted estimator sees each row. The engine fits its surrogate, a logistic or ridge regression, to this."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,10 +8,12 @@ import numpy as np
 from scipy import sparse
 from sklearn import ensemble
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.linear_model import ElasticNet, Ridge, RidgeCV
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
-from sklearn.neural_network import MLPClassifier
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import Pipeline
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import BaseDecisionTree
 
 from ._estimator import is_frozen, libraries_of
 from ._matrix import as_floats, as_matrix
@@ -20,9 +22,17 @@ from ._rows import copy_of, count_of, take
 # For trees and networks, as a share of a row's mean squared length. A looser surrogate fits each row, and ranks them by noise.
 RELATIVE_L2 = 0.3
 LEAST_L2 = 1e-3
+# The squared loss curves this many times as much as the logistic loss at its steepest, so a like penalty is as much larger.
+SQUARED_CURVATURE = 4
 # Past this many values in all, a network's earlier layers are left out of its gradient.
 MOST_GRADIENT_VALUES = 4_000_000
 
+FORESTS = (
+    ensemble.RandomForestClassifier,
+    ensemble.ExtraTreesClassifier,
+    ensemble.RandomForestRegressor,
+    ensemble.ExtraTreesRegressor,
+)
 SLOPES: dict[str, Callable[[Any], Any]] = {
     "identity": np.ones_like,
     "logistic": lambda output: output * (1 - output),
@@ -53,7 +63,7 @@ def features_by(features: Callable[[Any], Any], rows: Any, l2: float = 1.0, bala
     return SurrogateFeatures(as_matrix(features(copy_of(rows))), lambda others: as_matrix(features(others)), l2, balanced)
 
 
-def features_for(fitted: Any, rows: Any) -> SurrogateFeatures | None:
+def features_for(fitted: Any, rows: Any, is_regression: bool = False) -> SurrogateFeatures | None:
     steps, last = _unwrapped(fitted)
 
     def inputs(given: Any) -> Any:
@@ -62,13 +72,14 @@ def features_for(fitted: Any, rows: Any) -> SurrogateFeatures | None:
         return given
 
     balanced = getattr(last, "class_weight", None) in ("balanced", "balanced_subsample")
+    relative_l2 = RELATIVE_L2 * (SQUARED_CURVATURE if is_regression else 1)
     if leaves := _leaf_finder(last):
-        return _leaf_features(lambda given: leaves(inputs(given)), rows, balanced)
-    if isinstance(last, MLPClassifier):
-        return _gradient_features(last, inputs, rows)
+        return _leaf_features(lambda given: leaves(inputs(given)), rows, relative_l2, balanced)
+    if isinstance(last, MLPClassifier | MLPRegressor):
+        return _gradient_features(last, inputs, rows, relative_l2)
     # Another model may prepare text or categories itself, as a vote among pipelines does.
     if hasattr(last, "coef_") or (steps and _is_numeric(inputs(take(rows, [0])))):
-        return features_by(inputs, rows, _linear_l2(last), balanced)
+        return features_by(inputs, rows, _ridge_l2(last, count_of(rows)) if is_regression else _linear_l2(last), balanced)
     return None
 
 
@@ -91,6 +102,8 @@ def _unwrapped(fitted: Any) -> tuple[list[Any], Any]:
         return _unwrapped(fitted.best_estimator_)
     if isinstance(fitted, FixedThresholdClassifier | TunedThresholdClassifierCV):
         return _unwrapped(fitted.estimator_)
+    if isinstance(fitted, TransformedTargetRegressor):
+        return _unwrapped(fitted.regressor_)
     if isinstance(fitted, CalibratedClassifierCV):
         return _unwrapped(fitted.calibrated_classifiers_[0].estimator)
     return [], fitted
@@ -113,6 +126,16 @@ def _linear_l2(model: Any) -> float:
     return max(float(l2), LEAST_L2)
 
 
+def _ridge_l2(model: Any, rows: int) -> float:
+    """The same for a regressor. The lasso's penalty has no curvature, and the elastic net's is against a mean loss."""
+    alpha = float(np.mean(getattr(model, "alpha_", getattr(model, "alpha", 0))))
+    if isinstance(model, Ridge | RidgeCV):
+        return max(alpha, LEAST_L2)
+    if not hasattr(model, "coef_"):
+        return 1.0
+    return max(rows * alpha * (1 - model.l1_ratio) if isinstance(model, ElasticNet) else 0, LEAST_L2)
+
+
 def _leaf_finder(model: Any) -> Callable[[Any], Any] | None:
     """A function that gives the number of each row's leaf in each tree."""
     libraries = libraries_of(model)
@@ -123,11 +146,11 @@ def _leaf_finder(model: Any) -> Callable[[Any], Any] | None:
     if "catboost" in libraries:
         # It gives no leaves for columns of text or embeddings.
         return None if model.get_text_feature_indices() or model.get_embedding_feature_indices() else model.calc_leaf_indexes
-    if isinstance(model, ensemble.RandomForestClassifier | ensemble.ExtraTreesClassifier):
+    if isinstance(model, FORESTS):
         return lambda inputs: _forest_leaves(model, inputs)
-    if isinstance(model, ensemble.GradientBoostingClassifier | DecisionTreeClassifier):
+    if isinstance(model, ensemble.GradientBoostingClassifier | ensemble.GradientBoostingRegressor | BaseDecisionTree):
         return model.apply  # type: ignore[no-any-return]
-    if isinstance(model, ensemble.HistGradientBoostingClassifier):
+    if isinstance(model, ensemble.HistGradientBoostingClassifier | ensemble.HistGradientBoostingRegressor):
         return lambda inputs: _histogram_leaves(model, inputs)
     return None
 
@@ -150,7 +173,7 @@ def _histogram_leaves(model: Any, inputs: Any) -> Any:
     return np.column_stack(leaves)
 
 
-def _leaf_features(find: Callable[[Any], Any], rows: Any, balanced: bool) -> SurrogateFeatures:
+def _leaf_features(find: Callable[[Any], Any], rows: Any, l2: float, balanced: bool) -> SurrogateFeatures:
     """A column for each leaf that a training row reaches, divided by the root of the number of trees."""
 
     def leaves_of(given: Any) -> Any:
@@ -172,10 +195,10 @@ def _leaf_features(find: Callable[[Any], Any], rows: Any, balanced: bool) -> Sur
         values = np.full(len(indices), trees**-0.5, dtype=np.float32)
         return sparse.csr_matrix((values, indices, np.append(0, ends)), (len(leaves), columns[-1] + 1))
 
-    return SurrogateFeatures(matrix_of(training), lambda others: matrix_of(leaves_of(others)), RELATIVE_L2, balanced)
+    return SurrogateFeatures(matrix_of(training), lambda others: matrix_of(leaves_of(others)), l2, balanced)
 
 
-def _gradient_features(network: Any, inputs: Callable[[Any], Any], rows: Any) -> SurrogateFeatures:
+def _gradient_features(network: Any, inputs: Callable[[Any], Any], rows: Any, relative_l2: float) -> SurrogateFeatures:
     """The logit's gradient by the weights. With more than two classes, by those of the last layer alone."""
     training = as_matrix(inputs(copy_of(rows)))
     weights = [layer.astype(np.float32) for layer in network.coefs_]
@@ -197,7 +220,7 @@ def _gradient_features(network: Any, inputs: Callable[[Any], Any], rows: Any) ->
         return sparse.hstack(blocks, format="csr")
 
     features = gradient(training)
-    l2 = max(RELATIVE_L2 * float(features.data @ features.data) / features.shape[0], LEAST_L2)
+    l2 = max(relative_l2 * float(features.data @ features.data) / features.shape[0], LEAST_L2)
     return SurrogateFeatures(features, lambda others: gradient(as_matrix(inputs(others))), l2, lasting=True)
 
 

@@ -13,7 +13,8 @@ from sklearn.pipeline import Pipeline
 from ._engine import Json
 from ._errors import FlipsetError
 from ._estimator import keep_folds, reseeded
-from ._predictions import predictions_of
+from ._measurements import SIDES, Measurements
+from ._predictions import predictions_of, values_of
 from ._rows import Labels, copied, count_of, take
 from ._surrogate import SurrogateFeatures, features_by, features_for
 
@@ -47,6 +48,10 @@ class Training:
         return not hasattr(self.estimator, "fit")
 
     @property
+    def is_regression(self) -> bool:
+        return isinstance(self.labels, Measurements)
+
+    @property
     def name(self) -> str:
         return str(getattr(self.estimator, "__name__", type(self.estimator).__name__))
 
@@ -77,18 +82,26 @@ class Training:
     def predict(self, fitted: Any, batches: Sequence[Any]) -> Json:
         """The answer to `predict`, for batches of rows like those of X."""
         with config_context(**self.config):
+            if self.is_regression:
+                return values_of(fitted, batches)
             return predictions_of(fitted, batches, self.labels, decides=self.threshold is None)
 
-    def decide(self, fitted: Any, query: Any) -> str:
-        """The engine's name for the label of one row."""
+    def decide(self, fitted: Any, query: Any, to: float | None) -> str:
+        """The engine's name for the label of one row. `to` replaces a regressor's pass mark."""
         reply = self.predict(fitted, [query])
+        if self.is_regression:
+            return str(SIDES[reply["values"][0] > (self.threshold if to is None else to)])
         return str(reply["labels"][0]) if "labels" in reply else self.labels.names[reply["probabilities"][0][1] > self.threshold]
 
     def surrogate_features(self, fitted: Any) -> SurrogateFeatures | None:
         """None leaves the surrogate to the engine's own features of the rows."""
         features = self.features
         with config_context(**self.config):
-            return features_by(lambda rows: features(fitted, rows), self.X) if features else features_for(fitted, self.X)
+            return (
+                features_by(lambda rows: features(fitted, rows), self.X)
+                if features
+                else features_for(fitted, self.X, self.is_regression)
+            )
 
 
 def _weight_keyword(estimator: Any) -> str:

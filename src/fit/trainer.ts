@@ -6,15 +6,20 @@ import { notRepeatable } from "../judge/trainer-judge.js";
 import { Trainings } from "../judge/trainings.js";
 import { withHashes } from "../model/manifest.js";
 import { Model } from "../model/model.js";
-import { metricsOfOutcomes } from "./metrics.js";
+import { metricsOfOutcomes, regressionMetrics } from "./metrics.js";
 import type { FitOptions } from "./options.js";
 
 export function checkTrainerThreshold(
-  { threshold }: FitOptions,
+  { threshold, regression }: FitOptions,
   classes: readonly string[],
   gives = "probabilities",
 ): void {
-  if (threshold === undefined || (threshold !== "f1" && classes.length === 2 && gives === "probabilities")) return;
+  if (
+    threshold === undefined ||
+    regression ||
+    (threshold !== "f1" && classes.length === 2 && gives === "probabilities")
+  )
+    return;
   throw badOption(
     `With a trainer, ${option("threshold")} must be a number, and needs two classes and their probabilities. Leave it out, and have the trainer give its own "labels".`,
   );
@@ -27,7 +32,7 @@ export async function withTrainer(draft: Model, trainer: Trainer, options: FitOp
   const trainings = new Trainings(draft, trainer, 1);
   trainings.workers.size = jobs;
   const { outcomes } = await trainings.original({ cases: trainings.cases }, signal);
-  const gives = outcomes[0].probabilities ? "probabilities" : "scores";
+  const gives = problem.units ? "values" : outcomes[0].probabilities ? "probabilities" : "scores";
   checkTrainerThreshold(options, classes, gives);
   const cases = probedCases(trainings);
   const probe = probeOf((await trainings.original({ cases }, signal)).outcomes);
@@ -39,7 +44,7 @@ export async function withTrainer(draft: Model, trainer: Trainer, options: FitOp
 
   const summary = {
     ...manifest.summary,
-    metrics: metricsOfOutcomes(problem, outcomes),
+    metrics: (problem.units ? regressionMetrics : metricsOfOutcomes)(problem, outcomes),
     trainer: { gives, repeatable, smooth: smooth && repeatable, noise },
   } as const;
   const warnings = repeatable ? manifest.warnings : [...manifest.warnings, notRepeatable()];

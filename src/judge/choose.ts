@@ -54,7 +54,7 @@ function trainerJudge(model: Model, trainer: Trainer, { repeats = 1, jobs }: Jud
   const judge = byRepeats.get(repeats) ?? new TrainerJudge(new Trainings(model, trainer, repeats), model);
   byRepeats.set(repeats, judge);
   judge.trainings.workers.size = jobs ?? chosen.get(model)?.judge.training?.workers ?? 1;
-  return judge;
+  return judge.under(model);
 }
 
 const needsTrainer = (): InputError =>
@@ -93,6 +93,15 @@ export function frozenAsAsked(model: Model, { rebuildFeatures, prove, method = "
   if (model.summary.trainer || (rebuildFeatures === undefined && !prove && method === "search")) return model;
   const handle = model.handle();
   chosen.set(handle, { judge: rebuildFeatures ? builtInJudge(model) : new SolverJudge(model) });
+  return handle;
+}
+
+/** A regression with another threshold, under the same judge. */
+export function atThreshold(model: Model, threshold: number): Model {
+  const [handle, own] = [model.handle(threshold), chosen.get(model)];
+  if (!(own?.judge instanceof TrainerJudge))
+    return frozenAsAsked(handle, own ? { rebuildFeatures: own.judge instanceof RebuiltJudge } : {});
+  chosen.set(handle, { ...own, judge: own.judge.under(handle) });
   return handle;
 }
 

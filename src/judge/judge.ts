@@ -9,6 +9,7 @@ import type { Queries } from "../model/queries.js";
 import type { Action, FlipRecord, Settings } from "../record/record.js";
 import { type Edit, rowLogits, taskOf } from "../solver/problem.js";
 import type { Outcome } from "../task/outcome.js";
+import { outcomeOfValue } from "../task/regression.js";
 
 /** One retraining, and what to ask of the model that it gives. */
 export interface Trial {
@@ -130,7 +131,10 @@ export const outcomeUnder = (model: Model, coefficients: Float64Array, features:
 
 /** What the model says of a query before any row is changed. */
 export function outcomeOf(model: Model, queries: Queries, index: number): Outcome {
-  return queries.outcomes?.[index] ?? outcomeUnder(model, model.coefficients, queries.features, index);
+  const [given, { units }] = [queries.outcomes?.[index], model.problem];
+  // The query may have been prepared under another threshold.
+  if (units && given?.value !== undefined) return outcomeOfValue(given.value, model.threshold, units);
+  return given ?? outcomeUnder(model, model.coefficients, queries.features, index);
 }
 
 /** The class whose figure a record gives: the second of two, and of more the one first decided on. */

@@ -16,7 +16,7 @@ export const probedCases = (trainings: Trainings): Case[] => spreadCases(trainin
 
 /** A few numbers that all but identify a trained model. */
 export const probeOf = (outcomes: readonly Outcome[]): Float64Array =>
-  Float64Array.from(outcomes, (outcome) => figureOf(outcome, 1));
+  Float64Array.from(outcomes, (outcome) => figureOf(outcome, 1) / (outcome.scale ?? 1));
 
 /** Sums on several threads differ in their last bits, which is not what is meant by random. */
 export const isSameProbe = (first: Float64Array, second: Float64Array): boolean =>

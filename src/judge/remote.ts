@@ -5,7 +5,10 @@ import type { Case, GuideFeatures, Predictions, Trainer, Training } from "./trai
 
 export type TrainerRequest =
   | { do: "load"; rows: readonly Case[]; classes: readonly string[] }
-  | ({ do: "train"; rows: readonly number[] } & Pick<Training, "name" | "labels" | "weights" | "seed">)
+  | ({ do: "train"; rows: readonly number[]; labels: readonly (string | number)[] } & Pick<
+      Training,
+      "name" | "weights" | "seed"
+    >)
   | { do: "predict" | "features"; name: string; cases: readonly (number | Case)[] };
 
 /** `send` is never called while an earlier call is open. */
@@ -19,7 +22,8 @@ export function remoteTrainer(send: (request: TrainerRequest) => Promise<unknown
     return result;
   };
 
-  return async ({ rows, labels, weights, classes, seed, name, allRows }) => {
+  return async ({ rows, labels: names, values, weights, classes, seed, name, allRows }) => {
+    const labels = values ?? names;
     const training = { do: "train", name, rows: rows.map(({ row }) => row as number), labels, weights, seed } as const;
     // Another judge of the same model may have taken the name since.
     const store = async (): Promise<void> => {

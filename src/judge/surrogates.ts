@@ -10,6 +10,7 @@ import type { LinearSurrogate } from "../search/linear-search.js";
 import { Surrogate } from "../search/surrogate.js";
 import { balancedWeights, classTotals, isEmpty, type Problem } from "../solver/problem.js";
 import type { Outcome } from "../task/outcome.js";
+import { outcomeOf } from "./judge.js";
 import { fitLinearSurrogate } from "./linear-surrogate.js";
 import { spreadCases } from "./noise.js";
 import type { Pair, Rivals } from "./pairs.js";
@@ -18,6 +19,12 @@ import { caseOf, type Job, type Trained, type Trainings, type Unfit } from "./tr
 
 /** The surrogate's problem: the two classes alone, one against the other. */
 function problemFor({ problem }: Model, { decided, rival }: Rivals, features: CheckedFeatures): Problem {
+  if (problem.units) {
+    // Its logit is the lead of `decided`, which for "below" falls as the value rises.
+    const [sign, { centre, scale }] = [decided === 1 ? 1 : -1, problem.units];
+    const labels = Float64Array.from(problem.labels, (label) => sign * label);
+    return { ...problem, features: features.matrix, l2: features.l2, labels, units: { centre: sign * centre, scale } };
+  }
   const labels = Uint8Array.from(problem.labels, (label) => Number(label === decided));
   const weights = problem.weights.map((weight, row) => (labels[row] || problem.labels[row] === rival ? weight : 0));
   const classWeights = features.balanced
@@ -49,7 +56,7 @@ export interface Seen {
   readonly keptAs?: string;
 }
 
-/** Scores the training rows by a logistic regression that is fitted to the trainer's features. */
+/** Scores the training rows by a logistic or ridge regression that is fitted to the trainer's features. */
 export class Surrogates {
   #original: Promise<CheckedFeatures | undefined> | undefined;
   readonly #kept = new Recent<Surrogate>(MOST_KEPT.surrogates);
@@ -73,7 +80,7 @@ export class Surrogates {
     const featuresOf = original && !isOriginal ? [...trainings.cases, ...cases] : undefined;
     const trained =
       isOriginal && queries.outcomes
-        ? { outcomes: [...queries.outcomes] }
+        ? { outcomes: cases.map((_, at) => outcomeOf(trainings.model, queries, at)) }
         : await trainings.run({ edit, seed, cases, featuresOf }, signal);
     if ("unfit" in trained) return trained;
     const { outcomes, features } = trained as Trained;

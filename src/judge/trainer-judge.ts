@@ -30,7 +30,7 @@ import { type Scored, searchUnder } from "./trainer-search.js";
 import { caseOf, keyOf, type Trainings } from "./trainings.js";
 
 /** Lists of cases whose retrainings are remembered, so that asking again trains nothing twice. */
-const REMEMBERED = { lists: 16, cases: 64 };
+const REMEMBERED = { lists: 16, cases: 64, thresholds: 4 };
 
 /** With one worker, queries overlap only if an interrupt would lose little by it. */
 const QUICK_QUERY_MS = 60_000;
@@ -50,15 +50,29 @@ export class TrainerJudge implements Judge {
   readonly #surrogates: Surrogates;
   readonly #sizes: readonly number[];
   readonly #known = new Recent<Map<string, Known>>(REMEMBERED.lists);
+  readonly #byThreshold: Recent<TrainerJudge>;
   #examined: (Noise & { warnings: string[] }) | undefined;
 
   constructor(
     readonly trainings: Trainings,
     readonly model: Model,
+    byThreshold = new Recent<TrainerJudge>(REMEMBERED.thresholds),
   ) {
+    this.#byThreshold = byThreshold;
     this.settings = { trainer: true, repeats: trainings.repeats };
     this.#surrogates = new Surrogates(trainings);
     this.#sizes = classSizes(model.problem);
+  }
+
+  /** The same trainer's judge of a regression with another threshold. */
+  under(model: Model): TrainerJudge {
+    if (Object.is(model.threshold, this.model.threshold)) return this;
+    const key = String(model.threshold);
+    const judge =
+      this.#byThreshold.peek(key) ?? new TrainerJudge(this.trainings.under(model), model, this.#byThreshold);
+    judge.#examined ??= this.#examined;
+    this.#byThreshold.set(key, judge);
+    return judge;
   }
 
   get training(): TrainerFacts {

@@ -3,6 +3,7 @@
 
 import { type Goal, judgedMargin, type Outcomes } from "../goal/goal.js";
 import { ClassCounts, editOf, noSet, rowsOf, type SearchSpec } from "../goal/spec.js";
+import { rowClasses } from "../model/labels.js";
 import type { Queries } from "../model/queries.js";
 import type { TrainerSearch } from "../search/attempts.js";
 import type { LinearSearch } from "../search/linear-search.js";
@@ -34,7 +35,7 @@ export async function searchUnder(
 ): Promise<GoalResult> {
   const { model, training } = judge;
   const { problem } = model;
-  const { labels } = problem;
+  const labels = rowClasses(model);
   const { action, grouping, allowed } = spec;
   const { stop, signal = stop, retrainings: budget = 0, controls: reruns = 0 } = options;
   const before = cases.records.map((_, at) => outcomeOf(model, cases, at));

@@ -1,7 +1,7 @@
 // The user's own training, as the library takes it. docs/guide/own-training.md has examples.
 
 import { InputError, TrainerError } from "../base/errors.js";
-import { badOption } from "../base/options.js";
+import { badOption, option } from "../base/options.js";
 import { isRow, shown } from "../base/wording.js";
 import { checkRowForRow, isArrayLike, type MatrixInput, toMatrix } from "../features/ready-made.js";
 import type { Matrix } from "../linalg/matrix.js";
@@ -10,6 +10,7 @@ import type { RecordQuery } from "../record/record.js";
 import { cellText, quotedList } from "../table/cells.js";
 import { findName } from "../table/labels.js";
 import { labelOf, type Outcome } from "../task/outcome.js";
+import { outcomeOfValue } from "../task/regression.js";
 
 /** A training row or a query, in the form that a record gives a query. */
 export interface Case extends Omit<RecordQuery, "label"> {
@@ -21,6 +22,8 @@ export interface Training {
   /** The rows to train on, with a label and, if the model has them, a weight for each. */
   rows: readonly Case[];
   labels: readonly string[];
+  /** Only for a regression: the labels as numbers. */
+  values?: readonly number[];
   weights?: readonly number[];
   /** All the labels, in the order that predictions take unless they name their own. */
   classes: readonly string[];
@@ -37,8 +40,9 @@ export interface Training {
   asked?: { cases: readonly Case[]; featuresOf?: readonly Case[] };
 }
 
-/** An entry for each case. Give `probabilities`, or else `scores`. */
+/** An entry for each case. Give `probabilities`, or else `scores`, or for a regression `values`. */
 export interface Predictions {
+  values?: readonly number[];
   /** The order of the numbers in an entry. */
   classes?: readonly (string | number | boolean)[];
   /** An entry has a number for each class. Of two classes, it may be the second one's alone. */
@@ -52,7 +56,7 @@ export interface Predictions {
   unfit?: string;
 }
 
-/** How the trained model sees each case. flipset fits a logistic regression to it, to choose the rows to try. */
+/** How the trained model sees each case. flipset fits a logistic or ridge regression to it, to choose the rows to try. */
 export interface GuideFeatures extends MatrixInput {
   /** That regression's penalty. Default 1. */
   l2?: number;
@@ -114,16 +118,32 @@ export function outcomeFrom(field: "probabilities" | "scores", numbers: number[]
 }
 
 /** Checks what a trainer has predicted, and puts it in the model's order of classes. */
-export function readPredictions(given: unknown, cases: readonly Case[], { classes, threshold }: Model): Outcome[] {
-  if (!isRow(given)) throw refuse(`are ${shown(given)}. Give an object with "probabilities" or "scores"`);
+export function readPredictions(given: unknown, cases: readonly Case[], model: Model): Outcome[] {
+  const {
+    classes,
+    threshold,
+    problem: { units },
+  } = model;
+  const wanted = units ? '"values"' : '"probabilities" or "scores"';
+  if (!isRow(given)) throw refuse(`are ${shown(given)}. Give an object with ${wanted}`);
   const listOf = (field: string, length: number, each: string): ArrayLike<unknown> | undefined => {
     const list = given[field] ?? undefined;
     if (list === undefined || (isList(list) && list.length === length)) return list;
     const found = isList(list) ? `a list of ${list.length}` : shown(list);
     throw refuse(`have ${found} as "${field}". Give a list of ${length}, one for each ${each}`);
   };
+  if (units) {
+    const values = listOf("values", cases.length, "case");
+    if (!values) throw refuse('have no "values", which a regression needs');
+    return Array.from(values, (value, at) => {
+      if (typeof value === "number" && Number.isFinite(value)) return outcomeOfValue(value, threshold, units);
+      throw refuse(`have ${shown(value)} as the value of case ${shown(cases[at].id)}. Give one finite number`);
+    });
+  }
   const field = given.probabilities ? "probabilities" : "scores";
   const entries = listOf(field, cases.length, "case");
+  if (!entries && given.values)
+    throw refuse(`are "values", but this model has classes. Fit it with ${option("regression")}`);
   if (!entries) throw refuse('have neither "probabilities" nor "scores"');
   const named = Array.from(listOf("classes", classes.length, "class") ?? classes, (label) => classOf(label, classes));
   if (new Set(named).size < classes.length) throw refuse('name a label twice in "classes"');
@@ -147,13 +167,13 @@ export interface CheckedFeatures {
   readonly balanced: boolean;
 }
 
-export function readFeatures(given: GuideFeatures, cases: readonly Case[]): CheckedFeatures {
+export function readFeatures(given: GuideFeatures, cases: readonly Case[], { problem }: Model): CheckedFeatures {
   try {
     const matrix = toMatrix(given);
     checkRowForRow(matrix, cases.length, "the list of cases");
     const { l2 = 1, balanced = false } = given;
     if (!(l2 > 0 && Number.isFinite(l2))) throw badOption(`"l2" is ${shown(l2)}. It must be a positive number.`);
-    return { matrix, l2, balanced: balanced === true };
+    return { matrix, l2, balanced: balanced === true && !problem.units };
   } catch (cause) {
     if (!(cause instanceof InputError)) throw cause;
     throw new TrainerError(`The trainer's features cannot be used. ${cause.message}`, { cause });

@@ -5,10 +5,12 @@ import { isRow, shown } from "../base/wording.js";
 import { plainCell } from "../features/column-kinds.js";
 import { type TableRecipe, textsOf } from "../features/columns.js";
 import { recordedFeatures } from "../features/ready-made.js";
+import { labelOfRow } from "../model/labels.js";
 import type { Model } from "../model/model.js";
 import type { RecordQuery } from "../record/record.js";
 import { type Edit, isEmpty, keyOfSet, newLabel, rowsAfter } from "../solver/problem.js";
 import { bestClass, figureOf, labelOf, type Outcome } from "../task/outcome.js";
+import { outcomeOfValue } from "../task/regression.js";
 import {
   type Case,
   type CheckedFeatures,
@@ -68,9 +70,13 @@ export interface Unfit {
   readonly unfit: string;
 }
 
-function meanOf(outcomes: readonly Outcome[], threshold: number): Outcome {
+function meanOf(outcomes: readonly Outcome[], { threshold, problem: { units } }: Model): Outcome {
   const [first] = outcomes;
   if (outcomes.length === 1) return first;
+  if (units) {
+    const total = outcomes.reduce((sum, each) => sum + figureOf(each, 1), 0);
+    return outcomeOfValue(total / outcomes.length, threshold, units);
+  }
   const field = first.probabilities ? "probabilities" : "scores";
   const numbers = first.scores.map(
     (_, at) => outcomes.reduce((sum, each) => sum + figureOf(each, at), 0) / outcomes.length,
@@ -92,15 +98,23 @@ export const hashedSeed = (seed: number, name: string): number => HASHED_SEEDS +
 /** Does one model's jobs with one trainer. Only the original model is kept, since every new query is put to it. */
 export class Trainings {
   readonly cases: readonly Case[];
-  readonly workers = new Workers();
-  #original: Promise<TrainedModel[]> | undefined;
+  readonly workers: Workers;
+  readonly #kept: { original?: Promise<TrainedModel[]> };
 
   constructor(
     readonly model: Model,
     private readonly trainer: Trainer,
     readonly repeats: number,
+    sharedWith?: Trainings,
   ) {
-    this.cases = casesOf(model);
+    this.cases = sharedWith?.cases ?? casesOf(model);
+    this.workers = sharedWith?.workers ?? new Workers();
+    this.#kept = sharedWith ? sharedWith.#kept : {};
+  }
+
+  /** The same workers and original model, for a regression with another threshold. */
+  under(model: Model): Trainings {
+    return new Trainings(model, this.trainer, this.repeats, this);
   }
 
   /** Trains for the job, unless it is about the original model. */
@@ -110,9 +124,9 @@ export class Trainings {
 
   original(asked: Omit<Job, "edit">, signal: AbortSignal | undefined): Promise<Trained> {
     const work = async (): Promise<Trained> => {
-      this.#original ??= this.#train({ edit: {}, cases: [] }, undefined, signal);
-      const models = await this.#original.catch((error: unknown) => {
-        this.#original = undefined;
+      this.#kept.original ??= this.#train({ edit: {}, cases: [] }, undefined, signal);
+      const models = await this.#kept.original.catch((error: unknown) => {
+        this.#kept.original = undefined;
         throw error;
       });
       const trained = await this.#ask(models, asked);
@@ -145,7 +159,10 @@ export class Trainings {
       signal?.throwIfAborted();
       const training = {
         rows: kept.map((row) => this.cases[row]),
-        labels: kept.map((row) => classes[relabelled.has(row) ? newLabel(problem, edit, row) : problem.labels[row]]),
+        labels: kept.map((row) =>
+          relabelled.has(row) ? classes[newLabel(problem, edit, row)] : labelOfRow(this.model, row),
+        ),
+        ...(problem.units && { values: kept.map((row) => problem.labels[row]) }),
         ...(roles.weight !== undefined && { weights: kept.map((row) => problem.weights[row]) }),
         seed: seed === 0 ? repeat : repeat === 0 ? seed : hashedSeed(seed, `repeat ${repeat}`),
         name: worker === undefined ? `original-${repeat}` : `changed-${worker * this.repeats + repeat}`,
@@ -173,11 +190,11 @@ export class Trainings {
     const outcomes = cases.map((_, at) =>
       meanOf(
         bySeed.map((each) => each[at]),
-        this.model.threshold,
+        this.model,
       ),
     );
     const given = featuresOf && (await blaming("making features", () => models[0].features?.(featuresOf)));
-    return { outcomes, features: given && featuresOf ? readFeatures(given, featuresOf) : undefined };
+    return { outcomes, features: given && featuresOf ? readFeatures(given, featuresOf, this.model) : undefined };
   }
 }
 

@@ -6,6 +6,7 @@ import { checkWritable } from "../io/write-file.js";
 import type { Model } from "../model/model.js";
 import { type Queries, sliceQueries } from "../model/queries.js";
 import { recordHead } from "../query/records.js";
+import { figureIn } from "../record/classes.js";
 import { isTossUp } from "../record/controls.js";
 import type { FlipRecord } from "../record/record.js";
 import { openResults } from "../results/results.js";
@@ -23,7 +24,7 @@ type Answer = Pick<FlipRecord, "query" | "before" | "estimator">;
 /** The model's hash is of its rows alone. Settings do not show the code of a function, so the answers count too. */
 function whyAnotherEstimator({ summary }: Model, kept: Answer, now: Answer): string | undefined {
   if (kept.estimator && kept.estimator.settings !== now.estimator?.settings) return kept.estimator.settings;
-  const [was, is] = [kept, now].map(({ before }) => before.probability ?? Number(before.score));
+  const [was, is] = [kept, now].map(({ before }) => figureIn(before));
   const isSame = kept.before.label === now.before.label && Math.abs(was - is) <= 1e-6 * Math.max(1, Math.abs(was));
   return isSame || !summary.trainer?.repeatable ? undefined : `which answered ${shown(kept.query.id)} otherwise`;
 }

@@ -19,6 +19,7 @@ import { type CurvePoint, probabilityCurve } from "../query/evidence.js";
 import type { ExplainOptions } from "../query/options.js";
 import { planSearch } from "../query/plan.js";
 import { queriesFromRecords } from "../query/queries.js";
+import { withThreshold } from "../query/threshold.js";
 import { type Estimator, type FlipRecord, RECORD, type RecordQuery, type RowChange } from "../record/record.js";
 import type { CorrectedFile } from "../server/protocol.js";
 import type { RunningServer } from "../server/server.js";
@@ -108,7 +109,7 @@ export class Calls {
 
   /** The label that each query gets from all the rows. */
   async decide({ queries, options }: Asked<ExplainOptions>, { signal }: Call) {
-    const model = judged(this.#model, options);
+    const model = withThreshold(judged(this.#model, options), options);
     const prepared = await queriesFromRecords(model, queries, { signal });
     return queries.map((_, at) => model.classes[outcomeOf(model, prepared, at).label]);
   }
@@ -210,7 +211,7 @@ export class Calls {
 
   /** A bad option must show before anything is trained. */
   #checked(options: ExplainOptions, names?: Names): Model {
-    const model = judged(this.#model, options);
+    const model = withThreshold(judged(this.#model, options), options);
     planSearch(model, options);
     factsOf(model, names);
     return model;

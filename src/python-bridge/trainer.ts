@@ -8,10 +8,17 @@ export function pythonTrainer(ask: (request: object) => Promise<object>): Traine
   // Python has the rows already.
   const original = remoteTrainer(async (request) => (request.do === "load" ? {} : ask(request)));
   return async (training) => {
-    const { rows, labels, seed, asked } = training;
+    const { rows, values, seed, asked } = training;
     if (!asked) return original(training);
     const [cases, featuresOf] = [byRow(asked.cases), byRow(asked.featuresOf)];
-    const answer = await ask({ do: "job", rows: byRow(rows), labels, seed, cases, featuresOf });
+    const answer = await ask({
+      do: "job",
+      rows: byRow(rows),
+      labels: values ?? training.labels,
+      seed,
+      cases,
+      featuresOf,
+    });
     const { predictions, ...features } = answer as { predictions: Predictions } & Partial<GuideFeatures>;
     return { predict: () => predictions, features: () => (features.shape ? (features as GuideFeatures) : undefined) };
   };

@@ -1,5 +1,5 @@
 import { badOption, checkValues, option } from "../base/options.js";
-import { frozenAsAsked, judgeOf } from "../judge/choose.js";
+import { atThreshold } from "../judge/choose.js";
 import type { Model } from "../model/model.js";
 import type { Settings } from "../record/record.js";
 import { SEARCH_RULES, type SearchOptions } from "./options.js";
@@ -17,7 +17,7 @@ export function withThreshold(model: Model, { to }: Pick<SearchOptions, "to">): 
     throw badOption(`${option("to")} is for a regression. To name the label that must win, use ${option("target")}.`);
   if (to === model.threshold) return model;
   // Adding 0 turns −0 into 0, as JSON would.
-  return frozenAsAsked(model.handle(to + 0), { rebuildFeatures: judgeOf(model).settings.rebuildFeatures ?? false });
+  return atThreshold(model, to + 0);
 }
 
 /** The model as these settings ask about it. */

@@ -54,7 +54,7 @@ export class TrainerChecker {
     const after = last && predictionOf(handle, last, positiveOf(handle, first));
     const answers = { before, ...(after && { after }) };
     const own = new Findings();
-    compare(record, answers, own);
+    compare(record, answers, first.scale, own);
     if (after && ["flipped", "unstable", "unchanged"].includes(record.status)) {
       const message = `the record has ${quote(record.status)}, but the trainer's answer is ${flipped ? "a" : "no"} flip`;
       own.require(record.status === "unchanged" ? lead <= TOLERANCE : flipped, "status", message);
@@ -108,7 +108,8 @@ export class TrainerChecker {
   /** What no trainer could have given, however random. */
   #checkOwnStory({ before, after, status }: FlipRecord, findings: Findings): void {
     const { classes, summary } = this.model;
-    const [one, all] = summary.trainer?.gives === "scores" ? ["score", "scores"] : ["probability", "probabilities"];
+    const all = summary.trainer?.gives ?? "probabilities";
+    const one = { probabilities: "probability", scores: "score", values: "value" }[all];
     for (const [field, claimed] of Object.entries({ before, after })) {
       if (!claimed) continue;
       checkFigureFields(field, claimed, classes.length > 2 ? [one, all] : [one], findings);
@@ -155,21 +156,21 @@ function leadOf(
   first: Pick<Outcome, "label">,
   last: Outcome,
 ): number {
-  const { label, probabilities, scores, declared } = last;
+  const { label, probabilities, scores, declared, scale = 1 } = last;
   if (label === first.label || classes[label] !== (target ?? classes[label])) return 0;
   if (declared && margin === 0) return Number.POSITIVE_INFINITY;
   const figures = probabilities ?? scores;
   const line = last.threshold ?? (probabilities?.length === 2 ? threshold : undefined);
-  if (line !== undefined) return (label === 1 ? 1 : -1) * (figures[1] - line) - margin;
+  if (line !== undefined) return (label === 1 ? 1 : -1) * (figures[1] - line) - margin / scale;
   const [highest, second] = figures.toSorted((a, b) => b - a);
   return figures[first.label] === highest ? 0 : highest - second - margin;
 }
 
-function isClose(actual: number, claimed: number | undefined): boolean {
-  return claimed !== undefined && Math.abs(claimed - actual) <= TOLERANCE * Math.max(1, Math.abs(actual));
+function isClose(actual: number, claimed: number | undefined, scale = 1): boolean {
+  return claimed !== undefined && Math.abs(claimed - actual) <= TOLERANCE * Math.max(scale, Math.abs(actual));
 }
 
-function compare(record: FlipRecord, answers: Answers, findings: Findings): void {
+function compare(record: FlipRecord, answers: Answers, scale: number | undefined, findings: Findings): void {
   for (const field of ["before", "after"] as const) {
     const [claimed, actual] = [record[field], answers[field]];
     if (!claimed || !actual) continue;
@@ -180,9 +181,9 @@ function compare(record: FlipRecord, answers: Answers, findings: Findings): void
         `the record has ${quote(claimed[name])}, but the trainer gives ${quote(actual[name])}`,
       );
     expect(claimed.label === actual.label, "label");
-    for (const name of ["probability", "score"] as const) {
+    for (const name of ["probability", "score", "value"] as const) {
       const figure = actual[name];
-      expect(figure === undefined ? claimed[name] === undefined : isClose(figure, claimed[name]), name);
+      expect(figure === undefined ? claimed[name] === undefined : isClose(figure, claimed[name], scale), name);
     }
     // Older records leave it out.
     if (claimed.threshold !== undefined) expect(isClose(claimed.threshold, actual.threshold), "threshold");
