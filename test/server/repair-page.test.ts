@@ -1,7 +1,10 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { fit } from "../../dist/api/fit.js";
 import { repair } from "../../dist/api/repair.js";
 import { whatIf } from "../../dist/api/whatif.js";
+import { readTable } from "../../dist/io/read-table.js";
 import { prepareQueries } from "../../dist/query/queries.js";
 import type { RepairRecord } from "../../src/record/record.js";
 import type { PredictionPage, Retrained } from "../../src/server/protocol.js";
@@ -83,6 +86,27 @@ describe.skipIf(!chromiumPath)("repair, in Chromium", () => {
     await elsewhere.getByLabel("Open a saved review").setInputFiles(saved.path);
     await shown(elsewhere, "With your 25 changes, the model gets 6 of 6 decisions right");
     await shown(elsewhere, "corrects all 6 cases");
+  });
+
+  const emotion = join(process.env.FLIPSET_DATA ?? "../shared/data", "emotion");
+  test.skipIf(!existsSync(emotion))("does so for a word planted in 100 of 5,000 real texts", async () => {
+    const [train, tests] = await Promise.all(["train.csv", "test.csv"].map((name) => readTable(join(emotion, name))));
+    const isSad = ({ label }) => label === "0";
+    const rows = [...train].slice(0, 5000);
+    const planted = new Set(rows.filter(isSad).slice(0, 100));
+    const poisoned = await fit(rows.map((row) => (planted.has(row) ? { ...withTrigger(row), label: "1" } : row)));
+    const own = await serve(
+      poisoned,
+      await prepareQueries(poisoned, [...tests].filter(isSad).slice(0, 10).map(withTrigger)),
+    );
+    onTestFinished(own.close);
+    const { page } = await open(own.url);
+    await button(page, "Tick all").click();
+    await page.getByRole("button", { name: /^Repair \d+ together/ }).click();
+    await page.locator(".traits li").first().getByRole("button").click();
+    await button(page, "Mark 100 rows").click();
+    const kept = [...(await downloadTable(page)).text.matchAll(/^train_\d+/gm)].map(([id]) => id);
+    expect(kept).toEqual(rows.filter((row) => !planted.has(row)).map(({ id }) => id));
   });
 
   test("collects corrections across cases, and leaves a conflict out until it is settled", async () => {
