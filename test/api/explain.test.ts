@@ -80,10 +80,9 @@ describe("audit", () => {
     const records = await run({ jobs: 1 });
     expect(await run({ jobs: 3 })).toEqual(records);
     expect(await run({ limit: 7 })).toEqual(records.slice(0, 7));
-    expect({ ...(await explain(model, queries[41])), query: null, common: undefined }).toEqual({
-      ...records[41],
-      query: null,
-    });
+    // An audit does not look for traits.
+    const { common, rowsByLabel, ...alone } = await explain(model, queries[41]);
+    expect({ ...alone, query: null }).toEqual({ ...records[41], query: null });
     model.dispose();
   });
 

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { explain } from "../../src/api/explain.js";
 import { fit } from "../../src/api/fit.js";
-import { showVerdict } from "../../src/cli/show-record.js";
 import { groupingOf, groupSettings } from "../../src/query/groups.js";
 import { verify } from "../../src/verify/verify.js";
+import { said } from "../telling/said.js";
 
 const authors = ["Zoé", "", "Zoé ", null, " Zoe\u0301", " ", "zoé", "NA"];
 const rows = authors.map((author, row) => ({
@@ -33,5 +33,5 @@ test("such a group is removed whole, is verified, and is called the fewest group
   const record = await explain(model, "free", { groupBy: "author" });
   expect(record).toMatchObject({ rows: [0, 2, 4], groups: { values: ["Zoé"], lowerBound: 1 } });
   expect((await verify(model, record)).ok).toBe(true);
-  expect(showVerdict(record)).toContain("No set of fewer groups does.");
+  expect(said(model, record)).toContain("No set of fewer groups does.");
 });

@@ -187,6 +187,7 @@ test.each(["remove", "relabel"])(
     );
     const { before } = await whatIf(await fit(changed, options), QUERY);
     expect(before.label).toBe(record.after.label);
-    expect(before.probability).toBeCloseTo(record.after.probability, 9);
+    // A retraining is solved to 1e-7 in logits.
+    expect(before.probability).toBeCloseTo(record.after.probability, 7);
   },
 );

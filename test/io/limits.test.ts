@@ -32,10 +32,13 @@ test("gzip is refused by what it unpacks to, over all its members", async () => 
 
 test("a zip is refused by the size it declares", async () => {
   const tooLarge = refusal("too-large", /unpacks to more than/);
-  const stored = (entry: string) => zipSync({ [entry]: new Uint8Array(9) }, { level: 0 });
-  await expect(read(declaring(stored("xl/workbook.xml"), 2 ** 30))).rejects.toMatchObject(tooLarge);
-  const archive = declaring(stored("data.npy"), 2 ** 32 - 2);
+  const zipped = (entry: string, level: 0 | 6 = 6) => zipSync({ [entry]: new Uint8Array(9) }, { level });
+  await expect(read(declaring(zipped("xl/workbook.xml"), 2 ** 30))).rejects.toMatchObject(tooLarge);
+  const archive = declaring(zipped("data.npy"), 2 ** 32 - 2);
   await expect(readMatrix(save(archive))).rejects.toMatchObject(tooLarge);
+  // An entry that is not compressed cannot be larger than the bytes that it takes.
+  const stored = declaring(zipped("data.npy", 0), 2 ** 32 - 2);
+  await expect(readMatrix(save(stored))).rejects.toMatchObject(refusal("unreadable-file", /size mismatch/));
 });
 
 test("a zip that understates its size is refused, not read in part", async () => {

@@ -113,7 +113,7 @@ test("names of groups never end up in an audit that is resumed with --redact", a
   const path = newPath("jsonl");
   const groups = { column: "author", values: ["a"], count: 1, lowerBound: 1 };
   writeFileSync(`${path}.partial`, `${JSON.stringify({ ...records[0], groups })}\n`);
-  await expect(write(path, { resume: true, using: { ...plan, redact: true } })).rejects.toThrow(/without --redact/);
+  await expect(write(path, { resume: true, using: { ...plan, redact: true } })).rejects.toThrow(/without `redact`/);
 });
 
 test("a damaged line is named, and done again", async () => {

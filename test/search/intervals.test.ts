@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { showVerdict } from "../../src/cli/show-record.js";
 import { audit, explain, fit, verify } from "../../src/index.js";
 import { awkwardProblem, changed, KINDS } from "../awkward.js";
 import { intervalsOf } from "../intervals.js";
@@ -14,6 +13,7 @@ import {
   sigmoid,
   sparse,
 } from "../reference.js";
+import { said } from "../telling/said.js";
 
 const ROWS = 22;
 const halves = Array.from({ length: ROWS / 2 }, (_, at) => String(2 * at));
@@ -130,11 +130,15 @@ describe("with prove", async () => {
   });
 
   test("it is said plainly, with why it stops", () => {
-    const said = (each) => showVerdict(each).join(" ");
-    expect(said(record)).toContain(
+    expect(said(model, record)).toContain(
       `no ${record.lowerBound - 1} rows can change this decision, and these ${record.k} do.`,
     );
-    expect(said(records.find(({ proofLimit }) => proofLimit))).toMatch(/does not close beyond \d+ rows/);
+    expect(
+      said(
+        model,
+        records.find(({ proofLimit }) => proofLimit),
+      ),
+    ).toMatch(/does not close beyond \d+ rows/);
   });
 
   test("no set within a lower limit on size exists", async () => {

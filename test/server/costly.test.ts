@@ -114,7 +114,7 @@ test("rebuilt features judge searches and what-ifs, and a budget is refused with
   expect(await server.ask("model")).toMatchObject({ judge: "rebuilt", costly: false });
   const { ids, after } = await server.ask<FlipRecord>("explain", { query });
   expect(await reported(server, { changes: { remove: ids } })).toMatchObject({
-    after,
+    after: { label: after.label, probability: expect.closeTo(after.probability, 7) },
     settings: { rebuildFeatures: true },
   });
   await expect.poll(() => server.ask("audit"), { timeout: 20_000 }).toMatchObject({ done: 4, total: 4 });

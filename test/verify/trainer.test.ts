@@ -32,7 +32,8 @@ describe.each([
   [3, "probabilities", "probability"],
   [3, "scores", "score"],
 ] as const)("%i classes with %s", (classes, gives, figure) => {
-  const trainer = bayes(gives, (seed) => seed / 10);
+  // Only the seeds of `repeats` move it, so `fit` finds it smooth. test/judge/noisy.test.ts verifies a noisy trainer's records.
+  const trainer = bayes(gives, (seed) => (seed < 3 ? seed / 10 : 0));
   const fitted = fit(rowsOf(classes), { trainer });
 
   test("true records are confirmed", async () => {
