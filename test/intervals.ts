@@ -10,6 +10,7 @@ import { Arena } from "../src/linalg/arena.js";
 import { runAlone } from "../src/linalg/lockstep.js";
 import { BorrowedVectors } from "../src/linalg/vectors.js";
 import { intervalBound } from "../src/proof/interval-bound.js";
+import { squaresBound } from "../src/proof/squares-bound.js";
 import { planSearch } from "../src/query/plan.js";
 import { Optimum } from "../src/solver/optimum.js";
 import { rowLogits } from "../src/solver/problem.js";
@@ -36,15 +37,22 @@ export async function intervalsOf(
   const units = spec.allowed.reduce((sum, isAllowed) => sum + isAllowed, 0);
   return {
     levels: proved?.levels ?? [],
-    /** `rule` overrides the threshold or the margin. */
-    boundFor(query, rule = {}) {
+    /** `rule` overrides the threshold or the margin. With a `goal`, the query is its cases. */
+    boundFor(query, rule = {}, goal = undefined) {
       if (!proved) return { lowerBound: 1, rulesOut: () => false };
-      const [queries, borrowed] = [dense([query]), new BorrowedVectors()];
+      const [queries, borrowed] = [dense(goal ? query : [query]), new BorrowedVectors()];
       const shared = { optimum, spec: { ...spec, ...rule }, classCounts, memo: new Memo(), lanes: 8 };
-      const first = optimum.task.predict(rowLogits(queries, 0, coefficients), shared.spec.threshold);
-      const source = { goal: new PredictionGoal(shared.spec, first.label), cases: queries, before: [first] };
-      const context = runAlone(openContext(shared, source, borrowed));
-      return runAlone(intervalBound(context as ThresholdContext, proved, Math.min(wanted, units)));
+      const before = Array.from({ length: queries.shape[0] }, (_, row) =>
+        optimum.task.predict(rowLogits(queries, row, coefficients), shared.spec.threshold),
+      );
+      const source = { goal: goal ?? new PredictionGoal(shared.spec, before[0].label), cases: queries, before };
+      const context = runAlone(openContext(shared, source, borrowed)) as ThresholdContext;
+      const largest = Math.min(wanted, units);
+      return runAlone(
+        optimum.isLeastSquares
+          ? squaresBound(context, proved.linearisation, largest)
+          : intervalBound(context, proved, largest),
+      );
     },
   };
 }

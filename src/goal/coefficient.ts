@@ -8,6 +8,7 @@ export class CoefficientGoal implements Goal {
   readonly kind = "coefficient";
   readonly description = "carries the coefficient past the value";
   readonly isContrast = true;
+  readonly ignoresThreshold = true;
 
   /** `toward` is +1 if the contrast must rise past `line`, and −1 if it must fall past it. */
   constructor(

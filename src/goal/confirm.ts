@@ -79,7 +79,8 @@ export function* confirm(
 ): Task<CheckedLogits> {
   const edit = editOf(context.spec, units);
   const first = yield* confirmEdit(context, edit, { start, flipsOnly });
-  if (first.side !== "flipped" || !context.spec.rebuilding?.tunesThreshold) return first;
+  if (first.side !== "flipped" || !context.spec.rebuilding?.tunesThreshold || context.goal.ignoresThreshold)
+    return first;
   const shift = yield* thresholdShift(context, edit);
   const { side, margin } = checked(context, { ...first, logits: first.logits.map((logit) => logit + shift) });
   return margin > first.margin ? { ...first, side, margin } : first;

@@ -6,7 +6,8 @@ import { forEachDesignRow } from "../linalg/design.js";
 import type { Vector } from "../linalg/vectors.js";
 import { determines } from "../solver/null-space.js";
 import type { Optimum } from "../solver/optimum.js";
-import type { SearchContext } from "./context.js";
+import type { RunContext, SearchContext } from "./context.js";
+import type { ClassCounts } from "./spec.js";
 
 /** The position of the first case that the optimum's rows do not determine. */
 export function firstUndetermined({ stored: { nullSpace } }: Optimum, cases: Iterable<Vector>): number | undefined {
@@ -63,22 +64,25 @@ function rareValues({ stored: { design }, exact, weights }: Optimum) {
   return rare.filter(({ rows }) => rows.length > 0);
 }
 
-const categoriesOf = (optimum: Optimum) =>
-  optimum.stored.nullSpace ? optimum.memo.of(rareValues, () => rareValues(optimum)) : [];
+const categoriesOf = (optimum: Optimum) => optimum.memo.of(rareValues, () => rareValues(optimum));
 
-/** With no penalty, a row that is alone in its category is fitted exactly, and removing it moves no other fit. */
-export function loneRows(optimum: Optimum): number[] {
-  return categoriesOf(optimum).flatMap(({ rows }) => (rows.length === 1 ? rows : []));
+/**
+ * The categories, by their rows, that no smallest set empties. A category's last row is fitted exactly, so removing it
+ * moves no other fit. A group may have other rows that do, so of groups nothing is said.
+ */
+export function keptCategories({ optimum, spec }: RunContext): (readonly number[])[] {
+  return optimum.stored.nullSpace && !spec.grouping ? categoriesOf(optimum).map(({ rows }) => rows) : [];
 }
 
-/** The rows of each category that some case needs a row of. Confirming catches the other ways to leave a case open. */
-export function neededCategories({ optimum, cases, goal }: SearchContext): (readonly number[])[] {
-  const categories = categoriesOf(optimum);
-  if (categories.length === 0) return [];
+/** Counts that keep a row in those, or in each category that a case needs. Confirming catches the other ways to leave one open. */
+export function keepingCategories(context: SearchContext): ClassCounts {
+  const { optimum, spec, classCounts, cases, goal, memo } = context;
+  if (!optimum.stored.nullSpace) return classCounts;
+  if (!spec.grouping) return memo.of(keptCategories, () => classCounts.keeping(keptCategories(context)));
   const needed = new Set<readonly number[]>();
   for (const { values } of cases.features) {
-    for (const { column, value, rows } of categories)
+    for (const { column, value, rows } of categoriesOf(optimum))
       if (goal.isContrast ? values[column] !== 0 : values[column] === value) needed.add(rows);
   }
-  return [...needed];
+  return classCounts.keeping([...needed]);
 }

@@ -102,7 +102,6 @@ export class ClassCounts {
 
   /** Counts that also refuse to remove every row of one of these categories. */
   keeping(categories: readonly (readonly number[])[]): ClassCounts {
-    if (categories.length === 0) return this;
     const [sizes, places] = [[...this.sizes], new Map<number, number[]>()];
     for (const rows of categories) {
       for (const row of rows) places.set(row, [...(places.get(row) ?? []), sizes.length]);

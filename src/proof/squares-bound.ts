@@ -2,9 +2,10 @@
 // the query moves by exactly Σ uⱼeⱼ, and eⱼ = rⱼ + sⱼ Σ Uⱼᵢeᵢ, both over the removed rows. So intervals on e bound the
 // move, and the bound shows which units could be in a set at all. docs/proof.md has the steps.
 
+import { option } from "../base/options.js";
 import { counted } from "../base/wording.js";
 import type { ThresholdContext } from "../goal/context.js";
-import { loneRows } from "../goal/determined.js";
+import { keptCategories } from "../goal/determined.js";
 import { rowsOf } from "../goal/spec.js";
 import { residualsAt } from "../influence/influences.js";
 import { selectHighest } from "../influence/ranking.js";
@@ -17,14 +18,16 @@ import { type Linearisation, rowMeasures, type SolvedPoint } from "./linearisati
 import { spreadNeighbours } from "./neighbours.js";
 
 const MOST_SWEEPS = 12;
-/** For one sweep, in units that are each roughly a nanosecond. */
-const MOST_WORK = 2e9;
+/** For one query's sweeps, unless it has a time limit, in units that are each roughly a nanosecond. */
+const BUDGET = 1e10;
 /** A step must close this share of what is left to close, or rule out this share of the units, to earn another. */
 const PROGRESS = 0.1;
 
 interface Unit {
   readonly unit: number;
   readonly rows: readonly number[];
+  /** Of a single row: the smallest category that it is in, of which a smallest set leaves a row. */
+  readonly category?: readonly number[];
 }
 
 /** What holds for every size of set. Arrays go by row, and lengths are in H⁻¹. */
@@ -36,6 +39,7 @@ interface Setting extends ReturnType<typeof rowMeasures> {
   readonly units: readonly Unit[];
   readonly weights: Floats;
   readonly residuals: Floats;
+  readonly budget: { left: number };
   /** Gives Uⱼ·, which lasts until the next is asked for. */
   shiftsOf(row: number): Task<SolvedPoint>;
 }
@@ -51,11 +55,17 @@ function sumOfLargest(values: Float64Array, length: number, count: number): numb
 /** What is known of the sets of at most `size` units that could meet the goal. */
 class Level {
   /** Such a set holds only these. Once they are bounded, the most effective is first. */
-  private units: readonly Unit[];
+  private units: readonly Unit[] = [];
+  /** Each one's place in that list, and their rows with the places of their units. */
+  private places = new Map<number, number>();
+  private rows = new Int32Array();
+  private owners = new Int32Array();
+  private allowance: number;
   /** The most that each of those can move the query. */
   private terms: number[] = [];
   /** The most that a set can, less the margin. */
   excess = Number.POSITIVE_INFINITY;
+  isCutShort = false;
   /** Each row's eⱼ is within its radius of its centre. */
   private readonly centres: Float64Array;
   private readonly radii: Float64Array;
@@ -66,15 +76,16 @@ class Level {
     private readonly setting: Setting,
     private readonly size: number,
   ) {
-    this.units = setting.units;
+    this.keep(setting.units);
+    this.allowance = setting.budget.left / 2;
     [this.centres, this.radii] = [0, 1].map(() => new Float64Array(setting.weights.length));
     [this.lows, this.highs] = [0, 1].map(() => new Float64Array(this.units.length));
   }
 
   *prove(): Task<this> {
     const isBounded = this.repeat(() => this.boundByLeverage());
-    if (this.excess < 0 || !this.isAffordable() || !(isBounded || (yield* this.boundByContraction()))) return this;
-    for (let count = 0; count < MOST_SWEEPS && !this.setting.context.outOfTime(); count++) {
+    if (this.excess < 0 || !(isBounded || (yield* this.boundByContraction()))) return this;
+    for (let count = 0; count < MOST_SWEEPS && this.spend(); count++) {
       yield* this.sweep();
       if (!this.prune()) break;
     }
@@ -110,11 +121,23 @@ class Level {
     return true;
   }
 
-  private isAffordable(): boolean {
-    const { weights, context } = this.setting;
-    const rows = this.units.reduce((sum, unit) => sum + unit.rows.length, 0);
-    const perRow = this.setting.linearisation.basis.kind === "solved" ? weights.length : context.optimum.cost / 8;
-    return rows * (perRow + 20 * rows) < MOST_WORK;
+  /** Pays for a pass over every pair of rows, if there is the budget. One size may take only part of what is left. */
+  private spend(): boolean {
+    const { weights, context, linearisation, budget } = this.setting;
+    const perRow = linearisation.basis.kind === "solved" ? weights.length : context.optimum.cost / 8;
+    const work = this.rows.length * (perRow + 20 * this.rows.length);
+    this.isCutShort = work > this.allowance || context.outOfTime();
+    if (this.isCutShort) return false;
+    this.allowance -= work;
+    budget.left -= work;
+    return true;
+  }
+
+  private keep(units: readonly Unit[]): void {
+    this.units = units;
+    this.rows = Int32Array.from(units.flatMap(({ rows }) => rows));
+    this.owners = Int32Array.from(units.flatMap(({ rows }, at) => rows.map(() => at)));
+    this.places = new Map(units.map(({ unit }, at) => [unit, at]));
   }
 
   private largest(of: (row: number) => number): number {
@@ -135,7 +158,7 @@ class Level {
     const leverage = this.largest((row) => weights[row] * lengthOf(row) ** 2);
     if (!(leverage < 1)) return false;
     const move = this.largest((row) => (Math.abs(residuals[row]) + this.slackOf(row)) * lengthOf(row)) / (1 - leverage);
-    for (const row of this.units.flatMap(({ rows }) => rows)) {
+    for (const row of this.rows) {
       this.centres[row] = residuals[row];
       this.radii[row] = this.slackOf(row) + weights[row] * lengthOf(row) * move;
     }
@@ -150,7 +173,8 @@ class Level {
     // The row of most leverage is the likeliest to end it.
     members.sort((a, b) => weights[b.row] * lengths[b.row] ** 2 - weights[a.row] * lengths[a.row] ** 2);
     let greatest = 0;
-    for (const { unit, row } of members) {
+    for (const [count, { unit, row }] of members.entries()) {
+      if (count === 1 && !this.spend()) return false;
       const { high, share } = yield* this.shiftOf(unit, row);
       const room = share * this.radii[row] - weights[row] * high;
       if (!(room > 0) || context.outOfTime()) return false;
@@ -165,6 +189,7 @@ class Level {
     const { centres, radii } = this;
     const { weights, residuals } = this.setting;
     for (const unit of this.units) {
+      if (this.setting.context.outOfTime()) return;
       for (const row of unit.rows) {
         const { low, high, share } = yield* this.shiftOf(unit, row);
         if (!(share > 0)) continue;
@@ -183,9 +208,10 @@ class Level {
     const { lows, highs, size } = this;
     const { length } = this.units;
     this.limitsOf(point, row);
-    const at = this.units.indexOf(own);
+    const at = this.places.get(own.unit) as number;
     const [low, high] = [lows[at], highs[at]];
     lows[at] = highs[at] = 0;
+    if (own.category && own.category.length <= size) this.spareOneOf(own.category, row);
     return {
       low: -low - sumOfLargest(lows, length, size - 1),
       high: high + sumOfLargest(highs, length, size - 1),
@@ -193,21 +219,26 @@ class Level {
     };
   }
 
+  /** Some other row of the category stays, at worst the one that would have done least. */
+  private spareOneOf(category: readonly number[], row: number): void {
+    const places = category.flatMap((other) => (other === row ? [] : (this.places.get(other) ?? [])));
+    for (const limits of places.length === category.length - 1 ? [this.lows, this.highs] : [])
+      limits[places.reduce((least, at) => (limits[at] < limits[least] ? at : least))] = 0;
+  }
+
   /** The most that each unit can lower a point's logit, and raise it. Of the row `apart`, only the error counts. */
   private limitsOf({ shifts: { values }, sign, length, solveError, truncation }: SolvedPoint, apart = -1): void {
-    const { centres, radii, lows, highs, units } = this;
+    const { centres, radii, lows, highs, rows, owners } = this;
     const { lengths, linearisation } = this.setting;
     const perLength = linearisation.rounding * length + (1 + linearisation.rounding) * solveError;
-    for (let at = 0; at < units.length; at++) {
-      let [centre, radius] = [0, 0];
-      for (const row of units[at].rows) {
-        const shift = row === apart ? 0 : sign * values[row];
-        const error = perLength * lengths[row] + (values[row] === 0 ? truncation : 0);
-        centre += shift * centres[row];
-        radius += Math.abs(shift) * radii[row] + error * (Math.abs(centres[row]) + radii[row]);
-      }
-      lows[at] = radius - centre;
-      highs[at] = radius + centre;
+    for (const limits of [lows, highs]) limits.fill(0, 0, this.units.length);
+    for (let at = 0; at < rows.length; at++) {
+      const row = rows[at];
+      const shift = row === apart ? 0 : sign * values[row];
+      const error = perLength * lengths[row] + (values[row] === 0 ? truncation : 0);
+      const radius = Math.abs(shift) * radii[row] + error * (Math.abs(centres[row]) + radii[row]);
+      lows[owners[at]] += radius - shift * centres[row];
+      highs[owners[at]] += radius + shift * centres[row];
     }
   }
 
@@ -221,7 +252,8 @@ class Level {
     const others = best(size - 1);
     const kept = order.filter((at) => !(highs[at] + others < margin));
     this.excess = best(size) - margin;
-    [this.units, this.terms] = [kept.map((at) => units[at]), kept.map((at) => highs[at])];
+    this.terms = kept.map((at) => highs[at]);
+    this.keep(kept.map((at) => units[at]));
     return this.excess >= 0 && (this.excess < (1 - PROGRESS) * excess || kept.length < (1 - PROGRESS) * units.length);
   }
 }
@@ -243,13 +275,19 @@ function* settingOf(context: ThresholdContext, linearisation: Linearisation, bor
             out,
           );
   const units = memo.of(settingOf, () => {
-    const lone = new Set(spec.grouping ? [] : loneRows(optimum));
-    const allowed = [...spec.allowed.keys()].filter((unit) => spec.allowed[unit] && !lone.has(unit));
-    return allowed.map((unit) => ({ unit, rows: rowsOf(spec.grouping, [unit]).filter((row) => optimum.weights[row]) }));
+    const largestFirst = keptCategories(context).sort((a, b) => b.length - a.length);
+    const categories = new Map(largestFirst.flatMap((members) => members.map((row) => [row, members])));
+    const allowed = [...spec.allowed.keys()].filter((unit) => spec.allowed[unit] && categories.get(unit)?.length !== 1);
+    return allowed.map((unit) => ({
+      unit,
+      category: categories.get(unit),
+      rows: rowsOf(spec.grouping, [unit]).filter((row) => optimum.weights[row]),
+    }));
   });
   return {
     ...{ context, linearisation, query, units, ...measures },
     margin: margin - 2 * query.length * linearisation.gradient,
+    budget: { left: spec.timeLimit ? Number.POSITIVE_INFINITY : BUDGET },
     weights: exact.sampleWeights.values,
     residuals: residuals.values,
     *shiftsOf(row) {
@@ -281,8 +319,10 @@ export function* squaresBound(
   const sets = `Sets of ${counted(unsafe, context.spec.grouping ? "group" : "row")}`;
   return {
     lowerBound: safe + 1,
-    isCapped,
-    limit: `${sets} can have too much leverage for the bound to hold, as when they take most of a category.`,
+    isCapped: isCapped || Boolean(next?.isCutShort),
+    limit: next?.isCutShort
+      ? `${sets} take too long to bound. A longer ${option("timeLimit")} lets the proof go on.`
+      : `${sets} can have too much leverage for the bound to hold, as when they take most of a category.`,
     rulesOut: () => false,
     *openSets(size, most) {
       const level = size === unsafe && next ? next : isCapped ? undefined : yield* new Level(setting, size).prove();

@@ -9,7 +9,7 @@ import {
   type SearchContext,
   type ThresholdContext,
 } from "../goal/context.js";
-import { leftUndetermined, neededCategories, whyUndetermined } from "../goal/determined.js";
+import { keepingCategories, leftUndetermined, whyUndetermined } from "../goal/determined.js";
 import { ClassCounts, noSet, rowsOf, type SearchResult, type SearchSpec } from "../goal/spec.js";
 import { type Job, lockstep, Stopwatch, type Task } from "../linalg/lockstep.js";
 import { BorrowedVectors } from "../linalg/vectors.js";
@@ -55,7 +55,7 @@ function* answer(run: RunContext, block: Block, index: number, stopwatch: Stopwa
     if (undetermined && block.retrained) throw new InputError("bad-query", undetermined);
     if (undetermined) return noSet("not-found", undetermined);
     if (block.retrained) return yield* byRetraining(opened, block.retrained);
-    const context = { ...opened, classCounts: run.classCounts.keeping(neededCategories(opened)) };
+    const context = { ...opened, classCounts: keepingCategories(opened) };
     const reason = context.goal.whyUnreachable?.(context.before);
     if (reason) return noSet("impossible", reason);
     return yield* run.spec.method !== "search" && hasThreshold(context)

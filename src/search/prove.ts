@@ -37,7 +37,9 @@ const unsettledWarning = (sets: number, size: number): string =>
 
 function costsOf({ optimum }: ThresholdContext): { perSet: number; direct: boolean } {
   const { rows, columns } = optimum.stored.design;
-  const [direct, batched] = [2.5 * (rows + columns) * (columns ** 2 + 40), 6 * optimum.cost];
+  // With no penalty, every retraining is held to a bound that follows rounding entry by entry.
+  const products = optimum.stored.nullSpace ? 100 : 6;
+  const [direct, batched] = [2.5 * (rows + columns) * (columns ** 2 + 40), products * optimum.cost];
   return { perSet: Math.min(direct, batched), direct: direct < batched };
 }
 

@@ -5,6 +5,7 @@ import { byScore } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
 import type { Intervals } from "../proof/intervals.js";
+import { exchanged } from "./exchange.js";
 import { Incumbent } from "./explorer.js";
 import { closeGap } from "./gap.js";
 import { closeNearMiss, polish, stepwise } from "./polish.js";
@@ -43,6 +44,7 @@ function* explore(explorer: SolverExplorer, incumbent: Incumbent, rounds: Rounds
   }
   yield* closeNearMiss(explorer, incumbent);
   if (improvable() && incumbent.size <= 2 * affordable && (yield* stepwise(explorer, incumbent))) yield* rounds.run();
+  if (incumbent.units && improvable()) yield* startFrom(exchanged(explorer, incumbent.units) ?? []);
   // The polish pays on small problems, and wherever the influences have proved unreliable.
   yield* polish(explorer, incumbent, Math.max(affordable, rounds.damped ? explorer.effort.swaps - 1 : 0));
 }

@@ -33,6 +33,7 @@ interface Survival {
 const NOT_REBUILT =
   "Ready-made features cannot be rebuilt. If they were fitted to the training rows, as TF-IDF and scaling are, refit that pipeline to see whether a flip survives.";
 const ONE_CLASS = "they leave one class, or a regression, without rows, so no model can be trained";
+const LEFT_OPEN = "without them, the other rows do not determine the prediction";
 
 /** Checks a record's answers by retraining with the checking solver, on frozen features or rebuilt ones. */
 export class SolverChecker {
@@ -50,6 +51,11 @@ export class SolverChecker {
     const start = this.#answer(query, undefined, (answer) => isClear(model, answer) && settles(checkBefore)(answer));
     if (typeof start === "string")
       throw new InputError("damaged-model", "The model has a class with no rows. Fit it again.");
+    if (start.isUndetermined) {
+      findings.require(!record.after, "after", "the training rows do not determine this prediction");
+      findings.skip("The training rows do not determine this prediction, so its value was not checked.");
+      return { before: record.before };
+    }
     checkBefore(start, findings);
     const before = predictionFrom(model, start, record.before.label);
     if (!edit || !record.after) return { before };
@@ -64,8 +70,8 @@ export class SolverChecker {
       record.rows.length > 0 && record.settings.rebuildFeatures
         ? await this.#rebuiltAnswer(record, edit, query, suffices)
         : this.#answer(query, record.rows.length > 0 ? edit : undefined, suffices);
-    if (typeof end === "string") {
-      findings.require(false, "rows", end);
+    if (typeof end === "string" || end.isUndetermined) {
+      findings.require(false, "rows", typeof end === "string" ? end : LEFT_OPEN);
       return { before };
     }
     checkAfter(end, findings);

@@ -1,6 +1,7 @@
 import type { Matrix } from "../linalg/matrix.js";
 import type { Edit, Problem } from "../solver/problem.js";
 import { closeBound, type Estimate, quickBounds } from "./error-bounds.js";
+import { Householder } from "./householder.js";
 import { HessianSolver, type Solved } from "./newton-step.js";
 import { classLogits, type Objective, type Point, pointAt, softmax, valueAt } from "./objective.js";
 import { addScaled, dot, largest, offsetsOf, PlainMatrix, shifted } from "./plain-matrix.js";
@@ -11,6 +12,8 @@ export interface Answer {
   readonly probabilities: readonly number[];
   /** A true bound on the error of any difference between logits. It is infinite where nothing can be said. */
   readonly error: number;
+  /** With no penalty: the rows leave it open, so the logits mean nothing. */
+  readonly isUndetermined?: boolean;
 }
 
 /** Whether an answer is close enough for what the caller has to decide. */
@@ -39,6 +42,9 @@ export class CheckingSolver {
   #trained: { point: Point; bounds: ReturnType<typeof quickBounds> } | undefined;
   /** A repair asks about many cases after one edit. */
   #latest: { edit: Edit; point: Point } | undefined;
+  /** With no penalty: the unchanged rows, and the latest edit. */
+  #unchanged: Householder | undefined;
+  #edited: { edit: Edit; factors: Householder } | undefined;
 
   constructor(problem: Problem) {
     this.#problem = problem;
@@ -49,18 +55,19 @@ export class CheckingSolver {
 
   /** The training rows' free logits under the unchanged model, if it has been trained. */
   get trainedLogits(): Float64Array | undefined {
-    return this.#trained?.point.logits;
+    return this.#unchanged ? this.#matrix.times(this.#unchanged.coefficients) : this.#trained?.point.logits;
   }
 
-  /** For the one row of `query`. Undefined if the edit leaves a class empty, as there is then no model to train. */
+  /** For the one row of `query`, or the first of two less the second. Undefined if the edit leaves a class empty, as there is then no model to train. */
   answer(query: Matrix, edit?: Edit, suffices: Suffices = () => false): Answer | undefined {
     const objective = edit || !this.#trained ? this.#objectiveOf(edit) : this.#trained.point.objective;
     if (!objective) return undefined;
     const features = new Float64Array(this.#matrix.width);
-    new PlainMatrix(query).forEach(0, (column, value) => {
-      features[column] = value;
-    });
-    for (const [column, offset] of this.#offsets) features[column] -= offset;
+    const rows = new PlainMatrix(query);
+    rows.forEach(0, (column, value) => (features[column] = value));
+    if (rows.rows === 2) rows.forEach(1, (column, value) => (features[column] -= value));
+    else for (const [column, offset] of this.#offsets) features[column] -= offset;
+    if (this.#problem.l2 === 0) return this.#unpenalised(objective, features, edit);
     const isEnough = (answer: Answer): boolean => answer.error < EARLY.error && suffices(answer);
     const settle = (point: Point, bounds = quickBounds(point)): Answer => {
       const quick = answerFrom(bounds(features));
@@ -92,6 +99,14 @@ export class CheckingSolver {
     // Rows that the edit saturates or releases can make the old solution a worse start than none.
     const far = settle(this.#minimise(fromZero()));
     return far.error < near.error ? far : near;
+  }
+
+  #unpenalised(objective: Objective, features: Float64Array, edit?: Edit): Answer {
+    if (!edit) this.#unchanged ??= new Householder(objective);
+    else if (this.#edited?.edit !== edit) this.#edited = { edit, factors: new Householder(objective) };
+    const estimate = (edit ? this.#edited?.factors : this.#unchanged)?.estimate(features);
+    if (estimate) return answerFrom(estimate);
+    return { ...answerFrom({ logits: Float64Array.of(Number.NaN), error: Number.NaN }), isUndetermined: true };
   }
 
   #objectiveOf({ remove = [], relabel = [], to }: Edit = {}): Objective | undefined {
