@@ -57,9 +57,10 @@ test("a stopped search gives its best set, can be reported on, and is not taken 
   expect(await reported(server, { found: stopped.ids })).toEqual(stopped);
   expect((await listed(server))[0].status).toBe("pending");
   expect(await server.ask("stop", { query })).toEqual({ stopped: false });
-  expect(await reported(server, { found: ["t59"] })).toMatchObject({ method: "whatif", ids: ["t59"] });
 
+  // This report needs a training, which waits for the one that is held up.
   release();
+  expect(await reported(server, { found: ["t59"] })).toMatchObject({ method: "whatif", ids: ["t59"] });
   expect(stopped.controls?.tried).toBe(0);
   expect(await server.ask("explain", { query })).toMatchObject({ controls: { tried: 2 } });
 });
