@@ -10,13 +10,14 @@ import { rowsOf } from "../goal/spec.js";
 import { residualsAt } from "../influence/influences.js";
 import { selectHighest } from "../influence/ranking.js";
 import { denseProduct, rowAddress } from "../linalg/dense.js";
-import { mapOf, type Task } from "../linalg/lockstep.js";
+import type { Task } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
-import type { BorrowedVectors, Vector } from "../linalg/vectors.js";
+import type { BorrowedVectors } from "../linalg/vectors.js";
 import { type IntervalBound, solveQuery } from "./interval-bound.js";
 import { type Linearisation, rowMeasures, type SolvedPoint } from "./linearisation.js";
 import { spreadNeighbours } from "./neighbours.js";
 
+const BATCH = 16;
 const MOST_SWEEPS = 12;
 /** For one query's sweeps, unless it has a time limit, in units that are each roughly a nanosecond. */
 const BUDGET = 1e10;
@@ -30,6 +31,9 @@ interface Unit {
   readonly category?: readonly number[];
 }
 
+/** The limits of Σ Uⱼᵢeᵢ over the other rows of a set that holds row j, and the `share` 1 − hⱼ. */
+type Shift = Record<"low" | "high" | "share", number>;
+
 /** What holds for every size of set. Arrays go by row, and lengths are in H⁻¹. */
 interface Setting extends ReturnType<typeof rowMeasures> {
   readonly context: ThresholdContext;
@@ -40,8 +44,8 @@ interface Setting extends ReturnType<typeof rowMeasures> {
   readonly weights: Floats;
   readonly residuals: Floats;
   readonly budget: { left: number };
-  /** Gives Uⱼ·, which lasts until the next is asked for. */
-  shiftsOf(row: number): Task<SolvedPoint>;
+  /** Gives each row's Uⱼ·, for up to `BATCH` rows. They last until the next are asked for. */
+  shiftsOf(rows: Int32Array): Task<SolvedPoint[]>;
 }
 
 /** The sum of the `count` largest positive values among the first `length`, which it reorders. */
@@ -56,10 +60,9 @@ function sumOfLargest(values: Float64Array, length: number, count: number): numb
 class Level {
   /** Such a set holds only these. Once they are bounded, the most effective is first. */
   private units: readonly Unit[] = [];
-  /** Each one's place in that list, and their rows with the places of their units. */
-  private places = new Map<number, number>();
   private rows = new Int32Array();
-  private owners = new Int32Array();
+  /** By row: its unit's place in that list, or −1. */
+  private readonly places: Int32Array;
   private allowance: number;
   /** The most that each of those can move the query. */
   private terms: number[] = [];
@@ -76,6 +79,7 @@ class Level {
     private readonly setting: Setting,
     private readonly size: number,
   ) {
+    this.places = new Int32Array(setting.weights.length);
     this.keep(setting.units);
     this.allowance = setting.budget.left / 2;
     [this.centres, this.radii] = [0, 1].map(() => new Float64Array(setting.weights.length));
@@ -124,8 +128,8 @@ class Level {
   /** Pays for a pass over every pair of rows, if there is the budget. One size may take only part of what is left. */
   private spend(): boolean {
     const { weights, context, linearisation, budget } = this.setting;
-    const perRow = linearisation.basis.kind === "solved" ? weights.length : context.optimum.cost / 8;
-    const work = this.rows.length * (perRow + 20 * this.rows.length);
+    const perRow = linearisation.basis.kind === "solved" ? weights.length : context.optimum.cost / 16;
+    const work = this.rows.length * (perRow + 15 * this.rows.length);
     this.isCutShort = work > this.allowance || context.outOfTime();
     if (this.isCutShort) return false;
     this.allowance -= work;
@@ -136,8 +140,8 @@ class Level {
   private keep(units: readonly Unit[]): void {
     this.units = units;
     this.rows = Int32Array.from(units.flatMap(({ rows }) => rows));
-    this.owners = Int32Array.from(units.flatMap(({ rows }, at) => rows.map(() => at)));
-    this.places = new Map(units.map(({ unit }, at) => [unit, at]));
+    this.places.fill(-1);
+    for (const [at, { rows }] of units.entries()) for (const row of rows) this.places[row] = at;
   }
 
   private largest(of: (row: number) => number): number {
@@ -167,68 +171,73 @@ class Level {
 
   /** Where no row's fellows can outweigh it, the greatest |eⱼ| / √sⱼ is bounded by its own equation. */
   private *boundByContraction(): Task<boolean> {
-    const { weights, residuals, lengths, context } = this.setting;
-    const members = this.units.flatMap((unit) => unit.rows.map((row) => ({ unit, row })));
-    for (const { row } of members) this.radii[row] = Math.sqrt(weights[row]);
-    // The row of most leverage is the likeliest to end it.
-    members.sort((a, b) => weights[b.row] * lengths[b.row] ** 2 - weights[a.row] * lengths[a.row] ** 2);
+    const { weights, residuals, lengths } = this.setting;
+    const { rows, radii } = this;
+    for (const row of rows) radii[row] = Math.sqrt(weights[row]);
     let greatest = 0;
-    for (const [count, { unit, row }] of members.entries()) {
-      if (count === 1 && !this.spend()) return false;
-      const { high, share } = yield* this.shiftOf(unit, row);
-      const room = share * this.radii[row] - weights[row] * high;
-      if (!(room > 0) || context.outOfTime()) return false;
+    const holds = (row: number, { high, share }: Shift): boolean => {
+      const room = share * radii[row] - weights[row] * high;
       greatest = Math.max(greatest, (Math.abs(residuals[row]) + this.slackOf(row)) / room);
-    }
-    for (const { row } of members) this.radii[row] *= greatest;
-    return true;
+      return room > 0;
+    };
+    // The rows of most leverage are the likeliest to end it, and are tried for nothing.
+    const order = rows.toSorted((a, b) => weights[b] * lengths[b] ** 2 - weights[a] * lengths[a] ** 2);
+    const isBounded =
+      (yield* this.every(order.subarray(0, BATCH), holds)) &&
+      this.spend() &&
+      (yield* this.every(order.subarray(BATCH), holds));
+    for (const row of rows) radii[row] *= greatest;
+    return isBounded;
   }
 
   /** Narrows each row's interval, from those of the others. */
-  private *sweep(): Task<void> {
+  private sweep(): Task<boolean> {
     const { centres, radii } = this;
     const { weights, residuals } = this.setting;
-    for (const unit of this.units) {
-      if (this.setting.context.outOfTime()) return;
-      for (const row of unit.rows) {
-        const { low, high, share } = yield* this.shiftOf(unit, row);
-        if (!(share > 0)) continue;
-        const slack = this.slackOf(row);
-        const least = Math.max((residuals[row] - slack + weights[row] * low) / share, centres[row] - radii[row]);
-        const most = Math.min((residuals[row] + slack + weights[row] * high) / share, centres[row] + radii[row]);
-        [centres[row], radii[row]] = [(least + most) / 2, Math.abs(most - least) / 2];
-      }
-    }
+    return this.every(this.rows, (row, { low, high, share }) => {
+      const slack = this.slackOf(row);
+      const least = Math.max((residuals[row] - slack + weights[row] * low) / share, centres[row] - radii[row]);
+      const most = Math.min((residuals[row] + slack + weights[row] * high) / share, centres[row] + radii[row]);
+      if (share > 0) [centres[row], radii[row]] = [(least + most) / 2, Math.abs(most - least) / 2];
+      return true;
+    });
   }
 
-  /** The limits of Σ Uⱼᵢeᵢ over the other rows of a set that holds row j, and the `share` 1 − hⱼ. */
-  private *shiftOf(own: Unit, row: number): Task<Record<"low" | "high" | "share", number>> {
-    const point = yield* this.setting.shiftsOf(row);
-    const share = 1 - this.setting.weights[row] * point.shifts.values[row];
-    const { lows, highs, size } = this;
-    const { length } = this.units;
+  /** Visits the rows until one gives false, or the time is up. */
+  private *every(rows: Int32Array, visit: (row: number, shift: Shift) => boolean): Task<boolean> {
+    for (let start = 0; start < rows.length; start += BATCH) {
+      const batch = rows.subarray(start, start + BATCH);
+      const points = yield* this.setting.shiftsOf(batch);
+      this.isCutShort = this.setting.context.outOfTime();
+      if (this.isCutShort || !batch.every((row, at) => visit(row, this.shiftOf(row, points[at])))) return false;
+    }
+    return true;
+  }
+
+  private shiftOf(row: number, point: SolvedPoint): Shift {
+    const { lows, highs, size, units } = this;
     this.limitsOf(point, row);
-    const at = this.places.get(own.unit) as number;
-    const [low, high] = [lows[at], highs[at]];
+    const at = this.places[row];
+    const [low, high, { category }] = [lows[at], highs[at], units[at]];
     lows[at] = highs[at] = 0;
-    if (own.category && own.category.length <= size) this.spareOneOf(own.category, row);
+    if (category && category.length <= size) this.spareOneOf(category, row);
     return {
-      low: -low - sumOfLargest(lows, length, size - 1),
-      high: high + sumOfLargest(highs, length, size - 1),
-      share,
+      low: -low - sumOfLargest(lows, units.length, size - 1),
+      high: high + sumOfLargest(highs, units.length, size - 1),
+      share: 1 - this.setting.weights[row] * point.shifts.values[row],
     };
   }
 
   /** Some other row of the category stays, at worst the one that would have done least. */
   private spareOneOf(category: readonly number[], row: number): void {
-    const places = category.flatMap((other) => (other === row ? [] : (this.places.get(other) ?? [])));
+    const places = category.map((other) => this.places[other]).filter((at) => at >= 0 && at !== this.places[row]);
     for (const limits of places.length === category.length - 1 ? [this.lows, this.highs] : [])
       limits[places.reduce((least, at) => (limits[at] < limits[least] ? at : least))] = 0;
   }
 
   /** The most that each unit can lower a point's logit, and raise it. Of the row `apart`, only the error counts. */
   private limitsOf({ shifts: { values }, sign, length, solveError, truncation }: SolvedPoint, apart = -1): void {
-    const { centres, radii, lows, highs, rows, owners } = this;
+    const { centres, radii, lows, highs, rows, places } = this;
     const { lengths, linearisation } = this.setting;
     const perLength = linearisation.rounding * length + (1 + linearisation.rounding) * solveError;
     for (const limits of [lows, highs]) limits.fill(0, 0, this.units.length);
@@ -237,8 +246,8 @@ class Level {
       const shift = row === apart ? 0 : sign * values[row];
       const error = perLength * lengths[row] + (values[row] === 0 ? truncation : 0);
       const radius = Math.abs(shift) * radii[row] + error * (Math.abs(centres[row]) + radii[row]);
-      lows[owners[at]] += radius - shift * centres[row];
-      highs[owners[at]] += radius + shift * centres[row];
+      lows[places[row]] += radius - shift * centres[row];
+      highs[places[row]] += radius + shift * centres[row];
     }
   }
 
@@ -263,17 +272,12 @@ function* settingOf(context: ThresholdContext, linearisation: Linearisation, bor
   const { exact, rough } = optimum;
   const { vectors, rows, columns } = rough.operators;
   const { point: query, margin } = yield* solveQuery(context, linearisation, borrowed);
-  const [residuals, shifts] = [borrowed.take(exact.operators.vectors, rows), borrowed.take(vectors, rows)];
+  const residuals = borrowed.take(exact.operators.vectors, rows);
+  const outputs = Array.from({ length: BATCH }, () => borrowed.take(vectors, rows));
   residualsAt(optimum, spec, exact.logits, residuals);
   const [{ basis }, measures] = [linearisation, rowMeasures(optimum, linearisation)];
-  const fill: (row: number, out: Vector) => Task<void> | void =
-    basis.kind === "solved"
-      ? (row, out) => spreadNeighbours(optimum, basis, row, out)
-      : (row, out) =>
-          memo.of(basis, () => mapOf(denseProduct(vectors.arena, basis.rows, "f32")))(
-            vectors.view(rowAddress(basis.rows, row), columns),
-            out,
-          );
+  const product =
+    basis.kind === "whitened" ? memo.of(basis, () => denseProduct(vectors.arena, basis.rows, "f32")) : undefined;
   const units = memo.of(settingOf, () => {
     const largestFirst = keptCategories(context).sort((a, b) => b.length - a.length);
     const categories = new Map(largestFirst.flatMap((members) => members.map((row) => [row, members])));
@@ -290,12 +294,24 @@ function* settingOf(context: ThresholdContext, linearisation: Linearisation, bor
     budget: { left: spec.timeLimit ? Number.POSITIVE_INFINITY : BUDGET },
     weights: exact.sampleWeights.values,
     residuals: residuals.values,
-    *shiftsOf(row) {
-      yield* fill(row, shifts) ?? [undefined];
-      const [length, solveError, truncation] = [measures.lengths, measures.solveErrors, measures.truncations].map(
-        (values) => values[row],
-      );
-      return { shifts, sign: 1, length, solveError, truncation };
+    *shiftsOf(batch) {
+      if (basis.kind === "solved")
+        for (const [at, row] of batch.entries()) spreadNeighbours(optimum, basis, row, outputs[at]);
+      yield basis.kind === "whitened" && product
+        ? Array.from(batch, (row, at) => ({
+            operator: product,
+            input: vectors.view(rowAddress(basis.rows, row), columns),
+            output: outputs[at],
+          }))
+        : undefined;
+      const { lengths, solveErrors, truncations } = measures;
+      return Array.from(batch, (row, at) => ({
+        shifts: outputs[at],
+        sign: 1,
+        length: lengths[row],
+        solveError: solveErrors[row],
+        truncation: truncations[row],
+      }));
     },
   };
 }

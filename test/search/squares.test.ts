@@ -167,8 +167,7 @@ describe("with no penalty", () => {
     const to = (await explain(model, query, { to: 0, maxK: 1 })).before.value + 1.2;
     const record = await explain(model, query, { to, prove: true });
     expect([record.lowerBound, record.k > 2]).toEqual([record.k, true]);
-    const first = await explain(model, query, { to, protect: record.ids });
-    const larger = await explain(model, query, { to, protect: [...record.ids, ...first.ids] });
+    const larger = await explain(model, query, { to, protect: record.ids });
     expect(larger.k).toBeGreaterThan(record.k);
     const { protect, ...settings } = larger.settings;
     const open = await whatIf(model, inEly, { remove: ["0", "5"], to });
@@ -177,7 +176,7 @@ describe("with no penalty", () => {
       { ...larger, settings, lowerBound: larger.k },
       { ...open, rows: [0, 1], ids: ["0", "1"], changes },
     ];
-    const { records } = await verify(model, JSON.parse(JSON.stringify([record, ...forged])));
+    const { records } = await verify(model, JSON.parse(JSON.stringify([record, ...forged])), { prove: true });
     expect(records.map(({ verdict }) => verdict)).toEqual(["confirmed", "refuted", "refuted"]);
     expect(JSON.stringify(records[1].differences)).toMatch(/flips the prediction/);
     expect(JSON.stringify(records[2].differences)).toMatch(/do not determine/);
