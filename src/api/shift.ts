@@ -17,12 +17,14 @@ import {
   type Asked,
   checkSample,
   figuresOf,
+  type GivenRows,
   gapLabel,
+  givenRows,
   groupNamed,
   measured,
   measureOf,
-  membersOf,
   type Sample,
+  sampleOf,
 } from "../query/statistic.js";
 import type { ShiftRecord, Statistic } from "../record/shift.js";
 import type { Table } from "../table/table.js";
@@ -77,22 +79,16 @@ export async function shift(given: Model, options: ShiftOptions): Promise<ShiftR
   const model = judged(given, options);
   planShift(model, options, options.on !== undefined);
   const { on, matrix, test, testMatrix, signal } = options;
-  const read = async (table?: Table, features?: MatrixInput) =>
-    table && { table, queries: await readQueries(model, table, { matrix: features, signal }) };
-  const samples = samplesOf(options, await read(on, matrix), await read(test, testMatrix));
+  const read = async (name: string, table?: Table, features?: MatrixInput) =>
+    table && givenRows(table, await readQueries(model, table, { matrix: features, signal }), name);
+  const samples = samplesOf(options, await read("on", on, matrix), await read("test", test, testMatrix));
   return shiftSamples(model, { ...options, ...samples, stop: judgeOf(model).costly ? signal : undefined });
 }
 
-type Read = { table: Table; queries: Queries };
-
 /** Each table as a sample, with a gap's group. */
-export function samplesOf({ gap }: Pick<ShiftQuestion, "gap">, on?: Read, test?: Read) {
-  const group = typeof gap === "string" ? on && groupNamed(gap, on.table) : gap;
-  const sampleOf = ({ table, queries }: Read, optionName: string): Sample => {
-    const name = table.source?.name ?? option(optionName);
-    return { name, queries, members: group && membersOf(table, group, name) };
-  };
-  return { gap: group, on: on && sampleOf(on, "on"), test: test && sampleOf(test, "test") };
+export function samplesOf({ gap }: Pick<ShiftQuestion, "gap">, on?: GivenRows, test?: GivenRows) {
+  const group = typeof gap === "string" ? on?.table && groupNamed(gap, on.table) : gap;
+  return { gap: group, on: on && sampleOf(on, group), test: test && sampleOf(test, group) };
 }
 
 /** Refuses whatever cannot work, before any training. */
@@ -177,12 +173,14 @@ export async function shiftSamples(
     onRetraining: (progress) => options.onRetraining?.({ ...progress, query: "shift" }),
   });
   const set = setOf(model, plan, result, result.outcomes !== undefined);
-  const compared = { before, after: result.outcomes };
+  const edit = editOfRecord(model, { ...set, action: plan.spec.action });
+  // The search solves only as closely as its proof needs, which can leave a case near a tie on the wrong side.
+  const [exact] = on && set.k && !judge.costly ? await judge.retrain([{ edit, queries: [cases] }], { signal }) : [];
+  const compared = { before, after: exact ?? result.outcomes };
 
   const tested = await unlessStopped(options, async (): Promise<Statistic["test"]> => {
     if (!test) return undefined;
     const queries = await judge.prepare(test.queries, { signal });
-    const edit = editOfRecord(model, { ...set, action: plan.spec.action });
     const [after] = set.k ? await judge.retrain([{ edit, queries: [queries] }], { signal, background }) : [];
     if (after === null) warnings.push(`After the change, the trainer could not predict the rows of ${test.name}.`);
     const both = { before: firstOf(queries), after: after ?? undefined };

@@ -11,6 +11,7 @@ import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { Query } from "../query/options.js";
 import { prepareQuery, readQueries } from "../query/queries.js";
+import { type GivenRows, givenRows } from "../query/statistic.js";
 import type { FlipRecord } from "../record/record.js";
 import type { ShiftRecord } from "../record/shift.js";
 import { fileWarnings, readIds } from "../table/ids.js";
@@ -49,18 +50,14 @@ export function predicted(model: Model, queries: Queries): Promise<Queries> {
 type TestFlags = TableFlags & { limit?: number };
 
 /** A test file's rows, and each as a query, not yet `predicted`. Prints the reader's warnings. */
-export async function readTestRows(
-  model: Model,
-  path: string,
-  flags: TestFlags,
-): Promise<{ table: Table; queries: Queries }> {
+export async function readTestRows(model: Model, path: string, flags: TestFlags): Promise<GivenRows> {
   const table = await readTableFile(path, flags);
   warn(fileWarnings(table, idColumnOf(model, table)));
   const matrix = await readMatrixFile(flags.matrix);
   const queries = await withProgress("Embedding", (onProgress) =>
     readQueries(model, table, { matrix, limit: flags.limit, onProgress }),
   );
-  return { table, queries };
+  return givenRows(table, queries, "test");
 }
 
 export const readTestFile = async (model: Model, path: string, flags: TestFlags): Promise<Queries> =>

@@ -47,6 +47,8 @@ const LOGIT_ERROR = 4e-6;
 const SAFETY = 2;
 /** Under this much work a product, proving the reported logits to `LOGIT_ERROR` costs next to nothing. */
 const SMALL_COST = 1e5;
+/** The logits' error at which a mean over many cases is left undecided, if it still is. */
+const CLOSE_FOR_MANY = 1e-4;
 /** Well over what a second `fit` leaves of its own training, so that it cannot decide a flip otherwise. */
 const SECOND_FIT_ERROR = 1e-6;
 
@@ -106,7 +108,9 @@ function* confirmEdit(
     const result = checked(frozen, { logits, error });
     const { side } = result;
     const isExact = frozen.optimum.cost > SMALL_COST || error < LOGIT_ERROR;
-    const isFinal = side !== "undecided" && (isExact || (flipsOnly && side === "held"));
+    // A closer bound costs a solve for each case, so a search over many would sooner try another set.
+    const isCloseEnough = flipsOnly && frozen.goal.isMean === true && error < CLOSE_FOR_MANY;
+    const isFinal = side === "undecided" ? isCloseEnough : isExact || isCloseEnough || (flipsOnly && side === "held");
     if (isFinal || !best || error < best.error) best = result;
     return isFinal;
   };

@@ -30,6 +30,8 @@ export interface Goal {
   readonly isContrast?: boolean;
   /** Its margin is a mean over many cases, so a trainer's noise in one case's logit says nothing of the noise in it. */
   readonly isMean?: boolean;
+  /** Its margin moves in steps, so its gradient cannot tell what a small move does to it. */
+  readonly isStepped?: boolean;
   /** It reads no decision, so a threshold that a second `fit` would tune again plays no part. */
   readonly ignoresThreshold?: boolean;
   /** The class that the one case must lose. If all else fails, the search tries removing most of its rows. */

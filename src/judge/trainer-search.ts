@@ -8,6 +8,7 @@ import type { Queries } from "../model/queries.js";
 import type { TrainerSearch } from "../search/attempts.js";
 import type { LinearSearch } from "../search/linear-search.js";
 import { noisySearch } from "../search/noisy-search.js";
+import { deviationOf } from "../search/size-model.js";
 import { surrogateSearch } from "../search/surrogate-search.js";
 import type { Outcome } from "../task/outcome.js";
 import { type Answer, type Claim, Controller } from "./controls.js";
@@ -66,6 +67,7 @@ export async function searchUnder(
   const ownOutcomes = new Map<string, Outcome[]>();
   const search: TrainerSearch = {
     ...{ spec: { ...spec, to }, labels, budget, stop },
+    description: goal.description,
     classCounts: ClassCounts.of(changes, problem),
     supporters: allowed.map((isAllowed, unit) => isAllowed && Number(rowsOf(grouping, [unit]).some(isSupporter))),
     onAttempt: (tried, best) => report("search", tried, budget, best),
@@ -99,10 +101,14 @@ export async function searchUnder(
     return linear && { ...linear, before, goals: (action === "remove" && goal.variants?.(before)) || [aim] };
   };
 
+  const margins = marginsIn(unchanged);
+  const noise = goal.isMean
+    ? deviationOf(unchanged.flatMap((each) => (each ? goal.at(each).margin : [])))
+    : training.noise;
   report("search", 0, budget);
   const { controls: rerun, ...result } =
     training.noisy && reruns > 0
-      ? await noisySearch({ ...search, noise: training.noise, unchanged: marginsIn(unchanged), reruns, check })
+      ? await noisySearch({ ...search, noise, unchanged: margins, reruns, check })
       : { ...(await surrogateSearch(search, await linearSearch())), controls: { tried: 0, held: 0 } };
 
   const [claim, controller] = [claimOf(result.units), controllerOf(result.units)];

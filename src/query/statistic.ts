@@ -27,6 +27,24 @@ export interface Sample {
   readonly members?: readonly boolean[];
 }
 
+/** Rows as an edge has them: with their table, or with a gap's group already marked. */
+export interface GivenRows extends Sample {
+  readonly table?: Table;
+}
+
+export const givenRows = (table: Table, queries: Queries, optionName: string): GivenRows => ({
+  name: table.source?.name ?? option(optionName),
+  queries,
+  table,
+});
+
+export function sampleOf(
+  { name, queries, members, table }: GivenRows,
+  group?: Pick<Asked, "column" | "value">,
+): Sample {
+  return { name, queries, members: group && (table ? membersOf(table, group, name) : members) };
+}
+
 /** A column's name and a value may both hold "=", so the text is cut where a column's name ends. */
 export function groupNamed(gap: string, table: Table): Required<Pick<Asked, "column" | "value">> {
   const cuts = [...gap.matchAll(/=/g)].map(({ index }) => index);
@@ -38,7 +56,7 @@ export function groupNamed(gap: string, table: Table): Required<Pick<Asked, "col
 }
 
 /** The column is read from the table itself, since a model often leaves it out. An empty value names the missing cells. */
-export function membersOf(
+function membersOf(
   table: Table,
   { column = "", value = "" }: Pick<Asked, "column" | "value">,
   name: string,

@@ -16,6 +16,8 @@ export interface Attempt {
 
 export interface TrainerSearch {
   readonly spec: SearchSpec;
+  /** The goal's. */
+  readonly description: string;
   readonly labels: Problem["labels"];
   readonly classCounts: ClassCounts;
   /** 1 for each unit that holds the first decision up by its labels alone. */
@@ -104,7 +106,7 @@ export class Attempts {
       ? "The search was stopped before a set was found."
       : performance.now() > this.#deadline
         ? "The time limit passed before a set was found."
-        : `No allowed set flipped the prediction in ${counted(this.tried, "retraining")}.${unfit}`;
+        : `In ${counted(this.tried, "retraining")}, the search found no allowed set that ${this.search.description}.${unfit}`;
     return noSet("not-found", reason, this.tried, lowerBound);
   }
 

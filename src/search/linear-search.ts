@@ -53,6 +53,8 @@ interface Sample {
 class CorrectedGoal implements Goal {
   readonly kind = "corrected";
   readonly description: string;
+  readonly isMean: Goal["isMean"];
+  readonly isStepped: Goal["isStepped"];
   /** How far the surrogate's margin must fall, for the trainer's to reach 0. */
   #needed: number;
   #miss: Sample;
@@ -65,7 +67,7 @@ class CorrectedGoal implements Goal {
     private readonly search: LinearSearch,
     private readonly rule: DecisionRule,
   ) {
-    this.description = goal.description;
+    [this.description, this.isMean, this.isStepped] = [goal.description, goal.isMean, goal.isStepped];
     this.#first = Math.max(goal.at(search.before).margin, 0);
     this.#needed = this.#first;
     this.#miss = { fall: 0, margin: this.#first };

@@ -49,7 +49,8 @@ export class Rounds {
     this.miss = this.earlierFlip = undefined;
     for (let [round, idle] = [0, 0]; round < mostRounds && idle < explorer.effort.patience; round++) {
       if (incumbent.size === 1 || explorer.limits.outOfTime()) return;
-      this.rank(round > 0 && this.damped && !this.preference ? 0.5 : 0);
+      const isAveraged = this.damped || explorer.effort.isAveraged;
+      this.rank(round > 0 && isAveraged && !this.preference ? 0.5 : 0);
       const proposal = incumbent.units ? this.shrink() : this.grow(round);
       const key = keyOfSet(proposal?.units);
       if (!proposal || seen.has(key)) return;

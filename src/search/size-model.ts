@@ -19,6 +19,11 @@ interface Tried {
 
 const meanOf = (values: readonly number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
 
+export function deviationOf(values: readonly number[]): number {
+  const mean = meanOf(values);
+  return Math.sqrt(meanOf(values.map((value) => (value - mean) ** 2))) || 0;
+}
+
 export class SizeModel {
   readonly #start: number;
   readonly #tried: Tried[] = [];

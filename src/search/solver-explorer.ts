@@ -18,7 +18,11 @@ const MARGIN_ERROR = { step: 0.01, correction: 0.3 };
 const SPARE_WORK = 5e5;
 const THOROUGH: Effort = { firstAims: [0.5, 0.5], leastSaving: 0, patience: 6, nearMiss: 0.25, swaps: 4 };
 const THRIFTY: Effort = { firstAims: [0.3], leastSaving: 0, patience: 3, nearMiss: 0.08, swaps: 2 };
+/** A mean over many cases takes a large set, over which the gradient swings. */
+const FOR_A_MEAN: Effort = { ...THOROUGH, isAveraged: true };
 const MOST_NEWTON_STEPS = 40;
+/** The Newton decrement at which a margin that moves in steps is read. */
+const STEPPED_DECREMENT = 0.02;
 
 /** Explores with the built-in solver in float32, and confirms in float64. */
 export class SolverExplorer implements Explorer {
@@ -58,6 +62,7 @@ export class SolverExplorer implements Explorer {
   }
 
   get effort(): Effort {
+    if (this.context.goal.isMean) return FOR_A_MEAN;
     // A relabelled row moves the model further than a removed one, so its estimate misses more often.
     return this.spareTries > 0 || this.context.spec.action === "relabel" ? THOROUGH : THRIFTY;
   }
@@ -135,20 +140,21 @@ export class SolverExplorer implements Explorer {
     this.moves++;
     const optimum = this.reweighed(context.spec, units);
     applyUnits(fit, optimum, context.spec, units);
+    const { isStepped } = context.goal;
     let isSolved = false;
     for (let count = 1; count <= MOST_NEWTON_STEPS; count++) {
       const { decrement, largestShift } = yield* roughStep(fit, NEWTON_TOLERANCE);
-      const settled = largestShift < (decrement < 1 ? 4 : 2);
+      const settled = isStepped ? decrement < STEPPED_DECREMENT : largestShift < (decrement < 1 ? 4 : 2);
       if (!settled && count < MOST_NEWTON_STEPS) continue;
       const { margin, gradient } = goalAt(context, fit.parameters);
       const far = isTrial || margin > SOLVE_TOLERANCE.nearWithin * this.firstMargin;
       if (!isSolved) yield* this.scorer.solve(gradient, far ? SOLVE_TOLERANCE.far : SOLVE_TOLERANCE.near);
       isSolved = true;
-      const correction = yield* this.remainingShift();
+      const correction = isStepped ? 0 : yield* this.remainingShift();
       this.margin = margin - correction + this.gapAt(units);
       const uncertainty =
         MARGIN_ERROR.step * this.queryLength * decrement + MARGIN_ERROR.correction * Math.abs(correction);
-      if (uncertainty < Math.abs(this.margin) || decrement < 1e-4) break;
+      if (isStepped || uncertainty < Math.abs(this.margin) || decrement < 1e-4) break;
     }
     this.scorer.score(context.spec, units, optimum);
   }

@@ -138,7 +138,7 @@ export async function surrogateSearch(search: TrainerSearch, linear?: LinearSear
   if (lowerBound > spec.allowed.reduce((sum, one) => sum + one, 0)) {
     return noSet(
       "impossible",
-      "Every allowed set was retrained for, and none flips the prediction.",
+      `Every allowed set was retrained for, and none ${search.description}.`,
       tried,
       lowerBound,
     );

@@ -79,7 +79,7 @@ export function checkFigureFields(
 }
 
 /** The labels that the exact optimum may give. */
-function possibleLabels(model: Model, { logits, error }: Answer): string[] {
+export function possibleLabels(model: Model, { logits, error }: Answer): string[] {
   const { classes, threshold } = model;
   const scores = classes.length === 2 ? [logitAt(model, threshold), logits[1]] : logits;
   // The record's own solver rounds too, so on a tie either label is right.

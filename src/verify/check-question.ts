@@ -6,6 +6,7 @@ import { estimatorOf, groupCells } from "../model/attached.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { FlipRecord, IdList, RecordQuery } from "../record/record.js";
+import type { ShiftRecord } from "../record/shift.js";
 import { isMissing } from "../table/cells.js";
 import { hasReruns } from "./check-reruns.js";
 import { canonical, type Findings, quote } from "./findings.js";
@@ -31,7 +32,7 @@ export class ConstraintChecker {
   }
 
   check(record: FlipRecord, known: KnownLists, findings: Findings): void {
-    const { classes, threshold, ids } = this.#model;
+    const { classes, threshold } = this.#model;
     const [positive, source] =
       classes.length > 2 ? [record.before.label, "it first predicts"] : [classes[1], "the model has"];
     findings.equal("settings.positive", record.settings.positive, positive, source);
@@ -48,6 +49,12 @@ export class ConstraintChecker {
       "settings.target",
       `the model has no ${quote(target)}`,
     );
+    this.checkLimits(record, known, findings);
+  }
+
+  /** The rows and the groups that the set had to keep to. */
+  checkLimits(record: FlipRecord | ShiftRecord, known: KnownLists, findings: Findings): void {
+    const { ids } = this.#model;
     for (const name of ["protect", "only", "exclude"] as const) {
       const listed = this.#rowsOf(name, record.settings[name], known[name], findings);
       const barred = listed && record.rows.find((row) => listed.has(row) !== (name === "only"));
@@ -110,7 +117,7 @@ export function isOfModel(
 }
 
 /** Whether the record's judge is one that this model can have. */
-export function checkJudge(model: Model, record: FlipRecord, findings: Findings): boolean {
+export function checkJudge(model: Model, record: FlipRecord | ShiftRecord, findings: Findings): boolean {
   const { trainer, rebuildFeatures, repeats } = record.settings;
   const fitted = `the model was fitted ${model.summary.trainer ? "with" : "without"} a trainer`;
   const suits = [
@@ -134,7 +141,7 @@ export function checkJudge(model: Model, record: FlipRecord, findings: Findings)
 }
 
 /** Retraining alone decides, since other settings or versions may give the same model. A difference may explain a refusal. */
-function checkEstimator(model: Model, { estimator: claimed }: FlipRecord, findings: Findings): void {
+function checkEstimator(model: Model, { estimator: claimed }: Pick<FlipRecord, "estimator">, findings: Findings): void {
   if (!claimed) return;
   const { estimator } = estimatorOf(model);
   for (const field of ["name", "settings", "seeds", "fitParams", "frozen", "libraries"] as const) {
@@ -144,7 +151,11 @@ function checkEstimator(model: Model, { estimator: claimed }: FlipRecord, findin
   }
 }
 
-function checkGroups(model: Model, { groups, settings, rows, status }: FlipRecord, findings: Findings): void {
+function checkGroups(
+  model: Model,
+  { groups, settings, rows, status }: FlipRecord | ShiftRecord,
+  findings: Findings,
+): void {
   const column = settings.groupBy;
   if (groups && !findings.equal("groups.column", groups.column, column, "settings.groupBy is")) return;
   if (column === undefined) return;

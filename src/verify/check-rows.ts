@@ -3,6 +3,7 @@ import type { Model } from "../model/model.js";
 import { newLabelsOf } from "../query/records.js";
 import type { FlipRecord } from "../record/record.js";
 import { WITHHELD_NUMBER } from "../record/redact.js";
+import type { ShiftRecord } from "../record/shift.js";
 import type { Edit } from "../solver/problem.js";
 import { checkRerunCounts } from "./check-reruns.js";
 import { checkTraits } from "./check-traits.js";
@@ -54,9 +55,10 @@ export function checkConsistency(record: FlipRecord, findings: Findings): void {
 }
 
 /** Checks the rows, their ids and the changes, and returns what they ask for if that can be retrained. */
-export function checkRows(model: Model, record: FlipRecord, findings: Findings): Edit | undefined {
+export function checkRows(model: Model, record: FlipRecord | ShiftRecord, findings: Findings): Edit | undefined {
   const { rows, ids } = record;
-  findings.equal("format", record.format, model.problem.units ? 2 : 1, "this model's records have");
+  const isShift = record.method === "shift";
+  findings.equal("format", record.format, isShift || model.problem.units ? 2 : 1, "this model's records have");
   const outside = rows.find((row) => row >= model.ids.length);
   const range = `there is no row ${outside}: the model has rows 0 to ${model.ids.length - 1}`;
   if (!findings.require(outside === undefined, "rows", range)) return undefined;
@@ -67,13 +69,15 @@ export function checkRows(model: Model, record: FlipRecord, findings: Findings):
   if (findings.require(ids.length === rows.length, "ids", `there are ${ids.length} ids for ${rows.length} rows`)) {
     rows.every((row, at) => findings.equal(`ids[${at}]`, ids[at], model.ids[row], `row ${row} has the id`));
   }
-  checkEvidence(model, record, findings);
+  if (!isShift) checkEvidence(model, record, findings);
   checkStatistics(record, findings);
-  checkTraits(model, record, [record.query], findings);
+  checkTraits(model, record, isShift ? [] : [record.query], findings);
   return checkChanges(model, record, findings);
 }
 
-function checkStatistics({ doubts, rows, resampled, settings }: FlipRecord, findings: Findings): void {
+function checkStatistics(record: FlipRecord | ShiftRecord, findings: Findings): void {
+  const { doubts, rows, settings } = record;
+  const resampled = record.method === "shift" ? undefined : record.resampled;
   if (doubts) {
     findings.require(doubts.length === rows.length, "doubts", `there are ${doubts.length} for ${rows.length} rows`);
     findings.skip("Each row's doubt was not computed again.");
@@ -84,7 +88,7 @@ function checkStatistics({ doubts, rows, resampled, settings }: FlipRecord, find
   findings.skip("The resampled models were not trained again.");
 }
 
-function checkChanges(model: Model, record: FlipRecord, findings: Findings): Edit | undefined {
+function checkChanges(model: Model, record: FlipRecord | ShiftRecord, findings: Findings): Edit | undefined {
   const { rows, action, changes } = record;
   const onlyRemoves = action === "remove" && (changes ?? []).every((change) => change.action === "remove");
   if (!findings.require(onlyRemoves || !model.problem.units, "action", "a regression's rows can only be removed"))

@@ -12,7 +12,7 @@ import { hasReruns, repeatReruns } from "./check-reruns.js";
 import { Findings, quote } from "./findings.js";
 
 /** A record chooses its own `repeats`, and each is a training. */
-const MOST_REPEATS = 100;
+export const MOST_REPEATS = 100;
 /** A trainer in single precision answers a case alone a little otherwise than among others. */
 const TOLERANCE = 1e-5;
 

@@ -4,8 +4,10 @@ import type { Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import { featuresOfRecords, type Queries } from "../model/queries.js";
 import { checkRecordQuery } from "../query/queries.js";
+import { editOfRecord } from "../query/records.js";
 import { type FlipRecord, type Prediction, REPAIR_RECORD, type RepairRecord } from "../record/record.js";
 import { isRight } from "../record/repair.js";
+import { SHIFT_RECORD, type ShiftRecord } from "../record/shift.js";
 import type { Edit } from "../solver/problem.js";
 import { type BoundCheck, checkBounds, claimsBound } from "./check-bounds.js";
 import { checkDeployed } from "./check-probabilities.js";
@@ -18,7 +20,9 @@ import {
   queryChecker,
 } from "./check-question.js";
 import { checkRepairStory, recordOfCase } from "./check-repair.js";
+import { checkRerunCounts } from "./check-reruns.js";
 import { checkConsistency, checkRows, isKnownStatus } from "./check-rows.js";
+import { checkShiftStory, type GivenSamples, ShiftChecker, type StatisticVerdict, samplesFor } from "./check-shift.js";
 import { SolverChecker } from "./check-solver.js";
 import { TrainerChecker } from "./check-trainer.js";
 import { type Difference, Findings, hasRecordShape, hasShape, quote } from "./findings.js";
@@ -41,12 +45,15 @@ export interface RecordVerdict {
   after?: Prediction;
   /** For a repair: its cases, and how many it says are right afterwards. */
   cases?: { total: number; right: number };
+  /** For a record of `shift`. */
+  statistic?: StatisticVerdict;
   /** For a confirmed flip under `rebuildFeatures`. A flip that does not survive is not thereby refuted. */
   rebuilt?: { survives: boolean; after: Prediction };
 }
 
 interface CheckerOptions extends Pick<BoundCheck, "onProving"> {
   testQueries?: Queries;
+  samples?: GivenSamples;
   protect?: readonly string[];
   only?: readonly string[];
   rebuildFeatures?: boolean;
@@ -54,7 +61,7 @@ interface CheckerOptions extends Pick<BoundCheck, "onProving"> {
   signal?: AbortSignal;
 }
 
-type Retrained = Pick<RecordVerdict, "before" | "after" | "rebuilt" | "cases">;
+type Retrained = Pick<RecordVerdict, "before" | "after" | "rebuilt" | "cases" | "statistic">;
 
 /** Codes that blame the record's query. Any other, such as a missing encoder, is no fault of the record. */
 const QUERY_FAULTS: readonly string[] = ["bad-query", "bad-record", "bad-value", "bad-matrix", "missing-column"];
@@ -86,16 +93,20 @@ export class RecordChecker {
 
   async check(record: unknown): Promise<RecordVerdict> {
     const findings = new Findings();
-    const isRepair = (record as { method?: unknown }).method === "repair";
-    const readable = !isRepair && hasRecordShape(record, findings);
+    const { method } = record as { method?: unknown };
+    const readable = method !== "repair" && method !== "shift" && hasRecordShape(record, findings);
+    const isShift = method === "shift" && hasShape(SHIFT_RECORD, record, findings);
     const retrained = readable
       ? await this.#checkWithAlternatives(record, findings)
-      : isRepair &&
-        hasShape(REPAIR_RECORD, record, findings) &&
-        (await this.#checkRepair(record as RepairRecord, findings));
+      : isShift
+        ? await this.#checkShift(record as ShiftRecord, findings)
+        : method === "repair" &&
+          hasShape(REPAIR_RECORD, record, findings) &&
+          (await this.#checkRepair(record as RepairRecord, findings));
     const { differences, notChecked, doubts } = findings;
     const refuted = differences.length > 0;
-    const sets = readable && !refuted ? [record, ...(record.alternatives ?? [])] : [];
+    const found = readable ? [record, ...(record.alternatives ?? [])] : isShift ? [record as ShiftRecord] : [];
+    const sets: (FlipRecord | ShiftRecord)[] = refuted ? [] : found;
     const known = sets.every(({ status }) => isKnownStatus(status));
     const { query, status } = record as { query?: { id?: unknown }; status?: unknown };
     return {
@@ -120,8 +131,9 @@ export class RecordChecker {
     const query = await this.#queryOf(record, findings);
     if (!query) return undefined;
     if (this.#model.recipe.kind === "matrix" && record.query.text !== undefined) findings.skip(TEXT_IS_A_CAPTION);
+    const recheck = (fresh: FlipRecord, own: Findings) => this.#checkSet(fresh, query, {}, own);
     const { edit, ...retrained } = await this.#checkSet(record, query, this.#lists, findings);
-    await this.#checkBounds(record, query, this.#lists, findings);
+    await this.#checkBounds(record, { lists: this.#lists }, recheck, findings);
 
     let exclude = new Set(record.rows);
     for (const [at, alternative] of (record.alternatives ?? []).entries()) {
@@ -130,7 +142,7 @@ export class RecordChecker {
       own.equal("model", alternative.model, this.#model.hash, "this model is");
       checkSameQuestion(record, alternative, own);
       await this.#checkSet(alternative, query, { ...this.#lists, exclude }, own);
-      await this.#checkBounds(alternative, query, { ...this.#lists, exclude }, own);
+      await this.#checkBounds(alternative, { lists: { ...this.#lists, exclude } }, recheck, own);
       exclude = new Set([...exclude, ...alternative.rows]);
     }
 
@@ -167,6 +179,24 @@ export class RecordChecker {
     };
   }
 
+  async #checkShift(record: ShiftRecord, findings: Findings): Promise<Retrained | undefined> {
+    const [model, { samples: given = {}, signal, rebuildFeatures }] = [this.#model, this.#options];
+    if (!isOfModel(model, record, findings)) return undefined;
+    checkShiftStory(model, record, findings);
+    checkRerunCounts(record, findings);
+    const edit = checkRows(model, record, findings);
+    if (!edit || !checkJudge(model, record, findings)) return undefined;
+    this.#constraints.checkLimits(record, this.#lists, findings);
+    const samples = findings.differences.length === 0 && (await samplesFor(model, record, given, findings));
+    if (!samples) return undefined;
+    const statistic = await new ShiftChecker(model, record, samples, signal).check(edit, findings, rebuildFeatures);
+    const { on } = samples;
+    const recheck = async (fresh: ShiftRecord, own: Findings) =>
+      new ShiftChecker(model, fresh, on ? { on } : {}, signal).check(editOfRecord(model, fresh), own);
+    await this.#checkBounds(record, { lists: this.#lists, on }, recheck, findings);
+    return statistic && { statistic };
+  }
+
   async #checkSet(
     record: FlipRecord,
     query: Matrix,
@@ -192,7 +222,13 @@ export class RecordChecker {
       : this.#solver.check(record, edit, query, findings);
   }
 
-  async #checkBounds(record: FlipRecord, query: Matrix, lists: KnownLists, findings: Findings): Promise<void> {
+  /** `recheck` retrains for a set that contradicts the record. */
+  async #checkBounds<Searched extends FlipRecord | ShiftRecord>(
+    record: Searched,
+    known: Pick<BoundCheck, "lists" | "on">,
+    recheck: (fresh: Searched, findings: Findings) => Promise<unknown>,
+    findings: Findings,
+  ): Promise<void> {
     const { prove, signal, onProving } = this.#options;
     if (!prove) {
       const what = record.status === "impossible" ? 'That no set exists ("impossible") was' : "Lower bounds were";
@@ -202,12 +238,12 @@ export class RecordChecker {
     if (!claimsBound(record) || findings.differences.length > 0) return;
     if (!this.storedCoefficientsAgree())
       return findings.doubt("The proofs start from the model's stored coefficients, which its rows do not give.");
-    const confirms = async (fresh: FlipRecord): Promise<boolean> => {
+    const confirms = async (fresh: FlipRecord | ShiftRecord): Promise<boolean> => {
       const own = new Findings();
-      await this.#checkSet(fresh, query, {}, own);
+      await recheck(fresh as Searched, own);
       return own.differences.length === 0 && own.doubts.size === 0;
     };
-    await checkBounds(record, { model: this.#model, lists, signal, onProving, confirms }, findings);
+    await checkBounds(record, { model: this.#model, ...known, signal, onProving, confirms }, findings);
   }
 
   async #queryOf(record: FlipRecord, findings: Findings): Promise<Matrix | undefined> {

@@ -17,10 +17,12 @@ import { checkModel, type Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { checkTestMatrix, IDS } from "../query/options.js";
 import { readQueries } from "../query/queries.js";
+import { givenRows } from "../query/statistic.js";
 import { withThreshold } from "../query/threshold.js";
 import { requireRecord } from "../record/recognise.js";
 import type { FlipRecord, WithProbabilities } from "../record/record.js";
 import type { Table } from "../table/table.js";
+import type { GivenSamples } from "./check-shift.js";
 import type { RecordVerdict } from "./record-checker.js";
 
 export interface VerifyOptions {
@@ -28,6 +30,9 @@ export interface VerifyOptions {
   test?: Table;
   /** Ready-made features, row for row with `test`. */
   testMatrix?: MatrixInput;
+  /** The rows that a gap or a loss was measured on, and their ready-made features. Its record holds only their hash. */
+  on?: Table;
+  onMatrix?: MatrixInput;
   /** The ids that were protected. Needed to check a list that a record holds only as a hash. */
   protect?: readonly string[];
   /** The ids that were allowed, likewise. */
@@ -44,8 +49,8 @@ export interface VerifyOptions {
   onProgress?: (progress: Progress) => void;
 }
 
-type PreparedVerifyOptions = Omit<VerifyOptions, "test" | "testMatrix"> &
-  Pick<FindOptions, "onProving"> & { testQueries?: Queries };
+type PreparedVerifyOptions = Omit<VerifyOptions, "test" | "testMatrix" | "on" | "onMatrix"> &
+  Pick<FindOptions, "onProving"> & { testQueries?: Queries; samples?: GivenSamples };
 
 export interface Verification {
   /** Every record is of this model, and none was refuted. */
@@ -62,6 +67,8 @@ export interface Verification {
 const RULES: Rules<VerifyOptions> = {
   test: CHECKED_LATER,
   testMatrix: CHECKED_LATER,
+  on: CHECKED_LATER,
+  onMatrix: CHECKED_LATER,
   protect: IDS,
   only: IDS,
   rebuildFeatures: SWITCH,
@@ -89,9 +96,17 @@ export async function verify(model: Model, records: Records, options: VerifyOpti
   checkOptions("verify", options, RULES);
   checkTestMatrix(options);
   checkModel(model);
-  const { test, testMatrix } = options;
-  const testQueries = test && (await readQueries(model, test, { matrix: testMatrix }));
-  return verifyPrepared(model, await listOf(records), { ...options, testQueries });
+  const read = async (name: string, table?: Table, matrix?: MatrixInput) =>
+    table && givenRows(table, await readQueries(model, table, { matrix }), name);
+  const [on, test] = [
+    await read("on", options.on, options.onMatrix),
+    await read("test", options.test, options.testMatrix),
+  ];
+  return verifyPrepared(model, await listOf(records), {
+    ...options,
+    testQueries: test?.queries,
+    samples: { on, test },
+  });
 }
 
 export async function verifyPrepared(

@@ -5,9 +5,11 @@ import type { TrainerProgram } from "../../io/trainer-program.js";
 import { rebuiltParts } from "../../judge/rebuilt.js";
 import { checkTestMatrix } from "../../query/options.js";
 import type { FlipRecord, Prediction } from "../../record/record.js";
+import { amount } from "../../telling/figures.js";
+import type { StatisticVerdict } from "../../verify/check-shift.js";
 import type { RecordVerdict } from "../../verify/record-checker.js";
 import { type Verification, verifyPrepared } from "../../verify/verify.js";
-import { openModel, readTestFile } from "../files.js";
+import { openModel, readTestRows } from "../files.js";
 import {
   addExamples,
   addModelFlags,
@@ -25,6 +27,8 @@ import { paragraph, print, printJson, safeText, style, warn } from "../terminal.
 interface VerifyFlags extends ModelFlags, TableFlags, TrainerFlags {
   test?: string;
   testMatrix?: string;
+  on?: string;
+  onMatrix?: string;
   protect?: string[];
   only?: string[];
   rebuildFeatures?: boolean;
@@ -46,6 +50,8 @@ export function register(program: Command): void {
     .argument("<results>", 'JSON, JSON Lines or an HTML report; "-" reads standard input')
     .option("--test <file>", "also check each query against its row in this table")
     .option("--test-matrix <file>", "that table's ready-made features (the same as --matrix)")
+    .option("--on <file>", "for a record of shift: the rows that its gap or loss was measured on")
+    .option("--on-matrix <file>", "that table's ready-made features")
     .option("--protect <ids>", "the rows that were protected: id,id,… or @FILE", collect)
     .option("--only <ids>", "the only rows that were allowed: id,id,… or @FILE", collect)
     .option("--rebuild-features", "also recompute the features without the rows, and see if the flip survives")
@@ -70,10 +76,14 @@ async function run(
   checkTestMatrix({ test: flags.test, testMatrix: matrix });
   const model = await openModel(modelPath, flags);
   const file = await readRecords(resultsPath);
+  const read = (path?: string, features?: string) =>
+    path === undefined ? undefined : readTestRows(model, path, { ...flags, matrix: features });
+  const samples = { on: await read(flags.on, flags.onMatrix), test: await read(flags.test, matrix) };
   const options = {
     protect: await readIdList(flags.protect, "--protect"),
     only: await readIdList(flags.only, "--only"),
-    testQueries: flags.test === undefined ? undefined : await readTestFile(model, flags.test, { ...flags, matrix }),
+    testQueries: samples.test?.queries,
+    samples,
     rebuildFeatures: flags.rebuildFeatures,
     prove: flags.prove,
     trainer: program?.trainer,
@@ -142,14 +152,21 @@ function fromScratch(records: readonly unknown[]): string {
   return `from scratch, with rebuilt features${rebuilt < records.length ? ` for ${integer(rebuilt)}` : ""}`;
 }
 
+function statisticText({ kind, to, before, after }: StatisticVerdict, status: string | null): string {
+  if (after === null) return `the ${kind} is ${amount(before, to)} with no row changed`;
+  const holds = status === "unstable" ? " in one training, but not in reruns" : "";
+  return `the ${kind} goes from ${amount(before, to)} to ${amount(after, to)}, past ${to}${holds}`;
+}
+
 /** Says what was confirmed of records that all stand, and in the same breath what was not. */
 function headline(records: readonly RecordVerdict[], how: string): string {
   const [total, isAlone] = [counted(records.length, "record"), records.length === 1];
   const count = (test: (record: RecordVerdict) => boolean): number => records.filter(test).length;
   const repairs = records.flatMap(({ cases }) => cases ?? []);
-  const flips = count(({ status, cases }) => status === "flipped" && !cases);
-  const setless = count(({ after, cases }) => !after && !cases);
-  const held = records.length - flips - setless - repairs.length;
+  const shifts = records.flatMap(({ statistic, status }) => (statistic ? statisticText(statistic, status) : []));
+  const flips = count(({ status, cases, statistic }) => status === "flipped" && !cases && !statistic);
+  const setless = count(({ after, cases, statistic }) => !after && !cases && !statistic);
+  const held = records.length - flips - setless - repairs.length - shifts.length;
   const kinds = [
     [flips, isAlone ? "the set flips its prediction" : `${counted(flips, "set")} that flip${flips === 1 ? "s" : ""}`],
     [
@@ -159,6 +176,7 @@ function headline(records: readonly RecordVerdict[], how: string): string {
     ...repairs.map(
       ({ total, right }) => [1, `the repair leaves ${integer(right)} of ${counted(total, "case")} right`] as const,
     ),
+    ...shifts.map((words) => [1, words] as const),
     [setless, isAlone ? "the first prediction is right" : `${counted(setless, "first prediction")} with no set`],
   ] as const;
   const isEvery = !isAlone && flips === records.length;
@@ -200,12 +218,20 @@ function showTotals({ records, confirmed, refuted, unknown }: Verification, desc
 function showRebuilt(records: readonly Placed[], describe: Describe, parts: readonly string[]): string[] {
   if (parts.length === 0)
     return ["", "There was nothing to rebuild: no feature or class weight of this model is refitted to its rows."];
+  const { kind, survives } = (records.length === 1 && records[0].statistic) || {};
+  const lead = `With the ${parts.join(" and the ")} rebuilt,`;
+  if (survives !== undefined)
+    return [
+      "",
+      survives
+        ? style.green(`${lead} the ${kind} still passes the line.`)
+        : style.yellow(`${lead} the ${kind} does not pass the line.`),
+    ];
   const rebuilt = records.filter((record) => record.rebuilt);
   if (rebuilt.length === 0) return ["", "No flip was tried with rebuilt features."];
   const lost = rebuilt.filter((record) => !record.rebuilt?.survives);
   const outcome = ({ rebuilt }: Placed) => (rebuilt ? describe(rebuilt.after) : "");
   const paint = lost.length > 0 ? style.yellow : style.green;
-  const lead = `With the ${parts.join(" and the ")} rebuilt,`;
   if (records.length === 1) {
     return ["", paint(`${lead} the flip ${lost.length > 0 ? "does not survive" : "survives"}: ${outcome(rebuilt[0])}`)];
   }
