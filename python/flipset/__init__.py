@@ -12,6 +12,7 @@ from ._plot import plot
 from ._repair import Repair
 from ._results import Prediction, Result, Verification
 from ._server import Server
+from ._shift import Shift
 
 __all__ = [
     "Chart",
@@ -24,6 +25,7 @@ __all__ = [
     "Repair",
     "Result",
     "Server",
+    "Shift",
     "TrainerError",
     "Verification",
     "fit",

@@ -14,10 +14,11 @@ from ._errors import InputError, TrainerError, warn
 from ._progress import BUDGET, CLOCK, COUNT, progress_bar, show_best, show_search
 from ._records import audit_table, records_of
 from ._repair import Repair
-from ._results import Result, Verification
+from ._results import Result, RowSet, Verification
 from ._rows import count_of, index_of, take
 from ._server import Server
 from ._session import Session
+from ._shift import Shift, group_named, packed_sample, sample, samples_of
 
 Action = Literal["remove", "relabel"]
 Preference = Literal["fewest", "doubtful"]
@@ -159,6 +160,59 @@ class Model:
             others = session.labelled(session.layout.batch(test, "test"), test_labels, "test_labels")
         given = {"queries": cases, "test": others, "options": options, "names": session.label_names(names)}
         return self._search("repair", given, partial(Repair, session, index=index_of(batch)), progress)
+
+    def shift(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        gap: Any = None,
+        loss: bool = False,
+        to: float | None = None,
+        target: Any = None,
+        test: tuple[Any, ...] | None = None,
+        action: Action = "remove",
+        prefer: Preference = "fewest",
+        retrainings: int = 30,
+        repeats: int = 1,
+        controls: int | None = None,
+        max_k: int | None = None,
+        time_limit: float | None = None,
+        protect: Iterable[Any] | None = None,
+        only: Iterable[Any] | None = None,
+        group_by: Any = None,
+        redact: bool = False,
+        names: Mapping[Any, str] | None = None,
+        progress: bool = True,
+    ) -> Shift:
+        """Finds few training rows whose change carries a gap or the loss past `to`. The other keywords are `explain`'s.
+
+        Args:
+            X: The rows to measure on, which the model was not trained on.
+            y: Their labels, which the loss needs.
+            gap: A mask over X. The gap is the share of those rows that get the positive label, less that share of the others.
+                For a regressor with no pass mark, it is the difference of their mean predictions.
+            loss: Measure the mean log loss, or a regressor's mean squared error.
+            to: The line that the statistic must pass. For a gap it is 0 by default.
+            target: The label whose share a gap is in, if not the later of two.
+            test: `(X, y)`, or for a gap `(X, y, mask)`: rows that the search does not see, to measure the gain and accuracy on.
+        """
+        session = self._session
+        if (gap is None) != bool(loss):
+            raise InputError('Give one statistic: a mask, as in `gap=X.sex == "Male"`, or `loss=True`.')
+        if loss and y is None:
+            raise InputError("The loss is measured on labels. Give them after the rows, as in `shift(X, y, loss=True)`.")
+        options = session.options(
+            **{"loss": loss, "to": to, "target": target, "action": action, "prefer": prefer, "redact": redact},
+            **{"retrainings": retrainings, "repeats": repeats, "controls": controls, "max_k": max_k, "time_limit": time_limit},
+            **{"protect": protect, "only": only, "group_by": group_by},
+        )
+        on = sample(session, X, y, gap, ("X", "y", "gap"))
+        if gap is not None:
+            options["gap"] = group_named(gap, X, on["members"])
+        samples = {"on": on, "test": packed_sample(session, test, "test")}
+        given = {**samples, "options": options, "names": session.label_names(names)}
+        return self._search("shift", given, partial(Shift, session, samples=samples), progress)
 
     def audit(
         self,
@@ -315,8 +369,10 @@ class Model:
 
     def verify(
         self,
-        results: Result | Json | pd.DataFrame | str | os.PathLike[str] | Iterable[Result | Json],
+        results: RowSet | Json | pd.DataFrame | str | os.PathLike[str] | Iterable[RowSet | Json],
         *,
+        on: tuple[Any, ...] | None = None,
+        test: tuple[Any, ...] | None = None,
         protect: Iterable[Any] | None = None,
         only: Iterable[Any] | None = None,
         group_by: Any = None,
@@ -325,13 +381,16 @@ class Model:
     ) -> Verification:
         """Trains afresh, and confirms or refutes results, records, the table from `audit`, or a report or JSON file.
 
+        `on` and `test` are the rows that `shift` measured, each as its `test` takes them. A fresh result brings its own.
         `protect` and `only` are needed for a list so long that the record holds only its hash.
         `group_by` is needed for groups that are no column of X, unless this model was asked about them.
         `prove` also tries every set that a lower bound or an "impossible" rules out.
         """
         records = records_of(results, "results", self._session.engine.call)
         self._session.send_groups_of(records, group_by)
-        given = {"records": records, "options": self._session.options(protect=protect, only=only, prove=prove)}
+        given: Json = {"records": records, "options": self._session.options(protect=protect, only=only, prove=prove)}
+        for name, rows in (("on", on), ("test", test)):
+            given[name] = packed_sample(self._session, rows, name) or samples_of(results).get(name)
         with progress_bar(progress, "Verifying", COUNT, len(records)) as bar:
             redact = any("redacted" in record for record in records)
             verdicts = self._session.call("verify", given, redact, lambda _: bar.update())

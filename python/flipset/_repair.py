@@ -12,7 +12,25 @@ from ._rows import Labels
 from ._session import Session
 
 
-class Repair(RowSet):
+class Correction(RowSet):
+    """A set whose changes can be made to the training rows."""
+
+    def __init__(self, session: Session, found: Json) -> None:
+        super().__init__(session, found)
+        self._data: tuple[Any, Labels] | None = (session.X, session.labels)
+
+    def corrected(self) -> tuple[Any, Any]:
+        """Copies of X and y with the changes made, each of the kind that `fit` was given."""
+        if self._data is None:
+            raise InputError("A redacted result is saved without the training rows. Make the changes in its `table` to your own.")
+        changes = self.record.get("changes") or [{"row": row, "to": None} for row in self.rows]
+        return corrected_rows(*self._data, changes)[1:]
+
+    def __getstate__(self) -> Json:
+        return {**super().__getstate__(), "_data": None if self.record.get("redacted") else self._data}
+
+
+class Repair(Correction):
     """What `repair` found.
 
     Attributes:
@@ -33,13 +51,3 @@ class Repair(RowSet):
             (each["status"], value_of(each["before"]["label"]), value_of(each["after"]["label"])) for each in self.record["cases"]
         ]
         self.cases = pd.DataFrame(cases, index, ["status", "before", "after"])
-        self._data: tuple[Any, Labels] | None = (session.X, session.labels)
-
-    def corrected(self) -> tuple[Any, Any]:
-        """Copies of X and y with the changes made, each of the kind that `fit` was given."""
-        if self._data is None:
-            raise InputError("A redacted repair is saved without the training rows. Make the changes in its `table` to your own.")
-        return corrected_rows(*self._data, self.record["changes"])[1:]
-
-    def __getstate__(self) -> Json:
-        return {**super().__getstate__(), "_data": None if self.record.get("redacted") else self._data}

@@ -91,7 +91,28 @@ class RowSet:
         return as_html(self._sentences, self._table)
 
 
-class Result(RowSet):
+class Reported(RowSet):
+    """A set that carries its own report."""
+
+    def __init__(self, session: Session, found: Json) -> None:
+        super().__init__(session, found)
+        self._reports: dict[str, str] = found["reports"]
+
+    def report(self, path: str | os.PathLike[str], *, redact: bool = False) -> Path:
+        """Writes one self-contained HTML page. `redact` leaves out what the training rows say, as a redacted result does."""
+        page = self._reports["redacted" if redact or self.record.get("redacted") else "full"]
+        self._call("writeReport", {"path": file_path(path, "path"), "page": page})
+        return Path(path)
+
+    def _call(self, name: str, given: Json) -> Any:
+        """A call that needs no model. The model's engine is quicker, while it runs."""
+        if self._session is not None:
+            with suppress(EngineError):
+                return self._session.engine.call(name, given)
+        return call_alone(name, given)
+
+
+class Result(Reported):
     """What `explain` or `whatif` found.
 
     Attributes:
@@ -113,22 +134,8 @@ class Result(RowSet):
         self.before = _prediction(session, record["before"])
         self.after = None if record["after"] is None else _prediction(session, record["after"])
         self.alternatives = [Result(session, each) for each in found["alternatives"]]
-        self._reports: dict[str, str] = found["reports"]
         self._facts: Json = found["facts"]
         self._curve: list[Json] = []
-
-    def report(self, path: str | os.PathLike[str], *, redact: bool = False) -> Path:
-        """Writes one self-contained HTML page. `redact` leaves out what the training rows say, as a redacted result does."""
-        page = self._reports["redacted" if redact or self.record.get("redacted") else "full"]
-        self._call("writeReport", {"path": file_path(path, "path"), "page": page})
-        return Path(path)
-
-    def _call(self, name: str, given: Json) -> Any:
-        """A call that needs no model. The model's engine is quicker, while it runs."""
-        if self._session is not None:
-            with suppress(EngineError):
-                return self._session.engine.call(name, given)
-        return call_alone(name, given)
 
     def _measure_curve(self, seconds: float = math.inf) -> None:
         """Retrains with the first rows of the set changed, as often as the time allows. A closed model measures nothing."""

@@ -199,9 +199,9 @@ class Session:
         return value
 
     def ask(self, name: str, given: Json, on_news: Callable[[Json], None]) -> Any:
-        """A question about `given["queries"]`, whose records also warn of what the fitted estimator decides."""
+        """A question. If it is about `given["queries"]`, their records also warn of what the fitted estimator decides."""
         redact, to = given["options"].get("redact", False), given["options"].get("to")
-        if self._deployed is not None:
+        if self._deployed is not None and "queries" in given:
             refits = zip(given["queries"], self.call("decide", given, redact), strict=True)
             given = {**given, "warnings": [self._compare_with_deployed(case, refit, to) for case, refit in refits]}
         value = self.call(name, given, redact, on_news)

@@ -55,7 +55,7 @@ export interface ShiftOptions extends Pick<SearchOptions, (typeof SHARED)[number
   testMatrix?: MatrixInput;
 }
 
-const RULES = {
+export const SHIFT_RULES = {
   ...Object.fromEntries(SHARED.map((name) => [name, SEARCH_RULES[name]])),
   ...JUDGE_RULES,
   gap: z.string().describe('a text such as "sex=Male"'),
@@ -74,7 +74,7 @@ export type ShiftQuestion = Omit<ShiftOptions, "gap" | "on" | "matrix" | "test" 
 
 /** Finds few training rows whose change carries a statistic of the whole model past a line, and confirms it by retraining. */
 export async function shift(given: Model, options: ShiftOptions): Promise<ShiftRecord> {
-  checkOptions("shift", options, RULES);
+  checkOptions("shift", options, SHIFT_RULES);
   checkTestMatrix(options);
   const model = judged(given, options);
   planShift(model, options, options.on !== undefined);

@@ -1,8 +1,10 @@
 import { explainPrepared } from "../api/explain.js";
 import { fit } from "../api/fit.js";
 import { type RepairOptions, repairQueries } from "../api/repair.js";
+import { SHIFT_RULES, type ShiftQuestion, samplesOf, shiftSamples } from "../api/shift.js";
 import { type WhatIfOptions, whatIfPrepared } from "../api/whatif.js";
 import { InputError } from "../base/errors.js";
+import { checkValues } from "../base/options.js";
 import type { ResampleOptions } from "../cause/resamples.js";
 import type { MatrixInput } from "../features/ready-made.js";
 import type { FitOptions } from "../fit/options.js";
@@ -25,9 +27,10 @@ import type { CorrectedFile } from "../server/protocol.js";
 import type { RunningServer } from "../server/server.js";
 import type { StoredCell } from "../table/table.js";
 import type { Facts } from "../telling/sentence.js";
-import { type VerifyOptions, verify } from "../verify/verify.js";
+import type { GivenSamples } from "../verify/check-shift.js";
+import { VERIFY_RULES, type VerifyOptions, verifyPrepared } from "../verify/verify.js";
 import type { ResultsFile } from "./audit.js";
-import { described, describedRepair, type Names, namedReport } from "./described.js";
+import { described, describedRepair, describedShift, type Names, namedReport } from "./described.js";
 import type { Arrays } from "./frames.js";
 import { inPython } from "./wording.js";
 
@@ -56,6 +59,9 @@ interface Asked<Options> {
   options: Options;
   names: Names;
 }
+
+/** The rows that a statistic is measured on. */
+type Samples = Record<"on" | "test", { name: string; cases: RecordQuery[]; members?: boolean[] } | null>;
 
 function withWarnings(queries: Queries, added: string[][] = []): Queries {
   return { ...queries, warnings: queries.warnings.map((own, at) => [...own, ...(added[at] ?? [])]) };
@@ -125,11 +131,21 @@ export class Calls {
   async repair({ queries, warnings, test, options, names }: Asked<RepairOptions>, call: Call) {
     const model = judged(this.#model, options);
     factsOf(model, names);
-    const unseen = async (records: RecordQuery[]) => ({ ...(await featuresOfRecords(model, records)), records });
-    const cases = withWarnings(await unseen(queries), warnings);
-    const testQueries = test?.length ? await unseen(test) : undefined;
+    const cases = withWarnings(await this.#unseen(queries), warnings);
+    const testQueries = test?.length ? await this.#unseen(test) : undefined;
     await keepingBest(call, async (hooks) =>
       describedRepair(model, await repairQueries(model, cases, { ...options, ...hooks, testQueries }), names),
+    );
+  }
+
+  async shift({ options, names, ...rows }: Pick<Asked<ShiftQuestion>, "options" | "names"> & Samples, call: Call) {
+    const model = judged(this.#model, options);
+    checkValues({ ...options, gap: undefined }, SHIFT_RULES);
+    factsOf(model, names);
+    const { on, test } = await this.#samples(rows);
+    const samples = samplesOf(options, on, test);
+    await keepingBest(call, async (hooks) =>
+      describedShift(model, await shiftSamples(model, { ...options, ...samples, ...hooks }), names),
     );
   }
 
@@ -158,8 +174,13 @@ export class Calls {
     return curve.filter(({ k }) => k > 0 && k < record.rows.length);
   }
 
-  async verify({ records, options }: { records: unknown[]; options: VerifyOptions }, { signal, tell }: Call) {
-    const found = await verify(this.#model, records, { ...options, signal, onProgress: tell });
+  async verify(
+    { records, options, ...rows }: { records: unknown[]; options: VerifyOptions } & Samples,
+    { signal, tell }: Call,
+  ) {
+    checkValues(options, VERIFY_RULES);
+    const samples = await this.#samples(rows);
+    const found = await verifyPrepared(this.#model, records, { ...options, samples, signal, onProgress: tell });
     return { ...found, records: found.records.map((each) => ({ ...each, notChecked: each.notChecked.map(inPython) })) };
   }
 
@@ -207,6 +228,17 @@ export class Calls {
 
   async auditChart({ records }: { records: unknown[] }) {
     return (await import("./charts.js")).auditChart(auditRecords(records));
+  }
+
+  /** Queries that no judge has seen yet. */
+  async #unseen(records: RecordQuery[]): Promise<Queries> {
+    return { ...(await featuresOfRecords(this.#model, records)), records };
+  }
+
+  async #samples({ on, test }: Samples): Promise<GivenSamples> {
+    const read = async (rows: Samples["on"]) =>
+      rows ? { ...rows, queries: await this.#unseen(rows.cases) } : undefined;
+    return { on: await read(on), test: await read(test) };
   }
 
   /** A bad option must show before anything is trained. */

@@ -97,6 +97,8 @@ export function checkSample(model: Model, { kind }: Asked, sample: Sample): stri
   const { name, queries, members } = sample;
   const rows = queries.records.length;
   if (rows === 0) throw new InputError("bad-query", `There is no row in ${name}, so nothing can be measured on it.`);
+  if (kind === "gap" && !members)
+    throw badOption(`A gap needs to know which rows of ${name} are in the group. Give a mask with them.`);
   if (kind === "gap" && !(members?.includes(true) && members.includes(false))) {
     const fault = `${members?.[0] ? "Every" : "No"} row of ${name} is in the group`;
     throw new InputError("bad-value", `${fault}, so there is no gap. It takes rows both in the group and outside it.`);

@@ -76,13 +76,13 @@ export async function samplesFor(
       continue;
     }
     const sample = sampleOf(rows, statistic.kind === "gap" ? statistic : undefined);
+    checkSample(model, statistic, sample);
     if (stated.hash !== (await hashOfSample(sample, place === "test" || statistic.kind === "loss"))) {
       findings.doubt(
         `The rows of ${rows.name} are not those of statistic.${place}. Give the same ones, in the same order.`,
       );
       continue;
     }
-    checkSample(model, statistic, sample);
     findings.equal(`statistic.${place}.rows`, stated.rows, sample.queries.records.length, "there are");
     findings.equal(`statistic.${place}.inGroup`, stated.inGroup, sample.members?.filter(Boolean).length, "there are");
     if (rows.members && statistic.column !== undefined)

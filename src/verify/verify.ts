@@ -64,7 +64,7 @@ export interface Verification {
   warnings: string[];
 }
 
-const RULES: Rules<VerifyOptions> = {
+export const VERIFY_RULES: Rules<VerifyOptions> = {
   test: CHECKED_LATER,
   testMatrix: CHECKED_LATER,
   on: CHECKED_LATER,
@@ -93,7 +93,7 @@ export function verify(
   options?: VerifyOptions,
 ): Promise<WithProbabilities<Verification>>;
 export async function verify(model: Model, records: Records, options: VerifyOptions = {}): Promise<Verification> {
-  checkOptions("verify", options, RULES);
+  checkOptions("verify", options, VERIFY_RULES);
   checkTestMatrix(options);
   checkModel(model);
   const read = async (name: string, table?: Table, matrix?: MatrixInput) =>
