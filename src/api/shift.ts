@@ -137,8 +137,10 @@ function directionOf({ kind }: Asked, before: number, to: number | undefined): n
     throw badOption(`${now}. Say what it must come under, with ${option("to", "X")}.`);
   const line = to ?? 0;
   const toward = kind === "coefficient" ? Math.sign(line - before) : -Math.sign(before);
-  if (toward * (line - before) > 0) return toward;
-  const where = before === line ? "on" : "past";
+  // A line as far out on the other side of 0 would make the gap wider.
+  const isWithin = kind === "gap" && Math.abs(before) <= Math.abs(line);
+  if (toward * (line - before) > 0 && !isWithin) return toward;
+  const where = before === line ? "on" : isWithin ? "within" : "past";
   const wayOn = kind === "coefficient" ? "another value" : `a value between 0 and ${amount(before)}`;
   throw badOption(
     before === 0 && kind === "gap"

@@ -1,0 +1,45 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { beforeAll, expect, test } from "vitest";
+import { heldOut, on, training } from "../api/applicants.js";
+import { run, temporaryFolder } from "./run.js";
+
+const cwd = temporaryFolder();
+const flipset = (line: string) => run(line.split(" "), { cwd });
+const read = (name: string) => readFileSync(join(cwd, name), "utf8");
+const ASK = "shift model.flipset --gap sex=m --on on.csv --to 0.05";
+
+beforeAll(async () => {
+  for (const [name, rows] of Object.entries({ train: training, on, test: heldOut }))
+    writeFileSync(join(cwd, `${name}.csv`), [Object.keys(rows[0]), ...rows.map(Object.values)].join("\n"));
+  await flipset("fit train.csv --label label --ignore branch,score -o model.flipset");
+});
+
+test("it leads with what the rows share, writes the table, and verify reads its report", async () => {
+  const { stdout } = await flipset(`${ASK} --test test.csv --all -o fixed.csv --report report.html`);
+  expect(stdout).toMatch(/^What the rows behind the gap share\n.*branch “b0”/s);
+  expect(stdout.replaceAll("\n", " ")).toMatch(/200 test rows.*accuracy goes from.*does not make a model fair/);
+  const named = stdout.match(/(?<=^ {2})a1-\d+/gm) ?? [];
+  expect(named.length).toBeGreaterThan(1);
+  const ids = (name: string) =>
+    read(name)
+      .trim()
+      .split("\n")
+      .map((line) => line.split(",")[0]);
+  expect(ids("fixed.csv")).toEqual(ids("train.csv").filter((id) => !named.includes(id)));
+  const [command] = /(?<=>flipset )verify [^<]*/.exec(read("report.html")) ?? [""];
+  const verified = await flipset(command.replace("FILE", "on.csv").replace("FILE", "test.csv"));
+  expect(verified).toMatchObject({ status: 0, stdout: expect.stringMatching(/^Confirmed.*past 0.05/) });
+});
+
+test("without a test the gain is unchecked, and redaction leaves out every row's content", async () => {
+  const { stdout } = await flipset(`${ASK} --to 0.08 --group-by branch --redact --report hidden.html`);
+  expect(stdout).toMatch(/1 group by branch.*The gain is unchecked/s);
+  const cells = [...training, ...on].map(({ income }) => String(income)).filter((cell) => cell.length > 5);
+  for (const text of [stdout, read("hidden.html")])
+    expect(["b0”", '"b0"', "income", ...cells].filter((secret) => text.includes(secret))).toEqual([]);
+});
+
+test("the measured rows are never written over", async () => {
+  expect(await flipset(`${ASK} -o on.csv`)).toMatchObject({ status: 2, stdout: "" });
+});
