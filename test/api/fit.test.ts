@@ -112,7 +112,7 @@ test.each<[Table, FitOptions]>([
   const [model, refitted] = [await fit(rows, options), await fit(edited, options)];
   const query = await prepareQuery(model, rows[0]);
   const rebuilt = rebuild(model, { remove: [0, 1], relabel: [4] });
-  expect(rebuilt.problem).toEqual({ ...refitted.problem, labels: Int32Array.from(refitted.problem.labels) });
+  expect(rebuilt.problem).toEqual({ ...refitted.problem, labels: Float64Array.from(refitted.problem.labels) });
   expect(await rebuilt.featuresOf(query.records, async () => query.features)).toEqual(
     (await prepareQuery(refitted, rows[0])).features,
   );

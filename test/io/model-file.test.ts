@@ -104,9 +104,9 @@ test.each(Object.keys(unzipSync(bytes)))("a change to %s, or its loss, is refuse
 test("changed settings, a newer format, other files and stray options are refused by name", async () => {
   await expectRefusal(modelFromBytes(withManifest('"l2":0.5', '"l2":5'), "m"), "damaged-model", /match its hash/);
   await expectRefusal(
-    modelFromBytes(withManifest('"format":1', '"format":3'), "m"),
+    modelFromBytes(withManifest('"format":1', '"format":4'), "m"),
     "newer-format",
-    /m has .* 3.*Upgrade/,
+    /m has .* 4.*Upgrade/,
   );
   await expectRefusal(modelFromBytes(Buffer.from("id,text,label"), "t.csv"), "damaged-model", /t\.csv .* not a zip/);
   await expectRefusal(loadModel(join(folder, "absent")), "file-not-found", /absent/);
