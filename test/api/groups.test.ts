@@ -33,5 +33,5 @@ test("such a group is removed whole, is verified, and is called the fewest group
   const record = await explain(model, "free", { groupBy: "author" });
   expect(record).toMatchObject({ rows: [0, 2, 4], groups: { values: ["Zoé"], lowerBound: 1 } });
   expect((await verify(model, record)).ok).toBe(true);
-  expect(said(model, record)).toContain("No set of fewer groups does.");
+  expect(said(model, record)).toContain("No set of fewer groups flips it.");
 });
