@@ -1,8 +1,8 @@
-import { execFile } from "node:child_process";
+import { spawn } from "node:child_process";
 import { join } from "node:path";
-import { promisify } from "node:util";
+import { createInterface } from "node:readline";
 import { parseHTML } from "linkedom";
-import { describe, expect, test } from "vitest";
+import { afterAll, describe, expect, test } from "vitest";
 import { explain } from "../../src/api/explain.js";
 import { fit } from "../../src/api/fit.js";
 import { saveModel } from "../../src/io/model-file.js";
@@ -44,13 +44,29 @@ const CASES = [
   ["dense, balanced, penalised", () => matrixModel(points, labels, demanding), [0.3, 500, 0], "relabel"],
 ] as const;
 
+/** Runs each script in a namespace of its own. One process serves all, since importing scikit-learn takes most of the time. */
+const RUNNER = `
+import contextlib, io, json, sys, traceback, warnings
+for line in sys.stdin:
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err), warnings.catch_warnings():
+        try:
+            exec(json.loads(line), {"__name__": "__main__"})
+        except Exception:
+            traceback.print_exc()
+    print(json.dumps({"stdout": out.getvalue(), "stderr": err.getvalue()}), flush=True)`;
+const runner = python ? spawn(python, ["-X", "utf8", "-c", RUNNER], { cwd: folder }) : undefined;
+const replies = runner && createInterface(runner.stdout)[Symbol.asyncIterator]();
+afterAll(() => void runner?.stdin.end());
+
 async function replayed(model: Model, record: FlipRecord, file: string): Promise<number[]> {
   const modelPath = join(folder, file);
   await saveModel(model, modelPath);
   const { document } = parseHTML(await explainReport(model, record, { modelPath }));
   const script = document.querySelector("#replay")?.textContent ?? "";
   expect(script.split("\n").length).toBeLessThanOrEqual(record.settings.rebuildFeatures ? 26 : 13);
-  const { stdout, stderr } = await promisify(execFile)(python ?? "", ["-c", script], { cwd: folder });
+  runner?.stdin.write(`${JSON.stringify(script)}\n`);
+  const { stdout, stderr } = JSON.parse((await replies?.next())?.value);
   expect(stderr).toBe("");
   return stdout.split(" ").map(Number);
 }
