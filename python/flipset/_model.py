@@ -290,16 +290,16 @@ class Model:
 
         try:
             with progress_bar(progress, "Auditing", COUNT, len(cases)) as bar:
-                doubts = session.ask("audit", given, on_news)
+                warnings = session.ask("audit", given, on_news)
         except KeyboardInterrupt:
             if not finished:
                 raise
             way_on = "" if output is None else " To finish it, call again with `resume=True`."
-            doubts = [f"The audit was interrupted. The table has the first {len(finished)} of {len(cases)} queries.{way_on}"]
+            warnings = [f"The audit was interrupted. The table has the first {len(finished)} of {len(cases)} queries.{way_on}"]
         except TrainerError as error:
             error.partial = table() if finished else None
             raise
-        warn([*doubts, *(warning for each in finished for warning in each["record"].get("warnings", []))])
+        warn([*warnings, *(warning for each in finished for warning in each["record"].get("warnings", []))])
         return table()
 
     def report(

@@ -205,8 +205,8 @@ class Session:
             refits = zip(given["queries"], self.call("decide", given, redact), strict=True)
             given = {**given, "warnings": [self._compare_with_deployed(case, refit, to) for case, refit in refits]}
         value = self.call(name, given, redact, on_news)
-        # A doubt's second line quotes the estimator.
-        warn(doubt.partition("\n")[0] if redact else doubt for doubt in self._trainer.doubts)
+        # A warning's second line quotes the estimator.
+        warn(each.partition("\n")[0] if redact else each for each in self._trainer.warnings)
         return value
 
     def _compare_with_deployed(self, case: Json, refit_name: str, to: float | None) -> list[str]:

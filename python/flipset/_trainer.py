@@ -20,8 +20,8 @@ class Trainer:
         self._models: dict[str, Any] = {}
         self._features: dict[str, SurrogateFeatures | None] = {}
         self._warned: set[tuple[type[Warning], str]] = set()
-        self.doubts: list[str] = []
-        """After a line break, a doubt quotes the estimator, which may quote training rows."""
+        self.warnings: list[str] = []
+        """After a line break, a warning quotes the estimator, which may quote training rows."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Trainer, (self._training, self._queries)
@@ -92,5 +92,5 @@ class Trainer:
         except Exception as error:
             self._features[name] = None
             source = "`features` failed" if self._training.features else "The estimator's features cannot be read"
-            self.doubts = [f"{source}, so flipset's own guide the search. Sets may be larger.\n{type(error).__name__}: {error}"]
+            self.warnings = [f"{source}, so flipset's own guide the search. Sets may be larger.\n{type(error).__name__}: {error}"]
             return {}, {}

@@ -129,7 +129,7 @@ def test_a_bad_argument_says_what_to_give(X, model, queries, query):
 
 def test_bad_training_data_is_refused(X, y):
     for arguments, options, message in [
-        ((LogisticRegression, X, y), {}, "Give a classifier"),
+        ((LogisticRegression, X, y), {}, "Give an estimator"),
         ((LogisticRegression(), X, y[1:]), {}, "60 rows, but `y` has 59"),
         ((LogisticRegression(), X, y.where(X["age"] > 0)), {}, "`y` has no label at position"),
         ((LogisticRegression(), X, ["deny"] * 60), {}, "two classes or more"),
