@@ -4,6 +4,7 @@
 import { type Goal, judgedMargin, type Outcomes } from "../goal/goal.js";
 import { ClassCounts, editOf, noSet, rowsOf, type SearchSpec } from "../goal/spec.js";
 import { rowClasses } from "../model/labels.js";
+import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import type { TrainerSearch } from "../search/attempts.js";
 import type { LinearSearch } from "../search/linear-search.js";
@@ -12,10 +13,18 @@ import { deviationOf } from "../search/size-model.js";
 import { surrogateSearch } from "../search/surrogate-search.js";
 import type { Outcome } from "../task/outcome.js";
 import { type Answer, type Claim, Controller } from "./controls.js";
-import { type FindOptions, type GoalResult, outcomeOf, passOnFailure, type RetrainingProgress } from "./judge.js";
+import {
+  type FindOptions,
+  type GoalResult,
+  type Judge,
+  outcomeOf,
+  passOnFailure,
+  type RetrainingProgress,
+  type TrainerFacts,
+} from "./judge.js";
 import { pairsOf } from "./pairs.js";
-import { rerunOf } from "./reruns.js";
-import type { TrainerJudge } from "./trainer-judge.js";
+import { type Rerun, rerunOf } from "./reruns.js";
+import type { Surrogates } from "./surrogates.js";
 import { caseOf, keyOf } from "./trainings.js";
 
 export interface Scored {
@@ -23,11 +32,24 @@ export interface Scored {
   readonly influences: Float32Array;
 }
 
+/** What the search needs of a trainer's judge. */
+export interface ScoringJudge extends Judge, Pick<Surrogates, "linear"> {
+  readonly model: Model;
+  readonly training: TrainerFacts;
+  score(
+    rerun: Rerun,
+    cases: Queries,
+    goal: Goal,
+    changed: { action: SearchSpec["action"]; rows: readonly number[] },
+    signal: AbortSignal | undefined,
+  ): Promise<Scored | undefined>;
+}
+
 const STOPPED = "The work was stopped early. This is the smallest set that had flipped by then.";
 
 /** `unchanged` are the cases' outcomes in a noisy trainer's reruns with no row changed. */
 export async function searchUnder(
-  judge: TrainerJudge,
+  judge: ScoringJudge,
   goal: Goal,
   cases: Queries,
   spec: SearchSpec,
