@@ -9,7 +9,9 @@ Exits 1 if a reported flip does not hold.
 import argparse
 import inspect
 import json
+import subprocess
 import sys
+import tempfile
 import time
 import warnings
 from collections import defaultdict
@@ -38,6 +40,7 @@ SMOOTH = ("spam-balanced", "sst2-svm", "adult-logistic")
 NOISY = ("german-boosted", "german-forest", "german-network", "adult-xgboost", "adult-catboost", "adult-smote")
 NAMES = SMOOTH + NOISY
 ADULT_ROWS = 8000
+COMMAND = ["node", str(Path(__file__).resolve().parents[1] / "dist/cli/main.js")]
 # Seeds that flipset never uses.
 RERUN_SEEDS = range(70_001, 70_011)
 
@@ -153,6 +156,18 @@ def timed_calls(pipeline: type, queries: int) -> Iterator[dict[str, list[float]]
         yield seconds
 
 
+def by_command(task: Deployment, queries: pd.DataFrame) -> str:
+    """The same question put to the built-in model, from `fit` to the end of the audit."""
+    with tempfile.TemporaryDirectory() as folder:
+        task.rows.assign(label=task.labels).to_csv(f"{folder}/train.csv", index=False)
+        queries.to_csv(f"{folder}/test.csv", index=False)
+        start = time.perf_counter()
+        for words in ("fit train.csv -o model.flipset", "audit model.flipset test.csv -o results.jsonl"):
+            subprocess.run([*COMMAND, *words.split()], cwd=folder, check=True, capture_output=True)
+        seconds, sizes = time.perf_counter() - start, pd.read_json(f"{folder}/results.jsonl", lines=True).k
+    return f"  the command: k {np.exp(np.log(sizes).mean()):.2f}, {seconds:.1f} s"
+
+
 def measure(name: str, options: argparse.Namespace) -> bool:
     task = named(name)
     queries = task.queries[options.first : options.first + options.queries]
@@ -175,6 +190,8 @@ def measure(name: str, options: argparse.Namespace) -> bool:
         f"  k: {' '.join(map(str, results.k))}",
         flush=True,
     )
+    if name == "adult-logistic":
+        print(by_command(task, queries), flush=True)
     return not refuted
 
 

@@ -30,7 +30,8 @@ def _work(name: str, job: Job, training: Training | None) -> Done | None:
     elif (training := _held.get(name)) is None:
         return None
     answer: tuple[Json, Arrays] | Exception
-    with caught_warnings() as caught, unswallowed_interrupts():
+    # dask would spread the estimator's own loops over the cluster too, and their sums would come in any order.
+    with joblib.parallel_config(backend="threading", n_jobs=1), caught_warnings() as caught, unswallowed_interrupts():
         try:
             answer = run_job(training, job)
         except Exception as error:

@@ -140,3 +140,14 @@ test.skipIf(!python)("the reference's program runs as written", async () => {
   const { stdout } = await run(["explain", "page.flipset", QUERY, "--controls", "0", "--json", ...trainer], { cwd });
   expect(JSON.parse(stdout)).toMatchObject({ status: "flipped" });
 });
+
+test("--jobs runs that many copies of the trainer, to the same records", async () => {
+  await runWithTrainer(cwd, ["fit", "two.csv", "-o", "copies.flipset"], "scores");
+  const audit = (jobs: number) => ["audit", "copies.flipset", "test.csv", "--retrainings", "6", "--jobs", `${jobs}`];
+  const [one, two] = await Promise.all(
+    [1, 2].map((jobs) => runWithTrainer(cwd, [...audit(jobs), "-o", `jobs-${jobs}.jsonl`], "scores")),
+  );
+  expect([one.copies, two.copies]).toEqual([1, 2]);
+  expect(read("jobs-2.jsonl")).toContain('"flipped"');
+  expect(read("jobs-2.jsonl")).toBe(read("jobs-1.jsonl"));
+});

@@ -36,7 +36,8 @@ export function startWithTrainer(cwd: string, args: readonly string[], ...behavi
     hanging: () => vi.waitFor(() => expect(linesOf(`${pidFile}.log`)).toContain("hang"), PATIENCE),
     outcome: outcome.then(async (result) => {
       await vi.waitFor(() => expect(living()).toEqual([]), PATIENCE);
-      return { ...result, started: existsSync(pidFile), trainings: linesOf(`${pidFile}.log`).length };
+      const copies = linesOf(pidFile).length / 2;
+      return { ...result, copies, started: existsSync(pidFile), trainings: linesOf(`${pidFile}.log`).length };
     }),
   };
 }
