@@ -53,7 +53,7 @@ export function runBuild(command: string, args: string[]): Run {
 }
 
 /** Without `threads`, the numerical libraries choose their own. */
-function pythonOn(threads: number | undefined, script: string, ...args: string[]): string {
+export function pythonOn(threads: number | undefined, script: string, ...args: string[]): string {
   const path = fileURLToPath(new URL(script, import.meta.url));
   const env = { ...process.env, ...(threads && { OMP_NUM_THREADS: `${threads}`, OPENBLAS_NUM_THREADS: `${threads}` }) };
   return execFileSync(process.env.FLIPSET_PYTHON ?? "python3", [path, ...args], { encoding: "utf8", env }).trim();

@@ -35,14 +35,18 @@ async function tweets(): Promise<void> {
 function fitAndExplain(name: string, fitFlags: string[], testFlags: string[]): void {
   console.log(`${name}\n  fit: ${show(flipset("fit", scratch("train.csv"), "-o", scratch("model"), ...fitFlags))}`);
   const audit = flipset("audit", scratch("model"), scratch("test.csv"), "-o", scratch("results.jsonl"), ...testFlags);
-  const [{ status, k }] = readRecords(scratch("results.jsonl"));
+  const [{ status, k, rows }] = readRecords(scratch("results.jsonl"));
   console.log(`  one record (${status}, k = ${k}): ${show(audit)}`);
   const explain = ["explain", scratch("model"), "--from", scratch("test.csv"), "--row", "0", ...testFlags];
   const other = process.env.FLIPSET_OTHER;
-  for (let round = 0; round < (other ? 3 : 1); round++)
-    console.log(
-      `  explain: ${show(flipset(...explain))}${other ? `; the other: ${show(runBuild(other, explain))}` : ""}`,
-    );
+  for (let round = 0; round < (other ? 3 : 1); round++) {
+    const [ours, theirs] = [flipset(...explain), other && runBuild(other, explain)];
+    const beside = theirs ? `; the other: ${show(theirs)}; ratio ${rounded(ours.seconds / theirs.seconds)}` : "";
+    console.log(`  explain: ${show(ours)}${beside}`);
+  }
+  if (!other) return;
+  runBuild(other, ["audit", scratch("model"), scratch("test.csv"), "-o", scratch("other.jsonl"), ...testFlags]);
+  console.log(`  the same set: ${String(readRecords(scratch("other.jsonl"))[0].rows) === String(rows)}`);
 }
 
 /** Words follow Zipf's law, and each has a small random effect on the label. */

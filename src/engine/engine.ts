@@ -9,8 +9,8 @@ import type { Block } from "../search/answer.js";
 import { Optimum } from "../solver/optimum.js";
 import type { Edit, Problem } from "../solver/problem.js";
 import type { Rebuilding } from "../solver/rebuilt.js";
-import { storeOptimum } from "../solver/stored-optimum.js";
 import { IntervalCache, type ProofProgress, rowsToRuleOut } from "./interval-cache.js";
+import { storeOnThreads } from "./store.js";
 import { type Finished, inSlices, newControl, nextTurn, type Pool, stop, type Work } from "./work.js";
 
 export interface RunOptions {
@@ -33,52 +33,72 @@ const abandoned = new FinalizationRegistry<Generator>((slices) => slices.return(
 /** A model laid out for the kernels, and the threads that work on it. */
 export class Engine {
   private readonly arena = new Arena();
-  private readonly optimum: Optimum;
+  /** Set by `store`, which every public method awaits first. */
+  private optimum!: Optimum;
+  private stored: Promise<void> | undefined;
   private pool: Promise<Pool | undefined> | undefined;
   private closed = false;
 
-  constructor(problem: Problem, coefficients: Float64Array) {
-    this.optimum = new Optimum(this.arena, storeOptimum(this.arena, problem, coefficients, true));
-  }
+  constructor(
+    private readonly problem: Problem,
+    private readonly coefficients: Float64Array,
+  ) {}
 
   /** A result for each goal, in order. */
-  answer(spec: SearchSpec, block: Block, options: RunOptions): AsyncGenerator<SearchResult> {
+  async *answer(spec: SearchSpec, block: Block, options: RunOptions): AsyncGenerator<SearchResult> {
+    await this.store(options);
     const total = block.goals.length;
     const isProvable = block.goals.some(({ goal, before }) => goal.threshold?.(before));
-    if (spec.prove && isProvable && !block.intervals) return this.prove(spec, block, options);
+    if (spec.prove && isProvable && !block.intervals) return yield* this.prove(spec, block, options);
     const threads = this.threadsFor(total, options);
-    return this.run({ kind: "answer", control: newControl(), spec, block, threads }, total, threads, options);
+    yield* this.run<SearchResult>(
+      { kind: "answer", control: newControl(), spec, block, threads },
+      total,
+      threads,
+      options,
+    );
   }
 
   /** On one thread, unless `jobs` asks for more or the edits are a batch of rough ones. */
-  retrain(edits: readonly Edit[], options: RunOptions, rebuilding?: Rebuilding): Promise<Float64Array[]> {
+  async retrain(edits: readonly Edit[], options: RunOptions, rebuilding?: Rebuilding): Promise<Float64Array[]> {
+    await this.store(options);
     let threads = this.threadsFor(edits.length, edits[0]?.rough ? options : { jobs: options.jobs ?? 1 });
     // Each thread retrains in as many lanes as it would alone, so there must be room for them all.
     while (this.optimum.lanesFor(threads) < this.optimum.lanesFor(1)) threads--;
     return this.gather({ kind: "retrain", control: newControl(), edits, rebuilding, threads }, edits.length, options);
   }
 
-  solve(solves: Solves, options: RunOptions): Promise<Float64Array[]> {
+  async solve(solves: Solves, options: RunOptions): Promise<Float64Array[]> {
+    await this.store(options);
     const total = solves.points.shape[0];
     const threads = this.threadsFor(total, options);
     return this.gather({ kind: "solve", control: newControl(), solves, threads }, total, options);
   }
 
   /** The rows' influences on each goal. */
-  effects(effects: Effects, options: RunOptions): Promise<Float32Array[]> {
+  async effects(effects: Effects, options: RunOptions): Promise<Float32Array[]> {
+    await this.store(options);
     const total = effects.goals.length;
     const threads = this.threadsFor(total, options);
     return this.gather({ kind: "effects", control: newControl(), effects, threads }, total, options);
   }
 
   /** Each training row's variance, where it is known exactly. */
-  get exactVariances(): Floats | undefined {
+  async exactVariances(options: RunOptions): Promise<Floats | undefined> {
+    await this.store(options);
     return this.optimum.stored.whitened ? this.optimum.exact.variances.values : undefined;
   }
 
   close(): void {
     this.closed = true;
     this.pool?.then((pool) => pool?.close());
+  }
+
+  private store({ jobs }: RunOptions): Promise<void> {
+    this.stored ??= storeOnThreads(this.arena, this.problem, this.coefficients, jobs).then((stored) => {
+      this.optimum = new Optimum(this.arena, stored);
+    });
+    return this.stored;
   }
 
   /** The intervals serve every query, so they may take half of all the queries' time. */

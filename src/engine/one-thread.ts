@@ -5,7 +5,8 @@ import type { Pool } from "./work.js";
 /** What every thread is given. */
 export interface Shared {
   readonly memory: WebAssembly.Memory;
-  readonly stored: StoredOptimum;
+  /** Absent for the threads that help to store it. */
+  readonly stored?: StoredOptimum;
 }
 
 export const cores = (): number => 1;

@@ -2,6 +2,8 @@
 import type { SearchResult, SearchSpec } from "../goal/spec.js";
 import { type Effects, effectsEach } from "../influence/effects.js";
 import { type Solves, solveEach } from "../influence/solves.js";
+import type { Arena } from "../linalg/arena.js";
+import { type Divisible, partsIn, runPart } from "../linalg/divisible.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Stage } from "../proof/intervals.js";
 import { findNeighbours } from "../proof/neighbours.js";
@@ -30,6 +32,13 @@ export type Work =
   | { kind: "intervals"; control: Control; stage: Stage; threads: number }
   | { kind: "solve"; control: Control; solves: Solves; threads: number };
 
+/** Work on the memory alone, before there is a stored optimum. */
+export interface Parts {
+  readonly kind: "parts";
+  readonly control: Control;
+  readonly job: Divisible;
+}
+
 /** The result for the query, edit or point at `index`. */
 export interface Finished {
   readonly index: number;
@@ -41,6 +50,10 @@ const SLICE_MS = 8;
 /** Threads take one item at a time from the same counter, so none idles while another has a backlog. */
 function* claim(control: Control, total: number): Generator<number> {
   for (let item = Atomics.add(control, NEXT, 1); item < total; item = Atomics.add(control, NEXT, 1)) yield item;
+}
+
+export function runParts(arena: Arena, { control, job }: Parts): void {
+  for (const part of claim(control, partsIn(job))) runPart(arena, job, part);
 }
 
 function* taskOf(optimum: Optimum, work: Work, report: (item: Finished) => void): Task<void> {
@@ -95,6 +108,6 @@ export function nextTurn(): Promise<void> {
 
 export interface Pool {
   /** Resolves once another thread has done its part of the work and reported all of it. */
-  run(work: Work, report: (finished: Finished[]) => void): Promise<void>;
+  run(work: Work | Parts, report: (finished: Finished[]) => void): Promise<void>;
   close(): void;
 }

@@ -19,14 +19,26 @@ function clearDense(arena: Arena, matrix: StoredDense): void {
 
 /** out = Σᵢ weightsᵢ · xᵢxᵢᵀ over the rows of `matrix`. */
 export function gram(arena: Arena, out: StoredDense, matrix: StoredDense, weights: Floats): void {
+  clearDense(arena, out);
+  sumGram(arena, { out, matrix, weights }, 0, matrix.columns);
+}
+
+export interface Gram {
+  /** All zeros at first. */
+  readonly out: StoredDense;
+  readonly matrix: StoredDense;
+  readonly weights: Floats;
+}
+
+/** The lower triangle's rows from `start` up to `end`, and their mirror image. Spans are whole batches. */
+export function sumGram(arena: Arena, { out, matrix, weights }: Gram, start: number, end: number): void {
   const [elements, pitch] = [elementsOf(arena, matrix), padded(matrix.columns)];
   const scratch = arena.scratch("gram", 8 * BATCH_WIDTH * CHUNK_ROWS);
   const weighted = arena.floats("f64", scratch, BATCH_WIDTH * CHUNK_ROWS);
-  clearDense(arena, out);
   for (let first = 0; first < matrix.rows; first += CHUNK_ROWS) {
     const rows = Math.min(CHUNK_ROWS, matrix.rows - first);
     const addRows = denseRowAdder(arena, { ...matrix, at: rowAddress(matrix, first), rows }, "f64");
-    for (let column = 0; column < matrix.columns; column += BATCH_WIDTH) {
+    for (let column = start; column < end; column += BATCH_WIDTH) {
       const width = Math.min(BATCH_WIDTH, matrix.columns - column);
       weighColumns(weighted, elements, first * pitch + column, pitch, weights.subarray(first, first + rows), width);
       const batch = Array.from({ length: width }, (_, member) => ({
@@ -38,7 +50,7 @@ export function gram(arena: Arena, out: StoredDense, matrix: StoredDense, weight
     }
   }
   const sums = elementsOf(arena, out);
-  for (let row = 0; row < out.rows; row++) {
+  for (let row = start; row < end; row++) {
     for (let column = 0; column < row; column++) sums[column * pitch + row] = sums[row * pitch + column];
   }
 }
@@ -102,19 +114,34 @@ export function invertTransposed(arena: Arena, out: StoredDense, factor: StoredD
 }
 
 /** `matrix` · `upper`, computed in float64 and kept in float32, with each row's squared length. */
-export function timesUpperTriangle(
-  arena: Arena,
-  matrix: StoredDense,
-  upper: StoredDense,
-): { product: StoredDense; squaredLengths: Float64Array } {
+export interface TriangleProduct {
+  readonly matrix: StoredDense;
+  readonly upper: StoredDense;
+  readonly product: StoredDense;
+  readonly squaredLengths: Float64Array;
+}
+
+export function allocateTriangleProduct(arena: Arena, matrix: StoredDense, upper: StoredDense): TriangleProduct {
   const product = allocateDense(arena, "f32", matrix.rows, matrix.columns);
-  const squaredLengths = new Float64Array(matrix.rows);
+  const squaredLengths = arena.floats("f64", arena.allocate(8 * matrix.rows), matrix.rows) as Float64Array;
+  return { matrix, upper, product, squaredLengths };
+}
+
+export function timesUpperTriangle(arena: Arena, matrix: StoredDense, upper: StoredDense): TriangleProduct {
+  const result = allocateTriangleProduct(arena, matrix, upper);
+  multiplyRows(arena, result, 0, matrix.rows);
+  return result;
+}
+
+/** Its rows from `start` up to `end`. Spans are whole batches. */
+export function multiplyRows(arena: Arena, job: TriangleProduct, start: number, end: number): void {
+  const { matrix, upper, product, squaredLengths } = job;
   const [pitch, bytes] = [padded(matrix.columns), strideOf(upper)];
   const [clear, dot, promote, demote] = ["clear", "dot_f64", "promote", "demote"].map((name) => arena.kernel(name));
   const addRows = denseRowAdder(arena, upper, "f64");
   const outputs = arena.scratch("triangle", 2 * BATCH_WIDTH * bytes);
   const widened = outputs + BATCH_WIDTH * bytes;
-  for (let first = 0; first < matrix.rows; first += BATCH_WIDTH) {
+  for (let first = start; first < end; first += BATCH_WIDTH) {
     const count = Math.min(BATCH_WIDTH, matrix.rows - first);
     if (matrix.precision === "f32") promote((count * bytes) / 2, rowAddress(matrix, first), widened);
     const inputs = matrix.precision === "f32" ? widened : rowAddress(matrix, first);
@@ -129,5 +156,4 @@ export function timesUpperTriangle(
       squaredLengths[first + member] = dot(bytes, output.at, output.at);
     });
   }
-  return { product, squaredLengths };
 }

@@ -78,7 +78,9 @@ export function rankerFor(model: Model, queries: Queries, index: number, options
     const { rows, keys } =
       "keys" in scoring
         ? { rows: topRows(scoring.keys, count), keys: scoring.keys }
-        : await training.lengths(engineOf(model).exactVariances).top(scoring.keyAt, count, rowSolver(model, options));
+        : await training
+            .lengths(await engineOf(model).exactVariances(options))
+            .top(scoring.keyAt, count, rowSolver(model, options));
     const { scoreOf = (key) => key } = scoring;
     // Adding 0 turns −0 into 0.
     return { rows, scores: rows.map((row) => scoreOf(keys[row]) + 0) };

@@ -12,12 +12,16 @@ import type { SolverExplorer } from "./solver-explorer.js";
 const SHORTLIST = { times: 3, extra: 16, most: 1024 };
 /** Work to spend: so much, and so many products' worth. */
 const BUDGET = { least: 2e7, products: 100 };
+/** The most rows to exchange at once, unless the set misses narrowly. */
+const SHALLOW = 3;
 /** A row of more leverage than this all but determines a direction alone, and float32 rows cannot follow its removal. */
 const MOST_LEVERAGE = 0.999;
 
 /** The model without some of the shortlisted rows. Each row is scaled by the root of its weight. */
 class Shortlist {
-  readonly removed = new Set<number>();
+  /** 1 for each removed row. */
+  readonly removed: Uint8Array;
+  private size = 0;
   work = 0;
   private readonly vectors = new Vectors(spareArena(), "f64");
   /** xᵢᵀH⁻¹xⱼ, whose diagonal holds the kept rows' leverages. */
@@ -47,38 +51,54 @@ class Shortlist {
     this.residuals = vectors.from(rows.map((row, at) => slopes.values[row] / roots[at] || 0));
     doubles.release(slopes, curvatures);
     this.column = vectors.take(rows.length);
+    this.removed = new Uint8Array(rows.length);
   }
 
   /** Removes a kept row, or puts a removed one back. */
   toggle(at: number): void {
-    const { vectors, hat, shifts, residuals, column } = this;
+    const { vectors, hat, shifts, residuals, column, removed } = this;
     const factor = this.factorOf(at);
-    this.margin -= factor * shifts.values[at] * residuals.values[at];
+    this.margin -= this.moveOf(at);
     vectors.copy(column, hat[at]);
-    for (const vector of [shifts, residuals, ...hat])
-      vectors.addScaled(vector, vector, factor * vector.values[at], column);
-    if (!this.removed.delete(at)) this.removed.add(at);
+    vectors.addScaled(shifts, shifts, factor * shifts.values[at], column);
+    vectors.addScaled(residuals, residuals, factor * residuals.values[at], column);
+    for (let row = 0; row < hat.length; row++)
+      vectors.addScaled(hat[row], hat[row], factor * column.values[row], column);
+    removed[at] ^= 1;
+    this.size += removed[at] ? 1 : -1;
     this.work += hat.length ** 2;
   }
 
   /** One row at a time, removes the best or puts back the weakest, until the set has this size. */
   resize(size: number): void {
-    while (this.removed.size !== size) {
-      const isReturning = this.removed.size > size;
+    while (this.size !== size) {
+      const isReturning = Number(this.size > size);
       let [best, most] = [-1, Number.NEGATIVE_INFINITY];
-      for (let at = 0; at < this.hat.length; at++) {
-        if (this.removed.has(at) !== isReturning) continue;
-        const move = this.factorOf(at) * this.shifts.values[at] * this.residuals.values[at];
-        if (move > most) [best, most] = [at, move];
+      for (let at = 0; at < this.removed.length; at++) {
+        if (this.removed[at] !== isReturning || !(this.moveOf(at) > most)) continue;
+        best = at;
+        most = this.moveOf(at);
       }
       if (best < 0) return;
       this.toggle(best);
     }
   }
 
+  /** Rows return first, so that the way there loses no rank. */
+  moveTo(removed: Uint8Array): void {
+    for (const wanted of [0, 1])
+      for (let at = 0; at < removed.length; at++)
+        if (removed[at] === wanted && this.removed[at] !== wanted) this.toggle(at);
+  }
+
+  /** How far toggling a row lowers the margin. */
+  private moveOf(at: number): number {
+    return this.factorOf(at) * this.shifts.values[at] * this.residuals.values[at];
+  }
+
   private factorOf(at: number): number {
     const leverage = this.hat[at].values[at];
-    if (this.removed.has(at)) return -1 / (1 + leverage);
+    if (this.removed[at]) return -1 / (1 + leverage);
     return leverage < MOST_LEVERAGE ? 1 / (1 - leverage) : Number.NaN;
   }
 }
@@ -101,23 +121,22 @@ export function exchanged(explorer: SolverExplorer, units: readonly number[]): n
 
   let smallest: number[] | undefined;
   for (let size = units.length - 1; size > 0; size--) {
+    const spare = -list.margin;
     list.resize(size);
-    let [best, margin] = [new Set(list.removed), list.margin];
-    for (let depth = 1; margin >= 0 && depth <= size && list.work < budget; ) {
+    let [best, margin] = [list.removed.slice(), list.margin];
+    // Exchanges seldom gain half a row's worth.
+    const deepest = margin < spare ? size : Math.min(size, SHALLOW);
+    for (let depth = 1; margin >= 0 && depth <= deepest && list.work < budget; ) {
       const before = margin;
       for (const turn of [size + depth, size - depth]) {
         for (const each of [turn, size, size + 1, size]) list.resize(each);
-        if (list.margin < margin - 1e-9 * explorer.firstMargin) [best, margin] = [new Set(list.removed), list.margin];
-        for (const at of [
-          ...[...list.removed].filter((each) => !best.has(each)),
-          ...[...best].filter((each) => !list.removed.has(each)),
-        ])
-          list.toggle(at);
+        if (list.margin < margin - 1e-9 * explorer.firstMargin) [best, margin] = [list.removed.slice(), list.margin];
+        list.moveTo(best);
       }
       depth = margin < before ? 1 : Math.ceil(1.5 * depth);
     }
     if (!(margin < 0)) break;
-    smallest = [...best].map((at) => rows[at]);
+    smallest = rows.filter((_, at) => best[at]);
   }
   return smallest;
 }

@@ -65,15 +65,20 @@ export interface Conditioning {
 /** Where no direction has less than this share of the usual curvature. */
 export const strictnessFor = (flattest: number): number => Math.min(1, Math.max(Math.sqrt(flattest / 2e-5), 1e-3));
 
-/** Sets the coordinates from the Hessian XᵀDX + diag(penalties). */
+/** Sets the coordinates from the Hessian XᵀDX + diag(penalties). With `hasGram`, their `penalty` holds XᵀDX already. */
 export function adaptCoordinates(
   arena: Arena,
   coordinates: Coordinates,
   design: Design,
   curvatures: Floats,
   penalties: Float64Array,
+  hasGram = false,
 ): Conditioning {
-  const diagonal = columnSquares(arena, design, curvatures).map((squares, column) => squares + penalties[column]);
+  const summed = hasGram && coordinates.kind === "whitening" ? elementsOf(arena, coordinates.penalty) : undefined;
+  const squares = summed
+    ? penalties.map((_, column) => summed[column * (padded(design.columns) + 1)])
+    : columnSquares(arena, design, curvatures);
+  const diagonal = squares.map((sum, column) => sum + penalties[column]);
   if (!diagonal.every(Number.isFinite)) throw tooLarge();
   const shares = penalties.map((penalty, column) => penalty / diagonal[column]);
   const weakestPenalty = shares.subarray(0, -1).reduce((least, share) => Math.min(least, share), 1);
@@ -84,7 +89,7 @@ export function adaptCoordinates(
     return { whitened: false, illConditioned, strictness: strictnessFor(weakestPenalty) };
   }
   const hessian = coordinates.penalty;
-  gram(arena, hessian, design, curvatures);
+  if (!hasGram) gram(arena, hessian, design, curvatures);
   const elements = elementsOf(arena, hessian);
   penalties.forEach((penalty, column) => {
     elements[column * (padded(design.columns) + 1)] += penalty;

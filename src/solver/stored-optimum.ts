@@ -1,7 +1,8 @@
 import { ARENA_BYTES, type Arena } from "../linalg/arena.js";
-import { timesUpperTriangle } from "../linalg/cholesky.js";
+import { allocateTriangleProduct } from "../linalg/cholesky.js";
 import { allocateDense, elementsOf } from "../linalg/dense.js";
 import { type Design, productsOf, scaledColumns } from "../linalg/design.js";
+import { type Divisible, runPart } from "../linalg/divisible.js";
 import { runAlone } from "../linalg/lockstep.js";
 import type { Floats } from "../linalg/matrix.js";
 import { stackedLength, type Vector, Vectors } from "../linalg/vectors.js";
@@ -68,6 +69,20 @@ function dominantOf(operators: Operators, curvatures: Floats): StoredOptimum["ro
 
 /** One that is `lasting` will serve many solves, and is worth more preparation. */
 export function storeOptimum(arena: Arena, problem: Problem, trained: Float64Array, lasting = false): StoredOptimum {
+  const steps = storing(arena, problem, trained, lasting);
+  for (let step = steps.next(); ; step = steps.next()) {
+    if (step.done) return step.value;
+    runPart(arena, step.value);
+  }
+}
+
+/** The same, leaving the long products to its caller. */
+export function* storing(
+  arena: Arena,
+  problem: Problem,
+  trained: Float64Array,
+  lasting: boolean,
+): Generator<Divisible, StoredOptimum> {
   const [singles, doubles] = [new Vectors(arena, "f32"), new Vectors(arena, "f64")];
   const { design, columnMap, nullSpace } = storeProblem(arena, problem);
   const objective = objectiveOf(problem);
@@ -84,18 +99,22 @@ export function storeOptimum(arena: Arena, problem: Problem, trained: Float64Arr
   const curvatures = sharedCurvatures(own);
 
   const coordinates = allocateCoordinates(arena, design);
+  const whitens = coordinates.kind === "whitening" && design.kind === "dense";
+  if (whitens) yield { out: coordinates.penalty, matrix: design, weights: curvatures };
   const conditioning = adaptCoordinates(
     arena,
     coordinates,
     design,
     curvatures,
     nullSpace?.penalties ?? objective.penalties,
+    whitens,
   );
   let roughDesign: Design;
   let variances: Float64Array;
-  if (coordinates.kind === "whitening" && design.kind === "dense") {
-    const { product, squaredLengths } = timesUpperTriangle(arena, design, coordinates.transform);
-    [roughDesign, variances] = [product, exactVariances(squaredLengths, curvatures)];
+  if (whitens) {
+    const whitened = allocateTriangleProduct(arena, design, coordinates.transform);
+    yield whitened;
+    [roughDesign, variances] = [whitened.product, exactVariances(whitened.squaredLengths, curvatures)];
   } else {
     roughDesign = scaledColumns(arena, design, doubles.view(coordinates.transform.at, design.columns).values);
     variances = estimatedVariances(arena, roughDesign, curvatures);

@@ -2,17 +2,26 @@ import type { MessagePort } from "node:worker_threads";
 import { Piscina } from "piscina";
 import { ConvergenceError, InputError } from "../base/errors.js";
 import type { Shared } from "../engine/one-thread.js";
-import { inSlices, nextTurn, type Work } from "../engine/work.js";
+import { inSlices, nextTurn, type Parts, runParts, type Work } from "../engine/work.js";
 import { Arena } from "../linalg/arena.js";
 import { Optimum } from "../solver/optimum.js";
+import type { StoredOptimum } from "../solver/stored-optimum.js";
 import type { Failure } from "./pool.js";
 
 const { memory, stored }: Shared = Piscina.workerData;
+const arena = new Arena(memory);
 let optimum: Optimum | undefined;
 
-export default async function run({ work, port }: { work: Work; port: MessagePort }): Promise<Failure | undefined> {
+export default async function run({
+  work,
+  port,
+}: {
+  work: Work | Parts;
+  port: MessagePort;
+}): Promise<Failure | undefined> {
   try {
-    optimum ??= new Optimum(new Arena(memory), stored);
+    if (work.kind === "parts") return void runParts(arena, work);
+    optimum ??= new Optimum(arena, stored as StoredOptimum);
     for (const finished of inSlices(optimum, work)) {
       if (finished.length > 0) port.postMessage(finished);
       await nextTurn();

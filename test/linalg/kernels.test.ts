@@ -1,9 +1,18 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { openPool } from "#threads";
+import { newControl } from "../../src/engine/work.js";
 import { Arena, padded } from "../../src/linalg/arena.js";
-import { cholesky, gram, invertTransposed, timesUpperTriangle } from "../../src/linalg/cholesky.js";
+import {
+  allocateTriangleProduct,
+  cholesky,
+  gram,
+  invertTransposed,
+  timesUpperTriangle,
+} from "../../src/linalg/cholesky.js";
 import { allocateDense, elementsOf } from "../../src/linalg/dense.js";
 import { productsOf, storeDesign } from "../../src/linalg/design.js";
+import { partsIn } from "../../src/linalg/divisible.js";
 import { lockstep, runAlone } from "../../src/linalg/lockstep.js";
 import { Vectors } from "../../src/linalg/vectors.js";
 import { dense, dot, randomData, randomness, sigmoid, sparse } from "../reference.js";
@@ -206,4 +215,26 @@ test.each([
   const identity = Array.from({ length: pitch * (columns + 1) }, (_, at) => Number(at % (pitch + 1) === 0));
   expect(largestError(elementsOf(arena, square), identity)).toBeLessThan(1e-6);
   expect(dot([...squaredLengths], weights)).toBeCloseTo(columns + 1, 9);
+});
+
+test("threads that share out the whitening get the very bits that one does", async () => {
+  const { x, random } = randomData(1, 4200, 70);
+  const [matrix, weights] = [storeDesign(arena, dense(x)), Float64Array.from(x, random.uniform)];
+  const [whole, out] = [0, 1].map(() => allocateDense(arena, "f64", 71, 71));
+  const [upper, shared] = [allocateDense(arena, "f64", 71, 71), []];
+  gram(arena, whole, matrix, weights);
+  invertTransposed(arena, upper, whole);
+  const [alone, product] = [timesUpperTriangle, allocateTriangleProduct].map((make) => make(arena, matrix, upper));
+  const pool = await openPool({ memory: arena.memory }, 2);
+  for (const job of [{ out, matrix, weights }, product]) {
+    const work = { kind: "parts", control: newControl(), job };
+    shared.push(partsIn(job));
+    await Promise.all([0, 1].map(() => pool.run(work, () => {})));
+  }
+  pool.close();
+  const bytesOf = (stored) => Buffer.from(elementsOf(arena, stored).slice().buffer);
+  expect(shared).toEqual([2, 2]);
+  expect(bytesOf(out).equals(bytesOf(whole))).toBe(true);
+  expect(bytesOf(product.product).equals(bytesOf(alone.product))).toBe(true);
+  expect(product.squaredLengths).toEqual(alone.squaredLengths);
 });
