@@ -64,7 +64,7 @@ def is_frozen(part: Any) -> bool:
 
 def is_prefit(part: Any) -> bool:
     """Whether it takes the estimators within it as they were fitted."""
-    settings = settings_of(part)
+    settings = getattr(part, "__dict__", {})
     return settings.get("prefit") is True or (isinstance(settings.get("cv"), str) and settings["cv"] == "prefit")
 
 
@@ -113,7 +113,7 @@ def untrained(estimator: Any) -> Any:
 def keep_folds(estimator: Any, rows: Any, count: int) -> None:
     """Fixed folds name rows by their positions among all `count`. This makes them name the same ones among `rows`."""
     for _, part in parts_of(estimator):
-        folds = settings_of(part).get("cv")
+        folds = getattr(part, "__dict__", {}).get("cv")
         if isinstance(folds, PredefinedSplit) and len(folds.test_fold) == count:
             part.cv = PredefinedSplit(folds.test_fold[rows])
         elif isinstance(folds, list | tuple) and not np.array_equal(rows, np.arange(count)):

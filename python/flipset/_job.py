@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn import config_context
 
@@ -50,17 +51,30 @@ def run_job(training: Training, job: Job) -> tuple[Json, Arrays]:
         return {"predictions": unfit_answer(error)}, {}
     # A changed model may not know the removed rows' categories, and the original's features then serve.
     with caught_warnings(), suppress(Exception):
-        if job.features_of and (features := training.surrogate_features(fitted)):
-            described, arrays = features_reply(training, features, job.features_of)
+        rows, cases = _together(training.X, job.features_of or [])
+        if cases and (features := training.surrogate_features(fitted, rows)):
+            described, arrays = features_reply(training, features, rows, cases)
             return {"predictions": predictions, **described}, arrays
     return {"predictions": predictions}, {}
+
+
+def _together(X: Any, cases: Cases) -> tuple[Any, Cases]:
+    """X with like queries joined to it, since a pipeline takes about as long to transform one row as a thousand."""
+    if len(cases) != 2 or not isinstance(X, pd.DataFrame):
+        return X, cases
+    (first, rows), (queries, positions) = cases
+    if first is not None or not (isinstance(queries, pd.DataFrame) and queries.dtypes.equals(X.dtypes)):
+        return X, cases
+    joined = pd.concat([X, queries])
+    return (joined, [(None, rows + [len(X) + at for at in positions])]) if joined.index.is_unique else (X, cases)
 
 
 def predict(training: Training, fitted: Any, cases: Cases) -> Json:
     return training.predict(fitted, [take(training.X if source is None else source, positions) for source, positions in cases])
 
 
-def features_reply(training: Training, features: SurrogateFeatures, cases: Cases) -> tuple[Json, Arrays]:
+def features_reply(training: Training, features: SurrogateFeatures, rows: Any, cases: Cases) -> tuple[Json, Arrays]:
+    """The `features` were made for `rows`, which stand for X."""
     own, parts = features.training, []
     for source, positions in cases:
         if source is None:
@@ -70,6 +84,6 @@ def features_reply(training: Training, features: SurrogateFeatures, cases: Cases
                 parts.append(features.of(take(source, positions)))
     matrix = sparse.vstack(parts, format="csr") if sparse.issparse(own) else np.vstack(parts)
     count = sum(len(positions) for _, positions in cases)
-    if own.shape[0] != count_of(training.X) or matrix.shape != (count, own.shape[1]) or not matrix.shape[1]:
+    if own.shape[0] != count_of(rows) or matrix.shape != (count, own.shape[1]) or not matrix.shape[1]:
         raise ValueError(f"{count} rows gave the shape {matrix.shape}, with {own.shape} for all of X")
     return {"shape": matrix.shape, "l2": features.l2, "balanced": features.balanced}, arrays_of(matrix)

@@ -86,9 +86,9 @@ class Trainer:
         """They never decide a flip, so a failure only leaves the surrogate with other features."""
         try:
             if name not in self._features:
-                self._features[name] = self._training.surrogate_features(self._models[name])
+                self._features[name] = self._training.surrogate_features(self._models[name], self._training.X)
             features = self._features[name]
-            return features_reply(self._training, features, cases) if features else ({}, {})
+            return features_reply(self._training, features, self._training.X, cases) if features else ({}, {})
         except Exception as error:
             self._features[name] = None
             source = "`features` failed" if self._training.features else "The estimator's features cannot be read"

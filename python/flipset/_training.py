@@ -93,14 +93,14 @@ class Training:
             return str(SIDES[reply["values"][0] > (self.threshold if to is None else to)])
         return str(reply["labels"][0]) if "labels" in reply else self.labels.names[reply["probabilities"][0][1] > self.threshold]
 
-    def surrogate_features(self, fitted: Any) -> SurrogateFeatures | None:
+    def surrogate_features(self, fitted: Any, rows: Any) -> SurrogateFeatures | None:
         """None leaves the surrogate to the engine's own features of the rows."""
         features = self.features
         with config_context(**self.config):
             return (
-                features_by(lambda rows: features(fitted, rows), self.X)
+                features_by(lambda given: features(fitted, given), rows)
                 if features
-                else features_for(fitted, self.X, self.is_regression)
+                else features_for(fitted, rows, self.is_regression)
             )
 
 
