@@ -24,8 +24,8 @@ export interface Effort {
   /** A miss by under this share of its weakest member's influence is worth so many `swaps`. */
   readonly nearMiss: number;
   readonly swaps: number;
-  /** Each ranking is averaged with the last from the start, and not only once the influences have missed. */
-  readonly isAveraged?: boolean;
+  /** For a gradient that swings. Every ranking is averaged with the last, and descent takes over where the rounds fail. */
+  readonly isCautious?: boolean;
 }
 
 /** A model that follows the search from set to set. It is all that the rounds and the polish know of one. */

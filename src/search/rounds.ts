@@ -5,6 +5,7 @@ import { descending } from "../influence/ranking.js";
 import type { Task } from "../linalg/lockstep.js";
 import type { Vector } from "../linalg/vectors.js";
 import { keyOfSet } from "../solver/problem.js";
+import { descend, trim } from "./descent.js";
 import type { Explorer, Incumbent } from "./explorer.js";
 
 const MOST_ROUNDS = 200;
@@ -44,19 +45,31 @@ export class Rounds {
   /** Goes on from wherever the explorer stands, until no smaller set is in sight. */
   *run(mostRounds = MOST_ROUNDS): Task<void> {
     const { explorer, incumbent } = this;
+    yield* this.rounds(mostRounds);
+    if (explorer.effort.isCautious) yield* trim(explorer, incumbent);
+  }
+
+  private *rounds(mostRounds: number): Task<void> {
+    const { explorer, incumbent } = this;
     const seen = new Set([keyOfSet(explorer.units)]);
     this.flip = explorer.margin < 0 ? { size: explorer.units.length, margin: explorer.margin } : undefined;
     this.miss = this.earlierFlip = undefined;
     for (let [round, idle] = [0, 0]; round < mostRounds && idle < explorer.effort.patience; round++) {
       if (incumbent.size === 1 || explorer.limits.outOfTime()) return;
-      const isAveraged = this.damped || explorer.effort.isAveraged;
+      const isAveraged = this.damped || explorer.effort.isCautious;
       this.rank(round > 0 && isAveraged && !this.preference ? 0.5 : 0);
       const proposal = incumbent.units ? this.shrink() : this.grow(round);
       const key = keyOfSet(proposal?.units);
       if (!proposal || seen.has(key)) return;
       seen.add(key);
       const shrinking = incumbent.units !== undefined;
+      const { units: last, margin: lastMargin } = explorer;
       const flipped = yield* incumbent.visit(proposal.units);
+      if (explorer.effort.isCautious && !shrinking && explorer.margin > lastMargin) {
+        yield* descend(explorer, incumbent, last, this.preference);
+        if (!incumbent.units) return;
+        continue;
+      }
       if (flipped) this.earlierFlip = this.flip;
       this[flipped ? "flip" : "miss"] = { size: proposal.units.length, margin: explorer.margin };
       if (shrinking && !flipped && explorer.margin - proposal.margin > proposal.marginal) this.damped = true;

@@ -19,7 +19,7 @@ const SPARE_WORK = 5e5;
 const THOROUGH: Effort = { firstAims: [0.5, 0.5], leastSaving: 0, patience: 6, nearMiss: 0.25, swaps: 4 };
 const THRIFTY: Effort = { firstAims: [0.3], leastSaving: 0, patience: 3, nearMiss: 0.08, swaps: 2 };
 /** A mean over many cases takes a large set, over which the gradient swings. */
-const FOR_A_MEAN: Effort = { ...THOROUGH, isAveraged: true };
+const FOR_A_MEAN: Effort = { ...THOROUGH, isCautious: true };
 const MOST_NEWTON_STEPS = 40;
 /** The Newton decrement at which a margin that moves in steps is read. */
 const STEPPED_DECREMENT = 0.02;

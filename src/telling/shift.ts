@@ -34,7 +34,7 @@ function aimOf(statistic: Statistic): string {
   const name = statisticName(statistic);
   if (kind === "coefficient" && to === 0) return `changes the sign of the ${name}`;
   const group = kind === "gap" && column !== undefined && value ? ` for ${column} “${shorten(value, 60)}”` : "";
-  return `brings the ${name}${group} ${to < before ? "below" : "above"} ${to}`;
+  return `brings the ${name}${group} ${to < before ? "below" : "above"} ${Number(to.toPrecision(8))}`;
 }
 
 export function shiftHeadline(record: ShiftRecord): string {

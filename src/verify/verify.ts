@@ -53,7 +53,7 @@ type PreparedVerifyOptions = Omit<VerifyOptions, "test" | "testMatrix" | "on" | 
   Pick<FindOptions, "onProving"> & { testQueries?: Queries; samples?: GivenSamples };
 
 export interface Verification {
-  /** Every record is of this model, and none was refuted. */
+  /** Every record is of this model, every statistic was measured again, and none was refuted. */
   ok: boolean;
   confirmed: number;
   refuted: number;
@@ -144,10 +144,14 @@ export async function verifyPrepared(
   }
 
   const count = (wanted: RecordVerdict["verdict"]) => verdicts.filter(({ verdict }) => verdict === wanted).length;
+  const wasChecked = (record: unknown, at: number): boolean => {
+    const { model: hash, method } = record as Record<string, unknown>;
+    return hash === model.hash && (method !== "shift" || verdicts[at].statistic !== undefined);
+  };
   const stale =
     "The model's stored coefficients are not what its training rows give. They were not used. Fit it again.";
   return {
-    ok: count("refuted") === 0 && records.every((record) => (record as { model?: unknown }).model === model.hash),
+    ok: count("refuted") === 0 && records.every(wasChecked),
     confirmed: count("confirmed"),
     refuted: count("refuted"),
     unknown: count("unknown"),

@@ -123,6 +123,16 @@ describe("a second fit on the edited rows gives the record's figures, past the l
   });
 });
 
+test("a loss near its floor is still reached, and one under it is soon given up", async () => {
+  const floor = (await refit(on, { ...CLASSIFIER, l2: 1e-3 })).map(
+    ({ probabilities, row }) => -Math.log(probabilities[Number(row.label === "yes")]),
+  );
+  expect((await shift(classifier, { loss: true, on, to: mean(floor) + 0.002 })).status).toBe("flipped");
+  const hopeless = await shift(classifier, { loss: true, on, to: mean(floor) - 0.01 });
+  expect(hopeless.status).toBe("not-found");
+  expect(hopeless.iterations).toBeLessThan(100);
+});
+
 test("by groups it names the source, and it keeps to limits", async () => {
   const asked = { gap: "sex=m", on, to: 0.08 };
   expect((await shift(classifier, { ...asked, groupBy: "branch" })).groups).toMatchObject({ values: ["b0"] });
@@ -202,7 +212,7 @@ describe("verify", async () => {
 
   test("cannot tell without the very rows that were measured", async () => {
     for (const options of [{}, { on: on.slice(1) }])
-      expect((await verdictOf(() => {}, options)).verdict).toBe("unknown");
+      expect(await verify(classifier, record, options)).toMatchObject({ ok: false, unknown: 1 });
   });
 
   test("proves a coefficient's bound again, and refutes one that is too high", async () => {
