@@ -1,5 +1,6 @@
 // Where the user's model is linear in its features, the built-in model on those features is nearly the same one.
 
+import { InputError } from "../base/errors.js";
 import { Arena } from "../linalg/arena.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
@@ -25,7 +26,17 @@ const dot = (a: readonly number[], b: readonly number[]): number =>
   a.reduce((sum, value, at) => sum + value * b[at], 0);
 
 /** Fits it, and keeps it only if it agrees with the trainer's `outcomes` for these training rows. */
-export function fitLinearSurrogate(
+export function fitLinearSurrogate(...given: Parameters<typeof fitAndCompare>): LinearSurrogate | undefined {
+  try {
+    return fitAndCompare(...given);
+  } catch (error) {
+    // Too large or too hard to solve. The other search needs less.
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
+
+function fitAndCompare(
   model: Model,
   { matrix, l2, balanced }: CheckedFeatures,
   outcomes: ReadonlyMap<number, Outcome>,
