@@ -46,7 +46,7 @@ def coefficient_without(rows):
     return np.linalg.lstsq(x, y)[0][column]
 
 
-result = {"before": coefficient_without([]), "after": coefficient_without(study["rows"])}
+result = {"before": coefficient_without([]), "after": coefficient_without(study["rows"])} if "rows" in study else {}
 times = []
 for _ in range(0 if group_by else study["rounds"]):
     started = time.perf_counter()

@@ -2,7 +2,8 @@
 
 import { InputError } from "../base/errors.js";
 import { option } from "../base/options.js";
-import { forEachDesignRow } from "../linalg/design.js";
+import { padded } from "../linalg/arena.js";
+import { elementsOf } from "../linalg/dense.js";
 import type { Vector } from "../linalg/vectors.js";
 import { determines } from "../solver/null-space.js";
 import type { Optimum } from "../solver/optimum.js";
@@ -47,21 +48,17 @@ export const leftUndetermined = (): InputError =>
 
 /** For each column that takes just two values: the rarer one, and the rows that have it. */
 function rareValues({ stored: { design }, exact, weights }: Optimum) {
-  const sides = Array.from({ length: design.columns - 1 }, () => new Map<number, number>());
-  const eachCell = (visit: (row: number, column: number, value: number) => void): void =>
-    forEachDesignRow(exact.operators.vectors.arena, design, (row, start, _, values) => {
-      for (let column = 0; weights[row] > 0 && column < sides.length; column++)
-        visit(row, column, values[start + column]);
-    });
-  eachCell((_, column, value) => {
-    if (sides[column].size < 3) sides[column].set(value, (sides[column].get(value) ?? 0) + 1);
+  if (design.kind !== "dense") return [];
+  const [cells, pitch] = [elementsOf(exact.operators.vectors.arena, design), padded(design.columns)];
+  const rows = [...weights.keys()].filter((row) => weights[row] > 0);
+  return Array.from({ length: design.columns - 1 }).flatMap((_, column) => {
+    const first = cells[rows[0] * pitch + column];
+    const others = rows.filter((row) => cells[row * pitch + column] !== first);
+    const other = cells[others[0] * pitch + column];
+    if (others.length === 0 || others.some((row) => cells[row * pitch + column] !== other)) return [];
+    if (2 * others.length <= rows.length) return { column, value: other, rows: others };
+    return { column, value: first, rows: rows.filter((row) => cells[row * pitch + column] === first) };
   });
-  const rare = sides.map((counts, column) => {
-    const [[value]] = [...counts].sort((a, b) => a[1] - b[1]);
-    return { column, value: counts.size === 2 ? value : Number.NaN, rows: [] as number[] };
-  });
-  eachCell((row, column, value) => value === rare[column].value && rare[column].rows.push(row));
-  return rare.filter(({ rows }) => rows.length > 0);
 }
 
 const categoriesOf = (optimum: Optimum) => optimum.memo.of(rareValues, () => rareValues(optimum));

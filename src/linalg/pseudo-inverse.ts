@@ -33,12 +33,17 @@ export interface Factorisation {
 }
 
 /**
- * From the products with A, of `size` columns, and with Aᵀ. Undefined if some column is neither clearly a sum of others
+ * From the products with A, of `size` columns, and with Aᵀ, and AᵀA if it is `known`. Undefined if some column is neither clearly a sum of others
  * nor clearly not.
  */
-export function factorise(size: number, forward: Product, backward: Product): Factorisation | undefined {
+export function factorise(
+  size: number,
+  forward: Product,
+  backward: Product,
+  known?: Float64Array[],
+): Factorisation | undefined {
   const axis = (column: number): Float64Array => new Float64Array(size).fill(1, column, column + 1);
-  const gram = Array.from({ length: size }, (_, column) => backward(forward(axis(column))));
+  const gram = known ?? Array.from({ length: size }, (_, column) => backward(forward(axis(column))));
   const squares = gram.map((entries, column) => entries[column]);
   const [left, lower] = [[...squares], gram.map(() => new Float64Array(size))];
   const [pivots, rest] = [[] as number[], new Set(gram.keys())];

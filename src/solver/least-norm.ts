@@ -21,17 +21,38 @@ export const nearlyCollinear = (): ConvergenceError =>
 /** Products with A, the rows less their weighted mean and times the root of their weight. */
 export function centredRows(features: Matrix, rows: readonly number[], weights: Float64Array) {
   const columns = features.shape[1];
-  // A column that every row has may lie far from 0, so its first value is taken off before anything is summed.
-  const [counts, offsets] = [new Int32Array(columns), new Float64Array(columns)];
-  for (const row of rows) forEachInRow(features, row, (column) => counts[column]++);
-  forEachInRow(features, rows[0], (column, value) => (offsets[column] = counts[column] === rows.length ? value : 0));
-  const builder = new SparseBuilder();
-  const [total, means] = [weights.reduce((sum, weight) => sum + weight), new Float64Array(columns)];
+  const total = weights.reduce((sum, weight) => sum + weight);
+  const [shares, firsts, offsets, means] = [0, 1, 2, 3].map(() => new Float64Array(columns));
+  for (const [at, row] of rows.entries())
+    forEachInRow(features, row, (column, value) => (shares[column] += value && weights[at] / total));
+  // A column that most rows have may lie far from 0, so its mean is taken off before anything is squared. That mean is
+  // summed from the first value, which leaves a constant column exactly 0. The other columns stay sparse.
+  const common = [...shares.keys()].filter((column) => shares[column] > 0.5);
+  const values = new Float64Array(columns);
+  const spread = (row: number): void => {
+    for (const column of common) values[column] = 0;
+    forEachInRow(features, row, (column, value) => (values[column] = value));
+  };
+  spread(rows[0]);
+  firsts.set(values);
   rows.forEach((row, at) => {
+    spread(row);
+    for (const column of common) offsets[column] += (weights[at] / total) * (values[column] - firsts[column]);
+  });
+  for (const column of common) offsets[column] += firsts[column];
+  // Its rows are only multiplied here, so their columns need not be in order.
+  const builder = new SparseBuilder();
+  rows.forEach((row, at) => {
+    const add = (column: number, value: number): void => {
+      builder.add(column, value);
+      means[column] += (weights[at] / total) * value;
+    };
+    for (const column of common) values[column] = 0;
     forEachInRow(features, row, (column, value) => {
-      if (value !== offsets[column]) builder.add(column, value - offsets[column]);
-      means[column] += (weights[at] / total) * (value - offsets[column]);
+      if (shares[column] > 0.5) values[column] = value;
+      else if (value !== 0) add(column, value);
     });
+    for (const column of common) add(column, values[column] - offsets[column]);
     builder.endRow();
   });
   const { data, indices, indptr } = builder.finish(columns);
@@ -39,6 +60,17 @@ export function centredRows(features: Matrix, rows: readonly number[], weights: 
   return {
     roots,
     means: means.map((mean, column) => mean + offsets[column]),
+    /** AᵀA, by rows. */
+    gram(): Float64Array[] {
+      const gram = Array.from(means, (mean) => means.map((other) => -total * mean * other));
+      for (let row = 0; row < rows.length; row++) {
+        for (let at = indptr[row], end = indptr[row + 1]; at < end; at++) {
+          const [line, factor] = [gram[indices[at]], weights[row] * data[at]];
+          for (let other = indptr[row]; other < end; other++) line[indices[other]] += factor * data[other];
+        }
+      }
+      return gram;
+    },
     forward(input: Float64Array): Float64Array {
       const [output, shift] = [new Float64Array(rows.length), dot(means, input)];
       for (let row = 0; row < rows.length; row++) {
@@ -72,13 +104,14 @@ export function leastNorm(features: Matrix, targets: Float64Array, allWeights: F
     );
   }
   const weights = Float64Array.from(rows, (row) => allWeights[row]);
-  const { roots, means, forward, backward } = centredRows(features, rows, weights);
+  const { roots, means, gram, forward, backward } = centredRows(features, rows, weights);
   const mean = rows.reduce((sum, row, at) => sum + weights[at] * targets[row], 0) / dot(roots, roots);
   const wanted = roots.map((root, at) => root * (targets[rows[at]] - mean));
 
   // A⁺ is both (AᵀA)⁺Aᵀ and Aᵀ(AAᵀ)⁺, so the smaller square will do.
   const isTall = columns <= rows.length || (columns <= MOST_UNKNOWNS && columns <= 2 * rows.length);
-  const inverse = (isTall ? factorise(columns, forward, backward) : factorise(rows.length, backward, forward))?.solve;
+  const inverse = (isTall ? factorise(columns, forward, backward, gram()) : factorise(rows.length, backward, forward))
+    ?.solve;
   if (!inverse) throw nearlyCollinear();
   const slopes = new Float64Array(columns);
   for (let count = 0; count < REFINEMENTS; count++) {

@@ -35,8 +35,8 @@ export function nullSpaceOf(features: Matrix, allWeights: Float64Array): NullSpa
   const rows = [...allWeights.keys()].filter((row) => allWeights[row] > 0);
   const mean = allWeights.reduce((sum, weight) => sum + weight) / total;
   const weights = Float64Array.from(rows, (row) => allWeights[row] / mean);
-  const { means, forward, backward } = centredRows(features, rows, weights);
-  const found = factorise(columns, forward, backward);
+  const { means, gram, forward, backward } = centredRows(features, rows, weights);
+  const found = factorise(columns, forward, backward, gram());
   if (!found) throw nearlyCollinear();
   const { squares, dependent, basis } = found;
   const penalties = new Float64Array(columns + 1);
