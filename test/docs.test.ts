@@ -30,7 +30,7 @@ function commandsOf(page: string): string[] {
     .replaceAll("\\\n", "")
     .split("\n")
     .filter(
-      (line) => /^flipset (fit|explain|audit|whatif|repair|rank|verify) /.test(line) && !line.includes("--queue"),
+      (line) => /^flipset (fit|explain|audit|whatif|repair|shift|rank|verify) /.test(line) && !line.includes("--queue"),
     );
 }
 
@@ -122,6 +122,27 @@ test.skipIf(!python)("the guide to regression prints what it shows (needs FLIPSE
   expect(outputs).toHaveLength(4);
   expect(neverPrinted(page, outputs)).toEqual([]);
 });
+
+const data = process.env.FLIPSET_DATA;
+
+test.skipIf(!data)(
+  "the guide to the whole model prints what it shows (needs FLIPSET_DATA)",
+  async () => {
+    const [page, folder] = ["docs/guide/whole-model.md", join(cwd, "whole-model")];
+    mkdirSync(folder);
+    // As published, the training file has no header, and the test file has a remark in its place.
+    const [train, tests] = ["train", "test"].map((name) =>
+      readFileSync(join(data ?? "", "adult", `${name}.csv`), "utf8"),
+    );
+    writeFileSync(join(folder, "adult.data"), train.slice(train.indexOf("\n") + 1));
+    writeFileSync(join(folder, "adult.test"), tests);
+    execFileSync("sh", ["-c", blocksOf(page, "sh")[0]], { cwd: folder });
+    const outputs: string[] = [];
+    for (const line of commandsOf(page)) outputs.push(await outputOf(line, folder));
+    expect(neverPrinted(page, outputs)).toEqual([]);
+  },
+  300_000,
+);
 
 test("the method's worked example has the figures that its commands print", async () => {
   const [, example] = read("docs/method.md").split(/^## /m);

@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { verify } from "../src/index.js";
 import { readRecords } from "../src/io/read-records.js";
-import { loadModel } from "../src/node.js";
+import { loadModel, readTable } from "../src/node.js";
 import { reasonOf } from "../web/lib/marks.js";
 import { reviewFromFile } from "../web/lib/review.js";
 import { readJsonLines } from "./cli/example.js";
@@ -30,6 +30,17 @@ test("a regression's model file opens, and confirms its records", async () => {
   const [model, results] = ["flipset", "jsonl"].map((ending) => fixture(`../model-file/format-3.${ending}`));
   const found = await verify(await loadModel(model), (await readRecords(results)).records);
   expect(found).toMatchObject({ ok: true, confirmed: 2, warnings: [] });
+});
+
+test("the records of statistics are still confirmed", async () => {
+  const { records } = await readRecords(fixture("../shift-format-2.jsonl"));
+  const on = await readTable(fixture("test.csv"));
+  expect(
+    await verify(await loadModel(fixture("softmax.flipset")), records.slice(0, 2), { on, test: on }),
+  ).toMatchObject({ confirmed: 2 });
+  expect(await verify(await loadModel(fixture("../model-file/format-3.flipset")), records[2])).toMatchObject({
+    confirmed: 1,
+  });
 });
 
 test("a partial audit is finished, with its records kept", async () => {

@@ -1,9 +1,8 @@
 // A statistic of the whole model, computed anew and as a range, since each case's answer comes with an error bound.
 
 import { rebuild } from "../judge/rebuilt.js";
-import { sliceRows } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
-import type { Queries } from "../model/queries.js";
+import { type Queries, sliceQueries } from "../model/queries.js";
 import type { Sample } from "../query/statistic.js";
 import type { Statistic } from "../record/shift.js";
 import type { Edit, Problem } from "../solver/problem.js";
@@ -87,12 +86,12 @@ export class CheckedModel {
   /** Undefined if there is no model, or if it leaves a case open. */
   async says(queries: Queries): Promise<Said[] | undefined> {
     const { model } = this;
-    const features = await this.#featuresOf(queries);
+    const cases = { ...queries, features: await this.#featuresOf(queries) };
     const labelsOf = (answer: Answer) => possibleLabels(model, { ...answer, error: answer.error + NEAR_TIE });
     const suffices = (answer: Answer) => answer.error < CLOSE_ENOUGH && labelsOf(answer).length < 2;
     const said: Said[] = [];
     for (const row of queries.records.keys()) {
-      const answer = this.#solver.answer(sliceRows(features, row, row + 1), undefined, suffices);
+      const answer = this.#solver.answer(sliceQueries(cases, row, row + 1).features, undefined, suffices);
       if (!answer || answer.isUndetermined) return undefined;
       said.push({ ...answer, value: predictionFrom(model, answer).value, labels: labelsOf(answer) });
     }
