@@ -133,7 +133,7 @@ def test_bad_training_data_is_refused(X, y):
         ((LogisticRegression(), X, y[1:]), {}, "60 rows, but `y` has 59"),
         ((LogisticRegression(), X, y.where(X["age"] > 0)), {}, "`y` has no label at position"),
         ((LogisticRegression(), X, ["deny"] * 60), {}, "two classes or more"),
-        ((LogisticRegression(), X, X["age"]), {}, "`y` has 60 different values.*measurements"),
+        ((LogisticRegression(), X, X["age"]), {}, "`y` has 60 different values.*give a regressor"),
         ((LogisticRegression(), X, y), {"sample_weight": -X["age"]}, "`sample_weight` must be"),
         ((LogisticRegression(), X, y), {"threshold": 2}, "`threshold` is 2"),
     ]:
