@@ -42,7 +42,7 @@ describe.each([
     expect(trainings).toBeLessThanOrEqual(1 + 8 + 2 * 2);
     const verified = await flipset("verify", model, `${name}.html`);
     expect(verified).toMatchObject({ status: 0, trainings: 2 });
-    expect(verified.stdout).toContain("Confirmed 1 record by retraining with the model’s own trainer");
+    expect(verified.stdout).toContain("Confirmed 1 record by retraining with your trainer");
   });
 
   test("whatif retrains once", async () => {
@@ -81,11 +81,11 @@ test("verify cannot tell by a random trainer", async () => {
   expect(status).toBe(1);
 });
 
-test("doubts about the trainer come once, before the search", async () => {
+test("a warning of another trainer comes once, before the search", async () => {
   const args = ["explain", "two.flipset", QUERY, "--retrainings", "4", "--controls", "0"];
   const { stderr } = await runWithTrainer(cwd, args, "scores", "random");
-  expect(stderr.match(/--repeats|best k/g)?.slice(0, 2)).toEqual(["--repeats", "best k"]);
-  expect(stderr.match(/--repeats/g)).toHaveLength(1);
+  expect(stderr.match(/other answers|best k/g)?.slice(0, 2)).toEqual(["other answers", "best k"]);
+  expect(stderr.match(/other answers/g)).toHaveLength(1);
 });
 
 test("serve passes its budget on, and ends the trainer with itself", async () => {
