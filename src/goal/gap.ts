@@ -1,4 +1,5 @@
 import { logistic } from "../loss/logistic.js";
+import { TIE } from "../record/flip.js";
 import { labelGoal } from "./cases.js";
 import type { DecisionRule, Goal, GoalValue, Outcomes } from "./goal.js";
 
@@ -39,7 +40,8 @@ export class ShareGapGoal implements Goal {
       const factor = (toward * weights[at] * logistic.probabilitySlope(margin / width)) / width;
       return slopes.map((slope) => factor * slope);
     });
-    return { margin: toward * (line - gap), gradient };
+    // Shares often tie exactly, and the rounding of their sum must not pass for a success.
+    return { margin: Math.abs(line - gap) < TIE ? 0 : toward * (line - gap), gradient };
   }
 
   /** Any case that lies within the error of the decision may be on its other side. */

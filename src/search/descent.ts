@@ -10,7 +10,7 @@ import type { Explorer, Incumbent } from "./explorer.js";
 const FIRST_STEP = 0.1;
 const MOST_STEPS = 60;
 
-/** Adds the best outsiders to a set that misses, and takes a shorter step wherever the margin rose. */
+/** Adds the best outsiders to a set that misses, and takes a shorter step wherever the margin did not fall. */
 export function* descend(
   explorer: Explorer,
   incumbent: Incumbent,
@@ -28,7 +28,7 @@ export function* descend(
     if (outsiders.length === 0) return;
     const next = [...units, ...outsiders.slice(0, step)];
     if (yield* incumbent.visit(next)) return;
-    const hasPaid = explorer.units === next && explorer.margin <= margin;
+    const hasPaid = explorer.units === next && explorer.margin < margin;
     if (hasPaid) [units, margin, scores] = [next, explorer.margin, scoresNow()];
     step = hasPaid ? Math.ceil(1.5 * step) : Math.floor(step / 3);
   }

@@ -24,8 +24,10 @@ export interface Effort {
   /** A miss by under this share of its weakest member's influence is worth so many `swaps`. */
   readonly nearMiss: number;
   readonly swaps: number;
-  /** For a gradient that swings. Every ranking is averaged with the last, and descent takes over where the rounds fail. */
+  /** For a gradient that swings. Every ranking is averaged with the last, and the best set is trimmed. */
   readonly isCautious?: boolean;
+  /** Descent takes over once a larger set does worse. A margin that moves in steps often does so by chance. */
+  readonly descends?: boolean;
 }
 
 /** A model that follows the search from set to set. It is all that the rounds and the polish know of one. */

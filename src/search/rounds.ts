@@ -65,7 +65,7 @@ export class Rounds {
       const shrinking = incumbent.units !== undefined;
       const { units: last, margin: lastMargin } = explorer;
       const flipped = yield* incumbent.visit(proposal.units);
-      if (explorer.effort.isCautious && !shrinking && explorer.margin > lastMargin) {
+      if (explorer.effort.descends && !shrinking && explorer.margin > lastMargin) {
         yield* descend(explorer, incumbent, last, this.preference);
         if (!incumbent.units) return;
         continue;

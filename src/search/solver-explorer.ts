@@ -62,7 +62,7 @@ export class SolverExplorer implements Explorer {
   }
 
   get effort(): Effort {
-    if (this.context.goal.isMean) return FOR_A_MEAN;
+    if (this.context.goal.isMean) return { ...FOR_A_MEAN, descends: !this.context.goal.isStepped };
     // A relabelled row moves the model further than a removed one, so its estimate misses more often.
     return this.spareTries > 0 || this.context.spec.action === "relabel" ? THOROUGH : THRIFTY;
   }

@@ -133,6 +133,14 @@ test("a loss near its floor is still reached, and one under it is soon given up"
   expect(hopeless.iterations).toBeLessThan(100);
 });
 
+test.each([20, 60, 120])(
+  "a gap on %d rows, whose shares move in large steps and tie, is still turned round",
+  async (rows) => {
+    const { status, statistic } = await shift(classifier, { gap: "sex=m", on: heldOut.slice(0, rows) });
+    expect([status, statistic.after < 0]).toEqual(["flipped", true]);
+  },
+);
+
 test("by groups it names the source, and it keeps to limits", async () => {
   const asked = { gap: "sex=m", on, to: 0.08 };
   expect((await shift(classifier, { ...asked, groupBy: "branch" })).groups).toMatchObject({ values: ["b0"] });
