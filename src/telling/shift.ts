@@ -63,7 +63,7 @@ export function shiftFinding(record: ShiftRecord, facts: Facts): Sentence[] {
   const sides = statistic.on && sidesText(statistic, statistic.on, facts);
   const proof = status === "impossible" ? "That is proved." : "That does not prove that none exists.";
   const lead =
-    status === "flipped" ? `That is confirmed by ${retrainingBy(settings)}:` : `After ${retrainingBy(settings)},`;
+    status === "flipped" ? `The set is confirmed by ${retrainingBy(settings)}:` : `After ${retrainingBy(settings)},`;
   const luck = `${unchangedReruns(record, PASSING)} So the luck of training alone can carry it that far.`;
   return [
     ...about(

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { heldOut, on, training } from "../api/applicants.js";
 import { run, temporaryFolder } from "./run.js";
+import { buildTrainer, startWithTrainer } from "./trainer.js";
 
 const cwd = temporaryFolder();
 const flipset = (line: string) => run(line.split(" "), { cwd });
@@ -42,4 +43,19 @@ test("without a test the gain is unchecked, and redaction leaves out every row's
 
 test("the measured rows are never written over", async () => {
   expect(await flipset(`${ASK} -o on.csv`)).toMatchObject({ status: 2, stdout: "" });
+});
+
+test("a trainer's program judges the set, and verify trains it again", async () => {
+  await run(["demo", "--save", "spam"], { cwd });
+  for (const [name, rows] of Object.entries({ train: 200, test: 80 }))
+    writeFileSync(join(cwd, `spam-${name}.csv`), read(`spam/${name}.csv`).split("\n", rows).join("\n"));
+  await buildTrainer(cwd);
+  const withTrainer = (line: string) => startWithTrainer(cwd, line.split(" ")).outcome;
+  await withTrainer("fit spam-train.csv -o own.flipset");
+  const ask = "shift own.flipset --gap label=spam --on spam-test.csv --to 0.3 --controls 0 --json";
+  const { stdout } = await withTrainer(ask);
+  expect(JSON.parse(stdout)).toMatchObject({ status: "flipped", settings: { trainer: true } });
+  writeFileSync(join(cwd, "own.json"), stdout);
+  const verified = await withTrainer("verify own.flipset own.json --on spam-test.csv");
+  expect(verified).toMatchObject({ status: 0, stdout: expect.stringMatching(/with your trainer.*past 0.3/) });
 });

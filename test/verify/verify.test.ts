@@ -188,7 +188,7 @@ test("unknown fields and statuses are tolerated, but not vouched for", async () 
 test("what is not a record is bad input", async () => {
   await expect(verify(model, [])).rejects.toMatchObject({ code: "bad-record" });
   await expect(verify(model, [{ total: 3 }])).rejects.toMatchObject({ code: "bad-record" });
-  await expect(verify(model, { ...records.plain, format: 2 })).rejects.toMatchObject({ code: "newer-format" });
+  await expect(verify(model, { ...records.plain, format: 3 })).rejects.toMatchObject({ code: "newer-format" });
 });
 
 describe("a list given by hash", () => {
