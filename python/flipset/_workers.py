@@ -1,6 +1,7 @@
 """Trainings side by side, on whichever backend joblib is set to use."""
 
 import copy
+import threading
 import uuid
 import warnings
 from dataclasses import replace
@@ -47,12 +48,19 @@ class Workers:
         self._backend, _ = get_active_backend()
         self.count: int = joblib.effective_n_jobs(training.n_jobs)
         self._training = training
-        self._name: str = earlier._name if earlier and earlier.count == self.count else uuid.uuid4().hex
+        same = earlier if earlier and earlier.count == self.count else None
+        self._name: str = same._name if same else uuid.uuid4().hex
+        self._has_worked: bool = same._has_worked if same else False
+        self._first = threading.Lock()
 
     def run(self, job: Job) -> Done:
         """Waits for one job. Several threads may do so at once."""
         try:
-            done = self._send(job, None) or self._send(job, self._shared())
+            # The first job goes alone. If its data cannot be sent, joblib ends its workers, which is not safe beside other jobs.
+            with self._first:
+                done = None if self._has_worked else self._send(job, self._shared())
+                self._has_worked = True
+            done = done or self._send(job, None) or self._send(job, self._shared())
         except Exception as error:
             failure = TrainerError(f"A worker failed. {type(error).__name__}: {error}\nWith `n_jobs=1`, no worker is used.")
             failure.__cause__ = error

@@ -1,6 +1,6 @@
 // Where the user's model is linear in its features, the built-in model on those features is nearly the same one.
 
-import { InputError } from "../base/errors.js";
+import { ConvergenceError, InputError } from "../base/errors.js";
 import { Arena } from "../linalg/arena.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
@@ -31,7 +31,7 @@ export function fitLinearSurrogate(...given: Parameters<typeof fitAndCompare>): 
     return fitAndCompare(...given);
   } catch (error) {
     // Too large or too hard to solve. The other search needs less.
-    if (error instanceof InputError) return undefined;
+    if (error instanceof InputError || error instanceof ConvergenceError) return undefined;
     throw error;
   }
 }
