@@ -5,8 +5,7 @@ import { pathToFileURL } from "node:url";
 import { isDeepStrictEqual } from "node:util";
 import type * as Library from "#src/index.js";
 import type * as Files from "#src/node.js";
-import { bayes } from "../test/verify/bayes.js";
-import { COMMAND, dataFile, median, rounded } from "./harness.js";
+import { COMMAND, dataFile, median, rounded, sum } from "./harness.js";
 
 type Build = typeof Library & typeof Files;
 /** Fits a model, and gives the work to time. */
@@ -17,7 +16,7 @@ const ROUNDS = Number(process.env.FLIPSET_ROUNDS ?? 5);
 const QUERIES = Number(process.env.FLIPSET_ROWS ?? 100);
 
 interface Setup extends Library.FitOptions {
-  /** Only the first so many training rows, where each retraining is slow. */
+  /** Only so many training rows, where each retraining is slow. They are spread over the file, which may be sorted. */
   rows?: number;
   embedded?: boolean;
 }
@@ -27,7 +26,9 @@ async function fitted(build: Build, set: string, { rows, embedded, ...options }:
     ["train", "test"].map((name) => build.readTable(dataFile(set, `${name}.csv`))),
   );
   const matrixOf = (name: string) => (embedded ? build.readMatrix(dataFile(set, `${name}.npy`)) : undefined);
-  const model = await build.fit(training.slice(0, rows), { ...options, matrix: await matrixOf("train") });
+  const step = Math.floor(training.length / (rows ?? training.length));
+  const sample = training.filter((_, row) => row % step === 0).slice(0, rows);
+  const model = await build.fit(sample, { ...options, matrix: await matrixOf("train") });
   return { model, test, matrix: await matrixOf("test") };
 }
 
@@ -53,9 +54,26 @@ const repair =
     return { model, work: async () => [await build.repair(model, test.slice(0, 30), options)] };
   };
 
+const wordsOf = ({ text = "" }: Library.Case): string[] => text.match(/\w+/g) ?? [];
+
+/** Multinomial, with Laplace smoothing. It is smooth, so its flips need no reruns. */
+const naiveBayes: Library.Trainer = ({ rows, labels, classes }) => {
+  const vocabulary = new Set(rows.flatMap(wordsOf));
+  const scorers = classes.map((label) => {
+    const own = rows.filter((_, at) => labels[at] === label);
+    const [words, counts] = [own.flatMap(wordsOf), new Map<string, number>()];
+    for (const word of words) counts.set(word, (counts.get(word) ?? 0) + 1);
+    const logChance = (word: string) => Math.log(((counts.get(word) ?? 0) + 1) / (words.length + vocabulary.size));
+    return (known: string[]) => Math.log(own.length) + sum(known.map(logChance));
+  });
+  const scoresOf = (each: Library.Case) =>
+    scorers.map((score) => score(wordsOf(each).filter((word) => vocabulary.has(word))));
+  return { predict: (cases) => ({ scores: cases.map(scoresOf) }) };
+};
+
 const [vectors, trainer] = [
   { embedded: true, l2: 10 },
-  { rows: 400, trainer: bayes("probabilities") },
+  { rows: 400, trainer: naiveBayes },
 ];
 const RUNS: Record<string, Run> = {
   "frozen sst2-counts": audit("sst2", {}),
@@ -117,6 +135,7 @@ for (const [name, run] of Object.entries(RUNS)) {
   lines.push({
     run: name,
     equal: `${equal} of ${theirs.length}`,
+    flipped: ours.filter(({ status }) => status === "flipped").length,
     "fields that differ": [...new Set(differing.flat())].join(),
     "time over theirs": rounded(median(wall)),
     range: `${rounded(Math.min(...wall))} to ${rounded(Math.max(...wall))}`,
