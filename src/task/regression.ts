@@ -4,13 +4,22 @@ import { squared } from "../loss/squared.js";
 import type { Outcome } from "./outcome.js";
 import type { LabelUnits, LearningTask } from "./task.js";
 
+/** The most that the scale may be, in typical distances from the median. */
+const WIDEST = 32;
+
+const medianOf = (values: Float64Array): number => values.toSorted()[(values.length - 1) >> 1];
+
 /** Near the labels' mean and standard deviation, but round in binary, so that converting loses next to nothing. */
 export function unitsOf(labels: Iterable<number>, weights: ArrayLike<number>): LabelUnits {
   const kept = Float64Array.from(labels).filter((_, row) => weights[row] > 0);
   const mean = kept.reduce((sum, label) => sum + label, 0) / kept.length;
   const variance = kept.reduce((sum, label) => sum + (label - mean) ** 2, 0) / kept.length;
-  const scale = variance > 0 ? 2 ** Math.round(Math.log2(variance) / 2) : 1;
-  return { centre: Math.round(mean / scale) * scale, scale };
+  const median = medianOf(kept);
+  const widest = WIDEST * medianOf(kept.map((label) => Math.abs(label - median)).filter((distance) => distance > 0));
+  // Every tolerance is a share of the scale, so one mistyped label must not set it.
+  const [middle, spread] = variance > widest ** 2 ? [median, widest] : [mean, Math.sqrt(variance)];
+  const scale = spread > 0 ? 2 ** Math.round(Math.log2(spread)) : 1;
+  return { centre: Math.round(middle / scale) * scale, scale };
 }
 
 /** A value equal to the threshold is below it, as is any value where the threshold is NaN for want of one. */

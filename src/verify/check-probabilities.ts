@@ -2,13 +2,16 @@ import type { Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
 import { type Side, sideOf } from "../record/flip.js";
 import type { FlipRecord, Prediction } from "../record/record.js";
+import type { LabelUnits } from "../task/task.js";
 import { Findings, quote } from "./findings.js";
 import { PlainMatrix } from "./plain-matrix.js";
 import { type Answer, answerFrom, type Suffices } from "./solver.js";
 
 export const TOLERANCE = 1e-6;
-/** For a regression's values, as a share of its labels' scale. */
-export const VALUE_TOLERANCE = 1e-5;
+
+/** For a regression: a share of its labels' scale, and room for the last digits of a value far outside that. */
+export const valueTolerance = ({ centre, scale }: LabelUnits, value = centre): number =>
+  1e-5 * scale + 1e-9 * Math.abs(value - centre) + Number.EPSILON * Math.abs(centre);
 
 /** A solver that cannot prove a flip reports none, and another may place the same logit this far past the line. */
 const TOO_CLOSE_TO_CALL = 1e-7;
@@ -101,7 +104,7 @@ export function checkPrediction(
   checkFigureFields(field, claimed, fields, findings);
   // Float64 leaves the record's solver as much room as this one, and a probability moves a quarter as far as a logit.
   const [tolerance, room] = units
-    ? [VALUE_TOLERANCE * units.scale + Number.EPSILON * Math.abs(units.centre), 2 * answer.error * units.scale]
+    ? [valueTolerance(units, claimed.value), 2 * answer.error * units.scale]
     : [TOLERANCE, answer.error / 2];
   const compare = (name: string, stated: number | undefined, actual: number, which = ""): void => {
     const gap = Math.abs((stated ?? Number.NaN) - actual);

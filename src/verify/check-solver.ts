@@ -12,11 +12,11 @@ import {
   settles,
   sideAfter,
   TOLERANCE,
-  VALUE_TOLERANCE,
+  valueTolerance,
 } from "./check-probabilities.js";
 import type { Findings } from "./findings.js";
 import { classLogits, softmax } from "./objective.js";
-import { PlainMatrix } from "./plain-matrix.js";
+import { largest, PlainMatrix } from "./plain-matrix.js";
 import { type Answer, CheckingSolver, type Suffices } from "./solver.js";
 
 interface Answers {
@@ -96,8 +96,10 @@ export class SolverChecker {
     if (!retrained) return true;
     const matrix = new PlainMatrix(this.#model.problem.features);
     const stored = matrix.times(this.#model.coefficients);
-    if (this.#model.problem.units)
-      return stored.every((logit, row) => Math.abs(logit - retrained[row]) <= VALUE_TOLERANCE);
+    if (this.#model.problem.units) {
+      const tolerance = valueTolerance({ centre: 0, scale: 1 }, largest(retrained));
+      return stored.every((logit, row) => Math.abs(logit - retrained[row]) <= tolerance);
+    }
     const runs = Array.from({ length: stored.length / matrix.rows }, (_, run) => run * matrix.rows);
     return this.#model.ids.every((_, row) => {
       const [ours, theirs] = [retrained, stored].map((logits) =>

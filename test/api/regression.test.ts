@@ -34,6 +34,18 @@ async function refitted(kept, options, asked = query) {
   return Number((await whatIf(await fit(kept, options), asked, { to: 0 })).before.value);
 }
 
+test("one wild label neither swells the set nor loosens verify", async () => {
+  const options = { ...TABLE, threshold: 950 };
+  const wild = await fit([...rows, { ...rows[0], id: "wild", label: 1e9 }], options);
+  for (const asked of others) {
+    const [record, clean] = [await explain(wild, asked), await explain(model, asked)];
+    expect(record.k).toBeLessThanOrEqual(Number(clean.k) + 2);
+    const value = record.after.value + Math.sign(record.after.value - 950);
+    const { records } = await verify(wild, [record, { ...record, after: { ...record.after, value } }]);
+    expect(records.map(({ verdict }) => verdict)).toEqual(["confirmed", "refuted"]);
+  }
+});
+
 describe("fit", () => {
   test.each([1e-9, 1, 1e9])("solves the normal equations, with labels in units of %d", async (unit) => {
     const { x } = randomData(3, 40, 4);
