@@ -28,6 +28,7 @@ import {
 } from "../query/statistic.js";
 import type { ShiftRecord, Statistic } from "../record/shift.js";
 import type { Table } from "../table/table.js";
+import { labelOf } from "../task/outcome.js";
 import { amount } from "../telling/figures.js";
 
 const SHARED = [
@@ -149,6 +150,12 @@ function directionOf({ kind }: Asked, before: number, to: number | undefined): n
   );
 }
 
+/** A share or an accuracy must be that of a second `fit`, which decides by the threshold that it tunes. */
+const asRetuned = (outcomes: Outcomes): Outcomes =>
+  outcomes.map((outcome) =>
+    outcome.retuned === undefined ? outcome : { ...outcome, label: labelOf(outcome, outcome.retuned) },
+  );
+
 type Hooks = Pick<FindOptions, "background" | "stop" | "onFailure">;
 
 /** For rows that no judge has seen yet, since bad ones must be refused before a trainer is run. */
@@ -178,14 +185,16 @@ export async function shiftSamples(
   const edit = editOfRecord(model, { ...set, action: plan.spec.action });
   // The search solves only as closely as its proof needs, which can leave a case near a tie on the wrong side.
   const [exact] = on && set.k && !judge.costly ? await judge.retrain([{ edit, queries: [cases] }], { signal }) : [];
-  const compared = { before, after: exact ?? result.outcomes };
+  const compared = { before, after: exact ? asRetuned(exact) : result.outcomes };
+  let retuned = exact?.[0].retuned;
 
   const tested = await unlessStopped(options, async (): Promise<Statistic["test"]> => {
     if (!test) return undefined;
     const queries = await judge.prepare(test.queries, { signal });
     const [after] = set.k ? await judge.retrain([{ edit, queries: [queries] }], { signal, background }) : [];
     if (after === null) warnings.push(`After the change, the trainer could not predict the rows of ${test.name}.`);
-    const both = { before: firstOf(queries), after: after ?? undefined };
+    const both = { before: firstOf(queries), after: after ? asRetuned(after) : undefined };
+    retuned ??= after?.[0].retuned;
     const own = on && figuresOf(both, measureOf(model, asked, test).valueOf);
     return { ...own, ...(await measured(model, asked, test, both, true)) };
   });
@@ -207,6 +216,7 @@ export async function shiftSamples(
       ...asked,
       to,
       ...figuresOf(compared, measure.valueOf),
+      ...(retuned !== undefined && { threshold: { before: model.threshold, after: retuned } }),
       ...(on && { on: await measured(model, asked, on, compared, false) }),
       ...(tested && { test: tested }),
     },

@@ -10,7 +10,7 @@ import { rebuiltOptimum } from "../solver/rebuilt.js";
 import { retrainEach } from "../solver/retrain.js";
 import { openContext, type SearchContext } from "./context.js";
 import { rowLengths } from "./move-bounds.js";
-import { retunedShift } from "./tuned-threshold.js";
+import { retunedShift, retunedThreshold } from "./tuned-threshold.js";
 
 /** The same search, with the rows and the cases as they are rebuilt after this edit. */
 export function* rebuiltContext(context: SearchContext, edit: Edit, borrowed: BorrowedVectors): Task<SearchContext> {
@@ -46,7 +46,7 @@ export function* thresholdShift({ optimum, spec }: SearchContext, edit: Edit): T
     const [stored, logits] = [borrowed.take(vectors, columns), borrowed.take(vectors, rows)];
     storeCoefficients(optimum.stored.columnMap, coefficients, [stored]);
     yield* rebuiltOptimum(optimum, spec.rebuilding ?? {}, edit, borrowed).raw.forward(stored, logits);
-    return retunedShift(optimum, edit, logits.values, spec.threshold);
+    return retunedShift(spec.threshold, retunedThreshold(optimum, edit, logits.values));
   } finally {
     borrowed.release();
   }

@@ -52,14 +52,14 @@ export function* levelsFromTop({ probabilities, labels, weights }: Scored) {
   }
 }
 
-/**
- * What to add to a logit, for `threshold` to decide it as the best threshold after an edit does. `logits` are the
- * training rows', under the retrained model.
- */
-export function retunedShift(rows: LabelledRows, edit: Edit, logits: Floats, threshold: number): number {
+/** The best threshold after an edit. `logits` are the training rows', under the retrained model. */
+export function retunedThreshold(rows: LabelledRows, edit: Edit, logits: Floats): number {
   const [labels, weights] = [Int32Array.from(rows.labels), Float64Array.from(rows.weights)];
   for (const row of edit.remove ?? []) weights[row] = 0;
   for (const row of edit.relabel ?? []) labels[row] = newLabel(rows, edit, row);
-  const probabilities = Float64Array.from(logits, logistic.probability);
-  return logistic.logitOf(threshold) - logistic.logitOf(bestF1Threshold({ probabilities, labels, weights }));
+  return bestF1Threshold({ probabilities: Float64Array.from(logits, logistic.probability), labels, weights });
 }
+
+/** What to add to a logit, for the `first` threshold to decide it as the `retuned` one does. */
+export const retunedShift = (first: number, retuned: number): number =>
+  logistic.logitOf(first) - logistic.logitOf(retuned);

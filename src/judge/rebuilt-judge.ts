@@ -4,7 +4,7 @@ import type { RunOptions } from "../engine/engine.js";
 import { applyRefit, type RawCases, refitWithout } from "../features/refit.js";
 import type { Goal } from "../goal/goal.js";
 import { rowsOf, type SearchResult, type SearchSpec } from "../goal/spec.js";
-import { retunedShift } from "../goal/tuned-threshold.js";
+import { retunedShift, retunedThreshold } from "../goal/tuned-threshold.js";
 import type { Matrix } from "../linalg/matrix.js";
 import { type Queries, sliceQueries } from "../model/queries.js";
 import type { Action } from "../record/record.js";
@@ -71,8 +71,8 @@ export class RebuiltJudge extends SolverJudge {
     for (const trial of trials) {
       const [outcomes] = await super.retrain([{ ...trial, rows: [...(trial.rows ?? []), ...every] }], options);
       const logits = Float64Array.from(outcomes?.splice(-every.length) ?? [], ({ scores }) => scores[1]);
-      const shift = outcomes ? retunedShift(problem, trial.edit, logits, threshold) : 0;
-      results.push(outcomes?.map((outcome) => underBothThresholds(outcome, shift)) ?? null);
+      const retuned = outcomes ? retunedThreshold(problem, trial.edit, logits) : threshold;
+      results.push(outcomes?.map((outcome) => underBothThresholds(outcome, threshold, retuned)) ?? null);
     }
     return results;
   }
@@ -105,7 +105,8 @@ export class RebuiltJudge extends SolverJudge {
 }
 
 /** A goal reads the scores, so they are moved to where the label leads by no more than either threshold gives it. */
-function underBothThresholds(outcome: Outcome, shift: number): Outcome {
+function underBothThresholds(outcome: Outcome, first: number, retuned: number): Outcome {
+  const shift = retunedShift(first, retuned);
   const against = outcome.label === 1 ? Math.min(shift, 0) : Math.max(shift, 0);
-  return { ...outcome, scores: [0, outcome.scores[1] + against] };
+  return { ...outcome, retuned, scores: [0, outcome.scores[1] + against] };
 }

@@ -39,6 +39,8 @@ const statistic = {
   /** The line that it must pass. */
   to: z.number(),
   ...figures,
+  /** A tuned threshold, and the one that a second `fit` tunes. Each decides the shares and accuracy of its own time. */
+  threshold: optionalFigures,
   /** The rows that the search measured a gap or a loss on. */
   on: optional<Measured>(z.object(measured)),
   /** Rows that the search never saw, with the gap or the loss on them. */

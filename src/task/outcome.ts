@@ -12,6 +12,8 @@ export interface Outcome {
   readonly declared?: boolean;
   /** Of two classes: the second's probability or score at which the model's own labels change, if it has said. */
   readonly threshold?: number;
+  /** After an edit: the threshold that a second `fit` would tune. `label` is still that of the first. */
+  readonly retuned?: number;
   /** The solver could not prove these scores past the goal, so they are no flip wherever they lie. */
   readonly unproved?: boolean;
 }

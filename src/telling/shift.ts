@@ -24,8 +24,8 @@ export function groupName({ column, value }: Statistic): string {
 }
 
 /** The gap, the log loss, or the coefficient of age. */
-export function statisticName({ kind, loss, column }: Statistic): string {
-  if (kind === "coefficient") return `coefficient of ${column}`;
+export function statisticName({ kind, loss, column = "" }: Statistic): string {
+  if (kind === "coefficient") return `coefficient of ${/^\d+$/.test(column) ? "column " : ""}${column}`;
   return kind === "gap" ? "gap" : loss === "log" ? "log loss" : "mean squared error";
 }
 
@@ -61,6 +61,8 @@ export function shiftFinding(record: ShiftRecord, facts: Facts): Sentence[] {
   const where = statistic.on ? `on the ${counted(statistic.on.rows, "row")} measured, ` : "";
   const moved = `${where}the ${statisticName(statistic)} ${movement(statistic, (each) => amount(each, statistic.to))}.`;
   const sides = statistic.on && sidesText(statistic, statistic.on, facts);
+  const { threshold } = statistic;
+  const retuned = threshold && `The threshold is tuned again too, and ${movement(threshold, String)}.`;
   const proof = status === "impossible" ? "That is proved." : "That does not prove that none exists.";
   const lead =
     status === "flipped" ? `The set is confirmed by ${retrainingBy(settings)}:` : `After ${retrainingBy(settings)},`;
@@ -68,7 +70,7 @@ export function shiftFinding(record: ShiftRecord, facts: Facts): Sentence[] {
   return [
     ...about(
       "finding",
-      k === null ? [proof, reason, `With no row changed, ${moved}`, sides] : [`${lead} ${moved}`, sides],
+      k === null ? [proof, reason, `With no row changed, ${moved}`, sides] : [`${lead} ${moved}`, sides, retuned],
     ),
     ...about("finding", [isTossUp(record) && luck], true),
   ];

@@ -46,6 +46,7 @@ export function checkShiftStory({ classes, threshold, problem }: Model, record: 
   const { maxK = Infinity } = record.settings;
   findings.require(rows.length <= maxK, "settings.maxK", `the set has ${rows.length} rows, which is more`);
   if (status === "not-found") findings.skip('The search was not run again for "not-found".');
+  findings.require(!(statistic.threshold && record.settings.trainer), "statistic.threshold", "a trainer tunes none");
   findings.require(!on === (kind === "coefficient"), "statistic.on", "a gap and a loss have it, and nothing else");
   findings.equal(
     "statistic.loss",
@@ -106,7 +107,13 @@ export class ShiftChecker {
     const { settings, k, status } = record;
     try {
       const first = await this.#bySolver(new CheckedModel(model));
-      const last = k ? await this.#bySolver(new CheckedModel(model, edit, settings.rebuildFeatures)) : undefined;
+      const edited = k ? new CheckedModel(model, edit, settings.rebuildFeatures) : undefined;
+      const last = edited && (await this.#bySolver(edited));
+      const { threshold } = record.statistic;
+      if (threshold) {
+        findings.equal("statistic.threshold.before", threshold.before, model.threshold, "the model's is");
+        findings.equal("statistic.threshold.after", threshold.after, edited?.retuned, "tuning it again gives");
+      }
       const verdict = this.#compare(first, last, findings);
       if (!verdict || !alsoRebuilt || status !== "flipped") return verdict;
       const rebuilt = await this.#bySolver(new CheckedModel(model, edit, true));

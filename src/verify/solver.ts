@@ -32,6 +32,8 @@ export function answerFrom({ logits: free, error }: Estimate): Answer {
   return { logits, probabilities: softmax(logits), error: isSound ? error : Number.POSITIVE_INFINITY };
 }
 
+const pointAtZero = (objective: Objective): Point => pointAt(objective, new Float64Array(objective.penalties.length));
+
 /** A second, independent solver: damped Newton in float64. It trains from zero, and retrains from its own solution. */
 export class CheckingSolver {
   readonly #problem: Problem;
@@ -58,6 +60,17 @@ export class CheckingSolver {
     return this.#unchanged ? this.#matrix.times(this.#unchanged.coefficients) : this.#trained?.point.logits;
   }
 
+  /** Trains the unchanged model, once. It needs a penalty. Undefined if a class is empty. */
+  train(): Point | undefined {
+    const objective = !this.#trained && this.#objectiveOf();
+    if (objective) {
+      const point = this.#minimise(pointAtZero(objective));
+      this.#trained = { point, bounds: quickBounds(point) };
+      this.#hessians.centreOn(point);
+    }
+    return this.#trained?.point;
+  }
+
   /** For the one row of `query`, or the first of two less the second. Undefined if the edit leaves a class empty, as there is then no model to train. */
   answer(query: Matrix, edit?: Edit, suffices: Suffices = () => false): Answer | undefined {
     const objective = edit || !this.#trained ? this.#objectiveOf(edit) : this.#trained.point.objective;
@@ -76,20 +89,12 @@ export class CheckingSolver {
       return close.error < quick.error ? close : quick;
     };
 
-    const fromZero = (): Point => pointAt(objective, new Float64Array(objective.penalties.length));
-    if (!edit) {
-      if (!this.#trained) {
-        const point = this.#minimise(fromZero());
-        this.#trained = { point, bounds: quickBounds(point) };
-        this.#hessians.centreOn(point);
-      }
-      return settle(this.#trained.point, this.#trained.bounds);
-    }
+    if (!edit) return settle(this.train() as Point, this.#trained?.bounds);
     const same = this.#latest?.edit === edit ? this.#latest.point : undefined;
     const again = same && answerFrom(quickBounds(same)(features));
     if (again && isEnough(again)) return again;
     const known = same ?? this.#trained?.point;
-    const start = known ? pointAt(objective, known.coefficients, known.logits) : fromZero();
+    const start = known ? pointAt(objective, known.coefficients, known.logits) : pointAtZero(objective);
     this.#latest = {
       edit,
       point: this.#minimise(start, (point) => isEnough(answerFrom(quickBounds(point)(features)))),
@@ -97,7 +102,7 @@ export class CheckingSolver {
     const near = settle(this.#latest.point);
     if (!known || near.error < 1e-9 || isEnough(near)) return near;
     // Rows that the edit saturates or releases can make the old solution a worse start than none.
-    const far = settle(this.#minimise(fromZero()));
+    const far = settle(this.#minimise(pointAtZero(objective)));
     return far.error < near.error ? far : near;
   }
 

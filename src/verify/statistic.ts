@@ -1,5 +1,6 @@
 // A statistic of the whole model, computed anew and as a range, since each case's answer comes with an error bound.
 
+import { bestF1Threshold } from "../goal/tuned-threshold.js";
 import { rebuild } from "../judge/rebuilt.js";
 import type { Model } from "../model/model.js";
 import { type Queries, sliceQueries } from "../model/queries.js";
@@ -8,6 +9,7 @@ import type { Statistic } from "../record/shift.js";
 import type { Edit, Problem } from "../solver/problem.js";
 import type { Outcome } from "../task/outcome.js";
 import { possibleLabels, predictionFrom } from "./check-probabilities.js";
+import { softmax } from "./objective.js";
 import { type Answer, CheckingSolver } from "./solver.js";
 
 export type Range = readonly [low: number, high: number];
@@ -83,9 +85,16 @@ export class CheckedModel {
     this.#solver = new CheckingSolver(this.#rebuilt?.problem ?? frozenAfter(model.problem, edit));
   }
 
+  /** The threshold that a second `fit` would tune, if the first was tuned and this model is rebuilt. */
+  get retuned(): number | undefined {
+    const { problem } = this.#rebuilt ?? {};
+    const logits = problem && this.model.manifest.summary.tunedThreshold && this.#solver.train()?.logits;
+    return logits && bestF1Threshold({ ...problem, probabilities: logits.map((logit) => softmax([0, logit])[1]) });
+  }
+
   /** Undefined if there is no model, or if it leaves a case open. */
   async says(queries: Queries): Promise<Said[] | undefined> {
-    const { model } = this;
+    const model = this.model.handle(this.retuned);
     const cases = { ...queries, features: await this.#featuresOf(queries) };
     const labelsOf = (answer: Answer) => possibleLabels(model, { ...answer, error: answer.error + NEAR_TIE });
     const suffices = (answer: Answer) => answer.error < CLOSE_ENOUGH && labelsOf(answer).length < 2;

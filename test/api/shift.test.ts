@@ -49,8 +49,17 @@ describe("a second fit on the edited rows gives the record's figures, past the l
 
   test("a gap passes under the threshold that is tuned again, too", async () => {
     const options = { ...CLASSIFIER, threshold: "f1" };
-    const record = await shift(await fit(training, options), { gap: "sex=m", on, to: 0.05 });
-    expect(gapOf(await refit(edited(training, record), options))).toBeLessThan(0.05);
+    const model = await fit(training, options);
+    const record = await shift(model, { gap: "sex=m", on, to: 0.05, test: heldOut });
+    const [{ statistic }, rows] = [record, edited(training, record)];
+    expect(statistic.threshold).toEqual({ before: model.threshold, after: (await fit(rows, options)).threshold });
+    expect(statistic.threshold.after).not.toBe(model.threshold);
+    expect(statistic.after).toBeCloseTo(gapOf(await refit(rows, options)), 12);
+    expect(statistic.test.after).toBeCloseTo(gapOf(await refit(rows, options, heldOut)), 12);
+    expect(gapOf(await refit(rows, { ...options, threshold: model.threshold }))).toBeLessThan(0.05);
+    const forged = { ...record, statistic: { ...statistic, threshold: { before: model.threshold, after: 0.9 } } };
+    const { records } = await verify(model, [record, forged], { on, test: heldOut });
+    expect(records.map(({ verdict }) => verdict)).toEqual(["confirmed", "refuted"]);
   });
 
   test("a negative gap rises, and a target turns it round", async () => {
