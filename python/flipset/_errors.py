@@ -51,6 +51,10 @@ def warn(messages: Iterable[str]) -> None:
         warnings.warn(message, FlipsetWarning, stacklevel=level)
 
 
+def withheld(category: type[Warning]) -> str:
+    return f"The estimator gave a {category.__name__}. `redact` withholds what it says."
+
+
 @contextmanager
 def withheld_warnings(redact: bool) -> Iterator[list[str]]:
     """An estimator's warning may quote a training row, and a notebook keeps it beside the result. Gives what to say instead."""
@@ -61,4 +65,4 @@ def withheld_warnings(redact: bool) -> Iterator[list[str]]:
         return
     with warnings.catch_warnings(record=True) as caught:
         yield instead
-    instead += [f"The estimator gave a {each.category.__name__}. `redact` withholds what it says." for each in caught]
+    instead += [str(each.message) if each.category is FlipsetWarning else withheld(each.category) for each in caught]

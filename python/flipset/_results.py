@@ -145,7 +145,9 @@ class Result(Reported):
         each = max(engine.training_seconds, 1e-6) * self.record["settings"].get("repeats", 1)
         points = int(min(len(self.rows), MOST_CURVE_POINTS, seconds / each))
         if points > len(self._curve) + 1:
-            self._curve = self._session.call("curve", {"record": self.record, "points": points}, "redacted" in self.record)
+            # The workers that found the set may have gone since, as a dask cluster does.
+            given = {"record": self.record, "points": points, **self._session.options()}
+            self._curve = self._session.call("curve", given, "redacted" in self.record)
 
     def _chart(self) -> Chart:
         return Chart(**self._call("resultChart", {"record": self.record, "facts": self._facts, "between": self._curve}))

@@ -192,9 +192,9 @@ class Session:
 
     def call(self, name: str, given: Json, redact: bool, on_news: Callable[[Json], None] | None = None) -> Any:
         """A call that may train. Under `redact`, what the estimator warns of is withheld."""
-        engine = self.engine
+        self._trainer.redact = redact
         with withheld_warnings(redact) as withheld:
-            value = engine.call(name, given, on_news=on_news)
+            value = self.engine.call(name, given, on_news=on_news)
         warn(withheld)
         return value
 

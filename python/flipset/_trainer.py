@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from ._engine import Arrays, Json, Later
+from ._errors import withheld
 from ._job import Cases, Job, caught_warnings, features_reply, predict, run_job
 from ._queries import Queries
 from ._rows import take
@@ -22,6 +23,8 @@ class Trainer:
         self._warned: set[tuple[type[Warning], str]] = set()
         self.warnings: list[str] = []
         """After a line break, a warning quotes the estimator, which may quote training rows."""
+        self.redact = False
+        """Whether the latest question is redacted."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Trainer, (self._training, self._queries)
@@ -63,7 +66,16 @@ class Trainer:
         workers = self._workers
         if workers is None or workers.count == 1:
             return run_job(self._training, job)
-        return lambda: dict(zip(("answer", "warnings"), workers.run(job), strict=True), do="finish")
+        redact = self.redact
+
+        def finish() -> Json:
+            answer, caught = workers.run(job)
+            # A job may outlast its question, as after Ctrl-C, and then nothing else would withhold its warnings.
+            for each in caught if redact else []:
+                each.message = withheld(each.category)
+            return {"do": "finish", "answer": answer, "warnings": caught}
+
+        return finish
 
     def _warn_once(self, caught: list[warnings.WarningMessage]) -> None:
         """Or every retraining would repeat the estimator's warnings."""

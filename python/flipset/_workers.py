@@ -32,11 +32,14 @@ def _work(name: str, job: Job, training: Training | None) -> Done | None:
         return None
     answer: tuple[Json, Arrays] | Exception
     # dask would spread the estimator's own loops over the cluster too, and their sums would come in any order.
-    with joblib.parallel_config(backend="threading", n_jobs=1), caught_warnings() as caught, unswallowed_interrupts():
+    with joblib.parallel_config(backend="threading", n_jobs=1), caught_warnings() as caught:
         try:
-            answer = run_job(training, job)
+            with unswallowed_interrupts():
+                answer = run_job(training, job)
         except Exception as error:
             answer = error
+        except (KeyboardInterrupt, SystemExit) as error:
+            answer = TrainerError(f"A worker's training was ended by {type(error).__name__}.")
     # A warning's own object may not survive the way back.
     return answer, [warnings.WarningMessage(str(each.message), each.category, each.filename, each.lineno) for each in caught]
 
@@ -61,7 +64,8 @@ class Workers:
                 done = None if self._has_worked else self._send(job, self._shared())
                 self._has_worked = True
             done = done or self._send(job, None) or self._send(job, self._shared())
-        except Exception as error:
+        # A worker's Ctrl-C may come this way too. It would end this thread, and leave the job unanswered.
+        except (Exception, KeyboardInterrupt) as error:
             failure = TrainerError(f"A worker failed. {type(error).__name__}: {error}\nWith `n_jobs=1`, no worker is used.")
             failure.__cause__ = error
             return failure, []

@@ -101,3 +101,12 @@ def test_a_redacted_repair_corrects_the_rows_until_it_is_saved(marked, asked):
     assert len(found.corrected()[0]) == 60
     with pytest.raises(flipset.InputError, match="saved without the training rows"):
         pickle.loads(pickle.dumps(found)).corrected()
+
+
+def test_a_loaded_model_that_trains_at_a_redacted_question_withholds_those_warnings_too(X, y, query, recwarn):
+    with flipset.fit(Talkative(), X, y) as model:
+        saved = pickle.dumps(model)
+    recwarn.clear()
+    with pickle.loads(saved) as loaded:
+        loaded.whatif(query, remove=["r1"], redact=True)
+    assert {str(each.message) for each in recwarn} == {"The estimator gave a UserWarning. `redact` withholds what it says."}

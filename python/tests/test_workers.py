@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 import warnings
 from pathlib import Path
 
@@ -47,6 +48,12 @@ def workers_in(path):
     return [pid for pid in path.read_text().split() if pid != str(os.getpid())]
 
 
+def wait_until(is_so):
+    for _ in range(600):
+        if not is_so():
+            time.sleep(0.05)
+
+
 def answers(table):
     return [{name: value for name, value in record.items() if name != "estimator"} for record in table["record"]]
 
@@ -72,12 +79,13 @@ def test_two_workers_give_the_same_records_and_are_sent_the_data_about_once(X, y
 def test_a_dask_cluster_that_loses_a_worker_gives_the_same_records(X, y, queries, alone, tmp_path):
     distributed = pytest.importorskip("distributed")
     settings = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
-    with (
-        distributed.Client(**settings, local_directory=str(tmp_path)),
-        joblib.parallel_config(backend="dask"),
-        flipset.fit(noting(tmp_path, die_after=20), X, y, n_jobs=-1) as model,
-    ):
+    with distributed.Client(**settings, local_directory=str(tmp_path)), joblib.parallel_config(backend="dask"):
+        model = flipset.fit(noting(tmp_path, die_after=20), X, y, n_jobs=-1)
         table = model.audit(queries, **BUDGET)
+        result = model.whatif(queries[:1], remove=["r0", "r1", "r2"], controls=0)
+    # The cluster has gone, so the chart's retrainings must run here.
+    with model:
+        assert flipset.plot(result).svg
     assert (tmp_path / "died").exists()
     assert answers(table) == alone
 
@@ -123,3 +131,33 @@ def test_an_estimator_s_own_threads_are_held_to_its_share():
         assert (with_threads(pipeline, 2)[0].n_jobs, pipeline[0].n_jobs) == (kept, given)
     assert with_threads(lightgbm.LGBMClassifier(), 2).n_jobs == 2
     assert with_threads(catboost.CatBoostClassifier(), 2).get_params()["thread_count"] == 2
+
+
+def test_a_worker_that_is_interrupted_fails_the_question_and_the_next_one_works(X, y, query):
+    def train(X, y, seed):
+        if len(y) == 59:
+            raise KeyboardInterrupt
+        return LogisticRegression().fit(X, y)
+
+    with flipset.fit(train, X, y, n_jobs=2) as model:
+        with pytest.raises(flipset.TrainerError, match="ended by KeyboardInterrupt"):
+            model.whatif(query, remove=["r0"])
+        assert model.whatif(query, remove=["r0", "r1"]).k == 2
+
+
+def test_a_training_that_outlasts_a_redacted_question_still_has_its_warning_withheld(X, y, query, tmp_path, recwarn):
+    parent, gate = os.getpid(), tmp_path / "gate"
+
+    def train(X, y, seed):
+        if len(y) == 59:
+            os.kill(parent, signal.SIGINT)
+            wait_until(gate.exists)
+            warnings.warn("a secret row", UserWarning, stacklevel=1)
+        return LogisticRegression().fit(X, y)
+
+    with flipset.fit(train, X, y, n_jobs=2) as model:
+        with pytest.raises(KeyboardInterrupt):
+            model.whatif(query, remove=["r0"], redact=True)
+        gate.touch()
+        wait_until(lambda: recwarn.list)
+    assert [str(each.message) for each in recwarn] == ["The estimator gave a UserWarning. `redact` withholds what it says."]

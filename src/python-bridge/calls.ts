@@ -167,8 +167,8 @@ export class Calls {
   }
 
   /** The points between a record's two predictions. */
-  async curve({ record, points }: { record: FlipRecord; points: number }, { signal }: Call) {
-    const model = judged(this.#model, { repeats: record.settings.repeats });
+  async curve({ record, points, jobs }: { record: FlipRecord; points: number; jobs: number }, { signal }: Call) {
+    const model = judged(this.#model, { repeats: record.settings.repeats, jobs });
     const query = await queriesFromRecords(model, [record.query], { signal });
     const curve = await probabilityCurve(model, query, record, { points, signal });
     return curve.filter(({ k }) => k > 0 && k < record.rows.length);
