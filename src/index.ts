@@ -13,7 +13,7 @@ export { InputError, type InputErrorCode } from "./base/errors.js";
 export type { MatrixInput } from "./features/ready-made.js";
 export type { FitOptions } from "./fit/options.js";
 export type { Case, GuideFeatures, Predictions, TrainedModel, Trainer, Training } from "./judge/trainer.js";
-export type { Model } from "./model/model.js";
+export type { Model, RegressionModel } from "./model/model.js";
 export type { AuditOptions, ExplainOptions, Query } from "./query/options.js";
 export type { ShiftRecord } from "./record/shift.js";
 export type { Row, Table } from "./table/table.js";
@@ -24,5 +24,6 @@ export type WhatIfRecord = records.WithProbabilities<records.WhatIfRecord>;
 export type RepairRecord = records.WithProbabilities<records.RepairRecord>;
 export type Ranking = records.WithProbabilities<rankings.Ranking>;
 export type Verification = records.WithProbabilities<verdicts.Verification>;
+export type RegressionRecord = records.WithValues<records.FlipRecord>;
 /** A record whose predictions may have a `score` in place of a `probability`. */
 export type TrainerRecord = records.FlipRecord;

@@ -2,7 +2,7 @@ import { checkOptions } from "../base/options.js";
 import { withResamples } from "../cause/resamples.js";
 import { judged, judgeOf } from "../judge/choose.js";
 import type { Trainer } from "../judge/trainer.js";
-import type { Model } from "../model/model.js";
+import type { Model, RegressionModel } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { AUDIT_RULES, type AuditOptions } from "../query/options.js";
 import { planSearch } from "../query/plan.js";
@@ -10,10 +10,20 @@ import { withPreference } from "../query/prefer.js";
 import { prepareQueries } from "../query/queries.js";
 import { recordHead, recordOf } from "../query/records.js";
 import { withThreshold } from "../query/threshold.js";
-import type { FlipRecord, WithProbabilities } from "../record/record.js";
+import type { FlipRecord, WithProbabilities, WithValues } from "../record/record.js";
 import type { Table } from "../table/table.js";
 
 /** A record for each row, in order. Leaving the loop early stops the work. */
+export function audit(
+  model: RegressionModel,
+  rows: Table,
+  options?: AuditOptions,
+): AsyncGenerator<WithValues<FlipRecord>>;
+export function audit(
+  model: Model,
+  rows: Table,
+  options: AuditOptions & { to: number },
+): AsyncGenerator<WithValues<FlipRecord>>;
 export function audit(
   model: Model,
   rows: Table,

@@ -3,7 +3,7 @@ import { withResamples } from "../cause/resamples.js";
 import { judged, judgeOf } from "../judge/choose.js";
 import { type FindOptions, passOnFailure } from "../judge/judge.js";
 import type { Trainer } from "../judge/trainer.js";
-import type { Model } from "../model/model.js";
+import type { Model, RegressionModel } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { rowEvidence, rowsForEvidence } from "../query/evidence.js";
 import { EXPLAIN_RULES, type ExplainOptions, type Query } from "../query/options.js";
@@ -12,7 +12,7 @@ import { withPreference } from "../query/prefer.js";
 import { prepareQuery } from "../query/queries.js";
 import { commonOf, recordHead, recordOf } from "../query/records.js";
 import { withThreshold } from "../query/threshold.js";
-import type { FlipRecord, WithProbabilities } from "../record/record.js";
+import type { FlipRecord, WithProbabilities, WithValues } from "../record/record.js";
 
 const DEFAULT_CONTROLS = 5;
 
@@ -20,6 +20,16 @@ const DEFAULT_CONTROLS = 5;
  * Finds few training rows whose removal flips this prediction, and confirms the flip by retraining.
  * With a trainer or rebuilt features, aborting `signal` during the search gives the best set so far.
  */
+export function explain(
+  model: RegressionModel,
+  query: Query,
+  options?: ExplainOptions,
+): Promise<WithValues<FlipRecord>>;
+export function explain(
+  model: Model,
+  query: Query,
+  options: ExplainOptions & { to: number },
+): Promise<WithValues<FlipRecord>>;
 export function explain(
   model: Model,
   query: Query,

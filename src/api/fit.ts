@@ -16,7 +16,7 @@ import { checkFitOptions, type FitOptions, notMissingOf } from "../fit/options.j
 import { checkTrainerThreshold, withTrainer } from "../fit/trainer.js";
 import { bestF1Threshold } from "../goal/tuned-threshold.js";
 import { type Arrays, arraysOf, withHashes } from "../model/manifest.js";
-import { Model } from "../model/model.js";
+import { Model, type RegressionModel } from "../model/model.js";
 import { packCells, packStrings } from "../model/packed-cells.js";
 import type { ModelSummary } from "../model/summary.js";
 import { SIDES } from "../record/classes.js";
@@ -35,6 +35,8 @@ const UNMEASURED = { accuracy: 0, f1: 0, auc: 0 };
  * Trains an L2 logistic regression on the rows, a softmax one if they have more than two labels, or with `trainer` the
  * user's own model. With `regression` it is least squares. `model.summary` says how they were read.
  */
+export function fit(rows: Table, options: FitOptions & { regression: true }): Promise<RegressionModel>;
+export function fit(rows: Table, options?: FitOptions): Promise<Model>;
 export async function fit(rows: Table, options: FitOptions = {}): Promise<Model> {
   checkFitOptions(options);
   options.signal?.throwIfAborted();

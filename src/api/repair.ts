@@ -69,7 +69,8 @@ export async function repair(given: Model, cases: Table, options: RepairOptions 
   planRepair(model, options);
   const { matrix, test, testMatrix, signal } = options;
   const queries = await readQueries(model, cases, { matrix, signal });
-  const testQueries = test && (await readQueries(model, test, { matrix: testMatrix, signal }));
+  const testQueries =
+    test && (await readQueries(model, test, { matrix: testMatrix, matrixOption: "testMatrix", signal }));
   return repairQueries(model, queries, { ...options, testQueries, stop: judgeOf(model).costly ? signal : undefined });
 }
 

@@ -8,7 +8,7 @@ import { estimatorOf } from "../model/attached.js";
 import type { Model } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { coefficientOf } from "../query/coefficient.js";
-import { checkTestMatrix, SEARCH_RULES, type SearchOptions } from "../query/options.js";
+import { checkOnMatrix, checkTestMatrix, SEARCH_RULES, type SearchOptions } from "../query/options.js";
 import { planSearch, type SearchPlan } from "../query/plan.js";
 import { withPreference } from "../query/prefer.js";
 import { readQueries } from "../query/queries.js";
@@ -77,12 +77,15 @@ export type ShiftQuestion = Omit<ShiftOptions, "gap" | "on" | "matrix" | "test" 
 export async function shift(given: Model, options: ShiftOptions): Promise<ShiftRecord> {
   checkOptions("shift", options, SHIFT_RULES);
   checkTestMatrix(options);
+  checkOnMatrix(options.on, options.matrix, "matrix");
   const model = judged(given, options);
   planShift(model, options, options.on !== undefined);
-  const { on, matrix, test, testMatrix, signal } = options;
-  const read = async (name: string, table?: Table, features?: MatrixInput) =>
-    table && givenRows(table, await readQueries(model, table, { matrix: features, signal }), name);
-  const samples = samplesOf(options, await read("on", on, matrix), await read("test", test, testMatrix));
+  const { signal } = options;
+  const read = async (name: "on" | "test", matrixOption: "matrix" | "testMatrix") => {
+    const [table, matrix] = [options[name], options[matrixOption]];
+    return table && givenRows(table, await readQueries(model, table, { matrix, matrixOption, signal }), name);
+  };
+  const samples = samplesOf(options, await read("on", "matrix"), await read("test", "testMatrix"));
   return shiftSamples(model, { ...options, ...samples, stop: judgeOf(model).costly ? signal : undefined });
 }
 
@@ -198,6 +201,7 @@ export async function shiftSamples(
     const own = on && figuresOf(both, measureOf(model, asked, test).valueOf);
     return { ...own, ...(await measured(model, asked, test, both, true)) };
   });
+  if (test && !tested) warnings.push(`The work was stopped before the rows of ${test.name} were measured.`);
   if (on) warnings.push(...sampleWarnings(on, cases, test));
   if (asked.kind === "gap" && start * to < 0)
     warnings.push(`The gap is ${amount(start)}, so a line of ${to} asks to reverse it.`);

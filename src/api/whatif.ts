@@ -9,7 +9,7 @@ import { JUDGE_RULES, type JudgeOptions, judged, judgeOf } from "../judge/choose
 import { Controller } from "../judge/controls.js";
 import { outcomeOf, positiveOf } from "../judge/judge.js";
 import type { Trainer } from "../judge/trainer.js";
-import type { Model } from "../model/model.js";
+import type { Model, RegressionModel } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
 import { type ChangeOptions, changesOf } from "../query/changes.js";
 import { rowEvidence, rowsForEvidence } from "../query/evidence.js";
@@ -20,7 +20,7 @@ import { prepareQueries, prepareQuery } from "../query/queries.js";
 import { actionsOf, editOfRecord, predictionOf, recordHead, settingsFor } from "../query/records.js";
 import { withThreshold } from "../query/threshold.js";
 import { holdsIn } from "../record/controls.js";
-import type { WhatIfRecord, WithProbabilities } from "../record/record.js";
+import type { WhatIfRecord, WithProbabilities, WithValues } from "../record/record.js";
 import type { Table } from "../table/table.js";
 
 const UNPROVED = "This looks like a flip, but float64 cannot prove it. Scale the features to similar sizes.";
@@ -69,6 +69,16 @@ const RULES: Rules<WhatIfOptions> = {
 
 /** Retrains with the caller's own removals and relabels, and says what becomes of the prediction. */
 export function whatIf(
+  model: RegressionModel,
+  query: Query,
+  options?: WhatIfOptions,
+): Promise<WithValues<WhatIfRecord>>;
+export function whatIf(
+  model: Model,
+  query: Query,
+  options: WhatIfOptions & { to: number },
+): Promise<WithValues<WhatIfRecord>>;
+export function whatIf(
   model: Model,
   query: Query,
   options: WhatIfOptions & { trainer: Trainer },
@@ -81,7 +91,8 @@ export async function whatIf(given: Model, query: Query, options: WhatIfOptions 
   changesOf(model, options);
   const { test, testMatrix, matrix, signal } = options;
   const queries = await prepareQuery(model, query, { matrix, signal });
-  const testQueries = test && (await prepareQueries(model, test, { matrix: testMatrix, signal }));
+  const testQueries =
+    test && (await prepareQueries(model, test, { matrix: testMatrix, matrixOption: "testMatrix", signal }));
   return whatIfPrepared(model, queries, { ...options, testQueries });
 }
 

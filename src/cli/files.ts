@@ -47,7 +47,7 @@ export function predicted(model: Model, queries: Queries): Promise<Queries> {
   return whileTraining(model, () => judgeOf(model).prepare(queries, {}));
 }
 
-type TestFlags = TableFlags & { limit?: number };
+type TestFlags = TableFlags & { limit?: number; matrixOption?: string };
 
 /** A test file's rows, and each as a query, not yet `predicted`. Prints the reader's warnings. */
 export async function readTestRows(model: Model, path: string, flags: TestFlags): Promise<GivenRows> {
@@ -55,7 +55,7 @@ export async function readTestRows(model: Model, path: string, flags: TestFlags)
   warn(fileWarnings(table, idColumnOf(model, table)));
   const matrix = await readMatrixFile(flags.matrix);
   const queries = await withProgress("Embedding", (onProgress) =>
-    readQueries(model, table, { matrix, limit: flags.limit, onProgress }),
+    readQueries(model, table, { matrix, matrixOption: flags.matrixOption, limit: flags.limit, onProgress }),
   );
   return givenRows(table, queries, "test");
 }

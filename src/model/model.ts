@@ -21,6 +21,9 @@ interface Held {
   readonly onDispose: (() => void)[];
 }
 
+/** What `fit` gives with `regression: true`. Its results have a `value`, and no `probability`. */
+export type RegressionModel = Model & { readonly summary: { readonly settings: { readonly regression: true } } };
+
 /** A trained model with its training rows. It never changes. Get one from `fit` or `loadModel`. */
 export class Model {
   /** "sha256:…" of the training rows, features, weights and settings. Every record names its model by it. */

@@ -148,3 +148,9 @@ export function checkTestMatrix({ test, testMatrix }: { test?: unknown; testMatr
   if (testMatrix === undefined || test !== undefined) return;
   throw badOption(`${option("testMatrix")} holds the features of a test file. Name that file with ${option("test")}.`);
 }
+
+/** The same for the rows that a statistic is measured on. `name` is the option that gave `matrix`. */
+export function checkOnMatrix(on: unknown, matrix: unknown, name: string): void {
+  if (matrix === undefined || on !== undefined) return;
+  throw badOption(`${option(name)} holds the features of the rows given with ${option("on")}, and there are none.`);
+}

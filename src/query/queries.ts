@@ -15,6 +15,8 @@ import { recordsOfRows } from "./rows.js";
 
 interface PrepareOptions {
   matrix?: MatrixInput;
+  /** The option that gives `matrix`, where a call takes two tables. */
+  matrixOption?: string;
   limit?: number;
   /** Called while texts are embedded. */
   onProgress?: (progress: Progress) => void;
@@ -35,7 +37,7 @@ export async function readQueries(model: Model, rows: Table, options: PrepareOpt
   if (options.limit !== undefined && !(Number.isSafeInteger(limit) && limit >= 0)) {
     throw new InputError("bad-option", `${option("limit")} is ${shown(limit)}. It must be a whole number of rows.`);
   }
-  const matrix = matrixFor(model, rows, options.matrix);
+  const matrix = matrixFor(model, rows, options);
   if (Math.min(limit, rows.length) === 0) return { features: gatherRows(model, []), records: [], warnings: [] };
   const table = limit < rows.length ? Object.assign(rows.slice(0, limit), { source: rows.source }) : rows;
   const { records, warnings } = recordsOfRows(model, table, matrix !== undefined);
@@ -59,7 +61,7 @@ async function readQuery(model: Model, query: Query, options: PrepareOptions): P
   const given = featuresIn(query);
   if (given && options.matrix !== undefined) throw bad("The query is already features. Leave the matrix out.");
   const table = [given ? {} : rowOf(model, query, options.matrix !== undefined)];
-  const matrix = matrixFor(model, table, given ?? options.matrix, "the query");
+  const matrix = matrixFor(model, table, { matrix: given ?? options.matrix }, "the query");
   const { records, warnings, hasIds } = recordsOfRows(model, table, matrix !== undefined);
   if (!hasIds) records[0].id = LONE_ID;
   if (options.matrix !== undefined) warnOfUnusedCells(model, warnings);
@@ -78,11 +80,12 @@ export async function queriesFromRecords(
   return judgeOf(model).prepare({ ...(await featuresOfRecords(model, records)), records }, options);
 }
 
-function matrixFor(model: Model, rows: Table, input?: MatrixInput, name = "the table"): Matrix | undefined {
+function matrixFor(model: Model, rows: Table, options: PrepareOptions, name = "the table"): Matrix | undefined {
+  const { matrix: input, matrixOption = "matrix" } = options;
   if (input === undefined) {
     if (model.recipe.kind !== "matrix") return undefined;
     throw bad(
-      `This model was fitted on ready-made features, so its queries need them too. Give them with ${option("matrix")}.`,
+      `This model was fitted on ready-made features, so its queries need them too. Give them with ${option(matrixOption)}.`,
     );
   }
   const matrix = readyMade(model, input);

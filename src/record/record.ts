@@ -306,15 +306,20 @@ export interface RepairRecord extends Fields<typeof repair> {
 
 export const REPAIR_RECORD: z.ZodType = z.object(repair);
 
-/** A result as the built-in model gives it, where every prediction has a probability. */
-export type WithProbabilities<Result> = {
+/** A result in which every prediction has these fields. */
+type WithFigure<Result, Figure> = {
   [Field in keyof Result]: Field extends "before" | "after" | "deployed"
-    ? Result[Field] & ({ probability: number } | null | undefined)
+    ? Result[Field] & (Figure | null | undefined)
     : Result[Field] extends readonly (infer Item)[] | undefined
       ? Item extends { before?: Prediction }
-        ? WithProbabilities<Item>[] | Extract<Result[Field], undefined>
+        ? WithFigure<Item, Figure>[] | Extract<Result[Field], undefined>
         : Result[Field]
       : Field extends "others" | "rebuilt"
-        ? WithProbabilities<Result[Field]>
+        ? WithFigure<Result[Field], Figure>
         : Result[Field];
 };
+
+/** A result as the built-in classifier gives it. */
+export type WithProbabilities<Result> = WithFigure<Result, { probability: number }>;
+/** A result as a regression gives it. */
+export type WithValues<Result> = WithFigure<Result, { value: number; probability?: undefined }>;

@@ -10,6 +10,7 @@ import { checkSample, type GivenRows, hashOfSample, type Sample, sampleOf } from
 import { TIE } from "../record/flip.js";
 import type { Figures, ShiftRecord, Statistic } from "../record/shift.js";
 import type { Edit } from "../solver/problem.js";
+import { columnsOf, findColumn } from "../table/table.js";
 import type { Outcome } from "../task/outcome.js";
 import { hasReruns, repeatReruns } from "./check-reruns.js";
 import { MOST_REPEATS } from "./check-trainer.js";
@@ -76,9 +77,14 @@ export async function samplesFor(
       else findings.skip(`The figures for the test rows were not checked. ${wayOut}`);
       continue;
     }
-    const sample = sampleOf(rows, statistic.kind === "gap" ? statistic : undefined);
+    const { kind, column } = statistic;
+    if (kind === "gap" && column !== undefined && rows.table && !findColumn(columnsOf(rows.table), column)) {
+      findings.doubt(`The gap's group is in a column ${quote(column)}, which ${rows.name} does not have.`);
+      continue;
+    }
+    const sample = sampleOf(rows, kind === "gap" ? statistic : undefined);
     checkSample(model, statistic, sample);
-    if (stated.hash !== (await hashOfSample(sample, place === "test" || statistic.kind === "loss"))) {
+    if (stated.hash !== (await hashOfSample(sample, place === "test" || kind === "loss"))) {
       findings.doubt(
         `The rows of ${rows.name} are not those of statistic.${place}. Give the same ones, in the same order.`,
       );

@@ -13,14 +13,14 @@ import type { MatrixInput } from "../features/ready-made.js";
 import { judged } from "../judge/choose.js";
 import type { FindOptions } from "../judge/judge.js";
 import type { Trainer } from "../judge/trainer.js";
-import { checkModel, type Model } from "../model/model.js";
+import { checkModel, type Model, type RegressionModel } from "../model/model.js";
 import type { Queries } from "../model/queries.js";
-import { checkTestMatrix, IDS } from "../query/options.js";
+import { checkOnMatrix, checkTestMatrix, IDS } from "../query/options.js";
 import { readQueries } from "../query/queries.js";
 import { givenRows } from "../query/statistic.js";
 import { withThreshold } from "../query/threshold.js";
 import { requireRecord } from "../record/recognise.js";
-import type { FlipRecord, WithProbabilities } from "../record/record.js";
+import type { FlipRecord, WithProbabilities, WithValues } from "../record/record.js";
 import type { Table } from "../table/table.js";
 import type { GivenSamples } from "./check-shift.js";
 import type { RecordVerdict } from "./record-checker.js";
@@ -83,6 +83,11 @@ type Records = object | Iterable<unknown> | AsyncIterable<unknown>;
 
 /** Retrains from zero, with a solver of its own or the model's trainer, and confirms or refutes one record or several. */
 export function verify(
+  model: RegressionModel,
+  records: Records,
+  options?: VerifyOptions,
+): Promise<WithValues<Verification>>;
+export function verify(
   model: Model,
   records: Records,
   options: VerifyOptions & { trainer: Trainer },
@@ -95,13 +100,14 @@ export function verify(
 export async function verify(model: Model, records: Records, options: VerifyOptions = {}): Promise<Verification> {
   checkOptions("verify", options, VERIFY_RULES);
   checkTestMatrix(options);
+  checkOnMatrix(options.on, options.onMatrix, "onMatrix");
   checkModel(model);
-  const read = async (name: string, table?: Table, matrix?: MatrixInput) =>
-    table && givenRows(table, await readQueries(model, table, { matrix }), name);
-  const [on, test] = [
-    await read("on", options.on, options.onMatrix),
-    await read("test", options.test, options.testMatrix),
-  ];
+  const read = async (name: "on" | "test") => {
+    const matrixOption = `${name}Matrix` as const;
+    const [table, matrix] = [options[name], options[matrixOption]];
+    return table && givenRows(table, await readQueries(model, table, { matrix, matrixOption }), name);
+  };
+  const [on, test] = [await read("on"), await read("test")];
   return verifyPrepared(model, await listOf(records), {
     ...options,
     testQueries: test?.queries,

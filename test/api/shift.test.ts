@@ -3,7 +3,7 @@ import { fit, shift, verify } from "../../src/index.js";
 import { judgeOf } from "../../src/judge/choose.js";
 import { prepareQueries } from "../../src/query/queries.js";
 import { points, voter, votes } from "../judge/voter.js";
-import { randomness } from "../reference.js";
+import { dense, randomness } from "../reference.js";
 import { applicants, CLASSIFIER, heldOut, on, REGRESSION, training } from "./applicants.js";
 
 const [classifier, regression] = [await fit(training, CLASSIFIER), await fit(training, REGRESSION)];
@@ -60,6 +60,30 @@ describe("a second fit on the edited rows gives the record's figures, past the l
     const forged = { ...record, statistic: { ...statistic, threshold: { before: model.threshold, after: 0.9 } } };
     const { records } = await verify(model, [record, forged], { on, test: heldOut });
     expect(records.map(({ verdict }) => verdict)).toEqual(["confirmed", "refuted"]);
+  });
+
+  test("a gap and a loss on ready-made features", async () => {
+    const matrixOf = (rows) => dense(rows.map(({ income, debt, sex }) => [income, debt, Number(sex === "m")]));
+    const fitted = (rows) => fit(rows, { label: "label", positive: "yes", matrix: matrixOf(rows) });
+    const [model, matrix] = [await fitted(training), matrixOf(on)];
+    for (const question of [
+      { gap: "sex=m", to: 0.05 },
+      { loss: true, to: 0.33 },
+    ]) {
+      const record = await shift(model, { ...question, on, matrix });
+      const again = await shift(await fitted(edited(training, record)), {
+        ...question,
+        to: 1e-9,
+        on,
+        matrix,
+        timeLimit: 1e-9,
+      });
+      expect(again.statistic.before).toBeCloseTo(record.statistic.after, 7);
+      expect(await verify(model, record, { on, onMatrix: matrix })).toMatchObject({ confirmed: 1 });
+      await expect(verify(model, record, { on })).rejects.toThrow(/with .?onMatrix/);
+    }
+    await expect(shift(model, { loss: true, on, matrix, test: heldOut })).rejects.toThrow(/with .?testMatrix/);
+    await expect(shift(model, { coefficient: "0", matrix })).rejects.toThrow(/there are none/);
   });
 
   test("a negative gap rises, and a target turns it round", async () => {

@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { heldOut, on, training } from "../api/applicants.js";
@@ -45,7 +45,7 @@ test("the measured rows are never written over", async () => {
   expect(await flipset(`${ASK} -o on.csv`)).toMatchObject({ status: 2, stdout: "" });
 });
 
-test("a trainer's program judges the set, and verify trains it again", async () => {
+test("a trainer's program judges the set, verify trains it again, and Ctrl-C still gives a record", async () => {
   await run(["demo", "--save", "spam"], { cwd });
   for (const [name, rows] of Object.entries({ train: 200, test: 80 }))
     writeFileSync(join(cwd, `spam-${name}.csv`), read(`spam/${name}.csv`).split("\n", rows).join("\n"));
@@ -58,4 +58,17 @@ test("a trainer's program judges the set, and verify trains it again", async () 
   writeFileSync(join(cwd, "own.json"), stdout);
   const verified = await withTrainer("verify own.flipset own.json --on spam-test.csv");
   expect(verified).toMatchObject({ status: 0, stdout: expect.stringMatching(/with your trainer.*past 0.3/) });
+
+  const stuck = startWithTrainer(
+    cwd,
+    `${ask} --test spam-train.csv -o never.csv`.split(" "),
+    "probabilities",
+    "hang",
+    2,
+  );
+  await stuck.hanging();
+  stuck.child.kill("SIGINT");
+  const stopped = JSON.parse((await stuck.outcome).stdout);
+  expect(stopped.warnings).toContain("The work was stopped before the rows of spam-train.csv were measured.");
+  expect(existsSync(join(cwd, "never.csv"))).toBe(stopped.status === "flipped");
 });

@@ -88,7 +88,9 @@ async function run(modelPath: string, casesPath: string, flags: RepairFlags, pro
   if (output !== undefined) await checkTablePath(model, output);
   const cases = await readTestFile(model, casesPath, flags);
   const testQueries =
-    test === undefined ? undefined : await readTestFile(model, test, { ...flags, matrix: testMatrix });
+    test === undefined
+      ? undefined
+      : await readTestFile(model, test, { ...flags, matrix: testMatrix, matrixOption: "testMatrix" });
   const options = { ...asked, testQueries };
   if (judgeOf(model).costly) {
     return searchUntilStopped(

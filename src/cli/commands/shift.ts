@@ -3,7 +3,7 @@ import { planShift, samplesOf, shiftSamples } from "../../api/shift.js";
 import type { TrainerProgram } from "../../io/trainer-program.js";
 import { judgeOf } from "../../judge/choose.js";
 import type { Model } from "../../model/model.js";
-import { checkTestMatrix } from "../../query/options.js";
+import { checkOnMatrix, checkTestMatrix } from "../../query/options.js";
 import type { ShiftRecord } from "../../record/shift.js";
 import { checkTablePath } from "../../results/corrected-table.js";
 import { on } from "../../telling/sentence.js";
@@ -93,6 +93,7 @@ function show(model: Model, record: ShiftRecord, flags: ShiftFlags): string[] {
 async function run(modelPath: string, flags: ShiftFlags, program?: TrainerProgram): Promise<void> {
   const { gap, loss, coefficient, output, report, testMatrix } = flags;
   checkTestMatrix(flags);
+  checkOnMatrix(flags.on, flags.matrix, "matrix");
   const inputs = [modelPath, flags.on, flags.test, testMatrix, ...inputFilesOf(flags)];
   await checkOutputs({ "-o": output, "--report": report }, inputs);
   const question = { ...(await searchOptionsOf(flags)), gap, loss, coefficient };
@@ -100,9 +101,9 @@ async function run(modelPath: string, flags: ShiftFlags, program?: TrainerProgra
   planShift(model, question, flags.on !== undefined);
   namedFacts(model, flags);
   if (output !== undefined) await checkTablePath(model, output);
-  const read = (path?: string, matrix?: string) =>
-    path === undefined ? undefined : readTestRows(model, path, { ...flags, matrix });
-  const samples = samplesOf(question, await read(flags.on, flags.matrix), await read(flags.test, testMatrix));
+  const read = (path: string | undefined, matrixOption: "matrix" | "testMatrix") =>
+    path === undefined ? undefined : readTestRows(model, path, { ...flags, matrix: flags[matrixOption], matrixOption });
+  const samples = samplesOf(question, await read(flags.on, "matrix"), await read(flags.test, "testMatrix"));
   const options = { ...question, ...samples };
 
   const present = async (record: ShiftRecord): Promise<void> => {

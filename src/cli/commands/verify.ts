@@ -3,7 +3,7 @@ import { counted, integer } from "../../base/wording.js";
 import { type RecordFile, readRecords } from "../../io/read-records.js";
 import type { TrainerProgram } from "../../io/trainer-program.js";
 import { rebuiltParts } from "../../judge/rebuilt.js";
-import { checkTestMatrix } from "../../query/options.js";
+import { checkOnMatrix, checkTestMatrix } from "../../query/options.js";
 import type { FlipRecord, Prediction } from "../../record/record.js";
 import { amount } from "../../telling/figures.js";
 import type { StatisticVerdict } from "../../verify/check-shift.js";
@@ -49,9 +49,9 @@ export function register(program: Command): void {
     .argument("<model>", "the model file")
     .argument("<results>", 'JSON, JSON Lines or an HTML report; "-" reads standard input')
     .option("--test <file>", "also check each query against its row in this table")
-    .option("--test-matrix <file>", "that table's ready-made features (the same as --matrix)")
+    .option("--test-matrix <file>", "that table's ready-made features (or --matrix, without --on)")
     .option("--on <file>", "for a record of shift: the rows that its gap or loss was measured on")
-    .option("--on-matrix <file>", "that table's ready-made features")
+    .option("--on-matrix <file>", "that table's ready-made features (or --matrix)")
     .option("--protect <ids>", "the rows that were protected: id,id,… or @FILE", collect)
     .option("--only <ids>", "the only rows that were allowed: id,id,… or @FILE", collect)
     .option("--rebuild-features", "also recompute the features without the rows, and see if the flip survives")
@@ -72,13 +72,19 @@ async function run(
   flags: VerifyFlags,
   program?: TrainerProgram,
 ): Promise<void> {
-  const matrix = flags.testMatrix ?? flags.matrix;
-  checkTestMatrix({ test: flags.test, testMatrix: matrix });
+  // As in `shift`, --matrix goes with --on, if that is given.
+  const onMatrix = flags.onMatrix ?? (flags.on === undefined ? undefined : flags.matrix);
+  const testMatrix = flags.testMatrix ?? (flags.on === undefined ? flags.matrix : undefined);
+  checkTestMatrix({ test: flags.test, testMatrix });
+  checkOnMatrix(flags.on, onMatrix, "onMatrix");
   const model = await openModel(modelPath, flags);
   const file = await readRecords(resultsPath);
-  const read = (path?: string, features?: string) =>
-    path === undefined ? undefined : readTestRows(model, path, { ...flags, matrix: features });
-  const samples = { on: await read(flags.on, flags.onMatrix), test: await read(flags.test, matrix) };
+  const read = (path: string | undefined, matrix: string | undefined, matrixOption: string) =>
+    path === undefined ? undefined : readTestRows(model, path, { ...flags, matrix, matrixOption });
+  const samples = {
+    on: await read(flags.on, onMatrix, "onMatrix"),
+    test: await read(flags.test, testMatrix, "testMatrix"),
+  };
   const options = {
     protect: await readIdList(flags.protect, "--protect"),
     only: await readIdList(flags.only, "--only"),

@@ -100,7 +100,10 @@ async function run(
     flags.reason ?? [],
     new Set([...ids, ...remove, ...(model.classes.length > 2 ? [] : relabel)]),
   );
-  const tests = test === undefined ? undefined : await readTestFile(model, test, { ...flags, matrix: testMatrix });
+  const tests =
+    test === undefined
+      ? undefined
+      : await readTestFile(model, test, { ...flags, matrix: testMatrix, matrixOption: "testMatrix" });
   const queries = await readQuery(model, text, flags);
   const testQueries = tests && (await predicted(model, tests));
   const record = await withStatus("Retraining…", () =>
