@@ -6,6 +6,8 @@ import type { LabelUnits, LearningTask } from "./task.js";
 
 /** The most that the scale may be, in typical distances from the median. */
 const WIDEST = 32;
+/** And the least, in standard deviations, so that the solver can still meet its tolerances on the largest labels. */
+const NARROWEST = 2 ** -14;
 
 const medianOf = (values: Float64Array): number => values.toSorted()[(values.length - 1) >> 1];
 
@@ -15,9 +17,11 @@ export function unitsOf(labels: Iterable<number>, weights: ArrayLike<number>): L
   const mean = kept.reduce((sum, label) => sum + label, 0) / kept.length;
   const variance = kept.reduce((sum, label) => sum + (label - mean) ** 2, 0) / kept.length;
   const median = medianOf(kept);
-  const widest = WIDEST * medianOf(kept.map((label) => Math.abs(label - median)).filter((distance) => distance > 0));
+  const distances = kept.map((label) => Math.abs(label - median)).filter((distance) => distance > 0);
+  const deviation = Math.sqrt(variance);
+  const widest = Math.max(WIDEST * medianOf(distances), NARROWEST * deviation);
   // Every tolerance is a share of the scale, so one mistyped label must not set it.
-  const [middle, spread] = variance > widest ** 2 ? [median, widest] : [mean, Math.sqrt(variance)];
+  const [middle, spread] = deviation > widest ? [median, widest] : [mean, deviation];
   const scale = spread > 0 ? 2 ** Math.round(Math.log2(spread)) : 1;
   return { centre: Math.round(middle / scale) * scale, scale };
 }

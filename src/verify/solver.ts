@@ -144,9 +144,12 @@ export class CheckingSolver {
       if (!Number.isFinite(decrement + move)) break;
       let length = 1;
       // Curvature grows by at most exp(|Δz|), so a short step surely descends, even where rounding hides the gain.
-      if (move > 0.5) [length, value] = searchLine(point, step, decrement, move);
-      if (move > 0.5 && !isEnough) this.#hessians.forget();
+      // That of least squares never changes, so any step does.
+      const isLong = move > 0.5 && !point.objective.isSquared;
+      if (isLong) [length, value] = searchLine(point, step, decrement, move);
+      if (isLong && !isEnough) this.#hessians.forget();
       point = pointAt(point.objective, addScaled(point.coefficients.slice(), -length, step.solution));
+      if (point.objective.isSquared) value = valueAt(point.objective, point.logits, point.coefficients);
       const share = Math.abs(decrement) / value;
       const stalled = share < NEAR_ROUNDING && share > previous / 2;
       // With many classes a step is dear, so none is taken only to see that the last one left next to nothing.

@@ -46,6 +46,12 @@ test("one wild label neither swells the set nor loosens verify", async () => {
   }
 });
 
+test("labels of which most are next to 0 are still fitted and verified", async () => {
+  const sparse = rows.map((row) => ({ ...row, label: row.label > 1100 ? row.label : row.label * 1e-13 }));
+  const fitted = await fit(sparse, { ...TABLE, threshold: 300 });
+  expect(await verify(fitted, await explain(fitted, query))).toMatchObject({ confirmed: 1, warnings: [] });
+});
+
 describe("fit", () => {
   test.each([1e-9, 1, 1e9])("solves the normal equations, with labels in units of %d", async (unit) => {
     const { x } = randomData(3, 40, 4);
