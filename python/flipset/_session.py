@@ -73,7 +73,9 @@ class Session:
             if self.is_closed:
                 raise EngineError(CLOSED)
             if self._engine is None:
-                saved, self.summary = self.summary, self._start()
+                # `fit` showed this training's warnings, and the question that starts it may be redacted.
+                with withheld_warnings(True):
+                    saved, self.summary = self.summary, self._start()
                 fit = "r2" if self.training.is_regression else "auc"
                 if saved["trainer"]["repeatable"] and abs(saved["metrics"][fit] - self.summary["metrics"][fit]) > 1e-4:
                     warn(["The estimator trains to another model than when it was saved. Check the versions of its libraries."])

@@ -109,4 +109,6 @@ def test_a_loaded_model_that_trains_at_a_redacted_question_withholds_those_warni
     recwarn.clear()
     with pickle.loads(saved) as loaded:
         loaded.whatif(query, remove=["r1"], redact=True)
+    with pickle.loads(saved) as loaded:
+        loaded.explain(query, group_by=pd.Series(range(len(X)), X.index) // 3, redact=True)
     assert {str(each.message) for each in recwarn} == {"The estimator gave a UserWarning. `redact` withholds what it says."}
