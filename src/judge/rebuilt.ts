@@ -5,6 +5,7 @@ import { isNumeric } from "../features/column-kinds.js";
 import { applyTable, type Cells, cellsOfRecords, fitTable, textsOf } from "../features/columns.js";
 import { isWordRecipe } from "../features/recipe.js";
 import { applyWords, fitWords } from "../features/words.js";
+import { bestF1Threshold } from "../goal/tuned-threshold.js";
 import { inLayoutOf, selectRows } from "../linalg/build-matrix.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
@@ -39,6 +40,8 @@ export interface Rebuilt {
   readonly problem: Problem;
   /** The rebuilt features of other cases. `frozen` gives the model's own, which stand where none were fitted. */
   featuresOf(cases: readonly RecordQuery[], frozen: () => Promise<Matrix>): Promise<Matrix>;
+  /** If the threshold is tuned: the one that `fit` would take, given its probabilities for these rows. */
+  readonly tune?: (probabilities: Float64Array) => number;
 }
 
 /** The problem that `fit` would pose on the edited rows. */
@@ -55,6 +58,8 @@ export function rebuild(model: Model, edit: Edit): Rebuilt {
   const { features, apply } = refitFeatures(model, kept);
   return {
     problem: { ...problem, features, labels, weights, classWeights },
+    tune:
+      model.manifest.summary.tunedThreshold && ((probabilities) => bestF1Threshold({ probabilities, labels, weights })),
     async featuresOf(cases, frozen) {
       if (apply && cases.some((query) => query.features)) {
         throw new InputError(

@@ -1,6 +1,5 @@
 // A statistic of the whole model, computed anew and as a range, since each case's answer comes with an error bound.
 
-import { bestF1Threshold } from "../goal/tuned-threshold.js";
 import { rebuild } from "../judge/rebuilt.js";
 import type { Model } from "../model/model.js";
 import { type Queries, sliceQueries } from "../model/queries.js";
@@ -87,9 +86,9 @@ export class CheckedModel {
 
   /** The threshold that a second `fit` would tune, if the first was tuned and this model is rebuilt. */
   get retuned(): number | undefined {
-    const { problem } = this.#rebuilt ?? {};
-    const logits = problem && this.model.manifest.summary.tunedThreshold && this.#solver.train()?.logits;
-    return logits && bestF1Threshold({ ...problem, probabilities: logits.map((logit) => softmax([0, logit])[1]) });
+    const tune = this.#rebuilt?.tune;
+    const logits = tune && this.#solver.train()?.logits;
+    return logits && tune(logits.map((logit) => softmax([0, logit])[1]));
   }
 
   /** Undefined if there is no model, or if it leaves a case open. */
