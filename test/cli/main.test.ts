@@ -10,6 +10,7 @@ const COMMANDS = [
   "audit",
   "whatif",
   "repair",
+  "shift",
   "rank",
   "verify",
   "serve",
