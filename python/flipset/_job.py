@@ -19,7 +19,7 @@ from ._surrogate import SurrogateFeatures
 from ._training import Training, unfit_answer
 
 Cases = list[tuple[Any, list[int]]]
-"""Runs of cases: an object that holds rows, or None for X, and their positions in it."""
+"""Runs of cases: None and their positions in X, or an object that holds just those queries and all its positions."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def _together(X: Any, cases: Cases) -> tuple[Any, Cases]:
 
 
 def predict(training: Training, fitted: Any, cases: Cases) -> Json:
-    return training.predict(fitted, [take(training.X if source is None else source, positions) for source, positions in cases])
+    return training.predict(fitted, [take(training.X, positions) if source is None else source for source, positions in cases])
 
 
 def features_reply(training: Training, features: SurrogateFeatures, rows: Any, cases: Cases) -> tuple[Json, Arrays]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable
+from itertools import groupby
 from typing import Any
 
 import joblib
@@ -9,6 +10,9 @@ import joblib
 from ._engine import Json
 from ._layout import Layout
 from ._rows import count_of, index_of, name_of, take
+
+# A search asks about the same cases after each training.
+MOST_RECENT = 8
 
 
 def _key(value: Any) -> Hashable:
@@ -31,6 +35,7 @@ class Queries:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._places: dict[Hashable, tuple[Any, int]] = {}
+        self._recent: dict[Hashable, list[tuple[Any, list[int]]]] = {}
 
     def register(self, batch: Any) -> list[Json]:
         """A case for each row. Its id is its index value, with a count if another query could be mistaken for it."""
@@ -50,6 +55,15 @@ class Queries:
     def _claim(self, case: Json, batch: Any, position: int) -> bool:
         source, at = self._places.setdefault(_key(case), (batch, position))
         return source is batch or _is_same(take(source, [at]), take(batch, [position]))
+
+    def batches(self, cases: list[Json]) -> list[tuple[Any, list[int]]]:
+        """Runs of these cases, each cut from the user's object so that a worker is sent no more."""
+        key = _key(cases)
+        if key not in self._recent:
+            self._recent = dict(list(self._recent.items())[1 - MOST_RECENT :])
+            runs = [list(run) for _, run in groupby(map(self.find, cases), key=lambda place: id(place[0]))]
+            self._recent[key] = [(take(run[0][0], [at for _, at in run]), list(range(len(run)))) for run in runs]
+        return self._recent[key]
 
     def find(self, case: Json) -> tuple[Any, int]:
         """The object that holds this case, and its position there."""

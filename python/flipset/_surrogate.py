@@ -185,17 +185,18 @@ def _leaf_features(find: Callable[[Any], Any], rows: Any, l2: float, balanced: b
     beyond = training.max(axis=0) + 1
     starts = np.cumsum(beyond + 1) - (beyond + 1)
     reached = np.zeros(starts[-1] + beyond[-1] + 1, dtype=bool)
-    reached[training + starts] = True
+    reached[own := training + starts] = True
     columns = np.cumsum(reached, dtype=np.int32) - 1
 
-    def matrix_of(leaves: Any) -> Any:
-        places = np.minimum(leaves, beyond) + starts
-        known = reached[places]
-        indices, ends = columns[places[known]], np.cumsum(known.sum(axis=1))
-        values = np.full(len(indices), trees**-0.5, dtype=np.float32)
-        return sparse.csr_matrix((values, indices, np.append(0, ends)), (len(leaves), columns[-1] + 1))
+    def matrix_of(places: Any, counts: Any) -> Any:
+        values, ends = np.full(len(places), trees**-0.5, dtype=np.float32), np.cumsum(counts, dtype=np.int32)
+        return sparse.csr_matrix((values, columns[places], np.insert(ends, 0, 0)), (len(counts), columns[-1] + 1))
 
-    return SurrogateFeatures(matrix_of(training), lambda others: matrix_of(leaves_of(others)), l2, balanced)
+    def of_others(others: Any) -> Any:
+        places = np.minimum(leaves_of(others), beyond) + starts
+        return matrix_of(places[reached[places]], reached[places].sum(axis=1))
+
+    return SurrogateFeatures(matrix_of(own.ravel(), np.full(len(own), trees)), of_others, l2, balanced)
 
 
 def _gradient_features(network: Any, inputs: Callable[[Any], Any], rows: Any, relative_l2: float) -> SurrogateFeatures:

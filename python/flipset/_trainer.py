@@ -8,7 +8,6 @@ from ._engine import Arrays, Json, Later
 from ._errors import withheld
 from ._job import Cases, Job, caught_warnings, features_reply, predict, run_job
 from ._queries import Queries
-from ._rows import take
 from ._surrogate import SurrogateFeatures
 from ._training import Training
 from ._workers import Workers
@@ -86,12 +85,9 @@ class Trainer:
                 warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
 
     def _cases(self, cases: list[Any]) -> Cases:
-        """A run of queries is cut from the user's object, so that a worker is sent no more."""
-        places = [(None, case) if isinstance(case, int) else self._queries.find(case) for case in cases]
         runs: Cases = []
-        for _, group in groupby(places, key=lambda place: id(place[0])):
-            sources, positions = zip(*group, strict=True)
-            runs.append((None, [*positions]) if sources[0] is None else (take(sources[0], positions), [*range(len(positions))]))
+        for is_row, group in groupby(cases, key=lambda case: isinstance(case, int)):
+            runs += [(None, list(group))] if is_row else self._queries.batches(list(group))
         return runs
 
     def _surrogate_features(self, name: str, cases: Cases) -> tuple[Json, Arrays]:
