@@ -186,7 +186,7 @@ def measure(name: str, options: argparse.Namespace) -> bool:
         f"{name}: {len(sizes)} of {len(results)} flipped, {len(refuted)} refuted"
         + (f", held in {np.mean(held):.1%} of reruns" if held else "")
         + f"; k {np.exp(np.log(sizes).mean()):.2f} (geometric mean); a query took {len(fits) / len(results):.1f} fits and "
-        f"{total / np.mean(fits) / len(results):.1f} fits' time; {total:.1f} s, {own / total:.0%} of it flipset's\n"
+        f"{total / np.mean(fits) / len(results):.1f} fits' time; {total:.1f} s, {own / total:.1%} of it flipset's\n"
         f"  k: {' '.join(map(str, results.k))}",
         flush=True,
     )

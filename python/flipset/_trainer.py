@@ -87,7 +87,8 @@ class Trainer:
     def _cases(self, cases: list[Any]) -> Cases:
         runs: Cases = []
         for is_row, group in groupby(cases, key=lambda case: isinstance(case, int)):
-            runs += [(None, list(group))] if is_row else self._queries.batches(list(group))
+            run = list(group)
+            runs += [(None, run)] if is_row else self._queries.batches(run)
         return runs
 
     def _surrogate_features(self, name: str, cases: Cases) -> tuple[Json, Arrays]:
