@@ -49,6 +49,8 @@ const SAFETY = 2;
 const SMALL_COST = 1e5;
 /** The logits' error at which a mean over many cases is left undecided, if it still is. */
 const CLOSE_FOR_MANY = 1e-4;
+/** The same for a large model with rebuilt features. */
+const NEAR_TIE = 1e-2;
 /** Well over what a second `fit` leaves of its own training, so that it cannot decide a flip otherwise. */
 const SECOND_FIT_ERROR = 1e-6;
 
@@ -132,7 +134,12 @@ function* confirmEdit(
     const isThere = nullSpace
       ? yield* settleUnpenalised(context, fit, edit, isSettled)
       : isNear && coefficients && isSettled(yield* quickBound(optimum, fit, features));
-    if (!isThere && !(isNear && (yield* settleNearby(context, fit, { start, flipsOnly, borrowed, isSettled })))) {
+    const isDone =
+      isThere || (isNear && (yield* settleNearby(context, fit, { start, flipsOnly, borrowed, isSettled })));
+    // Rebuilt features have no closer bound short of training from zero, so a search would sooner try another set.
+    const isNearTie = (best?.error ?? Infinity) < NEAR_TIE;
+    const isLeft = flipsOnly && isNearTie && optimum.rescaling && optimum.cost > SMALL_COST;
+    if (!isDone && !isLeft) {
       const reached = operators.vectors.partsOf(yield* coefficientsOf(optimum, fit, borrowed), operators.loss.width);
       const fallback = Float64Array.from(reached.flatMap(({ values }) => [...values]));
       const problem = editedProblem(operators.vectors.arena, optimum, edit);

@@ -96,8 +96,10 @@ export class SolverExplorer implements Explorer {
     };
     return function* () {
       try {
-        const { side, logits, margin } = yield* confirm(context, units, start, true);
-        if (start && context.spec.rebuilding) measure(margin / context.cases.scale);
+        const { side, logits, margin, error } = yield* confirm(context, units, start, true);
+        // A set too close to call must count as a miss, or the rounds would come back to it.
+        const shown = side === "undecided" ? Math.max(margin, error) : margin;
+        if (start && context.spec.rebuilding) measure(shown / context.cases.scale);
         return side === "flipped" ? { units, logits, to: context.spec.to } : undefined;
       } catch (error) {
         // Such a set is no result, but another may be.

@@ -1,6 +1,9 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { audit, explain, fit, repair, verify, whatIf } from "../../src/index.js";
+import { trainAfresh } from "../../src/solver/afresh.js";
 import { randomness } from "../reference.js";
+
+vi.mock("../../src/solver/afresh.js", { spy: true });
 
 /** Short texts over a skewed vocabulary, so that many words are in a row or two, and a number that is often missing. */
 function rowsOf(count, classes, seed = 1) {
@@ -141,4 +144,18 @@ test("proofs and the paper's methods ask about frozen features, and their record
 test("a model with nothing frozen gives the same record either way", async () => {
   const model = await fit(ROWS);
   expect(await explain(model, QUERIES[0])).toEqual(await explain(model, QUERIES[0], { rebuildFeatures: false }));
+});
+
+test("on a large model, a set that is too close to call is passed over without training from zero", async () => {
+  const model = await fit(rowsOf(6000, 2), { minDf: 3 });
+  trainAfresh.mockClear();
+  for (const { text } of rowsOf(6, 2, 5)) {
+    const first = await explain(model, text, { jobs: 1 });
+    // The same set now ends right on the line.
+    const margin = Math.abs(first.after.probability - 0.5) - 1e-7;
+    const second = await explain(model, text, { jobs: 1, margin });
+    expect(second.status).toBe("flipped");
+    expect(Math.abs(second.after.probability - 0.5)).toBeGreaterThan(margin + 2e-7);
+  }
+  expect(trainAfresh).not.toHaveBeenCalled();
 });
