@@ -1,6 +1,7 @@
 """Answers the engine's requests to train and predict. Only the original model is kept, and any other training is a job."""
 
 import warnings
+from contextlib import nullcontext
 from itertools import groupby
 from typing import Any
 
@@ -10,7 +11,7 @@ from ._job import Cases, Job, caught_warnings, features_reply, predict, run_job
 from ._queries import Queries
 from ._surrogate import SurrogateFeatures
 from ._training import Training
-from ._workers import Workers
+from ._workers import Workers, own_loops_here
 
 
 class Trainer:
@@ -34,10 +35,10 @@ class Trainer:
         return self._workers.count + (self._workers.count > 1)
 
     def __call__(self, request: Json) -> tuple[Json, Arrays] | Later:
-        if request["do"] == "features":
-            with caught_warnings():
+        has_workers = self._workers is not None and self._workers.count > 1
+        with own_loops_here() if has_workers else nullcontext(), caught_warnings() as caught:
+            if request["do"] == "features":
                 return self._surrogate_features(request["name"], self._cases(request["cases"]))
-        with caught_warnings() as caught:
             answer = self._answer(request)
         self._warn_once([*caught, *request.get("warnings", [])])
         return answer

@@ -4,6 +4,7 @@ import copy
 import threading
 import uuid
 import warnings
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import joblib
@@ -22,6 +23,12 @@ _held: dict[str, Training] = {}
 MOST_HELD = 2
 
 
+def own_loops_here() -> AbstractContextManager[object]:
+    """dask would spread the estimator's own loops over the cluster too, and their sums would come in any order."""
+    context: AbstractContextManager[object] = joblib.parallel_config(backend="threading", n_jobs=1)
+    return context
+
+
 def _work(name: str, job: Job, training: Training | None) -> Done | None:
     """None asks for the data. An error is returned, since raising it would have joblib end the other jobs too."""
     if training is not None:
@@ -31,8 +38,7 @@ def _work(name: str, job: Job, training: Training | None) -> Done | None:
     elif (training := _held.get(name)) is None:
         return None
     answer: tuple[Json, Arrays] | Exception
-    # dask would spread the estimator's own loops over the cluster too, and their sums would come in any order.
-    with joblib.parallel_config(backend="threading", n_jobs=1), caught_warnings() as caught:
+    with own_loops_here(), caught_warnings() as caught:
         try:
             with unswallowed_interrupts():
                 answer = run_job(training, job)
