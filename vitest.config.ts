@@ -6,7 +6,8 @@ export default defineConfig({
   // Tests import src/, so paper/ must too: with dist/ beside it, each class would exist twice.
   resolve: { alias: { "#src": fileURLToPath(new URL("src", import.meta.url)) } },
   test: {
-    maxWorkers: availableParallelism(),
+    // One spare, since many tests wait on a server, a browser or a timer.
+    maxWorkers: availableParallelism() + 1,
     include: ["test/**/*.test.ts"],
     testTimeout: 120_000,
     hookTimeout: 120_000,

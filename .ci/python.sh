@@ -34,11 +34,14 @@ test_wheel() (
   run_notebook
 )
 
-# In a copy of the two folders that it uses, so that it writes nothing into the checkout.
-run_notebook() {
+# The notebook runs in a copy of the two folders that it uses, so that it writes nothing into the checkout.
+copy_notebook() {
   mkdir -p "$work/notebook/python/examples"
   cp "$root/python/examples/spam.ipynb" "$work/notebook/python/examples"
   node "$root/dist/cli/main.js" demo --save "$work/notebook/example" >/dev/null
+}
+
+run_notebook() {
   PATH="$work/venv/bin:$PATH" OMP_NUM_THREADS=1 TQDM_MININTERVAL=60 \
     jupyter execute --inplace "$work/notebook/python/examples/spam.ipynb"
   # A result's view leaves out a chart that fails, so count them: the set's, the what-if's and the audit's.

@@ -1,3 +1,5 @@
+import signal
+
 import flipset
 import numpy as np
 import pandas as pd
@@ -5,6 +7,14 @@ import pytest
 from flipset import _session
 from flipset._engine import Engine
 from sklearn.linear_model import LogisticRegression
+
+
+@pytest.fixture(autouse=True)
+def interruptible():
+    """A shell starts a job in the background with Ctrl-C ignored."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
 
 
 @pytest.fixture(scope="session")

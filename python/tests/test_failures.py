@@ -13,14 +13,6 @@ from flipset import _progress
 from sklearn.linear_model import LogisticRegression
 
 
-@pytest.fixture(autouse=True)
-def interruptible():
-    """A shell starts a job in the background with Ctrl-C ignored."""
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, previous)
-
-
 @pytest.fixture
 def trainings():
     """A list of functions. Each training calls the first, and removes it."""
