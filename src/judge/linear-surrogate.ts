@@ -4,6 +4,7 @@ import { ConvergenceError, InputError } from "../base/errors.js";
 import { Arena } from "../linalg/arena.js";
 import type { Matrix } from "../linalg/matrix.js";
 import type { Model } from "../model/model.js";
+import { dot } from "../search/forecast.js";
 import type { LinearSurrogate } from "../search/linear-search.js";
 import { Optimum } from "../solver/optimum.js";
 import { balancedWeights, classTotals, type Problem, rowLogits } from "../solver/problem.js";
@@ -21,9 +22,6 @@ const centred = (values: readonly number[]): number[] => {
   const mean = values.reduce((sum, value) => sum + value, 0) / values.length;
   return values.map((value) => value - mean);
 };
-
-const dot = (a: readonly number[], b: readonly number[]): number =>
-  a.reduce((sum, value, at) => sum + value * b[at], 0);
 
 /** Fits it, and keeps it only if it agrees with the trainer's `outcomes` for these training rows. */
 export function fitLinearSurrogate(...given: Parameters<typeof fitAndCompare>): LinearSurrogate | undefined {

@@ -20,7 +20,7 @@ const MOST_OBSERVATIONS = 40;
 export const sumOver = (units: readonly number[], values: Floats): number =>
   units.reduce((sum, unit) => sum + values[unit], 0);
 
-const dot = (a: readonly number[], b: readonly number[]): number =>
+export const dot = (a: readonly number[], b: readonly number[]): number =>
   a.reduce((sum, value, at) => sum + value * b[at], 0);
 
 /** x with Lx = b. */

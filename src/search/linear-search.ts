@@ -41,7 +41,7 @@ const MOST_FITS = { toFlip: 6, toShrink: 3 };
 /** A margin that falls this many times more or less than the surrogate's shows one that cannot lead the search. */
 const MOST_CORRECTION = 4;
 /** The next set is aimed past the estimate by this share of the step to it: toward a flip, or once there is one, away. */
-const LEAN = { toFlip: 0.1, toShrink: 0.1 };
+const LEAN = 0.1;
 
 /** A set that the trainer has judged: how far the surrogate's margin fell, and where the trainer's ended. */
 interface Sample {
@@ -101,7 +101,7 @@ class CorrectedGoal implements Goal {
     // Regula falsi between the last miss and the last flip, or with no flip yet, along the line from the start.
     const [from, to] = this.#flip ? [this.#miss, this.#flip] : [{ fall: 0, margin: this.#first }, this.#miss];
     const root = from.fall + ((to.fall - from.fall) * from.margin) / (from.margin - to.margin);
-    this.#needed = root + Math.abs(root - fall) * (this.#flip ? -LEAN.toShrink : LEAN.toFlip);
+    this.#needed = root + Math.abs(root - fall) * (this.#flip ? -LEAN : LEAN);
     const ratio = (this.#first - margin) / fall;
     return ratio < MOST_CORRECTION && ratio > 1 / MOST_CORRECTION;
   }
@@ -150,14 +150,14 @@ export async function searchOnSurrogate(
   const { optimum, rebuilding } = search.surrogate;
   const spec = { ...given, rebuilding };
   const run = { optimum, spec, classCounts: attempts.classCounts, memo: new Memo(), lanes: 1 };
+  const before = search.before.map((_, row) =>
+    optimum.task.predict(search.surrogate.logitsAt(search.cases, row), spec.threshold),
+  );
   const borrowed = new BorrowedVectors();
   let proposer: Proposer | undefined;
   try {
     for (const each of search.goals.slice(0, MOST_VARIANTS)) {
       const goal = new CorrectedGoal(each, search, spec);
-      const before = search.before.map((_, row) =>
-        optimum.task.predict(search.surrogate.logitsAt(search.cases, row), spec.threshold),
-      );
       const context = runAlone(openContext(run, { goal, cases: search.cases, before }, borrowed));
       const next = new Proposer(goal, new SolverExplorer({ ...context, outOfTime: () => attempts.isOver }));
       if ((next.units?.length ?? Infinity) < (proposer?.units?.length ?? Infinity)) proposer = next;
